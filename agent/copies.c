@@ -1,0 +1,79 @@
+#include "agent/copies.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/requests.h"
+#include "agent/symbols/options.h"
+
+static const struct agent_copy this_copy = { AGENT_BUILD, requests_is_active, requests_serve,
+                                             requests_retire };
+
+const struct agent_copy *Agent_PerfJavaCopy(void)
+{
+    return &this_copy;
+}
+
+struct library_search {
+    int skip;
+    char path[OPTIONS_PATH_MAX];
+};
+
+/* Only copies the path: calling dlopen from inside dl_iterate_phdr can deadlock. */
+static int note_library(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size;
+    struct library_search *search = context;
+    if (!library->dlpi_name || !strstr(library->dlpi_name, "perfmap") || search->skip-- > 0)
+        return 0;
+    snprintf(search->path, sizeof(search->path), "%s", library->dlpi_name);
+    return 1;
+}
+
+static const struct agent_copy *copy_in(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return NULL;
+    const struct agent_copy *(*describe)(void);
+    *(void **)&describe = dlsym(library, "Agent_PerfJavaCopy");
+    const struct agent_copy *copy = describe ? describe() : NULL;
+    dlclose(library); /* copies are linked with -z nodelete */
+    return copy;
+}
+
+static const struct agent_copy *find_active_copy(void)
+{
+    for (int i = 0;; i++) {
+        struct library_search search = { .skip = i };
+        if (!dl_iterate_phdr(note_library, &search))
+            return NULL;
+        const struct agent_copy *copy = copy_in(search.path);
+        if (copy && copy->is_active())
+            return copy;
+    }
+}
+
+/* Asking how it is, telling it to stop, or making a mistake is no reason to replace an agent. */
+static bool needs_this_build(const char *option_list)
+{
+    struct options options;
+    char error[OPTIONS_ERROR_MAX];
+    return options_parse(option_list, &options, error) == 0 &&
+           (options.action == ACTION_MAP || options.action == ACTION_HISTORY);
+}
+
+int copies_serve(const char *option_list, bool at_startup)
+{
+    const struct agent_copy *other = requests_is_active() ? NULL : find_active_copy();
+    if (!other)
+        return requests_serve(option_list, at_startup);
+    if (at_startup || strcmp(other->build, this_copy.build) == 0 || !needs_this_build(option_list))
+        return other->serve(option_list, at_startup);
+    char handover[HANDOVER_MAX];
+    other->retire(handover);
+    requests_inherit(handover);
+    return requests_serve(option_list, false);
+}

@@ -1,0 +1,28 @@
+/* Writes the map file: on request, at intervals from a thread of its own, and at exit. Any thread but the
+ * JVM's event thread may call these; they take turns. */
+#pragma once
+
+#include "agent/symbols/options.h"
+
+/* What the agent does without being asked. Another version of the agent may inherit it, through
+ * keeper_orders, as an option list. */
+#define KEEPER_ORDERS_MAX (OPTIONS_PATH_MAX + 256)
+
+/* Takes on the file, style and interval of options as far as they are standing orders. at_exit asks for a
+ * last map when the JVM ends, even without an interval. */
+int keeper_configure(const struct options *options, bool at_exit);
+
+/* Writes the map that options describe. On failure message (OPTIONS_ERROR_MAX bytes) says why. */
+int keeper_write(const struct options *options, char *message);
+
+/* Writes the map that was last configured, for a data dump request. */
+void keeper_write_configured(void);
+
+/* Writes the last map, if one is due, and stops. Does not wait long for a write that hangs. */
+void keeper_exit(void);
+void keeper_stop(void);
+
+uint64_t keeper_interval_ms(void);
+
+/* The standing orders as an option list, or an empty one. out holds KEEPER_ORDERS_MAX bytes. */
+void keeper_orders(char *out);

@@ -1,0 +1,221 @@
+#include "agent/requests.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/channel.h"
+#include "agent/events.h"
+#include "agent/guest.h"
+#include "agent/keeper.h"
+#include "agent/streams.h"
+#include "agent/symbols/clock.h"
+#include "agent/symbols/known_crashes.h"
+#include "agent/table.h"
+#include "agent/vm.h"
+
+#define STARTUP_INTERVAL_MS 1000
+#define EXIT_PATIENCE SECOND
+
+/* Requests take turns. Events never take this lock. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static bool ended;
+static int64_t startup_stream;
+
+struct request {
+    struct options options;
+    bool at_startup;
+    int reply;      /* -1 without reply= */
+    int64_t stream; /* once the history is flowing */
+    struct wire_status status;
+};
+
+static int refuse(struct request *request, int rc, const char *message)
+{
+    snprintf(request->status.message, sizeof(request->status.message), "%s", message);
+    return rc;
+}
+
+static void stop(void)
+{
+    vm_listen(false, false);
+    keeper_stop();
+    streams_end(END_STOPPED, 0);
+    table_stop();
+}
+
+static int refuse_events(struct request *request, int rc)
+{
+    if (rc == -EAGAIN)
+        return refuse(request, rc, "the JVM is still starting; try again");
+    if (rc == -ESHUTDOWN)
+        return refuse(request, rc, "the JVM is shutting down");
+    return refuse(request, rc, "the JVM does not offer code events through JVMTI; use --no-agent");
+}
+
+static int collect(struct request *request)
+{
+    bool replay = table_start(&request->options.style, request->options.memory_cap);
+    int rc = vm_listen(true, streams_count() > 0);
+    if (rc == 0 && !request->at_startup && (replay || request->stream))
+        rc = events_replay(request->stream);
+    if (rc == 0)
+        return 0;
+    /* Half a table must not pass for a whole one in the next request. */
+    vm_listen(false, false);
+    keeper_stop();
+    table_stop();
+    return refuse_events(request, rc);
+}
+
+static int send_lines(void *context, const char *bytes, size_t size)
+{
+    return channel_send_record(*(int *)context, WIRE_MAP, bytes, size);
+}
+
+static int keep(struct request *request, bool at_exit)
+{
+    int rc = keeper_configure(&request->options, at_exit);
+    return rc < 0
+               ? refuse(request, rc, "cannot start a thread for interval=; raise the JVM's limit on threads")
+               : 0;
+}
+
+static int serve_map(struct request *request)
+{
+    struct options *options = &request->options;
+    int rc = collect(request);
+    if (rc < 0)
+        return rc;
+    if (request->at_startup) {
+        if (options->interval_ms < 0)
+            options->interval_ms = STARTUP_INTERVAL_MS;
+        return keep(request, true);
+    }
+    if (request->reply >= 0 && strcmp(options->file, "-") == 0) {
+        rc = table_write(&options->style, send_lines, &request->reply);
+        return rc < 0 ? refuse(request, rc, "cannot send the map") : 0;
+    }
+    rc = keeper_write(options, request->status.message);
+    return rc < 0 ? rc : keep(request, false);
+}
+
+static int serve_history(struct request *request)
+{
+    if (request->reply < 0)
+        return refuse(request, -EINVAL, "the option history needs reply=; use perf-java record");
+    int64_t stream = streams_open(request->reply, request->options.with_code);
+    if (stream == -EBUSY)
+        return refuse(request, -EBUSY, "8 recordings of this JVM are running already; end one first");
+    if (stream < 0)
+        return refuse(request, (int)stream,
+                      "cannot start the history; raise the JVM's limit on threads or files");
+    request->stream = stream;
+    if (request->at_startup)
+        startup_stream = stream;
+    return collect(request);
+}
+
+static int serve(struct request *request)
+{
+    enum action action = request->options.action;
+    if (ended)
+        return refuse_events(request, -ESHUTDOWN);
+    if (action == ACTION_STOP)
+        stop();
+    if (action == ACTION_STOP || action == ACTION_STATUS)
+        return 0;
+    if (request->options.safe_builds_only && vm_has_known_crashes())
+        return refuse(request, -EPERM, KNOWN_CRASH "; " KNOWN_CRASH_REMEDY);
+    return action == ACTION_HISTORY ? serve_history(request) : serve_map(request);
+}
+
+static void answer(struct request *request)
+{
+    struct wire_status *status = &request->status;
+    table_describe(status);
+    status->recordings = (uint16_t)streams_count();
+    status->interval_ms = keeper_interval_ms();
+    if (request->stream)
+        streams_put(request->stream, WIRE_STATUS, clock_now(), status, sizeof(*status), NULL, 0);
+    else
+        channel_send_record(request->reply, WIRE_STATUS, status, sizeof(*status));
+    close(request->reply);
+}
+
+int requests_serve(const char *option_list, bool at_startup)
+{
+    _Static_assert(sizeof(((struct wire_status *)0)->message) >= OPTIONS_ERROR_MAX, "it takes those errors");
+    struct request request = { .at_startup = at_startup, .reply = -1 };
+    int rc = options_parse(option_list, &request.options, request.status.message);
+    if (request.options.reply[0]) {
+        /* If nobody listens, the command has timed out or was killed. Then nothing must happen. */
+        request.reply = channel_connect(request.options.reply);
+        if (request.reply < 0)
+            return -request.reply;
+    }
+
+    pthread_mutex_lock(&turn);
+    if (rc == 0)
+        rc = serve(&request);
+    request.status.error = -rc;
+    if (request.reply >= 0)
+        answer(&request);
+    else if (rc < 0)
+        guest_complain(request.status.message);
+    pthread_mutex_unlock(&turn);
+    return request.reply >= 0 ? AGENT_ANSWERED : -rc;
+}
+
+bool requests_is_active(void)
+{
+    struct wire_status status;
+    table_describe(&status);
+    return status.active;
+}
+
+/* Some blobs and the first compiled methods are announced by a replay only. */
+void requests_vm_started(void)
+{
+    pthread_mutex_lock(&turn);
+    if (requests_is_active() && events_replay(startup_stream) == 0)
+        keeper_write_configured();
+    pthread_mutex_unlock(&turn);
+}
+
+/* Waits for a dump in progress, which would otherwise leave its temporary file behind. */
+void requests_vm_ending(void)
+{
+    if (!guest_lock_within(&turn, EXIT_PATIENCE))
+        return;
+    ended = true;
+    keeper_exit();
+    streams_end(END_JVM_EXIT, EXIT_PATIENCE);
+    pthread_mutex_unlock(&turn);
+}
+
+void requests_retire(char *handover)
+{
+    _Static_assert(HANDOVER_MAX > KEEPER_ORDERS_MAX + 32, "the orders and the cap");
+    struct wire_status status;
+    pthread_mutex_lock(&turn);
+    table_describe(&status);
+    keeper_orders(handover + snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
+    stop();
+    pthread_mutex_unlock(&turn);
+}
+
+void requests_inherit(const char *handover)
+{
+    struct request request = { .reply = -1 };
+    pthread_mutex_lock(&turn);
+    int rc = options_parse(handover, &request.options, request.status.message);
+    if (rc == 0)
+        rc = collect(&request);
+    if (rc == 0 && request.options.interval_ms >= 0)
+        rc = keep(&request, true);
+    if (rc < 0)
+        guest_complain(request.status.message);
+    pthread_mutex_unlock(&turn);
+}

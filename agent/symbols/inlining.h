@@ -1,0 +1,50 @@
+/* Turns the pc records of one compiled method into ranges over a tree of inlined calls. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* HotSpot inlines 15 levels by default, and 100 for method handles. */
+#define INLINE_DEPTH_MAX 512
+#define INLINE_SCOPES_MAX 65535
+
+/* Scope 0 is the root. Every other scope comes after its parent. */
+struct inline_scope {
+    uint16_t method;
+    uint16_t parent;
+};
+
+/* Starts where the one before it ends. Bytes after the last range belong to the root. */
+struct inline_range {
+    uint32_t end;
+    uint16_t scope;
+    uint16_t position; /* in the scope's method: a bytecode index here, a line in the history */
+};
+
+struct inlining {
+    uint64_t *methods; /* each id once; the first is the root */
+    struct inline_scope *scopes;
+    struct inline_range *ranges;
+    uint32_t method_count, scope_count, range_count;
+
+    uint32_t code_size, range_limit, scope_limit;
+    uint16_t *method_slots, *scope_slots;
+    unsigned slot_bits;
+    int depth;
+    uint16_t path[INLINE_DEPTH_MAX]; /* the scopes of the last record, root first */
+};
+
+/* Makes room for record_count records holding frame_count frames in all. Call inlining_free in any case. */
+int inlining_init(struct inlining *tree, uint64_t root, uint32_t code_size, size_t record_count,
+                  size_t frame_count);
+
+/* Adds a record: frames holds depth 64-bit method ids, innermost first. pc_offset is the END of the range,
+ * which is (previous pc, pc], so that a return address gets the scope of its call.
+ * Returns -E2BIG past INLINE_DEPTH_MAX or INLINE_SCOPES_MAX. */
+int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci);
+
+void inlining_free(struct inlining *tree);
+
+/* The range that holds offset, or count if it lies after them all. */
+uint32_t inline_range_at(const struct inline_range *ranges, uint32_t count, uint64_t offset);

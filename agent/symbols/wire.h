@@ -1,0 +1,76 @@
+/* The records that the agent sends to perf-java. A recording's history file holds the same records, so the
+ * layouts are fixed: docs/formats.md describes them. Little-endian. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What Agent_OnAttach returns after answering on the reply socket. HotSpot keeps a list entry for ever for
+ * each load that returns 0, so only the first one does. */
+#define AGENT_ANSWERED 1000
+
+#define WIRE_RECORD_MAX ((uint32_t)64 << 20)
+
+enum wire_type {
+    WIRE_STATUS = 1, /* struct wire_status; ends every answer */
+    WIRE_MAP = 2,    /* lines of a map */
+    WIRE_LOAD = 3,   /* struct wire_load */
+    WIRE_UNLOAD = 4, /* uint64_t start */
+    WIRE_END = 5,    /* uint64_t, an enum wire_end */
+    WIRE_TICK = 6,   /* nothing: the history is whole up to this time */
+};
+
+enum wire_end {
+    END_FINISHED = 0, /* the recording ended first */
+    END_JVM_EXIT = 1,
+    END_STOPPED = 2,  /* by `perf-java stop`, or by another version of the agent */
+    END_OVERFLOW = 3, /* the agent ran out of buffer */
+    END_LIMIT = 4,    /* the file reached its size limit */
+    END_CUT = 5,      /* never stored: the file ends without an end record */
+};
+
+struct wire_head {
+    uint32_t checksum; /* in files only: CRC-32 of the rest of the record */
+    uint32_t size;     /* of the payload, which is then padded to 8 bytes */
+    uint32_t type;
+    uint32_t reserved;
+    uint64_t time;
+};
+
+enum code_kind { CODE_STUB, CODE_COMPILED, CODE_INTERPRETED, CODE_MARKER };
+
+/* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of
+ * inlining.h; and the machine code. */
+struct wire_load {
+    uint64_t start;
+    uint32_t size;
+    uint8_t kind;
+    uint8_t tier;     /* 1 to 3 for C1, 4 for C2, 0 if unknown or neither */
+    uint8_t replayed; /* the code was there before the history began */
+    uint8_t reserved;
+    uint32_t names_size;
+    uint16_t method_count, scope_count;
+    uint32_t range_count;
+    uint32_t code_size;
+};
+
+/* May grow at its end only: perf-java also asks agents of other versions. */
+struct wire_status {
+    int32_t error; /* 0 or an errno, explained in message */
+    uint8_t active, inline_ranges;
+    uint16_t recordings;
+    uint64_t methods, stubs;
+    uint64_t memory, memory_cap;
+    uint64_t dropped_code, dropped_inlining;
+    uint64_t interval_ms;
+    char message[512];
+};
+
+_Static_assert(sizeof(struct wire_head) == 24, "stored in recordings");
+_Static_assert(sizeof(struct wire_load) == 32, "stored in recordings");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored in recordings");
+
+static inline uint64_t wire_record_size(uint32_t payload_size)
+{
+    return sizeof(struct wire_head) + (((uint64_t)payload_size + 7) & ~(uint64_t)7);
+}

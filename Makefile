@@ -1,0 +1,80 @@
+VERSION := 1.0.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+# These are expanded late, because `make deps` may install the JDK after Make has read this file.
+JDK = $(or $(if $(wildcard $(JAVA_HOME)/include/jvmti.h),$(JAVA_HOME)),$(shell \
+	dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")"))
+JDK_FLAGS = -isystem '$(JDK)/include' -isystem '$(JDK)/include/linux'
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS)
+COMPILE = $(CC) $(BASE_FLAGS) -MMD -MP -fstack-protector-strong $(CFLAGS) $(FILE_FLAGS)
+
+SYMBOLS_SOURCES := $(sort $(wildcard agent/symbols/*.c))
+CORE_SOURCES := $(sort $(wildcard agent/*.c))
+AGENT_SOURCES := $(SYMBOLS_SOURCES) $(CORE_SOURCES) $(sort $(wildcard agent/jvmti/*.c))
+LIBRARY_SOURCES := $(SYMBOLS_SOURCES) $(sort $(wildcard attach/jvm/*.c attach/recording/*.c attach/views/*.c))
+TOOL_SOURCES := $(LIBRARY_SOURCES) $(sort $(wildcard attach/commands/*.c))
+AGENT_FILES := $(AGENT_SOURCES) $(sort $(wildcard agent/*.h agent/*/*.h))
+PAGE_FILES := $(wildcard attach/views/page/*)
+TOOL_LIBS ?= -ldw -lelf -ljansson -lz
+
+AGENT ?= $(BUILD)/libperfmap.so
+AGENT_BUILD ?= $(shell cat $(AGENT_FILES) | sha256sum | cut -c1-16)
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/pic/%.o)
+TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+.PHONY: all deps demo clean toolchain
+.DELETE_ON_ERROR:
+
+all: $(AGENT) $(BUILD)/perf-java
+
+deps:
+	@tests/install-deps $(filter-out deps,$(MAKECMDGOALS))
+
+toolchain: $(filter deps,$(MAKECMDGOALS))
+	@test -f '$(JDK)/include/jvmti.h' || { echo 'Cannot find jvmti.h. Install a JDK (`make deps`, or' \
+		'default-jdk-headless on Debian and Ubuntu), or set JAVA_HOME to one.' >&2; exit 1; }
+	@printf '#include <%s>\n' bsd/sys/tree.h elfutils/libdw.h jansson.h stb/stb_ds.h zlib.h | \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E - >/dev/null || { echo 'Run `make deps`, or install a C compiler and' \
+		'libbsd-dev, libdw-dev, libjansson-dev, libstb-dev and zlib1g-dev.' >&2; exit 1; }
+
+# _FORTIFY_SOURCE imports symbols that musl lacks. Frame pointers let profiles pass through the agent.
+$(BUILD)/pic/%.o: %.c | toolchain
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-omit-frame-pointer -c $< -o $@
+
+$(BUILD)/obj/%.o: %.c | toolchain
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/pic/agent/jvmti/%.o: FILE_FLAGS = $(JDK_FLAGS)
+%/agent/copies.o: FILE_FLAGS = -DAGENT_BUILD='"$(AGENT_BUILD)"'
+%/attach/commands/main.o: FILE_FLAGS = -DVERSION='"$(VERSION)"'
+%/attach/jvm/embedded_agent.o: private FILE_FLAGS = -DAGENT_FILE='"$(AGENT)"' \
+	-DAGENT_HASH='"$(shell sha256sum $(AGENT) | cut -c1-16)"'
+$(BUILD)/pic/agent/copies.o: $(AGENT_FILES)
+$(BUILD)/obj/attach/commands/main.o: Makefile
+$(BUILD)/obj/attach/jvm/embedded_agent.o: $(AGENT)
+$(BUILD)/obj/attach/views/html.o: $(PAGE_FILES)
+
+# nodelete: the JVM closes the library after a load that returns an error, while our threads may be running.
+# noexecstack: otherwise the JVM loads it at a safepoint.
+$(BUILD)/libperfmap.so: $(AGENT_OBJECTS) agent/exports.map
+	$(CC) $(CFLAGS) -shared -Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-z,noexecstack \
+		-Wl,--version-script=agent/exports.map $(LDFLAGS) $(AGENT_OBJECTS) -pthread -ldl -o $@
+
+$(BUILD)/perf-java: $(TOOL_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+demo: all
+	@tests/demo '$(BUILD)' '$(JDK)'
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(AGENT_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

@@ -1,0 +1,62 @@
+/* The command line. An option means the same in every command that takes it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum option_id {
+    OPTION_INLINE,
+    OPTION_AGENT_OPTIONS,
+    OPTION_NO_AGENT,
+    OPTION_DURATION,
+    OPTION_FREQUENCY,
+    OPTION_EVENT,
+    OPTION_STACKS,
+    OPTION_STACK_SIZE,
+    OPTION_JITDUMP,
+    OPTION_MAX_HISTORY,
+    OPTION_INPUT,
+    OPTION_BASE,
+    OPTION_OUTPUT,
+    OPTION_MAP,
+    OPTION_REFRESH,
+    OPTION_JSON,
+    OPTION_FORCE,
+    OPTION_PID,
+    OPTION_TIMEOUT,
+    OPTION_COUNT,
+};
+
+#define TAKES(option) (1U << (option))
+#define TAKES_TARGET (TAKES(OPTION_PID) | TAKES(OPTION_TIMEOUT))
+#define TAKES_MAP_STYLE                                                                                      \
+    (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_FORCE))
+
+struct arguments {
+    const struct command *command;
+    const char *values[OPTION_COUNT]; /* NULL if not given, "" for a switch */
+    char **operands;                  /* an stb array; -p PID counts as the first */
+    char **rest;                      /* what follows "--", ending in NULL; never NULL itself */
+};
+
+struct command {
+    const char *name;
+    int (*run)(struct arguments *arguments);
+    const char *summary;
+    const char *usage; /* a line for each form, without "perf-java NAME" */
+    const char *examples;
+    unsigned options;
+    int operands_max;
+    bool takes_rest;
+    bool verbatim; /* after two operands, nothing is an option */
+};
+
+/* These exit, with status 2 after misuse and 0 after --help. */
+void arguments_parse(const struct command *command, int count, char **words, struct arguments *arguments);
+__attribute__((noreturn, format(printf, 2, 3))) void misuse(const struct arguments *arguments,
+                                                            const char *format, ...);
+uint64_t argument_duration(const struct arguments *arguments, enum option_id option, uint64_t fallback);
+uint64_t argument_size(const struct arguments *arguments, enum option_id option, uint64_t fallback,
+                       uint64_t low, uint64_t high);
+
+void print_help(const struct command *command);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "attach/commands/arguments.h"
+
+extern const struct command map_command, stop_command, list_command, check_command, attach_command;

@@ -1,0 +1,37 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/mapping.h"
+#include "attach/commands/target.h"
+
+static int run(struct arguments *arguments)
+{
+    struct map_request request = mapping_request(arguments);
+    struct map_result result;
+    struct error err;
+    struct jvm jvm;
+    target_open(arguments, &jvm);
+    int rc = map_request(&jvm, &request, &result, &err);
+    if (rc == 0) {
+        mapping_warn(&jvm, &request, &result);
+        if (strcmp(result.path, "-") != 0 && strcmp(result.path, "/dev/stdout") != 0)
+            puts(result.path);
+    }
+    jvm_close(&jvm);
+    free((char *)request.options);
+    return conclude(rc, &err);
+}
+
+const struct command map_command = {
+    .name = "map",
+    .run = run,
+    .summary = "Write /tmp/perf-PID.map and print its path",
+    .usage = "[--inline] [--options LIST] [-o FILE] TARGET",
+    .examples = "perf record -p 1234 -- sleep 5; perf-java map 1234; perf report\n"
+                "perf-java map --inline app.jar\n"
+                "perf-java map --options interval=1 1234    # keep it current, for bpftrace",
+    .options = TAKES_TARGET | TAKES_MAP_STYLE | TAKES(OPTION_OUTPUT),
+    .operands_max = 1,
+};

@@ -1,0 +1,32 @@
+#include <errno.h>
+
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/target.h"
+#include "attach/jvm/agent_client.h"
+
+static int run(struct arguments *arguments)
+{
+    struct error err;
+    struct jvm jvm;
+    int rc = 0;
+    target_open(arguments, &jvm);
+    if (jvm.signs.agent)
+        rc = agent_call(&jvm, &(struct agent_call){ .options = "stop" }, &err);
+    else
+        say("JVM %d has no agent, so there is nothing to stop", jvm.pid);
+    if (rc == -ENOEXEC)
+        error_set(&err, "%s, so its agent cannot be told to stop; restart the JVM without it", err.text);
+    jvm_close(&jvm);
+    return conclude(rc, &err);
+}
+
+const struct command stop_command = {
+    .name = "stop",
+    .run = run,
+    .summary = "Turn the agent's events off and free its table",
+    .usage = "TARGET",
+    .examples = "perf-java stop 1234",
+    .options = TAKES_TARGET,
+    .operands_max = 1,
+};

@@ -1,0 +1,19 @@
+/* Reads the counters that HotSpot publishes in /tmp/hsperfdata_USER/PID. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The largest PerfDataMemorySize that HotSpot accepts. */
+#define HSPERFDATA_MAX ((size_t)2 << 20)
+
+struct hsperfdata {
+    char *bytes; /* NULL if the JVM has none */
+    size_t size;
+};
+
+/* NULL if it is missing or damaged. Points into data. */
+const char *hsperfdata_text(const struct hsperfdata *data, const char *name);
+
+/* 0 if it is missing or damaged. */
+int64_t hsperfdata_number(const struct hsperfdata *data, const char *name);

@@ -1,0 +1,54 @@
+#include "attach/jvm/waiting.h"
+
+#include <errno.h>
+
+/* Bounds the delay if a signal slips in between the check and the poll. */
+#define LONGEST_POLL (200 * MILLISECOND)
+#define FIRST_PAUSE (MILLISECOND / 4)
+#define LONGEST_PAUSE (20 * MILLISECOND)
+
+volatile sig_atomic_t interrupt_signal;
+
+static void note_interrupt(int number)
+{
+    interrupt_signal = number;
+}
+
+void catch_interrupts(void)
+{
+    struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESTART }, before;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGHUP, &action, NULL);
+}
+
+int wait_for(struct pollfd *fds, nfds_t count, uint64_t deadline)
+{
+    while (!interrupt_signal) {
+        uint64_t now = clock_now();
+        if (now >= deadline)
+            return -ETIMEDOUT;
+        struct timespec patience =
+            clock_timespec(deadline - now < LONGEST_POLL ? deadline - now : LONGEST_POLL);
+        int ready = ppoll(fds, count, &patience, NULL);
+        if (ready > 0)
+            return ready;
+        if (ready < 0 && errno != EINTR)
+            return -errno;
+    }
+    return -EINTR;
+}
+
+int wait_readable(int fd, uint64_t deadline)
+{
+    return wait_for(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, deadline);
+}
+
+int back_off(uint64_t *pause, int fd, uint64_t deadline)
+{
+    *pause = *pause == 0 ? FIRST_PAUSE : *pause < LONGEST_PAUSE ? *pause * 3 / 2 : *pause;
+    uint64_t until = clock_now() + *pause;
+    int rc = wait_readable(fd, until < deadline ? until : deadline);
+    return rc > 0 || (rc == -ETIMEDOUT && until < deadline) ? 0 : rc;
+}

@@ -1,0 +1,64 @@
+# Tests and linters. Included by the top-level Makefile.
+
+# The JDKs for the end-to-end tests, as their home directories.
+JDKS ?= $(JDK)
+SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_FLAGS = $(BASE_FLAGS) -MMD -MP -O1 -g -fno-omit-frame-pointer $(SANITIZE) $(FILE_FLAGS)
+UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) $(wildcard tests/unit/*.c)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
+CHECK_LIBS ?= $$(pkg-config --libs check)
+FIXTURES := $(addprefix $(BUILD)/tests/,impostor libguest.so classes/built other/libperfmap.so)
+
+.PHONY: test unit-tests fixtures lint format
+
+$(BUILD)/unit/%.o: %.c | toolchain
+	@mkdir -p $(@D)
+	$(CC) $(UNIT_FLAGS) -c $< -o $@
+
+$(BUILD)/unit/attach/jvm/embedded_agent.o: $(AGENT)
+$(BUILD)/unit/attach/views/html.o: $(PAGE_FILES)
+# stb_ds shifts bytes into the sign bit when it hashes.
+$(BUILD)/unit/attach/jvm/collections.o: FILE_FLAGS = -fno-sanitize=shift
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS)
+	$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
+		$(CHECK_LIBS) $(TOOL_LIBS) -pthread -o $@
+
+$(BUILD)/tests/impostor: tests/e2e/fixtures/impostor.c | toolchain
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O1 $< -o $@
+
+$(BUILD)/tests/libguest.so: tests/e2e/fixtures/guest.c | toolchain
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -Wno-missing-prototypes -O1 -shared -fPIC $< -o $@
+
+$(BUILD)/tests/classes/built: $(wildcard tests/java/*.java) | toolchain
+	@mkdir -p $(@D)
+	'$(JDK)/bin/javac' -nowarn -Xlint:-options -source 8 -target 8 -d $(@D) $^
+	@touch $@
+
+# The agent as another version would be: the same code under another build id.
+$(BUILD)/tests/other/libperfmap.so: $(AGENT_FILES) | toolchain
+	$(MAKE) --no-print-directory BUILD=$(@D) AGENT_BUILD=other CFLAGS=-O0 $@
+
+fixtures: all $(FIXTURES)
+
+unit-tests: $(BUILD)/unit-tests
+	$<
+
+test: fixtures $(BUILD)/unit-tests
+	@tests/run '$(BUILD)' $(JDKS)
+
+C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
+SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: | toolchain
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SHELL_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(BASE_FLAGS) \
+		$(JDK_FLAGS) -fno-caret-diagnostics -DAGENT_BUILD='""' -DAGENT_FILE='""' -DAGENT_HASH='""' -DVERSION='""'
+
+-include $(UNIT_OBJECTS:.o=.d)

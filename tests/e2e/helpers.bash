@@ -1,0 +1,155 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2154 # the tests read these variables, and bats sets status and output
+# What the end-to-end tests share. They need BUILD, the build directory, and TEST_JDK, a JDK's home.
+
+SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+PERF_JAVA=$BUILD/perf-java
+AGENT=$BUILD/libperfmap.so
+JAVA=$TEST_JDK/bin/java
+JDK=$(sed -n 's/^JAVA_VERSION="\(1\.\)\?\([0-9]*\).*/\2/p' "$TEST_JDK/release")
+BATS_TEST_TIMEOUT=180
+
+# The flags that each workload's header asks for.
+MANY=(-Xbatch -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:-UseCodeCacheFlushing)
+STACKS=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Stacks::leaf" "-XX:CompileCommand=dontinline,Stacks::descend")
+CHURN=(-XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m -XX:-TieredCompilation)
+EXACT=(-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints)
+NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+# Not under /tmp, which containers hide, and open to the other users that some tests become.
+setup() {
+    WORK=$(mktemp -d /var/tmp/perf-java-test.XXXXXX)
+    chmod 777 "$WORK"
+    cd "$WORK" || return
+    cp -r "$BUILD/tests/classes" .
+    chmod -R a+rX classes
+    export CLASSPATH=$WORK/classes HOME=$WORK PERF_PAGER=cat
+    unset JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS
+    STARTED=() LITTER=() LAUNCHER=()
+}
+
+teardown() {
+    [ -n "${BATS_TEST_COMPLETED:-}${BATS_TEST_SKIPPED:-}" ] || { echo "last output: ${output:-}"; tail -n 20 ./*.log; }
+    declare -F before_teardown >/dev/null && before_teardown
+    local pid
+    for pid in "${STARTED[@]}"; do
+        # A pid that has ended may be someone else's by now.
+        ! grep -qsz "^HOME=$WORK\$" "/proc/$pid/environ" || kill -KILL "$pid" || true
+        wait "$pid" 2>/dev/null || true
+        rm -rf /tmp/{perf-"$pid".map,.java_pid"$pid",.attach_pid"$pid",.perf-java-*-"$pid"} /tmp/hsperfdata_*/"$pid"
+    done
+    cd / && rm -rf "$WORK" "${LITTER[@]}"
+}
+
+fail() {
+    echo "$*" >&2
+    return 1
+}
+
+# bats ignores the status of a command that starts with "!".
+refute() {
+    if "$@"; then fail "expected to fail: $*"; fi
+}
+
+# await COMMAND...: until it succeeds, for a minute at most.
+await() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        [ $SECONDS -lt $deadline ] || fail "timed out waiting for: $*" || return
+        sleep 0.02
+    done
+}
+
+has_ended() {
+    ! grep -qs '^State:.[^ZX]' "/proc/$1/status"
+}
+
+# spawn LOG COMMAND...: in the background, until the test ends. Sets PID.
+spawn() {
+    "${@:2}" >"$1" 2>&1 </dev/null 3>&- &
+    PID=$!
+    STARTED+=("$PID")
+}
+
+is_ready_or_ended() {
+    grep -qs '^ready' jvm.log || has_ended "$PID"
+}
+
+# start_java ARGUMENT...: behind LAUNCHER, until it says "ready". Sets PID and MAP.
+start_java() {
+    rm -f jvm.log
+    spawn jvm.log "${LAUNCHER[@]}" "$JAVA" "$@"
+    await is_ready_or_ended
+    grep -q '^ready' jvm.log
+    local child
+    while child=$(pgrep -P "$PID"); do
+        PID=$child
+        STARTED+=("$PID")
+    done
+    MAP=/tmp/perf-$PID.map
+}
+
+start_idle() {
+    start_java -Xbatch "$@" Idle 120
+}
+
+# contain UNSHARE_OPTIONS SHELL_COMMANDS: the next JVM starts in new namespaces, after these commands.
+contain() {
+    need_root
+    # shellcheck disable=SC2206 # the options are words
+    LAUNCHER=(unshare $1 sh -ec "$2; exec \"\$@\"" -)
+}
+
+need_root() {
+    [ "$(id -u)" = 0 ] && unshare -m true || skip "needs root, with the right to make namespaces"
+}
+
+need_jdk() {
+    [ "$JDK" -ge "$1" ] || skip "needs JDK $1 or later"
+}
+
+need_perf() {
+    perf record -q -B --no-bpf-event -e cpu-clock -o probe.data -- true 2>/dev/null || skip "perf cannot record here; see kernel.perf_event_paranoid"
+}
+
+# fails_with PATTERN COMMAND...: status 1, and one line of explanation.
+fails_with() {
+    run "${@:2}"
+    [[ $status = 1 && $output = *$1* && $output != *$'\n'* ]] || fail "status $status, wanted '$1' in: $output"
+}
+
+assert_unharmed() {
+    refute has_ended "$PID"
+    refute grep -E 'Full thread dump|got SIGQUIT|fatal error|WARNING in native|JNI local refs' jvm.log
+}
+
+assert_no_litter() {
+    local found
+    found=$(find "/proc/$PID/root/tmp/" "/proc/$PID/root/var/tmp/" "/proc/$PID/cwd/" -maxdepth 1 \
+        \( -name ".perf-java-*-${1:-$PID}" -o -name ".attach_pid${1:-$PID}" -o -name "perf-${1:-$PID}.map.*" \))
+    [ -z "$found" ] || fail "left behind: $found"
+}
+
+# Sorted, disjoint, in bare hex and valid UTF-8, with a newline at the end.
+assert_well_formed() {
+    perl -ne 'no warnings; utf8::decode($_) && /^([0-9a-f]+) ([0-9a-f]+) [^\x00-\x1f\x{d800}-\x{dfff}]{3,}\n/ && hex($1) >= $end && hex($2)
+        or die "bad line $.: $_"; $end = hex($1) + hex($2); END { $? ||= !$end }' "$1"
+}
+
+assert_maps_idle() {
+    run "$PERF_JAVA" map "$@" "$PID"
+    [[ $status = 0 && ${lines[-1]} = "$MAP" ]] || fail "status $status: $output"
+    assert_well_formed "$MAP"
+    grep -q ' Idle\.work$' "$MAP"
+    assert_unharmed
+}
+
+# at_least PERCENT PART WHOLE: of a whole that is large enough to tell.
+at_least() {
+    echo "$2 of $3"
+    [ "$3" -ge 100 ] && awk "BEGIN { exit !($2 * 100 >= $1 * $3) }"
+}
+
+agent_status() {
+    "$PERF_JAVA" check --json "$PID" | jq -r ".agent.$1"
+}

@@ -1,0 +1,85 @@
+#include "tests/unit/fake_vm.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "agent/events.h"
+#include "agent/vm.h"
+#include "tests/unit/support.h"
+
+atomic_uint fake_method_count, fake_replays;
+atomic_bool fake_listening;
+
+int vm_listen(bool code, bool unloads)
+{
+    (void)unloads;
+    fake_listening = code;
+    return 0;
+}
+
+int vm_replay(void)
+{
+    fake_replays++;
+    events_stub_generated("Interpreter", 0x1000, 0x100);
+    for (uint64_t id = 1; id <= fake_method_count; id++)
+        events_method_loaded(id, fake_address(id), FAKE_SIZE, NULL);
+    return 0;
+}
+
+bool vm_has_known_crashes(void)
+{
+    return true;
+}
+
+int vm_describe_method(uint64_t method_id, bool with_details, struct method_text *text)
+{
+    unsigned id = (unsigned)method_id;
+    *text = (struct method_text){ must_format("Lp%u/C%u;", id, id), must_format("m%u", id) };
+    if (with_details) {
+        text->signature = must_format("()V");
+        text->source_file = must_format("C%u.java", id);
+        text->first_line = (int)(id % 1000);
+    }
+    return 0;
+}
+
+int vm_line_table(uint64_t method_id, struct vm_line **lines)
+{
+    *lines = malloc(sizeof(**lines));
+    if (*lines)
+        **lines = (struct vm_line){ 0, (int32_t)(method_id % 1000) };
+    return *lines != NULL;
+}
+
+int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
+                     struct inlining *tree)
+{
+    (void)compile_info, (void)start;
+    int rc = inlining_init(tree, method_id, size, 2, 3);
+    if (rc == 0)
+        rc = inlining_add(tree, size / 4 - 1, &method_id, 1, 0);
+    return rc < 0
+               ? rc
+               : inlining_add(tree, size / 2 - 1, (uint64_t[]){ method_id + FAKE_CALLEE, method_id }, 2, 0);
+}
+
+void vm_free_method(struct method_text *text)
+{
+    free(text->class_signature);
+    free(text->name);
+    free(text->signature);
+    free(text->source_file);
+}
+
+void vm_free(void *memory)
+{
+    free(memory);
+}
+
+int fake_reply_listener(void)
+{
+    struct sockaddr_un address = { AF_UNIX, "reply" };
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    ck_assert(fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, 64) == 0);
+    return fd;
+}

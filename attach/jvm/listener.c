@@ -101,7 +101,7 @@ static int check_awake(struct jvm *jvm, struct error *err)
 }
 
 /* JDK-8225193 taught the JVM to replace a deleted socket. Those before it print a thread dump. */
-static bool cannot_reopen(const struct jvm *jvm)
+static bool cannot_reopen(struct jvm *jvm)
 {
     struct jvm_version version = jvm_version(jvm);
     bool too_old = version.feature > 0 && version.feature < 14 &&

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/symbols/known_crashes.h"
 #include "attach/jvm/collections.h"
 #include "attach/jvm/command_line.h"
 #include "attach/jvm/embedded_agent.h"
@@ -52,12 +53,26 @@ static void read_release_file(const struct jvm *jvm, struct jvm_version *version
     free(dir);
 }
 
-struct jvm_version jvm_version(const struct jvm *jvm)
+/* JDK 8 calls itself 25.UPDATE-bBUILD here. */
+static void read_release_string(struct vm_structs *structs, struct jvm_version *version)
+{
+    char release[sizeof(version->text)];
+    uint64_t pointer = (uint64_t)vm_field(structs, "Abstract_VM_Version::_s_vm_release");
+    vm_read_text(structs, vm_read_number(vm_memory(structs), pointer, 8), release, sizeof(release));
+    if (jdk8_update(release) >= 0)
+        snprintf(version->text, sizeof(version->text), "1.8.0_%ld", jdk8_update(release));
+    else
+        snprintf(version->text, sizeof(version->text), "%.*s", (int)strcspn(release, "+"), release);
+}
+
+struct jvm_version jvm_version(struct jvm *jvm)
 {
     struct jvm_version version = { 0 };
     const char *text = hsperfdata_text(&jvm->counters, "java.property.java.version");
     if (text)
         snprintf(version.text, sizeof(version.text), "%s", text);
+    else if (jvm_structs(jvm))
+        read_release_string(jvm->structs, &version);
     else
         read_release_file(jvm, &version);
 

@@ -17,7 +17,7 @@ struct jvm_version {
     long feature, update; /* 8 and 472, or 17 and 15; 0 if unknown */
 };
 
-struct jvm_version jvm_version(const struct jvm *jvm);
+struct jvm_version jvm_version(struct jvm *jvm);
 
 /* The main class, jar or module, or "". The caller frees it. */
 char *jvm_main(const struct jvm *jvm);

@@ -36,15 +36,20 @@ struct vm_structs {
     } * pages; /* of memory that does not change: the tables and their strings */
 };
 
-bool vm_read(const struct vm_structs *structs, uint64_t address, void *out, size_t size)
+int vm_memory(const struct vm_structs *structs)
 {
-    return address <= INT64_MAX && pread(structs->memory, out, size, (off_t)address) == (ssize_t)size;
+    return structs->memory;
 }
 
-uint64_t vm_read_number(const struct vm_structs *structs, uint64_t address, size_t size)
+bool vm_read(int memory, uint64_t address, void *out, size_t size)
+{
+    return address <= INT64_MAX && pread(memory, out, size, (off_t)address) == (ssize_t)size;
+}
+
+uint64_t vm_read_number(int memory, uint64_t address, size_t size)
 {
     uint64_t number = 0;
-    return size <= sizeof(number) && vm_read(structs, address, &number, size) ? number : 0;
+    return size <= sizeof(number) && vm_read(memory, address, &number, size) ? number : 0;
 }
 
 /* Points at address in the cache, where the bytes up to the end of the page can be read. */
@@ -54,7 +59,7 @@ static const char *cached(struct vm_structs *structs, uint64_t address)
     char *page = hmget(structs->pages, start);
     if (!page && hmlen(structs->pages) < CACHED_PAGES_MAX) {
         page = must_realloc(NULL, PAGE);
-        if (!vm_read(structs, start, page, PAGE))
+        if (!vm_read(structs->memory, start, page, PAGE))
             memset(page, 0, PAGE);
         hmput(structs->pages, start, page);
     }
@@ -100,7 +105,7 @@ static uint64_t exported(const struct exports *exports, const char *table, const
     char name[TEXT_MAX];
     snprintf(name, sizeof(name), "gHotSpotVM%s%s", table, suffix);
     uint64_t offset = elf_file_export(&exports->file, name);
-    return offset ? vm_read_number(exports->structs, exports->base + offset, 8) : 0;
+    return offset ? vm_read_number(exports->structs->memory, exports->base + offset, 8) : 0;
 }
 
 static void load_fields(struct vm_structs *structs, const struct exports *exports)
@@ -218,8 +223,8 @@ static int64_t flag_field(struct vm_structs *structs, const char *type, const ch
 static void load_flags(struct vm_structs *structs)
 {
     const char *type = vm_field(structs, "Flag::flags") == VM_MISSING ? "JVMFlag" : "Flag"; /* JDK 8 */
-    uint64_t flag = vm_read_number(structs, (uint64_t)flag_field(structs, type, "flags"), 8),
-             count = vm_read_number(structs, (uint64_t)flag_field(structs, type, "numFlags"), 8),
+    uint64_t flag = vm_read_number(structs->memory, (uint64_t)flag_field(structs, type, "flags"), 8),
+             count = vm_read_number(structs->memory, (uint64_t)flag_field(structs, type, "numFlags"), 8),
              name_offset = (uint64_t)flag_field(structs, type, "_name"),
              address_offset = (uint64_t)flag_field(structs, type, "_addr"),
              stride = (uint64_t)vm_type_size(structs, type);
@@ -236,5 +241,5 @@ int vm_flag(struct vm_structs *structs, const char *name)
         load_flags(structs);
     const struct named *found = shgetp_null(structs->flags, name);
     unsigned char value;
-    return found && vm_read(structs, (uint64_t)found->value, &value, 1) ? value != 0 : VM_MISSING;
+    return found && vm_read(structs->memory, (uint64_t)found->value, &value, 1) ? value != 0 : VM_MISSING;
 }

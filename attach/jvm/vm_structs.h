@@ -16,10 +16,13 @@ int64_t vm_field_size(struct vm_structs *structs, const char *name);
 int64_t vm_type_size(struct vm_structs *structs, const char *name);
 int64_t vm_constant(struct vm_structs *structs, const char *name, int64_t fallback);
 
-bool vm_read(const struct vm_structs *structs, uint64_t address, void *out, size_t size);
+/* The descriptor of /proc/PID/mem, for these two. */
+int vm_memory(const struct vm_structs *structs);
+
+bool vm_read(int memory, uint64_t address, void *out, size_t size);
 
 /* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
-uint64_t vm_read_number(const struct vm_structs *structs, uint64_t address, size_t size);
+uint64_t vm_read_number(int memory, uint64_t address, size_t size);
 
 /* A constant C string, cut to fit; "" if it cannot be read. */
 void vm_read_text(struct vm_structs *structs, uint64_t address, char *out, size_t room);

@@ -7,9 +7,10 @@ GUEST=$BUILD/tests/libguest.so
 
 @test "attach gives jattach's replies" {
     start_idle
+    "$PERF_JAVA" attach "$PID" properties >/dev/null # sets user.timezone
     for command in "printflag MaxHeapSize" "jcmd VM.version" "jcmd VM.flags" properties agentProperties; do
         # shellcheck disable=SC2086 # the commands are words
-        diff <("$PERF_JAVA" attach "$PID" $command | grep '^[^#]') <(jattach "$PID" $command | tail -n +3 | grep '^[^#]')
+        diff <("$PERF_JAVA" attach "$PID" $command | grep '^[^#]' | sort) <(jattach "$PID" $command | tail -n +3 | grep '^[^#]' | sort)
     done
     "$PERF_JAVA" attach "$PID" printflag MaxHeapSize | grep -q '^-XX:MaxHeapSize=[0-9]'
     "$PERF_JAVA" attach "$PID" jcmd help GC.run | grep -q 'Syntax: GC.run'

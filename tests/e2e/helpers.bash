@@ -6,7 +6,7 @@ SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 PERF_JAVA=$BUILD/perf-java
 AGENT=$BUILD/libperfmap.so
 JAVA=$TEST_JDK/bin/java
-JDK=$(sed -n 's/^JAVA_VERSION="\(1\.\)\?\([0-9]*\).*/\2/p' "$TEST_JDK/release")
+JDK=${TEST_JDK_VERSION:-$("$(dirname "${BASH_SOURCE[0]}")/../jdk-version" "$TEST_JDK")}
 BATS_TEST_TIMEOUT=180
 
 # The flags that each workload's header asks for.
@@ -101,7 +101,7 @@ contain() {
 }
 
 need_root() {
-    [ "$(id -u)" = 0 ] && unshare -m true || skip "needs root, with the right to make namespaces"
+    { [ "$(id -u)" = 0 ] && unshare -m true; } || skip "needs root, with the right to make namespaces"
 }
 
 need_jdk() {
@@ -120,7 +120,8 @@ fails_with() {
 
 assert_unharmed() {
     refute has_ended "$PID"
-    refute grep -E 'Full thread dump|got SIGQUIT|fatal error|WARNING in native|JNI local refs' jvm.log
+    # Under -Xcheck:jni, JDK 8's own launcher draws a warning about CallStaticObjectMethod.
+    refute grep -P 'Full thread dump|got SIGQUIT|fatal error|in native method(?!.*CallStaticObjectMethod)|JNI local refs' jvm.log
 }
 
 assert_no_litter() {

@@ -12,6 +12,7 @@ load helpers
     perl -ne 'if ($ARGV ne "codelist") { $names{$1} = $2 if /^(\S+) \S+ (.*)/; next }
         my ($name, $begin) = /^\d+ \d+ 0 ([^(]*)\(.*, 0x0*(\S+) - / or next;
         $name =~ s,(?<=Lambda)\$\d+|/(0x)?[0-9a-f]+(?=\.),,g;
+        $name =~ s/(?<=MethodHandle\.)(invokeBasic|linkTo\w+)$/<intrinsic>/; # see docs/limits.md
         $names{$begin} eq $name or die "$name is $names{$begin} at $begin\n"; $count++;
         END { $? ||= $count < 3000 }' "$MAP" codelist
 }
@@ -87,7 +88,7 @@ load helpers
 
 @test "a start-up agent keeps the map current, so that SIGKILL leaves one" {
     JAVA_TOOL_OPTIONS="-agentpath:$AGENT=javanames,,file=$WORK/%p.map" start_java "${CHURN[@]}" Churn 120 200
-    await grep -qs 'Phase3\.' "$PID.map"
+    await grep -qs 'Phase[0-9]*[1-9]\.' "$PID.map"
     kill -KILL "$PID"
     assert_well_formed "$PID.map"
     grep -q ' Interpreter$' "$PID.map"

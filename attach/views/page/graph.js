@@ -1,0 +1,268 @@
+/* Lays a tree of frames out, draws the rows in view, and keeps the zoom and the selection. */
+/* global childrenOf, colourOf */
+/* exported Graph */
+
+const ROW_HEIGHT = 18;
+const THINNEST_FRAME = 0.5;
+const LABEL_PADDING = 4;
+const NARROWEST_LABEL = 28;
+/** Rows laid out beyond the view. With them the scroll bar is exact for most profiles, and an upper bound for the rest. */
+const ROWS_AHEAD = 100;
+const PACKAGE_PREFIX = /^(?:[a-z]\w*[./])+(?=[A-Z])/;
+
+/**
+ * @param {string} from #rrggbb
+ * @param {string} to #rrggbb
+ * @param {number} amount from 0 to 1
+ */
+function blend(from, to, amount) {
+  const channel = (/** @type {number} */ at) =>
+    Math.round(parseInt(from.slice(at, at + 2), 16) * (1 - amount) + parseInt(to.slice(at, at + 2), 16) * amount);
+  return `rgb(${channel(1)} ${channel(3)} ${channel(5)})`;
+}
+
+class Graph {
+  /**
+   * The canvas is only as large as the view. The scroller lies over it, and the spacer gives that its range.
+   * @param {Profile} profile
+   * @param {Frame} root
+   * @param {{canvas: HTMLCanvasElement, scroller: HTMLElement, spacer: HTMLElement}} elements
+   */
+  constructor(profile, root, { canvas, scroller, spacer }) {
+    this.profile = profile;
+    this.canvas = canvas;
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.scroller = scroller;
+    this.spacer = spacer;
+    this.root = root;
+    this.zoomed = root;
+    /** @type {Frame | null} */
+    this.selected = null;
+    /** @type {Uint8Array | null} by name */
+    this.matches = null;
+    this.downward = false;
+    this.baseWidths = false;
+    this.width = 0;
+    /** @type {Frame[][]} the frames wide enough to draw, by depth, as far as they are laid out */
+    this.rows = [];
+    /** @type {Map<string, number>} */
+    this.letterWidths = new Map();
+    /** @type {Map<string, string>} */
+    this.palette = new Map();
+  }
+
+  /** @param {Frame} frame */
+  weight(frame) {
+    return this.baseWidths ? frame.baseTotal : frame.total;
+  }
+
+  /** @param {Frame} frame */
+  span(frame) {
+    if (frame.depth <= this.zoomed.depth) return { x: 0, width: this.width };
+    const scale = this.width / this.weight(this.zoomed);
+    const offset = this.baseWidths ? frame.baseStart - this.zoomed.baseStart : frame.start - this.zoomed.start;
+    return { x: offset * scale, width: this.weight(frame) * scale };
+  }
+
+  /** How far the view is from the root, in pixels. */
+  get scrolled() {
+    return Math.max(0, this.downward ? this.scroller.scrollTop : -this.scroller.scrollTop);
+  }
+
+  set scrolled(distance) {
+    this.scroller.scrollTop = this.downward ? distance : -distance;
+  }
+
+  /**
+   * @param {Frame} root
+   * @param {boolean} downward whether the root is at the top
+   */
+  show(root, downward) {
+    this.root = root;
+    this.downward = downward;
+    this.scroller.classList.toggle("downward", downward);
+    this.reset();
+  }
+
+  reset() {
+    this.selected = null;
+    this.scrolled = 0;
+    this.zoom(this.root);
+  }
+
+  /** @param {Frame} frame */
+  zoom(frame) {
+    this.zoomed = frame;
+    this.rows = [];
+    this.draw();
+  }
+
+  /** @param {boolean} baseWidths */
+  setBaseWidths(baseWidths) {
+    this.baseWidths = baseWidths;
+    /** @type {(frame: Frame) => Frame} */
+    const nearestWithWidth = frame => {
+      while (frame.parent && !this.weight(frame)) frame = frame.parent;
+      return frame;
+    };
+    this.selected &&= nearestWithWidth(this.selected);
+    this.zoom(nearestWithWidth(this.zoomed));
+  }
+
+  /** @param {number} depth the deepest row needed */
+  layOut(depth) {
+    if (!this.rows.length) {
+      for (let frame = /** @type {Frame | null} */ (this.zoomed); frame; frame = frame.parent) this.rows.push([frame]);
+      this.rows.reverse();
+    }
+    const least = THINNEST_FRAME * this.weight(this.zoomed) / this.width;
+    let last = this.rows[this.rows.length - 1];
+    while (last.length && this.rows.length <= depth + ROWS_AHEAD) {
+      last = last.flatMap(childrenOf).filter(frame => this.weight(frame) > 0 && this.weight(frame) >= least);
+      this.rows.push(last);
+    }
+    const beyond = last.reduce((most, frame) => Math.max(most, frame.height), -1);
+    const rowCount = Math.max(this.rows.length + beyond, (this.selected?.depth ?? 0) + 1);
+    this.spacer.style.height = `${rowCount * ROW_HEIGHT}px`;
+  }
+
+  /** @param {number} depth */
+  rowTop(depth) {
+    const distance = depth * ROW_HEIGHT - this.scrolled;
+    return Math.round(this.downward ? distance : this.scroller.clientHeight - distance - ROW_HEIGHT);
+  }
+
+  /**
+   * @param {number} x from the view's left
+   * @param {number} y from the view's top
+   */
+  frameAt(x, y) {
+    const distance = this.scrolled + (this.downward ? y : this.scroller.clientHeight - y);
+    return this.rows[Math.floor(distance / ROW_HEIGHT)]?.find(frame => {
+      const span = this.span(frame);
+      return x >= span.x && x < span.x + span.width;
+    });
+  }
+
+  /** @param {Frame} frame */
+  select(frame) {
+    this.selected = frame;
+    this.layOut(frame.depth);
+    const distance = frame.depth * ROW_HEIGHT;
+    this.scrolled = Math.min(distance, Math.max(this.scrolled, distance + ROW_HEIGHT - this.scroller.clientHeight));
+    this.draw();
+  }
+
+  /**
+   * @param {Frame} frame
+   * @returns {Frame | undefined}
+   */
+  widestChild(frame) {
+    if (frame.depth < this.zoomed.depth) return this.rows[frame.depth + 1][0];
+    let widest;
+    for (const child of childrenOf(frame)) if (this.weight(child) > (widest ? this.weight(widest) : 0)) widest = child;
+    return widest;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {number} direction -1 for left, 1 for right
+   * @param {boolean} thinToo whether to stop at siblings too thin to draw
+   * @returns {Frame | undefined}
+   */
+  beside(frame, direction, thinToo) {
+    if (!frame.parent || frame.depth <= this.zoomed.depth) return undefined;
+    const { x } = this.span(frame);
+    /** @type {(frames: Frame[]) => Frame | undefined} */
+    const nearest = frames => frames
+      .filter(other => this.weight(other) > 0 && (this.span(other).x - x) * direction > 0)
+      .at(direction > 0 ? 0 : -1);
+    return (thinToo ? nearest(childrenOf(frame.parent)) : undefined) ?? nearest(this.rows[frame.depth] ?? []);
+  }
+
+  /** @param {string} name a custom property of page.css */
+  colour(name) {
+    const colour = this.palette.get(name) ?? getComputedStyle(this.canvas).getPropertyValue(`--${name}`).trim();
+    this.palette.set(name, colour);
+    return colour;
+  }
+
+  /** @param {Frame} frame */
+  fill(frame) {
+    if (frame.parent && this.matches?.[frame.name]) return this.colour("match");
+    if (!this.profile.differential) return this.colour(colourOf(frame.mix));
+    const change = (frame.total - frame.baseTotal) / Math.max(frame.total, frame.baseTotal);
+    return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), Math.abs(change));
+  }
+
+  /**
+   * As much of text as fits. It sums cached letter widths, since a name may be very long.
+   * @param {string} text
+   * @param {number} room
+   */
+  fitting(text, room) {
+    let length = 0;
+    for (const letter of text) {
+      const width = this.letterWidths.get(letter) ?? this.context.measureText(letter).width;
+      this.letterWidths.set(letter, width);
+      if ((room -= width) < 0) break;
+      length += letter.length;
+    }
+    return text.slice(0, length);
+  }
+
+  /**
+   * The package goes first, as it tells the least.
+   * @param {string} name
+   * @param {number} room
+   */
+  label(name, room) {
+    if (this.fitting(name, room) === name) return name;
+    const short = name.replace(PACKAGE_PREFIX, "");
+    return this.fitting(short, room) === short ? short : `${this.fitting(short, room - 10)}…`;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {number} top
+   */
+  drawFrame(frame, top) {
+    const { context } = this, { x, width } = this.span(frame);
+    context.globalAlpha = frame.depth < this.zoomed.depth ? 0.5 : 1;
+    context.fillStyle = this.fill(frame);
+    context.fillRect(x, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+    if (width < NARROWEST_LABEL) return;
+    context.globalAlpha = 1;
+    context.fillStyle = this.colour("label");
+    context.fillText(this.label(this.profile.names[frame.name], width - 2 * LABEL_PADDING), x + LABEL_PADDING, top + 13);
+  }
+
+  draw() {
+    const { canvas, context } = this, { clientWidth: width, clientHeight: height } = this.scroller;
+    if (!width) return;
+    if (width !== this.width) this.rows = [];
+    this.width = width;
+    this.layOut(Math.ceil((this.scrolled + height) / ROW_HEIGHT));
+
+    canvas.width = Math.round(width * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    canvas.style.width = `${width}px`;
+    canvas.style.height = `${height}px`;
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+    this.palette.clear();
+
+    const first = Math.floor(this.scrolled / ROW_HEIGHT), end = Math.ceil((this.scrolled + height) / ROW_HEIGHT);
+    for (let depth = first; depth < Math.min(end, this.rows.length); depth++) {
+      const top = this.rowTop(depth);
+      for (const frame of this.rows[depth]) this.drawFrame(frame, top);
+    }
+    if (this.selected) {
+      const span = this.span(this.selected);
+      context.globalAlpha = 1;
+      context.lineWidth = 2;
+      context.strokeStyle = this.colour("text");
+      context.strokeRect(span.x + 1, this.rowTop(this.selected.depth), Math.max(1, span.width - 3), ROW_HEIGHT - 1);
+    }
+  }
+}

@@ -23,8 +23,7 @@ static char *build_request(char **words, size_t count, struct attach_request *re
         }
         if (i > last)
             arrlast(joined) = ' ';
-        size_t size = strlen(words[i + 1]) + 1;
-        memcpy(arraddnptr(joined, size), words[i + 1], size);
+        append_bytes(&joined, words[i + 1], strlen(words[i + 1]) + 1);
     }
     request->arguments[last] = joined;
     return joined;

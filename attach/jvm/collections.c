@@ -43,3 +43,9 @@ void free_strings(char **strings)
         free(strings[i]);
     arrfree(strings);
 }
+
+void append_bytes(char **array, const void *bytes, size_t size)
+{
+    if (size > 0)
+        memcpy(arraddnptr(*array, size), bytes, size);
+}

@@ -16,6 +16,11 @@ void free_strings(char **strings);
 
 /* qsort, for an array that may be NULL. */
 #define arrsort(array, compare) ((array) ? qsort(array, arrlenu(array), sizeof(*(array)), compare) : (void)0)
+#define arrclear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)
+
+/* Adds bytes to an array of char. */
+void append_bytes(char **array, const void *bytes, size_t size);
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 

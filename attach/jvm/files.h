@@ -21,6 +21,9 @@ int files_read(int fd, size_t limit, char **text, size_t *size);
 /* Removes a file, a link or an empty directory. A missing one is no failure. */
 int files_remove(int dir, const char *name);
 
+/* For a tree of our own. Follows no links. */
+void remove_tree(const char *path);
+
 bool files_are_same(int fd, int other);
 
 /* A path by which this process reaches fd, or name within it. */

@@ -8,13 +8,18 @@
 
 #define READ_SIZE ((size_t)256 * 1024)
 
+void inbox_compact(struct inbox *inbox)
+{
+    if (inbox->start == 0)
+        return;
+    inbox->end -= inbox->start;
+    memmove(inbox->bytes, inbox->bytes + inbox->start, inbox->end);
+    inbox->start = 0;
+}
+
 ssize_t inbox_fill(struct inbox *inbox)
 {
-    if (inbox->start > 0) {
-        inbox->end -= inbox->start;
-        memmove(inbox->bytes, inbox->bytes + inbox->start, inbox->end);
-        inbox->start = 0;
-    }
+    inbox_compact(inbox);
     if (inbox->capacity - inbox->end < READ_SIZE) {
         inbox->capacity = 2 * inbox->end + READ_SIZE;
         inbox->bytes = must_realloc(inbox->bytes, inbox->capacity);

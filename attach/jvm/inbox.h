@@ -12,8 +12,11 @@ struct inbox {
     size_t start, end, capacity; /* what is unread lies between start and end */
 };
 
-/* Reads once. Returns the number of bytes, 0 at the end, or a negative errno such as -EAGAIN. Moves what is
- * unread, to an address aligned to 8. */
+/* Moves what is unread to the front, which is aligned to 8. */
+void inbox_compact(struct inbox *inbox);
+
+/* Compacts, and reads once. Returns the number of bytes, 0 at the end, or a negative errno such as -EAGAIN.
+ */
 ssize_t inbox_fill(struct inbox *inbox);
 void inbox_close(struct inbox *inbox);
 

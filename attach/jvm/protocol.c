@@ -14,8 +14,7 @@
 
 static void append(char **bytes, const char *text)
 {
-    size_t size = strlen(text) + 1;
-    memcpy(arraddnptr(*bytes, size), text, size);
+    append_bytes(bytes, text, strlen(text) + 1);
 }
 
 static const char *argument(const struct attach_request *request, size_t i)

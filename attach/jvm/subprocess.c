@@ -13,6 +13,7 @@
 
 #include "attach/jvm/collections.h"
 #include "attach/jvm/files.h"
+#include "attach/jvm/waiting.h"
 
 #define NOT_RUNNABLE 127
 
@@ -53,11 +54,8 @@ static void set_up_child(const struct subprocess_setup *setup)
 static void run_child(char **vector, const struct subprocess_setup *setup, int report)
 {
     char go;
-    if (setup->dies_with_us || setup->gate) {
-        signal(SIGINT, SIG_DFL);
-        signal(SIGTERM, SIG_DFL);
-    }
     if (setup->gate) {
+        release_interrupts();
         /* We hold the gate's other end too, so it would never close by itself. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (read(setup->gate, &go, 1) != 1)
@@ -121,6 +119,16 @@ bool subprocess_has_ended(pid_t pid, int *status)
     return true;
 }
 
+void subprocess_explain(const char *name, int status, int log, struct error *err)
+{
+    char text[1024] = "", line[sizeof(text)] = "", *rest, *end = line;
+    (void)!pread(log, text, sizeof(text) - 2, 0);
+    for (char *word = strtok_r(text, " \t\n", &rest); word && strcmp(word, "Usage:") != 0;
+         word = strtok_r(NULL, " \t\n", &rest))
+        end = stpcpy(stpcpy(end, " "), word);
+    error_set(err, "%s failed with status %d:%s", name, status, line);
+}
+
 int subprocess_capture(char **words, char **output, struct error *err)
 {
     *output = NULL;
@@ -137,11 +145,9 @@ int subprocess_capture(char **words, char **output, struct error *err)
     files_read(out[0], SIZE_MAX, output, NULL);
     int status = pid < 0 ? pid : subprocess_wait(pid);
     if (status > 0) {
-        char text[1024] = "";
-        (void)!pread(log, text, sizeof(text) - 1, 0);
-        for (char *at = text; (at = strchr(at, '\n'));)
-            *at = at[1] ? ' ' : '\0';
-        error_set(err, "%s %s failed with status %d: %s", words[0], words[1], status, text);
+        char *name = must_format("%s %s", words[0], words[1]);
+        subprocess_explain(name, status, log, err);
+        free(name);
     }
     close_fd(&log);
     return status;
@@ -152,7 +158,7 @@ char *perf_version(void)
     char **words = NULL, *output;
     struct error ignored;
     add_words(&words, "perf", "--version", NULL);
-    char *version = subprocess_capture(words, &output, &ignored) == 0
+    char *version = subprocess_capture(words, &output, &ignored) == 0 && output
                         ? must_strndup(output, strcspn(output, "\n"))
                         : NULL;
     free(output);

@@ -30,6 +30,9 @@ pid_t subprocess_start(char **words, const struct subprocess_setup *setup, struc
 int subprocess_wait(pid_t pid);
 bool subprocess_has_ended(pid_t pid, int *status);
 
+/* Puts a program's complaints, from the file log, into err as one line. */
+void subprocess_explain(const char *name, int status, int log, struct error *err);
+
 /* Runs a program to its end, and returns its status. *output, which the caller frees, gets its stdout. Its
  * stderr is in err if it fails, and is dropped otherwise. */
 int subprocess_capture(char **words, char **output, struct error *err);

@@ -7,20 +7,28 @@
 #define FIRST_PAUSE (MILLISECOND / 4)
 #define LONGEST_PAUSE (20 * MILLISECOND)
 
-volatile sig_atomic_t interrupt_signal;
+volatile sig_atomic_t interrupt_signal, interrupt_from_terminal;
 
-static void note_interrupt(int number)
+static void note_interrupt(int number, siginfo_t *origin, void *context)
 {
+    (void)context;
     interrupt_signal = number;
+    interrupt_from_terminal = origin->si_code == SI_KERNEL;
 }
 
 void catch_interrupts(void)
 {
-    struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESTART }, before;
+    struct sigaction action = { .sa_sigaction = note_interrupt, .sa_flags = SA_RESTART | SA_SIGINFO }, before;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
         sigaction(SIGHUP, &action, NULL);
+}
+
+void release_interrupts(void)
+{
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
 }
 
 int wait_for(struct pollfd *fds, nfds_t count, uint64_t deadline)

@@ -9,8 +9,9 @@
 #define NO_DEADLINE UINT64_MAX
 
 /* The last of SIGINT, SIGTERM and SIGHUP to arrive since catch_interrupts, or 0. */
-extern volatile sig_atomic_t interrupt_signal;
+extern volatile sig_atomic_t interrupt_signal, interrupt_from_terminal;
 void catch_interrupts(void);
+void release_interrupts(void);
 
 /* Returns the number of ready descriptors, -ETIMEDOUT or -EINTR. */
 int wait_for(struct pollfd *fds, nfds_t count, uint64_t deadline);

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <unistd.h>
 
 #include "attach/jvm/files.h"
@@ -41,8 +40,7 @@ uint32_t random_below(uint32_t limit)
 
 int collect_text(void *context, const char *bytes, size_t size)
 {
-    char **text = context;
-    memcpy(arraddnptr(*text, size), bytes, size);
+    append_bytes(context, bytes, size);
     return 0;
 }
 
@@ -96,12 +94,6 @@ void register_test(const char *file, const TTest *test)
     suite_add_tcase(suite, group);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
 int main(void)
 {
     source_directory = get_current_dir_name();
@@ -111,6 +103,6 @@ int main(void)
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_tree(scratch);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

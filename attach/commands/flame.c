@@ -1,0 +1,148 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/commands/account.h"
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/recording_run.h"
+#include "attach/jvm/collections.h"
+#include "attach/jvm/lines.h"
+#include "attach/jvm/output_file.h"
+#include "attach/views/folded.h"
+#include "attach/views/html.h"
+#include "attach/views/stacks.h"
+
+static int read_recording(struct profile *profile, enum side side, const char *path, bool is_new,
+                          struct error *err)
+{
+    struct recording recording;
+    struct stacks_summary summary = { 0 };
+    int rc = recording_open(&recording, path, err);
+    if (rc == 0 && !is_new)
+        account_warn_of_damage(&recording);
+    if (rc == 0)
+        rc = stacks_read(profile, side, &recording, &summary, err);
+    if (summary.without_history)
+        say("warning: %s.java/ has no code history for %" PRIu64
+            " samples; their names come from /tmp/perf-PID.map, and are wrong where "
+            "the JVM has reused addresses",
+            path, summary.without_history);
+    if (summary.other_events)
+        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples", path,
+            summary.other_events);
+    recording_close(&recording);
+    return rc;
+}
+
+static int read_input(struct profile *profile, enum side side, const char *path, bool is_new,
+                      struct error *err)
+{
+    FILE *file = lines_open(path, err);
+    if (!file)
+        return -ENOENT;
+    char magic[sizeof(PERF_MAGIC)] = "";
+    (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
+    int rc = strcmp(magic, PERF_MAGIC) == 0 ? read_recording(profile, side, path, is_new, err)
+                                            : folded_read(profile, side, file, path, err);
+    fclose(file);
+    if (rc == 0 && profile->totals[side] == 0)
+        return fail(err, -ENODATA, "%s holds no samples; record for longer, or under load", path);
+    return rc;
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static bool is_html(const char *path)
+{
+    return has_extension(path, ".html") || has_extension(path, ".htm");
+}
+
+static int write_output(const struct profile *profile, const char *path, const char *title, struct error *err)
+{
+    struct output_file out;
+    int rc = output_open(&out, path, 0666, err);
+    if (rc < 0)
+        return rc;
+    FILE *file = fdopen(dup(out.file.fd), "w");
+    if (!file)
+        return output_finish(&out, -errno, err);
+    char *shown = printable(title);
+    if (is_html(path))
+        html_write(profile, shown, file);
+    else
+        folded_write(profile, file);
+    free(shown);
+    bool failed = ferror(file);
+    return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
+}
+
+static int draw(struct profile *profile, const char *input, bool is_new, const char *output,
+                struct error *err)
+{
+    int rc = read_input(profile, SIDE_MAIN, input, is_new, err);
+    if (rc < 0)
+        return rc;
+    profile_sort(profile);
+    rc = write_output(profile, output, basename(input), err);
+    if (rc == 0 && strcmp(output, "-") != 0)
+        puts(output);
+    return rc;
+}
+
+static void check_arguments(const struct arguments *arguments, bool records, const char *output)
+{
+    if (!is_html(output) && !has_extension(output, ".folded") && !has_extension(output, ".collapsed") &&
+        strcmp(output, "-") != 0)
+        misuse(arguments,
+               "name the output .html for a flame graph, or .folded or - for folded stacks, not '%s'",
+               output);
+    if (records && arguments->values[OPTION_INPUT])
+        misuse(arguments, "give either -i FILE or something to record, not both");
+    for (int option = 0; !records && option < OPTION_COUNT; option++)
+        if (arguments->values[option] && TAKES(option) & TAKES_RECORDING)
+            misuse(arguments, "options for recording need a TARGET, or a command after --");
+}
+
+static int run(struct arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    const char *output = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : "flame.html";
+    const char *input = values[OPTION_INPUT] ? values[OPTION_INPUT] : DEFAULT_RECORDING;
+    bool records = arrlen(arguments->operands) > 0 || arguments->rest[0];
+    check_arguments(arguments, records, output);
+
+    /* The base comes first: it may be the very perf.data that a new recording displaces. */
+    struct profile profile;
+    struct error err;
+    struct recording_run recording = { 0 };
+    profile_init(&profile);
+    int status = conclude(
+        values[OPTION_BASE] ? read_input(&profile, SIDE_BASE, values[OPTION_BASE], false, &err) : 0, &err);
+    if (status == 0 && records)
+        status = recording_run(&recording, arguments, input);
+    if (status == 0)
+        status = conclude(draw(&profile, input, records, output, &err), &err);
+    profile_free(&profile);
+    fflush(stdout);
+    return recording_run_end(&recording, status);
+}
+
+const struct command flame_command = {
+    .name = "flame",
+    .run = run,
+    .summary = "Draw a flame graph (.html) or write folded stacks (.folded)",
+    .usage = "[-o FILE] [--base FILE] [-i FILE]\n[OPTION...] TARGET [-- PERF_RECORD_OPTION...]\n[OPTION...] "
+             "-- COMMAND [ARG...]",
+    .examples = "perf-java flame -d 30 1234    # records to perf.data, and writes flame.html\n"
+                "perf-java flame -i perf.data -o app.folded\n"
+                "perf-java flame --base perf.data.old -i perf.data -o change.html",
+    .options = TAKES_RECORDING | TAKES(OPTION_INPUT) | TAKES(OPTION_BASE) | TAKES(OPTION_OUTPUT),
+    .operands_max = 1,
+    .takes_rest = true,
+};

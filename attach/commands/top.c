@@ -1,0 +1,129 @@
+/* perf top reads a map once and never again, so it is restarted whenever there is a new one. */
+#include <errno.h>
+#include <fcntl.h>
+#include <zlib.h>
+
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/mapping.h"
+#include "attach/commands/target.h"
+#include "attach/commands/terminal.h"
+#include "attach/jvm/collections.h"
+#include "attach/jvm/files.h"
+#include "attach/jvm/map_files.h"
+#include "attach/jvm/subprocess.h"
+#include "attach/jvm/waiting.h"
+
+#define DEFAULT_REFRESH (5 * SECOND)
+
+/* A restart loses the user's place, so it waits this long after the last key. */
+#define KEY_PAUSE (10 * SECOND)
+
+struct top {
+    const struct arguments *arguments;
+    struct jvm jvm;
+    struct map_request request;
+    struct terminal terminal;
+    uint64_t map_checksum;
+    pid_t perf;
+};
+
+/* Returns 1 if the map differs from the one before, or 0. */
+static int renew_map(struct top *top, struct map_result *result, struct error *err)
+{
+    int rc = map_request(&top->jvm, &top->request, result, err);
+    target_done();
+    char *text = NULL;
+    size_t size = 0;
+    if (rc == 0)
+        files_read(files_open_entry(AT_FDCWD, result->path), MAP_FILE_MAX, &text, &size);
+    uint64_t before = top->map_checksum;
+    if (text)
+        top->map_checksum = crc32_z(0, (const Bytef *)text, size);
+    free(text);
+    return rc < 0 ? rc : top->map_checksum != before;
+}
+
+static int start_perf(struct top *top, struct error *err)
+{
+    char **words = NULL;
+    add_words(&words, "perf", "top", "--no-bpf-event", NULL);
+    arrput(words, must_format("--pid=%d", top->jvm.pid));
+    add_word_list(&words, top->arguments->rest);
+    int slave = top->terminal.slave;
+    struct subprocess_setup setup = { .dies_with_us = true };
+    if (slave >= 0)
+        setup =
+            (struct subprocess_setup){ { slave, slave, slave }, .on_terminal = true, .dies_with_us = true };
+    top->perf = subprocess_start(words, &setup, err);
+    free_strings(words);
+    return top->perf < 0 ? top->perf : 0;
+}
+
+/* It has nothing to save, and its own way out can wait for a key. */
+static void end_perf(struct top *top)
+{
+    kill(top->perf, SIGKILL);
+    subprocess_wait(top->perf);
+    terminal_discard(&top->terminal);
+}
+
+/* Returns perf's status, 0 after an interrupt, or a negative errno. */
+static int supervise(struct top *top, uint64_t refresh, struct error *err)
+{
+    int status = start_perf(top, err);
+    if (status < 0)
+        return status;
+    uint64_t next_map = clock_now() + refresh;
+    while (!subprocess_has_ended(top->perf, &status)) {
+        bool interrupted = !terminal_relay(&top->terminal);
+        if (interrupted || process_refresh(&top->jvm.process) < 0) {
+            end_perf(top);
+            return interrupted ? 0 : fail(err, -ESRCH, "JVM %d has ended", top->jvm.pid);
+        }
+        uint64_t now = clock_now();
+        if (!refresh || now < next_map ||
+            (top->terminal.last_key && now < top->terminal.last_key + KEY_PAUSE))
+            continue;
+        /* A JVM that cannot answer now is asked again later; perf goes on with the map that it has. */
+        struct map_result result;
+        target_renew(top->arguments, &top->jvm);
+        if (renew_map(top, &result, err) > 0) {
+            end_perf(top);
+            if ((status = start_perf(top, err)) < 0)
+                return status;
+        }
+        next_map = clock_now() + refresh;
+    }
+    return status;
+}
+
+static int run(struct arguments *arguments)
+{
+    struct top top = { .arguments = arguments, .request = mapping_request(arguments) };
+    uint64_t refresh = argument_duration(arguments, OPTION_REFRESH, DEFAULT_REFRESH);
+    struct map_result result;
+    struct error err;
+    target_open(arguments, &top.jvm);
+    int rc = renew_map(&top, &result, &err);
+    if (rc >= 0) {
+        mapping_warn(&top.jvm, &top.request, &result);
+        terminal_open(&top.terminal);
+        rc = supervise(&top, refresh, &err);
+        terminal_close(&top.terminal);
+    }
+    jvm_close(&top.jvm);
+    free((char *)top.request.options);
+    return rc < 0 ? conclude(rc, &err) : rc;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .run = run,
+    .summary = "Run perf top, with names that stay current",
+    .usage = "[--refresh SECONDS] [--inline] TARGET [-- PERF_TOP_OPTION...]",
+    .examples = "perf-java top 1234\nperf-java top --refresh 30 app.jar -- --stdio -F 999",
+    .options = TAKES_TARGET | TAKES_MAP_STYLE | TAKES(OPTION_REFRESH),
+    .operands_max = 1,
+    .takes_rest = true,
+};

@@ -1,0 +1,201 @@
+#include "attach/recording/jitdump.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/jvm/collections.h"
+#include "attach/jvm/embedded_agent.h"
+#include "attach/jvm/files.h"
+#include "attach/jvm/subprocess.h"
+#include "attach/recording/perf_writer.h"
+
+enum { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2 };
+
+struct jitdump_header {
+    uint32_t magic, version, size, machine, padding, pid;
+    uint64_t time, flags;
+};
+
+struct jitdump_prefix {
+    uint32_t id, size;
+    uint64_t time;
+};
+
+struct jitdump_load {
+    uint32_t pid, tid;
+    uint64_t vma, start, size, index;
+};
+
+struct jitdump_line {
+    uint64_t address;
+    uint32_t line, discriminator;
+};
+
+_Static_assert(sizeof(struct jitdump_header) == 40 && sizeof(struct jitdump_load) == 40,
+               "as perf reads them");
+
+char *jitdump_directory(const char *recording_path)
+{
+    return must_format("%s.java/jit", recording_path);
+}
+
+static void put_record(FILE *file, uint32_t id, uint64_t time, char *body)
+{
+    struct jitdump_prefix prefix = { id, (uint32_t)(sizeof(prefix) + arrlenu(body)), time };
+    fwrite(&prefix, sizeof(prefix), 1, file);
+    fwrite(body, arrlenu(body), 1, file);
+    arrfree(body);
+}
+
+static void add_line(char **body, uint64_t address, uint32_t line, const char *file)
+{
+    file = *file ? file : "unknown";
+    append_bytes(body, (&(struct jitdump_line){ address, line }), sizeof(struct jitdump_line));
+    append_bytes(body, file, strlen(file) + 1);
+}
+
+/* Each range gets the file and the line of its innermost frame. The tail has no line. */
+static void put_lines(FILE *file, const struct wire_load *load, uint64_t time)
+{
+    struct load_method *methods = load_methods(load);
+    const struct inline_range *ranges = load_ranges(load);
+    char *body = NULL;
+    append_bytes(&body, ((uint64_t[]){ load->start, load->range_count + 1 }), 2 * sizeof(uint64_t));
+    for (uint32_t i = 0; i < load->range_count; i++)
+        add_line(&body, load->start + (i ? ranges[i - 1].end : 0), ranges[i].position,
+                 methods[load_scopes(load)[ranges[i].scope].method].file);
+    add_line(&body, load->start + ranges[load->range_count - 1].end, 0, methods[0].file);
+    put_record(file, JIT_CODE_DEBUG_INFO, time, body);
+    arrfree(methods);
+}
+
+static void put_code(FILE *file, pid_t pid, const struct wire_load *load, uint64_t time, uint64_t index)
+{
+    if (load->range_count > 0)
+        put_lines(file, load, time);
+    struct jitdump_load head = { (uint32_t)pid, (uint32_t)pid, load->start, load->start, load->size, index };
+    char *body = NULL;
+    append_bytes(&body, &head, sizeof(head));
+    append_bytes(&body, load_names(load), strlen(load_names(load)) + 1);
+    char *code = memset(arraddnptr(body, load->size), 0, load->size);
+    memcpy(code, load_code(load), load->code_size);
+    put_record(file, JIT_CODE_LOAD, time, body);
+}
+
+/* In perf a later load covers an earlier one. Each is dated just before its first sample, which makes up for
+ * late events. Replayed stubs nest, so they come before all, the larger first. */
+static void put_history(FILE *file, const struct history *history)
+{
+    uint64_t first = UINT64_MAX;
+    for (size_t i = 0; i < arrlenu(history->codes); i++)
+        if (history->codes[i].samples && history->codes[i].first_sample < first)
+            first = history->codes[i].first_sample;
+    for (size_t i = 0; i < arrlenu(history->codes); i++) {
+        const struct code *code = &history->codes[i];
+        bool nests = code->load->kind == CODE_STUB && code->load->replayed;
+        uint64_t time =
+            nests ? first - 64 + (uint64_t)__builtin_clz(code->load->size) : code->first_sample - 1;
+        if (code->samples)
+            put_code(file, history->head.pid, code->load, time, i);
+    }
+}
+
+static int write_dump(const struct recording *recording, const char *path)
+{
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        return -errno;
+    struct jitdump_header header = { 0x4A695444, 1, sizeof(header),
+                                     ((const Elf64_Ehdr *)embedded_agent)->e_machine,
+                                     .pid = (uint32_t)getpid() };
+    fwrite(&header, sizeof(header), 1, file);
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        put_history(file, &recording->histories[i]);
+    bool failed = ferror(file);
+    return fclose(file) != 0 || failed ? -errno : 0;
+}
+
+/* perf finds a dump by a mapping of it. The mapping is given our own pid: with the JVM's, perf would look for
+ * the dump inside that JVM's container. */
+static void add_marker(struct perf_writer *writer, const char *dump)
+{
+    struct {
+        struct perf_event_header header;
+        pid_t pid, tid;
+        uint64_t start, size, offset;
+        char path_and_trailer[PATH_MAX + 64];
+    } marker = { { PERF_RECORD_MMAP, PERF_RECORD_MISC_USER }, getpid(), getpid(), 4096, 4096 };
+    int size = snprintf(marker.path_and_trailer, PATH_MAX, "%s", dump);
+    marker.header.size =
+        (uint16_t)(offsetof(__typeof__(marker), path_and_trailer) + ((size_t)size + 8) / 8 * 8 +
+                   perf_trailer_size(&writer->header->events[0].attr));
+    perf_writer_add(writer, &marker, marker.header.size);
+}
+
+static bool has_history(const struct recording *recording, pid_t pid)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        if (recording->histories[i].head.pid == pid)
+            return true;
+    return false;
+}
+
+/* The code cache's own mappings are left out: each time that it grew, they would cover the ELF files. */
+static int write_marked_copy(struct recording *recording, const char *path, const char *dump)
+{
+    struct perf_writer writer = { .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                                  .header = &recording->perf.header };
+    if (writer.fd < 0)
+        return -errno;
+    add_marker(&writer, dump);
+    perf_reader_rewind(&recording->perf);
+    struct perf_mapping mapping;
+    for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));)
+        if (!perf_parse_mapping(record, &mapping) || !mapping.generated ||
+            !has_history(recording, mapping.pid))
+            perf_writer_add(&writer, record, recording->perf.record_size);
+    int rc = perf_writer_finish(&writer);
+    close(writer.fd);
+    return rc;
+}
+
+static int inject_in(struct recording *recording, const char *directory, struct error *err)
+{
+    char *dump = must_format("%s/jit-%d.dump", directory, getpid()),
+         *marked = must_format("%s/marked.data", directory),
+         *injected = must_format("%s/injected.data", directory), **words = NULL, *output = NULL;
+    add_words(&words, "perf", "inject", "--jit", "-i", marked, "-o", injected, NULL);
+    int rc = write_dump(recording, dump);
+    if (rc == 0)
+        rc = write_marked_copy(recording, marked, dump);
+    if (rc < 0)
+        error_set(err, "cannot write in %s: %s", directory, strerror(-rc));
+    else if (subprocess_capture(words, &output, err) != 0)
+        rc = -EIO;
+    else if (rename(injected, recording->path) < 0)
+        rc = fail_errno(err, "replace %s", recording->path);
+    for (char **path = (char *[]){ dump, marked, injected, NULL }; *path; path++) {
+        unlink(*path);
+        free(*path);
+    }
+    free(output);
+    free_strings(words);
+    return rc;
+}
+
+int jitdump_inject(struct recording *recording, struct error *err)
+{
+    char *directory = jitdump_directory(recording->path);
+    char *absolute = mkdir(directory, 0700) == 0 ? realpath(directory, NULL) : NULL;
+    int rc = absolute ? inject_in(recording, absolute, err) : fail_errno(err, "create %s", directory);
+    if (rc < 0)
+        remove_tree(directory);
+    free(absolute);
+    free(directory);
+    return rc;
+}

@@ -1,0 +1,101 @@
+#include "attach/views/profile.h"
+
+#include "agent/symbols/java_name.h"
+#include "attach/jvm/collections.h"
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){ 0 };
+    sh_new_arena(profile->names);
+    arrput(profile->nodes, (struct profile_node){ .name = profile_name(profile, "all", 3) });
+}
+
+void profile_free(struct profile *profile)
+{
+    shfree(profile->names);
+    arrfree(profile->nodes);
+    hmfree(profile->children);
+}
+
+uint32_t profile_name(struct profile *profile, const char *name, size_t size)
+{
+    char escaped[JAVA_NAME_MAX + 1];
+    size = escape_name(escaped, JAVA_NAME_MAX, name, size, ESCAPE_TEXT);
+    /* Ours have none, but a thread's name or another tool's map may. It would split a folded stack. */
+    for (char *at = escaped; (at = memchr(at, ';', size - (size_t)(at - escaped)));)
+        *at = ':';
+    ptrdiff_t index = shgeti(profile->names, escaped);
+    if (index >= 0)
+        return (uint32_t)index;
+    shput(profile->names, escaped, true);
+    return (uint32_t)shlen(profile->names) - 1;
+}
+
+static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name)
+{
+    uint64_t key = (uint64_t)parent << 32 | name;
+    uint32_t child = hmget(profile->children, key);
+    if (!child) {
+        child = (uint32_t)arrlen(profile->nodes);
+        arrput(profile->nodes, ((struct profile_node){ .name = name, .parent = parent }));
+        hmput(profile->children, key, child);
+    }
+    return child;
+}
+
+void profile_add(struct profile *profile, enum side side, const struct frame *frames, size_t depth,
+                 double samples)
+{
+    uint32_t node = 0;
+    for (size_t i = 0; i < depth; i++) {
+        node = child_of(profile, node, frames[i].name);
+        profile->nodes[node].kinds[frames[i].kind] += (float)samples;
+    }
+    profile->nodes[node].self[side] += samples;
+    profile->totals[side] += samples;
+}
+
+static int compare_names(const void *a, const void *b, void *context)
+{
+    const struct profile *profile = context;
+    return strcmp(profile->names[*(const uint32_t *)a].key, profile->names[*(const uint32_t *)b].key);
+}
+
+/* Sorts the names, not the nodes, which are many more: each name then links its nodes to their parents. */
+void profile_sort(struct profile *profile)
+{
+    size_t name_count = shlenu(profile->names);
+    uint32_t *order = must_calloc(name_count, sizeof(*order)),
+             *first_with_name = must_calloc(name_count, sizeof(*order));
+    for (uint32_t i = 0; i < name_count; i++)
+        order[i] = i;
+    qsort_r(order, name_count, sizeof(*order), compare_names, profile);
+
+    struct profile_node *nodes = profile->nodes;
+    for (uint32_t node = 1; node < arrlenu(nodes); node++) {
+        nodes[node].next_sibling = first_with_name[nodes[node].name];
+        first_with_name[nodes[node].name] = node;
+    }
+    for (size_t i = name_count; i-- > 0;) {
+        for (uint32_t node = first_with_name[order[i]], next; node; node = next) {
+            next = nodes[node].next_sibling;
+            nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
+            nodes[nodes[node].parent].first_child = node;
+        }
+    }
+    free(order);
+    free(first_with_name);
+    hmfree(profile->children);
+}
+
+uint32_t profile_next(const struct profile *profile, uint32_t node, size_t *depth)
+{
+    const struct profile_node *nodes = profile->nodes;
+    if (nodes[node].first_child) {
+        ++*depth;
+        return nodes[node].first_child;
+    }
+    for (; node && !nodes[node].next_sibling; --*depth)
+        node = nodes[node].parent;
+    return nodes[node].next_sibling;
+}

@@ -1,0 +1,63 @@
+/* Stacks and their sample counts, as a tree. Frames with one name are one frame, however they ran. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The page knows these by their order. */
+enum frame_kind {
+    FRAME_JAVA, /* compiled, by an unknown compiler */
+    FRAME_C1,
+    FRAME_C2,
+    FRAME_INLINED,
+    FRAME_INTERPRETED,
+    FRAME_NATIVE,
+    FRAME_JVM,
+    FRAME_KERNEL,
+    FRAME_OTHER, /* threads, and the roots of broken stacks */
+    FRAME_KIND_COUNT,
+};
+
+struct frame {
+    uint32_t name;
+    enum frame_kind kind;
+};
+
+/* A differential profile holds two. */
+enum side { SIDE_MAIN, SIDE_BASE };
+
+struct profile_node {
+    uint32_t name, parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
+    double self[2];
+    float kinds[FRAME_KIND_COUNT]; /* samples, by how the frame ran */
+};
+
+struct profile {
+    struct {
+        char *key;
+        bool value;
+    } * names;
+    struct profile_node *nodes;
+    struct {
+        uint64_t key;
+        uint32_t value;
+    } * children;
+    double totals[2];
+};
+
+void profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* Escapes name, and gives its index in profile->names. */
+uint32_t profile_name(struct profile *profile, const char *name, size_t size);
+
+/* frames has the root first. */
+void profile_add(struct profile *profile, enum side side, const struct frame *frames, size_t depth,
+                 double samples);
+
+/* Orders siblings by name. Nothing may be added afterwards. */
+void profile_sort(struct profile *profile);
+
+/* The node after this one, parents before children; 0 at the end. Keeps *depth up to date. */
+uint32_t profile_next(const struct profile *profile, uint32_t node, size_t *depth);

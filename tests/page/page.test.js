@@ -189,7 +189,9 @@ test("a long name loses its package, then its end", async tab => {
   const labels = (await tab.boxes()).map(box => box.label);
   equal(labels[2], "Short.run");
   assert.match(labels[3], /^Longx{50,150}…$/);
-  await tab.press("m", "Enter");
+  await tab.press("m", "ArrowDown", "Enter");
+  const overflows = await tab.page.$$eval("td:first-child", cells => cells.map(cell => cell.scrollWidth > cell.clientWidth));
+  deepEqual(overflows, [false, false, false, false]);
   equal(await tab.page.evaluate(() => document.documentElement.scrollWidth), 1200);
 });
 

@@ -108,7 +108,6 @@ class MethodTable {
     });
     this.body = table.createTBody();
     this.body.addEventListener("keydown", event => this.moveFocus(event));
-    table.classList.toggle("wide", profile.differential);
     table.hidden = true;
   }
 
@@ -141,7 +140,8 @@ class MethodTable {
    * @param {number} index
    */
   rowOf(method, index) {
-    const row = document.createElement("tr"), button = textElement("button", this.names[method.name]);
+    const row = document.createElement("tr"), button = document.createElement("button");
+    button.appendChild(textElement("bdi", this.names[method.name])).dir = "ltr";
     button.title = this.names[method.name];
     // One stop for Tab in each table; the arrows move within it.
     button.tabIndex = index ? -1 : 0;

@@ -202,7 +202,7 @@ test("the page's policy forbids requests", async tab => {
 });
 
 test("an empty profile shows a message", async tab => {
-  // The tool may refuse to write a page without samples, so this takes them out of one.
+  // The tool refuses to write a page without samples, so this takes them out of one.
   const html = readFileSync(flame(SMALL), "utf8").replace(/"nodes":\[[^\]]*\]/, '"nodes":[1]');
   await tab.open(writeScratch(".html", html));
   equal(await tab.text("#empty:visible"), "This profile has no samples.");

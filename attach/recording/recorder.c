@@ -43,6 +43,7 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
         return fail(err, -ENOTSUP, "%s; use --stacks fp", obstacle);
     if (*mode == STACKS_AUTO && obstacle && !keeps_frame_pointers)
         arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
+    recorder->chose_to_copy = *mode == STACKS_AUTO && !keeps_frame_pointers && !obstacle;
     if (*mode == STACKS_AUTO)
         *mode = keeps_frame_pointers || obstacle ? STACKS_FP : STACKS_COPY;
     if (*mode == STACKS_FP && !keeps_frame_pointers)
@@ -158,6 +159,13 @@ static int put_in_place(struct recorder *recorder, struct error *err)
 int recorder_run(struct recorder *recorder, struct error *err)
 {
     int rc = recorder_loop(recorder, err);
+    /* Some kernels let an ordinary user sample, but not copy stacks. */
+    if (rc == -EACCES && recorder->chose_to_copy) {
+        unlink(recorder->temporary);
+        recorder->sampling.stacks = STACKS_AUTO;
+        choose_stacks(recorder, false, "the kernel does not let this user copy stacks (run as root)", err);
+        rc = recorder_loop(recorder, err);
+    }
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < arrlenu(recorder->subjects); i++)

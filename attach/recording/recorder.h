@@ -17,6 +17,7 @@ struct recorder {
 
     char **notes; /* an stb array of what the user should know; the caller may take them at any time */
 
+    bool chose_to_copy;
     char *temporary;
     struct subject **subjects;
     struct symtab *listing; /* of a JVM that takes no agent, from before the recording */

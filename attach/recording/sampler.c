@@ -122,13 +122,12 @@ bool sampler_has_ended(struct sampler *sampler)
 int sampler_explain(const struct sampler *sampler, struct error *err)
 {
     subprocess_explain("perf record", sampler->status, sampler->log, err);
-    if (strstr(err->text, "paranoid") || strstr(err->text, "ermission"))
-        error_set(
-            err,
-            "perf may not record here (kernel.perf_event_paranoid is %ld); run as root, or `sudo sysctl "
-            "kernel.perf_event_paranoid=1`; in a container, add CAP_PERFMON",
-            kernel_setting("perf_event_paranoid", 2));
-    return -EIO;
+    if (!strstr(err->text, "paranoid") && !strstr(err->text, "ermission"))
+        return -EIO;
+    return fail(err, -EACCES,
+                "perf may not record here (kernel.perf_event_paranoid is %ld); run as root, or `sudo sysctl "
+                "kernel.perf_event_paranoid=1`; in a container, add CAP_PERFMON",
+                kernel_setting("perf_event_paranoid", 2));
 }
 
 void sampler_close(struct sampler *sampler)

@@ -41,6 +41,8 @@ struct place {
 struct guesses {
     struct place places[PUSHED_WORDS_MAX + 16];
     size_t count;
+    bool first_is_rule; /* its frames are kept even if the walk breaks further up, unless another place holds
+                         */
 };
 
 enum step { STEPPED, FAILED, OUTERMOST };
@@ -288,14 +290,19 @@ static enum step step_compiled(struct walk *walk, struct frame *frame, struct bl
         return blob->frame_size && place_at(walk, slot, 0, true, &place) ? leave_java(walk, frame, place)
                                                                          : FAILED;
 
-    if (in_prologue(walk, frame, blob, &place) || finish_return(walk, frame, &place))
+    bool is_partial = in_prologue(walk, frame, blob, &place) || finish_return(walk, frame, &place);
+    if (is_partial)
         guess(guesses, place);
-    if (blob->frame_size)
-        guess_slot(walk, guesses, slot, 0, true);
+    bool has_code_in_slot =
+        blob->frame_size && place_at(walk, slot, 0, true, &place) && in_code_cache(walk, place.pc);
+    if (has_code_in_slot && !is_partial)
+        guess(guesses, place);
+    guesses->first_is_rule = guesses->count > 0;
     /* Code after the epilogue, such as the slow path of a poll; and method handle intrinsics. */
     guess_slot(walk, guesses, frame->sp, frame->fp, false);
     guess_slot(walk, guesses, frame->sp + WORD, 0, true);
-    for (uint64_t pushed = 1; blob->frame_size && pushed <= PUSHED_WORDS_MAX; pushed++)
+    /* Looking past a slot that holds code would leap over real frames, such as a virtual thread's. */
+    for (uint64_t pushed = 0; blob->frame_size && !has_code_in_slot && pushed <= PUSHED_WORDS_MAX; pushed++)
         guess_slot(walk, guesses, slot + pushed * WORD, 0, true);
     return FAILED;
 }
@@ -455,16 +462,16 @@ static enum walk_end try_guesses(struct walk *walk, const struct frame *frame, c
     const struct blob *blob =
         in_code_cache(walk, frame->pc) ? code_cache_find(&walk->java->cache, frame->pc) : NULL;
     bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
-    for (size_t i = 0; i < guesses->count && walk->guesses < GUESSES_MAX; i++) {
+    for (size_t i = 0; i < guesses->count + guesses->first_is_rule && walk->guesses < GUESSES_MAX; i++) {
         struct frame caller = *frame;
-        struct place place = guesses->places[i];
+        struct place place = guesses->places[i % guesses->count];
         if (!can_be_return_address(walk, place.pc) ||
             (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
             continue;
         walk->guesses++;
         enum walk_end end = walk_from(walk, &caller);
         walk->guesses--;
-        if (end == WALK_WHOLE || walk->entry_depth > depth ||
+        if (end == WALK_WHOLE || walk->entry_depth > depth || i == guesses->count ||
             (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
             return end;
         walk->depth = depth;
@@ -483,6 +490,7 @@ static enum walk_end walk_from(struct walk *walk, struct frame *frame)
         walk->steps_left--;
         walk->stack.outrun = false;
         guesses.count = 0;
+        guesses.first_is_rule = false;
         result = step(walk, frame, &guesses);
     }
     return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);

@@ -154,3 +154,28 @@ at_least() {
 agent_status() {
     "$PERF_JAVA" check --json "$PID" | jq -r ".agent.$1"
 }
+
+# count PATTERN FOLDED_FILE: the samples of the stacks that match a Perl pattern.
+count() {
+    PATTERN=$1 perl -ne '$sum += $1 if /$ENV{PATTERN}/ && / (\d+)$/; END { print $sum + 0 }' "$2"
+}
+
+# share_at_least PERCENT PART_PATTERN WHOLE_PATTERN FOLDED_FILE
+share_at_least() {
+    at_least "$1" "$(count "^(?=.*$3).*$2" "$4")" "$(count "$3" "$4")"
+}
+
+# account LABEL: the count on that line of record's closing account, in $output.
+account() {
+    sed -n "s/^ *$1  *\([0-9]*\) .*/\1/p" <<<"$output"
+}
+
+# check_phases CHURN_LOG: reads "TIME NAME" for each sample of Churn's main thread in generated code.
+check_phases() {
+    perl -ne 'if ($ARGV ne "-") { push @phases, [$1, $2 / 1e9, $3 / 1e9] if /^phase (\d+) (\d+) (\d+)/; next }
+        my ($time, $name) = /(\d+\.\d+):? +(.*)/ or next;
+        my ($phase) = grep { $_->[1] <= $time && $time <= $_->[2] } @phases or next;
+        if ($name =~ /Phase(\d+)\./) { $1 == $phase->[0] ? $right++ : die "$name in phase $phase->[0]\n" }
+        elsif ($name =~ /unknown/) { $unnamed++ }
+        END { print $right + 0, " ", $right + $unnamed, "\n" }' "$1" -
+}

@@ -1,0 +1,216 @@
+#!/usr/bin/env bats
+# How a recording begins and ends, and what can be made of it.
+
+load ../helpers
+
+start_busy() {
+    need_perf
+    start_java "${STACKS[@]}" "$@" Stacks 120 "${DEPTH:-3}"
+    JVM=$PID
+}
+
+# Sets PID to the command's.
+start_recording() {
+    spawn record.log "$PERF_JAVA" record "$@" "$JVM"
+    await has_samples
+}
+
+has_samples() {
+    [ -n "$(find . -maxdepth 1 -name 'perf.data.*.new' -size +200k)" ]
+}
+
+assert_good_recording() {
+    "$PERF_JAVA" flame -i "${1:-perf.data}" -o out.folded 2>flame.log
+    [ ! -s flame.log ]
+    share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^java;' out.folded
+}
+
+# Without the native frames, whose names depend on the files of this machine.
+java_stacks() {
+    perl -ne '$sum{$1} += $2 if /;(Churn\.main;.*Phase\d+\.\w+) (\d+)$/; END { print "$_ $sum{$_}\n" for sort keys %sum }'
+}
+
+no_history_thread() {
+    ! grep -qs 'perfmap history' "/proc/$JVM"/task/*/comm
+}
+
+@test "Ctrl-C and the JVM's death both leave a good recording, and the earlier one is kept" {
+    start_busy
+    start_recording
+    kill -INT "$PID"
+    wait "$PID"
+    start_recording
+    kill -KILL "$JVM"
+    wait "$PID"
+    assert_good_recording
+    assert_good_recording perf.data.old
+    refute cmp -s perf.data perf.data.old
+}
+
+@test "if the command is killed, perf and the history end by themselves" {
+    start_busy
+    start_recording
+    local perf
+    perf=$(pgrep -P "$PID")
+    kill -KILL "$PID"
+    await no_history_thread
+    await has_ended "$perf"
+    run "$PERF_JAVA" flame -i "perf.data.$PID.new" -o out.folded
+    [[ $status = 0 && $output = *"cut short"* ]]
+    PID=$JVM assert_unharmed
+}
+
+@test "a failed attempt displaces nothing, and says what perf said" {
+    start_busy
+    echo earlier >perf.data
+    fails_with nosuchevent "$PERF_JAVA" record -e nosuchevent "$PID"
+    fails_with "cannot run perf" env PATH=/nowhere "$PERF_JAVA" record "$PID"
+    [[ $(echo perf.data*) = perf.data && $(cat perf.data) = earlier ]]
+    output=$("$PERF_JAVA" record -o other.data -- /no/such/program 2>&1) || [ $? = 127 ]
+    [[ $output = *"cannot run /no/such/program"* ]]
+}
+
+@test "a full disk and the history's limit end in a warning, and spare the JVM" {
+    need_root
+    start_busy
+    run "$PERF_JAVA" record -d 0.3 --max-history 8k "$PID"
+    [[ $status = 0 && $output = *"reached its size limit"* ]]
+    [ "$(stat -c %s perf.data.java/*)" -le 8192 ]
+    mkdir small
+    run unshare -m sh -c "mount -t tmpfs -o size=600k tmpfs small; '$PERF_JAVA' record -d 60 -o small/perf.data $PID"
+    [[ $output = *"No space left"*" samples in "* ]]
+    assert_unharmed
+}
+
+@test "another user's JVM in a container, with native names after it has gone" {
+    contain "-pfm --mount-proc" "mount -t tmpfs tmpfs /tmp"
+    LAUNCHER+=("${NOBODY[@]}")
+    start_busy
+    "$PERF_JAVA" record -d 0.5 "$PID"
+    cmp "$MAP" "/proc/$PID/root/tmp/perf-1.map"
+    assert_no_litter 1
+    kill -KILL "$PID"
+    assert_good_recording
+    grep -q JavaCalls::call_helper out.folded
+}
+
+@test "a user without root records a JVM of their own" {
+    need_root
+    "${NOBODY[@]}" perf record -q -B --no-bpf-event -o user.data -- true || skip "users cannot run perf here"
+    cp "$PERF_JAVA" .
+    LAUNCHER=("${NOBODY[@]}")
+    start_busy
+    "${NOBODY[@]}" ./perf-java flame -d 0.5 -o out.folded "$PID"
+    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+}
+
+@test "any event, with any layout of samples" {
+    need_perf
+    start_java Javac 120
+    "$PERF_JAVA" flame -d 1 -e page-faults -o out.folded "$PID" -- -c 1 -d --sample-cpu -W
+    [[ $(perf evlist -i perf.data) = page-faults* && $(count ';Javac\.main;' out.folded) -gt 0 ]]
+    run "$PERF_JAVA" flame -d 0.5 -e '{cpu-clock,page-faults}' -o out.folded "$PID"
+    [[ $status = 0 && $output = *"several events"* ]]
+    share_at_least 95 ';Javac\.main;' '^java;' out.folded
+    perf script -i perf.data >script
+    grep -q 'page-faults:' script
+}
+
+@test "stacks that outrun the copy or the kernel's limit are counted" {
+    DEPTH=200 start_busy -XX:+PreserveFramePointer
+    run "$PERF_JAVA" flame -d 0.3 --stacks copy --stack-size 1k -o out.folded "$PID"
+    [[ $(account 'truncated stacks') -gt 100 && $output = *"raise --stack-size"* ]]
+    share_at_least 97 '^java;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
+    run "$PERF_JAVA" record -d 0.3 "$PID"
+    [[ $(account 'cut by max depth') -gt 100 || $(sysctl -n kernel.perf_event_max_stack) -gt 200 ]]
+    "$PERF_JAVA" flame -d 0.3 --stacks none -o out.folded "$PID"
+    share_at_least 90 '^java;Stacks\.leaf' '^java;' out.folded
+}
+
+@test "auto falls back to frame pointers, and says so" {
+    need_root
+    start_busy
+    run unshare -m sh -c "mount --bind /dev/null /proc/$PID/mem; '$PERF_JAVA' record -d 0.3 $PID"
+    [[ $status = 0 && $output = *"using frame pointers, because the memory"* ]]
+    need_jdk 11
+    start_busy -XX:-EnableDynamicAgentLoading -XX:+PreserveFramePointer
+    run "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    [[ $status = 0 && $output = *"names come from its own list"* ]]
+    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+}
+
+@test "--jitdump gives stock perf names through time, for sampled code only" {
+    need_perf
+    contain "-pfm --mount-proc" "mount -t tmpfs tmpfs /tmp"
+    start_java "${CHURN[@]}" Churn 120 200
+    "$PERF_JAVA" record -d 1.5 --jitdump "$PID"
+    kill -KILL "$PID"
+    rm "$MAP"
+    perf script -G -i perf.data --ns -F time,ip,sym,dso | grep -E 'jitted-|perf-[0-9]*\.map' | check_phases jvm.log >counts
+    # shellcheck disable=SC2046 # two numbers
+    at_least 97 $(cat counts)
+    [ "$(find perf.data.java -name 'jitted-*' | wc -l)" -lt 300 ]
+    mkdir moved
+    mv perf.data perf.data.java moved/
+    rm -r .debug
+    "$PERF_JAVA" report -i moved/perf.data -- --stdio --no-children -g none | grep -q 'Phase[0-9]*\.'
+}
+
+@test "--jitdump gives disassembly, and the lines of inlined code" {
+    start_busy "${EXACT[@]}"
+    "$PERF_JAVA" record -d 0.5 --jitdump --stacks none "$PID"
+    perf annotate -i perf.data --stdio -s Stacks.leaf | grep -qE 'divsd|fdiv'
+    perf report -i perf.data --stdio --sort srcline | grep -v '^#' | head -n 1 >top
+    grep -qE "Stacks.java:($(grep -nE 'double (divide|shift)' "$SOURCE/tests/java/Stacks.java" | cut -d: -f1 | paste -sd'|'))" top
+}
+
+@test "real programs walk to their main: Rhino and H2" {
+    need_perf
+    [ -e /usr/share/java/js.jar ] && [ -e /usr/share/java/h2.jar ] || skip "needs Debian's rhino and libh2-java"
+    echo 'print("ready"); for (;;) try { JSON.parse(JSON.stringify("a b c".split(/ /).map(x => ({ x: x })))).nope() } catch (e) {}' >load.js
+    start_java -cp /usr/share/java/js.jar org.mozilla.javascript.tools.shell.Main -version 200 load.js
+    "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
+    kill "$PID"
+    share_at_least 99 'shell\.Main\.main;' '^java;' out.folded
+    spawn jvm.log "$JAVA" -cp /usr/share/java/h2.jar org.h2.tools.Shell -url jdbc:h2:mem: \
+        -sql 'select count(distinct mod(x, 997)), sum(length(x || x)) from system_range(1, 99999999999)'
+    sleep 1
+    "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
+    share_at_least 99 'Shell\.main;' '^java;' out.folded
+}
+
+@test "folded output is text that flamegraph.pl accepts, whatever the names" {
+    need_perf
+    start_java -Xbatch Names 120
+    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
+    grep -qF ';names.line\x0affff0000 10 Forged.m0' out.folded
+    local script=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
+    [ -e $script ] || script=$(command -v flamegraph.pl) || skip "needs flamegraph.pl, from libdevel-nytprof-perl"
+    perl "$script" out.folded >out.svg 2>errors
+    [ ! -s errors ]
+    grep -q 'names.計算.m0' out.svg
+}
+
+@test "folded files are read as users save them, and compared by share" {
+    printf '\357\273\277t;a;b 1\r\n\r\nt;a_[j]\t3 \r\nt;a;b 1' >before.folded
+    printf 't;a;b 9\nt;c 1\n' >after.folded
+    [ "$("$PERF_JAVA" flame -i before.folded -o -)" = $'t;a 3\nt;a;b 2' ]
+    [ "$("$PERF_JAVA" flame --base before.folded -i after.folded -o -)" = $'t;a 6 0\nt;a;b 4 9\nt;c 0 1' ]
+    printf 't;a 1\nt;b\n' >bad.folded
+    fails_with "bad.folded, line 2" "$PERF_JAVA" flame -i bad.folded
+}
+
+@test "a stored recording of each format version opens whole; a damaged one opens in part" {
+    command -v perf >/dev/null || skip "needs perf"
+    for sample in "$SOURCE"/tests/recordings/v*; do
+        rm -rf copy
+        cp -r "$sample" copy
+        "$PERF_JAVA" flame -i copy/perf.data -o - | java_stacks | diff - "$sample/java-stacks"
+    done
+    printf x | dd of="$(echo copy/perf.data.java/*)" bs=1 seek=$(($(stat -c %s copy/perf.data.java/*) - 2000)) conv=notrunc status=none
+    truncate -s "$(($(stat -c %s copy/perf.data) * 3 / 4))" copy/perf.data
+    run "$PERF_JAVA" flame -i copy/perf.data -o -
+    [[ $status = 0 && $output = *"perf.data is cut short"*"history of JVM"*"damaged"*Phase* ]]
+    printf '\2' | dd of="$(echo copy/perf.data.java/*)" bs=1 seek=11 conv=notrunc status=none
+    fails_with "use a newer one" "$PERF_JAVA" flame -i copy/perf.data
+}

@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Names that are right through time, and whole stacks, on every JDK.
+
+load helpers
+
+@test "on Churn, after the JVM has gone, each sample has its own phase's name" {
+    need_perf
+    start_java "${CHURN[@]}" -XX:+PreserveFramePointer Churn 3 300
+    "$PERF_JAVA" record "$PID" 2>account.log
+    wait "$PID"
+    mkdir moved
+    mv perf.data perf.data.java moved/
+    rm "$MAP"
+    "$PERF_JAVA" flame -i moved/perf.data -o out.folded
+
+    # perf gives each sample's time and place with no names at all, and so how many belong to each phase.
+    perf script -G -i moved/perf.data --ns -F comm,time,ip,dso | grep -F "($MAP)" >samples
+    perl -ne 'if ($ARGV eq "jvm.log") { push @phases, [$1, $2 / 1e9, $3 / 1e9] if /^phase (\d+) (\d+) (\d+)/ }
+        elsif ($ARGV eq "samples") { my ($time) = /(\d+\.\d+)/; $_->[1] <= $time && $time <= $_->[2] && $ran{$_->[0]}++ for @phases }
+        elsif (/;Phase(\d+)\.[^;]* (\d+)$/) { $named{$1} += $2 } elsif (/;\[unknown Java code\] (\d+)$/) { $unnamed += $1 }
+        END { $named{$_} > $ran{$_} && die "phase $_ has $named{$_} of $ran{$_}\n" for keys %named;
+              $sum += $_ for values %named; print $sum, " ", $sum + $unnamed, "\n" }' jvm.log samples out.folded >counts
+    # shellcheck disable=SC2046 # two numbers
+    at_least 97 $(cat counts)
+
+    "$PERF_JAVA" report -i moved/perf.data -- --stdio --no-children -g none --sort time,sym --time-quantum 1us --ns -F time,sym >report
+    check_phases jvm.log <report >counts
+    # shellcheck disable=SC2046 # two numbers
+    at_least 97 $(cat counts)
+}
+
+@test "a one-second program is named, behind a script, and its status is passed on" {
+    need_perf
+    printf '#!/bin/sh\n"%s" Javac 1\nexit 7\n' "$JAVA" >wrapper
+    run "$PERF_JAVA" record -- sh wrapper
+    [ "$status" = 7 ]
+    LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
+    at_least 99 "$(account 'of those, named')" "$(account 'in generated code')"
+    perf report -i perf.data --stdio --no-children -g none | grep -q 'com\.sun\.tools\.javac\.'
+}
+
+@test "top names phases that began after it started" {
+    need_perf
+    start_java "${CHURN[@]}" Churn 120 2500
+    local jvm=$PID
+    spawn top.log "$PERF_JAVA" top --refresh 0.5 "$jvm" -- --stdio -d 1 -F 500
+    await grep -qE 'Phase[1-9][0-9]*\.' top.log
+    kill "$PID"
+    wait "$PID"
+}
+
+@test "javac's stacks reach main during warm-up, with no JVM flags" {
+    need_perf
+    spawn jvm.log "$JAVA" Javac 120
+    run "$PERF_JAVA" flame -d 5 -o out.folded "$PID"
+    [ "$status" = 0 ]
+    # Before main, the launcher is still loading the class.
+    share_at_least 99 ';Javac\.main[; ]' '^java;(?!.*(LauncherHelper|LoadMainClass|InitializeJVM))' out.folded
+    [ "$(count ';Interpreter[; ]' out.folded)" -le "$(($(count '^java;' out.folded) / 100))" ]
+    [ "$(count 'Javac\.main;.*;asm_' out.folded)" -gt 0 ] || [ "$(id -u)" != 0 ]
+    assert_unharmed
+}
+
+assert_printed_stack() {
+    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
+    local stack
+    stack=$(sed -n 's/^stack /Stacks./p' jvm.log | sed 's/;/;Stacks./g')
+    share_at_least 99 "call_stub[^;]*;$stack(;Stacks\.(divide|shift))?(;(?!Stacks)[^;]*)* \d" ';Stacks\.leaf' out.folded
+    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+}
+
+@test "a stack of depth 200 is the printed one, compiled" {
+    need_perf
+    start_java "${STACKS[@]}" Stacks 120 200
+    assert_printed_stack
+}
+
+@test "a stack of depth 200 is the printed one, interpreted, in stock perf too" {
+    need_perf
+    start_java -Xint Stacks 120 200
+    assert_printed_stack
+    perf script -i perf.data --max-stack 1000 -F ip,sym >script
+    [ "$(perl -00 -ne '$whole++ if (() = /Stacks\.descend/g) == 200 && /Stacks\.main/; END { print $whole }' script)" -gt 100 ]
+    refute grep -q STACK_USER <(perf evlist -v -i perf.data)
+}
+
+@test "stacks pass through native code, and back into Java" {
+    need_perf
+    start_java Calls 120 jni
+    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
+    share_at_least 97 ';Calls\.main;Calls\.compress;.*deflateBytes\w*;Java_java_util_zip' '^java;.*Java_java_util_zip_Deflater_deflate' out.folded
+    kill "$PID"
+    start_java -Dsun.reflect.inflationThreshold=2147483647 -Djdk.reflect.useNativeAccessorOnly=true Calls 120 callback
+    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
+    share_at_least 97 ';Calls\.main;.*\.invoke0;.*call_stub[^;]*;Calls\.work' ';Calls\.work' out.folded
+}
+
+@test "a virtual thread that has parked shows its thawed frames, and no false caller" {
+    need_perf
+    need_jdk 21
+    start_java Calls 120 virtual
+    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
+    share_at_least 97 '^ForkJoinPool[^;]*;\[broken stack\];([^;.]*;)?(Calls\.nest;)*Calls\.work' ';Calls\.work' out.folded
+}
+
+@test "code that is freed during the recording still walks" {
+    need_perf
+    start_java "${CHURN[@]}" Churn 120 100
+    "$PERF_JAVA" flame -d 1.5 -o out.folded "$PID"
+    share_at_least 99 ';Churn\.main;Churn\.run;' ';Phase\d' out.folded
+    [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
+}

@@ -77,7 +77,13 @@ class Tab {
     for (const key of keys) await this.page.keyboard.press(key);
   }
 
-  /** Waits for the drawing that a scroll or a resize causes. */
+  async resize(width) {
+    const before = await this.page.$eval("#canvas", canvas => canvas.width);
+    await this.page.setViewportSize({ width, height: 600 });
+    await this.page.waitForFunction(old => document.getElementById("canvas").width !== old, before);
+  }
+
+  /** Waits for the drawing that a scroll causes. */
   boxes() {
     return this.page.evaluate(() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(window.boxes)))));
   }

@@ -28,7 +28,7 @@ test("frames are as wide as their samples, with the root at the bottom", async t
   const [all, gc] = await tab.boxes();
   equal(all.y - gc.y, 18);
   equal(await tab.text("#summary"), "100 samples");
-  await tab.page.setViewportSize({ width: 900, height: 500 });
+  await tab.resize(1000);
   deepEqual(await tab.layout(), SMALL_LAYOUT);
 });
 
@@ -48,6 +48,7 @@ test("each kind has its colour, in both schemes", async tab => {
   deepEqual(await tab.page.locator("#legend li").allTextContents(),
     ["Java", "Inlined", "Interpreted", "Native", "JVM", "Kernel", "Thread or other", "Search match"]);
   await tab.page.emulateMedia({ colorScheme: "dark" });
+  await tab.page.waitForFunction(() => window.boxes[0].colour === "#49515d");
   equal((await tab.colours())["App.parse"], "#35783d");
 });
 
@@ -78,7 +79,7 @@ test("search counts nested matches once, and reports a bad pattern", async tab =
 test("the reversed view merges leaves, and shows their callers", async tab => {
   await tab.open(flame(SMALL));
   // Wide enough for the label of a frame of 5%, in any font.
-  await tab.page.setViewportSize({ width: 1800, height: 600 });
+  await tab.resize(1800);
   await tab.page.click("#show-reversed");
   deepEqual((await tab.layout()).slice(0, 8), [
     "all 0+100", "Text.scan 0+50", "Heap::collect 50+20", "vfs_write 70+15", "App.parse 85+10", "App.walk 95+5", "App.parse 0+30", "App.walk 30+20",

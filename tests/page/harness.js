@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -77,10 +78,16 @@ class Tab {
     for (const key of keys) await this.page.keyboard.press(key);
   }
 
+  /** Playwright's waitForFunction polls with eval, which the page's policy forbids. */
+  async until(condition, argument) {
+    for (const deadline = Date.now() + WAIT_MS; !await this.page.evaluate(condition, argument); await sleep(20))
+      assert.ok(Date.now() < deadline, `timed out waiting for ${condition}`);
+  }
+
   async resize(width) {
     const before = await this.page.$eval("#canvas", canvas => canvas.width);
     await this.page.setViewportSize({ width, height: 600 });
-    await this.page.waitForFunction(old => document.getElementById("canvas").width !== old, before);
+    await this.until(old => document.getElementById("canvas").width !== old, before);
   }
 
   /** Waits for the drawing that a scroll causes. */

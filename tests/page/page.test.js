@@ -48,7 +48,7 @@ test("each kind has its colour, in both schemes", async tab => {
   deepEqual(await tab.page.locator("#legend li").allTextContents(),
     ["Java", "Inlined", "Interpreted", "Native", "JVM", "Kernel", "Thread or other", "Search match"]);
   await tab.page.emulateMedia({ colorScheme: "dark" });
-  await tab.page.waitForFunction(() => window.boxes[0].colour === "#49515d");
+  await tab.until(() => window.boxes[0].colour === "#49515d");
   equal((await tab.colours())["App.parse"], "#35783d");
 });
 
@@ -246,12 +246,13 @@ test("100,000 stacks give exact figures for little work", async tab => {
   deepEqual(await tab.rows("#method-table"), ["R.again 0 0.00% 100,000 100.00%"]);
 });
 
-test("speedscope imports the folded output", async ({ page }) => {
+test("speedscope imports the folded output", async tab => {
+  const { page } = tab;
   // This is how speedscope's own command hands it a file.
   const folded = readFileSync(flame(SMALL, { suffix: ".folded" }), "base64");
   const loader = writeScratch(".js", `speedscope.loadFileFromBase64("small.folded", "${folded}")`);
   await page.goto(`${new URL("node_modules/speedscope/dist/release/index.html", import.meta.url)}#localProfilePath=${loader}`);
-  await page.waitForFunction(() => document.title.startsWith("small.folded"));
+  await tab.until(() => document.title.startsWith("small.folded"));
   await page.getByText("Sandwich").click();
   const figures = async name => (await page.locator("tr", { hasText: name }).textContent()).replace(name, "");
   equal(await figures("Text.scan"), "50 (50%)50 (50%)");

@@ -104,21 +104,19 @@ static uint16_t line_at(const struct line_table *table, uint16_t bci)
 
 static bool turn_into_lines(struct inlining *tree)
 {
-    struct line_table *tables = calloc(tree->method_count, sizeof(*tables));
+    struct line_table *tables = tree->method_count ? calloc(tree->method_count, sizeof(*tables)) : NULL;
     if (!tables)
         return false;
     for (uint32_t i = 0; i < tree->method_count; i++)
         tables[i].count = vm_line_table(tree->methods[i], &tables[i].lines);
 
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < tree->range_count; i++) {
+    uint32_t count = tree->range_count;
+    tree->range_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
         struct inline_range range = tree->ranges[i];
         range.position = line_at(&tables[tree->scopes[range.scope].method], range.position);
-        const struct inline_range *last = kept ? &tree->ranges[kept - 1] : NULL;
-        kept -= last && last->scope == range.scope && last->position == range.position;
-        tree->ranges[kept++] = range;
+        inlining_append(tree, range);
     }
-    tree->range_count = kept;
 
     for (uint32_t i = 0; i < tree->method_count; i++)
         vm_free(tables[i].lines);

@@ -4,9 +4,11 @@
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/requests.h"
 #include "agent/symbols/options.h"
+#include "agent/vm.h"
 
 static const struct agent_copy this_copy = { AGENT_BUILD, requests_is_active, requests_serve,
                                              requests_retire };
@@ -56,13 +58,16 @@ static const struct agent_copy *find_active_copy(void)
     }
 }
 
-/* Asking how it is, telling it to stop, or making a mistake is no reason to replace an agent. */
+/* Asking how it is, telling it to stop, or making a request that will be refused is no reason to replace an
+ * agent. Nor is a request whose command has timed out, and has removed its socket. */
 static bool needs_this_build(const char *option_list)
 {
     struct options options;
     char error[OPTIONS_ERROR_MAX];
     return options_parse(option_list, &options, error) == 0 &&
-           (options.action == ACTION_MAP || options.action == ACTION_HISTORY);
+           (options.action == ACTION_MAP || options.action == ACTION_HISTORY) &&
+           (!options.reply[0] || access(options.reply, F_OK) == 0) &&
+           !(options.safe_builds_only && vm_has_known_crashes());
 }
 
 int copies_serve(const char *option_list, bool at_startup)

@@ -1,5 +1,6 @@
 #include "agent/keeper.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +13,9 @@
 
 /* After a write the thread rests this many times as long, which bounds it to 5% of one core. */
 #define REST_FACTOR 19
-#define EXIT_PATIENCE (2 * SECOND)
+
+/* A write can hang, on a dead file server. The JVM's own threads wait this long for it, and no longer. */
+#define PATIENCE (2 * SECOND)
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t orders_changed;
@@ -20,6 +23,7 @@ static bool has_condition, has_thread, configured, standing;
 static struct options orders;
 static uint64_t written_changes;
 static int reported_error;
+static _Atomic uint64_t current_interval_ms;
 
 static int write_map(const struct options *options, char *message)
 {
@@ -86,6 +90,7 @@ static int set_interval(int64_t interval_ms)
     pthread_cond_signal(&orders_changed);
     int rc = interval_ms > 0 && !has_thread ? guest_start_thread(keep_current, NULL) : 0;
     orders.interval_ms = rc == 0 ? interval_ms : 0;
+    current_interval_ms = (uint64_t)orders.interval_ms;
     has_thread |= orders.interval_ms > 0;
     return rc;
 }
@@ -110,7 +115,11 @@ int keeper_configure(const struct options *options, bool at_exit)
 
 int keeper_write(const struct options *options, char *message)
 {
-    pthread_mutex_lock(&turn);
+    if (!guest_lock_within(&turn, PATIENCE)) {
+        snprintf(message, OPTIONS_ERROR_MAX,
+                 "the agent is still writing an earlier map; check that file's disk");
+        return -EBUSY;
+    }
     int rc = write_map(options, message);
     pthread_mutex_unlock(&turn);
     return rc;
@@ -118,7 +127,8 @@ int keeper_write(const struct options *options, char *message)
 
 void keeper_write_configured(void)
 {
-    pthread_mutex_lock(&turn);
+    if (!guest_lock_within(&turn, PATIENCE))
+        return;
     if (configured)
         write_unasked();
     pthread_mutex_unlock(&turn);
@@ -132,7 +142,7 @@ static void cancel_orders(void)
 
 void keeper_exit(void)
 {
-    if (!guest_lock_within(&turn, EXIT_PATIENCE))
+    if (!guest_lock_within(&turn, PATIENCE))
         return;
     if (standing)
         write_unasked();
@@ -149,10 +159,7 @@ void keeper_stop(void)
 
 uint64_t keeper_interval_ms(void)
 {
-    pthread_mutex_lock(&turn);
-    uint64_t interval_ms = (uint64_t)orders.interval_ms;
-    pthread_mutex_unlock(&turn);
-    return interval_ms;
+    return current_interval_ms;
 }
 
 void keeper_orders(char *out)

@@ -47,7 +47,7 @@ unit-tests: $(BUILD)/unit-tests
 	$<
 
 test: fixtures $(BUILD)/unit-tests
-	@tests/run '$(BUILD)' $(JDKS)
+	@SHIP='$(SHIP)' tests/run '$(BUILD)' $(JDKS)
 
 C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)
@@ -58,6 +58,7 @@ format:
 lint: | toolchain
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
+	tests/page/lint
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(BASE_FLAGS) \
 		$(JDK_FLAGS) -fno-caret-diagnostics -DAGENT_BUILD='""' -DAGENT_FILE='""' -DAGENT_HASH='""' -DVERSION='""'
 

@@ -102,11 +102,21 @@ static int follow_path(struct inlining *tree, const char *frames, int depth)
     return tree->path[depth - 1];
 }
 
+void inlining_append(struct inlining *tree, struct inline_range range)
+{
+    uint32_t count = tree->range_count;
+    if (count && tree->ranges[count - 1].scope == range.scope &&
+        tree->ranges[count - 1].position == range.position)
+        count--;
+    tree->ranges[count] = range;
+    tree->range_count = count + 1;
+}
+
 int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci)
 {
-    struct inline_range *last = tree->range_count ? &tree->ranges[tree->range_count - 1] : NULL;
+    uint32_t count = tree->range_count;
     int64_t end = pc_offset < tree->code_size ? pc_offset + 1 : tree->code_size;
-    if (depth < 1 || end <= (last ? last->end : 0))
+    if (depth < 1 || end <= (count ? tree->ranges[count - 1].end : 0))
         return 0;
     if (depth > INLINE_DEPTH_MAX || tree->range_count == tree->range_limit)
         return -E2BIG;
@@ -115,10 +125,7 @@ int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, i
         return scope;
     /* Negative indexes stand for method entry and synchronisation. */
     struct inline_range range = { (uint32_t)end, (uint16_t)scope, bci < 0 ? 0 : (uint16_t)bci };
-    if (last && last->scope == range.scope && last->position == range.position)
-        last->end = range.end;
-    else
-        tree->ranges[tree->range_count++] = range;
+    inlining_append(tree, range);
     return 0;
 }
 

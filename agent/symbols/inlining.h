@@ -44,6 +44,9 @@ int inlining_init(struct inlining *tree, uint64_t root, uint32_t code_size, size
  * Returns -E2BIG past INLINE_DEPTH_MAX or INLINE_SCOPES_MAX. */
 int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci);
 
+/* Adds a range, or extends the last one if only its end differs. */
+void inlining_append(struct inlining *tree, struct inline_range range);
+
 void inlining_free(struct inlining *tree);
 
 /* The range that holds offset, or count if it lies after them all. */

@@ -19,6 +19,8 @@ struct map_request mapping_request(const struct arguments *arguments)
         misuse(arguments, "%s", problem);
     if (options.action != ACTION_MAP || options.reply[0] || strcmp(options.file, "-") == 0)
         misuse(arguments, "--options takes only options that shape the map");
+    if (values[OPTION_NO_AGENT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
+        misuse(arguments, "interval= and file= need the agent; use -o with --no-agent");
     if (values[OPTION_OUTPUT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
         misuse(arguments,
                "-o writes one map, here; to have the JVM keep a file current, use file= without -o");

@@ -40,7 +40,9 @@ static int report_with_names(const struct arguments *arguments, struct recording
     else
         rc = recorded_maps_install(recording, &survey, &set_aside, err);
     survey_free(&survey);
-    if (rc == 0)
+    if (rc > 0)
+        say("%s", err->text);
+    if (rc >= 0)
         rc = run_perf(arguments, recording->path, fileno(copy), err);
     recorded_maps_restore(set_aside);
     fclose(copy);

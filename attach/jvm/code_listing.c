@@ -89,7 +89,7 @@ static bool starts_codelist_entry(const char *line)
 /* ID LEVEL STATE pkg.Class.name(DESCRIPTOR) [0xHEADER, 0xBEGIN - 0xEND] */
 static bool add_codelist_entry(struct symtab *tab, char *entry)
 {
-    static const size_t tail_size = 3 * ADDRESS_SIZE + sizeof(" [,  - ]") - 1;
+    static const size_t tail_size = (size_t)3 * ADDRESS_SIZE + sizeof(" [,  - ]") - 1;
     char *name = (char *)after_numbers(entry);
     if (strlen(name) < tail_size)
         return false;

@@ -37,15 +37,18 @@ pid_t socket_peer(int fd)
     return peer.pid;
 }
 
-static int connect_located(struct jvm *jvm, int located)
+/* Another user's socket cannot be this JVM's, but is tried too, to learn whether anyone still uses it. */
+static int connect_located(struct jvm *jvm, int located, uid_t owner)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     memcpy(address.sun_path, files_fd_path(located, NULL).text, sizeof(address.sun_path));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int rc = fd < 0 ? -errno : process_assume_identity(&jvm->process);
+    bool as_jvm = owner == jvm->process.status.uid;
+    int rc = fd < 0 ? -errno : as_jvm ? process_assume_identity(&jvm->process) : 0;
     if (rc == 0) {
         rc = connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -errno : 0;
-        process_resume_identity();
+        if (as_jvm)
+            process_resume_identity();
     }
     if (rc < 0)
         close_fd(&fd);
@@ -60,9 +63,8 @@ static int try_connect(struct jvm *jvm, struct error *err)
     struct stat status;
     int fd = -ENOENT, rc = 0;
     uint64_t pause = 0;
-    if (located >= 0 && fstat(located, &status) == 0 && S_ISSOCK(status.st_mode) &&
-        status.st_uid == jvm->process.status.uid)
-        while ((fd = connect_located(jvm, located)) == -EAGAIN &&
+    if (located >= 0 && fstat(located, &status) == 0 && S_ISSOCK(status.st_mode))
+        while ((fd = connect_located(jvm, located, status.st_uid)) == -EAGAIN &&
                (rc = back_off(&pause, -1, jvm->deadline)) == 0)
             continue;
     close_fd(&located);
@@ -253,6 +255,17 @@ static int signal_and_connect(struct jvm *jvm, struct error *err)
     return rc < 0 ? jvm_wait_failed(jvm, rc, "open its attach socket", err) : fd;
 }
 
+/* Another tool, or a command of ours that timed out, has signalled already, and the socket is on its way. */
+static bool is_being_opened(const struct jvm *jvm)
+{
+    struct stat trigger;
+    if (fstatat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, &trigger, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISREG(trigger.st_mode) || trigger.st_uid != jvm->process.status.uid)
+        return false;
+    time_t age = time(NULL) - trigger.st_mtime;
+    return jvm->process.status.sigquit_pending || (age >= 0 && age < 2);
+}
+
 static int open_socket(struct jvm *jvm, struct error *err)
 {
     uint64_t pause = 0;
@@ -264,7 +277,12 @@ static int open_socket(struct jvm *jvm, struct error *err)
         rc = check_awake(jvm, err);
         if (rc == 0)
             rc = check_signal(jvm, err);
-    } while (rc == -ENOTCONN && process_age(&jvm->process) < SETTLING_TIME &&
+        if (rc == 0 && is_being_opened(jvm))
+            rc = fail(
+                err, -EINPROGRESS,
+                "JVM %d has not yet acted on an earlier request to attach; retry with a longer --timeout",
+                jvm->pid);
+    } while ((rc == -EINPROGRESS || (rc == -ENOTCONN && process_age(&jvm->process) < SETTLING_TIME)) &&
              back_off(&pause, -1, jvm->deadline) == 0);
     if (rc == 0)
         rc = clear_paths(jvm, err);

@@ -123,7 +123,7 @@ static int ask_jvm(struct job *job, struct error *err)
     bool has_stubs;
     int rc = map_builtin_read(job->jvm, &tab, &has_stubs, err);
     job->result->source = has_stubs ? MAP_BY_PERFMAP : MAP_BY_CODELIST;
-    if (rc == 0 && (job->request->output || !has_default_path(&job->options)))
+    if (rc == 0 && job->request->output)
         rc = map_save(job->result->path, 0666, &tab, &job->options.style, err);
     else if (rc == 0)
         rc = map_publish(job->jvm, &tab, &job->options.style, err);
@@ -149,6 +149,9 @@ int map_request(struct jvm *jvm, const struct map_request *request, struct map_r
 
     if (!request->no_agent) {
         rc = request->output ? download_from_agent(&job, err) : ask_agent(&job, err);
+        /* file= names a place in the JVM's tree, where only its agent should write. */
+        if (rc == -ENOEXEC && !has_default_path(&job.options))
+            return fail(err, rc, "%s, and file= needs the agent; use -o", err->text);
         if (rc != -ENOEXEC)
             return rc;
         result->obstacle = *err;

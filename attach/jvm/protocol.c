@@ -151,6 +151,7 @@ int attach_call(struct jvm *jvm, const struct attach_request *request, struct at
             return rc;
         version2 = reply->status == 0 && strtol(reply->text, NULL, 10) >= 2;
         free(reply->bytes);
+        reply->bytes = NULL;
     }
     return exchange(jvm, request, version2, reply, err);
 }

@@ -119,6 +119,18 @@ bool subprocess_has_ended(pid_t pid, int *status)
     return true;
 }
 
+int subprocess_wait_until(pid_t pid, uint64_t deadline)
+{
+    int status;
+    for (uint64_t pause = 0; !subprocess_has_ended(pid, &status);) {
+        if (back_off(&pause, -1, deadline) < 0) {
+            kill(pid, SIGKILL);
+            return subprocess_wait(pid);
+        }
+    }
+    return status;
+}
+
 void subprocess_explain(const char *name, int status, int log, struct error *err)
 {
     char text[1024] = "", line[sizeof(text)] = "", *rest, *end = line;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "attach/jvm/error.h"
@@ -28,6 +29,7 @@ pid_t subprocess_start(char **words, const struct subprocess_setup *setup, struc
 
 /* Returns the status as a shell gives it: 128 and the number for a signal. */
 int subprocess_wait(pid_t pid);
+int subprocess_wait_until(pid_t pid, uint64_t deadline); /* kills it then, or at an interrupt */
 bool subprocess_has_ended(pid_t pid, int *status);
 
 /* Puts a program's complaints, from the file log, into err as one line. */

@@ -80,7 +80,7 @@ static bool take_record(struct parser *parser, const struct wire_head *record)
     } else if (record->type == WIRE_END && number < END_CUT) {
         history->end = (enum wire_end)number;
     }
-    if (record->time > history->ended)
+    if (record->time > history->ended || (history->end > END_JVM_EXIT && history->end != END_CUT))
         history->ended = record->time;
     return load || record->type != WIRE_LOAD;
 }

@@ -65,6 +65,17 @@ int launch_accept(const struct launch *launch, pid_t *pid)
     return fd;
 }
 
+void launch_reap_orphans(const struct launch *launch, pid_t other_child)
+{
+    for (;;) {
+        siginfo_t child = { 0 };
+        if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || !child.si_pid ||
+            child.si_pid == launch->pid || child.si_pid == other_child)
+            return;
+        subprocess_wait(child.si_pid);
+    }
+}
+
 bool launch_has_ended(struct launch *launch)
 {
     if (!launch->ended)
@@ -81,6 +92,7 @@ void launch_pass_interrupt(const struct launch *launch)
 int launch_wait(struct launch *launch)
 {
     for (uint64_t pause = 0; !launch_has_ended(launch);) {
+        launch_reap_orphans(launch, 0);
         if (back_off(&pause, -1, NO_DEADLINE) == -EINTR) {
             launch_pass_interrupt(launch);
             interrupt_signal = 0;

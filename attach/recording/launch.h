@@ -19,6 +19,9 @@ void launch_release(struct launch *launch);
 /* Returns the connection of an agent under the command and gives its JVM's pid, or returns -1. */
 int launch_accept(const struct launch *launch, pid_t *pid);
 
+/* The command's orphans become our children, and a script may be waiting for them to vanish. */
+void launch_reap_orphans(const struct launch *launch, pid_t other_child);
+
 bool launch_has_ended(struct launch *launch);
 
 /* Passes on an interrupt, unless the terminal has sent it to the command as well. */

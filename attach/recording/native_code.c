@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "agent/symbols/clock.h"
 #include "attach/jvm/collections.h"
 #include "attach/jvm/files.h"
 #include "attach/jvm/jvm.h"
@@ -12,6 +13,9 @@
 
 /* libdw's rules take about 400 bytes each. */
 #define RULES_MAX 16384
+/* The container could have put a FIFO where a library was. */
+#define CACHING_TIMEOUT (10 * SECOND)
+
 #define VDSO "[vdso]"
 #define BUILD_ID_MAX 20
 #define MISC_BUILD_ID_SIZE (1U << 15)
@@ -188,7 +192,7 @@ void native_code_add_build_ids(const struct native_code *code, struct perf_heade
 void native_code_cache_files(struct native_code *code, pid_t pid)
 {
     const struct native_mapping *mappings = process_of(code, pid)->mappings;
-    char *paths = NULL, **words = NULL, *output;
+    char *paths = NULL, **words = NULL;
     for (size_t i = 0; i < arrlenu(mappings); i++) {
         if (!mappings[i].file || mappings[i].file->file.fd < 0 || strchr(mappings[i].path, ','))
             continue;
@@ -201,8 +205,10 @@ void native_code_cache_files(struct native_code *code, pid_t pid)
     add_words(&words, "perf", "buildid-cache", "--add", paths, NULL);
     arrput(words, must_format("--target-ns=%d", pid));
     struct error ignored; /* the recording is good without the copies */
-    subprocess_capture(words, &output, &ignored);
-    free(output);
+    pid_t perf = subprocess_start(
+        words, &(struct subprocess_setup){ { TO_NULL, TO_NULL, TO_NULL }, .dies_with_us = true }, &ignored);
+    if (perf > 0)
+        subprocess_wait_until(perf, clock_now() + CACHING_TIMEOUT);
     free_strings(words);
     arrfree(paths);
 }

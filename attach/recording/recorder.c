@@ -9,6 +9,7 @@
 #include "agent/symbols/clock.h"
 #include "attach/jvm/agent_client.h"
 #include "attach/jvm/collections.h"
+#include "attach/jvm/files.h"
 #include "attach/jvm/map_builtin.h"
 #include "attach/jvm/settings.h"
 #include "attach/recording/recorder_loop.h"
@@ -21,13 +22,19 @@ static int make_room(struct recorder *recorder, struct error *err)
     struct stat status;
     if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return fail(err, -EINVAL, "%s is not a regular file; give -o the name of a file", recorder->path);
+    char *old = must_format("%s.old", recorder->path);
+    int rc = recording_check_replaceable(recorder->path, err);
+    if (rc == 0)
+        rc = recording_check_replaceable(old, err);
+    free(old);
+    if (rc < 0)
+        return rc;
     recorder->temporary = must_format("%s.%d.new", recorder->path, getpid());
     recording_remove(recorder->temporary);
     char *directory = recording_directory(recorder->temporary);
-    int rc = mkdir(directory, 0700) < 0
-                 ? fail(err, -errno, "cannot write beside %s: %s; write elsewhere with -o", recorder->path,
-                        strerror(errno))
-                 : 0;
+    rc = mkdir(directory, 0700) < 0 ? fail(err, -errno, "cannot write beside %s: %s; write elsewhere with -o",
+                                           recorder->path, strerror(errno))
+                                    : 0;
     free(directory);
     return rc;
 }
@@ -156,16 +163,28 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     return rc;
 }
 
+/* An ordinary user may be refused the kernel's part of the stacks, or the locked memory for copies.
+ * Returns false if there is nothing more to do without. */
+static bool ask_for_less(struct recorder *recorder)
+{
+    struct error ignored;
+    unlink(recorder->temporary);
+    if (recorder->sampling.stacks != STACKS_NONE && !recorder->sampling.user_only)
+        return recorder->sampling.user_only = true;
+    if (!recorder->chose_to_copy)
+        return false;
+    recorder->sampling.stacks = STACKS_AUTO;
+    return choose_stacks(recorder, false, "perf may not copy stacks for this user (run as root)", &ignored) ==
+           0;
+}
+
 int recorder_run(struct recorder *recorder, struct error *err)
 {
-    int rc = recorder_loop(recorder, err);
-    /* Some kernels let an ordinary user sample, but not copy stacks. */
-    if (rc == -EACCES && recorder->chose_to_copy) {
-        unlink(recorder->temporary);
-        recorder->sampling.stacks = STACKS_AUTO;
-        choose_stacks(recorder, false, "the kernel does not let this user copy stacks (run as root)", err);
-        rc = recorder_loop(recorder, err);
-    }
+    int rc;
+    while ((rc = recorder_loop(recorder, err)) == -EACCES && ask_for_less(recorder))
+        continue;
+    if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
+        close_fd(&recorder->launch->space.listener);
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < arrlenu(recorder->subjects); i++)

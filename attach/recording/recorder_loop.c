@@ -141,6 +141,8 @@ static uint64_t size_so_far(const struct recorder *recorder)
 static bool look_around(struct loop *loop, uint64_t now)
 {
     struct recorder *recorder = loop->recorder;
+    if (recorder->launch)
+        launch_reap_orphans(recorder->launch, loop->sampler->pid);
     bool target_ended = recorder->launch ? launch_has_ended(recorder->launch)
                                          : recorder->subjects[0]->end == END_JVM_EXIT &&
                                                recorder->subjects[0]->channel.fd < 0;

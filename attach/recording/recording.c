@@ -129,6 +129,25 @@ bool recording_is_generated(const struct recording *recording, pid_t pid, uint64
     return false;
 }
 
+int recording_check_replaceable(const char *path, struct error *err)
+{
+    char *directory = recording_directory(path);
+    DIR *entries = opendir(directory);
+    bool is_ours = entries || errno == ENOENT;
+    for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
+        is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
+                  !entry->d_name[strspn(entry->d_name, ".")];
+    if (entries)
+        closedir(entries);
+    if (!is_ours)
+        error_set(err,
+                  "%s is in the way, and is not a recording of yours; move it, or record under another name "
+                  "with -o",
+                  directory);
+    free(directory);
+    return is_ours ? 0 : -EEXIST;
+}
+
 void recording_remove(const char *path)
 {
     char *directory = recording_directory(path);

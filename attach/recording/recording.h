@@ -32,6 +32,9 @@ struct history *recording_history(struct recording *recording, const struct perf
 
 bool recording_is_generated(const struct recording *recording, pid_t pid, uint64_t address);
 
+/* Fails if path.java is anything but a recording's directory. It could well be someone's source file. */
+int recording_check_replaceable(const char *path, struct error *err);
+
 /* Moves both parts, over whatever is at to. */
 int recording_move(const char *from, const char *to, struct error *err);
 void recording_remove(const char *path);

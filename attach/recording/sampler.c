@@ -73,6 +73,8 @@ static char **command_for(const struct sampling *sampling, pid_t target, const c
         /* A stack must be walked while the code and the classes in it still exist. */
         add_words(&words, "--no-buffering", NULL);
     }
+    if (sampling->user_only)
+        add_words(&words, "--user-callchains", NULL);
     add_word_list(&words, sampling->perf_options);
     add_words(&words, "--", "/bin/sh", "-c", LEASH_SCRIPT, NULL);
     return words;

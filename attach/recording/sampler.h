@@ -15,6 +15,7 @@ struct sampling {
     const char *event, *frequency; /* NULL for the default */
     enum stack_mode stacks;
     uint64_t stack_size;
+    bool user_only;            /* no kernel frames in the stacks */
     char *const *perf_options; /* ends in NULL */
 };
 

@@ -95,8 +95,14 @@ bool subject_listen(struct subject *subject)
 void subject_tick(struct subject *subject)
 {
     uint64_t now = clock_now();
-    if (subject->channel.fd >= 0)
+    /* A tick vouches for all before it, which only an open channel with nothing unread can. */
+    if (subject->channel.fd >= 0 && poll(&(struct pollfd){ subject->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&subject->history, now - EVENT_DELAY_MAX);
+    /* A build can start hundreds of JVMs, and each holds descriptors. */
+    if (subject->end == END_JVM_EXIT && subject->history.file && now > subject->hang_up_time + 2 * SECOND) {
+        subject_end(subject);
+        jvm_close(&subject->jvm);
+    }
     if (subject->java && now > SAMPLE_DELAY_MAX)
         code_cache_advance(&subject->java->cache, now - SAMPLE_DELAY_MAX);
 }

@@ -40,6 +40,8 @@ static enum frame_kind kind_of(const struct wire_load *load)
                                              [CODE_COMPILED] = FRAME_JAVA,
                                              [CODE_INTERPRETED] = FRAME_INTERPRETED,
                                              [CODE_MARKER] = FRAME_OTHER };
+    if (load->kind == CODE_STUB && strcmp(load_names(load), "Interpreter") == 0)
+        return FRAME_INTERPRETED;
     return load->tier == 0 ? kinds[load->kind] : load->tier < 4 ? FRAME_C1 : FRAME_C2;
 }
 

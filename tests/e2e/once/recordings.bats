@@ -70,6 +70,18 @@ no_history_thread() {
     [[ $output = *"cannot run /no/such/program"* ]]
 }
 
+@test "a source file is not taken for a recording's directory" {
+    echo 'class Bench {}' >Bench.java
+    fails_with "Bench.java is in the way" "$PERF_JAVA" record -o Bench -- true
+    [ "$(cat Bench.java)" = 'class Bench {}' ]
+}
+
+@test "a launched script sees its orphans vanish" {
+    need_perf
+    # shellcheck disable=SC2016 # for the inner shell
+    timeout 30 "$PERF_JAVA" record -- sh -c 'pid=$(sleep 0.1 >/dev/null & echo $!); while kill -0 $pid; do sleep 0.05; done'
+}
+
 @test "a full disk and the history's limit end in a warning, and spare the JVM" {
     need_root
     start_busy

@@ -1,6 +1,12 @@
 VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+SCDOC ?= scdoc
 
 # These are expanded late, because `make deps` may install the JDK after Make has read this file.
 JDK = $(or $(if $(wildcard $(JAVA_HOME)/include/jvmti.h),$(JAVA_HOME)),$(shell \
@@ -26,7 +32,11 @@ AGENT_BUILD ?= $(shell cat $(AGENT_FILES) | sha256sum | cut -c1-16)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/pic/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all deps demo clean toolchain
+SCRIPT_LIBRARY := $(wildcard bin/*-common.sh)
+SCRIPTS := $(filter-out %.bash $(SCRIPT_LIBRARY),$(wildcard bin/*))
+MAN_PAGES := $(addprefix $(BUILD)/man/,perf-java.1 perf-java-scripts.1 libperfmap.7)
+
+.PHONY: all deps man install install-man uninstall demo clean toolchain
 .DELETE_ON_ERROR:
 
 all: $(AGENT) $(BUILD)/perf-java
@@ -69,12 +79,39 @@ $(BUILD)/libperfmap.so: $(AGENT_OBJECTS) agent/exports.map
 $(BUILD)/perf-java: $(TOOL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
+man: $(MAN_PAGES)
+
+$(BUILD)/man/%: docs/man/%.scd | $(filter deps,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	$(SCDOC) <$< >$@
+
+# perf-java carries its own copy of the agent. The one in LIBDIR is for -agentpath and jattach.
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(BUILD)/perf-java $(SCRIPTS)
+	$(if $(SCRIPT_LIBRARY),install -m 644 -t '$(DESTDIR)$(BINDIR)' $(SCRIPT_LIBRARY))
+	install -D -m 644 $(AGENT) '$(DESTDIR)$(LIBDIR)/libperfmap.so'
+	install -D -m 644 bin/perf-java.bash '$(DESTDIR)$(COMPLETIONDIR)/perf-java'
+	@if command -v $(SCDOC) >/dev/null; then $(MAKE) --no-print-directory install-man; \
+		else echo 'Leaving out the man pages: they need scdoc.' >&2; fi
+
+install-man: man
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(filter %.1,$(MAN_PAGES))
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man7' $(filter %.7,$(MAN_PAGES))
+	umask 022; for script in $(notdir $(SCRIPTS)); do \
+		echo '.so man1/perf-java-scripts.1' >'$(DESTDIR)$(MANDIR)'/man1/$$script.1 || exit; done
+
+uninstall:
+	rm -f $(foreach file,perf-java $(notdir $(SCRIPTS) $(SCRIPT_LIBRARY)),'$(DESTDIR)$(BINDIR)/$(file)')
+	rm -f '$(DESTDIR)$(LIBDIR)/libperfmap.so' '$(DESTDIR)$(COMPLETIONDIR)/perf-java'
+	rm -f $(foreach page,$(notdir $(MAN_PAGES) $(SCRIPTS:=.1)), \
+		'$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(page)')
+
 demo: all
 	@tests/demo '$(BUILD)' '$(JDK)'
 
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk tests/ship/ship.mk
 
 -include $(AGENT_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

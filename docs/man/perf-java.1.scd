@@ -1,0 +1,231 @@
+perf-java(1)
+
+# NAME
+
+perf-java - Java names for Linux perf
+
+# SYNOPSIS
+
+*perf-java* _COMMAND_ [_OPTION_...] [_ARGUMENT_...]++
+*perf java* _COMMAND_ [_OPTION_...] [_ARGUMENT_...]++
+*perf-java* *--help* | *--version*
+
+# DESCRIPTION
+
+perf sees the code that a JVM generates as bare addresses. *perf-java* attaches
+to a running HotSpot JVM, in a container too, and names that code. It needs no
+JDK and no restart of the JVM. Run it as the JVM's user or as root.
+
+_TARGET_ is a pid or thread id as the caller sees it, or the main class or jar
+of exactly one JVM. Results go to standard output; progress and warnings go to
+standard error.
+
+*--* ends the options. With a _TARGET_ or a recording, the rest goes to perf.
+Otherwise it is the command to launch.
+
+# COMMANDS
+
+Each command lists the options that it takes. OPTIONS describes them.
+
+## map
+
+*perf-java map* [_OPTION_...] _TARGET_
+
+Write /tmp/perf-PID.map and print its path. A map has no clock and the JVM
+reuses addresses, so write it right after *perf record*, or use *record*.
+
+Options: *--inline*, *--options*, *--no-agent*, *--output*, *--force*, *--pid*,
+*--timeout*.
+
+## stop
+
+*perf-java stop* _TARGET_
+
+Turn the agent's events off and free its table. The library stays loaded.
+
+Options: *--pid*, *--timeout*.
+
+## list
+
+*perf-java list* [*--json*]
+
+List the JVMs in sight, containers included.
+
+## check
+
+*perf-java check* [_OPTION_...] _TARGET_
+
+Show what stands between a JVM and a good profile, each with its remedy.
+
+Options: *--json*, *--pid*, *--timeout*.
+
+## attach
+
+*perf-java attach* _TARGET_ *load* _LIBRARY_ *true*|*false* [_OPTIONS_]++
+*perf-java attach* _TARGET_ *jcmd* _COMMAND_ [_ARG_...]++
+*perf-java attach* _TARGET_ *properties*|*agentProperties*|*threaddump*++
+*perf-java attach* _TARGET_ *inspectheap*|*datadump*++
+*perf-java attach* _TARGET_ *dumpheap* _FILE_++
+*perf-java attach* _TARGET_ *setflag* _NAME_ _VALUE_++
+*perf-java attach* _TARGET_ *printflag* _NAME_
+
+Send any attach command, with jattach's arguments.
+
+Options: *--pid*, *--timeout*.
+
+## record
+
+*perf-java record* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java record* [_OPTION_...] -- _COMMAND_ [_ARG_...]
+
+Sample a JVM into perf.data. The directory perf.data.java/ beside it holds the
+Java names; keep the two together.
+
+Options: *--duration*, *--freq*, *--event*, *--stacks*, *--stack-size*,
+*--jitdump*, *--max-history*, *--output*, *--force*, *--pid*, *--timeout*.
+
+## report
+
+*perf-java report* [*--input* _FILE_] [-- _PERF_REPORT_OPTION_...]
+
+Run *perf report*, with the recording's names in place.
+
+## flame
+
+*perf-java flame* [*-o* _FILE_] [*--base* _FILE_] [*-i* _FILE_]++
+*perf-java flame* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java flame* [_OPTION_...] -- _COMMAND_ [_ARG_...]
+
+Draw a flame graph (.html; flame.html by default) or write folded stacks
+(.folded). With a _TARGET_ or a _COMMAND_, record to perf.data first.
+
+Options: *--input*, *--base*, *--output*, *--duration*, *--freq*, *--event*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--force*, *--pid*,
+*--timeout*.
+
+## top
+
+*perf-java top* [_OPTION_...] _TARGET_ [-- _PERF_TOP_OPTION_...]
+
+Run *perf top*, with names that stay current.
+
+Options: *--inline*, *--options*, *--no-agent*, *--refresh*, *--force*, *--pid*,
+*--timeout*.
+
+## symbolize
+
+*perf-java symbolize* [_OPTION_...] _TARGET_ [_FILE_]++
+*perf-java symbolize* *--map* _FILE_ [_FILE_]
+
+Copy _FILE_ or standard input, adding Java names to the JIT addresses in it.
+All other bytes stay as they are.
+
+Options: *--map*, *--options*, *--no-agent*, *--force*, *--pid*, *--timeout*.
+
+## tidy
+
+*perf-java tidy* [*--output* _FILE_] _FILE_
+
+Make any runtime's perf map sorted, disjoint and well-formed. Where lines
+overlap, the later one wins. A line that cannot be read is reported by number.
+
+# OPTIONS
+
+*--base* _FILE_
+	Show the change since this recording or folded file.
+
+*-d*, *--duration* _SECONDS_
+	Stop after this time. By default, stop at Ctrl-C or when the JVM exits.
+
+*-e*, *--event* _EVENT_
+	Any perf event. The default is cycles, or cpu-clock where there is none.
+
+*--force*
+	Use the agent even on a JDK with known crashes in its code events.
+
+*-F*, *--freq* _HZ_
+	Samples a second. The default is 999, or 99 above 8 CPUs.
+
+*-h*, *--help*
+	Show the command's options and examples.
+
+*--inline*
+	Name inlined code too, as root->callee->leaf.
+
+*-i*, *--input* _FILE_
+	The recording to read. The default is perf.data.
+
+*--jitdump*
+	Make stock perf exact, with disassembly and Java lines in *perf annotate*.
+
+*--json*
+	Print JSON.
+
+*--map* _FILE_
+	Take the names from this perf map, not from a running JVM.
+
+*--max-history* _SIZE_
+	The limit on each JVM's code history. The default is 1g.
+
+*--no-agent*
+	Load nothing; use the JVM's own list of its code. JDK 8 has no such list.
+
+*--options* _LIST_
+	Agent options, such as msig,sourcepos or interval=1. See *libperfmap*(7).
+
+*-o*, *--output* _FILE_
+	The file to write.
+
+*-p*, *--pid* _PID_
+	The same as _TARGET_.
+
+*--refresh* _SECONDS_
+	The least time between new maps. The default is 5; 0 means never.
+
+*--stack-size* _BYTES_
+	How much of each stack to copy. The default, and the most, is 65528.
+
+*--stacks* _MODE_
+	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*
+	has perf copy each stack and walks the copies (x86-64 only). *none* records
+	no stacks. *auto*, the default, is *copy* where that is possible and the JVM
+	keeps no frame pointers, and otherwise *fp*.
+
+*--timeout* _SECONDS_
+	Give up on the JVM after this time. The default is 10.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, 2 on misuse.
+
+# FILES
+
+/tmp/perf-PID.map
+	One line for each range of code: START SIZE NAME, in bare hex and UTF-8.
+
+perf.data, perf.data.java/
+	A recording, and what names its samples.
+
+# EXAMPLES
+
+A flame graph of 30 seconds, in flame.html:
+
+	perf-java flame -d 30 app.jar
+
+Names for plain perf:
+
+	perf record -p 1234 -- sleep 5; perf-java map 1234; perf report
+
+A map that stays current, for bpftrace:
+
+	perf-java map --options interval=1 1234
+
+Java frames in a gdb backtrace:
+
+	gdb -batch -p 1234 -ex 'thread apply all bt' >stacks.txt++
+	perf-java symbolize 1234 stacks.txt
+
+# SEE ALSO
+
+*libperfmap*(7), *perf-java-scripts*(1), *perf*(1), *perf-record*(1),
+*perf-report*(1), *perf-top*(1)

@@ -123,10 +123,30 @@ static void skip_to_tail(struct reader *in, size_t room)
         left -= next_piece(in, piece);
 }
 
+/* True of nearly every name. Checks sixteen bytes at a time, since a first dump escapes every name. */
+static bool is_all_plain(const unsigned char *bytes, size_t size)
+{
+    typedef unsigned char block __attribute__((vector_size(16)));
+    block doubtful = { 0 };
+    for (size_t at = 0; at < size; at += sizeof(block)) {
+        block next;
+        if (size >= sizeof(block))
+            memcpy(&next, bytes + (size - at < sizeof(block) ? size - sizeof(block) : at), sizeof(block));
+        else
+            memcpy(memset(&next, ' ', sizeof(block)), bytes, size);
+        doubtful |= (block)((next < 0x20) | (next > 0x7e) | (next == '\\') | (next == ';') | (next == '>'));
+    }
+    return memcmp(&doubtful, &(block){ 0 }, sizeof(block)) == 0;
+}
+
 size_t escape_name(char *out, size_t limit, const char *text, size_t size, enum escape_mode mode)
 {
     const unsigned char *bytes = (const unsigned char *)text;
     struct reader in = { bytes, bytes, bytes + size, mode };
+    if (size <= limit && is_all_plain(bytes, size)) {
+        *(char *)mempcpy(out, text, size) = '\0';
+        return size;
+    }
     size_t used = copy_fitting(&in, out, limit);
     if (in.at < in.end) {
         /* Generated names tend to differ at their end, so that part is kept too. */

@@ -36,16 +36,22 @@ static size_t without_run_suffix(const char *name, size_t size)
     return stem < size && ends_with(name, stem, "$$Lambda$") ? stem - 1 : size;
 }
 
-size_t java_class_name(char *out, const char *name, size_t size)
+size_t escape_class_name(char *out, const char *name, size_t size, size_t *java_size)
 {
     if (size > 2 && name[0] == 'L' && name[size - 1] == ';') {
         name++;
         size -= 2;
     }
-    size = escape_name(out, NAME_PART_MAX, name, without_run_suffix(name, size), ESCAPE_FRAME);
-    for (size_t i = 0; i < size; i++)
-        if (out[i] == '/')
-            out[i] = '.';
+    size = escape_name(out, NAME_PART_MAX, name, size, ESCAPE_FRAME);
+    *java_size = without_run_suffix(out, size);
+    replace_byte(out, *java_size, '/', '.');
+    return size;
+}
+
+size_t java_class_name(char *out, const char *name, size_t size)
+{
+    escape_class_name(out, name, size, &size);
+    out[size] = '\0';
     return size;
 }
 

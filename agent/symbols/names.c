@@ -27,7 +27,10 @@ static uint32_t hash_text(const char *text, size_t size)
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += 8) {
         uint64_t word = 0;
-        memcpy(&word, text + at, size - at < 8 ? size - at : 8);
+        if (size >= 8)
+            memcpy(&word, text + (size - at < 8 ? size - 8 : at), 8);
+        else
+            memcpy(&word, text, size);
         hash = (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15U;
     }
     return (uint32_t)(hash >> 32);
@@ -35,7 +38,7 @@ static uint32_t hash_text(const char *text, size_t size)
 
 static size_t class_bytes(const struct class_name *owner)
 {
-    return offsetof(struct class_name, text) + owner->signature_size + owner->java_size;
+    return offsetof(struct class_name, text) + owner->size;
 }
 
 static size_t details_bytes(const struct symbol_details *details)
@@ -45,27 +48,25 @@ static size_t details_bytes(const struct symbol_details *details)
 
 static struct class_name *retain_class(struct names *names, const char *signature)
 {
-    char text[2 * NAME_PART_MAX + 1];
-    size_t raw_size = strlen(signature);
-    size_t size = escape_name(text, NAME_PART_MAX, signature, raw_size, ESCAPE_SIGNATURE);
+    char text[NAME_PART_MAX + 1];
+    size_t java_size, size = escape_class_name(text, signature, strlen(signature), &java_size);
     uint32_t hash = hash_text(text, size);
     for (struct hash_link *item = hash_set_chain(&names->classes, hash); item; item = item->next) {
         struct class_name *known = (struct class_name *)item;
-        if (known->hash == hash && known->signature_size == size && memcmp(known->text, text, size) == 0) {
+        if (known->hash == hash && known->size == size && memcmp(known->text, text, size) == 0) {
             known->refs++;
             return known;
         }
     }
 
-    size_t java_size = java_class_name(text + size, signature, raw_size);
     struct class_name head = {
-        .hash = hash, .refs = 1, .signature_size = (uint16_t)size, .java_size = (uint16_t)java_size
+        .hash = hash, .refs = 1, .size = (uint16_t)size, .java_size = (uint16_t)java_size
     };
     struct class_name *owner = budget_alloc(names->budget, class_bytes(&head));
     if (!owner)
         return NULL;
     memcpy(owner, &head, offsetof(struct class_name, text));
-    memcpy(owner->text, text, size + java_size);
+    memcpy(owner->text, text, size);
     if (hash_set_add(&names->classes, names->budget, &owner->link) == 0)
         return owner;
     budget_free(names->budget, owner, class_bytes(&head));

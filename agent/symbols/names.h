@@ -17,8 +17,8 @@ struct method_text {
 struct class_name {
     struct hash_link link;
     uint32_t hash, refs;
-    uint16_t signature_size, java_size;
-    char text[]; /* Ljava/lang/String; and then java.lang.String, without NULs */
+    uint16_t size, java_size;
+    char text[]; /* from escape_class_name, without a NUL */
 };
 
 struct symbol_details {

@@ -2,19 +2,18 @@
 
 #include <string.h>
 
+#include "agent/symbols/java_name.h"
+
 static char *put_legacy_class(const struct style *style, const struct class_name *owner, char *out)
 {
-    const char *text = owner->text;
-    size_t size = owner->signature_size;
-    if (style->clean_class && size > 2 && text[0] == 'L') {
-        text++;
-        size -= 2;
-    }
-    memcpy(out, text, size);
-    for (size_t i = 0; style->dotted_class && i < size; i++)
-        if (out[i] == '/')
-            out[i] = '.';
-    return mempcpy(out + size, "::", 2);
+    if (!style->clean_class)
+        *out++ = 'L';
+    memcpy(out, owner->text, owner->size);
+    if (style->dotted_class)
+        replace_byte(out, owner->size, '/', '.');
+    else
+        replace_byte(out, owner->java_size, '.', '/');
+    return stpcpy(out + owner->size, style->clean_class ? "::" : ";::");
 }
 
 /* " in " separates frames in one style alone, and Kotlin's test names are full of it: escape it only there.
@@ -39,7 +38,7 @@ char *style_frame(const struct style *style, const struct symbol *symbol, char *
 
     char *at = out;
     if (style->java_names) {
-        at = mempcpy(at, owner->text + owner->signature_size, owner->java_size);
+        at = mempcpy(at, owner->text, owner->java_size);
         *at++ = '.';
     } else {
         at = put_legacy_class(style, owner, at);

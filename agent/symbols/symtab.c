@@ -46,6 +46,25 @@ static size_t *counter_of(struct symtab *tab, const struct span *span)
     return span_root(span)->owner ? &tab->method_spans : &tab->stub_spans;
 }
 
+static bool fits_after_latest(const struct symtab *tab, uint64_t start, uint64_t end)
+{
+    return tab->latest && start >= span_end(tab->latest) && end <= tab->gap_end;
+}
+
+static void link_span(struct symtab *tab, struct span *span)
+{
+    if (fits_after_latest(tab, span->start, span_end(span)) && !RB_RIGHT(tab->latest, link)) {
+        RB_SET(span, tab->latest, link);
+        RB_RIGHT(tab->latest, link) = span;
+        span_tree_RB_INSERT_COLOR(&tab->spans, span);
+    } else {
+        RB_INSERT(span_tree, &tab->spans, span);
+        const struct span *next = symtab_next(span);
+        tab->gap_end = next ? next->start : UINT64_MAX;
+    }
+    tab->latest = span;
+}
+
 /* Gives the free range [start, end) the same code as model. */
 static int add_span(struct symtab *tab, uint64_t start, uint64_t end, const struct span *model)
 {
@@ -59,7 +78,7 @@ static int add_span(struct symtab *tab, uint64_t start, uint64_t end, const stru
         span->body->refs++;
     else
         names_retain(span->symbol);
-    RB_INSERT(span_tree, &tab->spans, span);
+    link_span(tab, span);
     ++*counter_of(tab, span);
     tab->inlined_spans += span->inlined;
     tab->changes++;
@@ -83,6 +102,7 @@ static void erase(struct symtab *tab, uint64_t start, uint64_t end)
     for (struct span *span = symtab_from(tab, start), *next; span && span->start < end; span = next) {
         uint64_t old_end = span_end(span);
         next = symtab_next(span);
+        tab->latest = NULL;
         tab->changes++;
         if (span->start < start) {
             span->size = start - span->start;
@@ -115,7 +135,8 @@ static int cover(struct symtab *tab, uint64_t start, uint64_t size, const struct
         return -EINVAL;
     if (size == 0)
         return 0;
-    erase(tab, start, start + size);
+    if (!fits_after_latest(tab, start, start + size))
+        erase(tab, start, start + size);
     return add_span(tab, start, start + size, model);
 }
 

@@ -22,6 +22,10 @@ struct span {
 
 struct symtab {
     RB_HEAD(span_tree, span) spans;
+    /* A replay comes in order of address. This is the span added last, and where the free bytes after it end,
+     * which saves two searches of the tree for each method. NULL after any other change. */
+    struct span *latest;
+    uint64_t gap_end;
     struct budget budget;
     struct names names;
     size_t method_spans, stub_spans, inlined_spans;

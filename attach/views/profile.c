@@ -22,8 +22,7 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
     char escaped[JAVA_NAME_MAX + 1];
     size = escape_name(escaped, JAVA_NAME_MAX, name, size, ESCAPE_TEXT);
     /* Ours have none, but a thread's name or another tool's map may. It would split a folded stack. */
-    for (char *at = escaped; (at = memchr(at, ';', size - (size_t)(at - escaped)));)
-        *at = ':';
+    replace_byte(escaped, size, ';', ':');
     ptrdiff_t index = shgeti(profile->names, escaped);
     if (index >= 0)
         return (uint32_t)index;

@@ -76,6 +76,18 @@ TEST(styles_are_those_of_perf_map_agent)
                "\n1030 10 p/Root::run_[j];p/Mid::call_[i];p/Leaf::get_[i]\n"));
 }
 
+TEST(legacy_names_keep_a_lambdas_suffix)
+{
+    symtab_init(&tab, SIZE_MAX);
+    methods[1].class_signature = "Lp/W$$Lambda$1.0x00007f0cd4000a08;";
+    methods[2].class_signature = "Lp/W$$Lambda$2/1418481495;";
+    insert_sample(0x1000);
+    ck_assert_ptr_nonnull(
+        strstr(map_with("unfoldall"),
+               " Lp/W$$Lambda$1.0x00007f0cd4000a08;::run->Lp/W$$Lambda$2/1418481495;::call\n"));
+    ck_assert_ptr_nonnull(strstr(map_with("unfoldall,javanames"), " p.W$$Lambda.run->p.W$$Lambda.call\n"));
+}
+
 TEST(a_name_cannot_fake_the_word_in)
 {
     symtab_init(&tab, SIZE_MAX);

@@ -9,7 +9,7 @@ UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
 FIXTURES := $(addprefix $(BUILD)/tests/,impostor libguest.so classes/built other/libperfmap.so)
 
-.PHONY: test unit-tests fixtures lint format
+.PHONY: bench test unit-tests fixtures lint format
 
 $(BUILD)/unit/%.o: %.c | toolchain
 	@mkdir -p $(@D)
@@ -48,6 +48,15 @@ unit-tests: $(BUILD)/unit-tests
 
 test: fixtures $(BUILD)/unit-tests
 	@SHIP='$(SHIP)' tests/run '$(BUILD)' $(JDKS)
+
+bench: fixtures $(BUILD)/tests/stopwatch
+	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' tests/bench/run $(ONLY)
+
+$(BUILD)/tests/stopwatch: tests/bench/stopwatch.c | toolchain
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O2 $< -o $@
+
+include tests/soak/soak.mk tests/fuzz/fuzz.mk
 
 C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)

@@ -1,0 +1,29 @@
+/* Runs a command without its output, and prints its milliseconds and its peak memory in KiB.
+ * A shell's own fork would be a large part of the shortest runs here. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/symbols/clock.h"
+
+int main(int count, char **words)
+{
+    posix_spawn_file_actions_t silence;
+    posix_spawn_file_actions_init(&silence);
+    posix_spawn_file_actions_addopen(&silence, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&silence, STDOUT_FILENO, STDERR_FILENO);
+    pid_t pid;
+    int status;
+    struct rusage usage;
+    uint64_t start = clock_now();
+    if (count < 2 || posix_spawnp(&pid, words[1], &silence, NULL, words + 1, environ) != 0 ||
+        wait4(pid, &status, 0, &usage) < 0 || status != 0) {
+        fprintf(stderr, "stopwatch: %s failed\n", count < 2 ? "nothing" : words[1]);
+        return 1;
+    }
+    printf("%.3f %ld\n", (double)(clock_now() - start) / 1e6, usage.ru_maxrss);
+    return 0;
+}

@@ -1,0 +1,40 @@
+# libFuzzer targets for the parsers. Included by tests/tests.mk; tests/fuzz/run describes a run.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 120
+FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(sort $(wildcard tests/fuzz/*.c)))))
+FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+# No target reaches these, and the replay is quicker without building them.
+FUZZ_UNUSED := $(addprefix attach/jvm/,agent_client.c embedded_agent.c map_%.c settings.c) \
+	$(addprefix attach/recording/,exact_copy.c history_pruning.c jitdump.c launch.c native_names.c record%.c \
+	sampler.c subject.c survey.c thread_names.c) attach/views/stacks.c
+# A replay would spend longer on optimising than on running.
+FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
+FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
+FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%)
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)))
+
+.PHONY: fuzz
+
+$(FUZZ_BUILD)/%.o: %.c | toolchain
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(BASE_FLAGS) -MMD -MP -O$(FUZZ_OPTIMIZE) -gline-tables-only -fno-omit-frame-pointer \
+		$(FUZZ_SANITIZE) -fsanitize=fuzzer-no-link $(FILE_FLAGS) -c $< -o $@
+
+$(FUZZ_BUILD)/attach/views/html.o: $(PAGE_FILES)
+# stb_ds shifts bytes into the sign bit when it hashes.
+$(FUZZ_BUILD)/attach/jvm/collections.o: FILE_FLAGS = -fno-sanitize=shift
+
+$(FUZZ_BUILD)/library.a: $(FUZZ_OBJECTS)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+# support.c stands in for the two calls by which an input could choose a process or a file.
+$(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(addprefix $(FUZZ_BUILD)/,tests/fuzz/%.o tests/fuzz/support.o library.a)
+	$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=jvm_open_mapped $^ \
+		$(TOOL_LIBS) -o $@
+
+fuzz: $(FUZZ_PROGRAMS)
+	@tests/fuzz/run '$(BUILD)/fuzz' '$(FUZZ_SECONDS)' $^
+
+-include $(FUZZ_OBJECTS:.o=.d) $(wildcard $(FUZZ_BUILD)/tests/fuzz/*.d)

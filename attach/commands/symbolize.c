@@ -1,0 +1,131 @@
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/symbols/options.h"
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/map_input.h"
+#include "attach/commands/mapping.h"
+#include "attach/commands/target.h"
+#include "attach/jvm/collections.h"
+#include "attach/jvm/lines.h"
+#include "attach/jvm/waiting.h"
+#include "attach/views/symbolizer.h"
+
+#define TAKES_JVM ((TAKES_TARGET | TAKES_MAP_STYLE) & ~TAKES(OPTION_INLINE))
+
+static struct map_request inline_request(struct arguments *arguments)
+{
+    arguments->values[OPTION_INLINE] = "";
+    struct map_request request = mapping_request(arguments);
+    struct options options;
+    char problem[OPTIONS_ERROR_MAX];
+    if (options_parse(request.options, &options, problem) < 0 || options.interval_ms >= 0 ||
+        strcmp(options.file, DEFAULT_MAP_PATH) != 0)
+        misuse(arguments, "symbolize writes no map, so --options takes neither interval= nor file=");
+    return request;
+}
+
+/* Attaching catches signals. A filter has nothing to clean up, and ends on them as any other does. */
+static void restore_signals(void)
+{
+    release_interrupts();
+    if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
+        signal(SIGHUP, SIG_IGN);
+    if (interrupt_signal)
+        raise(interrupt_signal);
+}
+
+/* Through a file in memory: /tmp/perf-PID.map stays as perf's users left it. */
+static int read_jvm(struct symtab *tab, struct arguments *arguments, struct error *err)
+{
+    int fd = memfd_create("map", MFD_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "make a file in memory for the map");
+    char *path = must_format("/dev/fd/%d", fd);
+    struct map_request request = inline_request(arguments);
+    struct map_result result;
+    struct jvm jvm;
+    request.output = path;
+    target_open(arguments, &jvm);
+    int rc = map_request(&jvm, &request, &result, err);
+    if (rc == 0)
+        mapping_warn(&jvm, &request, &result);
+    jvm_close(&jvm);
+    target_done();
+    restore_signals();
+    if (rc == 0)
+        rc = map_input_read(tab, path, err);
+    free((char *)request.options);
+    free(path);
+    close(fd);
+    return rc;
+}
+
+static int print(void *context, const char *bytes, size_t size)
+{
+    return fwrite(bytes, 1, size, context) == size ? 0 : -EIO;
+}
+
+/* Not fread, which waits until its buffer is full. main reports a failure to write. */
+static int copy_text(struct symtab *tab, int fd, const char *path, struct error *err)
+{
+    static char buffer[64 * 1024];
+    struct symbolizer symbolizer = { tab, print, stdout };
+    ssize_t size;
+    while ((size = read(fd, buffer, sizeof(buffer))) > 0)
+        if (symbolizer_feed(&symbolizer, buffer, (size_t)size) < 0 || fflush(stdout) != 0)
+            return 0;
+    if (size < 0)
+        return fail_errno(err, "read %s", path);
+    (void)symbolizer_finish(&symbolizer);
+    return 0;
+}
+
+/* Returns the path of the text. */
+static const char *check_arguments(const struct arguments *arguments)
+{
+    const char *map = arguments->values[OPTION_MAP];
+    ptrdiff_t count = arrlen(arguments->operands), text = map ? 0 : 1;
+    if (!map && count == 0)
+        misuse(arguments, "say which JVM, by its pid, main class or jar, or give --map FILE");
+    if (count > text + 1)
+        misuse(arguments, "give either TARGET or --map FILE, and at most one file of text");
+    for (int option = 0; map && option < OPTION_COUNT; option++)
+        if (arguments->values[option] && TAKES(option) & TAKES_JVM)
+            misuse(arguments, "--map takes the place of a JVM, and of the options for one");
+    const char *path = count > text ? arguments->operands[text] : "-";
+    if (map && strcmp(map, "-") == 0 && strcmp(path, "-") == 0)
+        misuse(arguments, "the map and the text cannot both come from standard input");
+    return path;
+}
+
+static int run(struct arguments *arguments)
+{
+    const char *path = check_arguments(arguments), *map = arguments->values[OPTION_MAP];
+    struct error err;
+    FILE *text = lines_open(path, &err);
+    if (!text)
+        return conclude(-ENOENT, &err);
+    struct symtab tab;
+    symtab_init(&tab, SIZE_MAX);
+    int rc = map ? map_input_read(&tab, map, &err) : read_jvm(&tab, arguments, &err);
+    if (rc == 0)
+        rc = copy_text(&tab, fileno(text), path, &err);
+    symtab_clear(&tab);
+    fclose(text);
+    return conclude(rc, &err);
+}
+
+const struct command symbolize_command = {
+    .name = "symbolize",
+    .run = run,
+    .summary = "Copy text, adding Java names to the JIT addresses in it",
+    .usage = "[--options LIST] TARGET [FILE]\n--map FILE [FILE]",
+    .examples =
+        "gdb -p 1234 -batch -ex 'thread apply all bt' >stacks.txt; perf-java symbolize 1234 stacks.txt\n"
+        "perf-java symbolize --map /tmp/perf-1234.map app.0001.heap",
+    .options = TAKES_JVM | TAKES(OPTION_MAP),
+    .operands_max = 2,
+};

@@ -1,0 +1,41 @@
+#include <sys/stat.h>
+
+#include "attach/commands/commands.h"
+#include "attach/commands/console.h"
+#include "attach/commands/map_input.h"
+#include "attach/jvm/collections.h"
+#include "attach/jvm/map_files.h"
+
+/* A private map stays private when it is replaced. */
+static mode_t mode_for(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_mode & 0666 : 0666;
+}
+
+static int run(struct arguments *arguments)
+{
+    static const struct style as_it_is;
+    if (arrlen(arguments->operands) == 0)
+        misuse(arguments, "say which map, or - for standard input");
+    const char *output = arguments->values[OPTION_OUTPUT] ? arguments->values[OPTION_OUTPUT] : "-";
+    struct symtab tab;
+    struct error err;
+    symtab_init(&tab, SIZE_MAX);
+    int rc = map_input_read(&tab, arguments->operands[0], &err);
+    if (rc == 0)
+        rc = map_save(output, mode_for(output), &tab, &as_it_is, &err);
+    symtab_clear(&tab);
+    return conclude(rc, &err);
+}
+
+const struct command tidy_command = {
+    .name = "tidy",
+    .run = run,
+    .summary = "Make any perf map sorted, disjoint and well-formed",
+    .usage = "[-o FILE] FILE",
+    .examples = "perf-java tidy /tmp/perf-1234.map >tidy.map\n"
+                "perf-java tidy -o /tmp/perf-1234.map /tmp/perf-1234.map    # once its writer has ended",
+    .options = TAKES(OPTION_OUTPUT),
+    .operands_max = 1,
+};

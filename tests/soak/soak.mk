@@ -1,6 +1,11 @@
 # Long runs against real JVMs, and the agent's logic under TSan. Included by tests/tests.mk.
 
-.PHONY: soak
+RACE_SOURCES := $(SYMBOLS_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) \
+	$(addprefix attach/jvm/,collections.c files.c inbox.c) $(addprefix tests/unit/,fake_vm.c support.c) \
+	$(addprefix tests/soak/,map_check.c race_checks.c race_test.c)
+RACE_OBJECTS := $(RACE_SOURCES:%.c=$(BUILD)/race/%.o)
+
+.PHONY: soak race-test
 
 fixtures: $(addprefix $(BUILD)/tests/,check-map redefiner.jar)
 
@@ -17,3 +22,18 @@ soak: fixtures
 	@status=0; for jdk in $(JDKS); do \
 		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/soak/soak.bats || status=1; \
 	done; exit $$status
+
+$(BUILD)/race/%.o: %.c | toolchain
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -MMD -MP -O1 -g -fsanitize=thread -c $< -o $@
+
+$(BUILD)/race-test: $(RACE_OBJECTS)
+	$(CC) -fsanitize=thread $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
+		$(CHECK_LIBS) -pthread -o $@
+
+# Older TSan runtimes cannot start with 32 bits of address randomisation. Containers may forbid setarch -R.
+race-test: $(BUILD)/race-test
+	@CK_TAP_LOG_FILE_NAME=- TSAN_OPTIONS="halt_on_error=1 atexit_sleep_ms=0 $$TSAN_OPTIONS" \
+		$$(setarch -R true 2>/dev/null && echo setarch -R) $<
+
+-include $(RACE_OBJECTS:.o=.d)

@@ -1,0 +1,13 @@
+#!/usr/bin/env bats
+# A short, seeded part of `make soak`.
+
+load helpers
+load ../soak/soak
+
+@test "a short soak does Javac no harm" {
+    soak_javac 60 G1
+}
+
+@test "a short soak does Churn no harm" {
+    soak_churn 120 "$(collectors | tail -n 1)"
+}

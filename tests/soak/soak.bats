@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# `make soak`: the agent can stay in a busy JVM. SOAK_CALLS and SOAK_CLASSES set the size, SOAK_SEED the mix.
+
+load ../e2e/helpers
+load soak
+
+SOAK_CALLS=${SOAK_CALLS:-5000}
+SOAK_CLASSES=${SOAK_CLASSES:-100000}
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=$((600 + SOAK_CALLS / 5 + SOAK_CLASSES / 200))
+
+# under_each_collector SOAK_FUNCTION: with half of the calls between them.
+under_each_collector() {
+    local all collector
+    mapfile -t all < <(collectors)
+    [ ${#all[@]} -ge 2 ] || fail "this JDK starts only with: ${all[*]}"
+    for collector in "${all[@]}"; do
+        "$1" $((SOAK_CALLS / 2 / ${#all[@]} + 1)) "$collector"
+    done
+}
+
+@test "mixed calls do Javac no harm" {
+    under_each_collector soak_javac
+}
+
+@test "mixed calls do Churn no harm" {
+    under_each_collector soak_churn
+}
+
+# The table keeps a name until its address is used again, so it levels off once the code cache has gone round.
+@test "the agent's memory stays flat while classes come and go" {
+    local step=0 compiled=0 early=0 late=0 memory sizes=()
+    start_java -Xbatch -XX:TieredStopAtLevel=1 -XX:+PrintCompilation \
+        -XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m Turnover 5000
+    "$PERF_JAVA" map --inline --options msig,sourcepos "$PID"
+    while ((compiled < SOAK_CLASSES)); do
+        step=$((step + 1))
+        ((step * 5000 <= 2 * SOAK_CLASSES)) || fail "the JVM compiled only $compiled classes"
+        touch go-$step
+        await test -e done-$step
+        compiled=$(grep -o 'Passing[0-9_]*::applyAsLong' jvm.log | sort -u | wc -l)
+        await maps_step $step
+        memory=$(agent_status memory)
+        sizes+=($((memory / 1024)))
+        if ((compiled <= SOAK_CLASSES * 2 / 5)); then
+            early=$((memory > early ? memory : early))
+        else
+            late=$((memory > late ? memory : late))
+        fi
+    done
+    echo "# JDK $JDK: $compiled classes compiled; the agent's KiB after each 5,000: ${sizes[*]}" >&3
+    ((early > 0 && late <= early * 5 / 4)) || fail "the agent grew from $early to $late bytes"
+    [ "$(agent_status dropped_names)" = 0 ]
+    assert_unharmed
+}
+
+maps_step() {
+    "$PERF_JAVA" map "$PID" >/dev/null && grep -q " Passing$1_" "$MAP"
+}

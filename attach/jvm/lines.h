@@ -5,7 +5,9 @@
 
 #include "attach/jvm/error.h"
 
+#ifndef LINE_SIZE_MAX
 #define LINE_SIZE_MAX ((size_t)16 << 20)
+#endif
 
 struct lines {
     FILE *file;

@@ -1,0 +1,86 @@
+/* Folded stacks, and the two forms in which a profile is written. A form feed starts a base profile. */
+#include "attach/views/folded.h"
+
+#include <jansson.h>
+#include <math.h>
+
+#include "attach/views/html.h"
+#include "tests/fuzz/support.h"
+
+/* The most that one line may count. */
+#define SAMPLES_MAX 9e15
+
+void make_seeds(void)
+{
+    add_text_seed(
+        "main;shop.Cart.add_[j];shop.Item.price_[i] 12\nmain;read_[k] 3\r\n# a comment\nmain 0.5\n");
+    add_text_seed(
+        "\xef\xbb\xbf[thread];a.b_[0];Lc/D;::e_[1];f.isra.0 1\n[thread];a.b_[j];</script>\xff\t2\n");
+    add_text_seed("a;b 10\na;c 5\n\fa;b 1\na;d 7\n");
+}
+
+static bool read_side(struct profile *profile, enum side side, const void *text, size_t size)
+{
+    struct error err = { "" };
+    FILE *file = memory_stream(text, size);
+    int rc = folded_read(profile, side, file, "input", &err);
+    fclose(file);
+    require(rc == 0 || strstr(err.text, "input, line "));
+    return rc == 0;
+}
+
+/* What is written can be read, and has the same samples. */
+static void check_folded(const struct profile *profile)
+{
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    folded_write(profile, file);
+    fclose(file);
+
+    double total = profile->totals[SIDE_MAIN];
+    struct profile again;
+    profile_init(&again);
+    if (total < SAMPLES_MAX) {
+        require(read_side(&again, SIDE_MAIN, text, size));
+        require(fabs(again.totals[SIDE_MAIN] - total) <= 1e-9 * (total + 1));
+    }
+    profile_free(&again);
+    free(text);
+}
+
+/* The data in the page is JSON, and nothing in it can end its script element. */
+static void check_page(const struct profile *profile)
+{
+    char *page;
+    size_t size;
+    FILE *file = open_memstream(&page, &size);
+    html_write(profile, "<title>", file);
+    fclose(file);
+    const char *start = strstr(page, "{\"title\":");
+    require(start);
+    json_t *data = json_loadb(start, strcspn(start, "<"), JSON_DECODE_INT_AS_REAL, NULL);
+    require(json_array_size(json_object_get(data, "names")) == shlenu(profile->names));
+    json_decref(data);
+    free(page);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const uint8_t *feed = memchr(data, '\f', size);
+    size_t main_size = feed ? (size_t)(feed - data) : size;
+    struct profile profile;
+    profile_init(&profile);
+    if (read_side(&profile, SIDE_MAIN, data, main_size) &&
+        (!feed || read_side(&profile, SIDE_BASE, feed + 1, size - main_size - 1))) {
+        profile_sort(&profile);
+        size_t visited = 1, depth = 0;
+        for (uint32_t node = 0; (node = profile_next(&profile, node, &depth));)
+            visited++;
+        require(visited == arrlenu(profile.nodes) && depth == 0);
+        check_folded(&profile);
+        check_page(&profile);
+    }
+    profile_free(&profile);
+    return 0;
+}

@@ -31,6 +31,17 @@ static int read_line(struct lines *lines, size_t *size, struct error *err)
     return c != EOF || *size > 0;
 }
 
+static size_t margin_of(const char *text)
+{
+    size_t mark = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    return mark + strspn(text + mark, " \t");
+}
+
+bool lines_is_blank(const char *text)
+{
+    return text[margin_of(text)] == '\0';
+}
+
 int lines_next(struct lines *lines, char **line, struct error *err)
 {
     size_t size;
@@ -39,8 +50,7 @@ int lines_next(struct lines *lines, char **line, struct error *err)
         while (size > 0 && (lines->buffer[size - 1] == ' ' || lines->buffer[size - 1] == '\t'))
             size--;
         lines->buffer[size] = '\0';
-        *line = lines->buffer + (strncmp(lines->buffer, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-        *line += strspn(*line, " \t");
+        *line = lines->buffer + margin_of(lines->buffer);
         if (**line)
             break;
     }

@@ -1,6 +1,7 @@
 /* Reads a user's text file line by line, however an editor has saved it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "attach/jvm/error.h"
@@ -20,6 +21,9 @@ struct lines {
  * the end, or a negative errno. */
 int lines_next(struct lines *lines, char **line, struct error *err);
 void lines_free(struct lines *lines);
+
+/* Whether lines_next would skip a line with this text. */
+bool lines_is_blank(const char *text);
 
 /* "-" is standard input. NULL after a failure. */
 FILE *lines_open(const char *path, struct error *err);

@@ -78,6 +78,15 @@ int folded_read(struct profile *profile, enum side side, FILE *file, const char 
     return rc;
 }
 
+/* Never with an exponent, which the format lacks. %g would use one outside this range. */
+static void put_count(double samples, FILE *file)
+{
+    if (samples == 0 || (samples >= 1e-4 && samples < 1e16))
+        fprintf(file, " %.16g\n", samples);
+    else
+        fprintf(file, " %.*f\n", samples < 1 ? 20 : 0, samples);
+}
+
 void folded_write(const struct profile *profile, FILE *file)
 {
     char *stack = NULL;
@@ -96,7 +105,7 @@ void folded_write(const struct profile *profile, FILE *file)
         if (profile->totals[SIDE_BASE] > 0)
             fprintf(file, " %.0f",
                     node->self[SIDE_BASE] * profile->totals[SIDE_MAIN] / profile->totals[SIDE_BASE]);
-        fprintf(file, " %.16g\n", node->self[SIDE_MAIN]);
+        put_count(node->self[SIDE_MAIN], file);
     }
     arrfree(stack);
     arrfree(ends);

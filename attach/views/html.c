@@ -34,7 +34,7 @@ static void put_string(const char *text, FILE *file)
 
 static void put_number(double number, FILE *file)
 {
-    if (number == (double)(uint32_t)number)
+    if (number <= UINT32_MAX && number == (double)(uint32_t)number)
         fprintf(file, ",%u", (uint32_t)number);
     else
         fprintf(file, ",%.16g", number);

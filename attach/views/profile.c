@@ -2,6 +2,7 @@
 
 #include "agent/symbols/java_name.h"
 #include "attach/jvm/collections.h"
+#include "attach/jvm/lines.h"
 
 void profile_init(struct profile *profile)
 {
@@ -23,6 +24,9 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
     size = escape_name(escaped, JAVA_NAME_MAX, name, size, ESCAPE_TEXT);
     /* Ours have none, but a thread's name or another tool's map may. It would split a folded stack. */
     replace_byte(escaped, size, ';', ':');
+    /* Alone on a folded line, a blank name would be trimmed away, and leave only the count. */
+    if (lines_is_blank(escaped))
+        stpcpy(escaped, "[blank]");
     ptrdiff_t index = shgeti(profile->names, escaped);
     if (index >= 0)
         return (uint32_t)index;

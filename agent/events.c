@@ -34,13 +34,13 @@ void events_method_loaded(uint64_t method_id, uint64_t start, uint32_t size, con
     struct code_event event;
     struct inlining tree;
     bool recording = begin_event(&event, start, size);
-    bool wanted = recording || table_wants_inlining();
-    bool readable = wanted && vm_read_inlining(compile_info, method_id, start, size, &tree) == 0;
+    if (!recording && table_add_plain_method(method_id, start, size))
+        return;
+    bool readable = vm_read_inlining(compile_info, method_id, start, size, &tree) == 0;
     table_add_method(method_id, start, size, readable ? &tree : NULL);
     if (recording)
         chronicle_method(&event, method_id, readable ? &tree : NULL);
-    if (wanted)
-        inlining_free(&tree);
+    inlining_free(&tree);
 }
 
 void events_method_unloaded(uint64_t start)

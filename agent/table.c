@@ -49,11 +49,6 @@ void table_stop(void)
     pthread_mutex_unlock(&lock);
 }
 
-bool table_wants_inlining(void)
-{
-    return with_inlining;
-}
-
 /* Names matter more than inline ranges. Returns true if it is worth trying again. */
 static bool make_room(void)
 {
@@ -113,6 +108,21 @@ static void insert_plain(uint64_t start, uint32_t size, struct symbol *root)
     }
     symtab_erase(&tab, start, size);
     dropped_code++;
+}
+
+bool table_add_plain_method(uint64_t method_id, uint64_t start, uint32_t size)
+{
+    if (with_inlining)
+        return false;
+    pthread_mutex_lock(&lock);
+    struct symbol *root = resolve(method_id, true);
+    /* A request may have asked for the ranges meanwhile, and its replay may have put them here already. */
+    bool suffices = !with_inlining;
+    if (active && suffices)
+        insert_plain(start, size, root);
+    names_release(&tab.names, root);
+    pthread_mutex_unlock(&lock);
+    return suffices;
 }
 
 void table_add_method(uint64_t method_id, uint64_t start, uint32_t size, const struct inlining *tree)

@@ -13,9 +13,9 @@ bool table_start(const struct style *style, uint64_t memory_cap);
 /* Frees the table. Events that are still running add nothing. */
 void table_stop(void);
 
-bool table_wants_inlining(void);
-
-/* tree is NULL if the inline ranges are not wanted, or could not be read. */
+/* Returns false, and adds nothing, if inline ranges are wanted. Then call table_add_method. */
+bool table_add_plain_method(uint64_t method_id, uint64_t start, uint32_t size);
+/* tree is NULL if the inline ranges could not be read. */
 void table_add_method(uint64_t method_id, uint64_t start, uint32_t size, const struct inlining *tree);
 void table_add_stub(const char *name, size_t name_size, uint64_t start, uint32_t size, uint64_t replay);
 

@@ -2,7 +2,7 @@
 
 RACE_SOURCES := $(SYMBOLS_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) \
 	$(addprefix attach/jvm/,collections.c files.c inbox.c) $(addprefix tests/unit/,fake_vm.c support.c) \
-	$(addprefix tests/soak/,map_check.c race_checks.c race_test.c)
+	$(addprefix tests/soak/,map_check.c overtaken_test.c race_checks.c race_test.c)
 RACE_OBJECTS := $(RACE_SOURCES:%.c=$(BUILD)/race/%.o)
 
 .PHONY: soak race-test
@@ -28,8 +28,8 @@ $(BUILD)/race/%.o: %.c | toolchain
 	$(CC) $(BASE_FLAGS) -MMD -MP -O1 -g -fsanitize=thread -c $< -o $@
 
 $(BUILD)/race-test: $(RACE_OBJECTS)
-	$(CC) -fsanitize=thread $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
-		$(CHECK_LIBS) -pthread -o $@
+	$(CC) -fsanitize=thread $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write \
+		-Wl,--wrap=vm_describe_method $^ $(CHECK_LIBS) -pthread -o $@
 
 # Older TSan runtimes cannot start with 32 bits of address randomisation. Containers may forbid setarch -R.
 race-test: $(BUILD)/race-test

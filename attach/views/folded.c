@@ -90,15 +90,14 @@ static void put_count(double samples, FILE *file)
 void folded_write(const struct profile *profile, FILE *file)
 {
     char *stack = NULL;
-    size_t *ends = NULL, depth = 0;
+    size_t *ends = must_calloc(arrlenu(profile->nodes), sizeof(*ends)), depth = 0;
     for (uint32_t at = 0; (at = profile_next(profile, at, &depth));) {
         const struct profile_node *node = &profile->nodes[at];
         const char *name = profile->names[node->name].key;
-        arrsetlen(ends, depth);
-        arrsetlen(stack, depth > 1 ? ends[depth - 2] : 0);
+        arrsetlen(stack, ends[depth - 1]);
         append_bytes(&stack, ";", depth > 1);
         append_bytes(&stack, name, strlen(name));
-        ends[depth - 1] = arrlenu(stack);
+        ends[depth] = arrlenu(stack);
         if (node->self[SIDE_MAIN] + node->self[SIDE_BASE] == 0)
             continue;
         fwrite(stack, 1, arrlenu(stack), file);
@@ -108,5 +107,5 @@ void folded_write(const struct profile *profile, FILE *file)
         put_count(node->self[SIDE_MAIN], file);
     }
     arrfree(stack);
-    arrfree(ends);
+    free(ends);
 }

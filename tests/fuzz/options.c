@@ -14,7 +14,7 @@ void make_seeds(void)
     add_text_seed("history,withcode,safebuilds,javanames,legacynames,status,stop,interval=.5");
     add_text_seed("Lshop/Cart$$Lambda$12.0x0000000800c01234;");
     add_text_seed("java/lang/invoke/LambdaForm$MH/12345");
-    add_text_seed("a;b->c\\\n\xc0\x80\xed\xa0\xbd\xed\xb8\x80\xe2\x80\xae\xf0\x9f\x98\x80\xff");
+    add_text_seed("a;b->c\\\n\xc0\x80\xed\xa0\xbd\xed\xb8\x80\xe2\x80\xa8\xf0\x9f\x98\x80\xff");
     char longest[OPTIONS_PATH_MAX + 8] = "file=";
     for (size_t at = strlen(longest); at < OPTIONS_PATH_MAX + 2; at += 2)
         stpcpy(longest + at, "%p");

@@ -37,6 +37,8 @@ void interpreter_locate(struct interpreter *interpreter)
     arrclear(interpreter->method_entries);
     for (int i = 0; i < CODELETS_MAX && at < interpreter->code.end; i++) {
         struct code_range codelet = { at, at + read_number(interpreter, at, layout->codelet_size, 4) };
+        if (codelet.end <= at)
+            break;
         if (is_method_entry(interpreter, at))
             arrput(interpreter->method_entries, codelet);
         at = codelet.end;

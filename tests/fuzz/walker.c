@@ -193,6 +193,9 @@ static enum walk_end walk_input(const struct input *input, struct walk *walk)
         layout_of(input->has_pointers), { memory, &java->layout }, { memory, &java->layout, &writer }, true
     };
     announce(java, 0, CODE(INTERPRETER), CODE_STUB);
+    const struct code_range *entries = java->interpreter.method_entries;
+    for (size_t i = 0; i < arrlenu(entries); i++)
+        require(entries[i].start < entries[i].end);
     for (size_t i = 0; i < input->event_count && i < COUNT_OF(input->events); i++)
         announce(java, input->events[i].time, input->events[i].address, input->events[i].kind);
 

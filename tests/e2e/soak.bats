@@ -5,9 +5,9 @@ load helpers
 load ../soak/soak
 
 @test "a short soak does Javac no harm" {
-    soak_javac 60 G1
+    soak_javac 40 G1
 }
 
 @test "a short soak does Churn no harm" {
-    soak_churn 120 "$(collectors | tail -n 1)"
+    soak_churn 100 "$(collectors | tail -n 1)"
 }

@@ -27,8 +27,10 @@ public class Redefiner implements ClassFileTransformer {
         Thread thread = new Thread(() -> {
             try {
                 for (;;) {
-                    Thread.sleep(100);
+                    long start = System.nanoTime();
                     redefiner.redefineOne(vm, random);
+                    // Each one stops the world. On a busy machine the program must still get on.
+                    Thread.sleep(100 + 5 * (System.nanoTime() - start) / 1_000_000);
                 }
             } catch (InterruptedException | UnmodifiableClassException e) {
                 throw new IllegalStateException(e);

@@ -7,7 +7,7 @@
 #include "tests/unit/support.h"
 
 /* Method N stands at fake_address(N % RACE_SLOTS), so new methods evict old ones. */
-#define RACE_SLOTS 2500
+#define RACE_SLOTS 1500
 #define RACE_STUB "blob"
 
 /* A ck_assert that passes takes a lock, which would order the threads and hide races. */

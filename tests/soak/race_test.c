@@ -83,12 +83,12 @@ static void *make_requests(void *unused)
 static void *interrupt(void *unused)
 {
     char handover[HANDOVER_MAX];
-    while (rest(400)) {
+    while (rest(300)) {
         if (COUNT(interruptions) % 2) {
             serve("reply=reply,stop");
         } else {
             requests_retire(handover);
-            serve("reply=reply,file=map");
+            requests_inherit("javanames,interval=0.001,file=map");
         }
     }
     return unused;
@@ -264,6 +264,6 @@ TEST(events_requests_streams_stops_and_shutdown_race)
 
 TEST(they_race_in_a_table_at_its_memory_cap)
 {
-    limits = "maxmem=256k,";
+    limits = "maxmem=128k,";
     race();
 }

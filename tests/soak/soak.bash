@@ -27,7 +27,8 @@ no_strays() {
 
 # soak CALLS COLLECTOR JAVA_ARGUMENT...: one JVM, from start to end.
 soak() {
-    local began=$SECONDS records=1 before summary
+    local began=$SECONDS records=1 seed before summary
+    seed=$(($(cksum <<<"$SOAK_SEED ${*:2}" | cut -d" " -f1) % 100000000)) # another mix for each JVM
     if ! perf_can_record; then
         records=0
         echo "# no records: perf cannot record here; see kernel.perf_event_paranoid" >&3
@@ -38,7 +39,7 @@ soak() {
     await grep -q '^redefined ' jvm.log
     before=$(descriptors)
 
-    summary=$(SOAK_TARGET=$WORK "$SOURCE/tests/soak/calls" "$PID" "$1" "$SOAK_SEED" $records) || {
+    summary=$(SOAK_TARGET=$WORK "$SOURCE/tests/soak/calls" "$PID" "$1" $seed $records) || {
         head -n 60 hs_err_pid* 2>/dev/null
         fail "under $2, with SOAK_SEED=$SOAK_SEED"
     }

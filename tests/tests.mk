@@ -46,7 +46,7 @@ fixtures: all $(FIXTURES)
 unit-tests: $(BUILD)/unit-tests
 	$<
 
-test: fixtures $(BUILD)/unit-tests
+test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
 	@SHIP='$(SHIP)' tests/run '$(BUILD)' $(JDKS)
 
 bench: fixtures $(BUILD)/tests/stopwatch

@@ -136,7 +136,9 @@ static bool is_all_plain(const unsigned char *bytes, size_t size)
             memcpy(memset(&next, ' ', sizeof(block)), bytes, size);
         doubtful |= (block)((next < 0x20) | (next > 0x7e) | (next == '\\') | (next == ';') | (next == '>'));
     }
-    return memcmp(&doubtful, &(block){ 0 }, sizeof(block)) == 0;
+    uint64_t halves[2];
+    memcpy(halves, &doubtful, sizeof(halves));
+    return (halves[0] | halves[1]) == 0;
 }
 
 size_t escape_name(char *out, size_t limit, const char *text, size_t size, enum escape_mode mode)

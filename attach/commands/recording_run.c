@@ -30,13 +30,16 @@ static enum stack_mode stack_mode_of(const struct arguments *arguments)
 static void check_perf_options(const struct arguments *arguments)
 {
     static const char *const ours[] = {
-        "-o", "--output", "-z", "--compression-level", "-k", "--clockid", "--switch-output", "--threads", "--"
+        "-o", "--output", "-z", "--compression-level", "-k", "--clockid", "--switch-output", "--threads"
     };
-    for (char **option = arguments->rest; *option; option++)
+    for (char **option = arguments->rest; *option; option++) {
+        if (strcmp(*option, "--") == 0)
+            misuse(arguments, "perf takes no command of its own here; set the time with -d");
         for (size_t i = 0; i < COUNT_OF(ours); i++)
-            if (strncmp(*option, ours[i], strlen(ours[i]) + (i + 1 == COUNT_OF(ours))) == 0)
+            if (strncmp(*option, ours[i], strlen(ours[i])) == 0)
                 misuse(arguments, "perf's %s cannot be used here, since the recording could not be read back",
                        ours[i]);
+    }
     if (arguments->rest[0] && arguments->rest[0][0] != '-')
         misuse(arguments,
                "after a TARGET, what follows -- are options for perf, not '%s'; set the time with -d",

@@ -31,8 +31,6 @@ static struct map_request inline_request(struct arguments *arguments)
 static void restore_signals(void)
 {
     release_interrupts();
-    if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
-        signal(SIGHUP, SIG_IGN);
     if (interrupt_signal)
         raise(interrupt_signal);
 }

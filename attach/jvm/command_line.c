@@ -63,10 +63,15 @@ static void add_option(struct reading *reading, const char *option)
     char **words = words_of_file(reading, flags_file ? flags_file : options_file);
     /* A flags file is weaker than all else, wherever it is named. */
     size_t at = flags_file ? 0 : arrlenu(*options);
-    if (words)
-        arrinsn(*options, at, arrlenu(words));
-    for (size_t i = 0; i < arrlenu(words); i++)
-        (*options)[at + i] = must_format("%s%s", flags_file ? "-XX:" : "", words[i]);
+    char **all = NULL;
+    for (size_t i = 0; i <= arrlenu(*options); i++) {
+        for (size_t word = 0; i == at && word < arrlenu(words); word++)
+            arrput(all, must_format("%s%s", flags_file ? "-XX:" : "", words[word]));
+        if (i < arrlenu(*options))
+            arrput(all, (*options)[i]);
+    }
+    arrfree(*options);
+    *options = all;
     free_strings(words);
 }
 
@@ -75,7 +80,7 @@ static char **words_of_variable(const char *environment, size_t size, const char
     char **words = NULL;
     for (const char *at = environment; at && at < environment + size; at += strlen(at) + 1)
         if (after(at, prefix))
-            command_line_split(after(at, prefix), false, &words);
+            command_line_split(at + strlen(prefix), false, &words);
     return words;
 }
 
@@ -152,7 +157,7 @@ void command_line_read(const struct jvm *jvm, struct command_line *line)
     for (size_t i = 0; i < arrlenu(words); i++)
         add_launcher_argument(&reading, words[i]);
     free_strings(words);
-    for (size_t at = arguments ? strlen(arguments) + 1 : 0; at < arguments_size;
+    for (size_t at = arguments ? strlen(arguments) + 1 : 0; arguments && at < arguments_size;
          at += strlen(arguments + at) + 1) {
         /* The JDK's own tools pass JVM options with -J, anywhere on the line. */
         if (after(arguments + at, "-J-"))

@@ -91,14 +91,14 @@ bool attach_parse_reply(struct attach_reply *reply, size_t size)
 
 int attach_receive(struct jvm *jvm, int fd, struct attach_reply *reply, struct error *err)
 {
-    *reply = (struct attach_reply){ 0 };
-    size_t size = 0, capacity = 0;
+    size_t size = 0, capacity = 4096;
+    *reply = (struct attach_reply){ .bytes = must_realloc(NULL, capacity + 1) };
     for (ssize_t got = -1; got != 0;) {
         if (size > ATTACH_REPLY_MAX)
             return fail(err, -EFBIG, "the reply of JVM %d is longer than the limit of %zu MiB; ask for less",
                         jvm->pid, ATTACH_REPLY_MAX >> 20);
         if (size == capacity) {
-            capacity = capacity < ATTACH_REPLY_MAX ? 2 * capacity + 4096 : capacity + 1;
+            capacity = capacity < ATTACH_REPLY_MAX ? 2 * capacity : capacity + 1;
             reply->bytes = must_realloc(reply->bytes, capacity + 1);
         }
         int rc = wait_readable(fd, jvm->deadline);

@@ -29,6 +29,8 @@ void release_interrupts(void)
 {
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
+    if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
+        signal(SIGHUP, SIG_IGN);
 }
 
 int wait_for(struct pollfd *fds, nfds_t count, uint64_t deadline)

@@ -12,7 +12,7 @@
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R13 = 13, RIP = 16 };
 
 #define WORD ((uint64_t)8)
-#define STEPS_MAX (4 * WALK_DEPTH_MAX)
+#define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
 #define GUESSES_MAX 4
 #define STUB_FRAME_WORDS_MAX 512
 #define PUSHED_WORDS_MAX 48

@@ -30,8 +30,9 @@ under_each_collector() {
 # The table keeps a name until its address is used again, so it levels off once the code cache has gone round.
 @test "the agent's memory stays flat while classes come and go" {
     local step=0 compiled=0 early=0 late=0 memory sizes=()
-    start_java -Xbatch -XX:TieredStopAtLevel=1 -XX:+PrintCompilation \
-        -XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m Turnover 5000
+    # HotSpot raises its thresholds as the compiler's queue and the code cache fill, unless told not to.
+    start_java -Xbatch -XX:TieredStopAtLevel=1 -XX:Tier3LoadFeedback=1000 -XX:IncreaseFirstTierCompileThresholdAt=99 \
+        -XX:+PrintCompilation -XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m Turnover 5000
     "$PERF_JAVA" map --inline --options msig,sourcepos "$PID"
     while ((compiled < SOAK_CLASSES)); do
         step=$((step + 1))

@@ -15,6 +15,7 @@
 #include "attach/recording/recorder_loop.h"
 #include "attach/recording/recording.h"
 
+#define START_ATTEMPTS_MAX 50
 #define LISTING_TIMEOUT (10 * SECOND)
 
 static int make_room(struct recorder *recorder, struct error *err)
@@ -168,7 +169,6 @@ static int put_in_place(struct recorder *recorder, struct error *err)
 static bool ask_for_less(struct recorder *recorder)
 {
     struct error ignored;
-    unlink(recorder->temporary);
     if (recorder->sampling.stacks != STACKS_NONE && !recorder->sampling.user_only)
         return recorder->sampling.user_only = true;
     if (!recorder->chose_to_copy)
@@ -180,9 +180,11 @@ static bool ask_for_less(struct recorder *recorder)
 
 int recorder_run(struct recorder *recorder, struct error *err)
 {
-    int rc;
-    while ((rc = recorder_loop(recorder, err)) == -EACCES && ask_for_less(recorder))
-        continue;
+    int rc, attempts = 0;
+    do {
+        unlink(recorder->temporary);
+        rc = recorder_loop(recorder, err);
+    } while ((rc == -EAGAIN && ++attempts < START_ATTEMPTS_MAX) || (rc == -EACCES && ask_for_less(recorder)));
     if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
         close_fd(&recorder->launch->space.listener);
     if (rc < 0)

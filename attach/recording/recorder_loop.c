@@ -24,7 +24,7 @@ struct loop {
     struct sampler *sampler;
     struct pollfd *fds;
     uint64_t began, stopped, next_tick; /* 0 until then */
-    bool stream_ended;
+    bool stream_ended, interrupted;
 };
 
 static struct java_process *find_java(void *context, pid_t pid)
@@ -86,6 +86,7 @@ static void wait_for_work(struct loop *loop)
     if (recorder->launch)
         launch_pass_interrupt(recorder->launch);
     interrupt_signal = 0;
+    loop->interrupted = true;
     stop(loop);
 }
 
@@ -161,6 +162,12 @@ static bool look_around(struct loop *loop, uint64_t now)
     return now - loop->stopped >= LAST_EVENTS_TIME;
 }
 
+static int explain_no_start(const struct loop *loop, struct error *err)
+{
+    return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started")
+                             : sampler_explain(loop->sampler, err);
+}
+
 static int run(struct loop *loop, struct error *err)
 {
     uint64_t start = clock_now();
@@ -174,7 +181,7 @@ static int run(struct loop *loop, struct error *err)
             continue;
         next_look = now + POLL_TIME / 2;
         if (look_around(loop, now))
-            return loop->began ? 0 : sampler_explain(loop->sampler, err);
+            return loop->began ? 0 : explain_no_start(loop, err);
         if (!loop->began && now - start > PERF_START_TIMEOUT)
             return fail(err, -ETIMEDOUT, "perf record did not start within a minute; try it by hand");
         if (loop->stopped && now > loop->stopped + PERF_FINISH_TIMEOUT) {

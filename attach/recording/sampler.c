@@ -121,9 +121,21 @@ bool sampler_has_ended(struct sampler *sampler)
     return !sampler->pid;
 }
 
+static bool gives_no_reason(const char *complaints)
+{
+    static const char harmless[] = " WARNING: Ignored open failure for pid ";
+    while (strncmp(complaints, harmless, strlen(harmless)) == 0)
+        complaints += strlen(harmless) + strspn(complaints + strlen(harmless), "0123456789");
+    return !*complaints;
+}
+
 int sampler_explain(const struct sampler *sampler, struct error *err)
 {
     subprocess_explain("perf record", sampler->status, sampler->log, err);
+    /* perf 6.1 gives up without a word if a thread ends while it lists the threads. */
+    if (sampler->status == 255 && gives_no_reason(strchr(err->text, ':') + 1))
+        return fail(err, -EAGAIN,
+                    "perf record failed to start, as it does when threads end at that moment; try again");
     if (!strstr(err->text, "paranoid") && !strstr(err->text, "ermission"))
         return -EIO;
     return fail(err, -EACCES,

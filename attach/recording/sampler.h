@@ -35,7 +35,7 @@ int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_
 void sampler_stop(struct sampler *sampler);
 bool sampler_has_ended(struct sampler *sampler);
 
-/* Puts what perf complained of into err, and returns -EACCES or -EIO. */
+/* Puts what perf complained of into err, and returns -EACCES, -EAGAIN or -EIO. */
 int sampler_explain(const struct sampler *sampler, struct error *err);
 
 /* Kills perf if it is still running. */

@@ -5,7 +5,7 @@ import java.util.zip.Deflater;
  * Work under calls that leave Java. Usage: Calls SECONDS KIND, where KIND is
  * "jni" (Java to native code), "callback" (Java to native code to Java; with the flag
  * -Dsun.reflect.inflationThreshold=2147483647, and on JDK 21 and later -Djdk.reflect.useNativeAccessorOnly=true),
- * or "virtual" (a virtual thread that has parked; JDK 21 and later).
+ * "threads" (short-lived threads, one after another), or "virtual" (a virtual thread that has parked; JDK 21 and later).
  */
 public class Calls {
     static volatile double sink = 3;
@@ -17,6 +17,11 @@ public class Calls {
         if (args[1].equals("virtual")) {
             Runnable task = Calls::parkThenWork;
             ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+        }
+        while (args[1].equals("threads") && System.nanoTime() < end) {
+            Thread thread = new Thread(Calls::work);
+            thread.start();
+            thread.join();
         }
         Method work = Calls.class.getDeclaredMethod("work");
         while (System.nanoTime() < end) {

@@ -82,6 +82,14 @@ no_history_thread() {
     timeout 30 "$PERF_JAVA" record -- sh -c 'pid=$(sleep 0.1 >/dev/null & echo $!); while kill -0 $pid; do sleep 0.05; done'
 }
 
+@test "a JVM whose threads come and go is recorded every time" {
+    need_perf
+    start_java Calls 120 threads
+    for _ in {1..8}; do
+        "$PERF_JAVA" record -d 0.05 "$PID"
+    done
+}
+
 @test "a full disk and the history's limit end in a warning, and spare the JVM" {
     need_root
     start_busy

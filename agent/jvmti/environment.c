@@ -61,9 +61,12 @@ static int errno_of(jvmtiError error)
     return phase == JVMTI_PHASE_DEAD ? -ESHUTDOWN : -EAGAIN;
 }
 
-static bool has_environment(void)
+/* JDK 9 and later take attach requests a little before they hand out environments. */
+static int get_environment(void)
 {
-    return agent_jvmti || (*agent_vm)->GetEnv(agent_vm, (void **)&agent_jvmti, JVMTI_VERSION_1_0) == JNI_OK;
+    jint result =
+        agent_jvmti ? JNI_OK : (*agent_vm)->GetEnv(agent_vm, (void **)&agent_jvmti, JVMTI_VERSION_1_0);
+    return result == JNI_OK ? 0 : result == JNI_EDETACHED ? -EAGAIN : -ENOTSUP;
 }
 
 static jvmtiError prepare(void)
@@ -99,8 +102,9 @@ int vm_listen(bool code, bool unloads)
     static bool prepared, hears_code, hears_unloads;
     if (code == hears_code && unloads == hears_unloads)
         return 0;
-    if (!has_environment())
-        return -ENOTSUP;
+    int rc = get_environment();
+    if (rc < 0)
+        return rc;
     jvmtiError error = prepared ? JVMTI_ERROR_NONE : prepare();
     if (error)
         return errno_of(error);
@@ -125,7 +129,7 @@ int vm_replay(void)
 bool vm_has_known_crashes(void)
 {
     char *version = NULL;
-    bool crashes = has_environment() &&
+    bool crashes = get_environment() == 0 &&
                    !(*agent_jvmti)->GetSystemProperty(agent_jvmti, "java.vm.version", &version) &&
                    has_known_crashes(version);
     vm_free(version);

@@ -7,7 +7,7 @@
 
 /* Events wait in a queue in the JVM while their code runs already. Events this close together were queued up
  * behind each other, and the thread that sends them may have taken WAKE_UP_TIME to start on the first. */
-#define BACKLOG_GAP MILLISECOND
+#define BACKLOG_GAP (MILLISECOND / 4)
 #define WAKE_UP_TIME (20 * MILLISECOND)
 
 /* Where nothing else stood, a load explains earlier samples up to this far back. */

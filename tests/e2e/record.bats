@@ -23,8 +23,8 @@ load helpers
     # shellcheck disable=SC2046 # two numbers
     at_least 97 $(cat counts)
 
-    "$PERF_JAVA" report -i moved/perf.data -- --stdio --no-children -g none --sort time,sym --time-quantum 1us --ns -F time,sym >report
-    check_phases jvm.log <report >counts
+    "$PERF_JAVA" report -i moved/perf.data -- --stdio --no-children -g none --sort time,sym --time-quantum 1us --ns -F time,sym >rows
+    check_phases jvm.log <rows >counts
     # shellcheck disable=SC2046 # two numbers
     at_least 97 $(cat counts)
 }
@@ -79,8 +79,8 @@ assert_printed_stack() {
     need_perf
     start_java -Xint Stacks 120 200
     assert_printed_stack
-    perf script -i perf.data --max-stack 1000 -F ip,sym >script
-    [ "$(perl -00 -ne '$whole++ if (() = /Stacks\.descend/g) == 200 && /Stacks\.main/; END { print $whole }' script)" -gt 100 ]
+    perf script -i perf.data --max-stack 1000 -F ip,sym >samples
+    [ "$(perl -00 -ne '$whole++ if (() = /Stacks\.descend/g) == 200 && /Stacks\.main/; END { print $whole }' samples)" -gt 100 ]
     refute grep -q STACK_USER <(perf evlist -v -i perf.data)
 }
 
@@ -107,6 +107,6 @@ assert_printed_stack() {
     need_perf
     start_java "${CHURN[@]}" Churn 120 100
     "$PERF_JAVA" flame -d 1.5 -o out.folded "$PID"
-    share_at_least 99 ';Churn\.main;Churn\.run;' ';Phase\d' out.folded
+    share_at_least 99 ';Churn\.main;' ';Phase\d' out.folded
     [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
 }

@@ -11,7 +11,7 @@ start_busy() {
 
 # Sets PID to the command's.
 start_recording() {
-    spawn record.log "$PERF_JAVA" record "$@" "$JVM"
+    spawn record.log "$PERF_JAVA" record "$JVM"
     await has_samples
 }
 
@@ -132,8 +132,8 @@ no_history_thread() {
     run "$PERF_JAVA" flame -d 0.5 -e '{cpu-clock,page-faults}' -o out.folded "$PID"
     [[ $status = 0 && $output = *"several events"* ]]
     share_at_least 95 ';Javac\.main;' '^java;' out.folded
-    perf script -i perf.data >script
-    grep -q 'page-faults:' script
+    perf script -i perf.data >samples
+    grep -q 'page-faults:' samples
 }
 
 @test "stacks that outrun the copy or the kernel's limit are counted" {

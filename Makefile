@@ -1,6 +1,7 @@
 VERSION := 1.0.0
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# Without -g: each request copies the agent into the JVM's /tmp, and debug data would make it five times as large.
+CFLAGS ?= -O2
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib

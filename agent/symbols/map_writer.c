@@ -8,6 +8,7 @@
 
 /* Small enough to stay in the processor's cache until the kernel copies it, and to keep the lock brief. */
 #define FLUSH_SIZE ((size_t)128 * 1024)
+#define PREFETCH_DISTANCE 2048
 #define LINE_ROOM (INLINE_CHAIN_MAX + 2 * FRAME_NAME_MAX + 64)
 _Static_assert(LINE_ROOM > STUB_NAME_MAX + 40, "any line fits behind a buffer that is not yet due");
 
@@ -140,6 +141,9 @@ static void fill(struct writer *writer, struct symtab *tab)
     writer->at = writer->buffer;
     for (struct span *span = symtab_from(tab, writer->address); span && !is_due(writer);
          span = symtab_next(span)) {
+        /* A dump is mostly cache misses. Spans and their names were allocated in about this order. */
+        __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE));
+        __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE + 64));
         if (writer->address < span->start)
             writer->address = span->start;
         if (span->inlined && writer->style->unfold != UNFOLD_NONE) {

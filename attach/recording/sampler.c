@@ -12,7 +12,7 @@
 #include "attach/jvm/process.h"
 #include "attach/jvm/subprocess.h"
 
-/* Walking keeps up with about 20,000 samples a second. */
+/* Walking keeps up with about 10,000 samples a second. */
 #define CPUS_AT_FULL_RATE 8
 
 #define BUFFER_PER_CPU_MAX ((uint64_t)32 << 20)

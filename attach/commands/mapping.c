@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "agent/symbols/inlining.h"
 #include "agent/symbols/options.h"
 #include "attach/commands/console.h"
 #include "attach/jvm/collections.h"
@@ -51,9 +52,10 @@ static void warn_of_losses(const struct wire_status *status)
     if (status->dropped_code + status->dropped_inlining == 0)
         return;
     say("the agent dropped the inline ranges of %" PRIu64 " methods and the names of %" PRIu64
-        "; it uses %" PRIu64 " of its %" PRIu64 " KiB: raise that with --options maxmem=%" PRIu64 "m",
+        "; it uses %" PRIu64 " of its %" PRIu64 " KiB: raise that with --options maxmem=%" PRIu64
+        "m (inlining over %d deep is dropped at any cap)",
         status->dropped_inlining, status->dropped_code, status->memory >> 10, status->memory_cap >> 10,
-        (status->memory_cap >> 19) + 64);
+        (status->memory_cap >> 19) + 64, INLINE_DEPTH_MAX);
 }
 
 void mapping_warn(struct jvm *jvm, const struct map_request *request, const struct map_result *result)

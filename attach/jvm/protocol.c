@@ -135,6 +135,17 @@ static int exchange(struct jvm *jvm, const struct attach_request *request, bool 
     return rc;
 }
 
+/* Returns 1, 0 or a negative errno. */
+static int offers_version2(struct jvm *jvm, struct error *err)
+{
+    struct attach_reply reply;
+    int rc = exchange(jvm, &(struct attach_request){ .command = "getversion" }, false, &reply, err);
+    if (rc == 0)
+        rc = reply.status == 0 && reply.text && strtol(reply.text, NULL, 10) >= 2;
+    free(reply.bytes);
+    return rc;
+}
+
 int attach_call(struct jvm *jvm, const struct attach_request *request, struct attach_reply *reply,
                 struct error *err)
 {
@@ -144,16 +155,8 @@ int attach_call(struct jvm *jvm, const struct attach_request *request, struct at
                     request->command);
     if (payload_size(request) > ATTACH_V2_REQUEST_MAX)
         return fail(err, -E2BIG, "the request is longer than any JVM takes (256 KiB); shorten it");
-    bool version2 = false;
-    if (longest_argument(request) > ATTACH_V1_ARGUMENT_MAX) {
-        int rc = exchange(jvm, &(struct attach_request){ .command = "getversion" }, false, reply, err);
-        if (rc < 0)
-            return rc;
-        version2 = reply->status == 0 && strtol(reply->text, NULL, 10) >= 2;
-        free(reply->bytes);
-        reply->bytes = NULL;
-    }
-    return exchange(jvm, request, version2, reply, err);
+    int version2 = longest_argument(request) > ATTACH_V1_ARGUMENT_MAX ? offers_version2(jvm, err) : 0;
+    return version2 < 0 ? version2 : exchange(jvm, request, version2, reply, err);
 }
 
 /* JDK 8 sends the bare number. JDK 21 and later send a status of 0 even if the library was not loaded. */

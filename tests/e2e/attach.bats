@@ -134,7 +134,7 @@ GUEST=$BUILD/tests/libguest.so
 
 @test "list and check read a JVM without hsperfdata, and attach to nothing" {
     start_idle -XX:-UsePerfData -XX:+PreserveFramePointer "${EXACT[@]}"
-    "$PERF_JAVA" check --json "$PID" >check.json
+    "$PERF_JAVA" check --json "$PID" >check.json || [ $? = 1 ] # where this user may not run perf
     [ "$(jq -r '[.findings[] | select(.id | test("attach|frame-pointers|inline-data")) | .level] | join(",")' check.json)" = ok,ok,ok ]
     "$PERF_JAVA" list --json | jq -e ".[] | select(.pid == $PID) | .main == \"Idle\" and (.jdk | test(\"^(1.)?$JDK\"))"
     [ ! -e "/tmp/.java_pid$PID" ]

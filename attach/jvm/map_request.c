@@ -88,7 +88,9 @@ static int ask_agent(struct job *job, struct error *err)
     job->result->status = call.status;
     if (rc < 0 && unwritable)
         return fail(err, rc, "%s; %s, or write elsewhere with -o", err->text,
-                    rc == -ENOSPC || rc == -EDQUOT ? "free some space" : "mend that");
+                    rc == -ENOSPC || rc == -EDQUOT ? "free some space"
+                    : rc == -EPERM                 ? "have its owner or root remove the file that is there"
+                                                   : "mend that");
     return rc < 0 ? rc : collect_file(job, &job->options, err);
 }
 

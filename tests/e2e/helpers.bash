@@ -78,6 +78,7 @@ is_ready_or_ended() {
 # start_java ARGUMENT...: behind LAUNCHER, until it says "ready". Sets PID and MAP.
 start_java() {
     rm -f jvm.log
+    touch "$WORK/jvm.began"
     spawn jvm.log "${LAUNCHER[@]}" "$JAVA" "$@"
     await is_ready_or_ended
     grep -q '^ready' jvm.log
@@ -87,6 +88,9 @@ start_java() {
         STARTED+=("$PID")
     done
     MAP=/tmp/perf-$PID.map
+    # Pids come round again, and an earlier process with this one may have left files of another user.
+    find /tmp -maxdepth 1 \( -name "perf-$PID.*" -o -name ".java_pid$PID" -o -name ".attach_pid$PID" \
+        -o -name ".perf-java-*-$PID" \) ! -newer "$WORK/jvm.began" -exec rm -rf {} + 2>/dev/null || true
 }
 
 start_idle() {

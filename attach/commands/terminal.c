@@ -74,7 +74,7 @@ void terminal_discard(struct terminal *terminal)
     char bytes[4096];
     while (read(terminal->master, bytes, sizeof(bytes)) > 0)
         continue;
-    tcsetattr(terminal->slave, TCSANOW, &terminal->before);
+    tcsetattr(terminal->slave, TCSAFLUSH, &terminal->before);
 }
 
 void terminal_close(struct terminal *terminal)

@@ -1,6 +1,7 @@
 /* perf top reads a map once and never again, so it is restarted whenever there is a new one. */
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "attach/commands/commands.h"
@@ -18,6 +19,8 @@
 
 /* A restart loses the user's place, so it waits this long after the last key. */
 #define KEY_PAUSE (10 * SECOND)
+
+#define EXIT_PATIENCE SECOND
 
 struct top {
     const struct arguments *arguments;
@@ -60,11 +63,14 @@ static int start_perf(struct top *top, struct error *err)
     return top->perf < 0 ? top->perf : 0;
 }
 
-/* It has nothing to save, and its own way out can wait for a key. */
+/* Asked first, so that it removes its temporary files, which on a terminal it does only after a q. But its
+ * own way out can wait for another key. */
 static void end_perf(struct top *top)
 {
-    kill(top->perf, SIGKILL);
-    subprocess_wait(top->perf);
+    interrupt_signal = 0;
+    if (top->terminal.master < 0 || write(top->terminal.master, "q", 1) < 0)
+        kill(top->perf, SIGTERM);
+    subprocess_wait_until(top->perf, clock_now() + EXIT_PATIENCE);
     terminal_discard(&top->terminal);
 }
 

@@ -19,11 +19,11 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS)
 COMPILE = $(CC) $(BASE_FLAGS) -MMD -MP -fstack-protector-strong $(CFLAGS) $(FILE_FLAGS)
 
-SYMBOLS_SOURCES := $(sort $(wildcard agent/symbols/*.c))
+SHARED_SOURCES := $(sort $(wildcard agent/shared/*.c))
 CORE_SOURCES := $(sort $(wildcard agent/*.c))
-AGENT_SOURCES := $(SYMBOLS_SOURCES) $(CORE_SOURCES) $(sort $(wildcard agent/jvmti/*.c))
-LIBRARY_SOURCES := $(SYMBOLS_SOURCES) $(sort $(wildcard attach/jvm/*.c attach/recording/*.c attach/views/*.c))
-TOOL_SOURCES := $(LIBRARY_SOURCES) $(sort $(wildcard attach/commands/*.c))
+AGENT_SOURCES := $(SHARED_SOURCES) $(CORE_SOURCES) $(sort $(wildcard agent/jvmti/*.c))
+TOOL_SOURCES := $(SHARED_SOURCES) $(sort $(wildcard attach/*/*.c))
+LIBRARY_SOURCES := $(filter-out attach/commands/% attach/cli/%,$(TOOL_SOURCES))
 AGENT_FILES := $(AGENT_SOURCES) $(sort $(wildcard agent/*.h agent/*/*.h))
 PAGE_FILES := $(wildcard attach/views/page/*)
 TOOL_LIBS ?= -ldw -lelf -ljansson -lz
@@ -63,12 +63,12 @@ $(BUILD)/obj/%.o: %.c | toolchain
 
 $(BUILD)/pic/agent/jvmti/%.o: FILE_FLAGS = $(JDK_FLAGS)
 %/agent/copies.o: FILE_FLAGS = -DAGENT_BUILD='"$(AGENT_BUILD)"'
-%/attach/commands/main.o: FILE_FLAGS = -DVERSION='"$(VERSION)"'
-%/attach/jvm/embedded_agent.o: private FILE_FLAGS = -DAGENT_FILE='"$(AGENT)"' \
+%/attach/cli/main.o: FILE_FLAGS = -DVERSION='"$(VERSION)"'
+%/attach/client/embedded_agent.o: private FILE_FLAGS = -DAGENT_FILE='"$(AGENT)"' \
 	-DAGENT_HASH='"$(shell sha256sum $(AGENT) | cut -c1-16)"'
 $(BUILD)/pic/agent/copies.o: $(AGENT_FILES)
-$(BUILD)/obj/attach/commands/main.o: Makefile
-$(BUILD)/obj/attach/jvm/embedded_agent.o: $(AGENT)
+$(BUILD)/obj/attach/cli/main.o: Makefile
+$(BUILD)/obj/attach/client/embedded_agent.o: $(AGENT)
 $(BUILD)/obj/attach/views/html.o: $(PAGE_FILES)
 
 # nodelete: the JVM closes the library after a load that returns an error, while our threads may be running.

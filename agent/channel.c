@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "agent/symbols/clock.h"
+#include "agent/shared/clock.h"
 
 #define STALL_LIMIT_MS 5000
 

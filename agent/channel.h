@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "agent/symbols/wire.h"
+#include "agent/shared/wire.h"
 
 /* Returns a descriptor or a negative errno. Does not wait. */
 int channel_connect(const char *path);

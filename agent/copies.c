@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "agent/requests.h"
-#include "agent/symbols/options.h"
+#include "agent/shared/options.h"
 #include "agent/vm.h"
 
 static const struct agent_copy this_copy = { AGENT_BUILD, requests_is_active, requests_serve,

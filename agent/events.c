@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "agent/chronicle.h"
+#include "agent/load_records.h"
+#include "agent/shared/clock.h"
 #include "agent/streams.h"
-#include "agent/symbols/clock.h"
 #include "agent/table.h"
 #include "agent/vm.h"
 

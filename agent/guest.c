@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "agent/symbols/clock.h"
+#include "agent/shared/clock.h"
 
 /* musl's default of 128 KiB is tight, and glibc's 8 MiB is far more than needed. */
 #define THREAD_STACK_SIZE ((size_t)512 * 1024)

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "agent/guest.h"
-#include "agent/symbols/atomic_file.h"
-#include "agent/symbols/clock.h"
+#include "agent/shared/atomic_file.h"
+#include "agent/shared/clock.h"
 #include "agent/table.h"
 
 /* After a write the thread rests this many times as long, which bounds it to 5% of one core. */

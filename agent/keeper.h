@@ -2,7 +2,7 @@
  * JVM's event thread may call these; they take turns. */
 #pragma once
 
-#include "agent/symbols/options.h"
+#include "agent/shared/options.h"
 
 /* What the agent does without being asked. Another version of the agent may inherit it, through
  * keeper_orders, as an option list. */

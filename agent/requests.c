@@ -9,9 +9,9 @@
 #include "agent/events.h"
 #include "agent/guest.h"
 #include "agent/keeper.h"
+#include "agent/shared/clock.h"
+#include "agent/shared/known_crashes.h"
 #include "agent/streams.h"
-#include "agent/symbols/clock.h"
-#include "agent/symbols/known_crashes.h"
 #include "agent/table.h"
 #include "agent/vm.h"
 

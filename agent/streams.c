@@ -11,7 +11,7 @@
 
 #include "agent/channel.h"
 #include "agent/guest.h"
-#include "agent/symbols/clock.h"
+#include "agent/shared/clock.h"
 
 #define HANG_UP_PATIENCE_MS 2000
 

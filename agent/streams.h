@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "agent/symbols/wire.h"
+#include "agent/shared/wire.h"
 
 #define STREAMS_MAX 8
 #define STREAM_BUFFER_MAX ((size_t)32 << 20)

@@ -2,9 +2,9 @@
  * across a call into the JVM or a write. */
 #pragma once
 
-#include "agent/symbols/inlining.h"
-#include "agent/symbols/map_writer.h"
-#include "agent/symbols/wire.h"
+#include "agent/shared/inlining.h"
+#include "agent/shared/map_writer.h"
+#include "agent/shared/wire.h"
 
 /* Starts keeping what style needs, besides what is kept already. A memory_cap of 0 leaves the cap as it is.
  * Returns true if the code that exists has to be replayed. */

@@ -2,8 +2,8 @@
  * No lock on the table is held during any of these calls. */
 #pragma once
 
-#include "agent/symbols/inlining.h"
-#include "agent/symbols/names.h"
+#include "agent/shared/inlining.h"
+#include "agent/shared/names.h"
 
 struct vm_line {
     int64_t first_bci;

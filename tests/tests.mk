@@ -4,7 +4,8 @@
 JDKS ?= $(JDK)
 SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_FLAGS = $(BASE_FLAGS) -MMD -MP -O1 -g -fno-omit-frame-pointer $(SANITIZE) $(FILE_FLAGS)
-UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) $(wildcard tests/unit/*.c)
+UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) \
+	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
 FIXTURES := $(addprefix $(BUILD)/tests/,impostor libguest.so classes/built other/libperfmap.so)
@@ -15,10 +16,10 @@ $(BUILD)/unit/%.o: %.c | toolchain
 	@mkdir -p $(@D)
 	$(CC) $(UNIT_FLAGS) -c $< -o $@
 
-$(BUILD)/unit/attach/jvm/embedded_agent.o: $(AGENT)
+$(BUILD)/unit/attach/client/embedded_agent.o: $(AGENT)
 $(BUILD)/unit/attach/views/html.o: $(PAGE_FILES)
 # stb_ds shifts bytes into the sign bit when it hashes.
-$(BUILD)/unit/attach/jvm/collections.o: FILE_FLAGS = -fno-sanitize=shift
+$(BUILD)/unit/attach/base/collections.o: FILE_FLAGS = -fno-sanitize=shift
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \

@@ -1,7 +1,7 @@
 /* What the JVM calls when it loads the library. */
 #include "agent/copies.h"
 #include "agent/jvmti/environment.h"
-#include "agent/symbols/wire.h"
+#include "agent/shared/wire.h"
 
 /* A failure here would stop the JVM from starting. It has been reported, and the JVM runs on without a map.
  */

@@ -6,7 +6,7 @@
 #include "agent/events.h"
 #include "agent/keeper.h"
 #include "agent/requests.h"
-#include "agent/symbols/known_crashes.h"
+#include "agent/shared/known_crashes.h"
 #include "agent/vm.h"
 
 JavaVM *agent_vm;

@@ -1,11 +1,11 @@
-#include "agent/symbols/clock.h"
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/target.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/files.h"
-#include "attach/jvm/listener.h"
-#include "attach/jvm/protocol.h"
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/target.h"
+#include "attach/client/attach_protocol.h"
+#include "attach/client/attach_socket.h"
 
 /* A heap dump takes minutes. */
 #define DEFAULT_REPLY_TIMEOUT (600 * SECOND)

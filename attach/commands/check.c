@@ -2,17 +2,17 @@
 #include <jansson.h>
 #include <unistd.h>
 
-#include "agent/symbols/known_crashes.h"
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/mapping.h"
-#include "attach/commands/target.h"
-#include "attach/jvm/agent_client.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/elf_file.h"
-#include "attach/jvm/listener.h"
-#include "attach/jvm/settings.h"
-#include "attach/jvm/subprocess.h"
+#include "agent/shared/known_crashes.h"
+#include "attach/base/collections.h"
+#include "attach/base/subprocess.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/map_options.h"
+#include "attach/cli/target.h"
+#include "attach/client/agent_call.h"
+#include "attach/client/attach_socket.h"
+#include "attach/hotspot/settings.h"
+#include "attach/process/elf_file.h"
 
 /* An error stands between the JVM and any profile; a warning, between it and a good one. */
 enum level { OK, WARNING, ERROR };

@@ -3,16 +3,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/commands/account.h"
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/recording_run.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/lines.h"
-#include "attach/jvm/output_file.h"
+#include "attach/base/collections.h"
+#include "attach/base/lines.h"
+#include "attach/base/output_file.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/recording_quality.h"
+#include "attach/cli/recording_run.h"
 #include "attach/views/folded.h"
 #include "attach/views/html.h"
-#include "attach/views/stacks.h"
+#include "attach/views/sample_folding.h"
 
 static int read_recording(struct profile *profile, enum side side, const char *path, bool is_new,
                           struct error *err)

@@ -2,10 +2,10 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/directory.h"
+#include "attach/base/collections.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/hotspot/discovery.h"
 
 /* Reads the file itself: getpwuid needs shared libraries that a static program cannot count on. */
 static char *user_name(uid_t uid)

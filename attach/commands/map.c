@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/mapping.h"
-#include "attach/commands/target.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/map_options.h"
+#include "attach/cli/target.h"
 
 static int run(struct arguments *arguments)
 {

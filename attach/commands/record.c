@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/recording_run.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/recording_run.h"
 
 static int run(struct arguments *arguments)
 {

@@ -1,15 +1,15 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "attach/commands/account.h"
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/recording_run.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/subprocess.h"
-#include "attach/jvm/waiting.h"
-#include "attach/recording/exact_copy.h"
-#include "attach/recording/recorded_maps.h"
+#include "attach/base/collections.h"
+#include "attach/base/subprocess.h"
+#include "attach/base/waiting.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/recording_quality.h"
+#include "attach/cli/recording_run.h"
+#include "attach/recording/map_installer.h"
+#include "attach/recording/report_copy.h"
 
 /* Returns perf's status. */
 static int run_perf(const struct arguments *arguments, const char *path, int copy, struct error *err)

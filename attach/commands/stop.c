@@ -1,9 +1,9 @@
 #include <errno.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/target.h"
-#include "attach/jvm/agent_client.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/target.h"
+#include "attach/client/agent_call.h"
 
 static int run(struct arguments *arguments)
 {

@@ -2,16 +2,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/symbols/options.h"
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/map_input.h"
-#include "attach/commands/mapping.h"
-#include "attach/commands/target.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/lines.h"
-#include "attach/jvm/waiting.h"
-#include "attach/views/symbolizer.h"
+#include "agent/shared/options.h"
+#include "attach/base/collections.h"
+#include "attach/base/lines.h"
+#include "attach/base/waiting.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/map_operand.h"
+#include "attach/cli/map_options.h"
+#include "attach/cli/target.h"
+#include "attach/maps/symbolizer.h"
 
 #define TAKES_JVM ((TAKES_TARGET | TAKES_MAP_STYLE) & ~TAKES(OPTION_INLINE))
 

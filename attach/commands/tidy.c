@@ -1,10 +1,10 @@
 #include <sys/stat.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/map_input.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/map_files.h"
+#include "attach/base/collections.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/map_operand.h"
+#include "attach/maps/map_publisher.h"
 
 /* A private map stays private when it is replaced. */
 static mode_t mode_for(const char *path)

@@ -4,16 +4,16 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "attach/commands/commands.h"
-#include "attach/commands/console.h"
-#include "attach/commands/mapping.h"
-#include "attach/commands/target.h"
-#include "attach/commands/terminal.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/files.h"
-#include "attach/jvm/map_files.h"
-#include "attach/jvm/subprocess.h"
-#include "attach/jvm/waiting.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/subprocess.h"
+#include "attach/base/waiting.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/map_options.h"
+#include "attach/cli/target.h"
+#include "attach/cli/terminal.h"
+#include "attach/maps/map_publisher.h"
 
 #define DEFAULT_REFRESH (5 * SECOND)
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "attach/recording/history_format.h"
-#include "attach/recording/perf_record.h"
-#include "attach/recording/perf_writer.h"
+#include "attach/history/format.h"
+#include "attach/perf/record_parser.h"
+#include "attach/perf/writer.h"
 
 /* perf looks in a map file only for addresses in an anonymous mapping. So each such mapping is followed by
  * one for the invented addresses, which thereby comes before any sample of Java code, whatever the order of

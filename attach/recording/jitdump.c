@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/jvm/collections.h"
-#include "attach/jvm/embedded_agent.h"
-#include "attach/jvm/files.h"
-#include "attach/jvm/subprocess.h"
-#include "attach/recording/perf_writer.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/subprocess.h"
+#include "attach/client/embedded_agent.h"
+#include "attach/perf/writer.h"
 
 enum { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2 };
 

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "attach/jvm/collections.h"
-#include "attach/jvm/subprocess.h"
-#include "attach/recording/perf_writer.h"
+#include "attach/base/collections.h"
+#include "attach/base/subprocess.h"
+#include "attach/perf/writer.h"
 
 static const struct perf_event_header *record_at(const struct native_names *names, size_t i)
 {

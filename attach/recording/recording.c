@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/jvm/collections.h"
-#include "attach/jvm/files.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
 
 #define HISTORY_SUFFIX ".history"
 

@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include "attach/recording/history.h"
-#include "attach/recording/perf_reader.h"
-#include "attach/recording/perf_record.h"
+#include "attach/history/history.h"
+#include "attach/perf/reader.h"
+#include "attach/perf/record_parser.h"
 
 struct address_range {
     pid_t pid;

@@ -1,6 +1,6 @@
 #include "attach/recording/thread_names.h"
 
-#include "attach/jvm/collections.h"
+#include "attach/base/collections.h"
 
 void thread_names_init(struct thread_names *threads, const struct native_names *side)
 {

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "attach/jvm/collections.h"
-#include "attach/jvm/lines.h"
+#include "attach/base/collections.h"
+#include "attach/base/lines.h"
 
 /* Above this, a double no longer holds every whole number. */
 #define SAMPLES_MAX 9e15

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "attach/jvm/error.h"
+#include "attach/base/error.h"
 #include "attach/views/profile.h"
 
 int folded_read(struct profile *profile, enum side side, FILE *file, const char *name, struct error *err);

@@ -2,8 +2,8 @@
 
 #include <jansson.h>
 
-#include "attach/jvm/collections.h"
-#include "attach/jvm/embed.h"
+#include "attach/base/collections.h"
+#include "attach/base/embed.h"
 
 EMBED_FILE(page_html, "attach/views/page/page.html");
 EMBED_FILE(page_style, "attach/views/page/page.css");

@@ -1,8 +1,8 @@
 #include "attach/views/profile.h"
 
-#include "agent/symbols/java_name.h"
-#include "attach/jvm/collections.h"
-#include "attach/jvm/lines.h"
+#include "agent/shared/java_name.h"
+#include "attach/base/collections.h"
+#include "attach/base/lines.h"
 
 void profile_init(struct profile *profile)
 {

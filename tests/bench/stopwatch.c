@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/symbols/clock.h"
+#include "agent/shared/clock.h"
 
 int main(int count, char **words)
 {

@@ -5,9 +5,8 @@ FUZZ_SECONDS ?= 120
 FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(sort $(wildcard tests/fuzz/*.c)))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # No target reaches these, and the replay is quicker without building them.
-FUZZ_UNUSED := $(addprefix attach/jvm/,agent_client.c map_%.c) \
-	$(addprefix attach/recording/,exact_copy.c history_pruning.c jitdump.c launch.c native_names.c record%.c \
-	sampler.c subject.c survey.c thread_names.c) attach/views/stacks.c
+FUZZ_UNUSED := $(addprefix attach/,capture/launch.c capture/record% client/agent_call.c maps/jcmd_listing.c \
+	maps/map_publisher.c maps/map_request.c recording/% views/sample_folding.c)
 # A replay would spend longer on optimising than on running.
 FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
@@ -22,11 +21,11 @@ $(FUZZ_BUILD)/%.o: %.c | toolchain
 		$(FUZZ_SANITIZE) -fsanitize=fuzzer-no-link $(FILE_FLAGS) -c $< -o $@
 
 $(FUZZ_BUILD)/attach/views/html.o: $(PAGE_FILES)
-$(FUZZ_BUILD)/attach/jvm/embedded_agent.o: FILE_FLAGS = -DAGENT_FILE='"/dev/null"' -DAGENT_HASH='""'
+$(FUZZ_BUILD)/attach/client/embedded_agent.o: FILE_FLAGS = -DAGENT_FILE='"/dev/null"' -DAGENT_HASH='""'
 # stb_ds shifts bytes into the sign bit when it hashes, and its arenas run past an array of 8 bytes.
-$(FUZZ_BUILD)/attach/jvm/collections.o: FILE_FLAGS = -fno-sanitize=shift,array-bounds
+$(FUZZ_BUILD)/attach/base/collections.o: FILE_FLAGS = -fno-sanitize=shift,array-bounds
 # With a buffer of the real size, AddressSanitizer spends nearly all of a run on poisoning it.
-$(FUZZ_BUILD)/attach/jvm/lines.o: FILE_FLAGS = -DLINE_SIZE_MAX=65536
+$(FUZZ_BUILD)/attach/base/lines.o: FILE_FLAGS = -DLINE_SIZE_MAX=65536
 
 $(FUZZ_BUILD)/library.a: $(FUZZ_OBJECTS)
 	@rm -f $@

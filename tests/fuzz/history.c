@@ -1,8 +1,8 @@
 /* A recording's history of code. */
-#include "attach/recording/history.h"
+#include "attach/history/history.h"
 
-#include "agent/symbols/clock.h"
-#include "attach/recording/history_writer.h"
+#include "agent/shared/clock.h"
+#include "attach/history/writer.h"
 #include "tests/fuzz/support.h"
 
 #define CODES_PROBED 16

@@ -1,5 +1,5 @@
 /* The counters in /tmp/hsperfdata_USER/PID. */
-#include "attach/jvm/hsperfdata.h"
+#include "attach/hotspot/hsperfdata.h"
 
 #include "tests/fuzz/support.h"
 

@@ -1,7 +1,7 @@
 /* Map files, and the text that `symbolize` copies. A form feed ends the map and starts the text. */
-#include "attach/views/map_file.h"
+#include "attach/maps/map_parser.h"
 
-#include "attach/views/symbolizer.h"
+#include "attach/maps/symbolizer.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)

@@ -1,9 +1,9 @@
 /* The agent's options, and the escaping of names. */
-#include "agent/symbols/options.h"
+#include "agent/shared/options.h"
 
 #include <limits.h>
 
-#include "agent/symbols/java_name.h"
+#include "agent/shared/java_name.h"
 #include "tests/fuzz/support.h"
 
 #define PID_MAX 4194304

@@ -1,7 +1,7 @@
 /* perf's records: read as a file, and rewritten as the stream of `perf record -o -`. */
 #include <unistd.h>
 
-#include "attach/recording/stack_rewriter.h"
+#include "attach/capture/stack_rewriter.h"
 #include "tests/fuzz/support.h"
 
 #define PID_AND_TID ((uint64_t)7 << 32 | 7)

@@ -1,7 +1,7 @@
 /* The text in /proc/PID, and the words of a JVM's options. */
-#include "attach/jvm/proc_text.h"
+#include "attach/process/proc_text.h"
 
-#include "attach/jvm/command_line.h"
+#include "attach/hotspot/command_line.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)

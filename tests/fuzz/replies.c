@@ -1,6 +1,6 @@
 /* The JVM's replies to attach requests, and its lists of code. */
-#include "attach/jvm/code_listing.h"
-#include "attach/jvm/protocol.h"
+#include "attach/client/attach_protocol.h"
+#include "attach/maps/jcmd_parser.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/symbols/atomic_file.h"
-#include "attach/jvm/files.h"
-#include "attach/jvm/jvm.h"
+#include "agent/shared/atomic_file.h"
+#include "attach/base/files.h"
+#include "attach/hotspot/jvm.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int __real_process_open(struct process *process, pid_t pid, struct error *err);

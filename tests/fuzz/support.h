@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "agent/symbols/map_writer.h"
-#include "attach/jvm/collections.h"
+#include "agent/shared/map_writer.h"
+#include "attach/base/collections.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
 /* The stack walker. An input is a whole small JVM: its memory, the agent's events, and one sample. */
-#include "attach/recording/walker.h"
+#include "attach/unwind/walk.h"
 
 #include <unistd.h>
 
-#include "attach/recording/history.h"
+#include "attach/history/history.h"
 #include "tests/fuzz/support.h"
 
 #define SEGMENT_BITS 7

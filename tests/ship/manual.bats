@@ -49,7 +49,7 @@ offers() {
 }
 
 @test "libperfmap(7) has each option that the agent parses" {
-    grep -oP '(^ +\{ |strcmp\(name, )"\K\w+' "$SOURCE/agent/symbols/options.c" >names
+    grep -oP '(^ +\{ |strcmp\(name, )"\K\w+' "$SOURCE/agent/shared/options.c" >names
     grep -qx unfoldall names
     grep -qx maxmem names
     while read -r name; do

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/symbols/inlining.h"
+#include "agent/shared/inlining.h"
 #include "tests/soak/map_check.h"
 #include "tests/unit/fake_vm.h"
 

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "agent/symbols/wire.h"
+#include "agent/shared/wire.h"
 #include "tests/unit/support.h"
 
 /* Method N stands at fake_address(N % RACE_SLOTS), so new methods evict old ones. */

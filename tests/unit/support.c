@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "attach/jvm/files.h"
+#include "attach/base/files.h"
 
 long allocations_until_failure = -1, writes_until_failure = -1;
 const char *source_directory;

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "agent/symbols/map_writer.h"
-#include "attach/jvm/collections.h"
+#include "agent/shared/map_writer.h"
+#include "attach/base/collections.h"
 
 /* Defines a test and adds it to the suite, under its file's name. */
 #define TEST(name)                                                                                           \

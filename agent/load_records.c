@@ -1,0 +1,144 @@
+#include "agent/load_records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/shared/java_name.h"
+#include "agent/streams.h"
+#include "agent/vm.h"
+
+#define METHOD_ENTRY_MAX (JAVA_NAME_MAX + NAME_PART_MAX + 2)
+
+struct record {
+    char *bytes;
+    size_t size, capacity;
+};
+
+struct line_table {
+    struct vm_line *lines;
+    int count;
+};
+
+static char *reserve(struct record *record, size_t size)
+{
+    if (size > record->capacity - record->size) {
+        size_t capacity = 2 * record->size + size;
+        char *bytes = realloc(record->bytes, capacity);
+        if (!bytes)
+            return NULL;
+        record->bytes = bytes;
+        record->capacity = capacity;
+    }
+    return record->bytes + record->size;
+}
+
+static bool append(struct record *record, const void *bytes, size_t size)
+{
+    char *at = reserve(record, size);
+    if (at && size > 0)
+        record->size = (size_t)((char *)mempcpy(at, bytes, size) - record->bytes);
+    return at != NULL;
+}
+
+static bool end_names(struct record *record, struct wire_load *load)
+{
+    bool whole = append(record, "\0\0\0", -record->size & 3);
+    load->names_size = (uint32_t)(record->size - sizeof(*load));
+    return whole;
+}
+
+static void send_load(const struct code_event *event, struct record *record, struct wire_load *load,
+                      bool whole)
+{
+    load->start = event->start;
+    load->size = event->size;
+    load->replayed = event->stream != EVERY_STREAM;
+    /* Safe to read even for a blob that was freed: HotSpot never unmaps its code cache. */
+    load->code_size = streams_want_code() ? event->size : 0;
+    if (whole)
+        memcpy(record->bytes, load, sizeof(*load));
+    streams_put(event->stream, WIRE_LOAD, event->time, whole ? record->bytes : NULL, record->size,
+                (const void *)(uintptr_t)event->start, load->code_size);
+    free(record->bytes);
+}
+
+void chronicle_stub(const struct code_event *event, const char *name, size_t name_size)
+{
+    struct record record = { 0 };
+    struct wire_load load = { .kind = CODE_STUB, .method_count = 1 };
+    bool whole = append(&record, &load, sizeof(load)) && append(&record, name, name_size) &&
+                 append(&record, "\0", 2) && end_names(&record, &load);
+    send_load(event, &record, &load, whole);
+}
+
+static bool append_method(struct record *record, uint64_t method_id)
+{
+    char *at = reserve(record, METHOD_ENTRY_MAX);
+    if (!at)
+        return false;
+    struct method_text text;
+    if (vm_describe_method(method_id, true, &text) == 0)
+        at += java_method_name(at, text.class_signature, strlen(text.class_signature), text.name,
+                               strlen(text.name));
+    else
+        at = stpcpy(at, "[unknown method]");
+    const char *file = text.source_file ? text.source_file : "";
+    at++;
+    at += escape_name(at, NAME_PART_MAX, file, strlen(file), ESCAPE_FRAME) + 1;
+    record->size = (size_t)(at - record->bytes);
+    vm_free_method(&text);
+    return true;
+}
+
+/* A class file may list its lines in any order. */
+static uint16_t line_at(const struct line_table *table, uint16_t bci)
+{
+    const struct vm_line *best = NULL;
+    for (int i = 0; i < table->count; i++) {
+        const struct vm_line *line = &table->lines[i];
+        if (line->first_bci <= bci && (!best || line->first_bci > best->first_bci))
+            best = line;
+    }
+    return best ? (uint16_t)best->line : 0;
+}
+
+static bool turn_into_lines(struct inlining *tree)
+{
+    struct line_table *tables = tree->method_count ? calloc(tree->method_count, sizeof(*tables)) : NULL;
+    if (!tables)
+        return false;
+    for (uint32_t i = 0; i < tree->method_count; i++)
+        tables[i].count = vm_line_table(tree->methods[i], &tables[i].lines);
+
+    uint32_t count = tree->range_count;
+    tree->range_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct inline_range range = tree->ranges[i];
+        range.position = line_at(&tables[tree->scopes[range.scope].method], range.position);
+        inlining_append(tree, range);
+    }
+
+    for (uint32_t i = 0; i < tree->method_count; i++)
+        vm_free(tables[i].lines);
+    free(tables);
+    return true;
+}
+
+void chronicle_method(const struct code_event *event, uint64_t method_id, struct inlining *tree)
+{
+    struct record record = { 0 };
+    struct wire_load load = { .kind = CODE_COMPILED,
+                              .method_count = tree ? (uint16_t)tree->method_count : 1 };
+    bool whole = append(&record, &load, sizeof(load));
+    for (uint32_t i = 0; whole && i < load.method_count; i++)
+        whole = append_method(&record, tree ? tree->methods[i] : method_id);
+    whole = whole && end_names(&record, &load);
+    if (tree) {
+        whole = whole && turn_into_lines(tree) &&
+                append(&record, tree->scopes, tree->scope_count * sizeof(*tree->scopes)) &&
+                append(&record, tree->ranges, tree->range_count * sizeof(*tree->ranges));
+        load.scope_count = (uint16_t)tree->scope_count;
+        load.range_count = tree->range_count;
+    }
+    send_load(event, &record, &load, whole);
+}

@@ -1,0 +1,184 @@
+#include "agent/shared/map_writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/shared/atomic_file.h"
+
+/* Small enough to stay in the processor's cache until the kernel copies it, and to keep the lock brief. */
+#define FLUSH_SIZE ((size_t)128 * 1024)
+#define PREFETCH_DISTANCE 2048
+#define LINE_ROOM (INLINE_CHAIN_MAX + 2 * FRAME_NAME_MAX + 64)
+_Static_assert(LINE_ROOM > STUB_NAME_MAX + 40, "any line fits behind a buffer that is not yet due");
+
+struct writer {
+    const struct style *style;
+    uint64_t address; /* all below it is written */
+    char *at;
+
+    /* The last chain of inlined frames, from which the next line takes what they share. */
+    int depth;
+    uint16_t path[INLINE_DEPTH_MAX];
+    uint32_t path_ends[INLINE_DEPTH_MAX];
+    char chain[INLINE_CHAIN_MAX + FRAME_NAME_MAX + 8];
+
+    char buffer[FLUSH_SIZE + LINE_ROOM];
+};
+
+static char *put_hex(char *out, uint64_t value)
+{
+    int digits = (67 - __builtin_clzll(value | 1)) / 4;
+    for (int i = digits - 1; i >= 0; i--, value >>= 4)
+        out[i] = "0123456789abcdef"[value & 15];
+    out[digits] = ' ';
+    return out + digits + 1;
+}
+
+static char *put_annotated(const struct style *style, const struct symbol *symbol, bool inlined, char *out)
+{
+    out = style_frame(style, symbol, out);
+    return style->annotate && symbol->owner ? mempcpy(out, inlined ? "_[i]" : "_[j]", 4) : out;
+}
+
+static char *put_separator(const struct style *style, char *out)
+{
+    return style->semicolon ? mempcpy(out, ";", 1) : mempcpy(out, "->", 2);
+}
+
+static const struct symbol *method_of(const struct body *body, uint16_t scope)
+{
+    return body->methods[body_scopes(body)[scope].method];
+}
+
+static char *put_chain(struct writer *writer, const struct body *body, uint16_t leaf, char *out)
+{
+    const struct style *style = writer->style;
+    uint16_t reversed[INLINE_DEPTH_MAX];
+    int depth = 0;
+    for (uint16_t scope = leaf; scope != 0; scope = body_scopes(body)[scope].parent)
+        reversed[depth++] = scope;
+    reversed[depth++] = 0;
+
+    size_t size = 0;
+    for (int level = 0; level < depth; level++) {
+        uint16_t scope = reversed[depth - 1 - level];
+        if (level >= writer->depth || writer->path[level] != scope) {
+            char *end = level ? put_separator(style, writer->chain + size) : writer->chain;
+            end = put_annotated(style, method_of(body, scope), level > 0, end);
+            writer->path[level] = scope;
+            writer->path_ends[level] = (uint32_t)(end - writer->chain);
+            writer->depth = level + 1;
+        }
+        if (writer->path_ends[level] > INLINE_CHAIN_MAX) {
+            out = put_separator(style, mempcpy(out, writer->chain, size));
+            out = put_separator(style, stpcpy(out, ELLIPSIS));
+            return put_annotated(style, method_of(body, leaf), true, out);
+        }
+        size = writer->path_ends[level];
+    }
+    return mempcpy(out, writer->chain, size);
+}
+
+static char *put_scope(struct writer *writer, const struct body *body, uint16_t scope, char *out)
+{
+    const struct style *style = writer->style;
+    const struct symbol *leaf = method_of(body, scope);
+    if (style->unfold == UNFOLD_ALL)
+        return put_chain(writer, body, scope, out);
+    if (leaf == body->methods[0])
+        return put_annotated(style, leaf, false, out);
+    out = style_frame(style, leaf, out);
+    return style->unfold == UNFOLD_IN ? style_frame(style, body->methods[0], stpcpy(out, " in ")) : out;
+}
+
+static char *begin_line(struct writer *writer, uint64_t end)
+{
+    char *name = put_hex(put_hex(writer->at, writer->address), end - writer->address);
+    writer->address = end;
+    return name;
+}
+
+static void end_line(struct writer *writer, const char *name, char *end)
+{
+    /* perf drops names of under three bytes. */
+    while (end - name < 3)
+        *end++ = ' ';
+    *end++ = '\n';
+    writer->at = end;
+}
+
+static bool is_due(const struct writer *writer)
+{
+    return (size_t)(writer->at - writer->buffer) >= FLUSH_SIZE;
+}
+
+static uint16_t scope_of_range(const struct body *body, uint32_t range)
+{
+    return range < body->range_count ? body_ranges(body)[range].scope : 0;
+}
+
+static void put_inlined_span(struct writer *writer, const struct span *span)
+{
+    const struct body *body = span->body;
+    const struct inline_range *ranges = body_ranges(body);
+    bool leaf_only = writer->style->unfold != UNFOLD_ALL;
+    writer->depth = 0;
+    uint32_t i = inline_range_at(ranges, body->range_count, writer->address - body->start);
+    for (; writer->address < span_end(span) && !is_due(writer); i++) {
+        uint16_t scope = scope_of_range(body, i);
+        while (leaf_only && i < body->range_count &&
+               method_of(body, scope_of_range(body, i + 1)) == method_of(body, scope))
+            i++;
+        uint64_t end = i < body->range_count ? body->start + ranges[i].end : UINT64_MAX;
+        char *name = begin_line(writer, end < span_end(span) ? end : span_end(span));
+        end_line(writer, name, put_scope(writer, body, scope, name));
+    }
+}
+
+static void fill(struct writer *writer, struct symtab *tab)
+{
+    writer->at = writer->buffer;
+    for (struct span *span = symtab_from(tab, writer->address); span && !is_due(writer);
+         span = symtab_next(span)) {
+        /* A dump is mostly cache misses. Spans and their names were allocated in about this order. */
+        __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE));
+        __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE + 64));
+        if (writer->address < span->start)
+            writer->address = span->start;
+        if (span->inlined && writer->style->unfold != UNFOLD_NONE) {
+            put_inlined_span(writer, span);
+        } else {
+            char *name = begin_line(writer, span_end(span));
+            end_line(writer, name, put_annotated(writer->style, span_root(span), false, name));
+        }
+    }
+}
+
+int map_write(struct symtab *tab, pthread_mutex_t *lock, const struct style *style, map_sink *sink,
+              void *context)
+{
+    struct writer *writer = malloc(sizeof(*writer));
+    if (!writer)
+        return -ENOMEM;
+    writer->style = style;
+    writer->address = 0;
+
+    int rc = 0;
+    do {
+        if (lock)
+            pthread_mutex_lock(lock);
+        fill(writer, tab);
+        if (lock)
+            pthread_mutex_unlock(lock);
+        if (writer->at > writer->buffer)
+            rc = sink(context, writer->buffer, (size_t)(writer->at - writer->buffer));
+    } while (rc == 0 && is_due(writer));
+    free(writer);
+    return rc;
+}
+
+int map_sink_fd(void *context, const char *bytes, size_t size)
+{
+    return write_all(*(int *)context, bytes, size);
+}

@@ -1,0 +1,35 @@
+/* The agent's option list. docs/agent-options.md describes it, and perf-java checks lists with this parser
+ * before it sends them. */
+#pragma once
+
+#include "agent/shared/style.h"
+
+#define OPTIONS_PATH_MAX 1024
+#define OPTIONS_ERROR_MAX 512
+#define DEFAULT_MAP_PATH "/tmp/perf-%p.map"
+#define DEFAULT_MEMORY_CAP ((size_t)256 << 20)
+
+enum action { ACTION_MAP, ACTION_STATUS, ACTION_STOP, ACTION_HISTORY };
+
+struct options {
+    enum action action;
+    struct style style;
+    int64_t interval_ms;   /* -1 if not given */
+    uint64_t memory_cap;   /* 0 if not given */
+    bool with_code;        /* the history carries machine code */
+    bool safe_builds_only; /* stay idle in a JVM that is known to crash in code events */
+    char file[OPTIONS_PATH_MAX];
+    char reply[108]; /* a UNIX socket that takes the answer, or empty */
+};
+
+/* text may be NULL. On -EINVAL, error (OPTIONS_ERROR_MAX bytes) names the option and the remedy. */
+int options_parse(const char *text, struct options *options, char *error);
+
+/* Replaces %p by pid and %% by %. out holds PATH_MAX bytes. */
+void options_expand_path(const char *pattern, int pid, char *out);
+
+/* Reads 4096, 64k, 16m or 1g. */
+int parse_byte_size(const char *text, uint64_t *bytes);
+
+/* Reads 5 or 0.25 whatever the locale, up to a year. */
+int parse_seconds(const char *text, int64_t *milliseconds);

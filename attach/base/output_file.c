@@ -1,0 +1,38 @@
+#include "attach/base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static int explain(const struct output_file *out, int rc, struct error *err)
+{
+    const char *remedy = rc == -ENOSPC || rc == -EDQUOT  ? "free some space, or write elsewhere with -o"
+                         : rc == -EPERM || rc == -EISDIR ? "remove what is there, or write elsewhere with -o"
+                                                         : "check the path and its permissions";
+    return rc == 0 ? 0 : fail(err, rc, "cannot write %s: %s; %s", out->path, strerror(-rc), remedy);
+}
+
+int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err)
+{
+    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    out->path = path;
+    out->direct = is_stdout || (strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0);
+    if (!out->direct)
+        return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
+    out->file.fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
+    return explain(out, out->file.fd < 0 ? -errno : 0, err);
+}
+
+int output_finish(struct output_file *out, int rc, struct error *err)
+{
+    if (out->direct)
+        close(out->file.fd);
+    return explain(out, out->direct ? rc : atomic_file_finish(&out->file, rc), err);
+}
+
+void output_abandon(struct output_file *out)
+{
+    struct error ignored;
+    output_finish(out, -ECANCELED, &ignored);
+}

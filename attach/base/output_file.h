@@ -1,0 +1,21 @@
+/* A file that the user asked for. It appears whole or not at all; "-" and devices are written directly. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "agent/shared/atomic_file.h"
+#include "attach/base/error.h"
+
+struct output_file {
+    struct atomic_file file; /* write to file.fd */
+    const char *path;
+    bool direct;
+};
+
+int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err);
+
+/* rc is the result of writing. Returns the first failure, in words. */
+int output_finish(struct output_file *out, int rc, struct error *err);
+
+/* Gives up after a failure that has its own words. */
+void output_abandon(struct output_file *out);

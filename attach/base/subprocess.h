@@ -1,0 +1,43 @@
+/* Runs other programs, perf above all, from argument vectors. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "attach/base/error.h"
+
+#define PERF_INSTALL_REMEDY "install it (Debian: linux-perf; Ubuntu: linux-tools-$(uname -r); Red Hat: perf)"
+
+/* In fds, 0 leaves the child's descriptor of that number as ours is. */
+#define TO_NULL (-1)
+
+struct subprocess_setup {
+    int fds[4];       /* what becomes the child's 0 to 3 */
+    bool own_group;   /* so that Ctrl-C does not reach it */
+    bool on_terminal; /* fds[0] becomes its controlling terminal */
+    bool dies_with_us;
+    int gate; /* if not 0, the child waits for a byte here before it runs the program */
+};
+
+/* Appends copies of the words up to NULL to *words, an stb array for free_strings. */
+__attribute__((sentinel)) void add_words(char ***words, ...);
+void add_word_list(char ***words, char *const *list);
+
+/* words is an stb array. Returns the pid. With a gate, a program that cannot run shows as status 127. */
+pid_t subprocess_start(char **words, const struct subprocess_setup *setup, struct error *err);
+
+/* Returns the status as a shell gives it: 128 and the number for a signal. */
+int subprocess_wait(pid_t pid);
+int subprocess_wait_until(pid_t pid, uint64_t deadline); /* kills it then, or at an interrupt */
+bool subprocess_has_ended(pid_t pid, int *status);
+
+/* Puts a program's complaints, from the file log, into err as one line. */
+void subprocess_explain(const char *name, int status, int log, struct error *err);
+
+/* Runs a program to its end, and returns its status. *output, which the caller frees, gets its stdout. Its
+ * stderr is in err if it fails, and is dropped otherwise. */
+int subprocess_capture(char **words, char **output, struct error *err);
+
+/* Like "perf version 6.1.187", or NULL if perf does not run. The caller frees it. */
+char *perf_version(void);

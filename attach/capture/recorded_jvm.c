@@ -1,0 +1,149 @@
+#include "attach/capture/recorded_jvm.h"
+
+#include <errno.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/style.h"
+#include "attach/base/collections.h"
+#include "attach/base/waiting.h"
+#include "attach/client/agent_call.h"
+#include "attach/recording/recording.h"
+
+/* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
+ */
+#define LAST_SAMPLES_TIME (30 * MILLISECOND)
+
+/* Nothing older than this is still on its way from the agent, or waiting in perf's buffers. */
+#define EVENT_DELAY_MAX (200 * MILLISECOND)
+#define SAMPLE_DELAY_MAX (30 * SECOND)
+
+int subject_begin(struct subject *subject, const char *path, uint64_t history_limit, struct error *err)
+{
+    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, subject->jvm.pid,
+                                 subject->jvm.process.start_time, clock_now() };
+    char *file = recording_history_path(path, head.pid);
+    int rc = history_writer_open(&subject->history, file, &head, history_limit);
+    if (rc < 0)
+        error_set(err, "cannot create %s: %s; write elsewhere with -o", file, strerror(-rc));
+    else
+        subject->java = java_process_open(&subject->jvm, &subject->history, &subject->unwalkable);
+    free(file);
+    return rc;
+}
+
+static void take_end(struct subject *subject, enum wire_end reason, uint64_t time)
+{
+    subject->end = reason;
+    subject->hang_up_time = clock_now() + (subject->java && subject->java->is_walked ? LAST_SAMPLES_TIME : 0);
+    /* Walks still add names after the JVM's exit, so that end is written last. */
+    if (reason != END_JVM_EXIT)
+        history_write_end(&subject->history, reason, time);
+}
+
+int subject_take(void *context, struct wire_head *record, struct error *err)
+{
+    struct subject *subject = context;
+    struct wire_load *load = load_of(record);
+    uint64_t number = record->size == sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
+    if (record->type == WIRE_STATUS) {
+        agent_read_status(record, &subject->status);
+    } else if (record->type == WIRE_END && number > END_FINISHED && number < END_LIMIT) {
+        take_end(subject, (enum wire_end)number, record->time);
+    } else if (load && load->kind <= CODE_COMPILED && load->start < INVENTED_START) {
+        if (subject->java)
+            java_process_note_load(subject->java, record->time, load);
+        history_write(&subject->history, record);
+    } else if (record->type == WIRE_UNLOAD && number) {
+        if (subject->java)
+            java_process_note_unload(subject->java, record->time, number);
+        history_write(&subject->history, record);
+    } else {
+        return fail(err, -EPROTO, "the agent in JVM %d sent something that is no code history",
+                    subject->jvm.pid);
+    }
+    return 0;
+}
+
+/* A killed JVM says no goodbye. If it is still there, the agent has given up on a reader that stalled. */
+static void note_hang_up(struct subject *subject)
+{
+    wait_readable(subject->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
+    if (subject->end == END_FINISHED)
+        take_end(subject, process_refresh(&subject->jvm.process) < 0 ? END_JVM_EXIT : END_OVERFLOW,
+                 subject->history.last_time);
+    inbox_close(&subject->channel);
+}
+
+bool subject_listen(struct subject *subject)
+{
+    if (subject->channel.fd < 0)
+        return false;
+    ssize_t got = inbox_fill(&subject->channel);
+    struct wire_head *record;
+    struct error ignored;
+    int rc;
+    while ((rc = inbox_take_record(&subject->channel, &record)) > 0 &&
+           (rc = subject_take(subject, record, &ignored)) == 0)
+        continue;
+    if (rc < 0 || (got <= 0 && got != -EAGAIN))
+        note_hang_up(subject);
+    else if (subject->hang_up_time && clock_now() >= subject->hang_up_time)
+        inbox_close(&subject->channel);
+    return got > 0;
+}
+
+void subject_tick(struct subject *subject)
+{
+    uint64_t now = clock_now();
+    /* A tick vouches for all before it, which only an open channel with nothing unread can. */
+    if (subject->channel.fd >= 0 && poll(&(struct pollfd){ subject->channel.fd, POLLIN }, 1, 0) == 0)
+        history_write_tick(&subject->history, now - EVENT_DELAY_MAX);
+    /* A build can start hundreds of JVMs, and each holds descriptors. */
+    if (subject->end == END_JVM_EXIT && subject->history.file && now > subject->hang_up_time + 2 * SECOND) {
+        subject_end(subject);
+        jvm_close(&subject->jvm);
+    }
+    if (subject->java && now > SAMPLE_DELAY_MAX)
+        code_cache_advance(&subject->java->cache, now - SAMPLE_DELAY_MAX);
+}
+
+static char *name_of(const struct span *span, char *out)
+{
+    *style_frame(&(struct style){ .java_names = true }, span->symbol, out) = '\0';
+    return out;
+}
+
+/* Where the two lists disagree, nothing tells when the code changed, so those addresses get no name. */
+static void take_undisputed(struct subject *subject, struct symtab *tab, struct symtab *other,
+                            bool with_shared)
+{
+    static char name[FRAME_NAME_MAX + 1], other_name[FRAME_NAME_MAX + 1];
+    for (struct span *span = symtab_from(tab, 0); span; span = symtab_next(span)) {
+        const struct span *rival = symtab_from(other, span->start);
+        name_of(span, name);
+        bool alone = !rival || rival->start >= span_end(span);
+        bool shared = !alone && rival->start == span->start && strcmp(name, name_of(rival, other_name)) == 0;
+        struct wire_load load = { .start = span->start,
+                                  .size = (uint32_t)span->size,
+                                  .replayed = true,
+                                  .kind = span->symbol->owner ? CODE_COMPILED : CODE_STUB };
+        if ((alone || (shared && with_shared)) && span->size < INT32_MAX && span->start < INVENTED_START)
+            history_write_name(&subject->history, load, subject->history.last_time, name);
+    }
+}
+
+void subject_take_listings(struct subject *subject, struct symtab *before, struct symtab *after)
+{
+    take_undisputed(subject, before, after, true);
+    take_undisputed(subject, after, before, false);
+}
+
+int subject_end(struct subject *subject)
+{
+    inbox_close(&subject->channel);
+    if (subject->history.file)
+        history_write_end(&subject->history, subject->end, clock_now());
+    java_process_close(subject->java);
+    subject->java = NULL;
+    return history_writer_close(&subject->history);
+}

@@ -1,0 +1,35 @@
+/* One JVM under recording: takes the records from its agent into its history file. */
+#pragma once
+
+#include "agent/shared/symtab.h"
+#include "attach/base/inbox.h"
+#include "attach/unwind/java_process.h"
+
+struct subject {
+    struct jvm jvm;
+    struct inbox channel;
+    struct history_writer history;
+    struct java_process *java; /* NULL if its memory cannot be read */
+    struct error unwalkable;   /* then, why */
+    struct wire_status status;
+    enum wire_end end; /* END_FINISHED while the agent is still there */
+    uint64_t hang_up_time;
+};
+
+/* jvm is open. Creates the history within the recording at path. */
+int subject_begin(struct subject *subject, const char *path, uint64_t history_limit, struct error *err);
+
+/* A record_handler. */
+int subject_take(void *context, struct wire_head *record, struct error *err);
+
+/* Takes what has arrived, up to a point. Returns true if there may be more. */
+bool subject_listen(struct subject *subject);
+
+/* Called about every second. */
+void subject_tick(struct subject *subject);
+
+/* For a JVM without the agent: its own lists of code, from before and after, as the whole history. */
+void subject_take_listings(struct subject *subject, struct symtab *before, struct symtab *after);
+
+/* Ends the history, and lets the agent go. Returns the first failure to write. */
+int subject_end(struct subject *subject);

@@ -1,0 +1,217 @@
+/* Getting ready to record, and putting the result in place. The loop between is in recorder_loop.c. */
+#include "attach/capture/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/capture/recorder_loop.h"
+#include "attach/client/agent_call.h"
+#include "attach/hotspot/settings.h"
+#include "attach/maps/jcmd_listing.h"
+#include "attach/recording/recording.h"
+
+#define START_ATTEMPTS_MAX 50
+#define LISTING_TIMEOUT (10 * SECOND)
+
+static int make_room(struct recorder *recorder, struct error *err)
+{
+    struct stat status;
+    if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        return fail(err, -EINVAL, "%s is not a regular file; give -o the name of a file", recorder->path);
+    char *old = must_format("%s.old", recorder->path);
+    int rc = recording_check_replaceable(recorder->path, err);
+    if (rc == 0)
+        rc = recording_check_replaceable(old, err);
+    free(old);
+    if (rc < 0)
+        return rc;
+    recorder->temporary = must_format("%s.%d.new", recorder->path, getpid());
+    recording_remove(recorder->temporary);
+    char *directory = recording_directory(recorder->temporary);
+    rc = mkdir(directory, 0700) < 0 ? fail(err, -errno, "cannot write beside %s: %s; write elsewhere with -o",
+                                           recorder->path, strerror(errno))
+                                    : 0;
+    free(directory);
+    return rc;
+}
+
+/* obstacle is why stacks cannot be walked, or NULL. */
+static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, const char *obstacle,
+                         struct error *err)
+{
+    enum stack_mode *mode = &recorder->sampling.stacks;
+    if (!walker_exists())
+        obstacle = "stacks can be walked on x86-64 only";
+    if (*mode == STACKS_COPY && obstacle)
+        return fail(err, -ENOTSUP, "%s; use --stacks fp", obstacle);
+    if (*mode == STACKS_AUTO && obstacle && !keeps_frame_pointers)
+        arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
+    recorder->chose_to_copy = *mode == STACKS_AUTO && !keeps_frame_pointers && !obstacle;
+    if (*mode == STACKS_AUTO)
+        *mode = keeps_frame_pointers || obstacle ? STACKS_FP : STACKS_COPY;
+    if (*mode == STACKS_FP && !keeps_frame_pointers)
+        arrput(recorder->notes,
+               must_format("without -XX:+PreserveFramePointer, Java stacks will break or skip frames"));
+    return 0;
+}
+
+static int read_listing(struct jvm *jvm, struct symtab *tab, struct error *err)
+{
+    bool has_stubs;
+    symtab_init(tab, SIZE_MAX);
+    return map_builtin_read(jvm, tab, &has_stubs, err);
+}
+
+static int do_without_agent(struct recorder *recorder, struct subject *subject, struct error *err)
+{
+    struct error obstacle = *err;
+    recorder->listing = must_calloc(1, sizeof(*recorder->listing));
+    int rc = read_listing(&subject->jvm, recorder->listing, err);
+    if (rc < 0)
+        return fail(err, rc, "%s, and %s", obstacle.text, err->text);
+    arrput(recorder->notes,
+           must_format(
+               "%s, so names come from its own list of code, before and after: there are no inlined frames, "
+               "and code that lived only in between gets a wrong name or none",
+               obstacle.text));
+    subject->unwalkable = (struct error){ "the JVM takes no agent" };
+    java_process_close(subject->java);
+    subject->java = NULL;
+    return recorder->jitdump ? fail(err, -ENOTSUP, "%s, and --jitdump needs the agent", obstacle.text) : 0;
+}
+
+int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
+{
+    struct subject *subject = must_calloc(1, sizeof(*subject));
+    subject->jvm = *jvm;
+    subject->channel.fd = -1;
+    arrput(recorder->subjects, subject);
+    int rc = make_room(recorder, err);
+    if (rc < 0 || (rc = subject_begin(subject, recorder->temporary, recorder->history_limit, err)) < 0)
+        return rc;
+
+    bool keeps_frame_pointers = jvm_flag(&subject->jvm, "PreserveFramePointer", false) == 1;
+    enum stack_mode asked = recorder->sampling.stacks;
+    if (subject->java)
+        subject->java->is_walked = asked == STACKS_COPY || (asked == STACKS_AUTO && !keeps_frame_pointers);
+    struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
+                               subject_take, subject, &subject->channel };
+    rc = agent_call(&subject->jvm, &call, err);
+    if (rc == -ENOEXEC)
+        rc = do_without_agent(recorder, subject, err);
+    return rc < 0 ? rc
+                  : choose_stacks(recorder, keeps_frame_pointers,
+                                  subject->java ? NULL : subject->unwalkable.text, err);
+}
+
+int recorder_launch(struct recorder *recorder, struct launch *launch, char *const *command, struct error *err)
+{
+    int rc = make_room(recorder, err);
+    if (rc < 0 || (rc = choose_stacks(recorder, launch_keeps_frame_pointers(command), NULL, err)) < 0)
+        return rc;
+    char *options = must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
+                                recorder->force ? "" : ",safebuilds");
+    recorder->launch = launch;
+    rc = launch_prepare(launch, command, options, err);
+    free(options);
+    return rc;
+}
+
+static void finish_listing(struct recorder *recorder, struct subject *subject)
+{
+    struct symtab after;
+    struct error ignored; /* the JVM may have ended; the first list is still good */
+    subject->jvm.deadline = clock_now() + LISTING_TIMEOUT;
+    read_listing(&subject->jvm, &after, &ignored);
+    subject_take_listings(subject, recorder->listing, &after);
+    symtab_clear(&after);
+}
+
+static void end_subject(struct recorder *recorder, struct subject *subject)
+{
+    pid_t pid = subject->jvm.pid;
+    if (recorder->listing)
+        finish_listing(recorder, subject);
+    int rc = subject_end(subject);
+    if (rc < 0)
+        arrput(recorder->notes, must_format("the code history of JVM %d could not be written to its end: %s",
+                                            pid, strerror(-rc)));
+    if (subject->status.error) {
+        arrput(recorder->notes, must_format("JVM %d has no Java names: %s", pid, subject->status.message));
+        char *path = recording_history_path(recorder->temporary, pid);
+        unlink(path);
+        free(path);
+    }
+}
+
+static int put_in_place(struct recorder *recorder, struct error *err)
+{
+    char *old = must_format("%s.old", recorder->path);
+    struct stat status;
+    int rc = lstat(recorder->path, &status) == 0 ? recording_move(recorder->path, old, err) : 0;
+    if (rc == 0)
+        rc = recording_move(recorder->temporary, recorder->path, err);
+    if (rc < 0)
+        error_set(err, "%s; the new recording is %s", err->text, recorder->temporary);
+    free(old);
+    free(recorder->temporary);
+    recorder->temporary = NULL;
+    return rc;
+}
+
+/* An ordinary user may be refused the kernel's part of the stacks, or the locked memory for copies.
+ * Returns false if there is nothing more to do without. */
+static bool ask_for_less(struct recorder *recorder)
+{
+    struct error ignored;
+    if (recorder->sampling.stacks != STACKS_NONE && !recorder->sampling.user_only)
+        return recorder->sampling.user_only = true;
+    if (!recorder->chose_to_copy)
+        return false;
+    recorder->sampling.stacks = STACKS_AUTO;
+    return choose_stacks(recorder, false, "perf may not copy stacks for this user (run as root)", &ignored) ==
+           0;
+}
+
+int recorder_run(struct recorder *recorder, struct error *err)
+{
+    int rc, attempts = 0;
+    do {
+        unlink(recorder->temporary);
+        rc = recorder_loop(recorder, err);
+    } while ((rc == -EAGAIN && ++attempts < START_ATTEMPTS_MAX) || (rc == -EACCES && ask_for_less(recorder)));
+    if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
+        close_fd(&recorder->launch->space.listener);
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
+        end_subject(recorder, recorder->subjects[i]);
+    if (arrlen(recorder->subjects) == 0)
+        arrput(
+            recorder->notes,
+            must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "
+                        "has a /tmp of its own, start it first and record it by pid"));
+    return put_in_place(recorder, err);
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    for (size_t i = 0; i < arrlenu(recorder->subjects); i++) {
+        subject_end(recorder->subjects[i]);
+        jvm_close(&recorder->subjects[i]->jvm);
+        free(recorder->subjects[i]);
+    }
+    arrfree(recorder->subjects);
+    if (recorder->listing)
+        symtab_clear(recorder->listing);
+    free(recorder->listing);
+    if (recorder->temporary)
+        recording_remove(recorder->temporary);
+    free(recorder->temporary);
+    free_strings(recorder->notes);
+}

@@ -1,0 +1,237 @@
+#include "attach/capture/recorder_loop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/waiting.h"
+
+#define POLL_TIME (20 * MILLISECOND)
+#define PERF_START_TIMEOUT (60 * SECOND)
+#define PERF_FINISH_TIMEOUT (600 * SECOND)
+
+/* Events of the last code that was sampled are still on their way when perf stops. */
+#define LAST_EVENTS_TIME (50 * MILLISECOND)
+
+/* Reads from one agent before perf's stream gets its turn again. */
+#define READS_IN_A_ROW 64
+
+struct loop {
+    struct recorder *recorder;
+    struct sampler *sampler;
+    struct pollfd *fds;
+    uint64_t began, stopped, next_tick; /* 0 until then */
+    bool stream_ended, interrupted;
+};
+
+static struct java_process *find_java(void *context, pid_t pid)
+{
+    struct subject **subjects = ((struct recorder *)context)->subjects;
+    for (size_t i = 0; i < arrlenu(subjects); i++)
+        if (subjects[i]->jvm.pid == pid)
+            return subjects[i]->java;
+    return NULL;
+}
+
+static void accept_agents(struct recorder *recorder)
+{
+    pid_t pid;
+    for (int fd; (fd = launch_accept(recorder->launch, &pid)) >= 0;) {
+        struct subject *subject = must_calloc(1, sizeof(*subject));
+        struct error err;
+        subject->channel.fd = fd;
+        jvm_peek(&subject->jvm, pid, &err); /* says that it is still starting */
+        subject->jvm.pid = pid;
+        arrput(recorder->subjects, subject);
+        bool walks = recorder->sampling.stacks == STACKS_COPY;
+        if (subject_begin(subject, recorder->temporary, recorder->history_limit, &err) < 0) {
+            arrput(recorder->notes, must_format("%s", err.text));
+            subject_end(subject);
+        } else if (subject->java) {
+            subject->java->is_walked = walks;
+        } else if (walks) {
+            arrput(recorder->notes,
+                   must_format("Java stacks break, because %s; use --stacks fp", subject->unwalkable.text));
+        }
+    }
+}
+
+static void stop(struct loop *loop)
+{
+    if (!loop->stopped)
+        loop->stopped = clock_now();
+    sampler_stop(loop->sampler);
+}
+
+static void watch(struct loop *loop, int fd)
+{
+    if (fd >= 0)
+        arrput(loop->fds, ((struct pollfd){ .fd = fd, .events = POLLIN }));
+}
+
+static void wait_for_work(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
+    arrclear(loop->fds);
+    watch(loop, loop->sampler->ready);
+    watch(loop, recorder->launch ? recorder->launch->space.listener : -1);
+    watch(loop, recorder->rewriter && !loop->stream_ended ? recorder->rewriter->reader.in.fd : -1);
+    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
+        watch(loop, recorder->subjects[i]->channel.fd);
+    if (wait_for(loop->fds, arrlenu(loop->fds), clock_now() + POLL_TIME) != -EINTR)
+        return;
+    if (recorder->launch)
+        launch_pass_interrupt(recorder->launch);
+    interrupt_signal = 0;
+    loop->interrupted = true;
+    stop(loop);
+}
+
+static bool is_readable(const struct loop *loop, int fd)
+{
+    for (size_t i = 0; i < arrlenu(loop->fds); i++)
+        if (loop->fds[i].fd == fd)
+            return loop->fds[i].revents != 0;
+    return false;
+}
+
+static void note_start(struct loop *loop)
+{
+    char byte;
+    if (read(loop->sampler->ready, &byte, 1) == 1)
+        loop->began = clock_now();
+    close_fd(&loop->sampler->ready);
+    if (loop->began && !loop->stopped && loop->recorder->launch)
+        launch_release(loop->recorder->launch);
+}
+
+/* The events come first, so that each sample finds the code that it is in. */
+static void take_input(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
+    if (recorder->launch && is_readable(loop, recorder->launch->space.listener))
+        accept_agents(recorder);
+    for (size_t i = 0; i < arrlenu(recorder->subjects); i++) {
+        struct subject *subject = recorder->subjects[i];
+        bool is_due = is_readable(loop, subject->channel.fd) || subject->hang_up_time ||
+                      subject->channel.start < subject->channel.end;
+        for (int reads = 0; is_due && reads < READS_IN_A_ROW && subject_listen(subject);)
+            reads++;
+    }
+    if (recorder->rewriter && is_readable(loop, recorder->rewriter->reader.in.fd)) {
+        ssize_t got = inbox_fill(&recorder->rewriter->reader.in);
+        loop->stream_ended = got <= 0 && got != -EAGAIN;
+        stack_rewriter_run(recorder->rewriter);
+        if (recorder->rewriter->reader.cut)
+            recorder->rewriter->reader.in.start = recorder->rewriter->reader.in.end;
+        if (recorder->rewriter->writer.error || recorder->rewriter->reader.cut)
+            stop(loop);
+    }
+}
+
+static uint64_t size_so_far(const struct recorder *recorder)
+{
+    struct stat status;
+    return stat(recorder->temporary, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* Returns true once perf has ended. */
+static bool look_around(struct loop *loop, uint64_t now)
+{
+    struct recorder *recorder = loop->recorder;
+    if (recorder->launch)
+        launch_reap_orphans(recorder->launch, loop->sampler->pid);
+    bool target_ended = recorder->launch ? launch_has_ended(recorder->launch)
+                                         : recorder->subjects[0]->end == END_JVM_EXIT &&
+                                               recorder->subjects[0]->channel.fd < 0;
+    if (target_ended || (loop->began && recorder->duration && now - loop->began >= recorder->duration))
+        stop(loop);
+    if (loop->began && now >= loop->next_tick) {
+        loop->next_tick = now + SECOND;
+        for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
+            subject_tick(recorder->subjects[i]);
+        if (recorder->progress && !loop->stopped)
+            recorder->progress(now - loop->began, size_so_far(recorder));
+    }
+    if (!sampler_has_ended(loop->sampler) || (recorder->rewriter && !loop->stream_ended))
+        return false;
+    stop(loop);
+    return now - loop->stopped >= LAST_EVENTS_TIME;
+}
+
+static int explain_no_start(const struct loop *loop, struct error *err)
+{
+    return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started")
+                             : sampler_explain(loop->sampler, err);
+}
+
+static int run(struct loop *loop, struct error *err)
+{
+    uint64_t start = clock_now();
+    for (uint64_t next_look = 0;;) {
+        wait_for_work(loop);
+        if (is_readable(loop, loop->sampler->ready))
+            note_start(loop);
+        take_input(loop);
+        uint64_t now = clock_now();
+        if (now < next_look)
+            continue;
+        next_look = now + POLL_TIME / 2;
+        if (look_around(loop, now))
+            return loop->began ? 0 : explain_no_start(loop, err);
+        if (!loop->began && now - start > PERF_START_TIMEOUT)
+            return fail(err, -ETIMEDOUT, "perf record did not start within a minute; try it by hand");
+        if (loop->stopped && now > loop->stopped + PERF_FINISH_TIMEOUT) {
+            arrput(loop->recorder->notes,
+                   must_format("perf record did not finish within ten minutes, and was killed"));
+            return 0;
+        }
+    }
+}
+
+static int start_rewriter(struct recorder *recorder, struct error *err)
+{
+    int file = open(recorder->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return fail_errno(err, "create %s", recorder->temporary);
+    recorder->rewriter = stack_rewriter_create(recorder->sampler.stream, file);
+    recorder->rewriter->find_java = find_java;
+    recorder->rewriter->context = recorder;
+    return 0;
+}
+
+static void finish_rewriter(struct recorder *recorder)
+{
+    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
+        if (!process_shares_namespace(&recorder->subjects[i]->jvm.process, "mnt"))
+            native_code_cache_files(&recorder->rewriter->native, recorder->subjects[i]->jvm.pid);
+    int rc = stack_rewriter_finish(recorder->rewriter);
+    recorder->rewriter = NULL;
+    if (rc < 0)
+        arrput(recorder->notes, must_format("the recording ended early, as %s could not be written: %s",
+                                            recorder->path, strerror(-rc)));
+}
+
+int recorder_loop(struct recorder *recorder, struct error *err)
+{
+    struct loop loop = { recorder, &recorder->sampler };
+    pid_t target = recorder->launch ? recorder->launch->pid : recorder->subjects[0]->jvm.pid;
+    int rc = sampler_start(loop.sampler, &recorder->sampling, target, recorder->temporary, err);
+    if (rc == 0 && recorder->sampling.stacks == STACKS_COPY)
+        rc = start_rewriter(recorder, err);
+    if (rc == 0)
+        rc = run(&loop, err);
+    if (recorder->rewriter)
+        finish_rewriter(recorder);
+    /* When the target ends first, perf ends its own child with SIGTERM, and passes that on. */
+    if (rc == 0 && loop.sampler->status != 0 && loop.sampler->status != 128 + SIGTERM) {
+        sampler_explain(loop.sampler, err);
+        arrput(recorder->notes, must_format("%s", err->text));
+    }
+    sampler_close(loop.sampler);
+    arrfree(loop.fds);
+    return rc;
+}

@@ -1,0 +1,161 @@
+#include "attach/cli/arguments.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/options.h"
+#include "attach/base/collections.h"
+#include "attach/cli/console.h"
+
+/* getopt_long's codes for long options start here, above all letters. */
+#define FIRST_CODE 256
+#define OPERAND 1
+
+static const struct {
+    const char *name;
+    char letter;
+    const char *value, *help;
+} catalogue[OPTION_COUNT] = {
+    [OPTION_INLINE] = { "inline", 0, NULL, "name inlined code too, as root->callee->leaf" },
+    [OPTION_AGENT_OPTIONS] = { "options", 0, "LIST", "agent options, such as msig,sourcepos or interval=1" },
+    [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; use the JVM's own list of its code" },
+    [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },
+    [OPTION_FREQUENCY] = { "freq", 'F', "HZ", "samples a second (default 999; 99 above 8 CPUs)" },
+    [OPTION_EVENT] = { "event", 'e', "EVENT", "any perf event (default: cycles, else cpu-clock)" },
+    [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
+    [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",
+                            "how much of each stack to copy (default and most: 65528)" },
+    [OPTION_JITDUMP] = { "jitdump", 0, NULL, "make stock perf exact, with disassembly and Java lines" },
+    [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's code history (default 1g)" },
+    [OPTION_INPUT] = { "input", 'i', "FILE", "the recording to read (default perf.data)" },
+    [OPTION_BASE] = { "base", 0, "FILE", "show the change since this recording or folded file" },
+    [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
+    [OPTION_MAP] = { "map", 0, "FILE", "take the names from this perf map" },
+    [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "least time between new maps (default 5; 0 for never)" },
+    [OPTION_JSON] = { "json", 0, NULL, "print JSON" },
+    [OPTION_FORCE] = { "force", 0, NULL, "use the agent even on a JDK with known crashes" },
+    [OPTION_PID] = { "pid", 'p', "PID", "the same as TARGET" },
+    [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "give up on the JVM after this time (default 10)" },
+};
+
+static void print_lines(const char *lines, const char *first_prefix, const char *prefix, const char *name)
+{
+    for (const char *line = lines, *end; line; line = *end ? end + 1 : NULL) {
+        end = strchrnul(line, '\n');
+        printf("%s%s%s%.*s\n", line == lines ? first_prefix : prefix, name, *name ? " " : "",
+               (int)(end - line), line);
+    }
+}
+
+void print_help(const struct command *command)
+{
+    print_lines(command->usage, "Usage: perf-java ", "       perf-java ", command->name);
+    printf("\n%s.\n\nOptions:\n", command->summary);
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        if (!(command->options & TAKES(i)))
+            continue;
+        char letter[] = { '-', catalogue[i].letter, ',', '\0' };
+        int width = printf("  %-3s --%s %s", catalogue[i].letter ? letter : "", catalogue[i].name,
+                           catalogue[i].value ? catalogue[i].value : "");
+        printf("%*s%s\n", 27 - width, "", catalogue[i].help);
+    }
+    printf("  -h, %-21s%s\n\nExamples:\n", "--help", "show this help");
+    print_lines(command->examples, "  ", "  ", "");
+}
+
+void misuse(const struct arguments *arguments, const char *format, ...)
+{
+    char problem[1024];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(problem, sizeof(problem), format, values);
+    va_end(values);
+    say("%s; see `perf-java %s --help`", problem, arguments->command->name);
+    exit(EXIT_MISUSE);
+}
+
+static void describe_options(const struct command *command, struct option *longs, char *letters)
+{
+    letters = stpcpy(letters, "-:h");
+    *longs++ = (struct option){ "help", no_argument, NULL, 'h' };
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        if (!(command->options & TAKES(i)))
+            continue;
+        *longs++ = (struct option){ catalogue[i].name, catalogue[i].value ? required_argument : no_argument,
+                                    NULL, FIRST_CODE + i };
+        if (catalogue[i].letter)
+            letters = stpcpy(letters, (char[]){ catalogue[i].letter, ':', '\0' });
+    }
+}
+
+static void take_option(struct arguments *arguments, int code, const char *word)
+{
+    if (code == 'h') {
+        print_help(arguments->command);
+        exit(EXIT_SUCCESS);
+    }
+    if (code == ':')
+        misuse(arguments, "the option %s needs a value", word);
+    if (code == '?')
+        misuse(arguments, "unknown option %s%s", word,
+               arguments->command->takes_rest ? " (perf's own options go after --)" : "");
+    int id = code - FIRST_CODE;
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (catalogue[i].letter == code)
+            id = i;
+    if (optarg && arguments->values[id] &&
+        (id == OPTION_EVENT || id == OPTION_AGENT_OPTIONS || id == OPTION_PID))
+        misuse(arguments, "--%s is given twice; give it once%s", catalogue[id].name,
+               id == OPTION_PID ? "" : ", with commas in its list");
+    arguments->values[id] = optarg ? optarg : "";
+    if (id == OPTION_PID)
+        arrins(arguments->operands, 0, optarg);
+}
+
+void arguments_parse(const struct command *command, int count, char **words, struct arguments *arguments)
+{
+    struct option longs[OPTION_COUNT + 2] = { 0 };
+    char letters[2 * OPTION_COUNT + 4];
+    describe_options(command, longs, letters);
+    *arguments = (struct arguments){ .command = command };
+    while (!(command->verbatim && arrlen(arguments->operands) == 2)) {
+        const char *word = words[optind];
+        int code = getopt_long(count, words, letters, longs, NULL);
+        if (code == -1)
+            break;
+        if (code == OPERAND)
+            arrput(arguments->operands, optarg);
+        else
+            take_option(arguments, code, word);
+    }
+    while (!command->takes_rest && optind < count)
+        arrput(arguments->operands, words[optind++]);
+    arguments->rest = words + optind;
+    if (!command->verbatim && arrlen(arguments->operands) > command->operands_max)
+        misuse(arguments, "unexpected argument '%s'", arguments->operands[command->operands_max]);
+}
+
+uint64_t argument_duration(const struct arguments *arguments, enum option_id option, uint64_t fallback)
+{
+    const char *text = arguments->values[option];
+    int64_t milliseconds;
+    if (!text)
+        return fallback;
+    if (parse_seconds(text, &milliseconds) < 0 || (milliseconds == 0 && option != OPTION_REFRESH))
+        misuse(arguments, "--%s takes a number of seconds, such as 5 or 0.5, not '%s'",
+               catalogue[option].name, text);
+    return (uint64_t)milliseconds * MILLISECOND;
+}
+
+uint64_t argument_size(const struct arguments *arguments, enum option_id option, uint64_t fallback,
+                       uint64_t low, uint64_t high)
+{
+    const char *text = arguments->values[option];
+    uint64_t value = fallback;
+    if (text && (parse_byte_size(text, &value) < 0 || value < low || value > high))
+        misuse(arguments, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+               catalogue[option].name, low, high, text);
+    return value;
+}

@@ -1,0 +1,79 @@
+#include "attach/cli/map_options.h"
+
+#include <inttypes.h>
+
+#include "agent/shared/inlining.h"
+#include "agent/shared/options.h"
+#include "attach/base/collections.h"
+#include "attach/cli/console.h"
+#include "attach/hotspot/command_line.h"
+#include "attach/hotspot/settings.h"
+
+struct map_request mapping_request(const struct arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    char *list = must_format("javanames,%s%s", values[OPTION_INLINE] ? "unfoldall," : "",
+                             values[OPTION_AGENT_OPTIONS] ? values[OPTION_AGENT_OPTIONS] : "");
+    struct options options;
+    char problem[OPTIONS_ERROR_MAX];
+    if (options_parse(list, &options, problem) < 0)
+        misuse(arguments, "%s", problem);
+    if (options.action != ACTION_MAP || options.reply[0] || strcmp(options.file, "-") == 0)
+        misuse(arguments, "--options takes only options that shape the map");
+    if (values[OPTION_NO_AGENT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
+        misuse(arguments, "interval= and file= need the agent; use -o with --no-agent");
+    if (values[OPTION_OUTPUT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
+        misuse(arguments,
+               "-o writes one map, here; to have the JVM keep a file current, use file= without -o");
+    return (struct map_request){ .options = list,
+                                 .output = values[OPTION_OUTPUT],
+                                 .no_agent = values[OPTION_NO_AGENT],
+                                 .force = values[OPTION_FORCE] };
+}
+
+/* Listening to compiled methods turns the detail on, unless the flag is set. */
+bool has_exact_inlining(struct jvm *jvm)
+{
+    struct command_line line;
+    command_line_read(jvm, &line);
+    int flag = command_line_flag(&line, "DebugNonSafepoints", FLAG_UNKNOWN);
+    bool incomplete = line.incomplete;
+    command_line_free(&line);
+    if (flag != FLAG_UNKNOWN)
+        return flag;
+    char *startup_agent = jvm_startup_agent_options(jvm);
+    bool exact = startup_agent || (incomplete && jvm_flag(jvm, "DebugNonSafepoints", false) == 1);
+    free(startup_agent);
+    return exact;
+}
+
+static void warn_of_losses(const struct wire_status *status)
+{
+    if (status->dropped_code + status->dropped_inlining == 0)
+        return;
+    say("the agent dropped the inline ranges of %" PRIu64 " methods and the names of %" PRIu64
+        "; it uses %" PRIu64 " of its %" PRIu64 " KiB: raise that with --options maxmem=%" PRIu64
+        "m (inlining over %d deep is dropped at any cap)",
+        status->dropped_inlining, status->dropped_code, status->memory >> 10, status->memory_cap >> 10,
+        (status->memory_cap >> 19) + 64, INLINE_DEPTH_MAX);
+}
+
+void mapping_warn(struct jvm *jvm, const struct map_request *request, const struct map_result *result)
+{
+    static const char *const sources[] = {
+        [MAP_BY_STARTUP_AGENT] =
+            "the start-up agent, so it follows that agent's options and not this command's",
+        [MAP_BY_PERFMAP] = "Compiler.perfmap, so it lacks inline ranges, signatures, freed code and the "
+                           "names of single stubs",
+        [MAP_BY_CODELIST] =
+            "Compiler.codelist, so it lacks inline ranges, signatures, freed code, stubs and the interpreter",
+    };
+    if (result->source != MAP_BY_AGENT) {
+        say("%s%sthe map comes from %s", result->obstacle.text, *result->obstacle.text ? "; " : "",
+            sources[result->source]);
+        return;
+    }
+    warn_of_losses(&result->status);
+    if (strstr(request->options, "unfold") && result->status.inline_ranges && !has_exact_inlining(jvm))
+        say(COARSE_INLINING "; for exact ranges, " COARSE_INLINING_REMEDY);
+}

@@ -1,0 +1,148 @@
+#include "attach/cli/recording_run.h"
+
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/waiting.h"
+#include "attach/capture/recorder.h"
+#include "attach/cli/console.h"
+#include "attach/cli/recording_quality.h"
+#include "attach/cli/target.h"
+#include "attach/history/pruning.h"
+#include "attach/process/process.h"
+#include "attach/recording/jitdump.h"
+#include "attach/recording/map_installer.h"
+
+#define DEFAULT_HISTORY_LIMIT ((uint64_t)1 << 30)
+
+static enum stack_mode stack_mode_of(const struct arguments *arguments)
+{
+    static const char *const names[] = {
+        [STACKS_AUTO] = "auto", [STACKS_FP] = "fp", [STACKS_COPY] = "copy", [STACKS_NONE] = "none"
+    };
+    const char *name = arguments->values[OPTION_STACKS];
+    for (size_t mode = 0; mode < COUNT_OF(names); mode++)
+        if (!name || strcmp(name, names[mode]) == 0)
+            return (enum stack_mode)mode;
+    misuse(arguments, "--stacks takes auto, fp, copy or none, not '%s'", name);
+}
+
+static void check_perf_options(const struct arguments *arguments)
+{
+    static const char *const ours[] = {
+        "-o", "--output", "-z", "--compression-level", "-k", "--clockid", "--switch-output", "--threads"
+    };
+    for (char **option = arguments->rest; *option; option++) {
+        if (strcmp(*option, "--") == 0)
+            misuse(arguments, "perf takes no command of its own here; set the time with -d");
+        for (size_t i = 0; i < COUNT_OF(ours); i++)
+            if (strncmp(*option, ours[i], strlen(ours[i])) == 0)
+                misuse(arguments, "perf's %s cannot be used here, since the recording could not be read back",
+                       ours[i]);
+    }
+    if (arguments->rest[0] && arguments->rest[0][0] != '-')
+        misuse(arguments,
+               "after a TARGET, what follows -- are options for perf, not '%s'; set the time with -d",
+               arguments->rest[0]);
+}
+
+static void show_progress(uint64_t elapsed, uint64_t size)
+{
+    fprintf(stderr, "\r\033[KRecording: %llu s, %.1f MB. Ctrl-C ends it.",
+            (unsigned long long)(elapsed / SECOND), (double)size / 1e6);
+}
+
+static void say_notes(struct recorder *recorder)
+{
+    for (size_t i = 0; i < arrlenu(recorder->notes); i++)
+        say("%s", recorder->notes[i]);
+    free_strings(recorder->notes);
+    recorder->notes = NULL;
+}
+
+static int begin(struct recording_run *run, const struct arguments *arguments, struct recorder *recorder,
+                 struct error *err)
+{
+    static char *const no_options[] = { NULL };
+    if (arrlen(arguments->operands) == 0 && arguments->rest[0]) {
+        catch_interrupts();
+        recorder->sampling.perf_options = no_options;
+        int rc = recorder_launch(recorder, &run->launch, arguments->rest, err);
+        run->launched = recorder->launch != NULL;
+        return rc;
+    }
+    check_perf_options(arguments);
+    recorder->sampling.perf_options = arguments->rest;
+    /* A launched command has the terminal to itself. */
+    recorder->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    struct jvm jvm;
+    target_open(arguments, &jvm);
+    int rc = recorder_attach(recorder, &jvm, err);
+    target_done();
+    return rc;
+}
+
+static int conclude_recording(const struct recorder *recorder, struct error *err)
+{
+    struct recording recording;
+    struct survey survey;
+    int rc = recording_open(&recording, recorder->path, err);
+    if (rc == 0) {
+        survey_take(&survey, &recording,
+                    recorder->sampling.stacks == STACKS_FP
+                        ? (uint64_t)kernel_setting("perf_event_max_stack", 127)
+                        : 0);
+        char **set_aside = NULL;
+        if (recorded_maps_install(&recording, &survey, &set_aside, err) < 0)
+            say("%s; `perf-java flame` does without that map", err->text);
+        recorded_maps_restore(set_aside);
+        if (recorder->jitdump && survey.samples > 0 && (rc = jitdump_inject(&recording, err)) < 0)
+            error_set(err, "%s; %s is good, but without what --jitdump adds", err->text, recorder->path);
+        history_prune(&recording);
+        account_warn_of_damage(&recording);
+        account_print(&survey, recorder->path, &recorder->sampling, recorder->jitdump && rc == 0);
+        survey_free(&survey);
+    }
+    recording_close(&recording);
+    return rc;
+}
+
+int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path)
+{
+    const char *const *values = arguments->values;
+    if (values[OPTION_FREQUENCY] && strcmp(values[OPTION_FREQUENCY], "max") != 0)
+        argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000);
+    struct recorder recorder = {
+        .path = path,
+        .sampling = { values[OPTION_EVENT], values[OPTION_FREQUENCY], stack_mode_of(arguments),
+                      argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) },
+        .duration = argument_duration(arguments, OPTION_DURATION, 0),
+        .history_limit =
+            argument_size(arguments, OPTION_MAX_HISTORY, DEFAULT_HISTORY_LIMIT, 4096, (uint64_t)1 << 40),
+        .jitdump = values[OPTION_JITDUMP],
+        .force = values[OPTION_FORCE],
+    };
+    struct error err;
+    *run = (struct recording_run){ 0 };
+    int rc = begin(run, arguments, &recorder, &err);
+    say_notes(&recorder);
+    if (rc == 0)
+        rc = recorder_run(&recorder, &err);
+    if (recorder.progress)
+        fputs("\r\033[K", stderr);
+    say_notes(&recorder);
+    recorder_close(&recorder);
+    return conclude(rc < 0 ? rc : conclude_recording(&recorder, &err), &err);
+}
+
+int recording_run_end(struct recording_run *run, int status)
+{
+    if (!run->launched)
+        return status;
+    int command_status = run->launch.released ? launch_wait(&run->launch) : 0;
+    if (launch_close(&run->launch))
+        say("the command left processes running, whose JAVA_TOOL_OPTIONS name %s; remove it when they have "
+            "ended",
+            run->launch.space.library);
+    return command_status ? command_status : status;
+}

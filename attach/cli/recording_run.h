@@ -1,0 +1,23 @@
+/* What `record` and `flame` share: making a recording from the command line. */
+#pragma once
+
+#include "attach/capture/launch.h"
+#include "attach/cli/arguments.h"
+
+#define TAKES_RECORDING                                                                                      \
+    (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \
+     TAKES(OPTION_STACKS) | TAKES(OPTION_STACK_SIZE) | TAKES(OPTION_JITDUMP) | TAKES(OPTION_MAX_HISTORY) |   \
+     TAKES(OPTION_FORCE))
+
+#define DEFAULT_RECORDING "perf.data"
+
+struct recording_run {
+    struct launch launch;
+    bool launched;
+};
+
+/* Records to path, and tells the user how it went. Returns an exit status. */
+int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path);
+
+/* Waits for a launched command. Returns its status if that is not 0, and otherwise status. */
+int recording_run_end(struct recording_run *run, int status);

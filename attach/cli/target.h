@@ -1,0 +1,18 @@
+/* From the TARGET on the command line to an open JVM, within --timeout. */
+#pragma once
+
+#include "attach/cli/arguments.h"
+#include "attach/hotspot/jvm.h"
+
+/* Says why and exits if there is no such JVM. Until target_done, the command ends at its deadline even if the
+ * JVM's files block. */
+void target_open(const struct arguments *arguments, struct jvm *jvm);
+
+/* Starts --timeout anew, for a command that attaches more than once. */
+void target_renew(const struct arguments *arguments, struct jvm *jvm);
+
+/* Sets a deadline this many nanoseconds from now. */
+void target_allow(struct jvm *jvm, uint64_t time);
+
+/* For a command that goes on for long after it has attached. */
+void target_done(void);

@@ -1,0 +1,141 @@
+#include "attach/client/agent_call.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/waiting.h"
+#include "attach/client/agent_directory.h"
+#include "attach/client/attach_protocol.h"
+#include "attach/client/attach_socket.h"
+#include "attach/hotspot/settings.h"
+
+void agent_read_status(const struct wire_head *record, struct wire_status *status)
+{
+    *status = (struct wire_status){ 0 };
+    memcpy(status, record + 1, record->size < sizeof(*status) ? record->size : sizeof(*status));
+    status->message[sizeof(status->message) - 1] = '\0';
+    if (status->error < 0 || status->error == ENOEXEC)
+        status->error = EIO;
+}
+
+/* Leaves channel->fd at -1 if the JVM replies without the agent having connected. */
+static int accept_agent(struct jvm *jvm, int listener, int attach_fd, struct inbox *channel,
+                        struct error *err)
+{
+    for (;;) {
+        struct pollfd fds[] = { { .fd = listener, .events = POLLIN }, { .fd = attach_fd, .events = POLLIN } };
+        int rc = wait_for(fds, COUNT_OF(fds), jvm->deadline);
+        if (rc < 0)
+            return jvm_wait_failed(jvm, rc, "answer", err);
+        channel->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (channel->fd < 0 ? fds[1].revents : socket_peer(channel->fd) == jvm->pid)
+            return 0;
+        close_fd(&channel->fd);
+    }
+}
+
+static int read_answer(struct jvm *jvm, struct agent_call *call, struct inbox *channel, struct error *err)
+{
+    for (;;) {
+        struct wire_head *record;
+        int rc;
+        while ((rc = inbox_take_record(channel, &record)) > 0) {
+            if (record->type == WIRE_STATUS) {
+                agent_read_status(record, &call->status);
+                return 0;
+            }
+            if (call->handler && (rc = call->handler(call->context, record, err)) < 0)
+                return rc;
+        }
+        if (rc == 0 && (rc = wait_readable(channel->fd, jvm->deadline)) > 0 && inbox_fill(channel) <= 0)
+            rc = -ECONNRESET;
+        if (rc < 0)
+            return jvm_wait_failed(jvm, rc, "answer", err);
+    }
+}
+
+static int explain_silence(struct jvm *jvm, struct attach_reply *reply, struct error *err)
+{
+    long result;
+    if (attach_load_result(reply, &result))
+        return fail(err, -ENOEXEC, "the agent in JVM %d cannot reach us (%s)", jvm->pid,
+                    strerror((int)result));
+    if (strstr(reply->text, "Dynamic agent loading is not enabled"))
+        return fail(err, -ENOEXEC, "JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid);
+    for (char *at = reply->bytes; (at = strchr(at, '\n'));)
+        *at = at[1] ? ' ' : '\0';
+    return fail(err, -ENOEXEC, "JVM %d could not load the agent (%.600s)", jvm->pid,
+                *reply->text ? reply->text : "JDK 8 gives no reason");
+}
+
+static int load(struct jvm *jvm, int fd, const struct workspace *space, struct agent_call *call,
+                struct inbox *channel, struct error *err)
+{
+    char *options =
+        must_format("reply=%s,%s%s", space->socket, call->force ? "" : "safebuilds,", call->options);
+    struct attach_reply reply = { 0 };
+    int rc =
+        attach_send(jvm, fd, &(struct attach_request){ "load", { space->library, "true", options } }, err);
+    if (rc == 0)
+        rc = accept_agent(jvm, space->listener, fd, channel, err);
+    if (rc == 0 && channel->fd >= 0)
+        rc = read_answer(jvm, call, channel, err);
+    if (rc == 0)
+        rc = attach_receive(jvm, fd, &reply, err);
+    if (rc == 0 && channel->fd < 0)
+        rc = explain_silence(jvm, &reply, err);
+    free(reply.bytes);
+    free(options);
+    return rc;
+}
+
+/* musl knows a loaded library by its inode, so a new file would be loaded anew each time. And while a request
+ * may still be queued, nobody else must be able to put a library at its path. */
+static enum workspace_keep what_to_keep(struct jvm *jvm, int rc)
+{
+    if (rc == -ESRCH || rc == -ENOEXEC)
+        return KEEP_NOTHING;
+    if (jvm->signs.musl)
+        return KEEP_LIBRARY;
+    return rc == -ETIMEDOUT || rc == -EINTR ? KEEP_DIRECTORY : KEEP_NOTHING;
+}
+
+static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err)
+{
+    struct inbox channel = { .fd = -1 };
+    struct workspace space;
+    call->status = (struct wire_status){ 0 };
+    int fd = listener_connect(jvm, err);
+    int rc = fd < 0 ? fd : workspace_create(&space, jvm, err);
+    if (rc == 0) {
+        rc = load(jvm, fd, &space, call, &channel, err);
+        workspace_remove(&space, what_to_keep(jvm, rc));
+    }
+    close_fd(&fd);
+    if (rc == 0 && call->status.error)
+        rc = fail(err, -call->status.error, "JVM %d: %s", jvm->pid, call->status.message);
+    if (rc == 0 && call->channel)
+        *call->channel = channel;
+    else
+        inbox_close(&channel);
+    return rc;
+}
+
+int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err)
+{
+    if (!jvm->signs.agent && jvm_is_foreign(jvm))
+        return fail(err, -ENOEXEC, "JVM %d is built for another ELF class or machine than this agent",
+                    jvm->pid);
+    int rc = jvm_lock(jvm, err);
+    if (rc < 0)
+        return rc;
+    uint64_t pause = 0;
+    do
+        rc = call_once(jvm, call, err);
+    while (rc == -EAGAIN && back_off(&pause, -1, jvm->deadline) == 0);
+    jvm_unlock(jvm);
+    return rc;
+}

@@ -1,0 +1,23 @@
+/* Loads the embedded agent into a JVM with an option list, and takes its answer. */
+#pragma once
+
+#include "attach/base/inbox.h"
+#include "attach/hotspot/jvm.h"
+
+/* Gets each record that comes before the status. A negative errno ends the call. */
+typedef int record_handler(void *context, struct wire_head *record, struct error *err);
+
+struct agent_call {
+    const char *options;
+    bool force; /* even on a JDK with known crashes */
+    record_handler *handler;
+    void *context;
+    struct inbox *channel; /* if not NULL, receives the connection, which stays open */
+    struct wire_status status;
+};
+
+/* Returns -ENOEXEC if the agent cannot be loaded into this JVM, although attaching works. If the agent ran
+ * and failed, status.error says so too. */
+int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err);
+
+void agent_read_status(const struct wire_head *record, struct wire_status *status);

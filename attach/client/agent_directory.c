@@ -1,0 +1,169 @@
+#include "attach/client/agent_directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "agent/shared/atomic_file.h"
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/client/embedded_agent.h"
+
+static const char *const places[] = { "/tmp", "/var/tmp", "/dev/shm", "/run", "." };
+
+static unsigned long long random_number(void)
+{
+    unsigned long long number = clock_now();
+    return getrandom(&number, sizeof(number), GRND_NONBLOCK) < 0 ? clock_now() : number;
+}
+
+/* The name is predictable, so that the JVM finds its loaded copy by path. Hence the checks. */
+static int open_directory(struct workspace *space, mode_t mode)
+{
+    struct statvfs volume;
+    if (fstatvfs(space->parent, &volume) == 0 && (volume.f_flag & ST_NOEXEC))
+        return -ENOEXEC;
+    bool created = mkdirat(space->parent, space->name, 0700) == 0;
+    if (!created && errno != EEXIST)
+        return -errno;
+    int dir = openat(space->parent, space->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (dir >= 0 && fstat(dir, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077) &&
+        fchmod(dir, mode) == 0) {
+        space->dir = dir;
+        return 0;
+    }
+    close_fd(&dir);
+    if (created)
+        unlinkat(space->parent, space->name, AT_REMOVEDIR);
+    return -EEXIST;
+}
+
+static int place_library(const struct workspace *space)
+{
+    size_t size = (size_t)(embedded_agent_end - embedded_agent), found_size;
+    char *found;
+    bool present =
+        files_read(files_open_entry(space->dir, embedded_agent_name), size, &found, &found_size) == 0 &&
+        found_size == size && memcmp(found, embedded_agent, size) == 0;
+    free(found);
+    if (present)
+        return 0;
+    struct atomic_file file;
+    int rc = atomic_file_open(&file, space->dir, embedded_agent_name, 0555);
+    if (rc < 0)
+        return rc;
+    return atomic_file_finish(&file,
+                              fchmod(file.fd, 0555) < 0 ? -errno : write_all(file.fd, embedded_agent, size));
+}
+
+/* A request that timed out may still be queued in the JVM. It must not reach a later command's socket. */
+static int open_socket(struct workspace *space, const char *place)
+{
+    char name[24];
+    snprintf(name, sizeof(name), "reply-%016llx", random_number());
+    snprintf(space->socket, sizeof(space->socket), "%s/%s/%s", place, space->name, name);
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    memcpy(address.sun_path, files_fd_path(space->dir, name).text, sizeof(address.sun_path));
+    space->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    mode_t mask = umask(0); /* the directory and a check of the peer guard it */
+    bool ready = space->listener >= 0 &&
+                 bind(space->listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+                 listen(space->listener, 64) == 0;
+    umask(mask);
+    return ready ? 0 : -errno;
+}
+
+/* Takes over parent. A failure is added to the list in err. */
+static bool try_place(struct workspace *space, int parent, const char *place, mode_t mode, struct error *err)
+{
+    space->parent = parent;
+    space->dir = space->listener = -1;
+    snprintf(space->library, sizeof(space->library), "%s/%s/%s", place, space->name, embedded_agent_name);
+    int rc = parent < 0 ? parent : open_directory(space, mode);
+    if (rc == 0)
+        rc = place_library(space);
+    if (rc == 0)
+        rc = open_socket(space, place);
+    if (rc == 0)
+        return true;
+    workspace_remove(space, KEEP_NOTHING);
+    error_set(err, "%s%s%s: %s", err->text, *err->text ? ", " : "", place,
+              rc == -ENOEXEC  ? "mounted noexec"
+              : rc == -EEXIST ? "someone else's file is in the way"
+                              : strerror(-rc));
+    return false;
+}
+
+static int no_place(struct error *err)
+{
+    return fail(err, -ENOEXEC, "there is no writable directory that allows execution for the agent (%s)",
+                err->text);
+}
+
+int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err)
+{
+    snprintf(space->name, sizeof(space->name), ".perf-java-%u-%d", jvm->process.status.uid, jvm->inner_pid);
+    *err->text = '\0';
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        int parent = places[i][0] == '/' ? files_locate(jvm->root, places[i])
+                                         : openat(jvm->process.proc, "cwd", O_PATH | O_CLOEXEC);
+        int rc = process_assume_identity(&jvm->process);
+        if (rc < 0) {
+            close_fd(&parent);
+            return fail(err, rc, "cannot act as uid %u, the user of JVM %d; run as that user or as root",
+                        jvm->process.status.uid, jvm->pid);
+        }
+        bool created = try_place(space, parent, places[i], 0700, err);
+        process_resume_identity();
+        if (created)
+            return 0;
+    }
+    return no_place(err);
+}
+
+int workspace_create_shared(struct workspace *space, struct error *err)
+{
+    snprintf(space->name, sizeof(space->name), ".perf-java-%016llx", random_number());
+    *err->text = '\0';
+    for (size_t i = 0; places[i][0] == '/'; i++) {
+        int parent = open(places[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (try_place(space, parent < 0 ? -errno : parent, places[i], 0711, err))
+            return 0;
+    }
+    return no_place(err);
+}
+
+/* Also sweeps up after a command that was killed. */
+static void empty_directory(int dir, bool keep_libraries)
+{
+    DIR *entries = opendir(files_fd_path(dir, NULL).text);
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        const char *extension = strrchr(entry->d_name, '.');
+        if (entry->d_name[0] != '.' && !(keep_libraries && extension && strcmp(extension, ".so") == 0))
+            unlinkat(dir, entry->d_name, 0);
+    }
+    closedir(entries);
+}
+
+void workspace_remove(struct workspace *space, enum workspace_keep keep)
+{
+    if (space->dir >= 0) {
+        empty_directory(space->dir, keep == KEEP_LIBRARY);
+        if (keep == KEEP_NOTHING)
+            unlinkat(space->parent, space->name, AT_REMOVEDIR);
+    }
+    close_fd(&space->listener);
+    close_fd(&space->dir);
+    close_fd(&space->parent);
+}

@@ -1,0 +1,307 @@
+#include "attach/client/attach_socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "attach/base/files.h"
+#include "attach/base/waiting.h"
+#include "attach/hotspot/settings.h"
+
+/* A JVM this young may still be about to catch SIGQUIT, or under -Xrs to open its socket. */
+#define SETTLING_TIME (3 * SECOND)
+
+struct file_name {
+    char text[32];
+};
+
+static struct file_name name_for(const struct jvm *jvm, const char *prefix, const char *suffix)
+{
+    struct file_name name;
+    snprintf(name.text, sizeof(name.text), "%s%d%s", prefix, jvm->inner_pid, suffix);
+    return name;
+}
+
+pid_t socket_peer(int fd)
+{
+    struct ucred peer = { 0 };
+    socklen_t size = sizeof(peer);
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.pid;
+}
+
+/* Another user's socket cannot be this JVM's, but is tried too, to learn whether anyone still uses it. */
+static int connect_located(struct jvm *jvm, int located, uid_t owner)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    memcpy(address.sun_path, files_fd_path(located, NULL).text, sizeof(address.sun_path));
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool as_jvm = owner == jvm->process.status.uid;
+    int rc = fd < 0 ? -errno : as_jvm ? process_assume_identity(&jvm->process) : 0;
+    if (rc == 0) {
+        rc = connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -errno : 0;
+        if (as_jvm)
+            process_resume_identity();
+    }
+    if (rc < 0)
+        close_fd(&fd);
+    return rc < 0 ? rc : fd;
+}
+
+/* -ENOENT if there is nothing at the path that listens. */
+static int try_connect(struct jvm *jvm, struct error *err)
+{
+    struct file_name name = name_for(jvm, ".java_pid", "");
+    int located = openat(jvm->tmp, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    int fd = -ENOENT, rc = 0;
+    uint64_t pause = 0;
+    if (located >= 0 && fstat(located, &status) == 0 && S_ISSOCK(status.st_mode))
+        while ((fd = connect_located(jvm, located, status.st_uid)) == -EAGAIN &&
+               (rc = back_off(&pause, -1, jvm->deadline)) == 0)
+            continue;
+    close_fd(&located);
+    if (rc < 0)
+        return jvm_wait_failed(jvm, rc, "accept a connection", err);
+    if (fd == -ENOENT || fd == -ECONNREFUSED)
+        return -ENOENT;
+    if (fd < 0)
+        return fail(err, fd, "cannot connect to JVM %d as its user, uid %u (%s); run as that user or as root",
+                    jvm->pid, jvm->process.status.uid, strerror(-fd));
+    pid_t peer = socket_peer(fd);
+    if (peer == jvm->pid)
+        return fd;
+    close(fd);
+    return fail(
+        err, -EADDRINUSE,
+        "the socket /tmp/%s of JVM %d belongs to another process (pid %d); remove the socket and retry",
+        name.text, jvm->pid, peer);
+}
+
+static int check_awake(struct jvm *jvm, struct error *err)
+{
+    if (process_refresh(&jvm->process) < 0)
+        return fail(err, -ESRCH, "JVM %d has ended", jvm->pid);
+    if (jvm->process.status.state == 'T' || jvm->process.status.state == 't')
+        return fail(err, -EBUSY,
+                    "JVM %d is stopped; resume it (kill -CONT %d, or leave the debugger) and retry", jvm->pid,
+                    jvm->pid);
+    if (process_is_frozen(&jvm->process))
+        return fail(err, -EBUSY, "JVM %d is in a frozen cgroup; thaw it (docker unpause) and retry",
+                    jvm->pid);
+    if (jvm->tmp < 0)
+        return fail(err, jvm->tmp, "JVM %d has no /tmp for its attach socket (%s); give it a writable one",
+                    jvm->pid, strerror(-jvm->tmp));
+    return 0;
+}
+
+/* JDK-8225193 taught the JVM to replace a deleted socket. Those before it print a thread dump. */
+static bool cannot_reopen(struct jvm *jvm)
+{
+    struct jvm_version version = jvm_version(jvm);
+    bool too_old = version.feature > 0 && version.feature < 14 &&
+                   !(version.feature == 11 && version.update > 4) &&
+                   !(version.feature == 8 && version.update >= 262);
+    return too_old && process_has_thread(&jvm->process, "Attach Listener");
+}
+
+static int check_signal(struct jvm *jvm, struct error *err)
+{
+    int disabled = jvm_attach_disabled(jvm);
+    if (disabled == FLAG_UNKNOWN)
+        return fail(
+            err, -EPERM,
+            "cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither its memory "
+            "nor all of its options are readable; run as root",
+            jvm->pid);
+    if (disabled)
+        return fail(err, -EPERM,
+                    "JVM %d runs with -XX:+DisableAttachMechanism; restart it without, or with "
+                    "-agentpath:/path/to/libperfmap.so",
+                    jvm->pid);
+    /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
+    if (!jvm->process.status.catches_sigquit ||
+        (!jvm->signs.launcher && jvm_flag(jvm, "ReduceSignalUsage", false)))
+        return fail(
+            err, -ENOTCONN,
+            "JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one; restart "
+            "it, and keep /tmp cleaners away from /tmp/.java_pid*",
+            jvm->pid);
+    if (cannot_reopen(jvm))
+        return fail(
+            err, -EPERM,
+            "the attach socket of JVM %d was deleted, and its JDK is too old to open another; restart it",
+            jvm->pid);
+    struct statvfs tmp;
+    if (fstatvfs(jvm->tmp, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
+        return fail(
+            err, -EROFS,
+            "the /tmp of JVM %d is read-only, so it cannot open its attach socket; mount a writable /tmp",
+            jvm->pid);
+    return 0;
+}
+
+int listener_check(struct jvm *jvm, struct error *err)
+{
+    struct stat status;
+    int rc = check_awake(jvm, err);
+    bool listening =
+        rc == 0 &&
+        fstatat(jvm->tmp, name_for(jvm, ".java_pid", "").text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISSOCK(status.st_mode);
+    return rc < 0 || listening ? rc : check_signal(jvm, err);
+}
+
+static int clear_path(struct jvm *jvm, int dir, const char *where, struct file_name name, struct error *err)
+{
+    int rc = files_remove(dir, name.text);
+    return rc == 0
+               ? 0
+               : fail(err, rc,
+                      "%s in the %s of JVM %d is in the way and cannot be removed (%s); remove it and retry",
+                      name.text, where, jvm->pid, strerror(-rc));
+}
+
+/* The JVM takes anything at its socket's path for its socket, and looks no further than a trigger in its
+ * working directory, even one that it then rejects. Both would end in a thread dump. */
+static int clear_paths(struct jvm *jvm, struct error *err)
+{
+    struct file_name trigger = name_for(jvm, ".attach_pid", "");
+    int cwd = openat(jvm->process.proc, "cwd", O_PATH | O_CLOEXEC);
+    struct stat status;
+    bool in_the_way = fstatat(cwd, trigger.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                      !(S_ISREG(status.st_mode) && status.st_uid == jvm->process.status.uid);
+    int rc = in_the_way ? clear_path(jvm, cwd, "working directory", trigger, err) : 0;
+    close_fd(&cwd);
+    if (rc == 0)
+        rc = clear_path(jvm, jvm->tmp, "/tmp", name_for(jvm, ".java_pid", ""), err);
+    if (rc == 0)
+        rc = clear_path(jvm, jvm->tmp, "/tmp", name_for(jvm, ".java_pid", ".tmp"), err);
+    return rc < 0 ? rc : clear_path(jvm, jvm->tmp, "/tmp", trigger, err);
+}
+
+static int create_trigger(struct jvm *jvm, struct error *err)
+{
+    struct file_name name = name_for(jvm, ".attach_pid", "");
+    int rc = process_assume_identity(&jvm->process);
+    if (rc == 0) {
+        rc = mknodat(jvm->tmp, name.text, S_IFREG | 0600, 0) < 0 ? -errno : 0;
+        process_resume_identity();
+    }
+    struct stat status;
+    struct statvfs tmp;
+    if (rc == 0 && (fstatat(jvm->tmp, name.text, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+                    status.st_uid != jvm->process.status.uid))
+        rc = -EPERM; /* a file system that changes owners: the JVM would reject the file */
+    if (rc == 0 && fstatvfs(jvm->tmp, &tmp) == 0 && tmp.f_files > 0 && tmp.f_ffree == 0)
+        rc = -ENOSPC; /* for the socket */
+    if (rc == 0)
+        return 0;
+    unlinkat(jvm->tmp, name.text, 0);
+    return fail(err, rc,
+                "cannot create /tmp/%s as uid %u for JVM %d (%s); it needs a writable /tmp with room, and we "
+                "need to be that user or root",
+                name.text, jvm->process.status.uid, jvm->pid, strerror(-rc));
+}
+
+/* dnotify, because closing an inotify descriptor takes longer than all the rest of an attach. */
+struct directory_watch {
+    int dir, signals;
+    sigset_t mask_before;
+};
+
+static void watch_start(struct directory_watch *watch, int dir)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGURG);
+    sigprocmask(SIG_BLOCK, &mask, &watch->mask_before);
+    watch->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
+    watch->dir = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fcntl(watch->dir, F_SETSIG, SIGURG) == 0)
+        fcntl(watch->dir, F_NOTIFY, DN_CREATE | DN_RENAME | DN_MULTISHOT);
+}
+
+static void watch_end(struct directory_watch *watch)
+{
+    close_fd(&watch->dir);
+    close_fd(&watch->signals);
+    sigprocmask(SIG_SETMASK, &watch->mask_before, NULL);
+}
+
+static int signal_and_connect(struct jvm *jvm, struct error *err)
+{
+    struct directory_watch watch;
+    watch_start(&watch, jvm->tmp);
+    int rc = process_signal(&jvm->process, SIGQUIT), fd = -ENOENT;
+    uint64_t pause = 0;
+    while (rc == 0 && (fd = try_connect(jvm, err)) == -ENOENT) {
+        struct signalfd_siginfo event;
+        if (read(watch.signals, &event, sizeof(event)) < 0 &&
+            (rc = back_off(&pause, watch.signals, jvm->deadline)) == 0)
+            rc = process_refresh(&jvm->process);
+    }
+    watch_end(&watch);
+    /* A JVM that has yet to act on the signal would print a thread dump if the trigger were gone by then. */
+    if (rc != -ETIMEDOUT && rc != -EINTR)
+        unlinkat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, 0);
+    return rc < 0 ? jvm_wait_failed(jvm, rc, "open its attach socket", err) : fd;
+}
+
+/* Another tool, or a command of ours that timed out, has signalled already, and the socket is on its way. */
+static bool is_being_opened(const struct jvm *jvm)
+{
+    struct stat trigger;
+    if (fstatat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, &trigger, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISREG(trigger.st_mode) || trigger.st_uid != jvm->process.status.uid)
+        return false;
+    time_t age = time(NULL) - trigger.st_mtime;
+    return jvm->process.status.sigquit_pending || (age >= 0 && age < 2);
+}
+
+static int open_socket(struct jvm *jvm, struct error *err)
+{
+    uint64_t pause = 0;
+    int rc;
+    do {
+        int fd = try_connect(jvm, err);
+        if (fd != -ENOENT)
+            return fd;
+        rc = check_awake(jvm, err);
+        if (rc == 0)
+            rc = check_signal(jvm, err);
+        if (rc == 0 && is_being_opened(jvm))
+            rc = fail(
+                err, -EINPROGRESS,
+                "JVM %d has not yet acted on an earlier request to attach; retry with a longer --timeout",
+                jvm->pid);
+    } while ((rc == -EINPROGRESS || (rc == -ENOTCONN && process_age(&jvm->process) < SETTLING_TIME)) &&
+             back_off(&pause, -1, jvm->deadline) == 0);
+    if (rc == 0)
+        rc = clear_paths(jvm, err);
+    if (rc == 0)
+        rc = create_trigger(jvm, err);
+    return rc < 0 ? rc : signal_and_connect(jvm, err);
+}
+
+int listener_connect(struct jvm *jvm, struct error *err)
+{
+    int fd = check_awake(jvm, err);
+    if (fd < 0 || (fd = try_connect(jvm, err)) != -ENOENT)
+        return fd;
+    /* A second SIGQUIT, from a second command, would find the socket open and print a thread dump. */
+    bool locked_before = jvm->lock >= 0;
+    fd = jvm_lock(jvm, err);
+    if (fd == 0)
+        fd = open_socket(jvm, err);
+    if (!locked_before)
+        jvm_unlock(jvm);
+    return fd;
+}

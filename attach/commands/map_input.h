@@ -1,8 +1,0 @@
-/* For the commands that read a map. */
-#pragma once
-
-#include "agent/symbols/symtab.h"
-#include "attach/jvm/error.h"
-
-/* Adds the map at path, or "-" for standard input, to tab, and warns of what tab cannot hold. */
-int map_input_read(struct symtab *tab, const char *path, struct error *err);

@@ -1,0 +1,61 @@
+/* The file PID.history in a recording's directory: this head, then records as in wire.h. Users keep these
+ * files, so a change needs a new version, a migration, and a sample in tests/recordings. */
+#pragma once
+
+#include "agent/shared/inlining.h"
+#include "agent/shared/wire.h"
+
+#define HISTORY_MAGIC "PJAVAHIS"
+#define HISTORY_VERSION 1
+
+struct history_head {
+    char magic[8];
+    uint32_t version;
+    int32_t pid;
+    uint64_t process_start; /* field 22 of /proc/PID/stat, which tells this process from a later one */
+    uint64_t began;
+};
+_Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
+
+/* No process has addresses here. Frames without code of their own (interpreted methods, and the roots of
+ * broken stacks) get addresses in the lower half; `report` hands out the upper half. */
+#define INVENTED_START ((uint64_t)1 << 56)
+#define ALIAS_START (INVENTED_START + ((uint64_t)1 << 40))
+#define INVENTED_END (INVENTED_START + ((uint64_t)1 << 41))
+
+#define BROKEN_STACK "[broken stack]"
+#define TRUNCATED_STACK "[truncated]"
+#define UNKNOWN_CODE "[unknown Java code]"
+
+uint32_t history_checksum(const struct wire_head *record);
+
+/* The payload of a load record whose parts all fit together, or NULL. */
+struct wire_load *load_of(const struct wire_head *record);
+
+/* The root's name comes first. */
+static inline const char *load_names(const struct wire_load *load)
+{
+    return (const char *)(load + 1);
+}
+
+static inline const struct inline_scope *load_scopes(const struct wire_load *load)
+{
+    return (const struct inline_scope *)(load_names(load) + load->names_size);
+}
+
+static inline const struct inline_range *load_ranges(const struct wire_load *load)
+{
+    return (const struct inline_range *)(load_scopes(load) + load->scope_count);
+}
+
+static inline const char *load_code(const struct wire_load *load)
+{
+    return (const char *)(load_ranges(load) + load->range_count);
+}
+
+struct load_method {
+    const char *name, *file;
+};
+
+/* An stb array. */
+struct load_method *load_methods(const struct wire_load *load);

@@ -1,0 +1,208 @@
+#include "attach/history/history.h"
+
+#include <errno.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+
+/* Events wait in a queue in the JVM while their code runs already. Events this close together were queued up
+ * behind each other, and the thread that sends them may have taken WAKE_UP_TIME to start on the first. */
+#define BACKLOG_GAP (MILLISECOND / 4)
+#define WAKE_UP_TIME (20 * MILLISECOND)
+
+/* Where nothing else stood, a load explains earlier samples up to this far back. */
+#define LATENESS_MAX (5 * SECOND)
+
+/* A JVM runs before its agent is loaded, and after it has said goodbye. */
+#define PROCESS_MARGIN (60 * SECOND)
+
+/* Code is listed in each bucket that it touches, on the first level where those are few. */
+#define BUCKETS_PER_CODE_MAX 32
+static const unsigned bucket_shifts[] = { 10, 18, 26 };
+
+static uint64_t bucket_key(uint64_t address, size_t level)
+{
+    return address >> bucket_shifts[level] << 2 | level;
+}
+
+static void index_code(struct history *history, uint32_t number)
+{
+    const struct wire_load *load = history->codes[number].load;
+    size_t level = 0;
+    while (level + 1 < COUNT_OF(bucket_shifts) && load->size >> bucket_shifts[level] > BUCKETS_PER_CODE_MAX)
+        level++;
+    for (uint64_t key = bucket_key(load->start, level);
+         key <= bucket_key(load->start + load->size - 1, level); key += 4) {
+        uint32_t *numbers = hmget(history->buckets, key);
+        arrput(numbers, number);
+        hmput(history->buckets, key, numbers);
+    }
+}
+
+struct parser {
+    struct history *history;
+    uint64_t last_event, backlog_start;
+    struct {
+        uint64_t key;
+        uint32_t value;
+    } * latest; /* by start address */
+};
+
+/* Two threads stamp the records, so their order may be a little off. */
+static uint64_t note_event(struct parser *parser, uint64_t time)
+{
+    if (time > parser->last_event && time - parser->last_event > BACKLOG_GAP)
+        parser->backlog_start = time;
+    if (time > parser->last_event)
+        parser->last_event = time;
+    return parser->last_event;
+}
+
+static bool take_record(struct parser *parser, const struct wire_head *record)
+{
+    struct history *history = parser->history;
+    const struct wire_load *load = load_of(record);
+    uint64_t number = record->size >= sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
+    if (load) {
+        struct code code = { .load = load,
+                             .loaded = note_event(parser, record->time),
+                             .unloaded = UINT64_MAX };
+        code.earliest = parser->backlog_start > WAKE_UP_TIME ? parser->backlog_start - WAKE_UP_TIME : 0;
+        hmput(parser->latest, number, (uint32_t)arrlen(history->codes));
+        arrput(history->codes, code);
+        index_code(history, (uint32_t)arrlen(history->codes) - 1);
+    } else if (record->type == WIRE_UNLOAD) {
+        uint64_t time = note_event(parser, record->time);
+        struct code *code =
+            hmgeti(parser->latest, number) < 0 ? NULL : &history->codes[hmget(parser->latest, number)];
+        if (code && code->load->kind == CODE_COMPILED && code->unloaded == UINT64_MAX)
+            code->unloaded = time;
+    } else if (record->type == WIRE_END && number < END_CUT) {
+        history->end = (enum wire_end)number;
+    }
+    if (record->time > history->ended || (history->end > END_JVM_EXIT && history->end != END_CUT))
+        history->ended = record->time;
+    return load || record->type != WIRE_LOAD;
+}
+
+int history_parse(struct history *history, const char *bytes, size_t size, const char *name,
+                  struct error *err)
+{
+    *history = (struct history){ .bytes = bytes, .size = size, .end = END_CUT };
+    if (size < sizeof(history->head) || memcmp(bytes, HISTORY_MAGIC, sizeof(history->head.magic)) != 0)
+        return fail(err, -EINVAL,
+                    "%s is not a code history, or its start is damaged; copy it again, or remove it to do "
+                    "without its names",
+                    name);
+    memcpy(&history->head, bytes, sizeof(history->head));
+    if (history->head.version != HISTORY_VERSION)
+        return fail(err, -ENOTSUP,
+                    "%s has format version %u, and this perf-java reads version %d; use a newer one", name,
+                    history->head.version, HISTORY_VERSION);
+
+    struct parser parser = { .history = history };
+    size_t at = sizeof(history->head);
+    while (history->end == END_CUT && size - at >= sizeof(struct wire_head)) {
+        const struct wire_head *record = (const struct wire_head *)(bytes + at);
+        if (wire_record_size(record->size) > size - at || record->checksum != history_checksum(record) ||
+            !take_record(&parser, record))
+            break;
+        at += wire_record_size(record->size);
+    }
+    history->whole_size = at;
+    hmfree(parser.latest);
+    return 0;
+}
+
+void history_free(struct history *history)
+{
+    for (ptrdiff_t i = 0; i < hmlen(history->buckets); i++)
+        arrfree(history->buckets[i].value);
+    hmfree(history->buckets);
+    arrfree(history->codes);
+}
+
+bool history_covers(const struct history *history, uint64_t time)
+{
+    if (time < history->head.began)
+        return history->head.began - time < PROCESS_MARGIN;
+    uint64_t margin = history->end == END_JVM_EXIT ? PROCESS_MARGIN : 0;
+    return time <= history->ended || history->end > END_JVM_EXIT || time - history->ended < margin;
+}
+
+static bool holds(const struct code *code, uint64_t address)
+{
+    return address - code->load->start < code->load->size;
+}
+
+/* A replay announces a blob after the stubs inside it. */
+static bool is_blob_around(const struct code *blob, const struct code *stub)
+{
+    return blob->load->kind == CODE_STUB && blob->load->replayed && stub->load->kind == CODE_STUB &&
+           stub->load->size < blob->load->size;
+}
+
+static struct code *later_of(struct code *a, struct code *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    struct code *earlier = a < b ? a : b, *later = a < b ? b : a;
+    return is_blob_around(later, earlier) ? earlier : later;
+}
+
+/* Improves on the last code at address that was loaded by time, and on the first that was loaded after. */
+static void search_bucket(struct history *history, const uint32_t *numbers, uint64_t address, uint64_t time,
+                          struct code **before, struct code **after)
+{
+    size_t split = 0;
+    for (size_t high = arrlenu(numbers); split < high;) {
+        size_t middle = (split + high) / 2;
+        if (history->codes[numbers[middle]].loaded <= time)
+            split = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = split; i-- > 0;) {
+        struct code *code = &history->codes[numbers[i]];
+        if (!holds(code, address))
+            continue;
+        *before = later_of(*before, code);
+        if (code->load->kind != CODE_STUB || !code->load->replayed)
+            break;
+    }
+    for (size_t i = split; i < arrlenu(numbers); i++) {
+        struct code *code = &history->codes[numbers[i]];
+        if (holds(code, address) && (!*after || code < *after))
+            *after = code;
+        if (holds(code, address) || (!code->load->replayed && code->loaded - time > LATENESS_MAX))
+            break;
+    }
+}
+
+static bool is_same_code(const struct wire_load *a, const struct wire_load *b)
+{
+    return a->start == b->start && strcmp(load_names(a), load_names(b)) == 0;
+}
+
+struct code *history_find(struct history *history, uint64_t address, uint64_t time)
+{
+    /* Once the history has broken off, new code may stand anywhere. Invented addresses are never reused. */
+    if (history->end > END_JVM_EXIT && time > history->ended && address < INVENTED_START)
+        return NULL;
+    struct code *before = NULL, *after = NULL;
+    for (size_t level = 0; level < COUNT_OF(bucket_shifts); level++) {
+        uint64_t key = bucket_key(address, level);
+        const uint32_t *numbers = hmget(history->buckets, key);
+        if (numbers)
+            search_bucket(history, numbers, address, time, &before, &after);
+    }
+    if (!before || time > before->unloaded)
+        return after && (after->load->replayed || after->loaded - time <= LATENESS_MAX) ? after : NULL;
+    if (!after || after->load->replayed || time < after->earliest || is_same_code(before->load, after->load))
+        return before;
+    /* Blobs that get freed are the compilers' scratch space, where nothing runs. */
+    if (before->load->kind == CODE_STUB)
+        return after;
+    /* If the unload was stuck in the same backlog as the load, either code may have been running. */
+    return before->unloaded < after->earliest + WAKE_UP_TIME ? before : NULL;
+}

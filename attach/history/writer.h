@@ -1,0 +1,33 @@
+/* Appends to a history file, up to a size limit. After the limit or a failed write it takes no more. */
+#pragma once
+
+#include <stdio.h>
+
+#include "attach/history/format.h"
+
+struct history_writer {
+    FILE *file;
+    uint64_t size, limit;
+    uint64_t last_time;
+    bool ended;
+    int error;
+};
+
+int history_writer_open(struct history_writer *writer, const char *path, const struct history_head *head,
+                        uint64_t limit);
+
+/* Fills in the checksum. */
+void history_write(struct history_writer *writer, struct wire_head *record);
+
+/* Writes load with nothing but a name. */
+void history_write_name(struct history_writer *writer, struct wire_load load, uint64_t time,
+                        const char *name);
+
+/* Notes that the history is whole up to time, and flushes it. */
+void history_write_tick(struct history_writer *writer, uint64_t time);
+
+/* Only the first end counts. */
+void history_write_end(struct history_writer *writer, enum wire_end reason, uint64_t time);
+
+/* Returns the first failure. */
+int history_writer_close(struct history_writer *writer);

@@ -1,0 +1,95 @@
+#include "attach/hotspot/discovery.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "attach/base/collections.h"
+
+static bool is_number(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return COMPARE(((const struct jvm_entry *)a)->pid, ((const struct jvm_entry *)b)->pid);
+}
+
+static void add_if_jvm(struct jvm_entry **entries, pid_t pid)
+{
+    struct jvm jvm;
+    struct error ignored;
+    int rc = jvm_peek(&jvm, pid, &ignored);
+    bool starting =
+        rc == -EAGAIN && jvm.signs.launcher && jvm.signs.libjvm.start && jvm.process.status.threads > 1;
+    if (rc == 0 || rc == -ENOTSUP || starting) {
+        struct jvm_entry entry = {
+            .pid = jvm.pid,
+            .inner_pid = jvm.inner_pid,
+            .uid = jvm.process.status.uid,
+            .in_container = jvm.pid != jvm.inner_pid || !process_shares_namespace(&jvm.process, "mnt"),
+            .openj9 = jvm.signs.openj9,
+            .version = jvm_version(&jvm),
+            .main = jvm_main(&jvm),
+        };
+        arrput(*entries, entry);
+    }
+    jvm_close(&jvm);
+}
+
+struct jvm_entry *directory_list(void)
+{
+    struct jvm_entry *entries = NULL;
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return NULL;
+    for (struct dirent *entry; (entry = readdir(proc));)
+        if (is_number(entry->d_name))
+            add_if_jvm(&entries, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(proc);
+    arrsort(entries, compare_pids);
+    return entries;
+}
+
+void directory_free(struct jvm_entry *entries)
+{
+    for (size_t i = 0; i < arrlenu(entries); i++)
+        free(entries[i].main);
+    arrfree(entries);
+}
+
+/* The whole name, a jar without its directory, or a class without its package or module. */
+static bool matches(const char *main, const char *target)
+{
+    size_t size = strlen(main), wanted = strlen(target);
+    if (wanted == 0 || wanted > size || strcmp(main + size - wanted, target) != 0)
+        return false;
+    bool is_jar = size > 4 && strcmp(main + size - 4, ".jar") == 0;
+    return wanted == size || main[size - wanted - 1] == '/' || (!is_jar && main[size - wanted - 1] == '.');
+}
+
+int directory_find(const char *target, pid_t *pid, struct error *err)
+{
+    if (is_number(target)) {
+        long number = strtol(target, NULL, 10);
+        *pid = (pid_t)number;
+        return number > 0 && number <= INT_MAX
+                   ? 0
+                   : fail(err, -ESRCH, "there is no process %s; `perf-java list` shows the JVMs in sight",
+                          target);
+    }
+    struct jvm_entry *entries = directory_list();
+    int count = 0;
+    error_set(err, "'%s' matches several JVMs; give one of these pids:", target);
+    for (size_t i = 0; i < arrlenu(entries); i++) {
+        if (!matches(entries[i].main, target))
+            continue;
+        *pid = entries[i].pid;
+        error_set(err, "%s%s %d (%s)", err->text, count++ ? "," : "", *pid, entries[i].main);
+    }
+    directory_free(entries);
+    if (count == 0)
+        return fail(err, -ESRCH,
+                    "no JVM has the main class or jar '%s'; `perf-java list` shows those in sight", target);
+    return count == 1 ? 0 : -EINVAL;
+}

@@ -1,0 +1,19 @@
+/* Finds the JVMs that this process can see, in containers too. Attaches to none. */
+#pragma once
+
+#include "attach/hotspot/settings.h"
+
+struct jvm_entry {
+    pid_t pid, inner_pid;
+    uid_t uid;
+    bool in_container, openj9;
+    struct jvm_version version;
+    char *main;
+};
+
+/* An stb array in order of pid. */
+struct jvm_entry *directory_list(void);
+void directory_free(struct jvm_entry *entries);
+
+/* target is a pid, a thread id, or the main class or jar of exactly one JVM. */
+int directory_find(const char *target, pid_t *pid, struct error *err);

@@ -1,0 +1,243 @@
+#include "attach/hotspot/jvm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/waiting.h"
+#include "attach/hotspot/vm_structs.h"
+
+/* A process this young may be a shell that is about to become java. */
+#define EXEC_GRACE (2 * SECOND)
+
+/* Without hsperfdata nothing announces the end of start-up, which normally takes a tenth of this. */
+#define STARTUP_GRACE (SECOND / 2)
+
+static void note_file(struct mapped_file *file, const struct proc_mapping *mapping)
+{
+    if (file->start || mapping->offset != 0)
+        return;
+    file->start = mapping->start;
+    file->end = mapping->end;
+    file->deleted = mapping->deleted;
+    snprintf(file->path, sizeof(file->path), "%s", mapping->path);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void note_mapping(struct jvm *jvm, const struct proc_mapping *mapping)
+{
+    struct jvm_signs *signs = &jvm->signs;
+    const char *name = basename(mapping->path);
+    if (strcmp(name, "libjvm.so") == 0)
+        note_file(&signs->libjvm, mapping);
+    /* Monitoring tools map the counters of other JVMs too, but only for reading. */
+    if (mapping->writable && strstr(mapping->path, "/hsperfdata_") &&
+        strtol(name, NULL, 10) == jvm->inner_pid)
+        note_file(&signs->hsperfdata, mapping);
+    signs->code_cache |= mapping->writable && mapping->executable;
+    signs->launcher |= strcmp(name, "libjli.so") == 0;
+    signs->openj9 |= starts_with(name, "libj9vm");
+    signs->musl |= starts_with(name, "ld-musl-");
+    signs->agent |= starts_with(name, "libperfmap");
+}
+
+static int read_signs(struct jvm *jvm)
+{
+    char *maps, *rest;
+    int rc = process_read(&jvm->process, "maps", &maps, NULL);
+    if (rc < 0)
+        return rc;
+    jvm->signs = (struct jvm_signs){ 0 };
+    for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        struct proc_mapping mapping;
+        if (proc_parse_mapping(line, &mapping))
+            note_mapping(jvm, &mapping);
+    }
+    free(maps);
+    return 0;
+}
+
+static void forget_files(struct jvm *jvm)
+{
+    close_fd(&jvm->root);
+    close_fd(&jvm->tmp);
+    free(jvm->counters.bytes);
+    jvm->counters = (struct hsperfdata){ 0 };
+}
+
+static int open_files(struct jvm *jvm)
+{
+    forget_files(jvm);
+    jvm->root = openat(jvm->process.proc, "root", O_PATH | O_CLOEXEC);
+    if (jvm->root < 0)
+        return -errno;
+    jvm->tmp = files_locate(jvm->root, "/tmp");
+    const struct mapped_file *file = &jvm->signs.hsperfdata;
+    if (file->start)
+        files_read(jvm_open_mapped(jvm, file->start, file->end, file->deleted ? NULL : file->path),
+                   HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
+    return 0;
+}
+
+/* A program can load libjvm.so and never start a JVM, and a JVM's forked child has all its mappings. */
+static bool is_running(const struct jvm *jvm)
+{
+    if (!jvm->signs.code_cache || jvm->process.status.threads < 4)
+        return false;
+    if (hsperfdata_text(&jvm->counters, "java.property.java.vm.name"))
+        return hsperfdata_number(&jvm->counters, "sun.rt.vmInitDoneTime") != 0;
+    return process_age(&jvm->process) > STARTUP_GRACE &&
+           (jvm->signs.launcher || process_has_thread(&jvm->process, "VM Thread"));
+}
+
+static int inspect(struct jvm *jvm, struct error *err)
+{
+    int rc = process_refresh(&jvm->process);
+    jvm->pid = jvm->process.status.pid;
+    jvm->inner_pid = jvm->process.status.inner_pid;
+    if (rc == 0)
+        rc = read_signs(jvm);
+    if (rc == 0 && (jvm->signs.libjvm.start || jvm->signs.openj9))
+        rc = open_files(jvm);
+    if (rc == -EACCES || rc == -EPERM)
+        return fail(
+            err, -EACCES,
+            "no permission to inspect process %d of uid %u; run as that user or as root (in a container, "
+            "with CAP_SYS_PTRACE)",
+            jvm->pid, jvm->process.status.uid);
+    if (rc < 0)
+        return fail(err, -ESRCH, "process %d has ended", jvm->pid);
+    if (jvm->signs.openj9)
+        return fail(
+            err, -ENOTSUP,
+            "process %d is an OpenJ9 JVM, which is unsupported; start it with -Xjit:perfTool for a map",
+            jvm->pid);
+    if (!jvm->signs.libjvm.start && !jvm->signs.launcher)
+        return fail(err, -ENOEXEC,
+                    "process %d is not a JVM (it has no libjvm.so); `perf-java list` shows the JVMs in sight",
+                    jvm->pid);
+    if (!jvm->signs.libjvm.start || !is_running(jvm))
+        return fail(err, -EAGAIN, "process %d has not finished starting a JVM; try again when it has",
+                    jvm->pid);
+    return 0;
+}
+
+int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err)
+{
+    *jvm = (struct jvm){ .root = -1, .tmp = -1, .lock = -1 };
+    int rc = process_open(&jvm->process, pid, err);
+    return rc < 0 ? rc : inspect(jvm, err);
+}
+
+int jvm_open(struct jvm *jvm, pid_t pid, uint64_t deadline, struct error *err)
+{
+    int rc = jvm_peek(jvm, pid, err);
+    jvm->deadline = deadline;
+    uint64_t pause = 0;
+    while (
+        (rc == -EAGAIN || ((rc == -ENOEXEC || rc == -EACCES) && process_age(&jvm->process) < EXEC_GRACE)) &&
+        back_off(&pause, jvm->process.pidfd, deadline) == 0)
+        rc = inspect(jvm, err);
+    return rc;
+}
+
+void jvm_close(struct jvm *jvm)
+{
+    jvm_unlock(jvm);
+    forget_files(jvm);
+    vm_structs_free(jvm->structs);
+    jvm->structs = NULL;
+    process_close(&jvm->process);
+}
+
+/* The lock is on /proc/PID/fd: it leaves no file behind, and only the JVM's user and root can open it. */
+int jvm_lock(struct jvm *jvm, struct error *err)
+{
+    if (jvm->lock >= 0)
+        return 0;
+    jvm->lock = openat(jvm->process.proc, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (jvm->lock < 0 && errno == EACCES && process_assume_identity(&jvm->process) == 0) {
+        jvm->lock = openat(jvm->process.proc, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        process_resume_identity();
+    }
+    if (jvm->lock < 0)
+        return fail_errno(err, "open /proc/%d/fd", jvm->pid);
+    uint64_t pause = 0;
+    while (flock(jvm->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        int rc = back_off(&pause, -1, jvm->deadline);
+        if (rc < 0) {
+            jvm_unlock(jvm);
+            return jvm_wait_failed(jvm, rc, "finish with another perf-java command", err);
+        }
+    }
+    return 0;
+}
+
+void jvm_unlock(struct jvm *jvm)
+{
+    close_fd(&jvm->lock);
+}
+
+const char *jvm_inner_path(const struct jvm *jvm, const char *path)
+{
+    char root[PATH_MAX];
+    ssize_t size = readlinkat(jvm->process.proc, "root", root, sizeof(root));
+    bool prefixed = size > 1 && strncmp(path, root, (size_t)size) == 0 && (!path[size] || path[size] == '/');
+    return prefixed ? path + size : path;
+}
+
+/* map_files gives the very file, even a deleted one, but only to root. */
+int jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path)
+{
+    char name[64];
+    snprintf(name, sizeof(name), "map_files/%llx-%llx", (unsigned long long)start, (unsigned long long)end);
+    int located = openat(jvm->process.proc, name, O_PATH | O_CLOEXEC);
+    if (located < 0)
+        located = path ? files_locate(jvm->root, jvm_inner_path(jvm, path)) : -ENOENT;
+    return files_open_located(located);
+}
+
+int jvm_open_libjvm(const struct jvm *jvm)
+{
+    const struct mapped_file *file = &jvm->signs.libjvm;
+    return jvm_open_mapped(jvm, file->start, file->end, file->deleted ? NULL : file->path);
+}
+
+int jvm_open_file(const struct jvm *jvm, const char *path)
+{
+    char cwd[PATH_MAX] = "";
+    if (path[0] != '/' && readlinkat(jvm->process.proc, "cwd", cwd, sizeof(cwd) - 1) < 0)
+        return -errno;
+    char *whole = must_format("%s/%s", jvm_inner_path(jvm, cwd), path);
+    int fd = process_assume_identity(&jvm->process);
+    if (fd == 0) {
+        fd = files_open_located(files_locate(jvm->root, whole));
+        process_resume_identity();
+    }
+    free(whole);
+    return fd;
+}
+
+int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err)
+{
+    if (rc == -EINTR)
+        return fail(err, rc, "interrupted while waiting for JVM %d", jvm->pid);
+    /* A dying process closes its sockets a moment before it counts as ended. */
+    if (rc != -ETIMEDOUT)
+        wait_readable(jvm->process.pidfd, clock_now() + 200 * MILLISECOND);
+    if (process_refresh(&jvm->process) < 0)
+        return fail(err, -ESRCH, "JVM %d ended before it could %s", jvm->pid, what);
+    if (rc == -ETIMEDOUT)
+        return fail(err, rc,
+                    "JVM %d did not %s in time; if it is paused or very busy, retry with a longer --timeout",
+                    jvm->pid, what);
+    return fail(err, rc, "JVM %d did not %s (%s); try again", jvm->pid, what, strerror(-rc));
+}

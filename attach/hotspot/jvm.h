@@ -1,0 +1,57 @@
+/* A process that has been confirmed to be a running HotSpot JVM. Opening one sends it nothing. */
+#pragma once
+
+#include <limits.h>
+
+#include "attach/hotspot/hsperfdata.h"
+#include "attach/process/process.h"
+
+struct mapped_file {
+    uint64_t start, end; /* of its first mapping; 0 if it is not mapped */
+    bool deleted;
+    char path[PATH_MAX];
+};
+
+/* What the process's mappings give away. */
+struct jvm_signs {
+    struct mapped_file libjvm, hsperfdata;
+    bool launcher, code_cache, openj9, musl, agent;
+};
+
+struct jvm {
+    struct process process;
+    pid_t pid, inner_pid;
+    int root, tmp; /* O_PATH; tmp is a negative errno if the JVM has no /tmp */
+    int lock;
+    uint64_t deadline; /* for all that waits on this JVM */
+    struct jvm_signs signs;
+    struct hsperfdata counters;
+    struct vm_structs *structs; /* see jvm_structs */
+    bool structs_tried;
+};
+
+/* Waits for a JVM that is still starting. Call jvm_close in any case. */
+int jvm_open(struct jvm *jvm, pid_t pid, uint64_t deadline, struct error *err);
+
+/* Takes the JVM as it is: 0 if it runs, -EAGAIN if it is starting, -ENOTSUP for OpenJ9, -ENOEXEC if it is no
+ * JVM, -EACCES or -ESRCH. Call jvm_close in any case. */
+int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err);
+
+void jvm_close(struct jvm *jvm);
+
+/* Keeps other perf-java commands from signalling this JVM or sharing its workspace, until jvm_unlock. */
+int jvm_lock(struct jvm *jvm, struct error *err);
+void jvm_unlock(struct jvm *jvm);
+
+/* Opens a file that the JVM has mapped, by the path that /proc or perf reports. */
+int jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path);
+int jvm_open_libjvm(const struct jvm *jvm);
+
+/* Opens a regular file by the path that the JVM would use, with the JVM's rights. */
+int jvm_open_file(const struct jvm *jvm, const char *path);
+
+/* A path from /proc as the JVM sees it: without the prefix of a chroot. Points into path. */
+const char *jvm_inner_path(const struct jvm *jvm, const char *path);
+
+/* Words for rc, the result of a wait on the JVM. what completes "JVM 1 did not ...". */
+int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err);

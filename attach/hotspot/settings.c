@@ -1,0 +1,123 @@
+#include "attach/hotspot/settings.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/shared/known_crashes.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/client/embedded_agent.h"
+#include "attach/hotspot/command_line.h"
+#include "attach/hotspot/vm_structs.h"
+
+#define RELEASE_FILE_MAX 65536
+
+int jvm_flag(struct jvm *jvm, const char *name, bool default_value)
+{
+    struct vm_structs *structs = jvm_structs(jvm);
+    int value = structs ? vm_flag(structs, name) : VM_MISSING;
+    if (value != VM_MISSING)
+        return value;
+    struct command_line line;
+    command_line_read(jvm, &line);
+    value = command_line_flag(&line, name, line.incomplete ? FLAG_UNKNOWN : default_value);
+    command_line_free(&line);
+    return value;
+}
+
+int jvm_attach_disabled(struct jvm *jvm)
+{
+    const char *capabilities = hsperfdata_text(&jvm->counters, "sun.rt.jvmCapabilities");
+    return capabilities && *capabilities ? *capabilities == '0'
+                                         : jvm_flag(jvm, "DisableAttachMechanism", false);
+}
+
+/* libjvm.so lies in lib/server, or in jre/lib/amd64/server. */
+static void read_release_file(const struct jvm *jvm, struct jvm_version *version)
+{
+    static const char key[] = "JAVA_VERSION=\"";
+    char *dir = must_format("%s", jvm_inner_path(jvm, jvm->signs.libjvm.path));
+    char *slash;
+    for (int level = 0; level < 5 && !version->text[0] && (slash = strrchr(dir, '/')); level++) {
+        *slash = '\0';
+        char *path = must_format("%s/release", dir), *text;
+        const char *at =
+            files_read(jvm_open_file(jvm, path), RELEASE_FILE_MAX, &text, NULL) ? NULL : strstr(text, key);
+        if (at)
+            snprintf(version->text, sizeof(version->text), "%.*s", (int)strcspn(at + strlen(key), "\"\n"),
+                     at + strlen(key));
+        free(text);
+        free(path);
+    }
+    free(dir);
+}
+
+/* JDK 8 calls itself 25.UPDATE-bBUILD here. */
+static void read_release_string(struct vm_structs *structs, struct jvm_version *version)
+{
+    char release[sizeof(version->text)];
+    uint64_t pointer = (uint64_t)vm_field(structs, "Abstract_VM_Version::_s_vm_release");
+    vm_read_text(structs, vm_read_number(vm_memory(structs), pointer, 8), release, sizeof(release));
+    if (jdk8_update(release) >= 0)
+        snprintf(version->text, sizeof(version->text), "1.8.0_%ld", jdk8_update(release));
+    else
+        snprintf(version->text, sizeof(version->text), "%.*s", (int)strcspn(release, "+"), release);
+}
+
+struct jvm_version jvm_version(struct jvm *jvm)
+{
+    struct jvm_version version = { 0 };
+    const char *text = hsperfdata_text(&jvm->counters, "java.property.java.version");
+    if (text)
+        snprintf(version.text, sizeof(version.text), "%s", text);
+    else if (jvm_structs(jvm))
+        read_release_string(jvm->structs, &version);
+    else
+        read_release_file(jvm, &version);
+
+    char *at;
+    bool old_scheme = strncmp(version.text, "1.", 2) == 0;
+    version.feature = strtol(version.text + (old_scheme ? 2 : 0), &at, 10);
+    if (*at == '.' && (at = strchr(at + 1, old_scheme ? '_' : '.')))
+        version.update = strtol(at + 1, NULL, 10);
+    return version;
+}
+
+char *jvm_main(const struct jvm *jvm)
+{
+    /* The counter holds the arguments too, after a space; the command line knows of spaces in a path. */
+    const char *command = hsperfdata_text(&jvm->counters, "sun.rt.javaCommand");
+    struct command_line line;
+    command_line_read(jvm, &line);
+    bool agrees = line.main && (!command || strncmp(command, line.main, strlen(line.main)) == 0);
+    char *main = agrees ? must_format("%s", line.main)
+                        : must_strndup(command ? command : "", command ? strcspn(command, " ") : 0);
+    command_line_free(&line);
+    return main;
+}
+
+char *jvm_startup_agent_options(const struct jvm *jvm)
+{
+    struct command_line line;
+    command_line_read(jvm, &line);
+    char *found = NULL;
+    for (ptrdiff_t i = arrlen(line.options) - 1; i >= 0 && !found; i--) {
+        const char *option = line.options[i], *end = strchrnul(option, '=');
+        if (strncmp(option, "-agent", 6) == 0 && memmem(option, (size_t)(end - option), "perfmap", 7))
+            found = must_format("%s", *end ? end + 1 : "");
+    }
+    command_line_free(&line);
+    return found;
+}
+
+bool jvm_is_foreign(const struct jvm *jvm)
+{
+    Elf64_Ehdr theirs, ours;
+    memcpy(&ours, embedded_agent, sizeof(ours));
+    int fd = jvm_open_libjvm(jvm);
+    bool readable = fd >= 0 && read(fd, &theirs, sizeof(theirs)) == sizeof(theirs);
+    close_fd(&fd);
+    return readable &&
+           (theirs.e_ident[EI_CLASS] != ours.e_ident[EI_CLASS] || theirs.e_machine != ours.e_machine);
+}

@@ -1,0 +1,29 @@
+/* What a JVM is and how it is set up, found out without attaching. */
+#pragma once
+
+#include "attach/hotspot/jvm.h"
+
+#define FLAG_UNKNOWN (-1)
+
+/* A boolean -XX flag: from the JVM's memory where we may read it, else from its options. FLAG_UNKNOWN if
+ * neither is wholly readable. */
+int jvm_flag(struct jvm *jvm, const char *name, bool default_value);
+
+/* 0, 1 or FLAG_UNKNOWN. */
+int jvm_attach_disabled(struct jvm *jvm);
+
+struct jvm_version {
+    char text[64];        /* 1.8.0_472 or 17.0.15; empty if unknown */
+    long feature, update; /* 8 and 472, or 17 and 15; 0 if unknown */
+};
+
+struct jvm_version jvm_version(struct jvm *jvm);
+
+/* The main class, jar or module, or "". The caller frees it. */
+char *jvm_main(const struct jvm *jvm);
+
+/* The option list of our agent if -agentpath or -agentlib loaded it, else NULL. The caller frees it. */
+char *jvm_startup_agent_options(const struct jvm *jvm);
+
+/* Whether libjvm.so is built for another ELF class or machine than this program. */
+bool jvm_is_foreign(const struct jvm *jvm);

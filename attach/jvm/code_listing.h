@@ -1,8 +1,0 @@
-/* Reads the JVM's own lists of its code into a table. Names in them may hold newlines. */
-#pragma once
-
-#include "agent/symbols/symtab.h"
-
-/* Each returns the number of entries that it took. */
-size_t listing_read_perfmap(struct symtab *tab, const char *text);  /* Compiler.perfmap, JDK 17 and later */
-size_t listing_read_codelist(struct symtab *tab, const char *text); /* Compiler.codelist, JDK 9 and later */

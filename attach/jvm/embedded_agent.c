@@ -1,7 +1,0 @@
-#include "attach/jvm/embedded_agent.h"
-
-#include "attach/jvm/embed.h"
-
-EMBED_FILE(embedded_agent, AGENT_FILE);
-
-const char embedded_agent_name[] = "libperfmap-" AGENT_HASH ".so";

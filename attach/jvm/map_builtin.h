@@ -1,8 +1,0 @@
-/* Gets a table without the agent, from the JVM's own diagnostic commands. */
-#pragma once
-
-#include "agent/symbols/symtab.h"
-#include "attach/jvm/jvm.h"
-
-/* *has_stubs tells whether stubs and the interpreter are in it. -ENOTSUP on JDK 8. */
-int map_builtin_read(struct jvm *jvm, struct symtab *tab, bool *has_stubs, struct error *err);

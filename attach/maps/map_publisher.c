@@ -1,0 +1,96 @@
+#include "attach/maps/map_publisher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/base/files.h"
+#include "attach/base/output_file.h"
+
+struct map_path map_path(pid_t pid)
+{
+    struct map_path path;
+    snprintf(path.text, sizeof(path.text), "/tmp/perf-%d.map", pid);
+    return path;
+}
+
+struct map_path map_inner_name(const struct jvm *jvm)
+{
+    struct map_path name;
+    snprintf(name.text, sizeof(name.text), "perf-%d.map", jvm->inner_pid);
+    return name;
+}
+
+bool map_is_shared(const struct jvm *jvm)
+{
+    int tmp = open("/tmp", O_PATH | O_CLOEXEC);
+    bool shared = jvm->pid == jvm->inner_pid && files_are_same(tmp, jvm->tmp);
+    close_fd(&tmp);
+    return shared;
+}
+
+static int copy(int from, int to, size_t size)
+{
+    static char buffer[128 * 1024];
+    int rc = 0;
+    for (ssize_t got; rc == 0 && size > 0; size -= (size_t)got) {
+        got = read(from, buffer, size < sizeof(buffer) ? size : sizeof(buffer));
+        if (got <= 0)
+            return got < 0 ? -errno : -EIO;
+        rc = write_all(to, buffer, (size_t)got);
+    }
+    return rc;
+}
+
+int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, struct error *err)
+{
+    struct stat status;
+    struct output_file out;
+    int fd = jvm_open_file(jvm, inner_path), rc = 0;
+    if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != jvm->process.status.uid)
+        rc = fail(err, -ENOENT, "the map %s of JVM %d was removed or replaced at once; try again", inner_path,
+                  jvm->pid);
+    else if ((size_t)status.st_size > MAP_FILE_MAX)
+        rc = fail(err, -EFBIG, "the map of JVM %d is larger than the limit of 4 GiB; leave out --inline",
+                  jvm->pid);
+    else if (path && (rc = output_open(&out, path, 0600, err)) == 0)
+        rc = output_finish(&out, copy(fd, out.file.fd, (size_t)status.st_size), err);
+    close_fd(&fd);
+    return rc;
+}
+
+int map_save(const char *path, mode_t mode, struct symtab *tab, const struct style *style, struct error *err)
+{
+    struct output_file out;
+    int rc = output_open(&out, path, mode, err);
+    return rc < 0 ? rc : output_finish(&out, map_write(tab, NULL, style, map_sink_fd, &out.file.fd), err);
+}
+
+/* As the JVM's user, so that its agent can replace the file later. */
+static int save_inside(const struct jvm *jvm, struct symtab *tab, const struct style *style)
+{
+    struct map_path name = map_inner_name(jvm);
+    struct atomic_file file;
+    int rc = process_assume_identity(&jvm->process);
+    if (rc < 0)
+        return rc;
+    rc = atomic_file_open(&file, jvm->tmp, name.text, 0600);
+    if (rc == 0)
+        rc = atomic_file_finish(&file, map_write(tab, NULL, style, map_sink_fd, &file.fd));
+    process_resume_identity();
+    return rc;
+}
+
+int map_publish(const struct jvm *jvm, struct symtab *tab, const struct style *style, struct error *err)
+{
+    int rc = save_inside(jvm, tab, style);
+    if ((rc == -EPERM || rc == -EISDIR) && files_remove(jvm->tmp, map_inner_name(jvm).text) == 0)
+        rc = save_inside(jvm, tab, style);
+    if (rc < 0)
+        return fail(err, rc, "cannot write %s for JVM %d: %s; make room there, or write elsewhere with -o",
+                    map_path(jvm->inner_pid).text, jvm->pid, strerror(-rc));
+    return map_is_shared(jvm) ? 0 : map_save(map_path(jvm->pid).text, 0600, tab, style, err);
+}

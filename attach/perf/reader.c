@@ -1,0 +1,169 @@
+#include "attach/perf/reader.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+
+#define STREAM_HEAD_SIZE 16
+#define TRAILING_BYTES_MAX ((uint64_t)256 << 20)
+
+void perf_reader_from_pipe(struct perf_reader *reader, int fd)
+{
+    *reader =
+        (struct perf_reader){ .in.fd = fd, .is_stream = true, .expects_magic = true, .left = UINT64_MAX };
+}
+
+/* Two kinds of record are followed by bytes that their size leaves out. */
+static uint64_t trailing_bytes(const struct perf_event_header *record)
+{
+    if (record->type == PERF_RECORD_TRACING_DATA && record->size >= sizeof(*record) + sizeof(uint32_t))
+        return *(const uint32_t *)(record + 1);
+    if (record->type == PERF_RECORD_AUXTRACE && record->size >= sizeof(*record) + sizeof(uint64_t))
+        return *(const uint64_t *)(record + 1);
+    return 0;
+}
+
+static struct perf_event_header *take_any(struct perf_reader *reader)
+{
+    struct inbox *in = &reader->in;
+    if (reader->expects_magic && in->end - in->start >= STREAM_HEAD_SIZE) {
+        reader->cut = memcmp(in->bytes + in->start, PERF_MAGIC, strlen(PERF_MAGIC)) != 0;
+        reader->expects_magic = false;
+        in->start += STREAM_HEAD_SIZE;
+    }
+    size_t unread = in->end - in->start;
+    if (reader->expects_magic || reader->cut || reader->left == 0 ||
+        unread < sizeof(struct perf_event_header))
+        return NULL;
+    if (in->start % 8 != 0) /* perf does not pad all of its own records */
+        inbox_compact(in);
+    struct perf_event_header *record = (struct perf_event_header *)(in->bytes + in->start);
+    if (unread < record->size)
+        return NULL;
+    uint64_t trailing = trailing_bytes(record), size = record->size + trailing;
+    reader->cut = record->size < sizeof(*record) || trailing > TRAILING_BYTES_MAX || size > reader->left;
+    if (reader->cut || unread < size)
+        return NULL;
+    in->start += size;
+    reader->left -= size;
+    reader->record_size = size;
+    reader->compressed |= record->type == PERF_RECORD_COMPRESSED || record->type == PERF_RECORD_COMPRESSED2;
+    return record;
+}
+
+struct perf_event_header *perf_reader_take(struct perf_reader *reader)
+{
+    struct perf_event_header *record;
+    while ((record = take_any(reader)) && reader->is_stream && perf_header_absorb(&reader->header, record))
+        continue;
+    return record;
+}
+
+struct perf_event_header *perf_reader_next(struct perf_reader *reader)
+{
+    struct perf_event_header *record;
+    while (!(record = perf_reader_take(reader)) && !reader->cut && reader->left > 0)
+        reader->cut = inbox_fill(&reader->in) <= 0;
+    return record;
+}
+
+void perf_reader_rewind(struct perf_reader *reader)
+{
+    lseek(reader->in.fd, (off_t)reader->data.offset, SEEK_SET);
+    reader->in.start = reader->in.end = 0;
+    reader->left = reader->data.size;
+    reader->cut = false;
+    if (reader->is_stream)
+        perf_header_free(&reader->header);
+}
+
+/* NULL unless it lies within the file. The caller frees it. */
+static char *read_section(int fd, struct perf_section section, uint64_t file_size)
+{
+    if (section.offset > file_size || section.size > file_size - section.offset)
+        return NULL;
+    char *bytes = must_realloc(NULL, section.size);
+    if (pread(fd, bytes, section.size, (off_t)section.offset) == (ssize_t)section.size)
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+/* *allowance keeps sections that overlap from costing more than the file's size. */
+static char *read_once(int fd, struct perf_section section, uint64_t file_size, uint64_t *allowance)
+{
+    if (section.size > *allowance)
+        return NULL;
+    *allowance -= section.size;
+    return read_section(fd, section, file_size);
+}
+
+static bool read_events(struct perf_reader *reader, const struct perf_file_head *head, uint64_t file_size)
+{
+    char *entries = read_section(reader->in.fd, head->attrs, file_size);
+    bool valid =
+        entries && head->attr_size > sizeof(struct perf_section) && head->attr_size <= head->attrs.size;
+    uint64_t allowance = file_size;
+    for (uint64_t at = 0; valid && at + head->attr_size <= head->attrs.size; at += head->attr_size) {
+        struct perf_section place;
+        size_t attr_size = head->attr_size - sizeof(place);
+        memcpy(&place, entries + at + attr_size, sizeof(place));
+        char *ids = read_once(reader->in.fd, place, file_size, &allowance);
+        valid = ids && perf_header_add_event(&reader->header, entries + at, attr_size, ids, place.size);
+        free(ids);
+    }
+    free(entries);
+    return valid;
+}
+
+static void read_features(struct perf_reader *reader, const struct perf_file_head *head, uint64_t file_size)
+{
+    uint64_t table = head->data.offset + head->data.size, allowance = file_size;
+    for (unsigned feature = 0; feature < PERF_FEATURE_COUNT; feature++) {
+        struct perf_section place;
+        if (!(head->features[feature / 64] >> feature % 64 & 1))
+            continue;
+        if (pread(reader->in.fd, &place, sizeof(place), (off_t)table) != sizeof(place))
+            return;
+        table += sizeof(place);
+        char *bytes = read_once(reader->in.fd, place, file_size, &allowance);
+        if (bytes)
+            perf_header_append_feature(&reader->header, feature, bytes, place.size);
+        free(bytes);
+    }
+}
+
+int perf_reader_open(struct perf_reader *reader, int fd, const char *name, struct error *err)
+{
+    *reader = (struct perf_reader){ .in.fd = fd };
+    struct perf_file_head head = { 0 };
+    struct stat status;
+    if (fstat(fd, &status) < 0 || pread(fd, &head, sizeof(head), 0) < STREAM_HEAD_SIZE ||
+        memcmp(head.magic, PERF_MAGIC, sizeof(head.magic)) != 0)
+        return fail(err, -EINVAL, "%s is not a perf recording; make one with `perf-java record`", name);
+    uint64_t file_size = (uint64_t)status.st_size;
+    reader->is_stream = head.size == STREAM_HEAD_SIZE;
+    if (reader->is_stream) {
+        reader->data = (struct perf_section){ STREAM_HEAD_SIZE, file_size - STREAM_HEAD_SIZE };
+    } else if (!read_events(reader, &head, file_size) || head.data.offset > file_size) {
+        return fail(err, -EINVAL,
+                    "the header of %s is damaged, so nothing in it can be read; copy or record it again",
+                    name);
+    } else if (head.data.size == 0 || head.data.size > file_size) {
+        /* Its writer was killed, or its end is missing. A size that cannot be reached marks it as cut. */
+        reader->data = (struct perf_section){ head.data.offset, UINT64_MAX };
+    } else {
+        reader->data = head.data;
+        read_features(reader, &head, file_size);
+    }
+    perf_reader_rewind(reader);
+    return 0;
+}
+
+void perf_reader_close(struct perf_reader *reader)
+{
+    inbox_close(&reader->in);
+    perf_header_free(&reader->header);
+}

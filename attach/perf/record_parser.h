@@ -1,0 +1,65 @@
+/* The fields of perf's records. Where they lie follows from each event's attr. Records are aligned to 8. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "attach/perf/header.h"
+
+#define PERF_RECORD_SIZE_MAX 65528
+
+/* Pointers lead into the record. */
+struct perf_sample {
+    const struct perf_event_attr *attr;
+    pid_t pid, tid;
+    uint64_t time;
+    uint64_t *ip;    /* NULL if absent */
+    uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers; its length stands before it. NULL if absent */
+    size_t chain_size;
+
+    /* The user's registers and stack take up [user_part, user_part_end). */
+    const uint64_t *user_part, *user_part_end;
+    const uint64_t *registers; /* those of attr->sample_regs_user; NULL unless of a 64-bit process */
+    const char *stack;
+    size_t stack_size;
+};
+
+bool perf_parse_sample(struct perf_header *header, struct perf_event_header *record,
+                       struct perf_sample *sample);
+
+static inline bool perf_is_context(uint64_t address)
+{
+    return address >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+/* The addresses of a sample's stack: its chain, or else its ip. */
+size_t perf_sample_stack(const struct perf_sample *sample, uint64_t **addresses);
+
+/* The time of a record that is not a sample; 0 if it has none. */
+uint64_t perf_record_time(struct perf_header *header, const struct perf_event_header *record);
+
+/* The size of what ends each such record of this event. */
+size_t perf_trailer_size(const struct perf_event_attr *attr);
+
+struct perf_mapping {
+    pid_t pid;
+    uint64_t start, end, offset;
+    const char *path;
+    bool generated; /* perf takes its names from a map file */
+};
+
+/* False unless record tells of executable memory in a process. */
+bool perf_parse_mapping(const struct perf_event_header *record, struct perf_mapping *mapping);
+
+/* Copies a record that perf_parse_mapping took into out (PERF_RECORD_SIZE_MAX bytes), with these fields. */
+bool perf_alter_mapping(const struct perf_event_header *record, const struct perf_mapping *mapping,
+                        struct perf_event_header *out);
+
+struct perf_task {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+/* NULL unless record is of this type: PERF_RECORD_FORK or PERF_RECORD_EXIT. */
+const struct perf_task *perf_parse_task(const struct perf_event_header *record, uint32_t type);
+
+/* NULL unless record names a thread. */
+const char *perf_parse_thread_name(const struct perf_event_header *record, pid_t *tid);

@@ -1,0 +1,102 @@
+#include "attach/perf/writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/shared/atomic_file.h"
+#include "attach/base/collections.h"
+
+#define FLUSH_SIZE ((size_t)256 * 1024)
+
+static void put(struct perf_writer *writer, const void *bytes, size_t size)
+{
+    append_bytes(&writer->buffer, bytes, size);
+}
+
+/* Returns the number of bytes written: all, or none that count. */
+static size_t flush(struct perf_writer *writer)
+{
+    size_t size = arrlenu(writer->buffer);
+    if (!writer->error)
+        writer->error = write_all(writer->fd, writer->buffer, size);
+    arrclear(writer->buffer);
+    return writer->error ? 0 : size;
+}
+
+static void put_attr(struct perf_writer *writer, struct perf_event event, size_t size)
+{
+    if (event.attr.sample_type & writer->without & PERF_SAMPLE_STACK_USER) {
+        event.attr.sample_type &= ~writer->without;
+        event.attr.sample_regs_user = event.attr.sample_stack_user = 0;
+        event.attr.exclude_callchain_user = 0;
+    }
+    put(writer, event.attr_bytes, size);
+}
+
+/* As with perf, the size of the data stays 0 until the end, which marks a file whose writer was killed. */
+static void begin(struct perf_writer *writer)
+{
+    const struct perf_event *events = writer->header->events;
+    struct perf_file_head *head = &writer->head;
+    size_t attr_size = events ? events[0].attr.size : PERF_ATTR_SIZE_VER0;
+    memcpy(head->magic, PERF_MAGIC, sizeof(head->magic));
+    head->size = sizeof(*head);
+    head->attr_size = attr_size + sizeof(struct perf_section);
+    head->attrs = (struct perf_section){ sizeof(*head), arrlenu(events) * head->attr_size };
+    put(writer, head, sizeof(*head));
+
+    struct perf_section ids = { head->attrs.offset + head->attrs.size, 0 };
+    for (size_t i = 0; i < arrlenu(events); i++) {
+        ids = (struct perf_section){ ids.offset + ids.size, arrlenu(events[i].ids) * sizeof(uint64_t) };
+        put_attr(writer, events[i], attr_size);
+        put(writer, &ids, sizeof(ids));
+    }
+    for (size_t i = 0; i < arrlenu(events); i++)
+        put(writer, events[i].ids, arrlenu(events[i].ids) * sizeof(uint64_t));
+    head->data.offset = arrlenu(writer->buffer);
+    memcpy(writer->buffer, head, sizeof(*head));
+    flush(writer);
+}
+
+void perf_writer_add(struct perf_writer *writer, const void *record, size_t size)
+{
+    if (!writer->head.size)
+        begin(writer);
+    put(writer, record, size);
+    if (arrlenu(writer->buffer) >= FLUSH_SIZE)
+        writer->head.data.size += flush(writer);
+}
+
+static void put_features(struct perf_writer *writer)
+{
+    char *const *features = writer->header->features;
+    struct perf_section place = { writer->head.data.offset + writer->head.data.size, 0 };
+    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+        place.offset += features[i] ? sizeof(place) : 0;
+    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++) {
+        if (!features[i])
+            continue;
+        writer->head.features[i / 64] |= (uint64_t)1 << i % 64;
+        place = (struct perf_section){ place.offset + place.size, arrlenu(features[i]) };
+        put(writer, &place, sizeof(place));
+    }
+    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+        put(writer, features[i], arrlenu(features[i]));
+}
+
+int perf_writer_finish(struct perf_writer *writer)
+{
+    if (!writer->head.size)
+        begin(writer);
+    writer->head.data.size += flush(writer);
+    put_features(writer);
+    flush(writer);
+    arrfree(writer->buffer);
+    if (writer->error) {
+        memset(writer->head.features, 0, sizeof(writer->head.features));
+        (void)!ftruncate(writer->fd, (off_t)(writer->head.data.offset + writer->head.data.size));
+    }
+    if (pwrite(writer->fd, &writer->head, sizeof(writer->head), 0) < 0 && !writer->error)
+        writer->error = -errno;
+    return writer->error;
+}

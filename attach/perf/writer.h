@@ -1,0 +1,19 @@
+/* Writes a perf.data file. */
+#pragma once
+
+#include "attach/perf/header.h"
+
+struct perf_writer {
+    int fd; /* borrowed; an empty file */
+    const struct perf_header *header;
+    uint64_t without; /* PERF_SAMPLE_ fields that the samples have lost */
+    struct perf_file_head head;
+    char *buffer;
+    int error;
+};
+
+/* The events are written before the first record, so header must hold them all by then. */
+void perf_writer_add(struct perf_writer *writer, const void *record, size_t size);
+
+/* Returns the first failure. The records written before it stay readable. */
+int perf_writer_finish(struct perf_writer *writer);

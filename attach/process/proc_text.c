@@ -1,0 +1,92 @@
+#include "attach/process/proc_text.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "attach/base/collections.h"
+
+/* The kernel escapes newlines in the Name line, so a process cannot forge a key. */
+static const char *value_of(const char *text, const char *key)
+{
+    const char *at = strstr(text, key);
+    return at ? at + strlen(key) + strspn(at + strlen(key), " \t") : "";
+}
+
+/* The column'th number on the line, or its last if there are fewer. */
+static uint64_t number_of(const char *text, const char *key, int column, int base)
+{
+    uint64_t value = 0;
+    const char *at = value_of(text, key);
+    for (char *end; column-- >= 0 && *at && *at != '\n'; at = end + strspn(end, " \t"))
+        value = strtoull(at, &end, base);
+    return value;
+}
+
+static bool has_sigquit(const char *text, const char *key)
+{
+    return number_of(text, key, 0, 16) >> (SIGQUIT - 1) & 1;
+}
+
+bool proc_parse_status(const char *text, struct proc_status *status)
+{
+    *status = (struct proc_status){
+        .pid = (pid_t)number_of(text, "\nTgid:", 0, 10),
+        .inner_pid = (pid_t)number_of(text, "\nNStgid:", 64, 10),
+        .parent = (pid_t)number_of(text, "\nPPid:", 0, 10),
+        .uid = (uid_t)number_of(text, "\nUid:", 1, 10),
+        .gid = (gid_t)number_of(text, "\nGid:", 1, 10),
+        .state = *value_of(text, "\nState:"),
+        .threads = (unsigned)number_of(text, "\nThreads:", 0, 10),
+        .catches_sigquit = has_sigquit(text, "\nSigCgt:") && !has_sigquit(text, "\nSigIgn:"),
+        .sigquit_pending = has_sigquit(text, "\nShdPnd:"),
+    };
+    if (status->inner_pid <= 0)
+        status->inner_pid = status->pid;
+    return status->pid > 0 && status->state && *value_of(text, "\nUid:");
+}
+
+uint64_t proc_parse_start_time(const char *text)
+{
+    const char *at = strrchr(text, ')');
+    for (int field = 2; at && field < 22; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
+{
+    static const char deleted[] = " (deleted)";
+    char *at;
+    mapping->start = strtoull(line, &at, 16);
+    if (*at != '-')
+        return false;
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strnlen(at, 6) < 6)
+        return false;
+    mapping->writable = at[2] == 'w';
+    mapping->executable = at[3] == 'x';
+    mapping->offset = strtoull(at + 6, &at, 16);
+    for (int skipped = 0; skipped < 2; skipped++) { /* the device and the inode */
+        at += strspn(at, " ");
+        at += strcspn(at, " ");
+    }
+    at += strspn(at, " ");
+    size_t size = strlen(at);
+    mapping->deleted = size >= strlen(deleted) && strcmp(at + size - strlen(deleted), deleted) == 0;
+    if (mapping->deleted)
+        at[size - strlen(deleted)] = '\0';
+    mapping->path = at;
+    return true;
+}
+
+char *proc_parse_cgroup(const char *text, const char *controller)
+{
+    size_t size = strlen(controller);
+    for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        const char *at = line + strspn(line, "0123456789");
+        if (*at == ':' && strncmp(at + 1, controller, size) == 0 && at[size + 1] == ':')
+            return must_strndup(at + size + 2, strcspn(at + size + 2, "\n"));
+    }
+    return NULL;
+}

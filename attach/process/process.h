@@ -1,0 +1,40 @@
+/* A handle on one process. It goes on meaning that process even if its pid is used again. */
+#pragma once
+
+#include <stddef.h>
+
+#include "attach/base/error.h"
+#include "attach/process/proc_text.h"
+
+struct process {
+    int proc;  /* its directory in /proc */
+    int pidfd; /* readable once it has ended; -1 before Linux 5.3 */
+    uint64_t start_time;
+    struct proc_status status;
+};
+
+/* pid may be a thread's id. Call process_close in any case. */
+int process_open(struct process *process, pid_t pid, struct error *err);
+void process_close(struct process *process);
+
+/* Reads the status again. -ESRCH once the process has ended. */
+int process_refresh(struct process *process);
+
+/* Reads a file of /proc/PID as files_read does. */
+int process_read(const struct process *process, const char *name, char **text, size_t *size);
+
+/* In nanoseconds. */
+uint64_t process_age(const struct process *process);
+
+bool process_is_frozen(const struct process *process);
+bool process_has_thread(const struct process *process, const char *name);
+bool process_shares_namespace(const struct process *process, const char *kind);
+int process_signal(struct process *process, int number);
+
+/* Takes on the process's effective user and group until process_resume_identity. JDK 8 accepts nobody else,
+ * and it leaves us no rights in the process's files that it does not have itself. */
+int process_assume_identity(const struct process *process);
+void process_resume_identity(void);
+
+/* A number from /proc/sys/kernel, or fallback. */
+long kernel_setting(const char *name, long fallback);

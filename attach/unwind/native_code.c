@@ -1,0 +1,230 @@
+#include "attach/unwind/native_code.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/base/subprocess.h"
+#include "attach/hotspot/jvm.h"
+
+/* libdw's rules take about 400 bytes each. */
+#define RULES_MAX 16384
+/* The container could have put a FIFO where a library was. */
+#define CACHING_TIMEOUT (10 * SECOND)
+
+#define VDSO "[vdso]"
+#define BUILD_ID_MAX 20
+#define MISC_BUILD_ID_SIZE (1U << 15)
+
+static void forget_rules(struct native_process *process)
+{
+    for (ptrdiff_t i = 0; i < hmlen(process->rules); i++)
+        free(process->rules[i].value);
+    hmfree(process->rules);
+}
+
+static void free_process(struct native_process *process)
+{
+    forget_rules(process);
+    for (size_t i = 0; i < arrlenu(process->mappings); i++)
+        free(process->mappings[i].path);
+    arrfree(process->mappings);
+}
+
+static struct native_process *process_of(struct native_code *code, pid_t pid)
+{
+    if (hmgeti(code->processes, pid) < 0)
+        hmput(code->processes, pid, (struct native_process){ 0 });
+    return &hmgetp(code->processes, pid)->value;
+}
+
+static void add_mapping(struct native_process *process, struct native_mapping mapping)
+{
+    forget_rules(process);
+    for (size_t i = arrlenu(process->mappings); i-- > 0;) {
+        if (process->mappings[i].start >= mapping.start && process->mappings[i].end <= mapping.end) {
+            free(process->mappings[i].path);
+            arrdel(process->mappings, i);
+        }
+    }
+    mapping.path = must_format("%s", mapping.path);
+    arrput(process->mappings, mapping);
+}
+
+void native_code_note(struct native_code *code, const struct perf_event_header *record)
+{
+    const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK),
+                           *end = perf_parse_task(record, PERF_RECORD_EXIT);
+    struct perf_mapping mapping;
+    if (perf_parse_mapping(record, &mapping) && !mapping.generated) {
+        add_mapping(
+            process_of(code, mapping.pid),
+            (struct native_mapping){ mapping.start, mapping.end, mapping.offset, (char *)mapping.path });
+    } else if (fork && fork->pid != fork->parent_pid && !process_of(code, (pid_t)fork->pid)->mappings) {
+        struct native_mapping *inherited = process_of(code, (pid_t)fork->parent_pid)->mappings;
+        for (size_t i = 0; i < arrlenu(inherited); i++)
+            add_mapping(process_of(code, (pid_t)fork->pid), inherited[i]);
+    } else if (end && end->pid == end->tid) {
+        pid_t pid = (pid_t)end->pid;
+        free_process(process_of(code, pid));
+        (void)hmdel(code->processes, pid);
+    }
+}
+
+static struct native_mapping *mapping_at(struct native_process *process, uint64_t pc)
+{
+    for (size_t i = arrlenu(process->mappings); i-- > 0;)
+        if (pc >= process->mappings[i].start && pc < process->mappings[i].end)
+            return &process->mappings[i];
+    return NULL;
+}
+
+bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc)
+{
+    return mapping_at(process_of(code, pid), pc) != NULL;
+}
+
+static int open_mapped(pid_t pid, const struct native_mapping *mapping)
+{
+    struct jvm owner = { .root = -1, .tmp = -1, .lock = -1 };
+    struct error ignored;
+    int fd = -1;
+    if (process_open(&owner.process, pid, &ignored) == 0 &&
+        (owner.root = openat(owner.process.proc, "root", O_PATH | O_CLOEXEC)) >= 0)
+        fd = jvm_open_mapped(&owner, mapping->start, mapping->end, mapping->path);
+    jvm_close(&owner);
+    return fd;
+}
+
+/* Every process has the same vdso, so ours will do. */
+static void open_vdso(struct elf_file *file)
+{
+    const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    elf_version(EV_CURRENT);
+    *file = (struct elf_file){ -1, image ? elf_memory((char *)image, image->e_shoff + (size_t)image->e_shnum *
+                                                                                          image->e_shentsize)
+                                         : NULL };
+}
+
+static struct native_file *file_of(struct native_code *code, pid_t pid, const struct native_mapping *mapping)
+{
+    bool is_vdso = strcmp(mapping->path, VDSO) == 0;
+    int fd = is_vdso ? -1 : open_mapped(pid, mapping);
+    struct stat status = { 0 };
+    fstat(fd, &status);
+    char *key =
+        must_format("%lx %lx %s", (unsigned long)status.st_dev, (unsigned long)status.st_ino, mapping->path);
+    if (!code->files)
+        sh_new_strdup(code->files);
+    struct native_file *file = shget(code->files, key);
+    if (file) {
+        close_fd(&fd);
+    } else {
+        file = must_calloc(1, sizeof(*file));
+        file->path = must_format("%s", mapping->path);
+        if (is_vdso)
+            open_vdso(&file->file);
+        else
+            elf_file_open(&file->file, fd);
+        file->cfi = file->file.elf ? dwarf_getcfi_elf(file->file.elf) : NULL;
+        shput(code->files, key, file);
+    }
+    free(key);
+    return file;
+}
+
+static Dwarf_Frame *find_rule(const struct native_file *file, uint64_t offset)
+{
+    GElf_Phdr segment;
+    Dwarf_Frame *rule = NULL;
+    for (int i = 0; file->cfi && gelf_getphdr(file->file.elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
+            return dwarf_cfi_addrframe(file->cfi, offset - segment.p_offset + segment.p_vaddr, &rule) == 0
+                       ? rule
+                       : NULL;
+    return NULL;
+}
+
+Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc)
+{
+    struct native_process *process = process_of(code, pid);
+    ptrdiff_t known = hmgeti(process->rules, pc);
+    if (known >= 0)
+        return process->rules[known].value;
+    struct native_mapping *mapping = mapping_at(process, pc);
+    if (!mapping)
+        return NULL;
+    if (!mapping->file)
+        mapping->file = file_of(code, pid, mapping);
+    if (hmlen(process->rules) >= RULES_MAX)
+        forget_rules(process);
+    Dwarf_Frame *rule = find_rule(mapping->file, pc - mapping->start + mapping->offset);
+    hmput(process->rules, pc, rule);
+    return rule;
+}
+
+void native_code_add_build_ids(const struct native_code *code, struct perf_header *header)
+{
+    for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
+        const struct native_file *file = code->files[i].value;
+        const void *id;
+        ssize_t size = file->file.fd >= 0 && file->file.elf ? dwelf_elf_gnu_build_id(file->file.elf, &id) : 0;
+        if (size <= 0 || size > BUILD_ID_MAX || strlen(file->path) >= PATH_MAX)
+            continue;
+        struct {
+            struct perf_event_header header;
+            pid_t host;
+            char id[BUILD_ID_MAX];
+            uint32_t id_size;
+            char path[PATH_MAX];
+        } entry = { { 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE }, -1, .id_size = (uint32_t)size };
+        memcpy(entry.id, id, (size_t)size);
+        size_t path_size = (size_t)(stpcpy(entry.path, file->path) - entry.path);
+        entry.header.size = (uint16_t)(sizeof(entry) - PATH_MAX + (path_size + 64) / 64 * 64);
+        perf_header_append_feature(header, PERF_FEATURE_BUILD_ID, &entry, entry.header.size);
+    }
+}
+
+void native_code_cache_files(struct native_code *code, pid_t pid)
+{
+    const struct native_mapping *mappings = process_of(code, pid)->mappings;
+    char *paths = NULL, **words = NULL;
+    for (size_t i = 0; i < arrlenu(mappings); i++) {
+        if (!mappings[i].file || mappings[i].file->file.fd < 0 || strchr(mappings[i].path, ','))
+            continue;
+        append_bytes(&paths, mappings[i].path, strlen(mappings[i].path));
+        arrput(paths, ',');
+    }
+    if (!paths)
+        return;
+    arrlast(paths) = '\0';
+    add_words(&words, "perf", "buildid-cache", "--add", paths, NULL);
+    arrput(words, must_format("--target-ns=%d", pid));
+    struct error ignored; /* the recording is good without the copies */
+    pid_t perf = subprocess_start(
+        words, &(struct subprocess_setup){ { TO_NULL, TO_NULL, TO_NULL }, .dies_with_us = true }, &ignored);
+    if (perf > 0)
+        subprocess_wait_until(perf, clock_now() + CACHING_TIMEOUT);
+    free_strings(words);
+    arrfree(paths);
+}
+
+void native_code_free(struct native_code *code)
+{
+    for (ptrdiff_t i = 0; i < hmlen(code->processes); i++)
+        free_process(&code->processes[i].value);
+    for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
+        struct native_file *file = code->files[i].value;
+        if (file->cfi)
+            dwarf_cfi_end(file->cfi);
+        elf_file_close(&file->file);
+        free(file->path);
+        free(file);
+    }
+    hmfree(code->processes);
+    shfree(code->files);
+}

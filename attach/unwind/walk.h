@@ -1,0 +1,31 @@
+/* Walks a copy of a stack, through Java and native frames. The stack and the JVM's memory are untrusted. */
+#pragma once
+
+#include "attach/unwind/java_process.h"
+#include "attach/unwind/native_code.h"
+#include "attach/unwind/stack_copy.h"
+
+/* A record of perf's holds some 8,000 addresses. */
+#define WALK_DEPTH_MAX 4096
+
+enum walk_end { WALK_WHOLE, WALK_BROKEN, WALK_TRUNCATED };
+
+struct walk {
+    struct native_code *native;
+    struct java_process *java; /* NULL for any other process */
+    pid_t pid;
+    uint64_t time;
+    struct stack_copy stack;
+
+    uint64_t frames[WALK_DEPTH_MAX]; /* leaf first; an interpreted frame has its method's invented address */
+    size_t depth;
+    size_t entry_depth; /* of the last frame that certainly called into Java */
+    size_t steps_left;
+    int guesses;
+};
+
+/* Whether there is a walker for the machine that this was built for. */
+bool walker_exists(void);
+
+/* The caller has set the first four fields of walk. */
+enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);

@@ -1,0 +1,532 @@
+/* All that is particular to x86-64: its registers, HotSpot's frames, and the instructions that build them.
+ *
+ * A frame is normally unwound by a rule: its blob's size, the interpreter's links, or call frame information.
+ * No rule holds while a frame is half built, or in a stub. There the walker lists where the return address
+ * can be, and takes a place only if it holds the address after a call and the stack walks on from it to a
+ * frame that called into Java. Otherwise the walk ends as broken. */
+#include "attach/unwind/walk.h"
+
+#include "attach/base/collections.h"
+#include "attach/unwind/cfi_step.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R13 = 13, RIP = 16 };
+
+#define WORD ((uint64_t)8)
+#define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
+#define GUESSES_MAX 4
+#define STUB_FRAME_WORDS_MAX 512
+#define PUSHED_WORDS_MAX 48
+#define PROLOGUE_MAX 256
+#define METHOD_ENTRY_MAX 1024
+
+/* A guess that ends in [truncated] needs this many more frames to count as confirmed. */
+#define CONFIRMING_FRAMES 4
+
+enum arrival {
+    INTERRUPTED,   /* at any instruction, with all registers */
+    FROM_JAVA,     /* at a return address, with the frame as its rule describes it */
+    FROM_ELSEWHERE /* at a return address, perhaps with more pushed for a stub or native code */
+};
+
+struct frame {
+    uint64_t pc, sp, fp;
+    enum arrival arrival;
+    struct registers registers; /* the others */
+};
+
+struct place {
+    uint64_t pc, sp, fp;
+};
+
+struct guesses {
+    struct place places[PUSHED_WORDS_MAX + 16];
+    size_t count;
+    bool first_is_rule; /* its frames are kept even if the walk breaks further up, unless another place holds
+                         */
+};
+
+enum step { STEPPED, FAILED, OUTERMOST };
+
+bool walker_exists(void)
+{
+#ifdef __x86_64__
+    return true;
+#else
+    return false;
+#endif
+}
+
+static bool read_code(const struct walk *walk, uint64_t address, uint8_t *bytes, size_t size)
+{
+    return walk->java && vm_read(walk->java->cache.memory, address, bytes, size);
+}
+
+static bool in_code_cache(const struct walk *walk, uint64_t pc)
+{
+    return walk->java && code_cache_holds(&walk->java->cache, pc);
+}
+
+static bool in_interpreter(const struct walk *walk, uint64_t pc)
+{
+    return walk->java && code_range_holds(walk->java->interpreter.code, pc);
+}
+
+static int32_t int32_at(const uint8_t *bytes)
+{
+    int32_t value;
+    memcpy(&value, bytes, sizeof(value));
+    return value;
+}
+
+/* Whether a call ends at pc. *target is 0 unless the instruction shows it. */
+static bool follows_call(const struct walk *walk, uint64_t pc, uint64_t *target)
+{
+    uint8_t bytes[13];
+    const uint8_t *end = bytes + sizeof(bytes);
+    *target = 0;
+    if (!read_code(walk, pc - sizeof(bytes), bytes, sizeof(bytes)))
+        return false;
+    if (memcmp(bytes, "\x49\xba", 2) == 0 &&
+        memcmp(end - 3, "\x41\xff\xd2", 3) == 0) /* mov r10, N; call r10 */
+        memcpy(target, bytes + 2, sizeof(*target));
+    else if (end[-5] == 0xe8)
+        *target = pc + (uint64_t)(int64_t)int32_at(end - 4);
+    for (int size = 2; size <= 7 && !*target; size++)
+        if (end[-size] == 0xff && (end[1 - size] & 0x38) == 0x10)
+            return true;
+    return *target != 0;
+}
+
+static bool is_deopt_handler(const struct blob *blob, uint64_t pc)
+{
+    return blob->is_method && (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]);
+}
+
+/* The interpreter pushes its return addresses by hand; its frames are checked by their method instead. */
+static bool can_be_return_address(struct walk *walk, uint64_t pc)
+{
+    uint64_t target;
+    if (in_interpreter(walk, pc))
+        return true;
+    if (!in_code_cache(walk, pc))
+        return native_code_holds(walk->native, walk->pid, pc) &&
+               (!walk->java || follows_call(walk, pc, &target));
+    const struct blob *blob = code_cache_find(&walk->java->cache, pc);
+    return blob && (is_deopt_handler(blob, pc) || follows_call(walk, pc, &target));
+}
+
+static void guess(struct guesses *guesses, struct place place)
+{
+    if (guesses->count < COUNT_OF(guesses->places))
+        guesses->places[guesses->count++] = place;
+}
+
+/* The return address is in slot. The caller's rbp is below it if this frame has saved one. */
+static bool place_at(struct walk *walk, uint64_t slot, uint64_t fp, bool saved_fp, struct place *place)
+{
+    *place = (struct place){ .sp = slot + WORD, .fp = fp };
+    return stack_read(&walk->stack, slot, &place->pc) &&
+           (!saved_fp || stack_read(&walk->stack, slot - WORD, &place->fp));
+}
+
+static void guess_slot(struct walk *walk, struct guesses *guesses, uint64_t slot, uint64_t fp, bool saved_fp)
+{
+    struct place place;
+    if (place_at(walk, slot, fp, saved_fp, &place))
+        guess(guesses, place);
+}
+
+/* Adapters and the interpreter's entries hold the return address in rax for a while, and the caller's sp in
+ * r13. */
+static void guess_shuffle(struct walk *walk, const struct frame *frame, struct guesses *guesses)
+{
+    uint64_t top = 0, caller_sp = frame->registers.values[R13];
+    stack_read(&walk->stack, frame->sp, &top);
+    if (frame->arrival != INTERRUPTED || caller_sp - frame->sp > STUB_FRAME_WORDS_MAX * WORD)
+        return;
+    guess(guesses, (struct place){ top, caller_sp, frame->fp });
+    guess(guesses, (struct place){ frame->registers.values[RAX], caller_sp, frame->fp });
+}
+
+/* DWARF's number for a register as instructions encode it. */
+static unsigned register_number(unsigned encoded, bool extended)
+{
+    static const unsigned low[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI };
+    return extended ? R8 + (encoded & 7) : low[encoded & 7];
+}
+
+/* The instructions that may stand between the removal of a frame and the return: safepoint polls, the check
+ * for a pending exception or a continuation, and padding. Returns the length, or 0. */
+static size_t harmless_length(const uint8_t *at)
+{
+    static const struct {
+        const char *start;
+        size_t length;
+    } instructions[] = {
+        { "\x85\x05", 6 },     { "\x41\x85\x02", 3 }, { "\x49\xba", 10 },    { "\x4d\x8b\x97", 7 },
+        { "\x4d\x8b\x57", 4 }, { "\x49\x3b\xa7", 7 }, { "\x49\x3b\x67", 4 }, { "\x0f\x87", 6 },
+        { "\x0f\x82", 6 },     { "\x72", 2 },         { "\x0f\x85", 6 },     { "\x49\xc7\x87", 11 },
+        { "\x49\x83\x7f", 5 }, { "\x49\x81\x7f", 8 }, { "\xc5\xf8\x77", 3 }, { "\x90", 1 },
+    };
+    for (size_t i = 0; i < COUNT_OF(instructions); i++)
+        if (memcmp(at, instructions[i].start, strlen(instructions[i].start)) == 0)
+            return instructions[i].length;
+    return 0;
+}
+
+/* Runs the code at an interrupted frame's pc, if that is nothing but the rest of a return. */
+static bool finish_return(struct walk *walk, const struct frame *frame, struct place *place)
+{
+    uint8_t bytes[64];
+    struct registers registers = frame->registers;
+    uint64_t *values = registers.values;
+    if (frame->arrival != INTERRUPTED || !read_code(walk, frame->pc, bytes, sizeof(bytes)))
+        return false;
+    for (const uint8_t *at = bytes; at < bytes + sizeof(bytes) - 12;) {
+        size_t length = harmless_length(at);
+        uint8_t prefix = (*at & 0xf0) == 0x40 ? *at : 0;
+        const uint8_t *op = at + (prefix != 0);
+        if (length > 0) {
+            at += length;
+        } else if (*op == 0xc3) { /* ret */
+            return place_at(walk, values[RSP], values[RBP], false, place);
+        } else if (*op == 0xff && op[1] >> 3 == 0x1c) { /* jmp REGISTER */
+            *place = (struct place){ values[register_number(op[1], prefix & 1)], values[RSP], values[RBP] };
+            return true;
+        } else if (*op >> 3 == 0x0b) { /* pop REGISTER */
+            values[RSP] += WORD;
+            if (!stack_read(&walk->stack, values[RSP] - WORD, &values[register_number(*op, prefix & 1)]))
+                return false;
+            at = op + 1;
+        } else if (prefix & 8 && *op == 0x8b && op[1] >> 3 == 0x1c) { /* mov rsp, REGISTER */
+            values[RSP] = values[register_number(op[1], prefix & 1)];
+            at = op + 2;
+        } else {
+            return false;
+        }
+    }
+    return false;
+}
+
+/* Both compilers and the native wrappers build a frame in one of two ways:
+ *     push rbp; [mov rbp, rsp;] sub rsp, SIZE - 16        sub rsp, SIZE - 8; mov [rsp + SIZE - 16], rbp
+ * Notes the addresses after the push, if any, and after the sub. */
+static void note_prologue(const struct walk *walk, struct blob *blob)
+{
+    uint8_t bytes[PROLOGUE_MAX + 8] = { 0 };
+    size_t size = blob->code_end - blob->entry < PROLOGUE_MAX ? blob->code_end - blob->entry : PROLOGUE_MAX;
+    blob->has_prologue_notes = read_code(walk, blob->entry, bytes, size);
+    for (size_t at = 0; at < size && blob->has_prologue_notes; at++) {
+        bool is_short = memcmp(bytes + at, "\x48\x83\xec", 3) == 0;
+        if (!is_short && memcmp(bytes + at, "\x48\x81\xec", 3) != 0)
+            continue;
+        uint64_t amount = is_short ? bytes[at + 3] : (uint64_t)int32_at(bytes + at + 3);
+        size_t pushed = at >= 1 && bytes[at - 1] == 0x55 ? at : at >= 4 && bytes[at - 4] == 0x55 ? at - 3 : 0;
+        if (amount + WORD == blob->frame_size || (pushed && amount + 2 * WORD == blob->frame_size)) {
+            blob->frame_pushed = amount + WORD == blob->frame_size ? 0 : blob->entry + pushed;
+            blob->frame_allocated = blob->entry + at + (is_short ? 4 : 7);
+            return;
+        }
+    }
+}
+
+static bool in_prologue(struct walk *walk, const struct frame *frame, struct blob *blob, struct place *place)
+{
+    if (frame->arrival != INTERRUPTED)
+        return false;
+    if (!blob->has_prologue_notes)
+        note_prologue(walk, blob);
+    /* C1 puts the entry of an on-stack replacement behind the method's body. */
+    if (frame->pc < blob->entry && blob->entry - blob->code > PROLOGUE_MAX / 4)
+        return false;
+    if (frame->pc < blob->frame_allocated) {
+        bool pushed = blob->frame_pushed && frame->pc >= blob->frame_pushed;
+        return place_at(walk, frame->sp + (pushed ? WORD : 0), frame->fp, pushed, place);
+    }
+    return frame->pc == blob->frame_allocated && !blob->frame_pushed &&
+           place_at(walk, frame->sp + blob->frame_size - WORD, frame->fp, false, place);
+}
+
+static bool add_frame(struct walk *walk, uint64_t address)
+{
+    if (walk->depth == WALK_DEPTH_MAX) {
+        walk->stack.outrun = true;
+        return false;
+    }
+    walk->frames[walk->depth++] = address;
+    return true;
+}
+
+static enum step arrive(struct frame *frame, struct place place, enum arrival arrival)
+{
+    if (place.sp < frame->sp || (place.sp == frame->sp && frame->arrival != INTERRUPTED))
+        return FAILED;
+    frame->pc = place.pc;
+    frame->sp = place.sp;
+    frame->fp = place.fp;
+    frame->arrival = arrival;
+    frame->registers.known = 0;
+    return STEPPED;
+}
+
+/* Only generated code calls Java code. */
+static enum step leave_java(struct walk *walk, struct frame *frame, struct place place)
+{
+    return in_code_cache(walk, place.pc) ? arrive(frame, place, FROM_JAVA) : FAILED;
+}
+
+static enum step step_compiled(struct walk *walk, struct frame *frame, struct blob *blob,
+                               struct guesses *guesses)
+{
+    uint64_t pc = frame->pc, slot = frame->sp + blob->frame_size - WORD, original;
+    if (frame->arrival != INTERRUPTED && is_deopt_handler(blob, pc) &&
+        stack_read(&walk->stack, frame->sp + (uint64_t)(int64_t)blob->original_pc, &original) &&
+        original - blob->code < blob->end - blob->code)
+        pc = original;
+    struct place place;
+    if (!add_frame(walk, pc))
+        return FAILED;
+    if (frame->arrival == FROM_JAVA)
+        return blob->frame_size && place_at(walk, slot, 0, true, &place) ? leave_java(walk, frame, place)
+                                                                         : FAILED;
+
+    bool is_partial = in_prologue(walk, frame, blob, &place) || finish_return(walk, frame, &place);
+    if (is_partial)
+        guess(guesses, place);
+    bool has_code_in_slot =
+        blob->frame_size && place_at(walk, slot, 0, true, &place) && in_code_cache(walk, place.pc);
+    if (has_code_in_slot && !is_partial)
+        guess(guesses, place);
+    guesses->first_is_rule = guesses->count > 0;
+    /* Code after the epilogue, such as the slow path of a poll; and method handle intrinsics. */
+    guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    guess_slot(walk, guesses, frame->sp + WORD, 0, true);
+    /* Looking past a slot that holds code would leap over real frames, such as a virtual thread's. */
+    for (uint64_t pushed = 0; blob->frame_size && !has_code_in_slot && pushed <= PUSHED_WORDS_MAX; pushed++)
+        guess_slot(walk, guesses, slot + pushed * WORD, 0, true);
+    return FAILED;
+}
+
+/* An entry of the interpreter links its frame with `push rax; push rbp; mov rbp, rsp`. */
+static bool is_before_linking(const struct walk *walk, uint64_t pc)
+{
+    uint8_t bytes[METHOD_ENTRY_MAX];
+    const struct code_range *entry = interpreter_entry_at(&walk->java->interpreter, pc);
+    if (!entry || pc - entry->start > sizeof(bytes))
+        return false;
+    return read_code(walk, entry->start, bytes, pc - entry->start) &&
+           !memmem(bytes, pc - entry->start, "\x50\x55\x48\x8b\xec", 5);
+}
+
+static enum step step_unlinked(struct walk *walk, const struct frame *frame, struct guesses *guesses)
+{
+    uint64_t method =
+        interpreter_method_address(&walk->java->interpreter, frame->registers.values[RBX], walk->time);
+    add_frame(walk, method ? method : frame->pc);
+    guess_shuffle(walk, frame, guesses);
+    guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    return FAILED;
+}
+
+/* A slot that the entry has yet to push is still in its register. */
+static bool read_slot(struct walk *walk, const struct frame *frame, int64_t slot, unsigned holder,
+                      uint64_t *value)
+{
+    uint64_t address = frame->fp + (uint64_t)slot * WORD;
+    *value = frame->registers.values[holder];
+    if (address < frame->sp)
+        return frame->arrival == INTERRUPTED && frame->fp >= frame->sp;
+    return stack_read(&walk->stack, address, value);
+}
+
+static enum step step_interpreted(struct walk *walk, struct frame *frame, struct guesses *guesses)
+{
+    struct place place;
+    if (frame->arrival == INTERRUPTED && is_before_linking(walk, frame->pc))
+        return step_unlinked(walk, frame, guesses);
+    if (finish_return(walk, frame, &place) && can_be_return_address(walk, place.pc))
+        return add_frame(walk, frame->pc) ? leave_java(walk, frame, place) : FAILED;
+
+    const struct vm_layout *layout = &walk->java->layout;
+    uint64_t method, address = 0;
+    if (read_slot(walk, frame, layout->method_slot, RBX, &method))
+        address = interpreter_method_address(&walk->java->interpreter, method, walk->time);
+    if (!address && frame->arrival == INTERRUPTED) {
+        add_frame(walk, frame->pc);
+        guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    }
+    bool linked = address && add_frame(walk, address) && place_at(walk, frame->fp + WORD, 0, true, &place) &&
+                  read_slot(walk, frame, layout->sender_sp_slot, R13, &place.sp);
+    return linked ? leave_java(walk, frame, place) : FAILED;
+}
+
+/* A stub's frame can hold stale return addresses, so further up only a call to this very blob counts. */
+static void guess_callers_of(struct walk *walk, const struct frame *frame, struct code_range stub,
+                             struct guesses *guesses)
+{
+    uint64_t pc, target;
+    for (uint64_t slot = frame->sp;
+         slot < frame->sp + STUB_FRAME_WORDS_MAX * WORD && stack_read(&walk->stack, slot, &pc);
+         slot += WORD) {
+        bool linked = slot == frame->fp + WORD;
+        if (in_code_cache(walk, pc) ? follows_call(walk, pc, &target) && code_range_holds(stub, target)
+                                    : linked)
+            guess_slot(walk, guesses, slot, frame->fp, linked);
+    }
+}
+
+static enum step step_stub(struct walk *walk, struct frame *frame, const struct blob *blob,
+                           struct guesses *guesses)
+{
+    struct place place;
+    if (!add_frame(walk, frame->pc))
+        return FAILED;
+    if (frame->pc == walk->java->interpreter.call_stub_return) {
+        if (!place_at(walk, frame->fp + WORD, 0, true, &place) ||
+            !native_code_holds(walk->native, walk->pid, place.pc))
+            return FAILED;
+        walk->entry_depth = walk->depth;
+        return arrive(frame, place, FROM_ELSEWHERE);
+    }
+    bool sized = blob->frame_size >= 2 * WORD;
+    if (sized && frame->arrival != INTERRUPTED &&
+        place_at(walk, frame->sp + blob->frame_size - WORD, 0, true, &place) && in_code_cache(walk, place.pc))
+        return arrive(frame, place, FROM_ELSEWHERE);
+
+    if (finish_return(walk, frame, &place))
+        guess(guesses, place);
+    if (frame->arrival == INTERRUPTED) {
+        guess_slot(walk, guesses, frame->sp, frame->fp, false);
+        guess_shuffle(walk, frame, guesses);
+        guess_slot(walk, guesses, frame->sp + WORD, frame->fp, frame->fp == frame->sp);
+    }
+    if (sized)
+        guess_slot(walk, guesses, frame->sp + blob->frame_size - WORD, 0, true);
+    guess_callers_of(walk, frame, (struct code_range){ blob->start, blob->end }, guesses);
+    return FAILED;
+}
+
+static enum step step_native(struct walk *walk, struct frame *frame, struct guesses *guesses)
+{
+    /* A call that never returns may be the last instruction of its function. */
+    Dwarf_Frame *rule =
+        native_code_rule(walk->native, walk->pid, frame->pc - (frame->arrival != INTERRUPTED));
+    bool is_first = walk->depth == 0;
+    if ((!rule && !is_first && !native_code_holds(walk->native, walk->pid, frame->pc)) ||
+        !add_frame(walk, frame->pc))
+        return FAILED;
+    if (!rule) {
+        if (frame->arrival == INTERRUPTED)
+            guess_slot(walk, guesses, frame->sp, frame->fp, false);
+        if (frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD * 4)
+            guess_slot(walk, guesses, frame->fp + WORD, 0, true);
+        return FAILED;
+    }
+
+    struct registers *registers = &frame->registers;
+    register_set(registers, RSP, frame->sp);
+    register_set(registers, RBP, frame->fp);
+    register_set(registers, RIP, frame->pc);
+    uint64_t sp, pc;
+    enum cfi_result result = cfi_step(rule, &walk->stack, 1U << RBP | 1U << RBX, registers, &sp, &pc);
+    if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
+        return OUTERMOST;
+    if (result == CFI_FAILED || sp <= frame->sp)
+        return FAILED;
+    *frame = (struct frame){ pc, sp, register_is_known(registers, RBP) ? registers->values[RBP] : 0,
+                             result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE, *registers };
+    return STEPPED;
+}
+
+static enum step step(struct walk *walk, struct frame *frame, struct guesses *guesses)
+{
+    if (!in_code_cache(walk, frame->pc))
+        return step_native(walk, frame, guesses);
+    if (in_interpreter(walk, frame->pc))
+        return step_interpreted(walk, frame, guesses);
+    struct blob *blob = code_cache_find(&walk->java->cache, frame->pc);
+    if (!blob)
+        return FAILED;
+    return blob->is_method ? step_compiled(walk, frame, blob, guesses)
+                           : step_stub(walk, frame, blob, guesses);
+}
+
+// NOLINTBEGIN(misc-no-recursion): GUESSES_MAX bounds it
+static enum walk_end walk_from(struct walk *walk, struct frame *frame);
+
+static enum walk_end try_guesses(struct walk *walk, const struct frame *frame, const struct guesses *guesses)
+{
+    size_t depth = walk->depth, entry_depth = walk->entry_depth;
+    bool outrun = walk->stack.outrun;
+    /* Whatever a compiled method or the interpreter returns to has nothing extra on the stack. */
+    const struct blob *blob =
+        in_code_cache(walk, frame->pc) ? code_cache_find(&walk->java->cache, frame->pc) : NULL;
+    bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
+    for (size_t i = 0; i < guesses->count + guesses->first_is_rule && walk->guesses < GUESSES_MAX; i++) {
+        struct frame caller = *frame;
+        struct place place = guesses->places[i % guesses->count];
+        if (!can_be_return_address(walk, place.pc) ||
+            (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
+            continue;
+        walk->guesses++;
+        enum walk_end end = walk_from(walk, &caller);
+        walk->guesses--;
+        if (end == WALK_WHOLE || walk->entry_depth > depth || i == guesses->count ||
+            (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
+            return end;
+        walk->depth = depth;
+        walk->entry_depth = entry_depth;
+    }
+    return outrun ? WALK_TRUNCATED : WALK_BROKEN;
+}
+
+static enum walk_end walk_from(struct walk *walk, struct frame *frame)
+{
+    struct guesses guesses;
+    enum step result = STEPPED;
+    while (result == STEPPED) {
+        if (walk->steps_left == 0)
+            return WALK_BROKEN;
+        walk->steps_left--;
+        walk->stack.outrun = false;
+        guesses.count = 0;
+        guesses.first_is_rule = false;
+        result = step(walk, frame, &guesses);
+    }
+    return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
+}
+// NOLINTEND(misc-no-recursion)
+
+static void read_registers(const struct perf_sample *sample, struct registers *registers)
+{
+    /* perf's order; the flags and segments between rip and r8 have no place here. */
+    static const unsigned numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP };
+    const uint64_t *value = sample->registers;
+    for (unsigned bit = 0; bit < 24; bit++) {
+        if (!(sample->attr->sample_regs_user >> bit & 1))
+            continue;
+        if (bit < COUNT_OF(numbers) || bit >= 16)
+            register_set(registers, bit < 16 ? numbers[bit] : R8 + bit - 16, *value);
+        value++;
+    }
+}
+
+enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
+{
+    struct frame frame = { .arrival = INTERRUPTED };
+    read_registers(sample, &frame.registers);
+    frame.pc = frame.registers.values[RIP];
+    frame.sp = frame.registers.values[RSP];
+    frame.fp = frame.registers.values[RBP];
+    walk->stack = (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
+    walk->depth = walk->entry_depth = 0;
+    walk->steps_left = STEPS_MAX;
+    walk->guesses = 0;
+    if (walk->java)
+        code_cache_advance(&walk->java->cache, walk->time);
+    uint64_t pc = frame.pc;
+    enum walk_end end = walk_from(walk, &frame);
+    if (walk->depth == 0)
+        add_frame(walk, pc);
+    return end;
+}

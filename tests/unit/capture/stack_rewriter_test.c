@@ -1,0 +1,74 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "attach/capture/stack_rewriter.h"
+#include "tests/unit/support.h"
+
+#define HEAD(type, words)                                                                                    \
+    ((uint64_t)(type) | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 | (uint64_t)(words)*8 << 48)
+#define REGISTER_IP 8
+
+static struct java_process *no_java(void *context, pid_t pid)
+{
+    (void)context, (void)pid;
+    return NULL;
+}
+
+/* Feeds the stream a few bytes at a time, as a pipe may. */
+static void rewrite(const char *stream, size_t size)
+{
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    struct stack_rewriter *rewriter =
+        stack_rewriter_create(ends[0], open("perf.data", O_WRONLY | O_CREAT, 0600));
+    rewriter->find_java = no_java;
+    for (size_t at = 0; at < size; at += 7) {
+        ck_assert_int_gt(write(ends[1], stream + at, size - at < 7 ? size - at : 7), 0);
+        inbox_fill(&rewriter->reader.in);
+        stack_rewriter_run(rewriter);
+    }
+    ck_assert_int_eq(stack_rewriter_finish(rewriter), 0);
+}
+
+TEST(a_sample_loses_its_copy_and_keeps_all_else)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof(attr),
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT,
+        .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
+        .sample_regs_user = 1 << REGISTER_IP,
+    };
+    const uint64_t kernel = (uint64_t)PERF_CONTEXT_KERNEL, user = (uint64_t)PERF_CONTEXT_USER,
+                   unknown[] = { HEAD(4242, 2), 0x1122 };
+    /* The ip, a group of one, the chain, raw data, the registers, the stack, and the weight. */
+    const uint64_t before[] = {
+        HEAD(PERF_RECORD_SAMPLE, 16), 0xf0, 1, 5, 6, 2, kernel, 0xf0, 12, 77, 2, 0x400, 8, 99, 8, 31
+    };
+    const uint64_t after[] = {
+        HEAD(PERF_RECORD_SAMPLE, 13), 0xf0, 1, 5, 6, 4, kernel, 0xf0, user, 0x400, 12, 77, 31
+    };
+    char *stream = NULL;
+    append_bytes(&stream, PERF_MAGIC "\x10\0\0\0\0\0\0", 16);
+    append_bytes(&stream, &(uint64_t){ HEAD(PERF_RECORD_ATTR, 1 + sizeof(attr) / 8) }, 8);
+    append_bytes(&stream, &attr, sizeof(attr));
+    append_bytes(&stream, "P\0\0\0\0\0\x14\0\x03\0\0\0\0\0\0\0host",
+                 20); /* a feature, which leaves the rest unaligned */
+    append_bytes(&stream, unknown, sizeof(unknown));
+    append_bytes(&stream, before, sizeof(before));
+    rewrite(stream, arrlenu(stream));
+    arrfree(stream);
+
+    struct perf_reader reader;
+    struct error err;
+    ck_assert_int_eq(perf_reader_open(&reader, open("perf.data", O_RDONLY), "perf.data", &err), 0);
+    ck_assert_mem_eq(reader.header.features[3], "host", 4);
+    ck_assert_uint_eq(
+        reader.header.events[0].attr.sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER), 0);
+    const void *record = perf_reader_next(&reader);
+    ck_assert_mem_eq(record, unknown, sizeof(unknown));
+    record = perf_reader_next(&reader);
+    ck_assert_mem_eq(record, after, sizeof(after));
+    ck_assert(!perf_reader_next(&reader) && !reader.cut);
+    perf_reader_close(&reader);
+}

@@ -25,7 +25,7 @@ static uint64_t written_changes;
 static int reported_error;
 static _Atomic uint64_t current_interval_ms;
 
-static int write_map(const struct options *options, char *message)
+static int write_map(const struct options *options, struct wire_status *status)
 {
     char path[PATH_MAX];
     options_expand_path(options->file, getpid(), path);
@@ -36,8 +36,9 @@ static int write_map(const struct options *options, char *message)
     int rc = atomic_file_open(&file, AT_FDCWD, path, 0600);
     if (rc == 0)
         rc = atomic_file_finish(&file, table_write(&options->style, map_sink_fd, &file.fd));
+    status->write_failed = rc < 0;
     if (rc < 0)
-        snprintf(message, OPTIONS_ERROR_MAX, "cannot write %.400s: %s", path, strerror(-rc));
+        snprintf(status->message, sizeof(status->message), "cannot write %.400s: %s", path, strerror(-rc));
     else if (strcmp(options->file, orders.file) == 0)
         written_changes = changes;
     return rc;
@@ -46,10 +47,10 @@ static int write_map(const struct options *options, char *message)
 /* Complains once for each kind of failure in a row, not once a second. */
 static void write_unasked(void)
 {
-    char message[OPTIONS_ERROR_MAX];
-    int rc = write_map(&orders, message);
+    struct wire_status status;
+    int rc = write_map(&orders, &status);
     if (rc < 0 && rc != reported_error)
-        guest_complain(message);
+        guest_complain(status.message);
     reported_error = rc;
 }
 
@@ -113,14 +114,13 @@ int keeper_configure(const struct options *options, bool at_exit)
     return rc;
 }
 
-int keeper_write(const struct options *options, char *message)
+int keeper_write(const struct options *options, struct wire_status *status)
 {
     if (!guest_lock_within(&turn, PATIENCE)) {
-        snprintf(message, OPTIONS_ERROR_MAX,
-                 "the agent is still writing an earlier map; check that file's disk");
+        wire_status_explain(status, "the agent is still writing an earlier map", "check that file's disk");
         return -EBUSY;
     }
-    int rc = write_map(options, message);
+    int rc = write_map(options, status);
     pthread_mutex_unlock(&turn);
     return rc;
 }

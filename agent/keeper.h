@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/shared/options.h"
+#include "agent/shared/wire.h"
 
 /* What the agent does without being asked. Another version of the agent may inherit it, through
  * keeper_orders, as an option list. */
@@ -12,8 +13,8 @@
  * last map when the JVM ends, even without an interval. */
 int keeper_configure(const struct options *options, bool at_exit);
 
-/* Writes the map that options describe. On failure message (OPTIONS_ERROR_MAX bytes) says why. */
-int keeper_write(const struct options *options, char *message);
+/* Writes the map that options describe. On failure status says why. */
+int keeper_write(const struct options *options, struct wire_status *status);
 
 /* Writes the map that was last configured, for a data dump request. */
 void keeper_write_configured(void);

@@ -31,9 +31,9 @@ struct request {
     struct wire_status status;
 };
 
-static int refuse(struct request *request, int rc, const char *message)
+static int refuse(struct request *request, int rc, const char *cause, const char *remedy)
 {
-    snprintf(request->status.message, sizeof(request->status.message), "%s", message);
+    wire_status_explain(&request->status, cause, remedy);
     return rc;
 }
 
@@ -48,10 +48,10 @@ static void stop(void)
 static int refuse_events(struct request *request, int rc)
 {
     if (rc == -EAGAIN)
-        return refuse(request, rc, "the JVM is still starting; try again");
+        return refuse(request, rc, "the JVM is still starting", "try again");
     if (rc == -ESHUTDOWN)
-        return refuse(request, rc, "the JVM is shutting down");
-    return refuse(request, rc, "the JVM does not offer code events through JVMTI; use --no-agent");
+        return refuse(request, rc, "the JVM is shutting down", NULL);
+    return refuse(request, rc, "the JVM does not offer code events through JVMTI", "use --no-agent");
 }
 
 static int collect(struct request *request)
@@ -77,9 +77,9 @@ static int send_lines(void *context, const char *bytes, size_t size)
 static int keep(struct request *request, bool at_exit)
 {
     int rc = keeper_configure(&request->options, at_exit);
-    return rc < 0
-               ? refuse(request, rc, "cannot start a thread for interval=; raise the JVM's limit on threads")
-               : 0;
+    return rc < 0 ? refuse(request, rc,
+                           "cannot start a thread for interval=", "raise the JVM's limit on threads")
+                  : 0;
 }
 
 static int serve_map(struct request *request)
@@ -95,22 +95,22 @@ static int serve_map(struct request *request)
     }
     if (request->reply >= 0 && strcmp(options->file, "-") == 0) {
         rc = table_write(&options->style, send_lines, &request->reply);
-        return rc < 0 ? refuse(request, rc, "cannot send the map") : 0;
+        return rc < 0 ? refuse(request, rc, "cannot send the map", NULL) : 0;
     }
-    rc = keeper_write(options, request->status.message);
+    rc = keeper_write(options, &request->status);
     return rc < 0 ? rc : keep(request, false);
 }
 
 static int serve_history(struct request *request)
 {
     if (request->reply < 0)
-        return refuse(request, -EINVAL, "the option history needs reply=; use perf-java record");
+        return refuse(request, -EINVAL, "the option history needs reply=", "use perf-java record");
     int64_t stream = streams_open(request->reply, request->options.with_code);
     if (stream == -EBUSY)
-        return refuse(request, -EBUSY, "8 recordings of this JVM are running already; end one first");
+        return refuse(request, -EBUSY, "8 recordings of this JVM are running already", "end one first");
     if (stream < 0)
-        return refuse(request, (int)stream,
-                      "cannot start the history; raise the JVM's limit on threads or files");
+        return refuse(request, (int)stream, "cannot start the history",
+                      "raise the JVM's limit on threads or files");
     request->stream = stream;
     if (request->at_startup)
         startup_stream = stream;
@@ -127,7 +127,7 @@ static int serve(struct request *request)
     if (action == ACTION_STOP || action == ACTION_STATUS)
         return 0;
     if (request->options.safe_builds_only && vm_has_known_crashes())
-        return refuse(request, -EPERM, KNOWN_CRASH "; " KNOWN_CRASH_REMEDY);
+        return refuse(request, -EPERM, KNOWN_CRASH, KNOWN_CRASH_REMEDY);
     return action == ACTION_HISTORY ? serve_history(request) : serve_map(request);
 }
 

@@ -2,6 +2,8 @@
  * before it sends them. */
 #pragma once
 
+#include <string.h>
+
 #include "agent/shared/style.h"
 
 #define OPTIONS_PATH_MAX 1024
@@ -24,6 +26,17 @@ struct options {
 
 /* text may be NULL. On -EINVAL, error (OPTIONS_ERROR_MAX bytes) names the option and the remedy. */
 int options_parse(const char *text, struct options *options, char *error);
+
+static inline bool options_have_default_path(const struct options *options)
+{
+    return strcmp(options->file, DEFAULT_MAP_PATH) == 0;
+}
+
+/* Whether they ask the agent for something that outlasts the request: another file, or an interval. */
+static inline bool options_need_keeping(const struct options *options)
+{
+    return options->interval_ms >= 0 || !options_have_default_path(options);
+}
 
 /* Replaces %p by pid and %% by %. out holds PATH_MAX bytes. */
 void options_expand_path(const char *pattern, int pid, char *out);

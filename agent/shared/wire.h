@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <string.h>
 
 /* What Agent_OnAttach returns after answering on the reply socket. HotSpot keeps a list entry for ever for
  * each load that returns 0, so only the first one does. */
@@ -54,6 +56,8 @@ struct wire_load {
     uint32_t code_size;
 };
 
+#define REMEDY_SEPARATOR "; "
+
 /* May grow at its end only: perf-java also asks agents of other versions. */
 struct wire_status {
     int32_t error; /* 0 or an errno, explained in message */
@@ -63,12 +67,22 @@ struct wire_status {
     uint64_t memory, memory_cap;
     uint64_t dropped_code, dropped_inlining;
     uint64_t interval_ms;
-    char message[512];
+    char message[512];   /* the cause, and then any remedy */
+    uint16_t cause_size; /* if not 0, the remedy follows these bytes and REMEDY_SEPARATOR */
+    bool write_failed;   /* the error is that of writing the map's file */
 };
 
 _Static_assert(sizeof(struct wire_head) == 24, "stored in recordings");
 _Static_assert(sizeof(struct wire_load) == 32, "stored in recordings");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored in recordings");
+
+/* remedy may be NULL. */
+static inline void wire_status_explain(struct wire_status *status, const char *cause, const char *remedy)
+{
+    snprintf(status->message, sizeof(status->message), "%s%s%s", cause, remedy ? REMEDY_SEPARATOR : "",
+             remedy ? remedy : "");
+    status->cause_size = remedy ? (uint16_t)strlen(cause) : 0;
+}
 
 static inline uint64_t wire_record_size(uint32_t payload_size)
 {

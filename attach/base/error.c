@@ -5,23 +5,32 @@
 #include <stdio.h>
 #include <string.h>
 
-void error_set(struct error *err, const char *format, ...)
+const char *text_format(char *out, const char *format, ...)
 {
-    struct error next; /* an argument may be the old text */
+    int errno_before = errno;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(next.text, sizeof(next.text), format, arguments);
+    vsnprintf(out, TEXT_SIZE, format, arguments);
     va_end(arguments);
+    errno = errno_before;
+    return out;
+}
+
+void error_store(struct error *err, int code, const char *cause, const char *remedy)
+{
+    struct error next = { .code = code };
+    text_format(next.cause, "%s", cause);
+    text_format(next.remedy, "%s", remedy ? remedy : "");
     *err = next;
 }
 
 int fail_errno(struct error *err, const char *what, ...)
 {
     int code = errno ? errno : EIO;
-    char action[sizeof(err->text)];
+    char action[TEXT_SIZE];
     va_list arguments;
     va_start(arguments, what);
     vsnprintf(action, sizeof(action), what, arguments);
     va_end(arguments);
-    return fail(err, -code, "cannot %s: %s", action, strerror(code));
+    return fail(err, -code, TEXT("cannot %s: %s", action, strerror(code)), NULL);
 }

@@ -37,17 +37,3 @@ void inbox_close(struct inbox *inbox)
     free(inbox->bytes);
     *inbox = (struct inbox){ .fd = -1 };
 }
-
-int inbox_take_record(struct inbox *inbox, struct wire_head **record)
-{
-    size_t unread = inbox->end - inbox->start;
-    if (unread < sizeof(**record))
-        return 0;
-    *record = (struct wire_head *)(inbox->bytes + inbox->start);
-    if ((*record)->size > WIRE_RECORD_MAX)
-        return -EPROTO;
-    if (unread < wire_record_size((*record)->size))
-        return 0;
-    inbox->start += wire_record_size((*record)->size);
-    return 1;
-}

@@ -4,8 +4,6 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "agent/shared/wire.h"
-
 struct inbox {
     int fd;
     char *bytes;
@@ -19,7 +17,3 @@ void inbox_compact(struct inbox *inbox);
  */
 ssize_t inbox_fill(struct inbox *inbox);
 void inbox_close(struct inbox *inbox);
-
-/* Takes the next record from the agent. Returns 1, 0 if it is not whole yet, or -EPROTO past WIRE_RECORD_MAX.
- * The payload follows *record. */
-int inbox_take_record(struct inbox *inbox, struct wire_head **record);

@@ -16,13 +16,14 @@ static int read_line(struct lines *lines, size_t *size, struct error *err)
     for (*size = 0; (c = getc_unlocked(lines->file)) != EOF && c != '\n' && c != '\r';
          lines->buffer[(*size)++] = (char)c) {
         if (c == '\0')
-            return fail(err, -EINVAL,
-                        "%s, line %zu: a NUL byte, so this is binary or UTF-16; save it as UTF-8 text",
-                        lines->name, lines->number);
+            return fail(
+                err, -EINVAL,
+                TEXT("%s, line %zu: a NUL byte, so this is binary or UTF-16", lines->name, lines->number),
+                "save it as UTF-8 text");
         if (*size == LINE_SIZE_MAX)
             return fail(err, -E2BIG,
-                        "%s, line %zu: longer than the limit of 16 MiB; check that this is the right file",
-                        lines->name, lines->number);
+                        TEXT("%s, line %zu: longer than the limit of 16 MiB", lines->name, lines->number),
+                        "check that this is the right file");
     }
     if (c == '\r' && (c = getc_unlocked(lines->file)) != '\n')
         ungetc(c, lines->file);
@@ -66,6 +67,6 @@ FILE *lines_open(const char *path, struct error *err)
 {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
-        error_set(err, "cannot read %s: %s; check the path", path, strerror(errno));
+        fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)), "check the path");
     return file;
 }

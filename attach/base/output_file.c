@@ -5,12 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+const char *output_remedy(int code)
+{
+    return code == -ENOSPC || code == -EDQUOT ? "free some space, or write elsewhere with -o"
+           : code == -EPERM || code == -EISDIR
+               ? "have its owner or root remove what is there, or write elsewhere with -o"
+               : "check the path and its permissions, or write elsewhere with -o";
+}
+
 static int explain(const struct output_file *out, int rc, struct error *err)
 {
-    const char *remedy = rc == -ENOSPC || rc == -EDQUOT  ? "free some space, or write elsewhere with -o"
-                         : rc == -EPERM || rc == -EISDIR ? "remove what is there, or write elsewhere with -o"
-                                                         : "check the path and its permissions";
-    return rc == 0 ? 0 : fail(err, rc, "cannot write %s: %s; %s", out->path, strerror(-rc), remedy);
+    return rc == 0 ? 0
+                   : fail(err, rc, TEXT("cannot write %s: %s", out->path, strerror(-rc)), output_remedy(rc));
 }
 
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err)

@@ -19,3 +19,6 @@ int output_finish(struct output_file *out, int rc, struct error *err);
 
 /* Gives up after a failure that has its own words. */
 void output_abandon(struct output_file *out);
+
+/* What to do about a write that failed with this negative errno. */
+const char *output_remedy(int code);

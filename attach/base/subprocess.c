@@ -6,13 +6,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 #include "attach/base/waiting.h"
 
 #define NOT_RUNNABLE 127
@@ -93,8 +91,7 @@ pid_t subprocess_start(char **words, const struct subprocess_setup *setup, struc
     free(vector);
     if (code == 0)
         return pid;
-    return fail(err, -code, "cannot run %s: %s%s", words[0], strerror(code),
-                code == ENOENT && strcmp(words[0], "perf") == 0 ? "; " PERF_INSTALL_REMEDY : "");
+    return fail(err, -code, TEXT("cannot run %s: %s", words[0], strerror(code)), NULL);
 }
 
 static int shell_status(int status)
@@ -129,51 +126,4 @@ int subprocess_wait_until(pid_t pid, uint64_t deadline)
         }
     }
     return status;
-}
-
-void subprocess_explain(const char *name, int status, int log, struct error *err)
-{
-    char text[1024] = "", line[sizeof(text)] = "", *rest, *end = line;
-    (void)!pread(log, text, sizeof(text) - 2, 0);
-    for (char *word = strtok_r(text, " \t\n", &rest); word && strcmp(word, "Usage:") != 0;
-         word = strtok_r(NULL, " \t\n", &rest))
-        end = stpcpy(stpcpy(end, " "), word);
-    error_set(err, "%s failed with status %d:%s", name, status, line);
-}
-
-int subprocess_capture(char **words, char **output, struct error *err)
-{
-    *output = NULL;
-    int out[2];
-    if (pipe2(out, O_CLOEXEC) < 0)
-        return fail_errno(err, "make a pipe");
-    int log = memfd_create("stderr", MFD_CLOEXEC);
-    pid_t pid =
-        subprocess_start(words,
-                         &(struct subprocess_setup){
-                             .fds = { TO_NULL, out[1], log }, .own_group = true, .dies_with_us = true },
-                         err);
-    close(out[1]);
-    files_read(out[0], SIZE_MAX, output, NULL);
-    int status = pid < 0 ? pid : subprocess_wait(pid);
-    if (status > 0) {
-        char *name = must_format("%s %s", words[0], words[1]);
-        subprocess_explain(name, status, log, err);
-        free(name);
-    }
-    close_fd(&log);
-    return status;
-}
-
-char *perf_version(void)
-{
-    char **words = NULL, *output;
-    struct error ignored;
-    add_words(&words, "perf", "--version", NULL);
-    char *version = subprocess_capture(words, &output, &ignored) == 0 && output
-                        ? must_strndup(output, strcspn(output, "\n"))
-                        : NULL;
-    free(output);
-    free_strings(words);
-    return version;
 }

@@ -1,4 +1,4 @@
-/* Runs other programs, perf above all, from argument vectors. */
+/* Runs other programs from argument vectors. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +6,6 @@
 #include <sys/types.h>
 
 #include "attach/base/error.h"
-
-#define PERF_INSTALL_REMEDY "install it (Debian: linux-perf; Ubuntu: linux-tools-$(uname -r); Red Hat: perf)"
 
 /* In fds, 0 leaves the child's descriptor of that number as ours is. */
 #define TO_NULL (-1)
@@ -31,13 +29,3 @@ pid_t subprocess_start(char **words, const struct subprocess_setup *setup, struc
 int subprocess_wait(pid_t pid);
 int subprocess_wait_until(pid_t pid, uint64_t deadline); /* kills it then, or at an interrupt */
 bool subprocess_has_ended(pid_t pid, int *status);
-
-/* Puts a program's complaints, from the file log, into err as one line. */
-void subprocess_explain(const char *name, int status, int log, struct error *err);
-
-/* Runs a program to its end, and returns its status. *output, which the caller frees, gets its stdout. Its
- * stderr is in err if it fails, and is dropped otherwise. */
-int subprocess_capture(char **words, char **output, struct error *err);
-
-/* Like "perf version 6.1.187", or NULL if perf does not run. The caller frees it. */
-char *perf_version(void);

@@ -24,7 +24,7 @@ int subject_begin(struct subject *subject, const char *path, uint64_t history_li
     char *file = recording_history_path(path, head.pid);
     int rc = history_writer_open(&subject->history, file, &head, history_limit);
     if (rc < 0)
-        error_set(err, "cannot create %s: %s; write elsewhere with -o", file, strerror(-rc));
+        fail(err, rc, TEXT("cannot create %s: %s", file, strerror(-rc)), "write elsewhere with -o");
     else
         subject->java = java_process_open(&subject->jvm, &subject->history, &subject->unwalkable);
     free(file);
@@ -58,8 +58,9 @@ int subject_take(void *context, struct wire_head *record, struct error *err)
             java_process_note_unload(subject->java, record->time, number);
         history_write(&subject->history, record);
     } else {
-        return fail(err, -EPROTO, "the agent in JVM %d sent something that is no code history",
-                    subject->jvm.pid);
+        return fail(err, -EPROTO,
+                    TEXT("the agent in JVM %d sent something that is no code history", subject->jvm.pid),
+                    NULL);
     }
     return 0;
 }
@@ -82,7 +83,7 @@ bool subject_listen(struct subject *subject)
     struct wire_head *record;
     struct error ignored;
     int rc;
-    while ((rc = inbox_take_record(&subject->channel, &record)) > 0 &&
+    while ((rc = agent_take_record(&subject->channel, &record)) > 0 &&
            (rc = subject_take(subject, record, &ignored)) == 0)
         continue;
     if (rc < 0 || (got <= 0 && got != -EAGAIN))

@@ -22,7 +22,8 @@ static int make_room(struct recorder *recorder, struct error *err)
 {
     struct stat status;
     if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        return fail(err, -EINVAL, "%s is not a regular file; give -o the name of a file", recorder->path);
+        return fail(err, -EINVAL, TEXT("%s is not a regular file", recorder->path),
+                    "give -o the name of a file");
     char *old = must_format("%s.old", recorder->path);
     int rc = recording_check_replaceable(recorder->path, err);
     if (rc == 0)
@@ -33,9 +34,10 @@ static int make_room(struct recorder *recorder, struct error *err)
     recorder->temporary = must_format("%s.%d.new", recorder->path, getpid());
     recording_remove(recorder->temporary);
     char *directory = recording_directory(recorder->temporary);
-    rc = mkdir(directory, 0700) < 0 ? fail(err, -errno, "cannot write beside %s: %s; write elsewhere with -o",
-                                           recorder->path, strerror(errno))
-                                    : 0;
+    rc = mkdir(directory, 0700) < 0
+             ? fail(err, -errno, TEXT("cannot write beside %s: %s", recorder->path, strerror(errno)),
+                    "write elsewhere with -o")
+             : 0;
     free(directory);
     return rc;
 }
@@ -48,7 +50,7 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     if (!walker_exists())
         obstacle = "stacks can be walked on x86-64 only";
     if (*mode == STACKS_COPY && obstacle)
-        return fail(err, -ENOTSUP, "%s; use --stacks fp", obstacle);
+        return fail(err, -ENOTSUP, TEXT("%s", obstacle), "use --stacks fp");
     if (*mode == STACKS_AUTO && obstacle && !keeps_frame_pointers)
         arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
     recorder->chose_to_copy = *mode == STACKS_AUTO && !keeps_frame_pointers && !obstacle;
@@ -73,16 +75,18 @@ static int do_without_agent(struct recorder *recorder, struct subject *subject, 
     recorder->listing = must_calloc(1, sizeof(*recorder->listing));
     int rc = read_listing(&subject->jvm, recorder->listing, err);
     if (rc < 0)
-        return fail(err, rc, "%s, and %s", obstacle.text, err->text);
+        return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause), err->remedy);
     arrput(recorder->notes,
            must_format(
                "%s, so names come from its own list of code, before and after: there are no inlined frames, "
                "and code that lived only in between gets a wrong name or none",
-               obstacle.text));
-    subject->unwalkable = (struct error){ "the JVM takes no agent" };
+               obstacle.cause));
+    subject->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
     java_process_close(subject->java);
     subject->java = NULL;
-    return recorder->jitdump ? fail(err, -ENOTSUP, "%s, and --jitdump needs the agent", obstacle.text) : 0;
+    return recorder->jitdump
+               ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause), NULL)
+               : 0;
 }
 
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
@@ -106,7 +110,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
         rc = do_without_agent(recorder, subject, err);
     return rc < 0 ? rc
                   : choose_stacks(recorder, keeps_frame_pointers,
-                                  subject->java ? NULL : subject->unwalkable.text, err);
+                                  subject->java ? NULL : ERROR_SENTENCE(&subject->unwalkable), err);
 }
 
 int recorder_launch(struct recorder *recorder, struct launch *launch, char *const *command, struct error *err)
@@ -157,7 +161,7 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     if (rc == 0)
         rc = recording_move(recorder->temporary, recorder->path, err);
     if (rc < 0)
-        error_set(err, "%s; the new recording is %s", err->text, recorder->temporary);
+        fail(err, rc, err->cause, TEXT("the new recording is %s", recorder->temporary));
     free(old);
     free(recorder->temporary);
     recorder->temporary = NULL;

@@ -48,13 +48,13 @@ static void accept_agents(struct recorder *recorder)
         arrput(recorder->subjects, subject);
         bool walks = recorder->sampling.stacks == STACKS_COPY;
         if (subject_begin(subject, recorder->temporary, recorder->history_limit, &err) < 0) {
-            arrput(recorder->notes, must_format("%s", err.text));
+            arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
             subject_end(subject);
         } else if (subject->java) {
             subject->java->is_walked = walks;
         } else if (walks) {
             arrput(recorder->notes,
-                   must_format("Java stacks break, because %s; use --stacks fp", subject->unwalkable.text));
+                   must_format("Java stacks break, because %s; use --stacks fp", subject->unwalkable.cause));
         }
     }
 }
@@ -164,7 +164,7 @@ static bool look_around(struct loop *loop, uint64_t now)
 
 static int explain_no_start(const struct loop *loop, struct error *err)
 {
-    return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started")
+    return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started", NULL)
                              : sampler_explain(loop->sampler, err);
 }
 
@@ -183,7 +183,7 @@ static int run(struct loop *loop, struct error *err)
         if (look_around(loop, now))
             return loop->began ? 0 : explain_no_start(loop, err);
         if (!loop->began && now - start > PERF_START_TIMEOUT)
-            return fail(err, -ETIMEDOUT, "perf record did not start within a minute; try it by hand");
+            return fail(err, -ETIMEDOUT, "perf record did not start within a minute", "try it by hand");
         if (loop->stopped && now > loop->stopped + PERF_FINISH_TIMEOUT) {
             arrput(loop->recorder->notes,
                    must_format("perf record did not finish within ten minutes, and was killed"));
@@ -229,7 +229,7 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     /* When the target ends first, perf ends its own child with SIGTERM, and passes that on. */
     if (rc == 0 && loop.sampler->status != 0 && loop.sampler->status != 128 + SIGTERM) {
         sampler_explain(loop.sampler, err);
-        arrput(recorder->notes, must_format("%s", err->text));
+        arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(err)));
     }
     sampler_close(loop.sampler);
     arrfree(loop.fds);

@@ -35,7 +35,7 @@ void say(const char *format, ...)
 int conclude(int rc, const struct error *err)
 {
     if (rc < 0)
-        say("%s", err->text);
+        say("%s", ERROR_SENTENCE(err));
     return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

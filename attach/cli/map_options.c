@@ -20,9 +20,9 @@ struct map_request mapping_request(const struct arguments *arguments)
         misuse(arguments, "%s", problem);
     if (options.action != ACTION_MAP || options.reply[0] || strcmp(options.file, "-") == 0)
         misuse(arguments, "--options takes only options that shape the map");
-    if (values[OPTION_NO_AGENT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
+    if (values[OPTION_NO_AGENT] && options_need_keeping(&options))
         misuse(arguments, "interval= and file= need the agent; use -o with --no-agent");
-    if (values[OPTION_OUTPUT] && (options.interval_ms >= 0 || strcmp(options.file, DEFAULT_MAP_PATH) != 0))
+    if (values[OPTION_OUTPUT] && options_need_keeping(&options))
         misuse(arguments,
                "-o writes one map, here; to have the JVM keep a file current, use file= without -o");
     return (struct map_request){ .options = list,
@@ -58,7 +58,7 @@ static void warn_of_losses(const struct wire_status *status)
         (status->memory_cap >> 19) + 64, INLINE_DEPTH_MAX);
 }
 
-void mapping_warn(struct jvm *jvm, const struct map_request *request, const struct map_result *result)
+void mapping_warn(struct jvm *jvm, const struct map_result *result)
 {
     static const char *const sources[] = {
         [MAP_BY_STARTUP_AGENT] =
@@ -69,11 +69,11 @@ void mapping_warn(struct jvm *jvm, const struct map_request *request, const stru
             "Compiler.codelist, so it lacks inline ranges, signatures, freed code, stubs and the interpreter",
     };
     if (result->source != MAP_BY_AGENT) {
-        say("%s%sthe map comes from %s", result->obstacle.text, *result->obstacle.text ? "; " : "",
+        say("%s%sthe map comes from %s", result->obstacle.cause, result->obstacle.code ? "; " : "",
             sources[result->source]);
         return;
     }
     warn_of_losses(&result->status);
-    if (strstr(request->options, "unfold") && result->status.inline_ranges && !has_exact_inlining(jvm))
+    if (result->is_unfolded && result->status.inline_ranges && !has_exact_inlining(jvm))
         say(COARSE_INLINING "; for exact ranges, " COARSE_INLINING_REMEDY);
 }

@@ -94,10 +94,11 @@ static int conclude_recording(const struct recorder *recorder, struct error *err
                         : 0);
         char **set_aside = NULL;
         if (recorded_maps_install(&recording, &survey, &set_aside, err) < 0)
-            say("%s; `perf-java flame` does without that map", err->text);
+            say("%s; `perf-java flame` does without that map", ERROR_SENTENCE(err));
         recorded_maps_restore(set_aside);
         if (recorder->jitdump && survey.samples > 0 && (rc = jitdump_inject(&recording, err)) < 0)
-            error_set(err, "%s; %s is good, but without what --jitdump adds", err->text, recorder->path);
+            fail(err, rc, ERROR_SENTENCE(err),
+                 TEXT("%s is good, but without what --jitdump adds", recorder->path));
         history_prune(&recording);
         account_warn_of_damage(&recording);
         account_print(&survey, recorder->path, &recorder->sampling, recorder->jitdump && rc == 0);

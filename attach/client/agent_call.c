@@ -12,15 +12,6 @@
 #include "attach/client/attach_socket.h"
 #include "attach/hotspot/settings.h"
 
-void agent_read_status(const struct wire_head *record, struct wire_status *status)
-{
-    *status = (struct wire_status){ 0 };
-    memcpy(status, record + 1, record->size < sizeof(*status) ? record->size : sizeof(*status));
-    status->message[sizeof(status->message) - 1] = '\0';
-    if (status->error < 0 || status->error == ENOEXEC)
-        status->error = EIO;
-}
-
 /* Leaves channel->fd at -1 if the JVM replies without the agent having connected. */
 static int accept_agent(struct jvm *jvm, int listener, int attach_fd, struct inbox *channel,
                         struct error *err)
@@ -42,7 +33,7 @@ static int read_answer(struct jvm *jvm, struct agent_call *call, struct inbox *c
     for (;;) {
         struct wire_head *record;
         int rc;
-        while ((rc = inbox_take_record(channel, &record)) > 0) {
+        while ((rc = agent_take_record(channel, &record)) > 0) {
             if (record->type == WIRE_STATUS) {
                 agent_read_status(record, &call->status);
                 return 0;
@@ -61,14 +52,16 @@ static int explain_silence(struct jvm *jvm, struct attach_reply *reply, struct e
 {
     long result;
     if (attach_load_result(reply, &result))
-        return fail(err, -ENOEXEC, "the agent in JVM %d cannot reach us (%s)", jvm->pid,
-                    strerror((int)result));
-    if (strstr(reply->text, "Dynamic agent loading is not enabled"))
-        return fail(err, -ENOEXEC, "JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid);
+        return fail(err, -ENOEXEC,
+                    TEXT("the agent in JVM %d cannot reach us (%s)", jvm->pid, strerror((int)result)), NULL);
+    if (jvm_flag(jvm, "EnableDynamicAgentLoading", true) == 0)
+        return fail(err, -ENOEXEC, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid), NULL);
     for (char *at = reply->bytes; (at = strchr(at, '\n'));)
         *at = at[1] ? ' ' : '\0';
-    return fail(err, -ENOEXEC, "JVM %d could not load the agent (%.600s)", jvm->pid,
-                *reply->text ? reply->text : "JDK 8 gives no reason");
+    return fail(err, -ENOEXEC,
+                TEXT("JVM %d could not load the agent (%.600s)", jvm->pid,
+                     *reply->text ? reply->text : "JDK 8 gives no reason"),
+                NULL);
 }
 
 static int load(struct jvm *jvm, int fd, const struct workspace *space, struct agent_call *call,
@@ -115,8 +108,8 @@ static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err
         workspace_remove(&space, what_to_keep(jvm, rc));
     }
     close_fd(&fd);
-    if (rc == 0 && call->status.error)
-        rc = fail(err, -call->status.error, "JVM %d: %s", jvm->pid, call->status.message);
+    if (rc == 0)
+        rc = agent_status_error(&call->status, jvm->pid, err);
     if (rc == 0 && call->channel)
         *call->channel = channel;
     else
@@ -127,8 +120,8 @@ static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err)
 {
     if (!jvm->signs.agent && jvm_is_foreign(jvm))
-        return fail(err, -ENOEXEC, "JVM %d is built for another ELF class or machine than this agent",
-                    jvm->pid);
+        return fail(err, -ENOEXEC,
+                    TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid), NULL);
     int rc = jvm_lock(jvm, err);
     if (rc < 0)
         return rc;

@@ -1,7 +1,7 @@
 /* Loads the embedded agent into a JVM with an option list, and takes its answer. */
 #pragma once
 
-#include "attach/base/inbox.h"
+#include "attach/client/agent_records.h"
 #include "attach/hotspot/jvm.h"
 
 /* Gets each record that comes before the status. A negative errno ends the call. */
@@ -19,5 +19,3 @@ struct agent_call {
 /* Returns -ENOEXEC if the agent cannot be loaded into this JVM, although attaching works. If the agent ran
  * and failed, status.error says so too. */
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err);
-
-void agent_read_status(const struct wire_head *record, struct wire_status *status);

@@ -82,8 +82,8 @@ static int open_socket(struct workspace *space, const char *place)
     return ready ? 0 : -errno;
 }
 
-/* Takes over parent. A failure is added to the list in err. */
-static bool try_place(struct workspace *space, int parent, const char *place, mode_t mode, struct error *err)
+/* Takes over parent. A failure is added to the list in failures, which holds TEXT_SIZE bytes. */
+static bool try_place(struct workspace *space, int parent, const char *place, mode_t mode, char *failures)
 {
     space->parent = parent;
     space->dir = space->listener = -1;
@@ -96,50 +96,52 @@ static bool try_place(struct workspace *space, int parent, const char *place, mo
     if (rc == 0)
         return true;
     workspace_remove(space, KEEP_NOTHING);
-    error_set(err, "%s%s%s: %s", err->text, *err->text ? ", " : "", place,
-              rc == -ENOEXEC  ? "mounted noexec"
-              : rc == -EEXIST ? "someone else's file is in the way"
-                              : strerror(-rc));
+    const char *reason = rc == -ENOEXEC  ? "mounted noexec"
+                         : rc == -EEXIST ? "someone else's file is in the way"
+                                         : strerror(-rc);
+    text_format(failures, "%s", TEXT("%s%s%s: %s", failures, *failures ? ", " : "", place, reason));
     return false;
 }
 
-static int no_place(struct error *err)
+static int no_place(const char *failures, struct error *err)
 {
-    return fail(err, -ENOEXEC, "there is no writable directory that allows execution for the agent (%s)",
-                err->text);
+    return fail(err, -ENOEXEC,
+                TEXT("there is no writable directory that allows execution for the agent (%s)", failures),
+                "mount one without noexec at /tmp");
 }
 
 int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err)
 {
     snprintf(space->name, sizeof(space->name), ".perf-java-%u-%d", jvm->process.status.uid, jvm->inner_pid);
-    *err->text = '\0';
+    char failures[TEXT_SIZE] = "";
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         int parent = places[i][0] == '/' ? files_locate(jvm->root, places[i])
                                          : openat(jvm->process.proc, "cwd", O_PATH | O_CLOEXEC);
         int rc = process_assume_identity(&jvm->process);
         if (rc < 0) {
             close_fd(&parent);
-            return fail(err, rc, "cannot act as uid %u, the user of JVM %d; run as that user or as root",
-                        jvm->process.status.uid, jvm->pid);
+            return fail(err, rc,
+                        TEXT("cannot act as uid %u, the user of JVM %d", jvm->process.status.uid, jvm->pid),
+                        "run as that user or as root");
         }
-        bool created = try_place(space, parent, places[i], 0700, err);
+        bool created = try_place(space, parent, places[i], 0700, failures);
         process_resume_identity();
         if (created)
             return 0;
     }
-    return no_place(err);
+    return no_place(failures, err);
 }
 
 int workspace_create_shared(struct workspace *space, struct error *err)
 {
     snprintf(space->name, sizeof(space->name), ".perf-java-%016llx", random_number());
-    *err->text = '\0';
+    char failures[TEXT_SIZE] = "";
     for (size_t i = 0; places[i][0] == '/'; i++) {
         int parent = open(places[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
-        if (try_place(space, parent < 0 ? -errno : parent, places[i], 0711, err))
+        if (try_place(space, parent < 0 ? -errno : parent, places[i], 0711, failures))
             return 0;
     }
-    return no_place(err);
+    return no_place(failures, err);
 }
 
 /* Also sweeps up after a command that was killed. */

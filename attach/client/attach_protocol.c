@@ -68,8 +68,10 @@ static size_t longest_argument(const struct attach_request *request)
 int attach_send(struct jvm *jvm, int fd, const struct attach_request *request, struct error *err)
 {
     if (longest_argument(request) > ATTACH_V1_ARGUMENT_MAX)
-        return fail(err, -E2BIG, "an argument has %zu bytes, and JVM %d takes at most %d; shorten it",
-                    longest_argument(request), jvm->pid, ATTACH_V1_ARGUMENT_MAX);
+        return fail(err, -E2BIG,
+                    TEXT("an argument has %zu bytes, and JVM %d takes at most %d", longest_argument(request),
+                         jvm->pid, ATTACH_V1_ARGUMENT_MAX),
+                    "shorten it");
     return send_request(jvm, fd, request, false, err);
 }
 
@@ -95,8 +97,10 @@ int attach_receive(struct jvm *jvm, int fd, struct attach_reply *reply, struct e
     *reply = (struct attach_reply){ .bytes = must_realloc(NULL, capacity + 1) };
     for (ssize_t got = -1; got != 0;) {
         if (size > ATTACH_REPLY_MAX)
-            return fail(err, -EFBIG, "the reply of JVM %d is longer than the limit of %zu MiB; ask for less",
-                        jvm->pid, ATTACH_REPLY_MAX >> 20);
+            return fail(err, -EFBIG,
+                        TEXT("the reply of JVM %d is longer than the limit of %zu MiB", jvm->pid,
+                             ATTACH_REPLY_MAX >> 20),
+                        "ask for less");
         if (size == capacity) {
             capacity = capacity < ATTACH_REPLY_MAX ? 2 * capacity : capacity + 1;
             reply->bytes = must_realloc(reply->bytes, capacity + 1);
@@ -110,14 +114,16 @@ int attach_receive(struct jvm *jvm, int fd, struct attach_reply *reply, struct e
     }
     reply->bytes[size] = '\0';
     if (size == 0 && jvm->process.status.gid != getegid() && geteuid() != 0)
-        return fail(err, -EACCES,
-                    "JVM %d hung up; JDK 8 demands its own group too, so run with gid %u or as root",
-                    jvm->pid, jvm->process.status.gid);
+        return fail(
+            err, -EACCES, TEXT("JVM %d hung up", jvm->pid),
+            TEXT("JDK 8 demands its own group too, so run with gid %u or as root", jvm->process.status.gid));
     if (size == 0 || process_refresh(&jvm->process) < 0)
         return jvm_wait_failed(jvm, -ECONNRESET, "answer", err);
     if (!attach_parse_reply(reply, size))
-        return fail(err, -EPROTO, "JVM %d sent a reply that is not in the attach protocol: %.80s", jvm->pid,
-                    reply->bytes);
+        return fail(
+            err, -EPROTO,
+            TEXT("JVM %d sent a reply that is not in the attach protocol: %.80s", jvm->pid, reply->bytes),
+            NULL);
     return 0;
 }
 
@@ -129,6 +135,8 @@ static int exchange(struct jvm *jvm, const struct attach_request *request, bool 
     if (fd < 0)
         return fd;
     int rc = version2 ? send_request(jvm, fd, request, true, err) : attach_send(jvm, fd, request, err);
+    if (rc == 0 && request->sent)
+        request->sent(jvm);
     if (rc == 0)
         rc = attach_receive(jvm, fd, reply, err);
     close(fd);
@@ -151,10 +159,10 @@ int attach_call(struct jvm *jvm, const struct attach_request *request, struct at
 {
     *reply = (struct attach_reply){ 0 };
     if (strlen(request->command) > COMMAND_MAX)
-        return fail(err, -EINVAL, "'%s' is no attach command; see `perf-java attach --help`",
-                    request->command);
+        return fail(err, -EINVAL, TEXT("'%s' is no attach command", request->command),
+                    "see `perf-java attach --help`");
     if (payload_size(request) > ATTACH_V2_REQUEST_MAX)
-        return fail(err, -E2BIG, "the request is longer than any JVM takes (256 KiB); shorten it");
+        return fail(err, -E2BIG, "the request is longer than any JVM takes (256 KiB)", "shorten it");
     int version2 = longest_argument(request) > ATTACH_V1_ARGUMENT_MAX ? offers_version2(jvm, err) : 0;
     return version2 < 0 ? version2 : exchange(jvm, request, version2, reply, err);
 }

@@ -9,7 +9,8 @@
 
 struct attach_request {
     const char *command;
-    const char *arguments[3]; /* NULL if unused */
+    const char *arguments[3];      /* NULL if unused */
+    void (*sent)(struct jvm *jvm); /* if not NULL, attach_call runs it before it waits for the reply */
 };
 
 struct attach_reply {

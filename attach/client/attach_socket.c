@@ -73,32 +73,34 @@ static int try_connect(struct jvm *jvm, struct error *err)
     if (fd == -ENOENT || fd == -ECONNREFUSED)
         return -ENOENT;
     if (fd < 0)
-        return fail(err, fd, "cannot connect to JVM %d as its user, uid %u (%s); run as that user or as root",
-                    jvm->pid, jvm->process.status.uid, strerror(-fd));
+        return fail(err, fd,
+                    TEXT("cannot connect to JVM %d as its user, uid %u (%s)", jvm->pid,
+                         jvm->process.status.uid, strerror(-fd)),
+                    "run as that user or as root");
     pid_t peer = socket_peer(fd);
     if (peer == jvm->pid)
         return fd;
     close(fd);
     return fail(
         err, -EADDRINUSE,
-        "the socket /tmp/%s of JVM %d belongs to another process (pid %d); remove the socket and retry",
-        name.text, jvm->pid, peer);
+        TEXT("the socket /tmp/%s of JVM %d belongs to another process (pid %d)", name.text, jvm->pid, peer),
+        "remove the socket and retry");
 }
 
 static int check_awake(struct jvm *jvm, struct error *err)
 {
     if (process_refresh(&jvm->process) < 0)
-        return fail(err, -ESRCH, "JVM %d has ended", jvm->pid);
+        return fail(err, -ESRCH, TEXT("JVM %d has ended", jvm->pid), NULL);
     if (jvm->process.status.state == 'T' || jvm->process.status.state == 't')
-        return fail(err, -EBUSY,
-                    "JVM %d is stopped; resume it (kill -CONT %d, or leave the debugger) and retry", jvm->pid,
-                    jvm->pid);
+        return fail(err, -EBUSY, TEXT("JVM %d is stopped", jvm->pid),
+                    TEXT("resume it (kill -CONT %d, or leave the debugger) and retry", jvm->pid));
     if (process_is_frozen(&jvm->process))
-        return fail(err, -EBUSY, "JVM %d is in a frozen cgroup; thaw it (docker unpause) and retry",
-                    jvm->pid);
+        return fail(err, -EBUSY, TEXT("JVM %d is in a frozen cgroup", jvm->pid),
+                    "thaw it (docker unpause) and retry");
     if (jvm->tmp < 0)
-        return fail(err, jvm->tmp, "JVM %d has no /tmp for its attach socket (%s); give it a writable one",
-                    jvm->pid, strerror(-jvm->tmp));
+        return fail(err, jvm->tmp,
+                    TEXT("JVM %d has no /tmp for its attach socket (%s)", jvm->pid, strerror(-jvm->tmp)),
+                    "give it a writable one");
     return 0;
 }
 
@@ -116,35 +118,32 @@ static int check_signal(struct jvm *jvm, struct error *err)
 {
     int disabled = jvm_attach_disabled(jvm);
     if (disabled == FLAG_UNKNOWN)
-        return fail(
-            err, -EPERM,
-            "cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither its memory "
-            "nor all of its options are readable; run as root",
-            jvm->pid);
-    if (disabled)
         return fail(err, -EPERM,
-                    "JVM %d runs with -XX:+DisableAttachMechanism; restart it without, or with "
-                    "-agentpath:/path/to/libperfmap.so",
-                    jvm->pid);
+                    TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
+                         "its memory nor all of its options are readable",
+                         jvm->pid),
+                    "run as root");
+    if (disabled)
+        return fail(err, -EPERM, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
+                    "restart it without, or with -agentpath:/path/to/libperfmap.so");
     /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
     if (!jvm->process.status.catches_sigquit ||
         (!jvm->signs.launcher && jvm_flag(jvm, "ReduceSignalUsage", false)))
         return fail(
             err, -ENOTCONN,
-            "JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one; restart "
-            "it, and keep /tmp cleaners away from /tmp/.java_pid*",
-            jvm->pid);
+            TEXT("JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one",
+                 jvm->pid),
+            "restart it, and keep /tmp cleaners away from /tmp/.java_pid*");
     if (cannot_reopen(jvm))
         return fail(
             err, -EPERM,
-            "the attach socket of JVM %d was deleted, and its JDK is too old to open another; restart it",
-            jvm->pid);
+            TEXT("the attach socket of JVM %d was deleted, and its JDK is too old to open another", jvm->pid),
+            "restart it");
     struct statvfs tmp;
     if (fstatvfs(jvm->tmp, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
-        return fail(
-            err, -EROFS,
-            "the /tmp of JVM %d is read-only, so it cannot open its attach socket; mount a writable /tmp",
-            jvm->pid);
+        return fail(err, -EROFS,
+                    TEXT("the /tmp of JVM %d is read-only, so it cannot open its attach socket", jvm->pid),
+                    "mount a writable /tmp");
     return 0;
 }
 
@@ -162,11 +161,11 @@ int listener_check(struct jvm *jvm, struct error *err)
 static int clear_path(struct jvm *jvm, int dir, const char *where, struct file_name name, struct error *err)
 {
     int rc = files_remove(dir, name.text);
-    return rc == 0
-               ? 0
-               : fail(err, rc,
-                      "%s in the %s of JVM %d is in the way and cannot be removed (%s); remove it and retry",
-                      name.text, where, jvm->pid, strerror(-rc));
+    return rc == 0 ? 0
+                   : fail(err, rc,
+                          TEXT("%s in the %s of JVM %d is in the way and cannot be removed (%s)", name.text,
+                               where, jvm->pid, strerror(-rc)),
+                          "remove it and retry");
 }
 
 /* The JVM takes anything at its socket's path for its socket, and looks no further than a trigger in its
@@ -206,9 +205,9 @@ static int create_trigger(struct jvm *jvm, struct error *err)
         return 0;
     unlinkat(jvm->tmp, name.text, 0);
     return fail(err, rc,
-                "cannot create /tmp/%s as uid %u for JVM %d (%s); it needs a writable /tmp with room, and we "
-                "need to be that user or root",
-                name.text, jvm->process.status.uid, jvm->pid, strerror(-rc));
+                TEXT("cannot create /tmp/%s as uid %u for JVM %d (%s)", name.text, jvm->process.status.uid,
+                     jvm->pid, strerror(-rc)),
+                "it needs a writable /tmp with room, and we need to be that user or root");
 }
 
 /* dnotify, because closing an inotify descriptor takes longer than all the rest of an attach. */
@@ -278,10 +277,9 @@ static int open_socket(struct jvm *jvm, struct error *err)
         if (rc == 0)
             rc = check_signal(jvm, err);
         if (rc == 0 && is_being_opened(jvm))
-            rc = fail(
-                err, -EINPROGRESS,
-                "JVM %d has not yet acted on an earlier request to attach; retry with a longer --timeout",
-                jvm->pid);
+            rc = fail(err, -EINPROGRESS,
+                      TEXT("JVM %d has not yet acted on an earlier request to attach", jvm->pid),
+                      "retry with a longer --timeout");
     } while ((rc == -EINPROGRESS || (rc == -ENOTCONN && process_age(&jvm->process) < SETTLING_TIME)) &&
              back_off(&pause, -1, jvm->deadline) == 0);
     if (rc == 0)

@@ -1,11 +1,11 @@
+#include <errno.h>
+
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/target.h"
 #include "attach/client/attach_protocol.h"
-#include "attach/client/attach_socket.h"
 
 /* A heap dump takes minutes. */
 #define DEFAULT_REPLY_TIMEOUT (600 * SECOND)
@@ -29,17 +29,9 @@ static char *build_request(char **words, size_t count, struct attach_request *re
     return joined;
 }
 
-static int call(const struct arguments *arguments, struct jvm *jvm, const struct attach_request *request,
-                struct attach_reply *reply, struct error *err)
+static void allow_long_reply(struct jvm *jvm)
 {
-    if (!arguments->values[OPTION_TIMEOUT]) {
-        int fd = listener_connect(jvm, err);
-        if (fd < 0)
-            return fd;
-        close_fd(&fd);
-        target_allow(jvm, DEFAULT_REPLY_TIMEOUT);
-    }
-    return attach_call(jvm, request, reply, err);
+    target_allow(jvm, DEFAULT_REPLY_TIMEOUT);
 }
 
 static int run(struct arguments *arguments)
@@ -52,16 +44,18 @@ static int run(struct arguments *arguments)
     struct error err;
     struct jvm jvm;
     target_open(arguments, &jvm);
-    int rc = call(arguments, &jvm, &request, &reply, &err);
+    request.sent = arguments->values[OPTION_TIMEOUT] ? NULL : allow_long_reply;
+    int rc = attach_call(&jvm, &request, &reply, &err);
     target_done();
     if (rc == 0) {
         print_text(stdout, reply.text, reply.size);
         if (reply.size > 0 && reply.text[reply.size - 1] != '\n')
             putchar('\n');
         if (!attach_succeeded(&request, &reply))
-            rc = fail(&err, -1, "%s failed in JVM %d%s", request.command, jvm.pid,
-                      reply.size ? "; its reply says why"
-                                 : ", which gives no reason; check the arguments as the JVM sees them");
+            rc = fail(&err, -EIO,
+                      TEXT("%s failed in JVM %d%s", request.command, jvm.pid,
+                           reply.size ? "" : ", which gives no reason"),
+                      reply.size ? "its reply says why" : "check the arguments as the JVM sees them");
     }
     jvm_close(&jvm);
     free(reply.bytes);

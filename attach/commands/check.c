@@ -4,7 +4,6 @@
 
 #include "agent/shared/known_crashes.h"
 #include "attach/base/collections.h"
-#include "attach/base/subprocess.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/map_options.h"
@@ -12,6 +11,7 @@
 #include "attach/client/agent_call.h"
 #include "attach/client/attach_socket.h"
 #include "attach/hotspot/settings.h"
+#include "attach/perf/program.h"
 #include "attach/process/elf_file.h"
 
 /* An error stands between the JVM and any profile; a warning, between it and a good one. */
@@ -40,13 +40,10 @@ static void check_attach(struct checkup *checkup)
     struct jvm *jvm = &checkup->jvm;
     struct error err;
     checkup->can_load = listener_check(jvm, &err) == 0;
-    char *remedy = checkup->can_load ? NULL : strstr(err.text, "; ");
-    if (remedy)
-        *remedy = '\0';
     if (checkup->can_load)
         report(checkup, "attach", OK, "the JVM accepts attach requests", NULL);
     else
-        report(checkup, "attach", ERROR, err.text, remedy ? remedy + 2 : "start it again");
+        report(checkup, "attach", ERROR, err.cause, *err.remedy ? err.remedy : "start it again");
 
     if (jvm_is_foreign(jvm)) {
         report(checkup, "dynamic-loading", WARNING,
@@ -135,7 +132,7 @@ static void check_agent(struct checkup *checkup)
     } else if (!checkup->can_load) {
         report(checkup, "agent", OK, "an agent is loaded, but cannot be asked for its counts", NULL);
     } else if (agent_call(&checkup->jvm, &call, &err) < 0) {
-        report(checkup, "agent", WARNING, err.text, "try again");
+        report(checkup, "agent", WARNING, err.cause, *err.remedy ? err.remedy : "try again");
     } else {
         char *finding =
             must_format("the agent is %s: %" PRIu64 " methods and %" PRIu64 " stubs in %" PRIu64

@@ -48,7 +48,7 @@ static int read_input(struct profile *profile, enum side side, const char *path,
                                             : folded_read(profile, side, file, path, err);
     fclose(file);
     if (rc == 0 && profile->totals[side] == 0)
-        return fail(err, -ENODATA, "%s holds no samples; record for longer, or under load", path);
+        return fail(err, -ENODATA, TEXT("%s holds no samples", path), "record for longer, or under load");
     return rc;
 }
 

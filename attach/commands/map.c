@@ -15,7 +15,7 @@ static int run(struct arguments *arguments)
     target_open(arguments, &jvm);
     int rc = map_request(&jvm, &request, &result, &err);
     if (rc == 0) {
-        mapping_warn(&jvm, &request, &result);
+        mapping_warn(&jvm, &result);
         if (strcmp(result.path, "-") != 0 && strcmp(result.path, "/dev/stdout") != 0)
             puts(result.path);
     }

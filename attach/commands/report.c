@@ -2,12 +2,12 @@
 #include <signal.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/subprocess.h"
 #include "attach/base/waiting.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/recording_run.h"
+#include "attach/perf/program.h"
 #include "attach/recording/map_installer.h"
 #include "attach/recording/report_copy.h"
 
@@ -18,8 +18,7 @@ static int run_perf(const struct arguments *arguments, const char *path, int cop
     add_words(&words, "perf", "report", "-i", copy ? "/proc/self/fd/3" : path, "--max-stack=8192", NULL);
     add_word_list(&words, arguments->rest);
     catch_interrupts(); /* Ctrl-C is for perf; we still have maps to put back */
-    pid_t pid =
-        subprocess_start(words, &(struct subprocess_setup){ .fds[3] = copy, .dies_with_us = true }, err);
+    pid_t pid = perf_start(words, &(struct subprocess_setup){ .fds[3] = copy, .dies_with_us = true }, err);
     free_strings(words);
     return pid < 0 ? pid : subprocess_wait(pid);
 }
@@ -35,13 +34,13 @@ static int report_with_names(const struct arguments *arguments, struct recording
     survey_take(&survey, recording, 0);
     int rc = exact_copy_write(recording, &survey, fileno(copy));
     if (rc < 0)
-        error_set(err, "cannot copy %s to /tmp: %s; make room there, or use `perf-java flame`",
-                  recording->path, strerror(-rc));
+        fail(err, rc, TEXT("cannot copy %s to /tmp: %s", recording->path, strerror(-rc)),
+             "make room there, or use `perf-java flame`");
     else
         rc = recorded_maps_install(recording, &survey, &set_aside, err);
     survey_free(&survey);
     if (rc > 0)
-        say("%s", err->text);
+        say("%s", ERROR_SENTENCE(err));
     if (rc >= 0)
         rc = run_perf(arguments, recording->path, fileno(copy), err);
     recorded_maps_restore(set_aside);

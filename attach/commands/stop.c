@@ -16,7 +16,8 @@ static int run(struct arguments *arguments)
     else
         say("JVM %d has no agent, so there is nothing to stop", jvm.pid);
     if (rc == -ENOEXEC)
-        error_set(&err, "%s, so its agent cannot be told to stop; restart the JVM without it", err.text);
+        fail(&err, rc, TEXT("%s, so its agent cannot be told to stop", err.cause),
+             "restart the JVM without it");
     jvm_close(&jvm);
     return conclude(rc, &err);
 }

@@ -21,8 +21,7 @@ static struct map_request inline_request(struct arguments *arguments)
     struct map_request request = mapping_request(arguments);
     struct options options;
     char problem[OPTIONS_ERROR_MAX];
-    if (options_parse(request.options, &options, problem) < 0 || options.interval_ms >= 0 ||
-        strcmp(options.file, DEFAULT_MAP_PATH) != 0)
+    if (options_parse(request.options, &options, problem) < 0 || options_need_keeping(&options))
         misuse(arguments, "symbolize writes no map, so --options takes neither interval= nor file=");
     return request;
 }
@@ -49,7 +48,7 @@ static int read_jvm(struct symtab *tab, struct arguments *arguments, struct erro
     target_open(arguments, &jvm);
     int rc = map_request(&jvm, &request, &result, err);
     if (rc == 0)
-        mapping_warn(&jvm, &request, &result);
+        mapping_warn(&jvm, &result);
     jvm_close(&jvm);
     target_done();
     restore_signals();

@@ -6,7 +6,6 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/base/subprocess.h"
 #include "attach/base/waiting.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
@@ -14,6 +13,7 @@
 #include "attach/cli/target.h"
 #include "attach/cli/terminal.h"
 #include "attach/maps/map_publisher.h"
+#include "attach/perf/program.h"
 
 #define DEFAULT_REFRESH (5 * SECOND)
 
@@ -58,7 +58,7 @@ static int start_perf(struct top *top, struct error *err)
     if (slave >= 0)
         setup =
             (struct subprocess_setup){ { slave, slave, slave }, .on_terminal = true, .dies_with_us = true };
-    top->perf = subprocess_start(words, &setup, err);
+    top->perf = perf_start(words, &setup, err);
     free_strings(words);
     return top->perf < 0 ? top->perf : 0;
 }
@@ -85,7 +85,7 @@ static int supervise(struct top *top, uint64_t refresh, struct error *err)
         bool interrupted = !terminal_relay(&top->terminal);
         if (interrupted || process_refresh(&top->jvm.process) < 0) {
             end_perf(top);
-            return interrupted ? 0 : fail(err, -ESRCH, "JVM %d has ended", top->jvm.pid);
+            return interrupted ? 0 : fail(err, -ESRCH, TEXT("JVM %d has ended", top->jvm.pid), NULL);
         }
         uint64_t now = clock_now();
         if (!refresh || now < next_map ||
@@ -113,7 +113,7 @@ static int run(struct arguments *arguments)
     target_open(arguments, &top.jvm);
     int rc = renew_map(&top, &result, &err);
     if (rc >= 0) {
-        mapping_warn(&top.jvm, &top.request, &result);
+        mapping_warn(&top.jvm, &result);
         terminal_open(&top.terminal);
         rc = supervise(&top, refresh, &err);
         terminal_close(&top.terminal);

@@ -90,15 +90,14 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
 {
     *history = (struct history){ .bytes = bytes, .size = size, .end = END_CUT };
     if (size < sizeof(history->head) || memcmp(bytes, HISTORY_MAGIC, sizeof(history->head.magic)) != 0)
-        return fail(err, -EINVAL,
-                    "%s is not a code history, or its start is damaged; copy it again, or remove it to do "
-                    "without its names",
-                    name);
+        return fail(err, -EINVAL, TEXT("%s is not a code history, or its start is damaged", name),
+                    "copy it again, or remove it to do without its names");
     memcpy(&history->head, bytes, sizeof(history->head));
     if (history->head.version != HISTORY_VERSION)
         return fail(err, -ENOTSUP,
-                    "%s has format version %u, and this perf-java reads version %d; use a newer one", name,
-                    history->head.version, HISTORY_VERSION);
+                    TEXT("%s has format version %u, and this perf-java reads version %d", name,
+                         history->head.version, HISTORY_VERSION),
+                    "use a newer one");
 
     struct parser parser = { .history = history };
     size_t at = sizeof(history->head);

@@ -73,23 +73,24 @@ int directory_find(const char *target, pid_t *pid, struct error *err)
     if (is_number(target)) {
         long number = strtol(target, NULL, 10);
         *pid = (pid_t)number;
-        return number > 0 && number <= INT_MAX
-                   ? 0
-                   : fail(err, -ESRCH, "there is no process %s; `perf-java list` shows the JVMs in sight",
-                          target);
+        return number > 0 && number <= INT_MAX ? 0
+                                               : fail(err, -ESRCH, TEXT("there is no process %s", target),
+                                                      "`perf-java list` shows the JVMs in sight");
     }
     struct jvm_entry *entries = directory_list();
+    char pids[TEXT_SIZE] = "";
     int count = 0;
-    error_set(err, "'%s' matches several JVMs; give one of these pids:", target);
     for (size_t i = 0; i < arrlenu(entries); i++) {
         if (!matches(entries[i].main, target))
             continue;
         *pid = entries[i].pid;
-        error_set(err, "%s%s %d (%s)", err->text, count++ ? "," : "", *pid, entries[i].main);
+        text_format(pids, "%s", TEXT("%s%s %d (%s)", pids, count++ ? "," : "", *pid, entries[i].main));
     }
     directory_free(entries);
     if (count == 0)
-        return fail(err, -ESRCH,
-                    "no JVM has the main class or jar '%s'; `perf-java list` shows those in sight", target);
-    return count == 1 ? 0 : -EINVAL;
+        return fail(err, -ESRCH, TEXT("no JVM has the main class or jar '%s'", target),
+                    "`perf-java list` shows those in sight");
+    return count == 1 ? 0
+                      : fail(err, -EINVAL, TEXT("'%s' matches several JVMs", target),
+                             TEXT("give one of these pids:%s", pids));
 }

@@ -108,25 +108,20 @@ static int inspect(struct jvm *jvm, struct error *err)
     if (rc == 0 && (jvm->signs.libjvm.start || jvm->signs.openj9))
         rc = open_files(jvm);
     if (rc == -EACCES || rc == -EPERM)
-        return fail(
-            err, -EACCES,
-            "no permission to inspect process %d of uid %u; run as that user or as root (in a container, "
-            "with CAP_SYS_PTRACE)",
-            jvm->pid, jvm->process.status.uid);
+        return fail(err, -EACCES,
+                    TEXT("no permission to inspect process %d of uid %u", jvm->pid, jvm->process.status.uid),
+                    "run as that user or as root (in a container, with CAP_SYS_PTRACE)");
     if (rc < 0)
-        return fail(err, -ESRCH, "process %d has ended", jvm->pid);
+        return fail(err, -ESRCH, TEXT("process %d has ended", jvm->pid), NULL);
     if (jvm->signs.openj9)
-        return fail(
-            err, -ENOTSUP,
-            "process %d is an OpenJ9 JVM, which is unsupported; start it with -Xjit:perfTool for a map",
-            jvm->pid);
+        return fail(err, -ENOTSUP, TEXT("process %d is an OpenJ9 JVM, which is unsupported", jvm->pid),
+                    "start it with -Xjit:perfTool for a map");
     if (!jvm->signs.libjvm.start && !jvm->signs.launcher)
-        return fail(err, -ENOEXEC,
-                    "process %d is not a JVM (it has no libjvm.so); `perf-java list` shows the JVMs in sight",
-                    jvm->pid);
+        return fail(err, -ENOEXEC, TEXT("process %d is not a JVM (it has no libjvm.so)", jvm->pid),
+                    "`perf-java list` shows the JVMs in sight");
     if (!jvm->signs.libjvm.start || !is_running(jvm))
-        return fail(err, -EAGAIN, "process %d has not finished starting a JVM; try again when it has",
-                    jvm->pid);
+        return fail(err, -EAGAIN, TEXT("process %d has not finished starting a JVM", jvm->pid),
+                    "try again when it has");
     return 0;
 }
 
@@ -229,15 +224,14 @@ int jvm_open_file(const struct jvm *jvm, const char *path)
 int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err)
 {
     if (rc == -EINTR)
-        return fail(err, rc, "interrupted while waiting for JVM %d", jvm->pid);
+        return fail(err, rc, TEXT("interrupted while waiting for JVM %d", jvm->pid), NULL);
     /* A dying process closes its sockets a moment before it counts as ended. */
     if (rc != -ETIMEDOUT)
         wait_readable(jvm->process.pidfd, clock_now() + 200 * MILLISECOND);
     if (process_refresh(&jvm->process) < 0)
-        return fail(err, -ESRCH, "JVM %d ended before it could %s", jvm->pid, what);
+        return fail(err, -ESRCH, TEXT("JVM %d ended before it could %s", jvm->pid, what), NULL);
     if (rc == -ETIMEDOUT)
-        return fail(err, rc,
-                    "JVM %d did not %s in time; if it is paused or very busy, retry with a longer --timeout",
-                    jvm->pid, what);
-    return fail(err, rc, "JVM %d did not %s (%s); try again", jvm->pid, what, strerror(-rc));
+        return fail(err, rc, TEXT("JVM %d did not %s in time", jvm->pid, what),
+                    "if it is paused or very busy, retry with a longer --timeout");
+    return fail(err, rc, TEXT("JVM %d did not %s (%s)", jvm->pid, what, strerror(-rc)), "try again");
 }

@@ -43,9 +43,8 @@ static int read_codelist(struct jvm *jvm, struct symtab *tab, struct error *err)
     struct attach_reply reply;
     int rc = attach_call(jvm, &(struct attach_request){ "jcmd", { "Compiler.codelist" } }, &reply, err);
     if (rc == 0 && reply.status != 0)
-        rc = fail(
-            err, -ENOTSUP,
-            "JDK 8 cannot list its code without an agent; start it with -agentpath:/path/to/libperfmap.so");
+        rc = fail(err, -ENOTSUP, "JDK 8 cannot list its code without an agent",
+                  "start it with -agentpath:/path/to/libperfmap.so");
     if (rc == 0)
         listing_read_codelist(tab, reply.text);
     free(reply.bytes);

@@ -31,8 +31,9 @@ static bool take_hex(const char **text, uint64_t *value)
 
 static int reject(const struct reader *reader, const char *line, const char *problem, struct error *err)
 {
-    return fail(err, -EINVAL, "%s, line %zu: %s in '%.80s'; make it START SIZE NAME, or delete it",
-                reader->lines.name, reader->lines.number, problem, line);
+    return fail(err, -EINVAL,
+                TEXT("%s, line %zu: %s in '%.80s'", reader->lines.name, reader->lines.number, problem, line),
+                "make it START SIZE NAME, or delete it");
 }
 
 static size_t take_name(struct reader *reader, const char *text)
@@ -58,7 +59,8 @@ static int add_line(struct reader *reader, const char *line, struct error *err)
     int rc = symtab_insert_stub(reader->tab, start, size, reader->name, take_name(reader, rest), 0);
     if (rc == -EINVAL)
         return reject(reader, line, "a range too large for the address space", err);
-    return rc < 0 ? fail(err, rc, "%s, line %zu: out of memory", reader->lines.name, reader->lines.number)
+    return rc < 0 ? fail(err, rc,
+                         TEXT("%s, line %zu: out of memory", reader->lines.name, reader->lines.number), NULL)
                   : 0;
 }
 

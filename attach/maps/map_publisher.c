@@ -51,11 +51,12 @@ int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, s
     struct output_file out;
     int fd = jvm_open_file(jvm, inner_path), rc = 0;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != jvm->process.status.uid)
-        rc = fail(err, -ENOENT, "the map %s of JVM %d was removed or replaced at once; try again", inner_path,
-                  jvm->pid);
+        rc = fail(err, -ENOENT,
+                  TEXT("the map %s of JVM %d was removed or replaced at once", inner_path, jvm->pid),
+                  "try again");
     else if ((size_t)status.st_size > MAP_FILE_MAX)
-        rc = fail(err, -EFBIG, "the map of JVM %d is larger than the limit of 4 GiB; leave out --inline",
-                  jvm->pid);
+        rc = fail(err, -EFBIG, TEXT("the map of JVM %d is larger than the limit of 4 GiB", jvm->pid),
+                  "leave out --inline");
     else if (path && (rc = output_open(&out, path, 0600, err)) == 0)
         rc = output_finish(&out, copy(fd, out.file.fd, (size_t)status.st_size), err);
     close_fd(&fd);
@@ -84,13 +85,20 @@ static int save_inside(const struct jvm *jvm, struct symtab *tab, const struct s
     return rc;
 }
 
+bool map_clear_way(const struct jvm *jvm, int code)
+{
+    return (code == -EPERM || code == -EISDIR) && files_remove(jvm->tmp, map_inner_name(jvm).text) == 0;
+}
+
 int map_publish(const struct jvm *jvm, struct symtab *tab, const struct style *style, struct error *err)
 {
     int rc = save_inside(jvm, tab, style);
-    if ((rc == -EPERM || rc == -EISDIR) && files_remove(jvm->tmp, map_inner_name(jvm).text) == 0)
+    if (map_clear_way(jvm, rc))
         rc = save_inside(jvm, tab, style);
     if (rc < 0)
-        return fail(err, rc, "cannot write %s for JVM %d: %s; make room there, or write elsewhere with -o",
-                    map_path(jvm->inner_pid).text, jvm->pid, strerror(-rc));
+        return fail(
+            err, rc,
+            TEXT("cannot write %s for JVM %d: %s", map_path(jvm->inner_pid).text, jvm->pid, strerror(-rc)),
+            output_remedy(rc));
     return map_is_shared(jvm) ? 0 : map_save(map_path(jvm->pid).text, 0600, tab, style, err);
 }

@@ -34,7 +34,7 @@ static int take_lines(void *context, struct wire_head *record, struct error *err
     if (record->type != WIRE_MAP)
         return 0;
     if ((download->size += record->size) > MAP_FILE_MAX)
-        return fail(err, -EFBIG, "the map is larger than the limit of 4 GiB; leave out --inline");
+        return fail(err, -EFBIG, "the map is larger than the limit of 4 GiB", "leave out --inline");
     if (!download->write_error)
         download->write_error = write_all(download->out.file.fd, record + 1, record->size);
     return 0;
@@ -60,18 +60,13 @@ static int download_from_agent(struct job *job, struct error *err)
     return rc;
 }
 
-static bool has_default_path(const struct options *options)
-{
-    return strcmp(options->file, DEFAULT_MAP_PATH) == 0;
-}
-
 /* The JVM has just written the file that options name. */
 static int collect_file(struct job *job, const struct options *options, struct error *err)
 {
     char inner_path[PATH_MAX];
     options_expand_path(options->file, job->jvm->inner_pid, inner_path);
     bool in_place = !job->request->output && strcmp(options->file, job->options.file) == 0 &&
-                    (!has_default_path(options) || map_is_shared(job->jvm));
+                    (!options_have_default_path(options) || map_is_shared(job->jvm));
     return map_fetch(job->jvm, inner_path, in_place ? NULL : job->result->path, err);
 }
 
@@ -80,17 +75,11 @@ static int ask_agent(struct job *job, struct error *err)
     struct jvm *jvm = job->jvm;
     struct agent_call call = { .options = job->request->options, .force = job->request->force };
     int rc = agent_call(jvm, &call, err);
-    bool unwritable = rc < 0 && strncmp(call.status.message, "cannot write", 12) == 0;
-    /* In a sticky /tmp the JVM cannot replace another user's file; perf-map-agent leaves one of root's. */
-    if (unwritable && (rc == -EPERM || rc == -EISDIR) && has_default_path(&job->options) &&
-        files_remove(jvm->tmp, map_inner_name(jvm).text) == 0)
+    if (call.status.write_failed && options_have_default_path(&job->options) && map_clear_way(jvm, rc))
         rc = agent_call(jvm, &call, err);
     job->result->status = call.status;
-    if (rc < 0 && unwritable)
-        return fail(err, rc, "%s; %s, or write elsewhere with -o", err->text,
-                    rc == -ENOSPC || rc == -EDQUOT ? "free some space"
-                    : rc == -EPERM                 ? "have its owner or root remove the file that is there"
-                                                   : "mend that");
+    if (rc < 0 && call.status.write_failed)
+        return fail(err, rc, err->cause, output_remedy(rc));
     return rc < 0 ? rc : collect_file(job, &job->options, err);
 }
 
@@ -130,8 +119,8 @@ static int ask_jvm(struct job *job, struct error *err)
     else if (rc == 0)
         rc = map_publish(job->jvm, &tab, &job->options.style, err);
     symtab_clear(&tab);
-    if (rc == -ENOTSUP && *job->result->obstacle.text)
-        return fail(err, rc, "%s, and %s", job->result->obstacle.text, err->text);
+    if (rc == -ENOTSUP && job->result->obstacle.code)
+        return fail(err, rc, TEXT("%s, and %s", job->result->obstacle.cause, err->cause), err->remedy);
     return rc;
 }
 
@@ -140,20 +129,23 @@ int map_request(struct jvm *jvm, const struct map_request *request, struct map_r
 {
     struct job job = { .jvm = jvm, .request = request, .result = result };
     *result = (struct map_result){ .source = MAP_BY_AGENT };
-    int rc = options_parse(request->options, &job.options, err->text);
+    char problem[OPTIONS_ERROR_MAX];
+    int rc = options_parse(request->options, &job.options, problem);
     if (rc < 0)
-        return rc;
+        return fail(err, rc, problem, NULL);
+    result->is_unfolded = job.options.style.unfold != UNFOLD_NONE;
     if (request->output)
         snprintf(result->path, sizeof(result->path), "%s", request->output);
     else
-        options_expand_path(job.options.file, has_default_path(&job.options) ? jvm->pid : jvm->inner_pid,
+        options_expand_path(job.options.file,
+                            options_have_default_path(&job.options) ? jvm->pid : jvm->inner_pid,
                             result->path);
 
     if (!request->no_agent) {
         rc = request->output ? download_from_agent(&job, err) : ask_agent(&job, err);
         /* file= names a place in the JVM's tree, where only its agent should write. */
-        if (rc == -ENOEXEC && !has_default_path(&job.options))
-            return fail(err, rc, "%s, and file= needs the agent; use -o", err->text);
+        if (rc == -ENOEXEC && !options_have_default_path(&job.options))
+            return fail(err, rc, TEXT("%s, and file= needs the agent", err->cause), "use -o");
         if (rc != -ENOEXEC)
             return rc;
         result->obstacle = *err;

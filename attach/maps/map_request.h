@@ -14,8 +14,9 @@ enum map_source { MAP_BY_AGENT, MAP_BY_STARTUP_AGENT, MAP_BY_PERFMAP, MAP_BY_COD
 
 struct map_result {
     enum map_source source;
-    struct error obstacle;     /* why the agent was not loaded; empty for no_agent */
+    struct error obstacle;     /* why the agent was not loaded; its code is 0 for no_agent */
     struct wire_status status; /* for MAP_BY_AGENT */
+    bool is_unfolded;          /* inline ranges were asked for */
     char path[PATH_MAX];
 };
 

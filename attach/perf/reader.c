@@ -142,15 +142,15 @@ int perf_reader_open(struct perf_reader *reader, int fd, const char *name, struc
     struct stat status;
     if (fstat(fd, &status) < 0 || pread(fd, &head, sizeof(head), 0) < STREAM_HEAD_SIZE ||
         memcmp(head.magic, PERF_MAGIC, sizeof(head.magic)) != 0)
-        return fail(err, -EINVAL, "%s is not a perf recording; make one with `perf-java record`", name);
+        return fail(err, -EINVAL, TEXT("%s is not a perf recording", name),
+                    "make one with `perf-java record`");
     uint64_t file_size = (uint64_t)status.st_size;
     reader->is_stream = head.size == STREAM_HEAD_SIZE;
     if (reader->is_stream) {
         reader->data = (struct perf_section){ STREAM_HEAD_SIZE, file_size - STREAM_HEAD_SIZE };
     } else if (!read_events(reader, &head, file_size) || head.data.offset > file_size) {
-        return fail(err, -EINVAL,
-                    "the header of %s is damaged, so nothing in it can be read; copy or record it again",
-                    name);
+        return fail(err, -EINVAL, TEXT("the header of %s is damaged, so nothing in it can be read", name),
+                    "copy or record it again");
     } else if (head.data.size == 0 || head.data.size > file_size) {
         /* Its writer was killed, or its end is missing. A size that cannot be reached marks it as cut. */
         reader->data = (struct perf_section){ head.data.offset, UINT64_MAX };

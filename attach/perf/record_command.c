@@ -9,7 +9,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/base/subprocess.h"
+#include "attach/perf/program.h"
 #include "attach/process/process.h"
 
 /* Walking keeps up with about 10,000 samples a second. */
@@ -93,11 +93,11 @@ int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_
         fcntl(stream[0], F_SETPIPE_SZ, PIPE_SIZE);
         fcntl(stream[0], F_SETFL, O_NONBLOCK);
         char **words = command_for(sampling, target, path);
-        pid = subprocess_start(
-            words,
-            &(struct subprocess_setup){ { leash[0], stream[1] < 0 ? log : stream[1], log, ready[1] },
-                                        .own_group = true },
-            err);
+        pid =
+            perf_start(words,
+                       &(struct subprocess_setup){
+                           { leash[0], stream[1] < 0 ? log : stream[1], log, ready[1] }, .own_group = true },
+                       err);
         free_strings(words);
     }
     *sampler = (struct sampler){
@@ -121,27 +121,9 @@ bool sampler_has_ended(struct sampler *sampler)
     return !sampler->pid;
 }
 
-static bool gives_no_reason(const char *complaints)
-{
-    static const char harmless[] = " WARNING: Ignored open failure for pid ";
-    while (strncmp(complaints, harmless, strlen(harmless)) == 0)
-        complaints += strlen(harmless) + strspn(complaints + strlen(harmless), "0123456789");
-    return !*complaints;
-}
-
 int sampler_explain(const struct sampler *sampler, struct error *err)
 {
-    subprocess_explain("perf record", sampler->status, sampler->log, err);
-    /* perf 6.1 gives up without a word if a thread ends while it lists the threads. */
-    if (sampler->status == 255 && gives_no_reason(strchr(err->text, ':') + 1))
-        return fail(err, -EAGAIN,
-                    "perf record failed to start, as it does when threads end at that moment; try again");
-    if (!strstr(err->text, "paranoid") && !strstr(err->text, "ermission"))
-        return -EIO;
-    return fail(err, -EACCES,
-                "perf may not record here (kernel.perf_event_paranoid is %ld); run as root, or `sudo sysctl "
-                "kernel.perf_event_paranoid=1`; in a container, add CAP_PERFMON",
-                kernel_setting("perf_event_paranoid", 2));
+    return perf_explain_recording(sampler->status, sampler->log, err);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -8,11 +8,6 @@
 
 #define FLUSH_SIZE ((size_t)256 * 1024)
 
-static void put(struct perf_writer *writer, const void *bytes, size_t size)
-{
-    append_bytes(&writer->buffer, bytes, size);
-}
-
 /* Returns the number of bytes written: all, or none that count. */
 static size_t flush(struct perf_writer *writer)
 {
@@ -30,7 +25,7 @@ static void put_attr(struct perf_writer *writer, struct perf_event event, size_t
         event.attr.sample_regs_user = event.attr.sample_stack_user = 0;
         event.attr.exclude_callchain_user = 0;
     }
-    put(writer, event.attr_bytes, size);
+    append_bytes(&writer->buffer, event.attr_bytes, size);
 }
 
 /* As with perf, the size of the data stays 0 until the end, which marks a file whose writer was killed. */
@@ -43,16 +38,16 @@ static void begin(struct perf_writer *writer)
     head->size = sizeof(*head);
     head->attr_size = attr_size + sizeof(struct perf_section);
     head->attrs = (struct perf_section){ sizeof(*head), arrlenu(events) * head->attr_size };
-    put(writer, head, sizeof(*head));
+    append_bytes(&writer->buffer, head, sizeof(*head));
 
     struct perf_section ids = { head->attrs.offset + head->attrs.size, 0 };
     for (size_t i = 0; i < arrlenu(events); i++) {
         ids = (struct perf_section){ ids.offset + ids.size, arrlenu(events[i].ids) * sizeof(uint64_t) };
         put_attr(writer, events[i], attr_size);
-        put(writer, &ids, sizeof(ids));
+        append_bytes(&writer->buffer, &ids, sizeof(ids));
     }
     for (size_t i = 0; i < arrlenu(events); i++)
-        put(writer, events[i].ids, arrlenu(events[i].ids) * sizeof(uint64_t));
+        append_bytes(&writer->buffer, events[i].ids, arrlenu(events[i].ids) * sizeof(uint64_t));
     head->data.offset = arrlenu(writer->buffer);
     memcpy(writer->buffer, head, sizeof(*head));
     flush(writer);
@@ -62,7 +57,7 @@ void perf_writer_add(struct perf_writer *writer, const void *record, size_t size
 {
     if (!writer->head.size)
         begin(writer);
-    put(writer, record, size);
+    append_bytes(&writer->buffer, record, size);
     if (arrlenu(writer->buffer) >= FLUSH_SIZE)
         writer->head.data.size += flush(writer);
 }
@@ -78,10 +73,10 @@ static void put_features(struct perf_writer *writer)
             continue;
         writer->head.features[i / 64] |= (uint64_t)1 << i % 64;
         place = (struct perf_section){ place.offset + place.size, arrlenu(features[i]) };
-        put(writer, &place, sizeof(place));
+        append_bytes(&writer->buffer, &place, sizeof(place));
     }
     for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
-        put(writer, features[i], arrlenu(features[i]));
+        append_bytes(&writer->buffer, features[i], arrlenu(features[i]));
 }
 
 int perf_writer_finish(struct perf_writer *writer)

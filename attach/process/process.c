@@ -64,7 +64,8 @@ int process_open(struct process *process, pid_t pid, struct error *err)
         rc = process_read(process, "stat", &stat, NULL);
     }
     if (rc < 0)
-        return fail(err, -ESRCH, "there is no process %d; `perf-java list` shows the JVMs in sight", pid);
+        return fail(err, -ESRCH, TEXT("there is no process %d", pid),
+                    "`perf-java list` shows the JVMs in sight");
     process->start_time = proc_parse_start_time(stat);
     free(stat);
     return 0;

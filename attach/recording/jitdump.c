@@ -10,8 +10,8 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/base/subprocess.h"
 #include "attach/client/embedded_agent.h"
+#include "attach/perf/program.h"
 #include "attach/perf/writer.h"
 
 enum { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2 };
@@ -174,8 +174,8 @@ static int inject_in(struct recording *recording, const char *directory, struct 
     if (rc == 0)
         rc = write_marked_copy(recording, marked, dump);
     if (rc < 0)
-        error_set(err, "cannot write in %s: %s", directory, strerror(-rc));
-    else if (subprocess_capture(words, &output, err) != 0)
+        fail(err, rc, TEXT("cannot write in %s: %s", directory, strerror(-rc)), NULL);
+    else if (perf_capture(words, &output, err) != 0)
         rc = -EIO;
     else if (rename(injected, recording->path) < 0)
         rc = fail_errno(err, "replace %s", recording->path);

@@ -28,11 +28,11 @@ static int install(const struct history *history, struct symtab *map, char ***se
     bool has_rival = rc == 0 && process_has_thread(&jvm.process, "perfmap writer");
     jvm_close(&jvm);
     if (has_rival)
-        return fail(
-            err, 1,
-            "warning: the agent in JVM %d rewrites its map at intervals, and perf may read that one instead; "
-            "`perf-java flame` does not depend on it",
-            history->head.pid);
+        return fail(err, 1,
+                    TEXT("warning: the agent in JVM %d rewrites its map at intervals, and perf may read that "
+                         "one instead",
+                         history->head.pid),
+                    "`perf-java flame` does not depend on it");
     return rc == 0 ? 0 : map_save(path.text, 0600, map, &as_it_is, err);
 }
 

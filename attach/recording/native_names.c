@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/subprocess.h"
+#include "attach/perf/program.h"
 #include "attach/perf/writer.h"
 
 static const struct perf_event_header *record_at(const struct native_names *names, size_t i)
@@ -169,7 +169,7 @@ int native_names_answer(struct native_names *names, const struct recording *reco
         return fail_errno(err, "prepare the addresses for perf");
     char **words = NULL, *output, *rest, *path = must_format("/proc/self/fd/%d", fd);
     add_words(&words, "perf", "script", "-i", path, "-F", "period,ip,sym,dso", NULL);
-    int status = subprocess_capture(words, &output, err);
+    int status = perf_capture(words, &output, err);
     for (char *line = status == 0 ? strtok_r(output, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest))
         take_answer(names, line);

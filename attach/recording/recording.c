@@ -79,9 +79,10 @@ int recording_open(struct recording *recording, const char *path, struct error *
     *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
-        return fail(err, -errno, "cannot read %s: %s; %s", path, strerror(errno),
-                    errno == EACCES ? "run as the user who recorded it"
-                                    : "name a recording with -i, or make one with `perf-java record`");
+        return fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)),
+                    TEXT("%s", errno == EACCES
+                                   ? "run as the user who recorded it"
+                                   : "name a recording with -i, or make one with `perf-java record`"));
     int rc = perf_reader_open(&recording->perf, fd, path, err);
     if (rc < 0)
         return rc;
@@ -90,9 +91,8 @@ int recording_open(struct recording *recording, const char *path, struct error *
         if (perf_parse_mapping(record, &mapping) && (mapping.generated || strstr(mapping.path, "/jitted-")))
             add_generated(recording, (struct address_range){ mapping.pid, mapping.start, mapping.end });
     if (recording->perf.compressed)
-        return fail(err, -ENOTSUP,
-                    "%s is compressed; record without -z, or unpack it with `perf inject -i %s -o NEW`", path,
-                    path);
+        return fail(err, -ENOTSUP, TEXT("%s is compressed", path),
+                    TEXT("record without -z, or unpack it with `perf inject -i %s -o NEW`", path));
     return load_histories(recording, err);
 }
 
@@ -140,10 +140,8 @@ int recording_check_replaceable(const char *path, struct error *err)
     if (entries)
         closedir(entries);
     if (!is_ours)
-        error_set(err,
-                  "%s is in the way, and is not a recording of yours; move it, or record under another name "
-                  "with -o",
-                  directory);
+        fail(err, -EEXIST, TEXT("%s is in the way, and is not a recording of yours", directory),
+             "move it, or record under another name with -o");
     free(directory);
     return is_ours ? 0 : -EEXIST;
 }

@@ -1,5 +1,7 @@
 #include "attach/unwind/java_process.h"
 
+#include <errno.h>
+
 #include "attach/base/collections.h"
 
 #define HIGHEST_TIER 4
@@ -9,13 +11,15 @@ struct java_process *java_process_open(struct jvm *jvm, struct history_writer *h
 {
     struct vm_structs *structs = jvm_structs(jvm);
     if (!structs) {
-        error_set(err, "the memory of JVM %d cannot be read (run as root, with CAP_SYS_PTRACE)", jvm->pid);
+        fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
+             "run as root, with CAP_SYS_PTRACE");
         return NULL;
     }
     struct java_process *java = must_calloc(1, sizeof(*java));
     const char *missing = vm_layout_load(&java->layout, structs);
     if (missing) {
-        error_set(err, "the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing);
+        fail(err, -ENOTSUP,
+             TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing), NULL);
         free(java);
         return NULL;
     }

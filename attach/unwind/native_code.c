@@ -8,8 +8,8 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/base/subprocess.h"
 #include "attach/hotspot/jvm.h"
+#include "attach/perf/program.h"
 
 /* libdw's rules take about 400 bytes each. */
 #define RULES_MAX 16384
@@ -205,7 +205,7 @@ void native_code_cache_files(struct native_code *code, pid_t pid)
     add_words(&words, "perf", "buildid-cache", "--add", paths, NULL);
     arrput(words, must_format("--target-ns=%d", pid));
     struct error ignored; /* the recording is good without the copies */
-    pid_t perf = subprocess_start(
+    pid_t perf = perf_start(
         words, &(struct subprocess_setup){ { TO_NULL, TO_NULL, TO_NULL }, .dies_with_us = true }, &ignored);
     if (perf > 0)
         subprocess_wait_until(perf, clock_now() + CACHING_TIMEOUT);

@@ -61,10 +61,8 @@ int folded_read(struct profile *profile, enum side side, FILE *file, const char 
         if (samples < 0 && *line == '#')
             continue;
         if (samples < 0) {
-            rc = fail(err, -EINVAL,
-                      "%s, line %zu: no sample count at the end; give a recording, or lines like "
-                      "`main;run;work 12`",
-                      name, lines.number);
+            rc = fail(err, -EINVAL, TEXT("%s, line %zu: no sample count at the end", name, lines.number),
+                      "give a recording, or lines like `main;run;work 12`");
             break;
         }
         arrclear(frames);

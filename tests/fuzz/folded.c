@@ -25,7 +25,7 @@ static bool read_side(struct profile *profile, enum side side, const void *text,
     FILE *file = memory_stream(text, size);
     int rc = folded_read(profile, side, file, "input", &err);
     fclose(file);
-    require(rc == 0 || strstr(err.text, "input, line "));
+    require(rc == 0 || strstr(err.cause, "input, line "));
     return rc == 0;
 }
 

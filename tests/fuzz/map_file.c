@@ -19,7 +19,7 @@ static bool read_map(struct symtab *tab, const void *text, size_t size)
     FILE *file = memory_stream(text, size);
     int rc = map_file_read(tab, file, "input", &losses, &err);
     fclose(file);
-    require(rc == 0 || strstr(err.text, "input, line "));
+    require(rc == 0 || strstr(err.cause, "input, line "));
     return rc == 0;
 }
 

@@ -11,7 +11,7 @@
 #include "agent/streams.h"
 #include "agent/table.h"
 #include "attach/base/files.h"
-#include "attach/base/inbox.h"
+#include "attach/client/agent_records.h"
 #include "tests/soak/race_checks.h"
 #include "tests/unit/fake_vm.h"
 
@@ -168,7 +168,7 @@ static void *read_reply(void *argument)
         }
         struct wire_head *record;
         int rc;
-        while ((rc = inbox_take_record(&inbox, &record)) > 0)
+        while ((rc = agent_take_record(&inbox, &record)) > 0)
             check_record(record, &reading);
         require(rc == 0, "a record is too long");
     }

@@ -18,7 +18,7 @@ static int read_map(const char *text)
 
 static const char *tidied(const char *text)
 {
-    ck_assert_msg(read_map(text) == 0, "%s", err.text);
+    ck_assert_msg(read_map(text) == 0, "%s", err.cause);
     return map_text(&tab, &(struct style){ 0 });
 }
 
@@ -60,7 +60,8 @@ TEST(an_unreadable_line_is_named_by_number)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = must_format("1 1 good\r\n\r\n%s\r\n2 1 good\r\n", cases[i][0]);
         ck_assert_int_eq(read_map(text), -EINVAL);
-        ck_assert_msg(strstr(err.text, "in.map, line 3: ") && strstr(err.text, cases[i][1]), "%s", err.text);
+        ck_assert_msg(strstr(err.cause, "in.map, line 3: ") && strstr(err.cause, cases[i][1]), "%s",
+                      err.cause);
         free(text);
     }
 }

@@ -159,7 +159,7 @@ int table_write(const struct style *style, map_sink *sink, void *context)
 uint64_t table_changes(void)
 {
     pthread_mutex_lock(&lock);
-    uint64_t changes = tab.changes;
+    uint64_t changes = tab.spans.changes;
     pthread_mutex_unlock(&lock);
     return changes;
 }

@@ -10,6 +10,8 @@ static size_t cost_of(size_t size)
 
 void *budget_alloc(struct budget *budget, size_t size)
 {
+    if (!budget)
+        return malloc(size);
     if (budget->used > budget->limit || cost_of(size) > budget->limit - budget->used)
         return NULL;
     void *memory = malloc(size);
@@ -20,8 +22,7 @@ void *budget_alloc(struct budget *budget, size_t size)
 
 void budget_free(struct budget *budget, void *memory, size_t size)
 {
-    if (!memory)
-        return;
-    budget->used -= cost_of(size);
+    if (memory && budget)
+        budget->used -= cost_of(size);
     free(memory);
 }

@@ -8,7 +8,7 @@ struct budget {
     size_t limit;
 };
 
-/* Returns NULL at the cap, or when malloc fails. */
+/* Returns NULL at the cap, or when malloc fails. A budget of NULL has no cap. */
 void *budget_alloc(struct budget *budget, size_t size);
 
 /* size is the one given to budget_alloc. Accepts NULL. */

@@ -120,7 +120,7 @@ static uint16_t scope_of_range(const struct body *body, uint32_t range)
 
 static void put_inlined_span(struct writer *writer, const struct span *span)
 {
-    const struct body *body = span->body;
+    const struct body *body = span_body(span);
     const struct inline_range *ranges = body_ranges(body);
     bool leaf_only = writer->style->unfold != UNFOLD_ALL;
     writer->depth = 0;
@@ -139,14 +139,14 @@ static void put_inlined_span(struct writer *writer, const struct span *span)
 static void fill(struct writer *writer, struct symtab *tab)
 {
     writer->at = writer->buffer;
-    for (struct span *span = symtab_from(tab, writer->address); span && !is_due(writer);
-         span = symtab_next(span)) {
+    for (struct span *span = spans_from(&tab->spans, writer->address); span && !is_due(writer);
+         span = span_next(span)) {
         /* A dump is mostly cache misses. Spans and their names were allocated in about this order. */
         __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE));
         __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE + 64));
         if (writer->address < span->start)
             writer->address = span->start;
-        if (span->inlined && writer->style->unfold != UNFOLD_NONE) {
+        if (span_body(span) && writer->style->unfold != UNFOLD_NONE) {
             put_inlined_span(writer, span);
         } else {
             char *name = begin_line(writer, span_end(span));

@@ -17,6 +17,21 @@
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
 
+/* NULL, with the reason in err, if the JVM's memory or layout cannot be read. */
+static struct java_process *open_java(struct jvm *jvm, struct history_writer *history, struct error *err)
+{
+    struct vm_layout layout;
+    struct vm_structs *structs = jvm_structs(jvm);
+    const char *missing = structs ? vm_layout_load(&layout, structs) : NULL;
+    if (!structs)
+        fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
+             "run as root, with CAP_SYS_PTRACE");
+    else if (missing)
+        fail(err, -ENOTSUP,
+             TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing), NULL);
+    return structs && !missing ? java_process_create(jvm->memory, &layout, history) : NULL;
+}
+
 int subject_begin(struct subject *subject, const char *path, uint64_t history_limit, struct error *err)
 {
     struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, subject->jvm.pid,
@@ -26,7 +41,7 @@ int subject_begin(struct subject *subject, const char *path, uint64_t history_li
     if (rc < 0)
         fail(err, rc, TEXT("cannot create %s: %s", file, strerror(-rc)), "write elsewhere with -o");
     else
-        subject->java = java_process_open(&subject->jvm, &subject->history, &subject->unwalkable);
+        subject->java = open_java(&subject->jvm, &subject->history, &subject->unwalkable);
     free(file);
     return rc;
 }
@@ -105,12 +120,12 @@ void subject_tick(struct subject *subject)
         jvm_close(&subject->jvm);
     }
     if (subject->java && now > SAMPLE_DELAY_MAX)
-        code_cache_advance(&subject->java->cache, now - SAMPLE_DELAY_MAX);
+        blob_mirror_advance(&subject->java->blobs, now - SAMPLE_DELAY_MAX);
 }
 
 static char *name_of(const struct span *span, char *out)
 {
-    *style_frame(&(struct style){ .java_names = true }, span->symbol, out) = '\0';
+    *style_frame(&(struct style){ .java_names = true }, span_root(span), out) = '\0';
     return out;
 }
 
@@ -119,15 +134,15 @@ static void take_undisputed(struct subject *subject, struct symtab *tab, struct 
                             bool with_shared)
 {
     static char name[FRAME_NAME_MAX + 1], other_name[FRAME_NAME_MAX + 1];
-    for (struct span *span = symtab_from(tab, 0); span; span = symtab_next(span)) {
-        const struct span *rival = symtab_from(other, span->start);
+    for (struct span *span = spans_from(&tab->spans, 0); span; span = span_next(span)) {
+        const struct span *rival = spans_from(&other->spans, span->start);
         name_of(span, name);
         bool alone = !rival || rival->start >= span_end(span);
         bool shared = !alone && rival->start == span->start && strcmp(name, name_of(rival, other_name)) == 0;
         struct wire_load load = { .start = span->start,
                                   .size = (uint32_t)span->size,
                                   .replayed = true,
-                                  .kind = span->symbol->owner ? CODE_COMPILED : CODE_STUB };
+                                  .kind = span_root(span)->owner ? CODE_COMPILED : CODE_STUB };
         if ((alone || (shared && with_shared)) && span->size < INT32_MAX && span->start < INVENTED_START)
             history_write_name(&subject->history, load, subject->history.last_time, name);
     }
@@ -144,7 +159,7 @@ int subject_end(struct subject *subject)
     inbox_close(&subject->channel);
     if (subject->history.file)
         history_write_end(&subject->history, subject->end, clock_now());
-    java_process_close(subject->java);
+    java_process_free(subject->java);
     subject->java = NULL;
     return history_writer_close(&subject->history);
 }

@@ -3,6 +3,7 @@
 
 #include "agent/shared/symtab.h"
 #include "attach/base/inbox.h"
+#include "attach/hotspot/jvm.h"
 #include "attach/unwind/java_process.h"
 
 struct subject {

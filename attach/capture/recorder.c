@@ -47,7 +47,7 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
                          struct error *err)
 {
     enum stack_mode *mode = &recorder->sampling.stacks;
-    if (!walker_exists())
+    if (!walk_own_machine())
         obstacle = "stacks can be walked on x86-64 only";
     if (*mode == STACKS_COPY && obstacle)
         return fail(err, -ENOTSUP, TEXT("%s", obstacle), "use --stacks fp");
@@ -82,7 +82,7 @@ static int do_without_agent(struct recorder *recorder, struct subject *subject, 
                "and code that lived only in between gets a wrong name or none",
                obstacle.cause));
     subject->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
-    java_process_close(subject->java);
+    java_process_free(subject->java);
     subject->java = NULL;
     return recorder->jitdump
                ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause), NULL)

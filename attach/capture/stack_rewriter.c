@@ -11,6 +11,7 @@ struct stack_rewriter *stack_rewriter_create(int stream, int file)
     perf_reader_from_pipe(&rewriter->reader, stream);
     rewriter->writer = (struct perf_writer){ file, &rewriter->reader.header,
                                              PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
+    rewriter->walk.machine = &x86_64_machine;
     rewriter->walk.native = &rewriter->native;
     return rewriter;
 }
@@ -28,8 +29,8 @@ static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sa
     enum walk_end end = walk_sample(walk, sample);
     if (end == WALK_WHOLE || !walk->java || walk->java->cache.heap_count == 0)
         return 0;
-    return interpreter_invent_address(&walk->java->interpreter,
-                                      end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK, CODE_MARKER);
+    return history_invent_address(walk->java->history, end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK,
+                                  CODE_MARKER);
 }
 
 static void rewrite_sample(struct stack_rewriter *rewriter, struct perf_event_header *record,

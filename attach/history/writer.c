@@ -5,6 +5,8 @@
 
 #include "attach/base/collections.h"
 
+#define INVENTED_SIZE 16
+
 struct end_record {
     struct wire_head head;
     uint64_t reason;
@@ -66,6 +68,22 @@ void history_write_name(struct history_writer *writer, struct wire_load load, ui
     free(record);
 }
 
+uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind)
+{
+    if (!writer->invented)
+        sh_new_arena(writer->invented);
+    uint64_t address = shget(writer->invented, name);
+    if (address)
+        return address;
+    address = INVENTED_START + INVENTED_SIZE * shlenu(writer->invented);
+    shput(writer->invented, name, address);
+    struct wire_load load = {
+        .start = address, .size = INVENTED_SIZE, .kind = (uint8_t)kind, .replayed = true
+    };
+    history_write_name(writer, load, writer->last_time, name);
+    return address;
+}
+
 void history_write_tick(struct history_writer *writer, uint64_t time)
 {
     if (time > writer->last_time)
@@ -79,5 +97,6 @@ int history_writer_close(struct history_writer *writer)
     if (writer->file && fclose(writer->file) != 0 && !writer->error)
         writer->error = -errno;
     writer->file = NULL;
+    shfree(writer->invented);
     return writer->error;
 }

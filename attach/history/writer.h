@@ -11,6 +11,10 @@ struct history_writer {
     uint64_t last_time;
     bool ended;
     int error;
+    struct {
+        char *key;
+        uint64_t value;
+    } * invented; /* addresses, by name */
 };
 
 int history_writer_open(struct history_writer *writer, const char *path, const struct history_head *head,
@@ -22,6 +26,9 @@ void history_write(struct history_writer *writer, struct wire_head *record);
 /* Writes load with nothing but a name. */
 void history_write_name(struct history_writer *writer, struct wire_load load, uint64_t time,
                         const char *name);
+
+/* The invented address with this name. A new one is written to the history. */
+uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind);
 
 /* Notes that the history is whole up to time, and flushes it. */
 void history_write_tick(struct history_writer *writer, uint64_t time);

@@ -1,7 +1,5 @@
 #include "attach/hotspot/code_cache.h"
 
-#include <search.h>
-
 #include "attach/base/collections.h"
 
 #define FREE_SEGMENT 0xff
@@ -10,22 +8,14 @@
 #define FRAME_SIZE_MAX ((uint32_t)1 << 20)
 #define NOT_OSR (-1)
 
-/* Code runs a little before it is announced, so a miss looks this far ahead. */
-#define LOOK_AHEAD 256
-
-static uint64_t read_number(const struct code_cache *cache, uint64_t base, int64_t offset, size_t size)
-{
-    return vm_read_number(cache->memory, base + (uint64_t)offset, size);
-}
-
 static void add_heap(struct code_cache *cache, uint64_t address)
 {
     const struct vm_layout *layout = cache->layout;
     struct code_heap heap = {
-        read_number(cache, address, layout->heap_memory + layout->space_low, 8),
-        read_number(cache, address, layout->heap_memory + layout->space_high, 8),
-        read_number(cache, address, layout->heap_segment_map + layout->space_low, 8),
-        (unsigned)read_number(cache, address, layout->heap_segment_bits, 4),
+        jvm_read_number(cache->memory, address, layout->heap_memory + layout->space_low, 8),
+        jvm_read_number(cache->memory, address, layout->heap_memory + layout->space_high, 8),
+        jvm_read_number(cache->memory, address, layout->heap_segment_map + layout->space_low, 8),
+        (unsigned)jvm_read_number(cache->memory, address, layout->heap_segment_bits, 4),
     };
     if (heap.start && heap.start < heap.end && heap.segment_bits < 16)
         cache->heaps[cache->heap_count++] = heap;
@@ -36,14 +26,14 @@ static void find_heaps(struct code_cache *cache)
 {
     const struct vm_layout *layout = cache->layout;
     if (layout->heap_address != VM_MISSING) {
-        add_heap(cache, read_number(cache, 0, layout->heap_address, 8));
+        add_heap(cache, jvm_read_number(cache->memory, 0, layout->heap_address, 8));
         return;
     }
-    uint64_t array = read_number(cache, 0, layout->heaps_address, 8),
-             data = read_number(cache, array, layout->array_data, 8);
-    int64_t count = (int64_t)read_number(cache, array, layout->array_length, 4);
+    uint64_t array = jvm_read_number(cache->memory, 0, layout->heaps_address, 8),
+             data = jvm_read_number(cache->memory, array, layout->array_data, 8);
+    int64_t count = (int64_t)jvm_read_number(cache->memory, array, layout->array_length, 4);
     for (int64_t i = 0; i < count && i < CODE_HEAPS_MAX; i++)
-        add_heap(cache, read_number(cache, data, 8 * i, 8));
+        add_heap(cache, jvm_read_number(cache->memory, data, 8 * i, 8));
 }
 
 static const struct code_heap *heap_of(const struct code_cache *cache, uint64_t pc)
@@ -54,7 +44,7 @@ static const struct code_heap *heap_of(const struct code_cache *cache, uint64_t 
     return NULL;
 }
 
-bool code_cache_holds(struct code_cache *cache, uint64_t pc)
+bool code_cache_holds(const struct code_cache *cache, uint64_t pc)
 {
     return heap_of(cache, pc) != NULL;
 }
@@ -65,7 +55,7 @@ static uint64_t find_block(const struct code_cache *cache, const struct code_hea
     uint64_t segment = (address - heap->start) >> heap->segment_bits;
     for (int hop = 0; hop < SEGMENT_HOPS_MAX; hop++) {
         uint8_t back;
-        if (!vm_read(cache->memory, heap->segment_map + segment, &back, 1) || back == FREE_SEGMENT ||
+        if (!jvm_read(cache->memory, heap->segment_map + segment, &back, 1) || back == FREE_SEGMENT ||
             back > segment)
             return 0;
         if (back == 0)
@@ -109,9 +99,9 @@ bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *bl
     char header[HEADER_SIZE] = "", name[16] = "";
     *blob = (struct blob){ .start = block + (uint64_t)layout->block_size };
     /* A short blob can end with the committed memory. */
-    if (!block || !read_number(cache, block, layout->block_used, 1) ||
-        !(vm_read(cache->memory, blob->start, header, sizeof(header)) ||
-          vm_read(cache->memory, blob->start, header, 96)))
+    if (!block || !jvm_read_number(cache->memory, block, layout->block_used, 1) ||
+        !(jvm_read(cache->memory, blob->start, header, sizeof(header)) ||
+          jvm_read(cache->memory, blob->start, header, 96)))
         return false;
 
     blob->end = blob->start + field(header, layout->blob_size, 4);
@@ -121,79 +111,9 @@ bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *bl
     blob->code_end = blob->start + field(header, layout->blob_data, 4);
     uint64_t frame_words = field(header, layout->blob_frame_words, 4);
     blob->frame_size = frame_words < FRAME_SIZE_MAX / 8 ? (uint32_t)frame_words * 8 : 0;
-    vm_read(cache->memory, field(header, layout->blob_name, 8), name, sizeof(name) - 1);
+    jvm_read(cache->memory, field(header, layout->blob_name, 8), name, sizeof(name) - 1);
     blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
     if (blob->is_method)
         read_method(layout, header, blob);
     return address >= blob->start && address < blob->end && blob->end <= heap->end;
-}
-
-/* Blobs that overlap compare as equal. */
-static int compare_blobs(const void *a, const void *b)
-{
-    const struct blob *first = a, *second = b;
-    return first->end <= second->start ? -1 : first->start >= second->end;
-}
-
-static void remove_overlaps(struct code_cache *cache, uint64_t start, uint64_t end)
-{
-    struct blob range = { .start = start, .end = end };
-    for (struct blob **found; (found = tfind(&range, &cache->blobs, compare_blobs));) {
-        struct blob *blob = *found;
-        tdelete(blob, &cache->blobs, compare_blobs);
-        free(blob);
-    }
-}
-
-static struct blob *copy_of(const struct blob *blob)
-{
-    return blob ? memcpy(must_realloc(NULL, sizeof(*blob)), blob, sizeof(*blob)) : NULL;
-}
-
-static struct blob *insert(struct code_cache *cache, struct blob *blob)
-{
-    remove_overlaps(cache, blob->start, blob->end);
-    tsearch(blob, &cache->blobs, compare_blobs);
-    return blob;
-}
-
-void code_cache_change(struct code_cache *cache, uint64_t time, uint64_t address, const struct blob *blob)
-{
-    arrput(cache->changes, ((struct code_change){ time, address, copy_of(blob) }));
-}
-
-void code_cache_advance(struct code_cache *cache, uint64_t time)
-{
-    for (; cache->next_change < arrlenu(cache->changes) && cache->changes[cache->next_change].time <= time;
-         cache->next_change++) {
-        struct code_change *change = &cache->changes[cache->next_change];
-        if (change->blob)
-            insert(cache, change->blob);
-        else
-            remove_overlaps(cache, change->address, change->address + 1);
-    }
-    if (cache->changes && cache->next_change > arrlenu(cache->changes) / 2) {
-        arrdeln(cache->changes, 0, cache->next_change);
-        cache->next_change = 0;
-    }
-}
-
-struct blob *code_cache_find(struct code_cache *cache, uint64_t pc)
-{
-    struct blob key = { .start = pc, .end = pc + 1 }, **found = tfind(&key, &cache->blobs, compare_blobs);
-    if (found)
-        return *found;
-    for (size_t i = cache->next_change; i < arrlenu(cache->changes) && i < cache->next_change + LOOK_AHEAD;
-         i++)
-        if (cache->changes[i].blob && compare_blobs(&key, cache->changes[i].blob) == 0)
-            return cache->changes[i].blob;
-    return code_cache_read(cache, pc, &key) ? insert(cache, copy_of(&key)) : NULL;
-}
-
-void code_cache_free(struct code_cache *cache)
-{
-    code_cache_advance(cache, UINT64_MAX);
-    arrfree(cache->changes);
-    tdestroy(cache->blobs, free);
-    cache->blobs = NULL;
 }

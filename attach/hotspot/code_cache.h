@@ -1,5 +1,4 @@
-/* A mirror of the blobs in a JVM's code cache. Each is copied when the agent announces it, so that it still
- * walks after the JVM has freed it, and the mirror follows the clock of the samples, not the JVM's. */
+/* Reads the blobs in a JVM's code cache: where each lies, and what its frame is like. */
 #pragma once
 
 #include "attach/hotspot/vm_layout.h"
@@ -17,7 +16,7 @@ struct blob {
     uint64_t deopt_handlers[2];
     int32_t original_pc; /* where a deoptimised frame keeps its return address, from its sp */
 
-    /* Left to the machine-specific walker. */
+    /* Left to the machine's rules for walking. */
     bool has_prologue_notes;
     uint64_t frame_pushed, frame_allocated;
 };
@@ -27,34 +26,15 @@ struct code_heap {
     unsigned segment_bits;
 };
 
-struct code_change {
-    uint64_t time, address;
-    struct blob *blob; /* NULL for an unload */
-};
-
 struct code_cache {
-    int memory;
+    const struct jvm_memory *memory;
     const struct vm_layout *layout;
     struct code_heap heaps[CODE_HEAPS_MAX];
     size_t heap_count;
-    void *blobs;                 /* a tsearch tree */
-    struct code_change *changes; /* an stb array; those from next_change on are still to come */
-    size_t next_change;
 };
 
 /* Whether pc lies in the code cache. */
-bool code_cache_holds(struct code_cache *cache, uint64_t pc);
+bool code_cache_holds(const struct code_cache *cache, uint64_t pc);
 
 /* Reads the blob around address as it is now. */
 bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *blob);
-
-/* Notes that, from time on, blob exists; or with NULL, that the one at address does not. */
-void code_cache_change(struct code_cache *cache, uint64_t time, uint64_t address, const struct blob *blob);
-
-/* Applies the changes up to time. Invalidates the blobs found before. */
-void code_cache_advance(struct code_cache *cache, uint64_t time);
-
-/* Valid until the next call of this or of code_cache_advance. */
-struct blob *code_cache_find(struct code_cache *cache, uint64_t pc);
-
-void code_cache_free(struct code_cache *cache);

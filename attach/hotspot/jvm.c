@@ -9,7 +9,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
-#include "attach/hotspot/vm_structs.h"
+#include "attach/process/mapped_file.h"
 
 /* A process this young may be a shell that is about to become java. */
 #define EXEC_GRACE (2 * SECOND)
@@ -82,7 +82,7 @@ static int open_files(struct jvm *jvm)
     jvm->tmp = files_locate(jvm->root, "/tmp");
     const struct mapped_file *file = &jvm->signs.hsperfdata;
     if (file->start)
-        files_read(jvm_open_mapped(jvm, file->start, file->end, file->deleted ? NULL : file->path),
+        files_read(mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path),
                    HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
     return 0;
 }
@@ -150,6 +150,8 @@ void jvm_close(struct jvm *jvm)
     forget_files(jvm);
     vm_structs_free(jvm->structs);
     jvm->structs = NULL;
+    jvm_memory_close(jvm->memory);
+    jvm->memory = NULL;
     process_close(&jvm->process);
 }
 
@@ -181,29 +183,19 @@ void jvm_unlock(struct jvm *jvm)
     close_fd(&jvm->lock);
 }
 
-const char *jvm_inner_path(const struct jvm *jvm, const char *path)
-{
-    char root[PATH_MAX];
-    ssize_t size = readlinkat(jvm->process.proc, "root", root, sizeof(root));
-    bool prefixed = size > 1 && strncmp(path, root, (size_t)size) == 0 && (!path[size] || path[size] == '/');
-    return prefixed ? path + size : path;
-}
-
-/* map_files gives the very file, even a deleted one, but only to root. */
-int jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path)
-{
-    char name[64];
-    snprintf(name, sizeof(name), "map_files/%llx-%llx", (unsigned long long)start, (unsigned long long)end);
-    int located = openat(jvm->process.proc, name, O_PATH | O_CLOEXEC);
-    if (located < 0)
-        located = path ? files_locate(jvm->root, jvm_inner_path(jvm, path)) : -ENOENT;
-    return files_open_located(located);
-}
-
 int jvm_open_libjvm(const struct jvm *jvm)
 {
     const struct mapped_file *file = &jvm->signs.libjvm;
-    return jvm_open_mapped(jvm, file->start, file->end, file->deleted ? NULL : file->path);
+    return mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path);
+}
+
+struct vm_structs *jvm_structs(struct jvm *jvm)
+{
+    if (!jvm->memory) {
+        jvm->memory = jvm_memory_open(&jvm->process);
+        jvm->structs = vm_structs_load(jvm->memory, jvm_open_libjvm(jvm), jvm->signs.libjvm.start);
+    }
+    return jvm->structs;
 }
 
 int jvm_open_file(const struct jvm *jvm, const char *path)
@@ -211,7 +203,7 @@ int jvm_open_file(const struct jvm *jvm, const char *path)
     char cwd[PATH_MAX] = "";
     if (path[0] != '/' && readlinkat(jvm->process.proc, "cwd", cwd, sizeof(cwd) - 1) < 0)
         return -errno;
-    char *whole = must_format("%s/%s", jvm_inner_path(jvm, cwd), path);
+    char *whole = must_format("%s/%s", process_inner_path(&jvm->process, cwd), path);
     int fd = process_assume_identity(&jvm->process);
     if (fd == 0) {
         fd = files_open_located(files_locate(jvm->root, whole));

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "attach/hotspot/hsperfdata.h"
+#include "attach/hotspot/vm_structs.h"
 #include "attach/process/process.h"
 
 struct mapped_file {
@@ -26,8 +27,8 @@ struct jvm {
     uint64_t deadline; /* for all that waits on this JVM */
     struct jvm_signs signs;
     struct hsperfdata counters;
-    struct vm_structs *structs; /* see jvm_structs */
-    bool structs_tried;
+    struct jvm_memory *memory; /* these two are NULL until jvm_structs */
+    struct vm_structs *structs;
 };
 
 /* Waits for a JVM that is still starting. Call jvm_close in any case. */
@@ -43,15 +44,13 @@ void jvm_close(struct jvm *jvm);
 int jvm_lock(struct jvm *jvm, struct error *err);
 void jvm_unlock(struct jvm *jvm);
 
-/* Opens a file that the JVM has mapped, by the path that /proc or perf reports. */
-int jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path);
 int jvm_open_libjvm(const struct jvm *jvm);
 
 /* Opens a regular file by the path that the JVM would use, with the JVM's rights. */
 int jvm_open_file(const struct jvm *jvm, const char *path);
 
-/* A path from /proc as the JVM sees it: without the prefix of a chroot. Points into path. */
-const char *jvm_inner_path(const struct jvm *jvm, const char *path);
+/* Loads the tables on first use. NULL without permission to read the memory, or if there are no tables. */
+struct vm_structs *jvm_structs(struct jvm *jvm);
 
 /* Words for rc, the result of a wait on the JVM. what completes "JVM 1 did not ...". */
 int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err);

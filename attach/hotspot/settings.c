@@ -7,9 +7,10 @@
 #include "agent/shared/known_crashes.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/client/embedded_agent.h"
 #include "attach/hotspot/command_line.h"
 #include "attach/hotspot/vm_structs.h"
+#include "attach/process/elf_file.h"
+#include "attach/process/mapped_file.h"
 
 #define RELEASE_FILE_MAX 65536
 
@@ -37,7 +38,7 @@ int jvm_attach_disabled(struct jvm *jvm)
 static void read_release_file(const struct jvm *jvm, struct jvm_version *version)
 {
     static const char key[] = "JAVA_VERSION=\"";
-    char *dir = must_format("%s", jvm_inner_path(jvm, jvm->signs.libjvm.path));
+    char *dir = must_format("%s", process_inner_path(&jvm->process, jvm->signs.libjvm.path));
     char *slash;
     for (int level = 0; level < 5 && !version->text[0] && (slash = strrchr(dir, '/')); level++) {
         *slash = '\0';
@@ -54,11 +55,11 @@ static void read_release_file(const struct jvm *jvm, struct jvm_version *version
 }
 
 /* JDK 8 calls itself 25.UPDATE-bBUILD here. */
-static void read_release_string(struct vm_structs *structs, struct jvm_version *version)
+static void read_release_string(const struct jvm *jvm, struct jvm_version *version)
 {
     char release[sizeof(version->text)];
-    uint64_t pointer = (uint64_t)vm_field(structs, "Abstract_VM_Version::_s_vm_release");
-    vm_read_text(structs, vm_read_number(vm_memory(structs), pointer, 8), release, sizeof(release));
+    int64_t pointer = vm_field(jvm->structs, "Abstract_VM_Version::_s_vm_release");
+    vm_read_text(jvm->structs, jvm_read_number(jvm->memory, 0, pointer, 8), release, sizeof(release));
     if (jdk8_update(release) >= 0)
         snprintf(version->text, sizeof(version->text), "1.8.0_%ld", jdk8_update(release));
     else
@@ -72,7 +73,7 @@ struct jvm_version jvm_version(struct jvm *jvm)
     if (text)
         snprintf(version.text, sizeof(version.text), "%s", text);
     else if (jvm_structs(jvm))
-        read_release_string(jvm->structs, &version);
+        read_release_string(jvm, &version);
     else
         read_release_file(jvm, &version);
 
@@ -113,11 +114,11 @@ char *jvm_startup_agent_options(const struct jvm *jvm)
 
 bool jvm_is_foreign(const struct jvm *jvm)
 {
-    Elf64_Ehdr theirs, ours;
-    memcpy(&ours, embedded_agent, sizeof(ours));
+    Elf64_Ehdr theirs;
+    const Elf64_Ehdr *ours = elf_own_header();
     int fd = jvm_open_libjvm(jvm);
     bool readable = fd >= 0 && read(fd, &theirs, sizeof(theirs)) == sizeof(theirs);
     close_fd(&fd);
     return readable &&
-           (theirs.e_ident[EI_CLASS] != ours.e_ident[EI_CLASS] || theirs.e_machine != ours.e_machine);
+           (theirs.e_ident[EI_CLASS] != ours->e_ident[EI_CLASS] || theirs.e_machine != ours->e_machine);
 }

@@ -1,11 +1,8 @@
 #include "attach/hotspot/vm_structs.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 #include "attach/process/elf_file.h"
 
 #define PAGE 4096
@@ -16,7 +13,6 @@
 struct named {
     char *key;
     int64_t value;
-    uint64_t type_name; /* of a field: the address of its type's name */
 };
 
 /* One of the exported arrays. Types and constants are read only if someone asks. */
@@ -27,7 +23,7 @@ struct exported_table {
 };
 
 struct vm_structs {
-    int memory;
+    const struct jvm_memory *memory;
     struct named *fields, *flags;
     struct exported_table types, constants;
     struct {
@@ -36,22 +32,6 @@ struct vm_structs {
     } * pages; /* of memory that does not change: the tables and their strings */
 };
 
-int vm_memory(const struct vm_structs *structs)
-{
-    return structs->memory;
-}
-
-bool vm_read(int memory, uint64_t address, void *out, size_t size)
-{
-    return address <= INT64_MAX && pread(memory, out, size, (off_t)address) == (ssize_t)size;
-}
-
-uint64_t vm_read_number(int memory, uint64_t address, size_t size)
-{
-    uint64_t number = 0;
-    return size <= sizeof(number) && vm_read(memory, address, &number, size) ? number : 0;
-}
-
 /* Points at address in the cache, where the bytes up to the end of the page can be read. */
 static const char *cached(struct vm_structs *structs, uint64_t address)
 {
@@ -59,7 +39,7 @@ static const char *cached(struct vm_structs *structs, uint64_t address)
     char *page = hmget(structs->pages, start);
     if (!page && hmlen(structs->pages) < CACHED_PAGES_MAX) {
         page = must_realloc(NULL, PAGE);
-        if (!vm_read(structs->memory, start, page, PAGE))
+        if (!jvm_read(structs->memory, start, page, PAGE))
             memset(page, 0, PAGE);
         hmput(structs->pages, start, page);
     }
@@ -105,7 +85,7 @@ static uint64_t exported(const struct exports *exports, const char *table, const
     char name[TEXT_MAX];
     snprintf(name, sizeof(name), "gHotSpotVM%s%s", table, suffix);
     uint64_t offset = elf_file_export(&exports->file, name);
-    return offset ? vm_read_number(exports->structs->memory, exports->base + offset, 8) : 0;
+    return offset ? jvm_read_number(exports->structs->memory, exports->base, (int64_t)offset, 8) : 0;
 }
 
 static void load_fields(struct vm_structs *structs, const struct exports *exports)
@@ -114,7 +94,6 @@ static void load_fields(struct vm_structs *structs, const struct exports *export
              stride = exported(exports, "Struct", "EntryArrayStride"),
              owner = exported(exports, "Struct", "EntryTypeNameOffset"),
              field = exported(exports, "Struct", "EntryFieldNameOffset"),
-             type = exported(exports, "Struct", "EntryTypeStringOffset"),
              is_static = exported(exports, "Struct", "EntryIsStaticOffset"),
              offset = exported(exports, "Struct", "EntryOffsetOffset"),
              address = exported(exports, "Struct", "EntryAddressOffset");
@@ -123,7 +102,6 @@ static void load_fields(struct vm_structs *structs, const struct exports *export
         read_name(structs, entry + field, stpcpy(name + strlen(name), "::"));
         uint64_t where = constant_number(structs, entry + is_static, 4) ? address : offset;
         shput(structs->fields, name, (int64_t)constant_number(structs, entry + where, 8));
-        shgetp(structs->fields, name)->type_name = constant_number(structs, entry + type, 8);
     }
 }
 
@@ -135,27 +113,22 @@ static struct exported_table find_table(const struct exports *exports, const cha
                                     exported(exports, table, name), exported(exports, table, value), NULL };
 }
 
-struct vm_structs *jvm_structs(struct jvm *jvm)
+struct vm_structs *vm_structs_load(const struct jvm_memory *memory, int libjvm, uint64_t base)
 {
-    if (jvm->structs_tried)
-        return jvm->structs;
-    jvm->structs_tried = true;
     struct vm_structs *structs = must_calloc(1, sizeof(*structs));
-    struct exports exports = { .structs = structs, .base = jvm->signs.libjvm.start };
-    structs->memory = openat(jvm->process.proc, "mem", O_RDONLY | O_CLOEXEC);
+    struct exports exports = { .structs = structs, .base = base };
+    structs->memory = memory;
     sh_new_arena(structs->fields);
-    if (elf_file_open(&exports.file, jvm_open_libjvm(jvm)) == 0 && structs->memory >= 0 &&
-        gelf_getclass(exports.file.elf) == ELFCLASS64) {
+    if (elf_file_open(&exports.file, libjvm) == 0 && gelf_getclass(exports.file.elf) == ELFCLASS64) {
         load_fields(structs, &exports);
         structs->types = find_table(&exports, "Type", "EntryTypeNameOffset", "EntrySizeOffset");
         structs->constants = find_table(&exports, "IntConstant", "EntryNameOffset", "EntryValueOffset");
     }
     elf_file_close(&exports.file);
     if (shlen(structs->fields) > 0)
-        jvm->structs = structs;
-    else
-        vm_structs_free(structs);
-    return jvm->structs;
+        return structs;
+    vm_structs_free(structs);
+    return NULL;
 }
 
 void vm_structs_free(struct vm_structs *structs)
@@ -169,7 +142,6 @@ void vm_structs_free(struct vm_structs *structs)
     shfree(structs->flags);
     shfree(structs->types.by_name);
     shfree(structs->constants.by_name);
-    close_fd(&structs->memory);
     free(structs);
 }
 
@@ -195,14 +167,6 @@ int64_t vm_field(struct vm_structs *structs, const char *name)
     return found ? found->value : VM_MISSING;
 }
 
-int64_t vm_field_size(struct vm_structs *structs, const char *name)
-{
-    const struct named *found = shgetp_null(structs->fields, name);
-    char type[TEXT_MAX];
-    vm_read_text(structs, found ? found->type_name : 0, type, sizeof(type));
-    return vm_type_size(structs, type);
-}
-
 int64_t vm_type_size(struct vm_structs *structs, const char *name)
 {
     return look_up(structs, &structs->types, name, VM_MISSING);
@@ -223,8 +187,8 @@ static int64_t flag_field(struct vm_structs *structs, const char *type, const ch
 static void load_flags(struct vm_structs *structs)
 {
     const char *type = vm_field(structs, "Flag::flags") == VM_MISSING ? "JVMFlag" : "Flag"; /* JDK 8 */
-    uint64_t flag = vm_read_number(structs->memory, (uint64_t)flag_field(structs, type, "flags"), 8),
-             count = vm_read_number(structs->memory, (uint64_t)flag_field(structs, type, "numFlags"), 8),
+    uint64_t flag = jvm_read_number(structs->memory, 0, flag_field(structs, type, "flags"), 8),
+             count = jvm_read_number(structs->memory, 0, flag_field(structs, type, "numFlags"), 8),
              name_offset = (uint64_t)flag_field(structs, type, "_name"),
              address_offset = (uint64_t)flag_field(structs, type, "_addr"),
              stride = (uint64_t)vm_type_size(structs, type);
@@ -241,5 +205,5 @@ int vm_flag(struct vm_structs *structs, const char *name)
         load_flags(structs);
     const struct named *found = shgetp_null(structs->flags, name);
     unsigned char value;
-    return found && vm_read(structs->memory, (uint64_t)found->value, &value, 1) ? value != 0 : VM_MISSING;
+    return found && jvm_read(structs->memory, (uint64_t)found->value, &value, 1) ? value != 0 : VM_MISSING;
 }

@@ -37,7 +37,7 @@ static bool add_method(struct symtab *tab, uint64_t start, uint64_t size, char *
     for (char *at = signature; (at = strchr(at, '.'));)
         *at = '/';
     struct method_text text = { .class_signature = signature, .name = dot + 1 };
-    struct symbol *symbol = names_add_method(&tab->names, tab->changes + 1, &text);
+    struct symbol *symbol = names_add_method(&tab->names, tab->spans.changes + 1, &text);
     bool added = symbol && symtab_insert(tab, start, size, symbol) == 0;
     names_release(&tab->names, symbol);
     free(signature);

@@ -17,3 +17,6 @@ void elf_file_close(struct elf_file *file);
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
 bool elf_file_has_symbol_table(const struct elf_file *file);
+
+/* That of this program, and so of the machine that it is built for. */
+const Elf64_Ehdr *elf_own_header(void);

@@ -10,9 +10,9 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/client/embedded_agent.h"
 #include "attach/perf/program.h"
 #include "attach/perf/writer.h"
+#include "attach/process/elf_file.h"
 
 enum { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2 };
 
@@ -110,8 +110,7 @@ static int write_dump(const struct recording *recording, const char *path)
     FILE *file = fopen(path, "wxe");
     if (!file)
         return -errno;
-    struct jitdump_header header = { 0x4A695444, 1, sizeof(header),
-                                     ((const Elf64_Ehdr *)embedded_agent)->e_machine,
+    struct jitdump_header header = { 0x4A695444, 1, sizeof(header), elf_own_header()->e_machine,
                                      .pid = (uint32_t)getpid() };
     fwrite(&header, sizeof(header), 1, file);
     for (size_t i = 0; i < arrlenu(recording->histories); i++)

@@ -1,39 +1,32 @@
 #include "attach/unwind/java_process.h"
 
-#include <errno.h>
-
 #include "attach/base/collections.h"
 
 #define HIGHEST_TIER 4
 #define METHOD_STUBS_MAX 65536
 
-struct java_process *java_process_open(struct jvm *jvm, struct history_writer *history, struct error *err)
+struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
+                                         struct history_writer *history)
 {
-    struct vm_structs *structs = jvm_structs(jvm);
-    if (!structs) {
-        fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
-             "run as root, with CAP_SYS_PTRACE");
-        return NULL;
-    }
     struct java_process *java = must_calloc(1, sizeof(*java));
-    const char *missing = vm_layout_load(&java->layout, structs);
-    if (missing) {
-        fail(err, -ENOTSUP,
-             TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing), NULL);
-        free(java);
-        return NULL;
-    }
-    java->cache = (struct code_cache){ .memory = vm_memory(structs), .layout = &java->layout };
-    java->interpreter =
-        (struct interpreter){ .memory = vm_memory(structs), .layout = &java->layout, .history = history };
+    *java = (struct java_process){
+        .memory = memory,
+        .layout = *layout,
+        .history = history,
+        .cache = { memory, &java->layout },
+        .interpreter = { memory, &java->layout },
+        .blobs = { &java->cache },
+        .interpreted = { memory, &java->layout, history },
+    };
     return java;
 }
 
-void java_process_close(struct java_process *java)
+void java_process_free(struct java_process *java)
 {
     if (!java)
         return;
-    code_cache_free(&java->cache);
+    blob_mirror_free(&java->blobs);
+    interpreted_frames_free(&java->interpreted);
     interpreter_free(&java->interpreter);
     free(java);
 }
@@ -52,11 +45,11 @@ void java_process_note_load(struct java_process *java, uint64_t time, struct wir
     if (is_method && blob.code_end - (load->start + load->size) < METHOD_STUBS_MAX)
         load->size = (uint32_t)(blob.code_end - load->start);
     if (java->is_walked)
-        code_cache_change(&java->cache, load->replayed ? 0 : time, load->start, &blob);
+        blob_mirror_change(&java->blobs, load->replayed ? 0 : time, load->start, &blob);
 }
 
 void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t address)
 {
     if (java->is_walked)
-        code_cache_change(&java->cache, time, address, NULL);
+        blob_mirror_change(&java->blobs, time, address, NULL);
 }

@@ -2,14 +2,15 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/hotspot/jvm.h"
 #include "attach/perf/program.h"
+#include "attach/process/mapped_file.h"
 
 /* libdw's rules take about 400 bytes each. */
 #define RULES_MAX 16384
@@ -27,32 +28,52 @@ static void forget_rules(struct native_process *process)
     hmfree(process->rules);
 }
 
+static void mapping_added(struct spans *spans, const struct span *span)
+{
+    (void)spans;
+    ((struct native_mapping *)span->value)->spans++;
+}
+
+static void mapping_removed(struct spans *spans, const struct span *span)
+{
+    struct native_mapping *mapping = span->value;
+    (void)spans;
+    if (--mapping->spans > 0)
+        return;
+    free(mapping->path);
+    free(mapping);
+}
+
 static void free_process(struct native_process *process)
 {
     forget_rules(process);
-    for (size_t i = 0; i < arrlenu(process->mappings); i++)
-        free(process->mappings[i].path);
-    arrfree(process->mappings);
+    spans_clear(&process->mappings);
 }
 
 static struct native_process *process_of(struct native_code *code, pid_t pid)
 {
     if (hmgeti(code->processes, pid) < 0)
-        hmput(code->processes, pid, (struct native_process){ 0 });
+        hmput(code->processes, pid,
+              ((struct native_process){ { .added = mapping_added, .removed = mapping_removed } }));
     return &hmgetp(code->processes, pid)->value;
 }
 
-static void add_mapping(struct native_process *process, struct native_mapping mapping)
+static void add_mapping(struct native_process *process, const struct perf_mapping *found)
 {
+    struct native_mapping *mapping = must_calloc(1, sizeof(*mapping));
+    *mapping =
+        (struct native_mapping){ found->start, found->end, found->offset, must_format("%s", found->path), 1 };
     forget_rules(process);
-    for (size_t i = arrlenu(process->mappings); i-- > 0;) {
-        if (process->mappings[i].start >= mapping.start && process->mappings[i].end <= mapping.end) {
-            free(process->mappings[i].path);
-            arrdel(process->mappings, i);
-        }
-    }
-    mapping.path = must_format("%s", mapping.path);
-    arrput(process->mappings, mapping);
+    spans_cover(&process->mappings, found->start, found->end - found->start, mapping, false);
+    mapping_removed(NULL, &(struct span){ .value = mapping });
+}
+
+static void inherit_mappings(struct native_code *code, pid_t pid, pid_t parent)
+{
+    struct span *span = spans_from(&process_of(code, parent)->mappings, 0);
+    struct spans *mappings = &process_of(code, pid)->mappings;
+    for (bool has_own = spans_from(mappings, 0); span && !has_own; span = span_next(span))
+        spans_cover(mappings, span->start, span->size, span->value, false);
 }
 
 void native_code_note(struct native_code *code, const struct perf_event_header *record)
@@ -61,13 +82,9 @@ void native_code_note(struct native_code *code, const struct perf_event_header *
                            *end = perf_parse_task(record, PERF_RECORD_EXIT);
     struct perf_mapping mapping;
     if (perf_parse_mapping(record, &mapping) && !mapping.generated) {
-        add_mapping(
-            process_of(code, mapping.pid),
-            (struct native_mapping){ mapping.start, mapping.end, mapping.offset, (char *)mapping.path });
-    } else if (fork && fork->pid != fork->parent_pid && !process_of(code, (pid_t)fork->pid)->mappings) {
-        struct native_mapping *inherited = process_of(code, (pid_t)fork->parent_pid)->mappings;
-        for (size_t i = 0; i < arrlenu(inherited); i++)
-            add_mapping(process_of(code, (pid_t)fork->pid), inherited[i]);
+        add_mapping(process_of(code, mapping.pid), &mapping);
+    } else if (fork && fork->pid != fork->parent_pid) {
+        inherit_mappings(code, (pid_t)fork->pid, (pid_t)fork->parent_pid);
     } else if (end && end->pid == end->tid) {
         pid_t pid = (pid_t)end->pid;
         free_process(process_of(code, pid));
@@ -77,10 +94,8 @@ void native_code_note(struct native_code *code, const struct perf_event_header *
 
 static struct native_mapping *mapping_at(struct native_process *process, uint64_t pc)
 {
-    for (size_t i = arrlenu(process->mappings); i-- > 0;)
-        if (pc >= process->mappings[i].start && pc < process->mappings[i].end)
-            return &process->mappings[i];
-    return NULL;
+    const struct span *span = spans_at(&process->mappings, pc);
+    return span ? span->value : NULL;
 }
 
 bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc)
@@ -90,13 +105,12 @@ bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc)
 
 static int open_mapped(pid_t pid, const struct native_mapping *mapping)
 {
-    struct jvm owner = { .root = -1, .tmp = -1, .lock = -1 };
+    struct process owner;
     struct error ignored;
-    int fd = -1;
-    if (process_open(&owner.process, pid, &ignored) == 0 &&
-        (owner.root = openat(owner.process.proc, "root", O_PATH | O_CLOEXEC)) >= 0)
-        fd = jvm_open_mapped(&owner, mapping->start, mapping->end, mapping->path);
-    jvm_close(&owner);
+    int fd = process_open(&owner, pid, &ignored);
+    if (fd == 0)
+        fd = mapped_file_open(&owner, mapping->start, mapping->end, mapping->path);
+    process_close(&owner);
     return fd;
 }
 
@@ -191,12 +205,12 @@ void native_code_add_build_ids(const struct native_code *code, struct perf_heade
 
 void native_code_cache_files(struct native_code *code, pid_t pid)
 {
-    const struct native_mapping *mappings = process_of(code, pid)->mappings;
     char *paths = NULL, **words = NULL;
-    for (size_t i = 0; i < arrlenu(mappings); i++) {
-        if (!mappings[i].file || mappings[i].file->file.fd < 0 || strchr(mappings[i].path, ','))
+    for (struct span *span = spans_from(&process_of(code, pid)->mappings, 0); span; span = span_next(span)) {
+        const struct native_mapping *mapping = span->value;
+        if (!mapping->file || mapping->file->file.fd < 0 || strchr(mapping->path, ','))
             continue;
-        append_bytes(&paths, mappings[i].path, strlen(mappings[i].path));
+        append_bytes(&paths, mapping->path, strlen(mapping->path));
         arrput(paths, ',');
     }
     if (!paths)

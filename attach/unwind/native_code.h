@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "agent/shared/spans.h"
 #include "attach/perf/record_parser.h"
 #include "attach/process/elf_file.h"
 
@@ -15,11 +16,12 @@ struct native_file {
 struct native_mapping {
     uint64_t start, end, offset;
     char *path;
+    unsigned spans;           /* that hold it */
     struct native_file *file; /* opened when a walk first passes through */
 };
 
 struct native_process {
-    struct native_mapping *mappings; /* the latest last */
+    struct spans mappings;
     struct {
         uint64_t key;
         Dwarf_Frame *value;

@@ -11,6 +11,7 @@
 enum walk_end { WALK_WHOLE, WALK_BROKEN, WALK_TRUNCATED };
 
 struct walk {
+    const struct machine *machine;
     struct native_code *native;
     struct java_process *java; /* NULL for any other process */
     pid_t pid;
@@ -24,8 +25,10 @@ struct walk {
     int guesses;
 };
 
-/* Whether there is a walker for the machine that this was built for. */
-bool walker_exists(void);
+extern const struct machine x86_64_machine;
 
-/* The caller has set the first four fields of walk. */
+/* The rules of the machine that this was built for, or NULL if there are none. */
+const struct machine *walk_own_machine(void);
+
+/* The caller has set the fields of walk up to its time. */
 enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);

@@ -1,75 +1,13 @@
-/* All that is particular to x86-64: its registers, HotSpot's frames, and the instructions that build them.
- *
- * A frame is normally unwound by a rule: its blob's size, the interpreter's links, or call frame information.
- * No rule holds while a frame is half built, or in a stub. There the walker lists where the return address
- * can be, and takes a place only if it holds the address after a call and the stack walks on from it to a
- * frame that called into Java. Otherwise the walk ends as broken. */
-#include "attach/unwind/walk.h"
-
-#include "attach/base/collections.h"
-#include "attach/unwind/cfi_step.h"
+/* All that is particular to x86-64: its registers, HotSpot's frames, and the instructions that build them. */
+#include "attach/unwind/machine.h"
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R13 = 13, RIP = 16 };
 
 #define WORD ((uint64_t)8)
-#define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
-#define GUESSES_MAX 4
 #define STUB_FRAME_WORDS_MAX 512
 #define PUSHED_WORDS_MAX 48
 #define PROLOGUE_MAX 256
 #define METHOD_ENTRY_MAX 1024
-
-/* A guess that ends in [truncated] needs this many more frames to count as confirmed. */
-#define CONFIRMING_FRAMES 4
-
-enum arrival {
-    INTERRUPTED,   /* at any instruction, with all registers */
-    FROM_JAVA,     /* at a return address, with the frame as its rule describes it */
-    FROM_ELSEWHERE /* at a return address, perhaps with more pushed for a stub or native code */
-};
-
-struct frame {
-    uint64_t pc, sp, fp;
-    enum arrival arrival;
-    struct registers registers; /* the others */
-};
-
-struct place {
-    uint64_t pc, sp, fp;
-};
-
-struct guesses {
-    struct place places[PUSHED_WORDS_MAX + 16];
-    size_t count;
-    bool first_is_rule; /* its frames are kept even if the walk breaks further up, unless another place holds
-                         */
-};
-
-enum step { STEPPED, FAILED, OUTERMOST };
-
-bool walker_exists(void)
-{
-#ifdef __x86_64__
-    return true;
-#else
-    return false;
-#endif
-}
-
-static bool read_code(const struct walk *walk, uint64_t address, uint8_t *bytes, size_t size)
-{
-    return walk->java && vm_read(walk->java->cache.memory, address, bytes, size);
-}
-
-static bool in_code_cache(const struct walk *walk, uint64_t pc)
-{
-    return walk->java && code_cache_holds(&walk->java->cache, pc);
-}
-
-static bool in_interpreter(const struct walk *walk, uint64_t pc)
-{
-    return walk->java && code_range_holds(walk->java->interpreter.code, pc);
-}
 
 static int32_t int32_at(const uint8_t *bytes)
 {
@@ -78,7 +16,6 @@ static int32_t int32_at(const uint8_t *bytes)
     return value;
 }
 
-/* Whether a call ends at pc. *target is 0 unless the instruction shows it. */
 static bool follows_call(const struct walk *walk, uint64_t pc, uint64_t *target)
 {
     uint8_t bytes[13];
@@ -95,30 +32,6 @@ static bool follows_call(const struct walk *walk, uint64_t pc, uint64_t *target)
         if (end[-size] == 0xff && (end[1 - size] & 0x38) == 0x10)
             return true;
     return *target != 0;
-}
-
-static bool is_deopt_handler(const struct blob *blob, uint64_t pc)
-{
-    return blob->is_method && (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]);
-}
-
-/* The interpreter pushes its return addresses by hand; its frames are checked by their method instead. */
-static bool can_be_return_address(struct walk *walk, uint64_t pc)
-{
-    uint64_t target;
-    if (in_interpreter(walk, pc))
-        return true;
-    if (!in_code_cache(walk, pc))
-        return native_code_holds(walk->native, walk->pid, pc) &&
-               (!walk->java || follows_call(walk, pc, &target));
-    const struct blob *blob = code_cache_find(&walk->java->cache, pc);
-    return blob && (is_deopt_handler(blob, pc) || follows_call(walk, pc, &target));
-}
-
-static void guess(struct guesses *guesses, struct place place)
-{
-    if (guesses->count < COUNT_OF(guesses->places))
-        guesses->places[guesses->count++] = place;
 }
 
 /* The return address is in slot. The caller's rbp is below it if this frame has saved one. */
@@ -138,7 +51,7 @@ static void guess_slot(struct walk *walk, struct guesses *guesses, uint64_t slot
 
 /* Adapters and the interpreter's entries hold the return address in rax for a while, and the caller's sp in
  * r13. */
-static void guess_shuffle(struct walk *walk, const struct frame *frame, struct guesses *guesses)
+static void guess_shuffle(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
     uint64_t top = 0, caller_sp = frame->registers.values[R13];
     stack_read(&walk->stack, frame->sp, &top);
@@ -175,7 +88,7 @@ static size_t harmless_length(const uint8_t *at)
 }
 
 /* Runs the code at an interrupted frame's pc, if that is nothing but the rest of a return. */
-static bool finish_return(struct walk *walk, const struct frame *frame, struct place *place)
+static bool finish_return(struct walk *walk, const struct machine_frame *frame, struct place *place)
 {
     uint8_t bytes[64];
     struct registers registers = frame->registers;
@@ -230,7 +143,8 @@ static void note_prologue(const struct walk *walk, struct blob *blob)
     }
 }
 
-static bool in_prologue(struct walk *walk, const struct frame *frame, struct blob *blob, struct place *place)
+static bool in_prologue(struct walk *walk, const struct machine_frame *frame, struct blob *blob,
+                        struct place *place)
 {
     if (frame->arrival != INTERRUPTED)
         return false;
@@ -247,35 +161,7 @@ static bool in_prologue(struct walk *walk, const struct frame *frame, struct blo
            place_at(walk, frame->sp + blob->frame_size - WORD, frame->fp, false, place);
 }
 
-static bool add_frame(struct walk *walk, uint64_t address)
-{
-    if (walk->depth == WALK_DEPTH_MAX) {
-        walk->stack.outrun = true;
-        return false;
-    }
-    walk->frames[walk->depth++] = address;
-    return true;
-}
-
-static enum step arrive(struct frame *frame, struct place place, enum arrival arrival)
-{
-    if (place.sp < frame->sp || (place.sp == frame->sp && frame->arrival != INTERRUPTED))
-        return FAILED;
-    frame->pc = place.pc;
-    frame->sp = place.sp;
-    frame->fp = place.fp;
-    frame->arrival = arrival;
-    frame->registers.known = 0;
-    return STEPPED;
-}
-
-/* Only generated code calls Java code. */
-static enum step leave_java(struct walk *walk, struct frame *frame, struct place place)
-{
-    return in_code_cache(walk, place.pc) ? arrive(frame, place, FROM_JAVA) : FAILED;
-}
-
-static enum step step_compiled(struct walk *walk, struct frame *frame, struct blob *blob,
+static enum step step_compiled(struct walk *walk, struct machine_frame *frame, struct blob *blob,
                                struct guesses *guesses)
 {
     uint64_t pc = frame->pc, slot = frame->sp + blob->frame_size - WORD, original;
@@ -318,10 +204,10 @@ static bool is_before_linking(const struct walk *walk, uint64_t pc)
            !memmem(bytes, pc - entry->start, "\x50\x55\x48\x8b\xec", 5);
 }
 
-static enum step step_unlinked(struct walk *walk, const struct frame *frame, struct guesses *guesses)
+static enum step step_unlinked(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
     uint64_t method =
-        interpreter_method_address(&walk->java->interpreter, frame->registers.values[RBX], walk->time);
+        interpreted_frame_address(&walk->java->interpreted, frame->registers.values[RBX], walk->time);
     add_frame(walk, method ? method : frame->pc);
     guess_shuffle(walk, frame, guesses);
     guess_slot(walk, guesses, frame->sp, frame->fp, false);
@@ -329,7 +215,7 @@ static enum step step_unlinked(struct walk *walk, const struct frame *frame, str
 }
 
 /* A slot that the entry has yet to push is still in its register. */
-static bool read_slot(struct walk *walk, const struct frame *frame, int64_t slot, unsigned holder,
+static bool read_slot(struct walk *walk, const struct machine_frame *frame, int64_t slot, unsigned holder,
                       uint64_t *value)
 {
     uint64_t address = frame->fp + (uint64_t)slot * WORD;
@@ -339,7 +225,7 @@ static bool read_slot(struct walk *walk, const struct frame *frame, int64_t slot
     return stack_read(&walk->stack, address, value);
 }
 
-static enum step step_interpreted(struct walk *walk, struct frame *frame, struct guesses *guesses)
+static enum step step_interpreted(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
     struct place place;
     if (frame->arrival == INTERRUPTED && is_before_linking(walk, frame->pc))
@@ -350,7 +236,7 @@ static enum step step_interpreted(struct walk *walk, struct frame *frame, struct
     const struct vm_layout *layout = &walk->java->layout;
     uint64_t method, address = 0;
     if (read_slot(walk, frame, layout->method_slot, RBX, &method))
-        address = interpreter_method_address(&walk->java->interpreter, method, walk->time);
+        address = interpreted_frame_address(&walk->java->interpreted, method, walk->time);
     if (!address && frame->arrival == INTERRUPTED) {
         add_frame(walk, frame->pc);
         guess_slot(walk, guesses, frame->sp, frame->fp, false);
@@ -361,7 +247,7 @@ static enum step step_interpreted(struct walk *walk, struct frame *frame, struct
 }
 
 /* A stub's frame can hold stale return addresses, so further up only a call to this very blob counts. */
-static void guess_callers_of(struct walk *walk, const struct frame *frame, struct code_range stub,
+static void guess_callers_of(struct walk *walk, const struct machine_frame *frame, struct code_range stub,
                              struct guesses *guesses)
 {
     uint64_t pc, target;
@@ -375,7 +261,7 @@ static void guess_callers_of(struct walk *walk, const struct frame *frame, struc
     }
 }
 
-static enum step step_stub(struct walk *walk, struct frame *frame, const struct blob *blob,
+static enum step step_stub(struct walk *walk, struct machine_frame *frame, const struct blob *blob,
                            struct guesses *guesses)
 {
     struct place place;
@@ -406,104 +292,12 @@ static enum step step_stub(struct walk *walk, struct frame *frame, const struct 
     return FAILED;
 }
 
-static enum step step_native(struct walk *walk, struct frame *frame, struct guesses *guesses)
-{
-    /* A call that never returns may be the last instruction of its function. */
-    Dwarf_Frame *rule =
-        native_code_rule(walk->native, walk->pid, frame->pc - (frame->arrival != INTERRUPTED));
-    bool is_first = walk->depth == 0;
-    if ((!rule && !is_first && !native_code_holds(walk->native, walk->pid, frame->pc)) ||
-        !add_frame(walk, frame->pc))
-        return FAILED;
-    if (!rule) {
-        if (frame->arrival == INTERRUPTED)
-            guess_slot(walk, guesses, frame->sp, frame->fp, false);
-        if (frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD * 4)
-            guess_slot(walk, guesses, frame->fp + WORD, 0, true);
-        return FAILED;
-    }
-
-    struct registers *registers = &frame->registers;
-    register_set(registers, RSP, frame->sp);
-    register_set(registers, RBP, frame->fp);
-    register_set(registers, RIP, frame->pc);
-    uint64_t sp, pc;
-    enum cfi_result result = cfi_step(rule, &walk->stack, 1U << RBP | 1U << RBX, registers, &sp, &pc);
-    if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
-        return OUTERMOST;
-    if (result == CFI_FAILED || sp <= frame->sp)
-        return FAILED;
-    *frame = (struct frame){ pc, sp, register_is_known(registers, RBP) ? registers->values[RBP] : 0,
-                             result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE, *registers };
-    return STEPPED;
-}
-
-static enum step step(struct walk *walk, struct frame *frame, struct guesses *guesses)
-{
-    if (!in_code_cache(walk, frame->pc))
-        return step_native(walk, frame, guesses);
-    if (in_interpreter(walk, frame->pc))
-        return step_interpreted(walk, frame, guesses);
-    struct blob *blob = code_cache_find(&walk->java->cache, frame->pc);
-    if (!blob)
-        return FAILED;
-    return blob->is_method ? step_compiled(walk, frame, blob, guesses)
-                           : step_stub(walk, frame, blob, guesses);
-}
-
-// NOLINTBEGIN(misc-no-recursion): GUESSES_MAX bounds it
-static enum walk_end walk_from(struct walk *walk, struct frame *frame);
-
-static enum walk_end try_guesses(struct walk *walk, const struct frame *frame, const struct guesses *guesses)
-{
-    size_t depth = walk->depth, entry_depth = walk->entry_depth;
-    bool outrun = walk->stack.outrun;
-    /* Whatever a compiled method or the interpreter returns to has nothing extra on the stack. */
-    const struct blob *blob =
-        in_code_cache(walk, frame->pc) ? code_cache_find(&walk->java->cache, frame->pc) : NULL;
-    bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
-    for (size_t i = 0; i < guesses->count + guesses->first_is_rule && walk->guesses < GUESSES_MAX; i++) {
-        struct frame caller = *frame;
-        struct place place = guesses->places[i % guesses->count];
-        if (!can_be_return_address(walk, place.pc) ||
-            (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
-            continue;
-        walk->guesses++;
-        enum walk_end end = walk_from(walk, &caller);
-        walk->guesses--;
-        if (end == WALK_WHOLE || walk->entry_depth > depth || i == guesses->count ||
-            (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
-            return end;
-        walk->depth = depth;
-        walk->entry_depth = entry_depth;
-    }
-    return outrun ? WALK_TRUNCATED : WALK_BROKEN;
-}
-
-static enum walk_end walk_from(struct walk *walk, struct frame *frame)
-{
-    struct guesses guesses;
-    enum step result = STEPPED;
-    while (result == STEPPED) {
-        if (walk->steps_left == 0)
-            return WALK_BROKEN;
-        walk->steps_left--;
-        walk->stack.outrun = false;
-        guesses.count = 0;
-        guesses.first_is_rule = false;
-        result = step(walk, frame, &guesses);
-    }
-    return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
-}
-// NOLINTEND(misc-no-recursion)
-
-static void read_registers(const struct perf_sample *sample, struct registers *registers)
+static void read_registers(uint64_t mask, const uint64_t *value, struct registers *registers)
 {
     /* perf's order; the flags and segments between rip and r8 have no place here. */
     static const unsigned numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP };
-    const uint64_t *value = sample->registers;
     for (unsigned bit = 0; bit < 24; bit++) {
-        if (!(sample->attr->sample_regs_user >> bit & 1))
+        if (!(mask >> bit & 1))
             continue;
         if (bit < COUNT_OF(numbers) || bit >= 16)
             register_set(registers, bit < 16 ? numbers[bit] : R8 + bit - 16, *value);
@@ -511,22 +305,23 @@ static void read_registers(const struct perf_sample *sample, struct registers *r
     }
 }
 
-enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
+static void guess_native_caller(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
-    struct frame frame = { .arrival = INTERRUPTED };
-    read_registers(sample, &frame.registers);
-    frame.pc = frame.registers.values[RIP];
-    frame.sp = frame.registers.values[RSP];
-    frame.fp = frame.registers.values[RBP];
-    walk->stack = (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
-    walk->depth = walk->entry_depth = 0;
-    walk->steps_left = STEPS_MAX;
-    walk->guesses = 0;
-    if (walk->java)
-        code_cache_advance(&walk->java->cache, walk->time);
-    uint64_t pc = frame.pc;
-    enum walk_end end = walk_from(walk, &frame);
-    if (walk->depth == 0)
-        add_frame(walk, pc);
-    return end;
+    if (frame->arrival == INTERRUPTED)
+        guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    if (frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD * 4)
+        guess_slot(walk, guesses, frame->fp + WORD, 0, true);
 }
+
+const struct machine x86_64_machine = {
+    .pc = RIP,
+    .sp = RSP,
+    .fp = RBP,
+    .preserved = 1U << RBP | 1U << RBX,
+    .read_registers = read_registers,
+    .follows_call = follows_call,
+    .step_compiled = step_compiled,
+    .step_interpreted = step_interpreted,
+    .step_stub = step_stub,
+    .guess_native_caller = guess_native_caller,
+};

@@ -33,7 +33,7 @@ $(FUZZ_BUILD)/library.a: $(FUZZ_OBJECTS)
 
 # support.c stands in for the two calls by which an input could choose a process or a file.
 $(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(addprefix $(FUZZ_BUILD)/,tests/fuzz/%.o tests/fuzz/support.o library.a)
-	$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=jvm_open_mapped $^ \
+	$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=mapped_file_open $^ \
 		$(TOOL_LIBS) -o $@
 
 fuzz: $(FUZZ_PROGRAMS)

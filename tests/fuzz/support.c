@@ -8,12 +8,12 @@
 
 #include "agent/shared/atomic_file.h"
 #include "attach/base/files.h"
-#include "attach/hotspot/jvm.h"
+#include "attach/process/mapped_file.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int __real_process_open(struct process *process, pid_t pid, struct error *err);
 int __wrap_process_open(struct process *process, pid_t pid, struct error *err);
-int __wrap_jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path);
+int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path);
 
 /* Whatever pid an input names, the process is this one, and whatever path, the file is this program. */
 int __wrap_process_open(struct process *process, pid_t pid, struct error *err)
@@ -22,9 +22,9 @@ int __wrap_process_open(struct process *process, pid_t pid, struct error *err)
     return __real_process_open(process, getpid(), err);
 }
 
-int __wrap_jvm_open_mapped(const struct jvm *jvm, uint64_t start, uint64_t end, const char *path)
+int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path)
 {
-    (void)jvm, (void)start, (void)end, (void)path;
+    (void)process, (void)start, (void)end, (void)path;
     return open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 }
 

@@ -215,7 +215,7 @@ static enum walk_end walk_input(const struct input *input, struct walk *walk)
         require(walk->frames[i] >= INVENTED_START || code_cache_holds(&java->cache, walk->frames[i]) ||
                 native_code_holds(walk->native, walk->pid, walk->frames[i]));
 
-    java_process_close(java);
+    java_process_free(java);
     close(memory);
     free(stack);
     require(history_writer_close(&writer) == 0);

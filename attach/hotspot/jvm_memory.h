@@ -1,0 +1,27 @@
+/* Every read of a JVM's memory goes through this; the unit tests have a stand-in. A bad address is a failed
+ * read, never a fault, and the JVM is not stopped. */
+#pragma once
+
+#include "attach/process/process.h"
+
+struct jvm_memory {
+    /* All of the bytes, or false. */
+    bool (*read)(const struct jvm_memory *memory, uint64_t address, void *out, size_t size);
+};
+
+/* Without the right to read this process, each read fails. */
+struct jvm_memory *jvm_memory_open(const struct process *process);
+void jvm_memory_close(struct jvm_memory *memory); /* accepts NULL */
+
+static inline bool jvm_read(const struct jvm_memory *memory, uint64_t address, void *out, size_t size)
+{
+    return memory->read(memory, address, out, size);
+}
+
+/* The unsigned field of up to 8 bytes at this offset in the object at base; 0 if it cannot be read. */
+static inline uint64_t jvm_read_number(const struct jvm_memory *memory, uint64_t base, int64_t offset,
+                                       size_t size)
+{
+    uint64_t number = 0;
+    return size <= sizeof(number) && jvm_read(memory, base + (uint64_t)offset, &number, size) ? number : 0;
+}

@@ -1,0 +1,74 @@
+#include "attach/unwind/blob_mirror.h"
+
+#include "attach/base/collections.h"
+
+/* Code runs a little before it is announced, so a miss looks this far ahead. */
+#define LOOK_AHEAD 256
+
+/* A blob goes whole, since no part of it can run once its place is taken. */
+static void remove_overlaps(struct blob_mirror *mirror, uint64_t start, uint64_t end)
+{
+    for (const struct span *span; (span = spans_from(&mirror->blobs, start)) && span->start < end;) {
+        struct blob *blob = span->value;
+        spans_erase(&mirror->blobs, span->start, span->size);
+        free(blob);
+    }
+}
+
+static struct blob *copy_of(const struct blob *blob)
+{
+    return blob ? memcpy(must_realloc(NULL, sizeof(*blob)), blob, sizeof(*blob)) : NULL;
+}
+
+static struct blob *insert(struct blob_mirror *mirror, struct blob *blob)
+{
+    remove_overlaps(mirror, blob->start, blob->end);
+    if (spans_cover(&mirror->blobs, blob->start, blob->end - blob->start, blob, false) == 0)
+        return blob;
+    free(blob);
+    return NULL;
+}
+
+void blob_mirror_change(struct blob_mirror *mirror, uint64_t time, uint64_t address, const struct blob *blob)
+{
+    arrput(mirror->changes, ((struct blob_change){ time, address, copy_of(blob) }));
+}
+
+void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time)
+{
+    for (;
+         mirror->next_change < arrlenu(mirror->changes) && mirror->changes[mirror->next_change].time <= time;
+         mirror->next_change++) {
+        struct blob_change *change = &mirror->changes[mirror->next_change];
+        if (change->blob)
+            insert(mirror, change->blob);
+        else
+            remove_overlaps(mirror, change->address, change->address + 1);
+    }
+    if (mirror->changes && mirror->next_change > arrlenu(mirror->changes) / 2) {
+        arrdeln(mirror->changes, 0, mirror->next_change);
+        mirror->next_change = 0;
+    }
+}
+
+struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
+{
+    const struct span *span = spans_at(&mirror->blobs, pc);
+    if (span)
+        return span->value;
+    for (size_t i = mirror->next_change; i < arrlenu(mirror->changes) && i < mirror->next_change + LOOK_AHEAD;
+         i++) {
+        struct blob *coming = mirror->changes[i].blob;
+        if (coming && pc >= coming->start && pc < coming->end)
+            return coming;
+    }
+    struct blob blob;
+    return code_cache_read(mirror->cache, pc, &blob) ? insert(mirror, copy_of(&blob)) : NULL;
+}
+
+void blob_mirror_free(struct blob_mirror *mirror)
+{
+    blob_mirror_advance(mirror, UINT64_MAX);
+    arrfree(mirror->changes);
+    remove_overlaps(mirror, 0, UINT64_MAX);
+}

@@ -1,0 +1,148 @@
+/* A frame is normally unwound by a rule: its blob's size, the interpreter's links, or call frame information.
+ * No rule holds while a frame is half built, or in a stub. There the machine lists where the return address
+ * can be, and the walk takes a place only if it holds the address after a call and the stack walks on from it
+ * to a frame that called into Java. Otherwise the walk ends as broken. */
+#include "attach/unwind/walk.h"
+
+#include "attach/unwind/cfi_step.h"
+#include "attach/unwind/machine.h"
+
+#define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
+#define GUESSES_MAX 4
+
+/* A guess that ends in [truncated] needs this many more frames to count as confirmed. */
+#define CONFIRMING_FRAMES 4
+
+const struct machine *walk_own_machine(void)
+{
+#ifdef __x86_64__
+    return &x86_64_machine;
+#else
+    return NULL;
+#endif
+}
+
+/* The interpreter pushes its return addresses by hand; its frames are checked by their method instead. */
+bool can_be_return_address(struct walk *walk, uint64_t pc)
+{
+    uint64_t target;
+    if (in_interpreter(walk, pc))
+        return true;
+    if (!in_code_cache(walk, pc))
+        return native_code_holds(walk->native, walk->pid, pc) &&
+               (!walk->java || walk->machine->follows_call(walk, pc, &target));
+    const struct blob *blob = blob_mirror_find(&walk->java->blobs, pc);
+    return blob && (is_deopt_handler(blob, pc) || walk->machine->follows_call(walk, pc, &target));
+}
+
+static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
+{
+    /* A call that never returns may be the last instruction of its function. */
+    Dwarf_Frame *rule =
+        native_code_rule(walk->native, walk->pid, frame->pc - (frame->arrival != INTERRUPTED));
+    bool is_first = walk->depth == 0;
+    if ((!rule && !is_first && !native_code_holds(walk->native, walk->pid, frame->pc)) ||
+        !add_frame(walk, frame->pc))
+        return FAILED;
+    if (!rule) {
+        walk->machine->guess_native_caller(walk, frame, guesses);
+        return FAILED;
+    }
+
+    const struct machine *machine = walk->machine;
+    struct registers *registers = &frame->registers;
+    register_set(registers, machine->sp, frame->sp);
+    register_set(registers, machine->fp, frame->fp);
+    register_set(registers, machine->pc, frame->pc);
+    uint64_t sp, pc;
+    enum cfi_result result = cfi_step(rule, &walk->stack, machine->preserved, registers, &sp, &pc);
+    if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
+        return OUTERMOST;
+    if (result == CFI_FAILED || sp <= frame->sp)
+        return FAILED;
+    *frame = (struct machine_frame){
+        pc, sp, register_is_known(registers, machine->fp) ? registers->values[machine->fp] : 0,
+        result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE, *registers
+    };
+    return STEPPED;
+}
+
+static enum step step(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
+{
+    if (!in_code_cache(walk, frame->pc))
+        return step_native(walk, frame, guesses);
+    if (in_interpreter(walk, frame->pc))
+        return walk->machine->step_interpreted(walk, frame, guesses);
+    struct blob *blob = blob_mirror_find(&walk->java->blobs, frame->pc);
+    if (!blob)
+        return FAILED;
+    return blob->is_method ? walk->machine->step_compiled(walk, frame, blob, guesses)
+                           : walk->machine->step_stub(walk, frame, blob, guesses);
+}
+
+// NOLINTBEGIN(misc-no-recursion): GUESSES_MAX bounds it
+static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame);
+
+static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *frame,
+                                 const struct guesses *guesses)
+{
+    size_t depth = walk->depth, entry_depth = walk->entry_depth;
+    bool outrun = walk->stack.outrun;
+    /* Whatever a compiled method or the interpreter returns to has nothing extra on the stack. */
+    const struct blob *blob =
+        in_code_cache(walk, frame->pc) ? blob_mirror_find(&walk->java->blobs, frame->pc) : NULL;
+    bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
+    for (size_t i = 0; i < guesses->count + guesses->first_is_rule && walk->guesses < GUESSES_MAX; i++) {
+        struct machine_frame caller = *frame;
+        struct place place = guesses->places[i % guesses->count];
+        if (!can_be_return_address(walk, place.pc) ||
+            (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
+            continue;
+        walk->guesses++;
+        enum walk_end end = walk_from(walk, &caller);
+        walk->guesses--;
+        if (end == WALK_WHOLE || walk->entry_depth > depth || i == guesses->count ||
+            (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
+            return end;
+        walk->depth = depth;
+        walk->entry_depth = entry_depth;
+    }
+    return outrun ? WALK_TRUNCATED : WALK_BROKEN;
+}
+
+static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
+{
+    struct guesses guesses;
+    enum step result = STEPPED;
+    while (result == STEPPED) {
+        if (walk->steps_left == 0)
+            return WALK_BROKEN;
+        walk->steps_left--;
+        walk->stack.outrun = false;
+        guesses.count = 0;
+        guesses.first_is_rule = false;
+        result = step(walk, frame, &guesses);
+    }
+    return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
+}
+// NOLINTEND(misc-no-recursion)
+
+enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
+{
+    struct machine_frame frame = { .arrival = INTERRUPTED };
+    walk->machine->read_registers(sample->attr->sample_regs_user, sample->registers, &frame.registers);
+    frame.pc = frame.registers.values[walk->machine->pc];
+    frame.sp = frame.registers.values[walk->machine->sp];
+    frame.fp = frame.registers.values[walk->machine->fp];
+    walk->stack = (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
+    walk->depth = walk->entry_depth = 0;
+    walk->steps_left = STEPS_MAX;
+    walk->guesses = 0;
+    if (walk->java)
+        blob_mirror_advance(&walk->java->blobs, walk->time);
+    uint64_t pc = frame.pc;
+    enum walk_end end = walk_from(walk, &frame);
+    if (walk->depth == 0)
+        add_frame(walk, pc);
+    return end;
+}

@@ -39,7 +39,7 @@ void events_method_loaded(uint64_t method_id, uint64_t start, uint32_t size, con
     bool readable = vm_read_inlining(compile_info, method_id, start, size, &tree) == 0;
     table_add_method(method_id, start, size, readable ? &tree : NULL);
     if (recording)
-        chronicle_method(&event, method_id, readable ? &tree : NULL);
+        load_record_method(&event, method_id, readable ? &tree : NULL);
     inlining_free(&tree);
 }
 
@@ -56,7 +56,7 @@ void events_stub_generated(const char *name, uint64_t start, uint32_t size)
     table_add_stub(escaped, name_size, start, size, is_replay() ? replay_number : 0);
     struct code_event event;
     if (begin_event(&event, start, size))
-        chronicle_stub(&event, escaped, name_size);
+        load_record_stub(&event, escaped, name_size);
 }
 
 int events_replay(int64_t stream)

@@ -62,7 +62,7 @@ static void send_load(const struct code_event *event, struct record *record, str
     free(record->bytes);
 }
 
-void chronicle_stub(const struct code_event *event, const char *name, size_t name_size)
+void load_record_stub(const struct code_event *event, const char *name, size_t name_size)
 {
     struct record record = { 0 };
     struct wire_load load = { .kind = CODE_STUB, .method_count = 1 };
@@ -124,7 +124,7 @@ static bool turn_into_lines(struct inlining *tree)
     return true;
 }
 
-void chronicle_method(const struct code_event *event, uint64_t method_id, struct inlining *tree)
+void load_record_method(const struct code_event *event, uint64_t method_id, struct inlining *tree)
 {
     struct record record = { 0 };
     struct wire_load load = { .kind = CODE_COMPILED,

@@ -12,7 +12,7 @@ struct code_event {
     int64_t stream; /* the one that asked for this replay, or EVERY_STREAM for live code */
 };
 
-void chronicle_stub(const struct code_event *event, const char *name, size_t name_size);
+void load_record_stub(const struct code_event *event, const char *name, size_t name_size);
 
 /* tree may be NULL. Its bytecode indexes are turned into lines. */
-void chronicle_method(const struct code_event *event, uint64_t method_id, struct inlining *tree);
+void load_record_method(const struct code_event *event, uint64_t method_id, struct inlining *tree);

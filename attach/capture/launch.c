@@ -19,7 +19,7 @@
 int launch_prepare(struct launch *launch, char *const *command, const char *agent_options, struct error *err)
 {
     *launch = (struct launch){ .gate = -1 };
-    int gate[2], rc = workspace_create_shared(&launch->space, err);
+    int gate[2], rc = agent_directory_create_shared(&launch->directory, err);
     if (rc < 0)
         return rc;
     if (pipe2(gate, O_CLOEXEC) < 0)
@@ -28,8 +28,9 @@ int launch_prepare(struct launch *launch, char *const *command, const char *agen
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     const char *before = getenv(OPTIONS_VARIABLE);
-    char *options = must_format("-agentpath:%s=reply=%s,%s%s%s", launch->space.library, launch->space.socket,
-                                agent_options, before ? " " : "", before ? before : "");
+    char *options =
+        must_format("-agentpath:%s=reply=%s,%s%s%s", launch->directory.library, launch->directory.socket,
+                    agent_options, before ? " " : "", before ? before : "");
     setenv(OPTIONS_VARIABLE, options, 1);
     char **words = NULL;
     add_word_list(&words, command);
@@ -59,7 +60,7 @@ static bool is_descendant(pid_t pid)
 
 int launch_accept(const struct launch *launch, pid_t *pid)
 {
-    int fd = accept4(launch->space.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = accept4(launch->directory.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0 && !is_descendant(*pid = socket_peer(fd)))
         close_fd(&fd);
     return fd;
@@ -113,7 +114,7 @@ bool launch_close(struct launch *launch)
     while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
         continue;
     bool has_survivors = reaped == 0 && launch->released;
-    workspace_remove(&launch->space, has_survivors ? KEEP_LIBRARY : KEEP_NOTHING);
+    agent_directory_remove(&launch->directory, has_survivors ? KEEP_LIBRARY : KEEP_NOTHING);
     return has_survivors;
 }
 

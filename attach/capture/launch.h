@@ -4,7 +4,7 @@
 #include "attach/client/agent_directory.h"
 
 struct launch {
-    struct workspace space;
+    struct agent_directory directory;
     pid_t pid;
     int gate;
     bool released, ended;

@@ -7,7 +7,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/client/agent_call.h"
-#include "attach/recording/recording.h"
+#include "attach/recording/storage.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
  */
@@ -32,95 +32,98 @@ static struct java_process *open_java(struct jvm *jvm, struct history_writer *hi
     return structs && !missing ? java_process_create(jvm->memory, &layout, history) : NULL;
 }
 
-int subject_begin(struct subject *subject, const char *path, uint64_t history_limit, struct error *err)
+int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
+                       struct error *err)
 {
-    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, subject->jvm.pid,
-                                 subject->jvm.process.start_time, clock_now() };
+    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
+                                 recorded->jvm.process.start_time, clock_now() };
     char *file = recording_history_path(path, head.pid);
-    int rc = history_writer_open(&subject->history, file, &head, history_limit);
+    int rc = history_writer_open(&recorded->history, file, &head, history_limit);
     if (rc < 0)
         fail(err, rc, TEXT("cannot create %s: %s", file, strerror(-rc)), "write elsewhere with -o");
     else
-        subject->java = open_java(&subject->jvm, &subject->history, &subject->unwalkable);
+        recorded->java = open_java(&recorded->jvm, &recorded->history, &recorded->unwalkable);
     free(file);
     return rc;
 }
 
-static void take_end(struct subject *subject, enum wire_end reason, uint64_t time)
+static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64_t time)
 {
-    subject->end = reason;
-    subject->hang_up_time = clock_now() + (subject->java && subject->java->is_walked ? LAST_SAMPLES_TIME : 0);
+    recorded->end = reason;
+    recorded->hang_up_time =
+        clock_now() + (recorded->java && recorded->java->is_walked ? LAST_SAMPLES_TIME : 0);
     /* Walks still add names after the JVM's exit, so that end is written last. */
     if (reason != END_JVM_EXIT)
-        history_write_end(&subject->history, reason, time);
+        history_write_end(&recorded->history, reason, time);
 }
 
-int subject_take(void *context, struct wire_head *record, struct error *err)
+int recorded_jvm_take(void *context, struct wire_head *record, struct error *err)
 {
-    struct subject *subject = context;
+    struct recorded_jvm *recorded = context;
     struct wire_load *load = load_of(record);
     uint64_t number = record->size == sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
     if (record->type == WIRE_STATUS) {
-        agent_read_status(record, &subject->status);
+        agent_read_status(record, &recorded->status);
     } else if (record->type == WIRE_END && number > END_FINISHED && number < END_LIMIT) {
-        take_end(subject, (enum wire_end)number, record->time);
+        take_end(recorded, (enum wire_end)number, record->time);
     } else if (load && load->kind <= CODE_COMPILED && load->start < INVENTED_START) {
-        if (subject->java)
-            java_process_note_load(subject->java, record->time, load);
-        history_write(&subject->history, record);
+        if (recorded->java)
+            java_process_note_load(recorded->java, record->time, load);
+        history_write(&recorded->history, record);
     } else if (record->type == WIRE_UNLOAD && number) {
-        if (subject->java)
-            java_process_note_unload(subject->java, record->time, number);
-        history_write(&subject->history, record);
+        if (recorded->java)
+            java_process_note_unload(recorded->java, record->time, number);
+        history_write(&recorded->history, record);
     } else {
         return fail(err, -EPROTO,
-                    TEXT("the agent in JVM %d sent something that is no code history", subject->jvm.pid),
+                    TEXT("the agent in JVM %d sent something that is no code history", recorded->jvm.pid),
                     NULL);
     }
     return 0;
 }
 
 /* A killed JVM says no goodbye. If it is still there, the agent has given up on a reader that stalled. */
-static void note_hang_up(struct subject *subject)
+static void note_hang_up(struct recorded_jvm *recorded)
 {
-    wait_readable(subject->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
-    if (subject->end == END_FINISHED)
-        take_end(subject, process_refresh(&subject->jvm.process) < 0 ? END_JVM_EXIT : END_OVERFLOW,
-                 subject->history.last_time);
-    inbox_close(&subject->channel);
+    wait_readable(recorded->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
+    if (recorded->end == END_FINISHED)
+        take_end(recorded, process_refresh(&recorded->jvm.process) < 0 ? END_JVM_EXIT : END_OVERFLOW,
+                 recorded->history.last_time);
+    inbox_close(&recorded->channel);
 }
 
-bool subject_listen(struct subject *subject)
+bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
-    if (subject->channel.fd < 0)
+    if (recorded->channel.fd < 0)
         return false;
-    ssize_t got = inbox_fill(&subject->channel);
+    ssize_t got = inbox_fill(&recorded->channel);
     struct wire_head *record;
     struct error ignored;
     int rc;
-    while ((rc = agent_take_record(&subject->channel, &record)) > 0 &&
-           (rc = subject_take(subject, record, &ignored)) == 0)
+    while ((rc = agent_take_record(&recorded->channel, &record)) > 0 &&
+           (rc = recorded_jvm_take(recorded, record, &ignored)) == 0)
         continue;
     if (rc < 0 || (got <= 0 && got != -EAGAIN))
-        note_hang_up(subject);
-    else if (subject->hang_up_time && clock_now() >= subject->hang_up_time)
-        inbox_close(&subject->channel);
+        note_hang_up(recorded);
+    else if (recorded->hang_up_time && clock_now() >= recorded->hang_up_time)
+        inbox_close(&recorded->channel);
     return got > 0;
 }
 
-void subject_tick(struct subject *subject)
+void recorded_jvm_tick(struct recorded_jvm *recorded)
 {
     uint64_t now = clock_now();
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
-    if (subject->channel.fd >= 0 && poll(&(struct pollfd){ subject->channel.fd, POLLIN }, 1, 0) == 0)
-        history_write_tick(&subject->history, now - EVENT_DELAY_MAX);
+    if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
+        history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
     /* A build can start hundreds of JVMs, and each holds descriptors. */
-    if (subject->end == END_JVM_EXIT && subject->history.file && now > subject->hang_up_time + 2 * SECOND) {
-        subject_end(subject);
-        jvm_close(&subject->jvm);
+    if (recorded->end == END_JVM_EXIT && recorded->history.file &&
+        now > recorded->hang_up_time + 2 * SECOND) {
+        recorded_jvm_end(recorded);
+        jvm_close(&recorded->jvm);
     }
-    if (subject->java && now > SAMPLE_DELAY_MAX)
-        blob_mirror_advance(&subject->java->blobs, now - SAMPLE_DELAY_MAX);
+    if (recorded->java && now > SAMPLE_DELAY_MAX)
+        blob_mirror_advance(&recorded->java->blobs, now - SAMPLE_DELAY_MAX);
 }
 
 static char *name_of(const struct span *span, char *out)
@@ -130,7 +133,7 @@ static char *name_of(const struct span *span, char *out)
 }
 
 /* Where the two lists disagree, nothing tells when the code changed, so those addresses get no name. */
-static void take_undisputed(struct subject *subject, struct symtab *tab, struct symtab *other,
+static void take_undisputed(struct recorded_jvm *recorded, struct symtab *tab, struct symtab *other,
                             bool with_shared)
 {
     static char name[FRAME_NAME_MAX + 1], other_name[FRAME_NAME_MAX + 1];
@@ -144,22 +147,22 @@ static void take_undisputed(struct subject *subject, struct symtab *tab, struct 
                                   .replayed = true,
                                   .kind = span_root(span)->owner ? CODE_COMPILED : CODE_STUB };
         if ((alone || (shared && with_shared)) && span->size < INT32_MAX && span->start < INVENTED_START)
-            history_write_name(&subject->history, load, subject->history.last_time, name);
+            history_write_name(&recorded->history, load, recorded->history.last_time, name);
     }
 }
 
-void subject_take_listings(struct subject *subject, struct symtab *before, struct symtab *after)
+void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *before, struct symtab *after)
 {
-    take_undisputed(subject, before, after, true);
-    take_undisputed(subject, after, before, false);
+    take_undisputed(recorded, before, after, true);
+    take_undisputed(recorded, after, before, false);
 }
 
-int subject_end(struct subject *subject)
+int recorded_jvm_end(struct recorded_jvm *recorded)
 {
-    inbox_close(&subject->channel);
-    if (subject->history.file)
-        history_write_end(&subject->history, subject->end, clock_now());
-    java_process_free(subject->java);
-    subject->java = NULL;
-    return history_writer_close(&subject->history);
+    inbox_close(&recorded->channel);
+    if (recorded->history.file)
+        history_write_end(&recorded->history, recorded->end, clock_now());
+    java_process_free(recorded->java);
+    recorded->java = NULL;
+    return history_writer_close(&recorded->history);
 }

@@ -6,7 +6,7 @@
 #include "attach/hotspot/jvm.h"
 #include "attach/unwind/java_process.h"
 
-struct subject {
+struct recorded_jvm {
     struct jvm jvm;
     struct inbox channel;
     struct history_writer history;
@@ -18,19 +18,20 @@ struct subject {
 };
 
 /* jvm is open. Creates the history within the recording at path. */
-int subject_begin(struct subject *subject, const char *path, uint64_t history_limit, struct error *err);
+int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
+                       struct error *err);
 
 /* A record_handler. */
-int subject_take(void *context, struct wire_head *record, struct error *err);
+int recorded_jvm_take(void *context, struct wire_head *record, struct error *err);
 
 /* Takes what has arrived, up to a point. Returns true if there may be more. */
-bool subject_listen(struct subject *subject);
+bool recorded_jvm_listen(struct recorded_jvm *recorded);
 
 /* Called about every second. */
-void subject_tick(struct subject *subject);
+void recorded_jvm_tick(struct recorded_jvm *recorded);
 
 /* For a JVM without the agent: its own lists of code, from before and after, as the whole history. */
-void subject_take_listings(struct subject *subject, struct symtab *before, struct symtab *after);
+void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *before, struct symtab *after);
 
 /* Ends the history, and lets the agent go. Returns the first failure to write. */
-int subject_end(struct subject *subject);
+int recorded_jvm_end(struct recorded_jvm *recorded);

@@ -13,7 +13,7 @@
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
-#include "attach/recording/recording.h"
+#include "attach/recording/storage.h"
 
 #define START_ATTEMPTS_MAX 50
 #define LISTING_TIMEOUT (10 * SECOND)
@@ -24,7 +24,7 @@ static int make_room(struct recorder *recorder, struct error *err)
     if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return fail(err, -EINVAL, TEXT("%s is not a regular file", recorder->path),
                     "give -o the name of a file");
-    char *old = must_format("%s.old", recorder->path);
+    char *old = recording_old_path(recorder->path);
     int rc = recording_check_replaceable(recorder->path, err);
     if (rc == 0)
         rc = recording_check_replaceable(old, err);
@@ -42,6 +42,11 @@ static int make_room(struct recorder *recorder, struct error *err)
     return rc;
 }
 
+static bool wants_copies(enum stack_mode asked, bool keeps_frame_pointers)
+{
+    return asked == STACKS_COPY || (asked == STACKS_AUTO && !keeps_frame_pointers);
+}
+
 /* obstacle is why stacks cannot be walked, or NULL. */
 static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, const char *obstacle,
                          struct error *err)
@@ -49,13 +54,14 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     enum stack_mode *mode = &recorder->sampling.stacks;
     if (!walk_own_machine())
         obstacle = "stacks can be walked on x86-64 only";
+    bool copies = wants_copies(*mode, keeps_frame_pointers);
     if (*mode == STACKS_COPY && obstacle)
-        return fail(err, -ENOTSUP, TEXT("%s", obstacle), "use --stacks fp");
-    if (*mode == STACKS_AUTO && obstacle && !keeps_frame_pointers)
+        return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
+    if (copies && obstacle)
         arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
-    recorder->chose_to_copy = *mode == STACKS_AUTO && !keeps_frame_pointers && !obstacle;
+    recorder->chose_to_copy = *mode == STACKS_AUTO && copies && !obstacle;
     if (*mode == STACKS_AUTO)
-        *mode = keeps_frame_pointers || obstacle ? STACKS_FP : STACKS_COPY;
+        *mode = recorder->chose_to_copy ? STACKS_COPY : STACKS_FP;
     if (*mode == STACKS_FP && !keeps_frame_pointers)
         arrput(recorder->notes,
                must_format("without -XX:+PreserveFramePointer, Java stacks will break or skip frames"));
@@ -66,14 +72,14 @@ static int read_listing(struct jvm *jvm, struct symtab *tab, struct error *err)
 {
     bool has_stubs;
     symtab_init(tab, SIZE_MAX);
-    return map_builtin_read(jvm, tab, &has_stubs, err);
+    return jcmd_listing_read(jvm, tab, &has_stubs, err);
 }
 
-static int do_without_agent(struct recorder *recorder, struct subject *subject, struct error *err)
+static int do_without_agent(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
 {
     struct error obstacle = *err;
     recorder->listing = must_calloc(1, sizeof(*recorder->listing));
-    int rc = read_listing(&subject->jvm, recorder->listing, err);
+    int rc = read_listing(&recorded->jvm, recorder->listing, err);
     if (rc < 0)
         return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause), err->remedy);
     arrput(recorder->notes,
@@ -81,9 +87,9 @@ static int do_without_agent(struct recorder *recorder, struct subject *subject, 
                "%s, so names come from its own list of code, before and after: there are no inlined frames, "
                "and code that lived only in between gets a wrong name or none",
                obstacle.cause));
-    subject->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
-    java_process_free(subject->java);
-    subject->java = NULL;
+    recorded->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
+    java_process_free(recorded->java);
+    recorded->java = NULL;
     return recorder->jitdump
                ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause), NULL)
                : 0;
@@ -91,26 +97,25 @@ static int do_without_agent(struct recorder *recorder, struct subject *subject, 
 
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
 {
-    struct subject *subject = must_calloc(1, sizeof(*subject));
-    subject->jvm = *jvm;
-    subject->channel.fd = -1;
-    arrput(recorder->subjects, subject);
+    struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
+    recorded->jvm = *jvm;
+    recorded->channel.fd = -1;
+    arrput(recorder->jvms, recorded);
     int rc = make_room(recorder, err);
-    if (rc < 0 || (rc = subject_begin(subject, recorder->temporary, recorder->history_limit, err)) < 0)
+    if (rc < 0 || (rc = recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, err)) < 0)
         return rc;
 
-    bool keeps_frame_pointers = jvm_flag(&subject->jvm, "PreserveFramePointer", false) == 1;
-    enum stack_mode asked = recorder->sampling.stacks;
-    if (subject->java)
-        subject->java->is_walked = asked == STACKS_COPY || (asked == STACKS_AUTO && !keeps_frame_pointers);
+    bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
+    if (recorded->java)
+        recorded->java->is_walked = wants_copies(recorder->sampling.stacks, keeps_frame_pointers);
     struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
-                               subject_take, subject, &subject->channel };
-    rc = agent_call(&subject->jvm, &call, err);
+                               recorded_jvm_take, recorded, &recorded->channel };
+    rc = agent_call(&recorded->jvm, &call, err);
     if (rc == -ENOEXEC)
-        rc = do_without_agent(recorder, subject, err);
+        rc = do_without_agent(recorder, recorded, err);
     return rc < 0 ? rc
                   : choose_stacks(recorder, keeps_frame_pointers,
-                                  subject->java ? NULL : ERROR_SENTENCE(&subject->unwalkable), err);
+                                  recorded->java ? NULL : ERROR_SENTENCE(&recorded->unwalkable), err);
 }
 
 int recorder_launch(struct recorder *recorder, struct launch *launch, char *const *command, struct error *err)
@@ -126,27 +131,27 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     return rc;
 }
 
-static void finish_listing(struct recorder *recorder, struct subject *subject)
+static void finish_listing(struct recorder *recorder, struct recorded_jvm *recorded)
 {
     struct symtab after;
     struct error ignored; /* the JVM may have ended; the first list is still good */
-    subject->jvm.deadline = clock_now() + LISTING_TIMEOUT;
-    read_listing(&subject->jvm, &after, &ignored);
-    subject_take_listings(subject, recorder->listing, &after);
+    recorded->jvm.deadline = clock_now() + LISTING_TIMEOUT;
+    read_listing(&recorded->jvm, &after, &ignored);
+    recorded_jvm_take_listings(recorded, recorder->listing, &after);
     symtab_clear(&after);
 }
 
-static void end_subject(struct recorder *recorder, struct subject *subject)
+static void end_jvm(struct recorder *recorder, struct recorded_jvm *recorded)
 {
-    pid_t pid = subject->jvm.pid;
+    pid_t pid = recorded->jvm.pid;
     if (recorder->listing)
-        finish_listing(recorder, subject);
-    int rc = subject_end(subject);
+        finish_listing(recorder, recorded);
+    int rc = recorded_jvm_end(recorded);
     if (rc < 0)
         arrput(recorder->notes, must_format("the code history of JVM %d could not be written to its end: %s",
                                             pid, strerror(-rc)));
-    if (subject->status.error) {
-        arrput(recorder->notes, must_format("JVM %d has no Java names: %s", pid, subject->status.message));
+    if (recorded->status.error) {
+        arrput(recorder->notes, must_format("JVM %d has no Java names: %s", pid, recorded->status.message));
         char *path = recording_history_path(recorder->temporary, pid);
         unlink(path);
         free(path);
@@ -155,7 +160,7 @@ static void end_subject(struct recorder *recorder, struct subject *subject)
 
 static int put_in_place(struct recorder *recorder, struct error *err)
 {
-    char *old = must_format("%s.old", recorder->path);
+    char *old = recording_old_path(recorder->path);
     struct stat status;
     int rc = lstat(recorder->path, &status) == 0 ? recording_move(recorder->path, old, err) : 0;
     if (rc == 0)
@@ -190,12 +195,12 @@ int recorder_run(struct recorder *recorder, struct error *err)
         rc = recorder_loop(recorder, err);
     } while ((rc == -EAGAIN && ++attempts < START_ATTEMPTS_MAX) || (rc == -EACCES && ask_for_less(recorder)));
     if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
-        close_fd(&recorder->launch->space.listener);
+        close_fd(&recorder->launch->directory.listener);
     if (rc < 0)
         return rc;
-    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
-        end_subject(recorder, recorder->subjects[i]);
-    if (arrlen(recorder->subjects) == 0)
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        end_jvm(recorder, recorder->jvms[i]);
+    if (arrlen(recorder->jvms) == 0)
         arrput(
             recorder->notes,
             must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "
@@ -205,12 +210,12 @@ int recorder_run(struct recorder *recorder, struct error *err)
 
 void recorder_close(struct recorder *recorder)
 {
-    for (size_t i = 0; i < arrlenu(recorder->subjects); i++) {
-        subject_end(recorder->subjects[i]);
-        jvm_close(&recorder->subjects[i]->jvm);
-        free(recorder->subjects[i]);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        recorded_jvm_end(recorder->jvms[i]);
+        jvm_close(&recorder->jvms[i]->jvm);
+        free(recorder->jvms[i]);
     }
-    arrfree(recorder->subjects);
+    arrfree(recorder->jvms);
     if (recorder->listing)
         symtab_clear(recorder->listing);
     free(recorder->listing);

@@ -19,10 +19,10 @@ struct recorder {
 
     bool chose_to_copy;
     char *temporary;
-    struct subject **subjects;
+    struct recorded_jvm **jvms;
     struct symtab *listing; /* of a JVM that takes no agent, from before the recording */
     struct launch *launch;
-    struct sampler sampler;
+    struct perf_record perf;
     struct stack_rewriter *rewriter;
 };
 

@@ -21,7 +21,7 @@
 
 struct loop {
     struct recorder *recorder;
-    struct sampler *sampler;
+    struct perf_record *perf;
     struct pollfd *fds;
     uint64_t began, stopped, next_tick; /* 0 until then */
     bool stream_ended, interrupted;
@@ -29,10 +29,10 @@ struct loop {
 
 static struct java_process *find_java(void *context, pid_t pid)
 {
-    struct subject **subjects = ((struct recorder *)context)->subjects;
-    for (size_t i = 0; i < arrlenu(subjects); i++)
-        if (subjects[i]->jvm.pid == pid)
-            return subjects[i]->java;
+    struct recorded_jvm **jvms = ((struct recorder *)context)->jvms;
+    for (size_t i = 0; i < arrlenu(jvms); i++)
+        if (jvms[i]->jvm.pid == pid)
+            return jvms[i]->java;
     return NULL;
 }
 
@@ -40,21 +40,21 @@ static void accept_agents(struct recorder *recorder)
 {
     pid_t pid;
     for (int fd; (fd = launch_accept(recorder->launch, &pid)) >= 0;) {
-        struct subject *subject = must_calloc(1, sizeof(*subject));
+        struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
         struct error err;
-        subject->channel.fd = fd;
-        jvm_peek(&subject->jvm, pid, &err); /* says that it is still starting */
-        subject->jvm.pid = pid;
-        arrput(recorder->subjects, subject);
+        recorded->channel.fd = fd;
+        jvm_peek(&recorded->jvm, pid, &err); /* says that it is still starting */
+        recorded->jvm.pid = pid;
+        arrput(recorder->jvms, recorded);
         bool walks = recorder->sampling.stacks == STACKS_COPY;
-        if (subject_begin(subject, recorder->temporary, recorder->history_limit, &err) < 0) {
+        if (recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, &err) < 0) {
             arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
-            subject_end(subject);
-        } else if (subject->java) {
-            subject->java->is_walked = walks;
+            recorded_jvm_end(recorded);
+        } else if (recorded->java) {
+            recorded->java->is_walked = walks;
         } else if (walks) {
             arrput(recorder->notes,
-                   must_format("Java stacks break, because %s; use --stacks fp", subject->unwalkable.cause));
+                   must_format("Java stacks break, because %s; use --stacks fp", recorded->unwalkable.cause));
         }
     }
 }
@@ -63,7 +63,7 @@ static void stop(struct loop *loop)
 {
     if (!loop->stopped)
         loop->stopped = clock_now();
-    sampler_stop(loop->sampler);
+    perf_record_stop(loop->perf);
 }
 
 static void watch(struct loop *loop, int fd)
@@ -76,11 +76,11 @@ static void wait_for_work(struct loop *loop)
 {
     struct recorder *recorder = loop->recorder;
     arrclear(loop->fds);
-    watch(loop, loop->sampler->ready);
-    watch(loop, recorder->launch ? recorder->launch->space.listener : -1);
+    watch(loop, loop->perf->ready);
+    watch(loop, recorder->launch ? recorder->launch->directory.listener : -1);
     watch(loop, recorder->rewriter && !loop->stream_ended ? recorder->rewriter->reader.in.fd : -1);
-    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
-        watch(loop, recorder->subjects[i]->channel.fd);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        watch(loop, recorder->jvms[i]->channel.fd);
     if (wait_for(loop->fds, arrlenu(loop->fds), clock_now() + POLL_TIME) != -EINTR)
         return;
     if (recorder->launch)
@@ -101,9 +101,9 @@ static bool is_readable(const struct loop *loop, int fd)
 static void note_start(struct loop *loop)
 {
     char byte;
-    if (read(loop->sampler->ready, &byte, 1) == 1)
+    if (read(loop->perf->ready, &byte, 1) == 1)
         loop->began = clock_now();
-    close_fd(&loop->sampler->ready);
+    close_fd(&loop->perf->ready);
     if (loop->began && !loop->stopped && loop->recorder->launch)
         launch_release(loop->recorder->launch);
 }
@@ -112,13 +112,13 @@ static void note_start(struct loop *loop)
 static void take_input(struct loop *loop)
 {
     struct recorder *recorder = loop->recorder;
-    if (recorder->launch && is_readable(loop, recorder->launch->space.listener))
+    if (recorder->launch && is_readable(loop, recorder->launch->directory.listener))
         accept_agents(recorder);
-    for (size_t i = 0; i < arrlenu(recorder->subjects); i++) {
-        struct subject *subject = recorder->subjects[i];
-        bool is_due = is_readable(loop, subject->channel.fd) || subject->hang_up_time ||
-                      subject->channel.start < subject->channel.end;
-        for (int reads = 0; is_due && reads < READS_IN_A_ROW && subject_listen(subject);)
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        struct recorded_jvm *recorded = recorder->jvms[i];
+        bool is_due = is_readable(loop, recorded->channel.fd) || recorded->hang_up_time ||
+                      recorded->channel.start < recorded->channel.end;
+        for (int reads = 0; is_due && reads < READS_IN_A_ROW && recorded_jvm_listen(recorded);)
             reads++;
     }
     if (recorder->rewriter && is_readable(loop, recorder->rewriter->reader.in.fd)) {
@@ -143,20 +143,20 @@ static bool look_around(struct loop *loop, uint64_t now)
 {
     struct recorder *recorder = loop->recorder;
     if (recorder->launch)
-        launch_reap_orphans(recorder->launch, loop->sampler->pid);
-    bool target_ended = recorder->launch ? launch_has_ended(recorder->launch)
-                                         : recorder->subjects[0]->end == END_JVM_EXIT &&
-                                               recorder->subjects[0]->channel.fd < 0;
+        launch_reap_orphans(recorder->launch, loop->perf->pid);
+    bool target_ended = recorder->launch
+                            ? launch_has_ended(recorder->launch)
+                            : recorder->jvms[0]->end == END_JVM_EXIT && recorder->jvms[0]->channel.fd < 0;
     if (target_ended || (loop->began && recorder->duration && now - loop->began >= recorder->duration))
         stop(loop);
     if (loop->began && now >= loop->next_tick) {
         loop->next_tick = now + SECOND;
-        for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
-            subject_tick(recorder->subjects[i]);
+        for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+            recorded_jvm_tick(recorder->jvms[i]);
         if (recorder->progress && !loop->stopped)
             recorder->progress(now - loop->began, size_so_far(recorder));
     }
-    if (!sampler_has_ended(loop->sampler) || (recorder->rewriter && !loop->stream_ended))
+    if (!perf_record_has_ended(loop->perf) || (recorder->rewriter && !loop->stream_ended))
         return false;
     stop(loop);
     return now - loop->stopped >= LAST_EVENTS_TIME;
@@ -165,7 +165,7 @@ static bool look_around(struct loop *loop, uint64_t now)
 static int explain_no_start(const struct loop *loop, struct error *err)
 {
     return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started", NULL)
-                             : sampler_explain(loop->sampler, err);
+                             : perf_record_explain(loop->perf, err);
 }
 
 static int run(struct loop *loop, struct error *err)
@@ -173,7 +173,7 @@ static int run(struct loop *loop, struct error *err)
     uint64_t start = clock_now();
     for (uint64_t next_look = 0;;) {
         wait_for_work(loop);
-        if (is_readable(loop, loop->sampler->ready))
+        if (is_readable(loop, loop->perf->ready))
             note_start(loop);
         take_input(loop);
         uint64_t now = clock_now();
@@ -197,7 +197,7 @@ static int start_rewriter(struct recorder *recorder, struct error *err)
     int file = open(recorder->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
         return fail_errno(err, "create %s", recorder->temporary);
-    recorder->rewriter = stack_rewriter_create(recorder->sampler.stream, file);
+    recorder->rewriter = stack_rewriter_create(recorder->perf.stream, file);
     recorder->rewriter->find_java = find_java;
     recorder->rewriter->context = recorder;
     return 0;
@@ -205,9 +205,9 @@ static int start_rewriter(struct recorder *recorder, struct error *err)
 
 static void finish_rewriter(struct recorder *recorder)
 {
-    for (size_t i = 0; i < arrlenu(recorder->subjects); i++)
-        if (!process_shares_namespace(&recorder->subjects[i]->jvm.process, "mnt"))
-            native_code_cache_files(&recorder->rewriter->native, recorder->subjects[i]->jvm.pid);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
+            native_code_cache_files(&recorder->rewriter->native, recorder->jvms[i]->jvm.pid);
     int rc = stack_rewriter_finish(recorder->rewriter);
     recorder->rewriter = NULL;
     if (rc < 0)
@@ -217,9 +217,9 @@ static void finish_rewriter(struct recorder *recorder)
 
 int recorder_loop(struct recorder *recorder, struct error *err)
 {
-    struct loop loop = { recorder, &recorder->sampler };
-    pid_t target = recorder->launch ? recorder->launch->pid : recorder->subjects[0]->jvm.pid;
-    int rc = sampler_start(loop.sampler, &recorder->sampling, target, recorder->temporary, err);
+    struct loop loop = { recorder, &recorder->perf };
+    pid_t target = recorder->launch ? recorder->launch->pid : recorder->jvms[0]->jvm.pid;
+    int rc = perf_record_start(loop.perf, &recorder->sampling, target, recorder->temporary, err);
     if (rc == 0 && recorder->sampling.stacks == STACKS_COPY)
         rc = start_rewriter(recorder, err);
     if (rc == 0)
@@ -227,11 +227,11 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     if (recorder->rewriter)
         finish_rewriter(recorder);
     /* When the target ends first, perf ends its own child with SIGTERM, and passes that on. */
-    if (rc == 0 && loop.sampler->status != 0 && loop.sampler->status != 128 + SIGTERM) {
-        sampler_explain(loop.sampler, err);
+    if (rc == 0 && loop.perf->status != 0 && loop.perf->status != 128 + SIGTERM) {
+        perf_record_explain(loop.perf, err);
         arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(err)));
     }
-    sampler_close(loop.sampler);
+    perf_record_close(loop.perf);
     arrfree(loop.fds);
     return rc;
 }

@@ -7,14 +7,14 @@
 #include "attach/cli/console.h"
 #include "attach/maps/map_parser.h"
 
-int map_input_read(struct symtab *tab, const char *path, struct error *err)
+int map_operand_read(struct symtab *tab, const char *path, struct error *err)
 {
     FILE *file = lines_open(path, err);
     if (!file)
         return -ENOENT;
     const char *name = file == stdin ? "standard input" : path;
-    struct map_file_losses losses;
-    int rc = map_file_read(tab, file, name, &losses, err);
+    struct map_losses losses;
+    int rc = map_parse(tab, file, name, &losses, err);
     fclose(file);
     if (rc == 0 && losses.empty_ranges)
         say("%s: lines left out because their size is 0: %zu", name, losses.empty_ranges);

@@ -9,7 +9,7 @@
 #include "attach/hotspot/command_line.h"
 #include "attach/hotspot/settings.h"
 
-struct map_request mapping_request(const struct arguments *arguments)
+struct map_request map_options_request(const struct arguments *arguments)
 {
     const char *const *values = arguments->values;
     char *list = must_format("javanames,%s%s", values[OPTION_INLINE] ? "unfoldall," : "",
@@ -58,7 +58,7 @@ static void warn_of_losses(const struct wire_status *status)
         (status->memory_cap >> 19) + 64, INLINE_DEPTH_MAX);
 }
 
-void mapping_warn(struct jvm *jvm, const struct map_result *result)
+void map_options_warn(struct jvm *jvm, const struct map_result *result)
 {
     static const char *const sources[] = {
         [MAP_BY_STARTUP_AGENT] =

@@ -5,9 +5,9 @@
 #include "attach/maps/map_request.h"
 
 /* Exits on misuse. The caller frees options. */
-struct map_request mapping_request(const struct arguments *arguments);
+struct map_request map_options_request(const struct arguments *arguments);
 
-void mapping_warn(struct jvm *jvm, const struct map_result *result);
+void map_options_warn(struct jvm *jvm, const struct map_result *result);
 
 /* Whether inline ranges are exact for all of this JVM's code. */
 bool has_exact_inlining(struct jvm *jvm);

@@ -24,40 +24,40 @@ static void print_problem(const char *label, uint64_t part, uint64_t whole, cons
     print_share(label, part, whole, percent(part, whole) >= NOTABLE ? remedy : NULL);
 }
 
-void account_print(const struct survey *survey, const char *path, const struct sampling *sampling,
+void quality_print(const struct sample_counts *counts, const char *path, const struct sampling *sampling,
                    bool is_exact)
 {
-    uint64_t samples = survey->samples;
+    uint64_t samples = counts->samples;
     say("%" PRIu64 " samples in %s%s", samples, path,
         samples ? "" : "; the JVM was idle, so record for longer or under load");
     if (samples == 0)
         return;
-    print_share("in generated code", survey->generated, samples, NULL);
-    print_share("  of those, named", survey->named, survey->generated,
-                percent(survey->generated - survey->named, survey->generated) >= NOTABLE
+    print_share("in generated code", counts->generated, samples, NULL);
+    print_share("  of those, named", counts->named, counts->generated,
+                percent(counts->generated - counts->named, counts->generated) >= NOTABLE
                     ? "the code history has gaps: see any warning above"
                     : NULL);
     if (sampling->stacks == STACKS_COPY) {
-        print_problem("broken stacks", survey->broken, samples,
+        print_problem("broken stacks", counts->broken, samples,
                       "try -XX:+PreserveFramePointer with --stacks fp");
-        print_problem("truncated stacks", survey->truncated, samples,
+        print_problem("truncated stacks", counts->truncated, samples,
                       sampling->stack_size < STACK_COPY_MAX
                           ? "raise --stack-size"
                           : "deeper than perf can copy: try -XX:+PreserveFramePointer with --stacks fp");
     } else if (sampling->stacks == STACKS_FP) {
-        print_problem("broken stacks", survey->broken, samples, "use --stacks copy");
-        print_problem("cut by max depth", survey->too_deep, samples,
+        print_problem("broken stacks", counts->broken, samples, "use --stacks copy");
+        print_problem("cut by max depth", counts->too_deep, samples,
                       "use --stacks copy, or raise kernel.perf_event_max_stack");
     }
-    print_share("lost by perf", survey->lost, samples + survey->lost,
-                survey->lost ? "lower -F or --stack-size" : NULL);
-    print_share("misnamed by a map", survey->misnamed, samples,
-                !survey->misnamed || is_exact
+    print_share("lost by perf", counts->lost, samples + counts->lost,
+                counts->lost ? "lower -F or --stack-size" : NULL);
+    print_share("misnamed by a map", counts->misnamed, samples,
+                !counts->misnamed || is_exact
                     ? NULL
                     : "plain perf shows these wrong: use `perf-java report` or `flame`, or --jitdump");
 }
 
-void account_warn_of_damage(const struct recording *recording)
+void quality_warn_of_damage(const struct recording *recording)
 {
     static const char *const reasons[] = {
         [END_STOPPED] = "was ended by `perf-java stop`, or by another version of perf-java",

@@ -4,8 +4,8 @@
 #include "attach/perf/record_command.h"
 #include "attach/recording/sample_counts.h"
 
-void account_print(const struct survey *survey, const char *path, const struct sampling *sampling,
+void quality_print(const struct sample_counts *counts, const char *path, const struct sampling *sampling,
                    bool is_exact);
 
 /* Says nothing about a recording that is whole. */
-void account_warn_of_damage(const struct recording *recording);
+void quality_warn_of_damage(const struct recording *recording);

@@ -8,7 +8,6 @@
 #include "attach/cli/console.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/target.h"
-#include "attach/history/pruning.h"
 #include "attach/process/process.h"
 #include "attach/recording/jitdump.h"
 #include "attach/recording/map_installer.h"
@@ -82,29 +81,24 @@ static int begin(struct recording_run *run, const struct arguments *arguments, s
     return rc;
 }
 
-static int conclude_recording(const struct recorder *recorder, struct error *err)
+static int conclude_recording(const struct recorder *recorder, struct recording *recording, struct error *err)
 {
-    struct recording recording;
-    struct survey survey;
-    int rc = recording_open(&recording, recorder->path, err);
-    if (rc == 0) {
-        survey_take(&survey, &recording,
-                    recorder->sampling.stacks == STACKS_FP
-                        ? (uint64_t)kernel_setting("perf_event_max_stack", 127)
-                        : 0);
-        char **set_aside = NULL;
-        if (recorded_maps_install(&recording, &survey, &set_aside, err) < 0)
-            say("%s; `perf-java flame` does without that map", ERROR_SENTENCE(err));
-        recorded_maps_restore(set_aside);
-        if (recorder->jitdump && survey.samples > 0 && (rc = jitdump_inject(&recording, err)) < 0)
-            fail(err, rc, ERROR_SENTENCE(err),
-                 TEXT("%s is good, but without what --jitdump adds", recorder->path));
-        history_prune(&recording);
-        account_warn_of_damage(&recording);
-        account_print(&survey, recorder->path, &recorder->sampling, recorder->jitdump && rc == 0);
-        survey_free(&survey);
-    }
-    recording_close(&recording);
+    int rc = recording_open(recording, recorder->path, err);
+    if (rc < 0)
+        return rc;
+    struct sample_counts counts = sample_counts_take(
+        recording,
+        recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0);
+    char **set_aside = NULL;
+    if (map_installer_install(recording, &set_aside, err) < 0)
+        say("%s; `perf-java flame` does without that map", ERROR_SENTENCE(err));
+    map_installer_restore(set_aside);
+    if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
+        fail(err, rc, ERROR_SENTENCE(err),
+             TEXT("%s is good, but without what --jitdump adds", recorder->path));
+    recording_prune(recording);
+    quality_warn_of_damage(recording);
+    quality_print(&counts, recorder->path, &recorder->sampling, recorder->jitdump && rc == 0);
     return rc;
 }
 
@@ -133,17 +127,19 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         fputs("\r\033[K", stderr);
     say_notes(&recorder);
     recorder_close(&recorder);
-    return conclude(rc < 0 ? rc : conclude_recording(&recorder, &err), &err);
+    return conclude(rc < 0 ? rc : conclude_recording(&recorder, &run->recording, &err), &err);
 }
 
 int recording_run_end(struct recording_run *run, int status)
 {
+    if (run->recording.path)
+        recording_close(&run->recording);
     if (!run->launched)
         return status;
     int command_status = run->launch.released ? launch_wait(&run->launch) : 0;
     if (launch_close(&run->launch))
         say("the command left processes running, whose JAVA_TOOL_OPTIONS name %s; remove it when they have "
             "ended",
-            run->launch.space.library);
+            run->launch.directory.library);
     return command_status ? command_status : status;
 }

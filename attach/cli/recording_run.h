@@ -3,6 +3,7 @@
 
 #include "attach/capture/launch.h"
 #include "attach/cli/arguments.h"
+#include "attach/recording/recording.h"
 
 #define TAKES_RECORDING                                                                                      \
     (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \
@@ -14,10 +15,12 @@
 struct recording_run {
     struct launch launch;
     bool launched;
+    struct recording recording; /* open after a run that went well */
 };
 
 /* Records to path, and tells the user how it went. Returns an exit status. */
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path);
 
-/* Waits for a launched command. Returns its status if that is not 0, and otherwise status. */
+/* Closes the recording, and waits for a launched command. Returns its status if that is not 0, and otherwise
+ * status. */
 int recording_run_end(struct recording_run *run, int status);

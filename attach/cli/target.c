@@ -50,7 +50,7 @@ void target_open(const struct arguments *arguments, struct jvm *jvm)
     catch_interrupts();
     struct error err;
     pid_t pid;
-    int rc = directory_find(arguments->operands[0], &pid, &err);
+    int rc = discovery_find(arguments->operands[0], &pid, &err);
     if (rc == 0)
         rc = jvm_open(jvm, pid, deadline, &err);
     if (rc < 0)

@@ -64,16 +64,16 @@ static int explain_silence(struct jvm *jvm, struct attach_reply *reply, struct e
                 NULL);
 }
 
-static int load(struct jvm *jvm, int fd, const struct workspace *space, struct agent_call *call,
+static int load(struct jvm *jvm, int fd, const struct agent_directory *directory, struct agent_call *call,
                 struct inbox *channel, struct error *err)
 {
     char *options =
-        must_format("reply=%s,%s%s", space->socket, call->force ? "" : "safebuilds,", call->options);
+        must_format("reply=%s,%s%s", directory->socket, call->force ? "" : "safebuilds,", call->options);
     struct attach_reply reply = { 0 };
-    int rc =
-        attach_send(jvm, fd, &(struct attach_request){ "load", { space->library, "true", options } }, err);
+    int rc = attach_send(jvm, fd, &(struct attach_request){ "load", { directory->library, "true", options } },
+                         err);
     if (rc == 0)
-        rc = accept_agent(jvm, space->listener, fd, channel, err);
+        rc = accept_agent(jvm, directory->listener, fd, channel, err);
     if (rc == 0 && channel->fd >= 0)
         rc = read_answer(jvm, call, channel, err);
     if (rc == 0)
@@ -87,7 +87,7 @@ static int load(struct jvm *jvm, int fd, const struct workspace *space, struct a
 
 /* musl knows a loaded library by its inode, so a new file would be loaded anew each time. And while a request
  * may still be queued, nobody else must be able to put a library at its path. */
-static enum workspace_keep what_to_keep(struct jvm *jvm, int rc)
+static enum agent_directory_keep what_to_keep(struct jvm *jvm, int rc)
 {
     if (rc == -ESRCH || rc == -ENOEXEC)
         return KEEP_NOTHING;
@@ -99,13 +99,13 @@ static enum workspace_keep what_to_keep(struct jvm *jvm, int rc)
 static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err)
 {
     struct inbox channel = { .fd = -1 };
-    struct workspace space;
+    struct agent_directory directory;
     call->status = (struct wire_status){ 0 };
-    int fd = listener_connect(jvm, err);
-    int rc = fd < 0 ? fd : workspace_create(&space, jvm, err);
+    int fd = attach_socket_connect(jvm, err);
+    int rc = fd < 0 ? fd : agent_directory_create(&directory, jvm, err);
     if (rc == 0) {
-        rc = load(jvm, fd, &space, call, &channel, err);
-        workspace_remove(&space, what_to_keep(jvm, rc));
+        rc = load(jvm, fd, &directory, call, &channel, err);
+        agent_directory_remove(&directory, what_to_keep(jvm, rc));
     }
     close_fd(&fd);
     if (rc == 0)

@@ -26,39 +26,39 @@ static unsigned long long random_number(void)
 }
 
 /* The name is predictable, so that the JVM finds its loaded copy by path. Hence the checks. */
-static int open_directory(struct workspace *space, mode_t mode)
+static int open_directory(struct agent_directory *directory, mode_t mode)
 {
     struct statvfs volume;
-    if (fstatvfs(space->parent, &volume) == 0 && (volume.f_flag & ST_NOEXEC))
+    if (fstatvfs(directory->parent, &volume) == 0 && (volume.f_flag & ST_NOEXEC))
         return -ENOEXEC;
-    bool created = mkdirat(space->parent, space->name, 0700) == 0;
+    bool created = mkdirat(directory->parent, directory->name, 0700) == 0;
     if (!created && errno != EEXIST)
         return -errno;
-    int dir = openat(space->parent, space->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int dir = openat(directory->parent, directory->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (dir >= 0 && fstat(dir, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077) &&
         fchmod(dir, mode) == 0) {
-        space->dir = dir;
+        directory->dir = dir;
         return 0;
     }
     close_fd(&dir);
     if (created)
-        unlinkat(space->parent, space->name, AT_REMOVEDIR);
+        unlinkat(directory->parent, directory->name, AT_REMOVEDIR);
     return -EEXIST;
 }
 
-static int place_library(const struct workspace *space)
+static int place_library(const struct agent_directory *directory)
 {
     size_t size = (size_t)(embedded_agent_end - embedded_agent), found_size;
     char *found;
     bool present =
-        files_read(files_open_entry(space->dir, embedded_agent_name), size, &found, &found_size) == 0 &&
+        files_read(files_open_entry(directory->dir, embedded_agent_name), size, &found, &found_size) == 0 &&
         found_size == size && memcmp(found, embedded_agent, size) == 0;
     free(found);
     if (present)
         return 0;
     struct atomic_file file;
-    int rc = atomic_file_open(&file, space->dir, embedded_agent_name, 0555);
+    int rc = atomic_file_open(&file, directory->dir, embedded_agent_name, 0555);
     if (rc < 0)
         return rc;
     return atomic_file_finish(&file,
@@ -66,36 +66,38 @@ static int place_library(const struct workspace *space)
 }
 
 /* A request that timed out may still be queued in the JVM. It must not reach a later command's socket. */
-static int open_socket(struct workspace *space, const char *place)
+static int open_socket(struct agent_directory *directory, const char *place)
 {
     char name[24];
     snprintf(name, sizeof(name), "reply-%016llx", random_number());
-    snprintf(space->socket, sizeof(space->socket), "%s/%s/%s", place, space->name, name);
+    snprintf(directory->socket, sizeof(directory->socket), "%s/%s/%s", place, directory->name, name);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    memcpy(address.sun_path, files_fd_path(space->dir, name).text, sizeof(address.sun_path));
-    space->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    memcpy(address.sun_path, files_fd_path(directory->dir, name).text, sizeof(address.sun_path));
+    directory->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     mode_t mask = umask(0); /* the directory and a check of the peer guard it */
-    bool ready = space->listener >= 0 &&
-                 bind(space->listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-                 listen(space->listener, 64) == 0;
+    bool ready = directory->listener >= 0 &&
+                 bind(directory->listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+                 listen(directory->listener, 64) == 0;
     umask(mask);
     return ready ? 0 : -errno;
 }
 
 /* Takes over parent. A failure is added to the list in failures, which holds TEXT_SIZE bytes. */
-static bool try_place(struct workspace *space, int parent, const char *place, mode_t mode, char *failures)
+static bool try_place(struct agent_directory *directory, int parent, const char *place, mode_t mode,
+                      char *failures)
 {
-    space->parent = parent;
-    space->dir = space->listener = -1;
-    snprintf(space->library, sizeof(space->library), "%s/%s/%s", place, space->name, embedded_agent_name);
-    int rc = parent < 0 ? parent : open_directory(space, mode);
+    directory->parent = parent;
+    directory->dir = directory->listener = -1;
+    snprintf(directory->library, sizeof(directory->library), "%s/%s/%s", place, directory->name,
+             embedded_agent_name);
+    int rc = parent < 0 ? parent : open_directory(directory, mode);
     if (rc == 0)
-        rc = place_library(space);
+        rc = place_library(directory);
     if (rc == 0)
-        rc = open_socket(space, place);
+        rc = open_socket(directory, place);
     if (rc == 0)
         return true;
-    workspace_remove(space, KEEP_NOTHING);
+    agent_directory_remove(directory, KEEP_NOTHING);
     const char *reason = rc == -ENOEXEC  ? "mounted noexec"
                          : rc == -EEXIST ? "someone else's file is in the way"
                                          : strerror(-rc);
@@ -110,9 +112,10 @@ static int no_place(const char *failures, struct error *err)
                 "mount one without noexec at /tmp");
 }
 
-int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err)
+int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, struct error *err)
 {
-    snprintf(space->name, sizeof(space->name), ".perf-java-%u-%d", jvm->process.status.uid, jvm->inner_pid);
+    snprintf(directory->name, sizeof(directory->name), ".perf-java-%u-%d", jvm->process.status.uid,
+             jvm->inner_pid);
     char failures[TEXT_SIZE] = "";
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         int parent = places[i][0] == '/' ? files_locate(jvm->root, places[i])
@@ -124,7 +127,7 @@ int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err
                         TEXT("cannot act as uid %u, the user of JVM %d", jvm->process.status.uid, jvm->pid),
                         "run as that user or as root");
         }
-        bool created = try_place(space, parent, places[i], 0700, failures);
+        bool created = try_place(directory, parent, places[i], 0700, failures);
         process_resume_identity();
         if (created)
             return 0;
@@ -132,13 +135,13 @@ int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err
     return no_place(failures, err);
 }
 
-int workspace_create_shared(struct workspace *space, struct error *err)
+int agent_directory_create_shared(struct agent_directory *directory, struct error *err)
 {
-    snprintf(space->name, sizeof(space->name), ".perf-java-%016llx", random_number());
+    snprintf(directory->name, sizeof(directory->name), ".perf-java-%016llx", random_number());
     char failures[TEXT_SIZE] = "";
     for (size_t i = 0; places[i][0] == '/'; i++) {
         int parent = open(places[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
-        if (try_place(space, parent < 0 ? -errno : parent, places[i], 0711, failures))
+        if (try_place(directory, parent < 0 ? -errno : parent, places[i], 0711, failures))
             return 0;
     }
     return no_place(failures, err);
@@ -158,14 +161,14 @@ static void empty_directory(int dir, bool keep_libraries)
     closedir(entries);
 }
 
-void workspace_remove(struct workspace *space, enum workspace_keep keep)
+void agent_directory_remove(struct agent_directory *directory, enum agent_directory_keep keep)
 {
-    if (space->dir >= 0) {
-        empty_directory(space->dir, keep == KEEP_LIBRARY);
+    if (directory->dir >= 0) {
+        empty_directory(directory->dir, keep == KEEP_LIBRARY);
         if (keep == KEEP_NOTHING)
-            unlinkat(space->parent, space->name, AT_REMOVEDIR);
+            unlinkat(directory->parent, directory->name, AT_REMOVEDIR);
     }
-    close_fd(&space->listener);
-    close_fd(&space->dir);
-    close_fd(&space->parent);
+    close_fd(&directory->listener);
+    close_fd(&directory->dir);
+    close_fd(&directory->parent);
 }

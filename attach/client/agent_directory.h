@@ -4,7 +4,7 @@
 
 #include "attach/hotspot/jvm.h"
 
-struct workspace {
+struct agent_directory {
     int parent, dir;
     int listener;
     char name[40];
@@ -12,10 +12,10 @@ struct workspace {
 };
 
 /* For a running JVM, whose lock the caller holds. -ENOEXEC if no place will do. */
-int workspace_create(struct workspace *space, struct jvm *jvm, struct error *err);
+int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, struct error *err);
 
 /* For JVMs that a command is going to start, as any user. */
-int workspace_create_shared(struct workspace *space, struct error *err);
+int agent_directory_create_shared(struct agent_directory *directory, struct error *err);
 
-enum workspace_keep { KEEP_NOTHING, KEEP_DIRECTORY, KEEP_LIBRARY };
-void workspace_remove(struct workspace *space, enum workspace_keep keep);
+enum agent_directory_keep { KEEP_NOTHING, KEEP_DIRECTORY, KEEP_LIBRARY };
+void agent_directory_remove(struct agent_directory *directory, enum agent_directory_keep keep);

@@ -131,7 +131,7 @@ static int exchange(struct jvm *jvm, const struct attach_request *request, bool 
                     struct attach_reply *reply, struct error *err)
 {
     *reply = (struct attach_reply){ 0 };
-    int fd = listener_connect(jvm, err);
+    int fd = attach_socket_connect(jvm, err);
     if (fd < 0)
         return fd;
     int rc = version2 ? send_request(jvm, fd, request, true, err) : attach_send(jvm, fd, request, err);

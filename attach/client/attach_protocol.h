@@ -20,7 +20,7 @@ struct attach_reply {
     char *bytes; /* the caller frees this, in any case */
 };
 
-/* Sends a request on a connection from listener_connect, in version 1 of the protocol. */
+/* Sends a request on a connection from attach_socket_connect, in version 1 of the protocol. */
 int attach_send(struct jvm *jvm, int fd, const struct attach_request *request, struct error *err);
 int attach_receive(struct jvm *jvm, int fd, struct attach_reply *reply, struct error *err);
 

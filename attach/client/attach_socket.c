@@ -147,7 +147,7 @@ static int check_signal(struct jvm *jvm, struct error *err)
     return 0;
 }
 
-int listener_check(struct jvm *jvm, struct error *err)
+int attach_socket_check(struct jvm *jvm, struct error *err)
 {
     struct stat status;
     int rc = check_awake(jvm, err);
@@ -289,7 +289,7 @@ static int open_socket(struct jvm *jvm, struct error *err)
     return rc < 0 ? rc : signal_and_connect(jvm, err);
 }
 
-int listener_connect(struct jvm *jvm, struct error *err)
+int attach_socket_connect(struct jvm *jvm, struct error *err)
 {
     int fd = check_awake(jvm, err);
     if (fd < 0 || (fd = try_connect(jvm, err)) != -ENOENT)

@@ -39,7 +39,7 @@ static void check_attach(struct checkup *checkup)
 {
     struct jvm *jvm = &checkup->jvm;
     struct error err;
-    checkup->can_load = listener_check(jvm, &err) == 0;
+    checkup->can_load = attach_socket_check(jvm, &err) == 0;
     if (checkup->can_load)
         report(checkup, "attach", OK, "the JVM accepts attach requests", NULL);
     else

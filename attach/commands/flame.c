@@ -14,39 +14,52 @@
 #include "attach/views/html.h"
 #include "attach/views/sample_folding.h"
 
-static int read_recording(struct profile *profile, enum side side, const char *path, bool is_new,
+static int fold_recording(struct profile *profile, enum side side, struct recording *recording,
                           struct error *err)
 {
-    struct recording recording;
-    struct stacks_summary summary = { 0 };
-    int rc = recording_open(&recording, path, err);
-    if (rc == 0 && !is_new)
-        account_warn_of_damage(&recording);
-    if (rc == 0)
-        rc = stacks_read(profile, side, &recording, &summary, err);
-    if (summary.without_history)
+    struct folding_notes notes;
+    int rc = fold_samples(profile, side, recording, &notes, err);
+    if (notes.without_history)
         say("warning: %s.java/ has no code history for %" PRIu64
             " samples; their names come from /tmp/perf-PID.map, and are wrong where "
             "the JVM has reused addresses",
-            path, summary.without_history);
-    if (summary.other_events)
-        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples", path,
-            summary.other_events);
+            recording->path, notes.without_history);
+    if (notes.other_events)
+        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples",
+            recording->path, notes.other_events);
+    return rc;
+}
+
+static int read_recording(struct profile *profile, enum side side, const char *path, struct error *err)
+{
+    struct recording recording;
+    int rc = recording_open(&recording, path, err);
+    if (rc == 0) {
+        quality_warn_of_damage(&recording);
+        rc = fold_recording(profile, side, &recording, err);
+    }
     recording_close(&recording);
     return rc;
 }
 
-static int read_input(struct profile *profile, enum side side, const char *path, bool is_new,
-                      struct error *err)
+static int read_file(struct profile *profile, enum side side, const char *path, struct error *err)
 {
     FILE *file = lines_open(path, err);
     if (!file)
-        return -ENOENT;
+        return err->code;
     char magic[sizeof(PERF_MAGIC)] = "";
     (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
-    int rc = strcmp(magic, PERF_MAGIC) == 0 ? read_recording(profile, side, path, is_new, err)
+    int rc = strcmp(magic, PERF_MAGIC) == 0 ? read_recording(profile, side, path, err)
                                             : folded_read(profile, side, file, path, err);
     fclose(file);
+    return rc;
+}
+
+/* fresh, unless NULL, is the recording at path, just made and still open. */
+static int read_input(struct profile *profile, enum side side, const char *path, struct recording *fresh,
+                      struct error *err)
+{
+    int rc = fresh ? fold_recording(profile, side, fresh, err) : read_file(profile, side, path, err);
     if (rc == 0 && profile->totals[side] == 0)
         return fail(err, -ENODATA, TEXT("%s holds no samples", path), "record for longer, or under load");
     return rc;
@@ -82,10 +95,10 @@ static int write_output(const struct profile *profile, const char *path, const c
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
 
-static int draw(struct profile *profile, const char *input, bool is_new, const char *output,
+static int draw(struct profile *profile, const char *input, struct recording *fresh, const char *output,
                 struct error *err)
 {
-    int rc = read_input(profile, SIDE_MAIN, input, is_new, err);
+    int rc = read_input(profile, SIDE_MAIN, input, fresh, err);
     if (rc < 0)
         return rc;
     profile_sort(profile);
@@ -109,7 +122,7 @@ static void check_arguments(const struct arguments *arguments, bool records, con
             misuse(arguments, "options for recording need a TARGET, or a command after --");
 }
 
-static int run(struct arguments *arguments)
+static int flame(struct arguments *arguments)
 {
     const char *const *values = arguments->values;
     const char *output = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : "flame.html";
@@ -120,22 +133,22 @@ static int run(struct arguments *arguments)
     /* The base comes first: it may be the very perf.data that a new recording displaces. */
     struct profile profile;
     struct error err;
-    struct recording_run recording = { 0 };
+    struct recording_run run = { 0 };
     profile_init(&profile);
     int status = conclude(
-        values[OPTION_BASE] ? read_input(&profile, SIDE_BASE, values[OPTION_BASE], false, &err) : 0, &err);
+        values[OPTION_BASE] ? read_input(&profile, SIDE_BASE, values[OPTION_BASE], NULL, &err) : 0, &err);
     if (status == 0 && records)
-        status = recording_run(&recording, arguments, input);
+        status = recording_run(&run, arguments, input);
     if (status == 0)
-        status = conclude(draw(&profile, input, records, output, &err), &err);
+        status = conclude(draw(&profile, input, records ? &run.recording : NULL, output, &err), &err);
     profile_free(&profile);
     fflush(stdout);
-    return recording_run_end(&recording, status);
+    return recording_run_end(&run, status);
 }
 
 const struct command flame_command = {
     .name = "flame",
-    .run = run,
+    .run = flame,
     .summary = "Draw a flame graph (.html) or write folded stacks (.folded)",
     .usage = "[-o FILE] [--base FILE] [-i FILE]\n[OPTION...] TARGET [-- PERF_RECORD_OPTION...]\n[OPTION...] "
              "-- COMMAND [ARG...]",

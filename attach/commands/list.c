@@ -22,7 +22,7 @@ static char *user_name(uid_t uid)
 
 static int run(struct arguments *arguments)
 {
-    struct jvm_entry *entries = directory_list();
+    struct jvm_entry *entries = discovery_list();
     json_t *rows = arguments->values[OPTION_JSON] ? json_array() : NULL;
     if (!rows)
         printf("%7s %7s %-12s %-18s %s\n", "PID", "INNER", "USER", "JDK", "MAIN");
@@ -47,7 +47,7 @@ static int run(struct arguments *arguments)
         print_json(rows);
     else if (!entries && geteuid() != 0)
         say("only root sees the JVMs of other users");
-    directory_free(entries);
+    discovery_free(entries);
     return EXIT_SUCCESS;
 }
 

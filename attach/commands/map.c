@@ -8,14 +8,14 @@
 
 static int run(struct arguments *arguments)
 {
-    struct map_request request = mapping_request(arguments);
+    struct map_request request = map_options_request(arguments);
     struct map_result result;
     struct error err;
     struct jvm jvm;
     target_open(arguments, &jvm);
     int rc = map_request(&jvm, &request, &result, &err);
     if (rc == 0) {
-        mapping_warn(&jvm, &result);
+        map_options_warn(&jvm, &result);
         if (strcmp(result.path, "-") != 0 && strcmp(result.path, "/dev/stdout") != 0)
             puts(result.path);
     }

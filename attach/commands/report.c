@@ -10,6 +10,7 @@
 #include "attach/perf/program.h"
 #include "attach/recording/map_installer.h"
 #include "attach/recording/report_copy.h"
+#include "attach/recording/sample_counts.h"
 
 /* Returns perf's status. */
 static int run_perf(const struct arguments *arguments, const char *path, int copy, struct error *err)
@@ -29,21 +30,19 @@ static int report_with_names(const struct arguments *arguments, struct recording
     FILE *copy = tmpfile();
     if (!copy)
         return fail_errno(err, "create a temporary file in /tmp");
-    struct survey survey;
     char **set_aside = NULL;
-    survey_take(&survey, recording, 0);
-    int rc = exact_copy_write(recording, &survey, fileno(copy));
+    sample_counts_take(recording, 0);
+    int rc = report_copy_write(recording, fileno(copy));
     if (rc < 0)
         fail(err, rc, TEXT("cannot copy %s to /tmp: %s", recording->path, strerror(-rc)),
              "make room there, or use `perf-java flame`");
     else
-        rc = recorded_maps_install(recording, &survey, &set_aside, err);
-    survey_free(&survey);
+        rc = map_installer_install(recording, &set_aside, err);
     if (rc > 0)
         say("%s", ERROR_SENTENCE(err));
     if (rc >= 0)
         rc = run_perf(arguments, recording->path, fileno(copy), err);
-    recorded_maps_restore(set_aside);
+    map_installer_restore(set_aside);
     fclose(copy);
     return rc;
 }
@@ -55,7 +54,7 @@ static int run(struct arguments *arguments)
     struct error err;
     int rc = recording_open(&recording, path, &err);
     if (rc == 0) {
-        account_warn_of_damage(&recording);
+        quality_warn_of_damage(&recording);
         if (arrlen(recording.histories) == 0)
             say("there is no code history in %s.java/, so Java names depend on /tmp/perf-PID.map", path);
         rc = arrlen(recording.histories) ? report_with_names(arguments, &recording, &err)

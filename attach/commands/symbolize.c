@@ -18,7 +18,7 @@
 static struct map_request inline_request(struct arguments *arguments)
 {
     arguments->values[OPTION_INLINE] = "";
-    struct map_request request = mapping_request(arguments);
+    struct map_request request = map_options_request(arguments);
     struct options options;
     char problem[OPTIONS_ERROR_MAX];
     if (options_parse(request.options, &options, problem) < 0 || options_need_keeping(&options))
@@ -48,12 +48,12 @@ static int read_jvm(struct symtab *tab, struct arguments *arguments, struct erro
     target_open(arguments, &jvm);
     int rc = map_request(&jvm, &request, &result, err);
     if (rc == 0)
-        mapping_warn(&jvm, &result);
+        map_options_warn(&jvm, &result);
     jvm_close(&jvm);
     target_done();
     restore_signals();
     if (rc == 0)
-        rc = map_input_read(tab, path, err);
+        rc = map_operand_read(tab, path, err);
     free((char *)request.options);
     free(path);
     close(fd);
@@ -107,7 +107,7 @@ static int run(struct arguments *arguments)
         return conclude(-ENOENT, &err);
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
-    int rc = map ? map_input_read(&tab, map, &err) : read_jvm(&tab, arguments, &err);
+    int rc = map ? map_operand_read(&tab, map, &err) : read_jvm(&tab, arguments, &err);
     if (rc == 0)
         rc = copy_text(&tab, fileno(text), path, &err);
     symtab_clear(&tab);

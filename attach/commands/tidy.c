@@ -22,7 +22,7 @@ static int run(struct arguments *arguments)
     struct symtab tab;
     struct error err;
     symtab_init(&tab, SIZE_MAX);
-    int rc = map_input_read(&tab, arguments->operands[0], &err);
+    int rc = map_operand_read(&tab, arguments->operands[0], &err);
     if (rc == 0)
         rc = map_save(output, mode_for(output), &tab, &as_it_is, &err);
     symtab_clear(&tab);

@@ -106,14 +106,14 @@ static int supervise(struct top *top, uint64_t refresh, struct error *err)
 
 static int run(struct arguments *arguments)
 {
-    struct top top = { .arguments = arguments, .request = mapping_request(arguments) };
+    struct top top = { .arguments = arguments, .request = map_options_request(arguments) };
     uint64_t refresh = argument_duration(arguments, OPTION_REFRESH, DEFAULT_REFRESH);
     struct map_result result;
     struct error err;
     target_open(arguments, &top.jvm);
     int rc = renew_map(&top, &result, &err);
     if (rc >= 0) {
-        mapping_warn(&top.jvm, &result);
+        map_options_warn(&top.jvm, &result);
         terminal_open(&top.terminal);
         rc = supervise(&top, refresh, &err);
         terminal_close(&top.terminal);

@@ -25,18 +25,18 @@ static uint64_t bucket_key(uint64_t address, size_t level)
     return address >> bucket_shifts[level] << 2 | level;
 }
 
-static void index_code(struct history *history, uint32_t number)
+static void add_code(struct history *history, struct code code)
 {
-    const struct wire_load *load = history->codes[number].load;
     size_t level = 0;
-    while (level + 1 < COUNT_OF(bucket_shifts) && load->size >> bucket_shifts[level] > BUCKETS_PER_CODE_MAX)
+    while (level + 1 < COUNT_OF(bucket_shifts) && code.size >> bucket_shifts[level] > BUCKETS_PER_CODE_MAX)
         level++;
-    for (uint64_t key = bucket_key(load->start, level);
-         key <= bucket_key(load->start + load->size - 1, level); key += 4) {
+    for (uint64_t key = bucket_key(code.start, level); key <= bucket_key(code.start + code.size - 1, level);
+         key += 4) {
         uint32_t *numbers = hmget(history->buckets, key);
-        arrput(numbers, number);
+        arrput(numbers, (uint32_t)arrlen(history->codes));
         hmput(history->buckets, key, numbers);
     }
+    arrput(history->codes, code);
 }
 
 struct parser {
@@ -45,7 +45,8 @@ struct parser {
     struct {
         uint64_t key;
         uint32_t value;
-    } * latest; /* by start address */
+    } * latest;          /* compiled code, by start address */
+    struct symtab stubs; /* each is named by the address of its load */
 };
 
 /* Two threads stamp the records, so their order may be a little off. */
@@ -58,19 +59,41 @@ static uint64_t note_event(struct parser *parser, uint64_t time)
     return parser->last_event;
 }
 
+static void add_stub(struct parser *parser, struct code code)
+{
+    uint64_t end = code.start + code.size;
+    const char *name = (const char *)&code.load;
+    symtab_insert_stub(&parser->stubs, code.start, code.size, name, sizeof(code.load), code.load->replayed);
+    for (struct span *span = spans_from(&parser->stubs.spans, code.start); span && span->start < end;
+         span = span_next(span)) {
+        code.start = span->start;
+        code.size = span->size;
+        if (memcmp(span_root(span)->name, name, sizeof(code.load)) == 0)
+            add_code(parser->history, code);
+    }
+}
+
+static void add_load(struct parser *parser, const struct wire_load *load, uint64_t time)
+{
+    struct code code = { load, load->start, load->size, note_event(parser, time), UINT64_MAX };
+    code.earliest = parser->backlog_start > WAKE_UP_TIME ? parser->backlog_start - WAKE_UP_TIME : 0;
+    if (load->kind == CODE_STUB) {
+        (void)hmdel(parser->latest, code.start);
+        add_stub(parser, code);
+        return;
+    }
+    symtab_erase(&parser->stubs, code.start, code.size);
+    hmput(parser->latest, code.start, (uint32_t)arrlen(parser->history->codes));
+    add_code(parser->history, code);
+}
+
 static bool take_record(struct parser *parser, const struct wire_head *record)
 {
     struct history *history = parser->history;
     const struct wire_load *load = load_of(record);
     uint64_t number = record->size >= sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
     if (load) {
-        struct code code = { .load = load,
-                             .loaded = note_event(parser, record->time),
-                             .unloaded = UINT64_MAX };
-        code.earliest = parser->backlog_start > WAKE_UP_TIME ? parser->backlog_start - WAKE_UP_TIME : 0;
-        hmput(parser->latest, number, (uint32_t)arrlen(history->codes));
-        arrput(history->codes, code);
-        index_code(history, (uint32_t)arrlen(history->codes) - 1);
+        add_load(parser, load, record->time);
     } else if (record->type == WIRE_UNLOAD) {
         uint64_t time = note_event(parser, record->time);
         struct code *code =
@@ -100,6 +123,7 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
                     "use a newer one");
 
     struct parser parser = { .history = history };
+    symtab_init(&parser.stubs, SIZE_MAX);
     size_t at = sizeof(history->head);
     while (history->end == END_CUT && size - at >= sizeof(struct wire_head)) {
         const struct wire_head *record = (const struct wire_head *)(bytes + at);
@@ -110,6 +134,7 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
     }
     history->whole_size = at;
     hmfree(parser.latest);
+    symtab_clear(&parser.stubs);
     return 0;
 }
 
@@ -119,6 +144,10 @@ void history_free(struct history *history)
         arrfree(history->buckets[i].value);
     hmfree(history->buckets);
     arrfree(history->codes);
+    if (history->best_map)
+        symtab_clear(history->best_map);
+    free(history->best_map);
+    history->best_map = NULL;
 }
 
 bool history_covers(const struct history *history, uint64_t time)
@@ -131,22 +160,7 @@ bool history_covers(const struct history *history, uint64_t time)
 
 static bool holds(const struct code *code, uint64_t address)
 {
-    return address - code->load->start < code->load->size;
-}
-
-/* A replay announces a blob after the stubs inside it. */
-static bool is_blob_around(const struct code *blob, const struct code *stub)
-{
-    return blob->load->kind == CODE_STUB && blob->load->replayed && stub->load->kind == CODE_STUB &&
-           stub->load->size < blob->load->size;
-}
-
-static struct code *later_of(struct code *a, struct code *b)
-{
-    if (!a || !b)
-        return a ? a : b;
-    struct code *earlier = a < b ? a : b, *later = a < b ? b : a;
-    return is_blob_around(later, earlier) ? earlier : later;
+    return address - code->start < code->size;
 }
 
 /* Improves on the last code at address that was loaded by time, and on the first that was loaded after. */
@@ -163,10 +177,9 @@ static void search_bucket(struct history *history, const uint32_t *numbers, uint
     }
     for (size_t i = split; i-- > 0;) {
         struct code *code = &history->codes[numbers[i]];
-        if (!holds(code, address))
-            continue;
-        *before = later_of(*before, code);
-        if (code->load->kind != CODE_STUB || !code->load->replayed)
+        if (holds(code, address) && (!*before || code > *before))
+            *before = code;
+        if (holds(code, address))
             break;
     }
     for (size_t i = split; i < arrlenu(numbers); i++) {

@@ -1,14 +1,17 @@
 /* What stood at an address at a given time, in one JVM. */
 #pragma once
 
+#include "agent/shared/symtab.h"
 #include "attach/base/error.h"
 #include "attach/history/format.h"
 
+/* A load, or for a replayed blob one of the parts that the stubs in it leave over. */
 struct code {
     const struct wire_load *load;
+    uint64_t start, size;
     uint64_t loaded, unloaded;      /* when we heard of it; unloaded is UINT64_MAX if never */
     uint64_t earliest;              /* when it may really have begun to run */
-    uint64_t first_sample, samples; /* for the caller to count */
+    uint64_t first_sample, samples; /* see sample_counts_take */
 };
 
 struct history {
@@ -20,6 +23,7 @@ struct history {
         uint64_t key;
         uint32_t *value;
     } * buckets;
+    struct symtab *best_map; /* see best_map.h */
     const char *bytes;
     size_t size, whole_size; /* whole_size leaves out a damaged end */
 };

@@ -19,30 +19,28 @@ static void write_without_code(struct history_writer *writer, const struct wire_
 
 static void write_pruned(struct history_writer *writer, const struct history *history)
 {
-    const struct code *code = history->codes;
+    const struct code *code = history->codes, *end = code + arrlen(history->codes);
     for (size_t at = sizeof(history->head); at < history->whole_size;) {
         const struct wire_head *record = (const struct wire_head *)(history->bytes + at);
-        if (record->type == WIRE_LOAD && code->samples == 0)
-            history_write_name(writer, *code->load, record->time, load_names(code->load));
+        const struct wire_load *load = (const struct wire_load *)(record + 1);
+        bool sampled = false;
+        for (; code < end && code->load == load; code++)
+            sampled |= code->samples > 0;
+        if (record->type == WIRE_LOAD && !sampled)
+            history_write_name(writer, *load, record->time, load_names(load));
         else
             write_without_code(writer, record);
-        code += record->type == WIRE_LOAD;
         at += wire_record_size(record->size);
     }
 }
 
-void history_prune(const struct recording *recording)
+void history_prune(const struct history *history, const char *path)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
-        const struct history *history = &recording->histories[i];
-        char *path = recording_history_path(recording->path, history->head.pid),
-             *temporary = must_format("%s.tmp", path);
-        struct history_writer writer;
-        if (history_writer_open(&writer, temporary, &history->head, UINT64_MAX) == 0)
-            write_pruned(&writer, history);
-        if (history_writer_close(&writer) < 0 || rename(temporary, path) < 0)
-            unlink(temporary);
-        free(temporary);
-        free(path);
-    }
+    char *temporary = must_format("%s.tmp", path);
+    struct history_writer writer;
+    if (history_writer_open(&writer, temporary, &history->head, UINT64_MAX) == 0)
+        write_pruned(&writer, history);
+    if (history_writer_close(&writer) < 0 || rename(temporary, path) < 0)
+        unlink(temporary);
+    free(temporary);
 }

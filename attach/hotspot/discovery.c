@@ -37,7 +37,7 @@ static void add_if_jvm(struct jvm_entry **entries, pid_t pid)
     jvm_close(&jvm);
 }
 
-struct jvm_entry *directory_list(void)
+struct jvm_entry *discovery_list(void)
 {
     struct jvm_entry *entries = NULL;
     DIR *proc = opendir("/proc");
@@ -51,7 +51,7 @@ struct jvm_entry *directory_list(void)
     return entries;
 }
 
-void directory_free(struct jvm_entry *entries)
+void discovery_free(struct jvm_entry *entries)
 {
     for (size_t i = 0; i < arrlenu(entries); i++)
         free(entries[i].main);
@@ -68,7 +68,7 @@ static bool matches(const char *main, const char *target)
     return wanted == size || main[size - wanted - 1] == '/' || (!is_jar && main[size - wanted - 1] == '.');
 }
 
-int directory_find(const char *target, pid_t *pid, struct error *err)
+int discovery_find(const char *target, pid_t *pid, struct error *err)
 {
     if (is_number(target)) {
         long number = strtol(target, NULL, 10);
@@ -77,7 +77,7 @@ int directory_find(const char *target, pid_t *pid, struct error *err)
                                                : fail(err, -ESRCH, TEXT("there is no process %s", target),
                                                       "`perf-java list` shows the JVMs in sight");
     }
-    struct jvm_entry *entries = directory_list();
+    struct jvm_entry *entries = discovery_list();
     char pids[TEXT_SIZE] = "";
     int count = 0;
     for (size_t i = 0; i < arrlenu(entries); i++) {
@@ -86,7 +86,7 @@ int directory_find(const char *target, pid_t *pid, struct error *err)
         *pid = entries[i].pid;
         text_format(pids, "%s", TEXT("%s%s %d (%s)", pids, count++ ? "," : "", *pid, entries[i].main));
     }
-    directory_free(entries);
+    discovery_free(entries);
     if (count == 0)
         return fail(err, -ESRCH, TEXT("no JVM has the main class or jar '%s'", target),
                     "`perf-java list` shows those in sight");

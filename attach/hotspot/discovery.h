@@ -12,8 +12,8 @@ struct jvm_entry {
 };
 
 /* An stb array in order of pid. */
-struct jvm_entry *directory_list(void);
-void directory_free(struct jvm_entry *entries);
+struct jvm_entry *discovery_list(void);
+void discovery_free(struct jvm_entry *entries);
 
 /* target is a pid, a thread id, or the main class or jar of exactly one JVM. */
-int directory_find(const char *target, pid_t *pid, struct error *err);
+int discovery_find(const char *target, pid_t *pid, struct error *err);

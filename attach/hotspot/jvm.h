@@ -40,7 +40,8 @@ int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err);
 
 void jvm_close(struct jvm *jvm);
 
-/* Keeps other perf-java commands from signalling this JVM or sharing its workspace, until jvm_unlock. */
+/* Keeps other perf-java commands from signalling this JVM or sharing the agent's directory, until jvm_unlock.
+ */
 int jvm_lock(struct jvm *jvm, struct error *err);
 void jvm_unlock(struct jvm *jvm);
 

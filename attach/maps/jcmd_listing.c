@@ -32,7 +32,7 @@ static int read_perfmap(struct jvm *jvm, struct symtab *tab, struct error *err)
 
     /* The JVM does not notice a full disk, which cuts the file at the end of a block. */
     if (size > 0 && text[size - 1] == '\n' && size % 4096 != 0)
-        rc = (int)listing_read_perfmap(tab, text);
+        rc = (int)jcmd_parse_perfmap(tab, text);
     free(text);
     free(reply.bytes);
     return rc;
@@ -46,12 +46,12 @@ static int read_codelist(struct jvm *jvm, struct symtab *tab, struct error *err)
         rc = fail(err, -ENOTSUP, "JDK 8 cannot list its code without an agent",
                   "start it with -agentpath:/path/to/libperfmap.so");
     if (rc == 0)
-        listing_read_codelist(tab, reply.text);
+        jcmd_parse_codelist(tab, reply.text);
     free(reply.bytes);
     return rc;
 }
 
-int map_builtin_read(struct jvm *jvm, struct symtab *tab, bool *has_stubs, struct error *err)
+int jcmd_listing_read(struct jvm *jvm, struct symtab *tab, bool *has_stubs, struct error *err)
 {
     int rc = jvm_lock(jvm, err);
     if (rc == 0)

@@ -5,4 +5,4 @@
 #include "attach/hotspot/jvm.h"
 
 /* *has_stubs tells whether stubs and the interpreter are in it. -ENOTSUP on JDK 8. */
-int map_builtin_read(struct jvm *jvm, struct symtab *tab, bool *has_stubs, struct error *err);
+int jcmd_listing_read(struct jvm *jvm, struct symtab *tab, bool *has_stubs, struct error *err);

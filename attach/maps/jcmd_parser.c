@@ -117,12 +117,12 @@ static size_t read_entries(struct symtab *tab, const char *text, entry_test *sta
     return count;
 }
 
-size_t listing_read_perfmap(struct symtab *tab, const char *text)
+size_t jcmd_parse_perfmap(struct symtab *tab, const char *text)
 {
     return read_entries(tab, text, starts_perfmap_entry, add_perfmap_entry);
 }
 
-size_t listing_read_codelist(struct symtab *tab, const char *text)
+size_t jcmd_parse_codelist(struct symtab *tab, const char *text)
 {
     return read_entries(tab, text, starts_codelist_entry, add_codelist_entry);
 }

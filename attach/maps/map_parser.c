@@ -13,7 +13,7 @@
 struct reader {
     struct symtab *tab;
     struct lines lines;
-    struct map_file_losses *losses;
+    struct map_losses *losses;
     char *name;
 };
 
@@ -64,11 +64,10 @@ static int add_line(struct reader *reader, const char *line, struct error *err)
                   : 0;
 }
 
-int map_file_read(struct symtab *tab, FILE *file, const char *name, struct map_file_losses *losses,
-                  struct error *err)
+int map_parse(struct symtab *tab, FILE *file, const char *name, struct map_losses *losses, struct error *err)
 {
     struct reader reader = { tab, { .file = file, .name = name }, losses, must_realloc(NULL, NAME_ROOM + 1) };
-    *losses = (struct map_file_losses){ 0 };
+    *losses = (struct map_losses){ 0 };
     char *line;
     int rc;
     while ((rc = lines_next(&reader.lines, &line, err)) > 0)

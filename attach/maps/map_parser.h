@@ -7,11 +7,10 @@
 #include "attach/base/error.h"
 
 /* Lines that were read, but that the table cannot hold as they are. */
-struct map_file_losses {
+struct map_losses {
     size_t empty_ranges, shortened_names;
 };
 
 /* Adds the lines to tab, later ones winning, with their names escaped. name is for messages. Stops at the
  * first line that it cannot read. */
-int map_file_read(struct symtab *tab, FILE *file, const char *name, struct map_file_losses *losses,
-                  struct error *err);
+int map_parse(struct symtab *tab, FILE *file, const char *name, struct map_losses *losses, struct error *err);

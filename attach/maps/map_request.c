@@ -112,7 +112,7 @@ static int ask_jvm(struct job *job, struct error *err)
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
     bool has_stubs;
-    int rc = map_builtin_read(job->jvm, &tab, &has_stubs, err);
+    int rc = jcmd_listing_read(job->jvm, &tab, &has_stubs, err);
     job->result->source = has_stubs ? MAP_BY_PERFMAP : MAP_BY_CODELIST;
     if (rc == 0 && job->request->output)
         rc = map_save(job->result->path, 0666, &tab, &job->options.style, err);

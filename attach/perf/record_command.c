@@ -80,8 +80,8 @@ static char **command_for(const struct sampling *sampling, pid_t target, const c
     return words;
 }
 
-int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_t target, const char *path,
-                  struct error *err)
+int perf_record_start(struct perf_record *perf, const struct sampling *sampling, pid_t target,
+                      const char *path, struct error *err)
 {
     int ready[2] = { -1, -1 }, leash[2] = { -1, -1 }, stream[2] = { -1, -1 };
     int log = memfd_create("perf", MFD_CLOEXEC);
@@ -100,7 +100,7 @@ int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_
                        err);
         free_strings(words);
     }
-    *sampler = (struct sampler){
+    *perf = (struct perf_record){
         .pid = pid < 0 ? 0 : pid, .ready = ready[0], .stream = stream[0], .leash = leash[1], .log = log
     };
     close_fd(&ready[1]);
@@ -109,30 +109,30 @@ int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_
     return pid < 0 ? pid : 0;
 }
 
-void sampler_stop(struct sampler *sampler)
+void perf_record_stop(struct perf_record *perf)
 {
-    close_fd(&sampler->leash);
+    close_fd(&perf->leash);
 }
 
-bool sampler_has_ended(struct sampler *sampler)
+bool perf_record_has_ended(struct perf_record *perf)
 {
-    if (sampler->pid && subprocess_has_ended(sampler->pid, &sampler->status))
-        sampler->pid = 0;
-    return !sampler->pid;
+    if (perf->pid && subprocess_has_ended(perf->pid, &perf->status))
+        perf->pid = 0;
+    return !perf->pid;
 }
 
-int sampler_explain(const struct sampler *sampler, struct error *err)
+int perf_record_explain(const struct perf_record *perf, struct error *err)
 {
-    return perf_explain_recording(sampler->status, sampler->log, err);
+    return perf_explain_recording(perf->status, perf->log, err);
 }
 
-void sampler_close(struct sampler *sampler)
+void perf_record_close(struct perf_record *perf)
 {
-    if (sampler->pid) {
-        kill(sampler->pid, SIGKILL);
-        subprocess_wait(sampler->pid);
+    if (perf->pid) {
+        kill(perf->pid, SIGKILL);
+        subprocess_wait(perf->pid);
     }
-    close_fd(&sampler->ready);
-    close_fd(&sampler->leash);
-    close_fd(&sampler->log);
+    close_fd(&perf->ready);
+    close_fd(&perf->leash);
+    close_fd(&perf->log);
 }

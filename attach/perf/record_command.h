@@ -19,7 +19,7 @@ struct sampling {
     char *const *perf_options; /* ends in NULL */
 };
 
-struct sampler {
+struct perf_record {
     pid_t pid; /* 0 once it has been waited for */
     int status;
     int ready;  /* readable once sampling has begun, or perf has failed */
@@ -27,16 +27,16 @@ struct sampler {
     int leash, log;
 };
 
-/* Without STACKS_COPY, perf writes to path. Call sampler_close in any case. */
-int sampler_start(struct sampler *sampler, const struct sampling *sampling, pid_t target, const char *path,
-                  struct error *err);
+/* Without STACKS_COPY, perf writes to path. Call perf_record_close in any case. */
+int perf_record_start(struct perf_record *perf, const struct sampling *sampling, pid_t target,
+                      const char *path, struct error *err);
 
 /* Asks perf to finish. */
-void sampler_stop(struct sampler *sampler);
-bool sampler_has_ended(struct sampler *sampler);
+void perf_record_stop(struct perf_record *perf);
+bool perf_record_has_ended(struct perf_record *perf);
 
 /* Puts what perf complained of into err, and returns -EACCES, -EAGAIN or -EIO. */
-int sampler_explain(const struct sampler *sampler, struct error *err);
+int perf_record_explain(const struct perf_record *perf, struct error *err);
 
 /* Kills perf if it is still running. */
-void sampler_close(struct sampler *sampler);
+void perf_record_close(struct perf_record *perf);

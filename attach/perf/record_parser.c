@@ -227,3 +227,10 @@ const char *perf_parse_thread_name(const struct perf_event_header *record, pid_t
         *tid = ((const pid_t *)(record + 1))[1];
     return name;
 }
+
+uint64_t perf_parse_lost(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_LOST && record->size >= 3 * sizeof(uint64_t)
+               ? ((const uint64_t *)record)[2]
+               : 0;
+}

@@ -63,3 +63,6 @@ const struct perf_task *perf_parse_task(const struct perf_event_header *record, 
 
 /* NULL unless record names a thread. */
 const char *perf_parse_thread_name(const struct perf_event_header *record, pid_t *tid);
+
+/* The number of records that the kernel dropped, or 0 if record tells of none. */
+uint64_t perf_parse_lost(const struct perf_event_header *record);

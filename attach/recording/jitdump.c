@@ -74,38 +74,33 @@ static void put_lines(FILE *file, const struct wire_load *load, uint64_t time)
     arrfree(methods);
 }
 
-static void put_code(FILE *file, pid_t pid, const struct wire_load *load, uint64_t time, uint64_t index)
+static void put_code(FILE *file, pid_t pid, const struct code *code, uint64_t time, uint64_t index)
 {
+    const struct wire_load *load = code->load;
     if (load->range_count > 0)
         put_lines(file, load, time);
-    struct jitdump_load head = { (uint32_t)pid, (uint32_t)pid, load->start, load->start, load->size, index };
+    struct jitdump_load head = { (uint32_t)pid, (uint32_t)pid, code->start, code->start, code->size, index };
     char *body = NULL;
     append_bytes(&body, &head, sizeof(head));
     append_bytes(&body, load_names(load), strlen(load_names(load)) + 1);
-    char *code = memset(arraddnptr(body, load->size), 0, load->size);
-    memcpy(code, load_code(load), load->code_size);
+    char *bytes = memset(arraddnptr(body, code->size), 0, code->size);
+    uint64_t offset = code->start - load->start,
+             stored = load->code_size > offset ? load->code_size - offset : 0;
+    if (stored > 0)
+        memcpy(bytes, load_code(load) + offset, stored < code->size ? stored : code->size);
     put_record(file, JIT_CODE_LOAD, time, body);
 }
 
 /* In perf a later load covers an earlier one. Each is dated just before its first sample, which makes up for
- * late events. Replayed stubs nest, so they come before all, the larger first. */
+ * late events. */
 static void put_history(FILE *file, const struct history *history)
 {
-    uint64_t first = UINT64_MAX;
     for (size_t i = 0; i < arrlenu(history->codes); i++)
-        if (history->codes[i].samples && history->codes[i].first_sample < first)
-            first = history->codes[i].first_sample;
-    for (size_t i = 0; i < arrlenu(history->codes); i++) {
-        const struct code *code = &history->codes[i];
-        bool nests = code->load->kind == CODE_STUB && code->load->replayed;
-        uint64_t time =
-            nests ? first - 64 + (uint64_t)__builtin_clz(code->load->size) : code->first_sample - 1;
-        if (code->samples)
-            put_code(file, history->head.pid, code->load, time, i);
-    }
+        if (history->codes[i].samples)
+            put_code(file, history->head.pid, &history->codes[i], history->codes[i].first_sample - 1, i);
 }
 
-static int write_dump(const struct recording *recording, const char *path)
+int jitdump_write(const struct recording *recording, const char *path)
 {
     FILE *file = fopen(path, "wxe");
     if (!file)
@@ -169,7 +164,7 @@ static int inject_in(struct recording *recording, const char *directory, struct 
          *marked = must_format("%s/marked.data", directory),
          *injected = must_format("%s/injected.data", directory), **words = NULL, *output = NULL;
     add_words(&words, "perf", "inject", "--jit", "-i", marked, "-o", injected, NULL);
-    int rc = write_dump(recording, dump);
+    int rc = jitdump_write(recording, dump);
     if (rc == 0)
         rc = write_marked_copy(recording, marked, dump);
     if (rc < 0)

@@ -6,6 +6,10 @@
 /* Where they go. The caller frees it. */
 char *jitdump_directory(const char *recording_path);
 
-/* recording has been surveyed, and its histories hold machine code. Replaces its perf.data on disk; after a
- * failure that file is as it was. */
+/* For these two, the samples have been counted, and the histories hold machine code. */
+
+/* Writes the sampled code in perf's jitdump format, to a new file. */
+int jitdump_write(const struct recording *recording, const char *path);
+
+/* Replaces the recording's perf.data on disk; after a failure that file is as it was. */
 int jitdump_inject(struct recording *recording, struct error *err);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "attach/base/collections.h"
+#include "attach/history/best_map.h"
 #include "attach/maps/map_publisher.h"
 
 static char *aside_path(const char *path)
@@ -11,9 +12,10 @@ static char *aside_path(const char *path)
     return must_format("%s.aside", path);
 }
 
-static int install(const struct history *history, struct symtab *map, char ***set_aside, struct error *err)
+static int install(struct history *history, char ***set_aside, struct error *err)
 {
     static const struct style as_it_is;
+    struct symtab *map = best_map_of(history);
     struct map_path path = map_path(history->head.pid);
     struct jvm jvm;
     int found = jvm_peek(&jvm, history->head.pid, err);
@@ -36,13 +38,12 @@ static int install(const struct history *history, struct symtab *map, char ***se
     return rc == 0 ? 0 : map_save(path.text, 0600, map, &as_it_is, err);
 }
 
-int recorded_maps_install(const struct recording *recording, const struct survey *survey, char ***set_aside,
-                          struct error *err)
+int map_installer_install(const struct recording *recording, char ***set_aside, struct error *err)
 {
     int rc = 0;
-    for (size_t i = 0; rc >= 0 && i < survey->map_count; i++) {
+    for (size_t i = 0; rc >= 0 && i < arrlenu(recording->histories); i++) {
         struct error problem;
-        int result = install(&recording->histories[i], &survey->maps[i], set_aside, &problem);
+        int result = install(&recording->histories[i], set_aside, &problem);
         if (result != 0) {
             rc = result;
             *err = problem;
@@ -51,7 +52,7 @@ int recorded_maps_install(const struct recording *recording, const struct survey
     return rc;
 }
 
-void recorded_maps_restore(char **set_aside)
+void map_installer_restore(char **set_aside)
 {
     for (size_t i = 0; i < arrlenu(set_aside); i++) {
         char *aside = aside_path(set_aside[i]);

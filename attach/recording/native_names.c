@@ -9,49 +9,18 @@
 #include "attach/perf/program.h"
 #include "attach/perf/writer.h"
 
-static const struct perf_event_header *record_at(const struct native_names *names, size_t i)
+void native_names_init(struct native_names *names, const struct recording *recording)
 {
-    return (const struct perf_event_header *)(names->bytes + names->records[i].offset);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    const struct side_record *first = a, *second = b;
-    return first->time == second->time ? COMPARE(first->offset, second->offset)
-                                       : COMPARE(first->time, second->time);
-}
-
-static bool describes_processes(const struct perf_event_header *record)
-{
-    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-        return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
-    return record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
-           record->type == PERF_RECORD_KSYMBOL || record->type == PERF_RECORD_BUILD_ID;
-}
-
-void native_names_init(struct native_names *names, struct recording *recording)
-{
-    *names = (struct native_names){ 0 };
-    perf_reader_rewind(&recording->perf);
-    for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));) {
-        if (!describes_processes(record))
-            continue;
-        struct side_record place = { perf_record_time(&recording->perf.header, record),
-                                     arrlenu(names->bytes) };
-        arrput(names->records, place);
-        append_bytes(&names->bytes, record, record->size);
-        append_bytes(&names->bytes, "\0\0\0\0\0\0\0", -record->size & 7);
-    }
-    arrsort(names->records, compare_times);
-
+    *names = (struct native_names){ recording };
     /* New threads and a growing code cache change no name, and would only multiply the questions. */
     uint32_t epoch = 1;
-    for (uint32_t i = 0; i < arrlenu(names->records); i++) {
+    for (uint32_t i = 0; i < arrlenu(names->recording->side.records); i++) {
         struct perf_mapping mapping;
-        const struct perf_task *fork = perf_parse_task(record_at(names, i), PERF_RECORD_FORK);
-        bool is_mapping = perf_parse_mapping(record_at(names, i), &mapping);
-        bool matters = is_mapping && (arrlen(recording->histories) == 0 ||
-                                      (!mapping.generated && !strstr(mapping.path, "/jitted-")));
+        const struct perf_task *fork =
+            perf_parse_task(side_record_at(&names->recording->side, i), PERF_RECORD_FORK);
+        bool is_mapping = perf_parse_mapping(side_record_at(&names->recording->side, i), &mapping);
+        bool matters =
+            is_mapping && (arrlen(recording->histories) == 0 || !side_records_holds_java(&mapping));
         if (matters || (fork && fork->pid != fork->parent_pid))
             epoch = i + 1;
         arrput(names->epochs, epoch);
@@ -61,9 +30,9 @@ void native_names_init(struct native_names *names, struct recording *recording)
 uint32_t native_names_epoch(const struct native_names *names, uint64_t time)
 {
     size_t count = 0;
-    for (size_t high = arrlenu(names->records); count < high;) {
+    for (size_t high = arrlenu(names->recording->side.records); count < high;) {
         size_t middle = (count + high) / 2;
-        if (names->records[middle].time <= time)
+        if (names->recording->side.records[middle].time <= time)
             count = middle + 1;
         else
             high = middle;
@@ -113,15 +82,16 @@ static void add_records_and_probes(const struct native_names *names, struct perf
     arrsort(probes, compare_epochs);
     size_t written = 0;
     for (size_t i = 0; i < arrlenu(probes); i++) {
-        for (; written < probes[i].epoch && written < arrlenu(names->records); written++)
-            perf_writer_add(writer, record_at(names, written), record_at(names, written)->size);
+        for (; written < probes[i].epoch && written < arrlenu(names->recording->side.records); written++)
+            perf_writer_add(writer, side_record_at(&names->recording->side, written),
+                            side_record_at(&names->recording->side, written)->size);
         perf_writer_add(writer, &probes[i].probe, sizeof(struct probe));
     }
     arrfree(probes);
 }
 
 /* Without times in its samples, perf takes the records in the order of the file. */
-static int write_probes(const struct native_names *names, const struct recording *recording, int fd)
+static int write_probes(const struct native_names *names, int fd)
 {
     struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
                                     .size = PERF_ATTR_SIZE_VER0,
@@ -129,7 +99,7 @@ static int write_probes(const struct native_names *names, const struct recording
                                     .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD };
     struct perf_header header = { 0 };
     perf_header_add_event(&header, (const char *)&attr, attr.size, NULL, 0);
-    char *const *features = recording->perf.header.features;
+    char *const *features = names->recording->perf.header.features;
     for (unsigned i = PERF_FEATURE_BUILD_ID; i <= PERF_FEATURE_CPU_COUNT; i++)
         perf_header_append_feature(&header, i, features[i], arrlenu(features[i]));
     struct perf_writer writer = { .fd = fd, .header = &header };
@@ -160,24 +130,24 @@ static void take_answer(struct native_names *names, char *line)
         (struct native_name){ known_or_null(symbol + 1), must_format("%s", file + 1) };
 }
 
-int native_names_answer(struct native_names *names, const struct recording *recording, struct error *err)
+int native_names_answer(struct native_names *names, struct error *err)
 {
     if (hmlen(names->questions) == 0)
         return 0;
     int fd = memfd_create("probes", 0);
-    if (fd < 0 || (errno = -write_probes(names, recording, fd)))
+    if (fd < 0 || (errno = -write_probes(names, fd)))
         return fail_errno(err, "prepare the addresses for perf");
     char **words = NULL, *output, *rest, *path = must_format("/proc/self/fd/%d", fd);
     add_words(&words, "perf", "script", "-i", path, "-F", "period,ip,sym,dso", NULL);
-    int status = perf_capture(words, &output, err);
-    for (char *line = status == 0 ? strtok_r(output, "\n", &rest) : NULL; line;
+    int rc = perf_capture(words, &output, err);
+    for (char *line = rc == 0 ? strtok_r(output, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest))
         take_answer(names, line);
     close(fd);
     free(path);
     free(output);
     free_strings(words);
-    return status == 0 ? 0 : -EIO;
+    return rc;
 }
 
 void native_names_free(struct native_names *names)
@@ -187,7 +157,5 @@ void native_names_free(struct native_names *names)
         free(names->questions[i].value.file);
     }
     hmfree(names->questions);
-    arrfree(names->bytes);
-    arrfree(names->records);
     arrfree(names->epochs);
 }

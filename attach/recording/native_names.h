@@ -14,22 +14,16 @@ struct native_name {
     char *symbol, *file; /* symbol is NULL where perf does not know it */
 };
 
-struct side_record {
-    uint64_t time;
-    size_t offset;
-};
-
 struct native_names {
-    char *bytes;                 /* the records that describe processes */
-    struct side_record *records; /* in order of time */
-    uint32_t *epochs;            /* for each record: the position after the last mapping of a file so far */
+    const struct recording *recording;
+    uint32_t *epochs; /* for each side record: the position after the last mapping of a file so far */
     struct {
         struct native_question key;
         struct native_name value;
     } * questions;
 };
 
-void native_names_init(struct native_names *names, struct recording *recording);
+void native_names_init(struct native_names *names, const struct recording *recording);
 
 /* The epoch for questions about a sample at this time. */
 uint32_t native_names_epoch(const struct native_names *names, uint64_t time);
@@ -37,5 +31,5 @@ uint32_t native_names_epoch(const struct native_names *names, uint64_t time);
 /* Returns the index of the question in names->questions. */
 size_t native_names_ask(struct native_names *names, struct native_question question);
 
-int native_names_answer(struct native_names *names, const struct recording *recording, struct error *err);
+int native_names_answer(struct native_names *names, struct error *err);
 void native_names_free(struct native_names *names);

@@ -9,19 +9,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
-
-#define HISTORY_SUFFIX ".history"
-
-char *recording_directory(const char *path)
-{
-    return must_format("%s.java", path);
-}
-
-char *recording_history_path(const char *path, pid_t pid)
-{
-    return must_format("%s.java/%d" HISTORY_SUFFIX, path, pid);
-}
+#include "attach/history/pruning.h"
 
 static int load_history(struct recording *recording, const char *path, struct error *err)
 {
@@ -60,20 +48,6 @@ static int load_histories(struct recording *recording, struct error *err)
     return rc;
 }
 
-/* The code cache is announced again each time that it grows, so overlapping ranges are joined. */
-static void add_generated(struct recording *recording, struct address_range range)
-{
-    for (size_t i = 0; i < arrlenu(recording->generated); i++) {
-        struct address_range *known = &recording->generated[i];
-        if (known->pid == range.pid && range.start <= known->end && known->start <= range.end) {
-            known->start = range.start < known->start ? range.start : known->start;
-            known->end = range.end > known->end ? range.end : known->end;
-            return;
-        }
-    }
-    arrput(recording->generated, range);
-}
-
 int recording_open(struct recording *recording, const char *path, struct error *err)
 {
     *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
@@ -86,10 +60,7 @@ int recording_open(struct recording *recording, const char *path, struct error *
     int rc = perf_reader_open(&recording->perf, fd, path, err);
     if (rc < 0)
         return rc;
-    struct perf_mapping mapping;
-    for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));)
-        if (perf_parse_mapping(record, &mapping) && (mapping.generated || strstr(mapping.path, "/jitted-")))
-            add_generated(recording, (struct address_range){ mapping.pid, mapping.start, mapping.end });
+    side_records_read(&recording->side, &recording->perf);
     if (recording->perf.compressed)
         return fail(err, -ENOTSUP, TEXT("%s is compressed", path),
                     TEXT("record without -z, or unpack it with `perf inject -i %s -o NEW`", path));
@@ -105,63 +76,15 @@ void recording_close(struct recording *recording)
             munmap((void *)history->bytes, history->size);
     }
     arrfree(recording->histories);
-    arrfree(recording->generated);
+    side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
 }
 
-struct history *recording_history(struct recording *recording, const struct perf_sample *sample)
+void recording_prune(const struct recording *recording)
 {
-    for (size_t i = 0; sample->attr->use_clockid && i < arrlenu(recording->histories); i++) {
-        struct history *history = &recording->histories[i];
-        if (history->head.pid == sample->pid && history_covers(history, sample->time))
-            return history;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        char *path = recording_history_path(recording->path, recording->histories[i].head.pid);
+        history_prune(&recording->histories[i], path);
+        free(path);
     }
-    return NULL;
-}
-
-bool recording_is_generated(const struct recording *recording, pid_t pid, uint64_t address)
-{
-    for (size_t i = 0; i < arrlenu(recording->generated); i++) {
-        const struct address_range *range = &recording->generated[i];
-        if (range->pid == pid && address >= range->start && address < range->end)
-            return true;
-    }
-    return false;
-}
-
-int recording_check_replaceable(const char *path, struct error *err)
-{
-    char *directory = recording_directory(path);
-    DIR *entries = opendir(directory);
-    bool is_ours = entries || errno == ENOENT;
-    for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
-        is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
-                  !entry->d_name[strspn(entry->d_name, ".")];
-    if (entries)
-        closedir(entries);
-    if (!is_ours)
-        fail(err, -EEXIST, TEXT("%s is in the way, and is not a recording of yours", directory),
-             "move it, or record under another name with -o");
-    free(directory);
-    return is_ours ? 0 : -EEXIST;
-}
-
-void recording_remove(const char *path)
-{
-    char *directory = recording_directory(path);
-    unlink(path);
-    remove_tree(directory);
-    free(directory);
-}
-
-int recording_move(const char *from, const char *to, struct error *err)
-{
-    char *old_directory = recording_directory(from), *new_directory = recording_directory(to);
-    recording_remove(to);
-    int rc = 0;
-    if (rename(from, to) < 0 || (rename(old_directory, new_directory) < 0 && errno != ENOENT))
-        rc = fail_errno(err, "move the recording %s to %s", from, to);
-    free(old_directory);
-    free(new_directory);
-    return rc;
 }

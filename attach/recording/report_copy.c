@@ -3,14 +3,15 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/history/best_map.h"
 #include "attach/recording/invented_range.h"
 #include "attach/recording/jitdump.h"
+#include "attach/recording/samples.h"
 
 #define UNKNOWN_ALIAS ALIAS_START
 
 struct copier {
     struct recording *recording;
-    struct survey *survey;
     struct perf_writer writer;
     uint64_t next_alias;
     struct {
@@ -19,33 +20,32 @@ struct copier {
     } * aliases;
 };
 
-static void make_exact(struct copier *copier, struct history *history, uint64_t *address, uint64_t time)
+static void make_exact(struct copier *copier, struct symtab *map, const struct site *site)
 {
-    struct symtab *map = survey_map(copier->survey, copier->recording, history);
-    const struct code *code = history_find(history, *address, time);
-    if (!map_misnames(map, *address, code))
+    const struct code *code = site->code;
+    if (!site->is_generated || !best_map_misnames(map, *site->address, code))
         return;
     if (!code) {
-        *address = UNKNOWN_ALIAS;
+        *site->address = UNKNOWN_ALIAS;
         return;
     }
     uint64_t alias = hmget(copier->aliases, code);
     if (!alias) {
         alias = copier->next_alias;
-        copier->next_alias += code->load->size;
+        copier->next_alias += code->size;
         hmput(copier->aliases, code, alias);
-        map_add_name(map, alias, code->load->size, load_names(code->load), 0);
+        best_map_add(map, alias, code->size, load_names(code->load));
     }
-    *address = alias + (*address - code->load->start);
+    *site->address = alias + (*site->address - code->start);
 }
 
-static void make_sample_exact(struct copier *copier, struct perf_sample *sample)
+static void make_sample_exact(struct copier *copier, const struct sample *sample)
 {
-    struct history *history = recording_history(copier->recording, sample);
-    if (history && sample->ip)
-        make_exact(copier, history, sample->ip, sample->time);
-    for (size_t i = 0; history && i < sample->chain_size; i++)
-        make_exact(copier, history, &sample->chain[i], sample->time);
+    struct symtab *map = best_map_of(sample->history);
+    make_exact(copier, map, &sample->ip);
+    for (size_t i = 0; i < arrlenu(sample->sites); i++)
+        if (sample->sites[i].address != sample->ip.address)
+            make_exact(copier, map, &sample->sites[i]);
 }
 
 /* After --jitdump, perf.data names ELF files by their absolute paths, which a move has broken. */
@@ -67,26 +67,31 @@ static bool follow_move(struct copier *copier, const struct perf_event_header *r
     return altered;
 }
 
-int exact_copy_write(struct recording *recording, struct survey *survey, int fd)
+static void copy_other(void *context, const struct perf_event_header *record, size_t size)
 {
-    struct copier copier = {
-        recording, survey, { .fd = fd, .header = &recording->perf.header }, UNKNOWN_ALIAS + 1
-    };
-    for (size_t i = 0; i < survey->map_count; i++)
-        map_add_name(&survey->maps[i], UNKNOWN_ALIAS, 1, UNKNOWN_CODE, 0);
+    struct copier *copier = context;
+    if (!follow_move(copier, record))
+        perf_writer_add(&copier->writer, record, size);
+    add_invented_range(&copier->writer, record);
+}
+
+int report_copy_write(struct recording *recording, int fd)
+{
+    struct copier copier = { recording, { .fd = fd, .header = &recording->perf.header }, UNKNOWN_ALIAS + 1 };
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        best_map_add(best_map_of(&recording->histories[i]), UNKNOWN_ALIAS, 1, UNKNOWN_CODE);
 
     char *jit_directory = jitdump_directory(recording->path);
     bool is_exact = access(jit_directory, F_OK) == 0;
     free(jit_directory);
-    perf_reader_rewind(&recording->perf);
-    for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));) {
-        struct perf_sample sample;
-        if (!is_exact && perf_parse_sample(&recording->perf.header, record, &sample))
-            make_sample_exact(&copier, &sample);
-        if (!follow_move(&copier, record))
-            perf_writer_add(&copier.writer, record, recording->perf.record_size);
-        add_invented_range(&copier.writer, record);
+    struct samples *samples = samples_open(recording);
+    samples_pass_others(samples, copy_other, &copier);
+    for (const struct sample *sample; (sample = samples_next(samples));) {
+        if (sample->history && !is_exact)
+            make_sample_exact(&copier, sample);
+        perf_writer_add(&copier.writer, sample->record, sample->record->size);
     }
+    samples_close(samples);
     hmfree(copier.aliases);
     return perf_writer_finish(&copier.writer);
 }

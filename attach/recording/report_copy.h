@@ -1,7 +1,8 @@
 /* Copies a recording so that plain maps name all of it correctly. Where code shared its addresses with other
- * code, the copy has it at addresses of its own, which are added to the survey's maps. */
+ * code, the copy has it at addresses of its own, which are added to the histories' best maps. */
 #pragma once
 
-#include "attach/recording/sample_counts.h"
+#include "attach/recording/recording.h"
 
-int exact_copy_write(struct recording *recording, struct survey *survey, int fd);
+/* The samples have been counted. fd is an empty file. */
+int report_copy_write(struct recording *recording, int fd);

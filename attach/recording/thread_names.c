@@ -2,12 +2,11 @@
 
 #include "attach/base/collections.h"
 
-void thread_names_init(struct thread_names *threads, const struct native_names *side)
+void thread_names_init(struct thread_names *threads, const struct side_records *side)
 {
     *threads = (struct thread_names){ 0 };
     for (size_t i = 0; i < arrlenu(side->records); i++) {
-        const struct perf_event_header *record =
-            (const struct perf_event_header *)(side->bytes + side->records[i].offset);
+        const struct perf_event_header *record = side_record_at(side, i);
         const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK);
         pid_t tid = fork ? (pid_t)fork->tid : 0;
         struct thread_name entry = { side->records[i].time, NULL };

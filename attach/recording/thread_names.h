@@ -1,7 +1,7 @@
 /* The name of each thread through time. A new thread has its parent's name until it sets its own. */
 #pragma once
 
-#include "attach/recording/native_names.h"
+#include "attach/recording/side_records.h"
 
 struct thread_name {
     uint64_t since;
@@ -16,6 +16,6 @@ struct thread_names {
 };
 
 /* The names point into side, which must outlive them. */
-void thread_names_init(struct thread_names *threads, const struct native_names *side);
+void thread_names_init(struct thread_names *threads, const struct side_records *side);
 const char *thread_name_at(struct thread_names *threads, pid_t tid, uint64_t time);
 void thread_names_free(struct thread_names *threads);

@@ -24,7 +24,7 @@ static enum frame_kind guess_kind(const char *name)
 }
 
 /* The annotations are those of FlameGraph and of async-profiler. */
-static struct frame frame_of(struct profile *profile, const char *name)
+static struct profile_frame frame_of(struct profile *profile, const char *name)
 {
     static const char marks[] = "jik01";
     static const enum frame_kind kinds[] = { FRAME_JAVA, FRAME_INLINED, FRAME_KERNEL, FRAME_INTERPRETED,
@@ -33,8 +33,8 @@ static struct frame frame_of(struct profile *profile, const char *name)
     const char *mark = size > 4 && strncmp(name + size - 4, "_[", 2) == 0 && name[size - 1] == ']'
                            ? strchr(marks, name[size - 2])
                            : NULL;
-    return mark ? (struct frame){ profile_name(profile, name, size - 4), kinds[mark - marks] }
-                : (struct frame){ profile_name(profile, name, size), guess_kind(name) };
+    return mark ? (struct profile_frame){ profile_name(profile, name, size - 4), kinds[mark - marks] }
+                : (struct profile_frame){ profile_name(profile, name, size), guess_kind(name) };
 }
 
 /* Cuts the count off the line. Returns a negative number if there is none. */
@@ -54,7 +54,7 @@ static double take_count(char *line)
 int folded_read(struct profile *profile, enum side side, FILE *file, const char *name, struct error *err)
 {
     struct lines lines = { .file = file, .name = name };
-    struct frame *frames = NULL;
+    struct profile_frame *frames = NULL;
     int rc;
     for (char *line, *rest; (rc = lines_next(&lines, &line, err)) > 0;) {
         double samples = take_count(line);

@@ -46,7 +46,7 @@ static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name
     return child;
 }
 
-void profile_add(struct profile *profile, enum side side, const struct frame *frames, size_t depth,
+void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
                  double samples)
 {
     uint32_t node = 0;

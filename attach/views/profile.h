@@ -5,21 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The page knows these by their order. */
-enum frame_kind {
-    FRAME_JAVA, /* compiled, by an unknown compiler */
-    FRAME_C1,
-    FRAME_C2,
-    FRAME_INLINED,
-    FRAME_INTERPRETED,
-    FRAME_NATIVE,
-    FRAME_JVM,
-    FRAME_KERNEL,
-    FRAME_OTHER, /* threads, and the roots of broken stacks */
-    FRAME_KIND_COUNT,
-};
+#include "attach/recording/frame.h"
 
-struct frame {
+struct profile_frame {
     uint32_t name;
     enum frame_kind kind;
 };
@@ -53,7 +41,7 @@ void profile_free(struct profile *profile);
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
 /* frames has the root first. */
-void profile_add(struct profile *profile, enum side side, const struct frame *frames, size_t depth,
+void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
                  double samples);
 
 /* Orders siblings by name. Nothing may be added afterwards. */

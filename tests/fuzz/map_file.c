@@ -15,9 +15,9 @@ void make_seeds(void)
 static bool read_map(struct symtab *tab, const void *text, size_t size)
 {
     struct error err = { "" };
-    struct map_file_losses losses;
+    struct map_losses losses;
     FILE *file = memory_stream(text, size);
-    int rc = map_file_read(tab, file, "input", &losses, &err);
+    int rc = map_parse(tab, file, "input", &losses, &err);
     fclose(file);
     require(rc == 0 || strstr(err.cause, "input, line "));
     return rc == 0;

@@ -42,8 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bool loaded = attach_load_result(&reply, &result) && result == 0;
         require(attach_succeeded(&(struct attach_request){ "jcmd", { "JVMTI.agent_load a.so" } }, &reply) ==
                 loaded);
-        check_listing(listing_read_perfmap, reply.text);
-        check_listing(listing_read_codelist, reply.text);
+        check_listing(jcmd_parse_perfmap, reply.text);
+        check_listing(jcmd_parse_codelist, reply.text);
     }
     free(reply.bytes);
     return 0;

@@ -92,11 +92,11 @@ TEST(the_jvms_own_listings_get_our_names)
 {
     static struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
-    listing_read_perfmap(
+    jcmd_parse_perfmap(
         &tab, "0x0000000000001000 0x0000000000000010 I2C/C2I adapters(0xbb)\n"
               "0x0000000000002000 0x0000000000000020 p.R[] p.W$$Lambda/0x00007f855c000a08.run(int, p.A)\n"
               "0x0000000000003000 0x0000000000000030 long a\nffff 10 b.m0(long)\n");
-    listing_read_codelist(
+    jcmd_parse_codelist(
         &tab, "7 4 0 p.C.with space(Lp/X;)V [0x0000000000004000, 0x0000000000004100 - 0x0000000000004140]\n"
               "8 1 0 p.CutShort\n");
     ck_assert_str_eq(map_text(&tab, &(struct style){ .java_names = true }),

@@ -3,7 +3,7 @@
 #include "tests/unit/support.h"
 
 static struct symtab tab;
-static struct map_file_losses losses;
+static struct map_losses losses;
 static struct error err;
 
 static int read_map(const char *text)
@@ -11,7 +11,7 @@ static int read_map(const char *text)
     symtab_clear(&tab);
     symtab_init(&tab, SIZE_MAX);
     FILE *file = fmemopen((char *)text, strlen(text), "r");
-    int rc = map_file_read(&tab, file, "in.map", &losses, &err);
+    int rc = map_parse(&tab, file, "in.map", &losses, &err);
     fclose(file);
     return rc;
 }

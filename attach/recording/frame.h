@@ -1,0 +1,25 @@
+/* One named step of a stack. */
+#pragma once
+
+#include <stdint.h>
+
+/* The page knows these by their order. */
+enum frame_kind {
+    FRAME_JAVA, /* compiled, by an unknown compiler */
+    FRAME_C1,
+    FRAME_C2,
+    FRAME_INLINED,
+    FRAME_INTERPRETED,
+    FRAME_NATIVE,
+    FRAME_JVM,
+    FRAME_KERNEL,
+    FRAME_OTHER, /* threads, and the roots of broken stacks */
+    FRAME_KIND_COUNT,
+};
+
+struct frame {
+    const char *name; /* not escaped, if it comes from a file */
+    const char *file; /* the source of Java code, or the library of native code; "" if unknown */
+    uint32_t line;    /* 0 if unknown; known for the innermost frame at an address only */
+    enum frame_kind kind;
+};

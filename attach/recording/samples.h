@@ -1,0 +1,46 @@
+/* The one way through a recording's samples: each with its thread, its weight, and the code that stood at
+ * each of its addresses at its time. */
+#pragma once
+
+#include "attach/recording/frame.h"
+#include "attach/recording/recording.h"
+
+/* One address in a sample. Inlining can make several frames of it. */
+struct site {
+    uint64_t *address; /* within the sample's record */
+    struct code *code; /* NULL unless the history knows it */
+    bool is_generated; /* in the JVM's code cache, known or not */
+    bool in_kernel, is_caller;
+};
+
+/* Valid until the next one. The texts stay, at their addresses, until samples_close. */
+struct sample {
+    uint64_t time;
+    pid_t pid, tid;
+    const char *thread;
+    const struct perf_event_attr *event;
+    uint64_t weight; /* what it adds to a view's counts */
+
+    struct perf_event_header *record;
+    struct history *history; /* NULL if none covers it */
+    struct site ip;          /* its address is NULL if the event has none */
+    bool has_chain;
+    struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
+    struct frame *frames; /* an stb array, leaf first; empty without samples_name_frames */
+};
+
+struct samples;
+
+/* recording must outlive the result, and has one reader at a time. */
+struct samples *samples_open(struct recording *recording);
+void samples_close(struct samples *samples);
+
+/* Has each sample come with its frames. Call it before the first. */
+int samples_name_frames(struct samples *samples, struct error *err);
+
+/* Has the records between the samples passed to take, in their order. */
+typedef void other_record_handler(void *context, const struct perf_event_header *record, size_t size);
+void samples_pass_others(struct samples *samples, other_record_handler *take, void *context);
+
+/* In the order of the file. NULL at its end. */
+struct sample *samples_next(struct samples *samples);

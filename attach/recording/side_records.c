@@ -1,0 +1,64 @@
+#include "attach/recording/side_records.h"
+
+#include "attach/base/collections.h"
+
+static int compare_times(const void *a, const void *b)
+{
+    const struct side_record *first = a, *second = b;
+    return first->time == second->time ? COMPARE(first->offset, second->offset)
+                                       : COMPARE(first->time, second->time);
+}
+
+static bool describes_processes(const struct perf_event_header *record)
+{
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+        return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+    return record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+           record->type == PERF_RECORD_KSYMBOL || record->type == PERF_RECORD_BUILD_ID;
+}
+
+bool side_records_holds_java(const struct perf_mapping *mapping)
+{
+    return mapping->generated || strstr(mapping->path, "/jitted-");
+}
+
+static void note_generated(struct side_records *side, const struct perf_mapping *mapping)
+{
+    if (hmgeti(side->generated, mapping->pid) < 0)
+        hmput(side->generated, mapping->pid, (struct spans){ 0 });
+    spans_cover(&hmgetp(side->generated, mapping->pid)->value, mapping->start, mapping->end - mapping->start,
+                NULL, false);
+}
+
+void side_records_read(struct side_records *side, struct perf_reader *reader)
+{
+    *side = (struct side_records){ 0 };
+    for (const struct perf_event_header *record; (record = perf_reader_next(reader));) {
+        struct perf_mapping mapping;
+        side->lost += perf_parse_lost(record);
+        if (!describes_processes(record))
+            continue;
+        if (perf_parse_mapping(record, &mapping) && side_records_holds_java(&mapping))
+            note_generated(side, &mapping);
+        struct side_record place = { perf_record_time(&reader->header, record), arrlenu(side->bytes) };
+        arrput(side->records, place);
+        append_bytes(&side->bytes, record, record->size);
+        append_bytes(&side->bytes, "\0\0\0\0\0\0\0", -record->size & 7);
+    }
+    arrsort(side->records, compare_times);
+}
+
+bool side_records_is_generated(struct side_records *side, pid_t pid, uint64_t address)
+{
+    ptrdiff_t found = hmgeti(side->generated, pid);
+    return found >= 0 && spans_at(&side->generated[found].value, address);
+}
+
+void side_records_free(struct side_records *side)
+{
+    for (ptrdiff_t i = 0; i < hmlen(side->generated); i++)
+        spans_clear(&side->generated[i].value);
+    hmfree(side->generated);
+    arrfree(side->bytes);
+    arrfree(side->records);
+}

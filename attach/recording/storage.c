@@ -1,0 +1,61 @@
+#include "attach/recording/storage.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+char *recording_directory(const char *path)
+{
+    return must_format("%s.java", path);
+}
+
+char *recording_history_path(const char *path, pid_t pid)
+{
+    return must_format("%s.java/%d" HISTORY_SUFFIX, path, pid);
+}
+
+char *recording_old_path(const char *path)
+{
+    return must_format("%s.old", path);
+}
+
+int recording_check_replaceable(const char *path, struct error *err)
+{
+    char *directory = recording_directory(path);
+    DIR *entries = opendir(directory);
+    bool is_ours = entries || errno == ENOENT;
+    for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
+        is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
+                  !entry->d_name[strspn(entry->d_name, ".")];
+    if (entries)
+        closedir(entries);
+    if (!is_ours)
+        fail(err, -EEXIST, TEXT("%s is in the way, and is not a recording of yours", directory),
+             "move it, or record under another name with -o");
+    free(directory);
+    return is_ours ? 0 : -EEXIST;
+}
+
+void recording_remove(const char *path)
+{
+    char *directory = recording_directory(path);
+    unlink(path);
+    remove_tree(directory);
+    free(directory);
+}
+
+int recording_move(const char *from, const char *to, struct error *err)
+{
+    char *old_directory = recording_directory(from), *new_directory = recording_directory(to);
+    recording_remove(to);
+    int rc = 0;
+    if (rename(from, to) < 0 || (rename(old_directory, new_directory) < 0 && errno != ENOENT))
+        rc = fail_errno(err, "move the recording %s to %s", from, to);
+    free(old_directory);
+    free(new_directory);
+    return rc;
+}

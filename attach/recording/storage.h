@@ -1,0 +1,20 @@
+/* Where a recording lies: FILE, which is in perf's format, and FILE.java/, with what names its samples. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "attach/base/error.h"
+
+#define HISTORY_SUFFIX ".history"
+
+/* The caller frees these. */
+char *recording_directory(const char *path);
+char *recording_history_path(const char *path, pid_t pid);
+char *recording_old_path(const char *path); /* where a new recording puts the one before it */
+
+/* Fails if path.java is anything but a recording's directory. It could well be someone's source file. */
+int recording_check_replaceable(const char *path, struct error *err);
+
+/* Moves both parts, over whatever is at to. */
+int recording_move(const char *from, const char *to, struct error *err);
+void recording_remove(const char *path);

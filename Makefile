@@ -14,6 +14,9 @@ JDK = $(or $(if $(wildcard $(JAVA_HOME)/include/jvmti.h),$(JAVA_HOME)),$(shell \
 	dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")"))
 JDK_FLAGS = -isystem '$(JDK)/include' -isystem '$(JDK)/include/linux'
 
+# A recipe that starts with $(call show,VERB) prints a short line; with V=1 its command; with -s nothing.
+show = $(if $(filter 1,$(V)),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-5s %s\n' $(1) '$@';))
+
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS)
@@ -55,11 +58,11 @@ toolchain: $(filter deps,$(MAKECMDGOALS))
 # _FORTIFY_SOURCE imports symbols that musl lacks. Frame pointers let profiles pass through the agent.
 $(BUILD)/pic/%.o: %.c | toolchain
 	@mkdir -p $(@D)
-	$(COMPILE) -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-omit-frame-pointer -c $< -o $@
+	$(call show,CC)$(COMPILE) -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-omit-frame-pointer -c $< -o $@
 
 $(BUILD)/obj/%.o: %.c | toolchain
 	@mkdir -p $(@D)
-	$(COMPILE) -c $< -o $@
+	$(call show,CC)$(COMPILE) -c $< -o $@
 
 $(BUILD)/pic/agent/jvmti/%.o: FILE_FLAGS = $(JDK_FLAGS)
 %/agent/copies.o: FILE_FLAGS = -DAGENT_BUILD='"$(AGENT_BUILD)"'
@@ -74,17 +77,17 @@ $(BUILD)/obj/attach/views/html.o: $(PAGE_FILES)
 # nodelete: the JVM closes the library after a load that returns an error, while our threads may be running.
 # noexecstack: otherwise the JVM loads it at a safepoint.
 $(BUILD)/libperfmap.so: $(AGENT_OBJECTS) agent/exports.map
-	$(CC) $(CFLAGS) -shared -Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-z,noexecstack \
+	$(call show,LINK)$(CC) $(CFLAGS) -shared -Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-z,noexecstack \
 		-Wl,--version-script=agent/exports.map $(LDFLAGS) $(AGENT_OBJECTS) -pthread -ldl -o $@
 
 $(BUILD)/perf-java: $(TOOL_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+	$(call show,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
 man: $(MAN_PAGES)
 
 $(BUILD)/man/%: docs/man/%.scd | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	$(SCDOC) <$< >$@
+	$(call show,MAN)$(SCDOC) <$< >$@
 
 # perf-java carries its own copy of the agent. The one in LIBDIR is for -agentpath and jattach.
 install: all

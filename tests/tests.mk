@@ -14,7 +14,7 @@ FIXTURES := $(addprefix $(BUILD)/tests/,impostor libguest.so classes/built other
 
 $(BUILD)/unit/%.o: %.c | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(UNIT_FLAGS) -c $< -o $@
+	$(call show,CC)$(CC) $(UNIT_FLAGS) -c $< -o $@
 
 $(BUILD)/unit/attach/client/embedded_agent.o: $(AGENT)
 $(BUILD)/unit/attach/views/html.o: $(PAGE_FILES)
@@ -22,25 +22,25 @@ $(BUILD)/unit/attach/views/html.o: $(PAGE_FILES)
 $(BUILD)/unit/attach/base/collections.o: FILE_FLAGS = -fno-sanitize=shift
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS)
-	$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
+	$(call show,LINK)$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
 		$(CHECK_LIBS) $(TOOL_LIBS) -pthread -o $@
 
 $(BUILD)/tests/impostor: tests/e2e/fixtures/impostor.c | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O1 $< -o $@
+	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@
 
 $(BUILD)/tests/libguest.so: tests/e2e/fixtures/guest.c | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -Wno-missing-prototypes -O1 -shared -fPIC $< -o $@
+	$(call show,CC)$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -Wno-missing-prototypes -O1 -shared -fPIC $< -o $@
 
 $(BUILD)/tests/classes/built: $(wildcard tests/java/*.java) | toolchain
 	@mkdir -p $(@D)
-	'$(JDK)/bin/javac' -nowarn -Xlint:-options -source 8 -target 8 -d $(@D) $^
+	$(call show,JAVAC)'$(JDK)/bin/javac' -nowarn -Xlint:-options -source 8 -target 8 -d $(@D) $^
 	@touch $@
 
 # The agent as another version would be: the same code under another build id.
 $(BUILD)/tests/other/libperfmap.so: $(AGENT_FILES) | toolchain
-	$(MAKE) --no-print-directory BUILD=$(@D) AGENT_BUILD=other CFLAGS=-O0 $@
+	@$(MAKE) --no-print-directory BUILD=$(@D) AGENT_BUILD=other CFLAGS=-O0 $@
 
 fixtures: all $(FIXTURES)
 
@@ -48,14 +48,14 @@ unit-tests: $(BUILD)/unit-tests
 	$<
 
 test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
-	@SHIP='$(SHIP)' tests/run '$(BUILD)' $(JDKS)
+	@SHIP='$(SHIP)' NO_SKIPS='$(NO_SKIPS)' tests/run '$(BUILD)' $(JDKS)
 
 bench: fixtures $(BUILD)/tests/stopwatch
 	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' tests/bench/run $(ONLY)
 
 $(BUILD)/tests/stopwatch: tests/bench/stopwatch.c | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O2 $< -o $@
+	$(call show,CC)$(CC) $(BASE_FLAGS) -O2 $< -o $@
 
 include tests/soak/soak.mk tests/fuzz/fuzz.mk
 
@@ -66,6 +66,7 @@ format:
 	clang-format -i $(C_FILES)
 
 lint: | toolchain
+	tests/check-layout
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
 	tests/page/lint

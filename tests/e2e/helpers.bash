@@ -46,9 +46,12 @@ fail() {
     return 1
 }
 
-# bats ignores the status of a command that starts with "!".
+# refute COMMAND...: it answers no, which is status 1. Any other status is an error, such as grep's for a missing
+# file. bats ignores the status of a command that starts with "!".
 refute() {
-    if "$@"; then fail "expected to fail: $*"; fi
+    local answer=0
+    "$@" || answer=$?
+    [ $answer = 1 ] || fail "status $answer, wanted 1 from: $*"
 }
 
 # await COMMAND...: until it succeeds, for a minute at most.

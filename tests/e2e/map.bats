@@ -107,7 +107,9 @@ load helpers
 
 @test "jattach loads the library with perf-map-agent's options; a data dump writes the map again" {
     start_idle
-    refute jattach "$PID" load "$AGENT" true bogus
+    run jattach "$PID" load "$AGENT" true bogus
+    [ "$status" != 0 ]
+    grep -q "unknown agent option 'bogus'" jvm.log
     jattach "$PID" load "$AGENT" true unfoldall,msig,sourcepos
     grep -q ' LIdle;::work(J)J(Idle.java:[0-9]*)$' "$MAP"
     rm "$MAP"

@@ -81,7 +81,8 @@ assert_printed_stack() {
     assert_printed_stack
     perf script -i perf.data --max-stack 1000 -F ip,sym >samples
     [ "$(perl -00 -ne '$whole++ if (() = /Stacks\.descend/g) == 200 && /Stacks\.main/; END { print $whole }' samples)" -gt 100 ]
-    refute grep -q STACK_USER <(perf evlist -v -i perf.data)
+    perf evlist -v -i perf.data | grep CALLCHAIN >events
+    refute grep -q STACK_USER events
 }
 
 @test "stacks pass through native code, and back into Java" {

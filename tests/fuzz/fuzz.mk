@@ -11,13 +11,13 @@ FUZZ_UNUSED := $(addprefix attach/,capture/launch.c capture/record% client/agent
 FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%)
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)))
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)) tests/unit/fake_jvm.c)
 
 .PHONY: fuzz
 
 $(FUZZ_BUILD)/%.o: %.c | toolchain
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(BASE_FLAGS) -MMD -MP -O$(FUZZ_OPTIMIZE) -gline-tables-only -fno-omit-frame-pointer \
+	$(call show,CC)$(FUZZ_CC) $(BASE_FLAGS) -MMD -MP -O$(FUZZ_OPTIMIZE) -gline-tables-only -fno-omit-frame-pointer \
 		$(FUZZ_SANITIZE) -fsanitize=fuzzer-no-link $(FILE_FLAGS) -c $< -o $@
 
 $(FUZZ_BUILD)/attach/views/html.o: $(PAGE_FILES)
@@ -29,11 +29,11 @@ $(FUZZ_BUILD)/attach/base/lines.o: FILE_FLAGS = -DLINE_SIZE_MAX=65536
 
 $(FUZZ_BUILD)/library.a: $(FUZZ_OBJECTS)
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(call show,AR)$(AR) rcs $@ $^
 
 # support.c stands in for the two calls by which an input could choose a process or a file.
 $(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(addprefix $(FUZZ_BUILD)/,tests/fuzz/%.o tests/fuzz/support.o library.a)
-	$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=mapped_file_open $^ \
+	$(call show,LINK)$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=mapped_file_open $^ \
 		$(TOOL_LIBS) -o $@
 
 fuzz: $(FUZZ_PROGRAMS)

@@ -12,12 +12,12 @@ fixtures: $(addprefix $(BUILD)/tests/,check-map redefiner.jar)
 
 $(BUILD)/tests/check-map: tests/soak/check_map.c tests/soak/map_check.c tests/soak/map_check.h | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O2 $(filter %.c,$^) -o $@
+	$(call show,LINK)$(CC) $(BASE_FLAGS) -O2 $(filter %.c,$^) -o $@
 
 # Only a manifest: the class is on the tests' class path.
 $(BUILD)/tests/redefiner.jar: tests/soak/redefiner.mf | toolchain
 	@mkdir -p $(@D)
-	'$(JDK)/bin/jar' cfm $@ $<
+	$(call show,JAR)'$(JDK)/bin/jar' cfm $@ $<
 
 soak: fixtures
 	@status=0; for jdk in $(JDKS); do \
@@ -26,10 +26,10 @@ soak: fixtures
 
 $(BUILD)/race/%.o: %.c | toolchain
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -MMD -MP -O1 -g -fsanitize=thread -c $< -o $@
+	$(call show,CC)$(CC) $(BASE_FLAGS) -MMD -MP -O1 -g -fsanitize=thread -c $< -o $@
 
 $(BUILD)/race-test: $(RACE_OBJECTS)
-	$(CC) -fsanitize=thread $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write \
+	$(call show,LINK)$(CC) -fsanitize=thread $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write \
 		-Wl,--wrap=vm_describe_method $^ $(CHECK_LIBS) -pthread -o $@
 
 # Older TSan runtimes cannot start with 32 bits of address randomisation. Containers may forbid setarch -R.

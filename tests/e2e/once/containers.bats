@@ -101,7 +101,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     start_idle
     assert_maps_idle
     cp "$MAP" old.map
-    refute cp /dev/zero "/proc/$PID/root/tmp/filler"
+    fails_with "No space left" cp /dev/zero "/proc/$PID/root/tmp/filler"
     fails_with "No space left on device; free some space" "$PERF_JAVA" map --inline "$PID"
     cmp old.map "/proc/$PID/root$MAP"
     "$PERF_JAVA" map -o new.map "$PID"

@@ -25,11 +25,6 @@ assert_good_recording() {
     share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^java;' out.folded
 }
 
-# Without the native frames, whose names depend on the files of this machine.
-java_stacks() {
-    perl -ne '$sum{$1} += $2 if /;(Churn\.main;.*Phase\d+\.\w+) (\d+)$/; END { print "$_ $sum{$_}\n" for sort keys %sum }'
-}
-
 no_history_thread() {
     ! grep -qs 'perfmap history' "/proc/$JVM"/task/*/comm
 }
@@ -137,12 +132,15 @@ no_history_thread() {
 }
 
 @test "stacks that outrun the copy or the kernel's limit are counted" {
-    DEPTH=200 start_busy -XX:+PreserveFramePointer
+    local limit
+    limit=$(sysctl -n kernel.perf_event_max_stack)
+    [ "$limit" -le 4000 ] || skip "needs a kernel.perf_event_max_stack that a Java stack can outgrow"
+    DEPTH=$((limit + 100)) start_busy -XX:+PreserveFramePointer
     run "$PERF_JAVA" flame -d 0.3 --stacks copy --stack-size 1k -o out.folded "$PID"
     [[ $(account 'truncated stacks') -gt 100 && $output = *"raise --stack-size"* ]]
     share_at_least 97 '^java;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
-    run "$PERF_JAVA" record -d 0.3 "$PID"
-    [[ $(account 'cut by max depth') -gt 100 || $(sysctl -n kernel.perf_event_max_stack) -gt 200 ]]
+    run "$PERF_JAVA" record -d 0.3 --stacks fp "$PID"
+    [[ $(account 'cut by max depth') -gt 100 ]]
     "$PERF_JAVA" flame -d 0.3 --stacks none -o out.folded "$PID"
     share_at_least 90 '^java;Stacks\.leaf' '^java;' out.folded
 }
@@ -220,13 +218,9 @@ no_history_thread() {
     fails_with "bad.folded, line 2" "$PERF_JAVA" flame -i bad.folded
 }
 
-@test "a stored recording of each format version opens whole; a damaged one opens in part" {
-    command -v perf >/dev/null || skip "needs perf"
-    for sample in "$SOURCE"/tests/recordings/v*; do
-        rm -rf copy
-        cp -r "$sample" copy
-        "$PERF_JAVA" flame -i copy/perf.data -o - | java_stacks | diff - "$sample/java-stacks"
-    done
+@test "a damaged recording opens in part, and one from a later version is refused" {
+    need_perf
+    cp -r "$SOURCE/tests/recordings/v1" copy
     printf x | dd of="$(echo copy/perf.data.java/*)" bs=1 seek=$(($(stat -c %s copy/perf.data.java/*) - 2000)) conv=notrunc status=none
     truncate -s "$(($(stat -c %s copy/perf.data) * 3 / 4))" copy/perf.data
     run "$PERF_JAVA" flame -i copy/perf.data -o -

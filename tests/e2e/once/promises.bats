@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# What a release has promised: stored recordings open, and scripts go on working. The lists in tests/promises
+# only ever grow.
+
+load ../helpers
+
+PROMISES=$SOURCE/tests/promises
+
+promised() {
+    grep -v '^#' "$PROMISES/$1"
+}
+
+# assert_kept LIST FILE: each line of the list is a line of the file.
+assert_kept() {
+    promised "$1" >wanted
+    [ -s wanted ]
+    refute grep -vxFf "$2" wanted
+}
+
+# Without the native frames, whose names depend on the files of this machine.
+java_stacks() {
+    perl -ne '$sum{$1} += $2 if /;(Churn\.main;.*Phase\d+\.\w+) (\d+)$/; END { print "$_ $sum{$_}\n" for sort keys %sum }'
+}
+
+samples_by_thread() {
+    perl -ne '$sum{$1} += $2 if /^([^;]*).* (\d+)$/; END { print "$_ $sum{$_}\n" for sort keys %sum }'
+}
+
+@test "a stored recording of each format version opens whole, with the same stacks" {
+    need_perf
+    for sample in "$SOURCE"/tests/recordings/v*; do
+        rm -rf copy
+        cp -r "$sample" copy
+        LITTER+=("/tmp/perf-$(basename copy/perf.data.java/*.history .history).map")
+        "$PERF_JAVA" flame -i copy/perf.data -o out.folded 2>flame.log
+        [ ! -s flame.log ]
+        java_stacks <out.folded | diff - "$sample/java-stacks"
+        samples_by_thread <out.folded | diff - "$sample/threads"
+        "$PERF_JAVA" report -i copy/perf.data -- --stdio --no-children -g none | grep -q 'Phase[0-9]*\.'
+    done
+}
+
+@test "each released command still takes each of its options" {
+    for command in $(promised options | cut -d' ' -f1 | uniq); do
+        "$PERF_JAVA" "$command" --help | grep -oP '^ +\K(-\w, )?--[a-z-]+( [A-Z]+\b)?' | sed "s/^/$command /; s/ [A-Z]\+$/ VALUE/"
+    done >found
+    assert_kept options found
+}
+
+@test "the agent still takes each released option" {
+    start_idle
+    while read -r option; do
+        "$PERF_JAVA" attach "$PID" load "$AGENT" true "$option" >/dev/null || fail "refused: $option"
+    done < <(promised agent-options)
+    fails_with "load failed" sh -c "'$PERF_JAVA' attach $PID load '$AGENT' true nosuch >/dev/null"
+}
+
+# json_keys COMMAND: lines such as "check findings.id string".
+json_keys() {
+    jq -r --arg command "$1" 'paths as $path | "\($command) \($path | map(strings) | join(".")) \(getpath($path) | type)"'
+}
+
+@test "JSON still has each released key with its type, and check each finding" {
+    start_idle
+    "$PERF_JAVA" map "$PID"
+    "$PERF_JAVA" list --json | jq "map(select(.pid == $PID))" | json_keys list >found
+    "$PERF_JAVA" check --json "$PID" >check.json || true
+    json_keys check <check.json >>found
+    jq -r '"finding " + .findings[].id' check.json >>found
+    assert_kept json found
+}
+
+@test "each released exit status still holds" {
+    need_perf
+    start_java "${STACKS[@]}" Stacks 120 3
+    echo 'a;b 1' >in.folded
+    echo '10 10 name' >in.map
+    while read -r wanted line; do
+        eval "run \"\$PERF_JAVA\" $line" </dev/null
+        [ "$status" = "$wanted" ] || fail "status $status, wanted $wanted from: $line"
+    done < <(promised exit-statuses)
+}

@@ -1,0 +1,144 @@
+#include "tests/unit/fake_recording.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/shared/clock.h"
+#include "attach/history/writer.h"
+#include "attach/perf/writer.h"
+#include "tests/unit/support.h"
+
+#define METHOD_SIZE 0x100
+
+static struct perf_header header;
+static struct perf_writer perf;
+static struct history_writer history;
+
+uint64_t fake_time(unsigned time)
+{
+    return 100 * SECOND + time * MILLISECOND;
+}
+
+static uint64_t ids_of(pid_t tid)
+{
+    return (uint64_t)tid << 32 | FAKE_PID;
+}
+
+static void put_record(uint32_t type, const void *body, size_t size)
+{
+    struct perf_event_header head = { type, PERF_RECORD_MISC_USER, (uint16_t)(sizeof(head) + size) };
+    perf_writer_add(&perf, &head, sizeof(head));
+    perf_writer_add(&perf, body, size);
+}
+
+void fake_recording_begin(void)
+{
+    struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(attr),
+                                    .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                                   PERF_SAMPLE_CALLCHAIN,
+                                    .sample_id_all = 1,
+                                    .use_clockid = 1 };
+    perf_header_add_event(&header, (const char *)&attr, sizeof(attr), NULL, 0);
+    perf = (struct perf_writer){ open("perf.data", O_WRONLY | O_CREAT, 0600), &header };
+    ck_assert_int_eq(mkdir("perf.data.java", 0700), 0);
+    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, FAKE_PID, .began = fake_time(0) };
+    ck_assert_int_eq(
+        history_writer_open(&history, TEXT("perf.data.java/%d.history", FAKE_PID), &head, UINT64_MAX), 0);
+
+    struct {
+        uint64_t fields[4];
+        char path[8];
+        uint64_t trailer[2];
+    } mapping = { { ids_of(FAKE_PID), FAKE_CODE_CACHE_START, FAKE_CODE_CACHE_END - FAKE_CODE_CACHE_START },
+                  "//anon" };
+    put_record(PERF_RECORD_MMAP, &mapping, sizeof(mapping));
+    fake_thread_name(0, FAKE_PID, "main");
+}
+
+static void put_history(uint32_t type, unsigned time, const void *payload, size_t size)
+{
+    struct wire_head *record = must_calloc(1, wire_record_size((uint32_t)size));
+    *record = (struct wire_head){ .size = (uint32_t)size, .type = type, .time = fake_time(time) };
+    memcpy(record + 1, payload, size);
+    history_write(&history, record);
+    free(record);
+}
+
+void fake_method(unsigned time, uint64_t start, const char *name, const char *callee)
+{
+    struct {
+        struct wire_load load;
+        char names[64];
+        struct inline_scope scopes[2];
+        struct inline_range ranges[2];
+        uint8_t code[METHOD_SIZE];
+    } payload = { { start, METHOD_SIZE, CODE_COMPILED, 4, time == 0, 0, sizeof(payload.names), 2, 2, 2,
+                    METHOD_SIZE },
+                  .scopes = { { 0, 0 }, { 1, 0 } },
+                  .ranges = { { 0x10, 0, 3 }, { 0x20, callee != NULL, 7 } } };
+    snprintf(payload.names, sizeof(payload.names), "%s%cRoot.java%c%s%cCallee.java", name, 0, 0,
+             callee ? callee : "", 0);
+    for (size_t i = 0; i < METHOD_SIZE; i++)
+        payload.code[i] = (uint8_t)i;
+    put_history(WIRE_LOAD, time, &payload, sizeof(payload));
+}
+
+void fake_unload(unsigned time, uint64_t start)
+{
+    put_history(WIRE_UNLOAD, time, &start, sizeof(start));
+}
+
+void fake_replayed_stub(uint64_t start, uint32_t size, const char *name)
+{
+    history_write_name(&history, (struct wire_load){ start, size, CODE_STUB, .replayed = true }, fake_time(0),
+                       name);
+}
+
+uint64_t fake_marker(const char *name)
+{
+    return history_invent_address(&history, name, CODE_MARKER);
+}
+
+void fake_thread_start(unsigned time, pid_t tid)
+{
+    uint64_t fork[] = { ids_of(FAKE_PID), (uint64_t)FAKE_PID << 32 | (uint64_t)tid, fake_time(time),
+                        ids_of(tid), fake_time(time) };
+    put_record(PERF_RECORD_FORK, fork, sizeof(fork));
+}
+
+void fake_thread_name(unsigned time, pid_t tid, const char *name)
+{
+    struct {
+        uint64_t ids;
+        char name[16];
+        uint64_t trailer[2];
+    } record = { ids_of(tid), "", { ids_of(tid), fake_time(time) } };
+    snprintf(record.name, sizeof(record.name), "%s", name);
+    put_record(PERF_RECORD_COMM, &record, sizeof(record));
+}
+
+void fake_loss(uint64_t count)
+{
+    uint64_t lost[] = { 0, count, 0, 0 };
+    put_record(PERF_RECORD_LOST, lost, sizeof(lost));
+}
+
+void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t count)
+{
+    uint64_t sample[32] = { addresses[0], ids_of(tid), fake_time(time), count + 1,
+                            (uint64_t)PERF_CONTEXT_USER };
+    memcpy(sample + 5, addresses, count * sizeof(*addresses));
+    put_record(PERF_RECORD_SAMPLE, sample, (5 + count) * sizeof(*sample));
+}
+
+struct recording *fake_recording_open(void)
+{
+    static struct recording recording;
+    struct error err;
+    history_write_end(&history, END_FINISHED, fake_time(99000));
+    ck_assert(history_writer_close(&history) == 0 && perf_writer_finish(&perf) == 0 && close(perf.fd) == 0);
+    ck_assert_msg(recording_open(&recording, "perf.data", &err) == 0, "%s", err.cause);
+    return &recording;
+}

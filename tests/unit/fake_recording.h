@@ -1,0 +1,32 @@
+/* Writes the recording "perf.data", of one JVM, and opens it. Times are in milliseconds. */
+#pragma once
+
+#include "attach/recording/recording.h"
+
+#define FAKE_PID 4242
+#define FAKE_CODE_CACHE_START 0x1000
+#define FAKE_CODE_CACHE_END 0x9000
+
+uint64_t fake_time(unsigned time);
+
+/* Its one thread, FAKE_PID, is called "main". */
+void fake_recording_begin(void);
+
+/* 0x100 bytes of C2 code, each holding its offset. With a callee, that is inlined at [0x10, 0x20), from line
+ * 7 of Callee.java; the bytes before are line 3 of Root.java. */
+void fake_method(unsigned time, uint64_t start, const char *name, const char *callee);
+void fake_unload(unsigned time, uint64_t start);
+void fake_replayed_stub(uint64_t start, uint32_t size, const char *name);
+uint64_t fake_marker(const char *name);
+
+void fake_thread_start(unsigned time, pid_t tid);
+void fake_thread_name(unsigned time, pid_t tid, const char *name);
+void fake_loss(uint64_t count);
+
+/* The addresses of the user's stack, leaf first. */
+#define fake_sample(time, tid, ...)                                                                          \
+    fake_sample_of(time, tid, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / 8)
+void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t count);
+
+/* Stays open until the test ends. */
+struct recording *fake_recording_open(void);

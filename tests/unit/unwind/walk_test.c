@@ -1,0 +1,140 @@
+/* The fake JVM's call frame information is x86-64's only if this program is. */
+#ifdef __x86_64__
+
+#include "attach/history/history.h"
+#include "tests/unit/fake_jvm.h"
+#include "tests/unit/support.h"
+
+#define CALLERS "shop.Cart.add call_stub+2 native+56"
+
+static struct fake_jvm jvm;
+static uint64_t stack[FAKE_STACK_WORDS];
+static uint64_t sample_time = 2;
+
+static void start(bool has_pointers)
+{
+    if (jvm.java) {
+        fake_jvm_end(&jvm);
+        free(jvm.names);
+    }
+    fake_jvm_fill(&jvm.memory);
+    fake_jvm_start(&jvm, has_pointers);
+    memcpy(stack, fake_stack, sizeof(stack));
+}
+
+static void describe(FILE *out, uint64_t address)
+{
+    static const char *const blobs[] = { "compiled", "interpreter", "stub", "call_stub" };
+    size_t block = (address - AT(blocks)) / sizeof(struct block);
+    if (address < INVENTED_START) {
+        fprintf(out, "%s+%u ", address < AT(blocks) ? "native" : blobs[block],
+                (unsigned)(address - (address < AT(blocks) ? AT(native) : CODE(block))));
+        return;
+    }
+    struct history history;
+    struct error err;
+    fflush(jvm.history.file);
+    ck_assert_int_eq(history_parse(&history, jvm.names, jvm.names_size, "names", &err), 0);
+    fprintf(out, "%s ", load_names(history_find(&history, address, 0)->load));
+    history_free(&history);
+}
+
+/* The frames, leaf first, of a thread whose stack is copied from slot top up to end; then how the walk ended.
+ */
+static const char *frames_within(uint64_t ip, size_t top, uint64_t bp, size_t end)
+{
+    static const char *const ends[] = { "whole", "broken", "truncated" };
+    static struct walk walk;
+    static char text[512];
+    struct fake_registers registers = { CODE(CALL_STUB) + 2, AT(method), bp, SLOT(top), ip, SLOT(13) };
+    enum walk_end result =
+        fake_jvm_walk(&walk, jvm.java, sample_time, &registers, stack + top, (end - top) * sizeof(*stack));
+    FILE *out = fmemopen(text, sizeof(text), "w");
+    for (size_t i = 0; i < walk.depth; i++)
+        describe(out, walk.frames[i]);
+    fputs(ends[result], out);
+    fclose(out);
+    return text;
+}
+
+static const char *frames_at(uint64_t ip, size_t top, uint64_t bp)
+{
+    return frames_within(ip, top, bp, FAKE_STACK_WORDS);
+}
+
+TEST(a_walk_passes_through_every_kind_of_frame_in_both_layouts)
+{
+    for (int has_pointers = 0; has_pointers < 2; has_pointers++) {
+        start(has_pointers);
+        ck_assert_str_eq(frames_at(PUSHING_FUNCTION, 0, SLOT(2)),
+                         "native+0 stub+3 compiled+10 " CALLERS " whole");
+        ck_assert_str_eq(frames_at(LINKING_FUNCTION, 0, SLOT(0)),
+                         "native+16 stub+3 compiled+10 " CALLERS " whole");
+    }
+}
+
+TEST(a_compiled_frame_has_the_same_callers_at_each_instruction)
+{
+    start(true);
+    ck_assert_str_eq(frames_at(CODE(COMPILED), 7, SLOT(11)), "compiled+0 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 1, 6, SLOT(11)), "compiled+1 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 5, 4, 0), "compiled+5 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 10, 4, 0), "compiled+10 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 14, 6, 0), "compiled+14 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 16, 7, SLOT(11)), "compiled+16 " CALLERS " whole");
+}
+
+TEST(a_stub_has_the_same_callers_before_and_after_its_push)
+{
+    start(true);
+    ck_assert_str_eq(frames_at(CODE(STUB), 3, SLOT(11)), "stub+0 compiled+10 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(STUB) + 1, 2, SLOT(11)), "stub+1 compiled+10 " CALLERS " whole");
+}
+
+TEST(an_interpreted_frame_is_named_before_it_is_linked_and_not_after_it_is_gone)
+{
+    start(true);
+    ck_assert_str_eq(frames_at(METHOD_ENTRY + 1, 13, SLOT(14)), CALLERS " whole");
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
+    ck_assert_str_eq(frames_at(BYTECODES + 1, 12, SLOT(14)), "interpreter+97 call_stub+2 native+56 whole");
+}
+
+TEST(a_deoptimised_caller_shows_where_it_made_its_call)
+{
+    start(true);
+    stack[3] = CODE(COMPILED) + 64;
+    stack[4] = CODE(COMPILED) + 10;
+    ck_assert_str_eq(frames_at(PUSHING_FUNCTION, 0, SLOT(2)),
+                     "native+0 stub+3 compiled+10 " CALLERS " whole");
+}
+
+TEST(a_short_copy_is_truncated_and_a_false_return_address_is_broken)
+{
+    start(true);
+    ck_assert_str_eq(frames_within(PUSHING_FUNCTION, 0, SLOT(2), 7), "native+0 stub+3 compiled+10 truncated");
+    stack[12] = 0x12345678;
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.add broken");
+}
+
+TEST(freed_code_walks_for_the_samples_of_its_time_only)
+{
+    start(true);
+    ck_assert_uint_eq(fake_jvm_announce(&jvm, 1, CODE(COMPILED), CODE_COMPILED).tier, 4);
+    fake_jvm_announce(&jvm, 10, CODE(COMPILED), UINT8_MAX);
+    jvm.memory.blocks[COMPILED].used = 0;
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 5, 4, 0), "compiled+5 " CALLERS " whole");
+    sample_time = 11;
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 5, 4, 0), "compiled+5 broken");
+}
+
+TEST(a_method_is_named_anew_after_a_collection)
+{
+    start(true);
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
+    memcpy(jvm.memory.symbols[1].body, "pay", 3);
+    jvm.memory.collections++;
+    sample_time++;
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
+}
+
+#endif

@@ -21,7 +21,7 @@ void make_seeds(void)
 
 static bool read_side(struct profile *profile, enum side side, const void *text, size_t size)
 {
-    struct error err = { "" };
+    struct error err = { 0 };
     FILE *file = memory_stream(text, size);
     int rc = folded_read(profile, side, file, "input", &err);
     fclose(file);

@@ -14,7 +14,7 @@ void make_seeds(void)
 
 static bool read_map(struct symtab *tab, const void *text, size_t size)
 {
-    struct error err = { "" };
+    struct error err = { 0 };
     struct map_losses losses;
     FILE *file = memory_stream(text, size);
     int rc = map_parse(tab, file, "input", &losses, &err);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,6 +35,12 @@ static void set_up_child(const struct subprocess_setup *setup)
 {
     if (setup->dies_with_us)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
+    struct rlimit limit;
+    if (setup->file_size_limit && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        setup->file_size_limit < limit.rlim_cur) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){ setup->file_size_limit, limit.rlim_max });
+        signal(SIGXFSZ, SIG_IGN);
+    }
     if (setup->own_group || setup->on_terminal)
         setsid();
     if (setup->on_terminal)

@@ -11,11 +11,12 @@
 #define TO_NULL (-1)
 
 struct subprocess_setup {
-    int fds[4];       /* what becomes the child's 0 to 3 */
+    int fds[5];       /* what becomes the child's 0 to 4 */
     bool own_group;   /* so that Ctrl-C does not reach it */
     bool on_terminal; /* fds[0] becomes its controlling terminal */
     bool dies_with_us;
-    int gate; /* if not 0, the child waits for a byte here before it runs the program */
+    uint64_t file_size_limit; /* if not 0, a write beyond it fails */
+    int gate;                 /* if not 0, the child waits for a byte here before it runs the program */
 };
 
 /* Appends copies of the words up to NULL to *words, an stb array for free_strings. */

@@ -13,36 +13,26 @@
  */
 #define LAST_SAMPLES_TIME (30 * MILLISECOND)
 
-/* Nothing older than this is still on its way from the agent, or waiting in perf's buffers. */
+/* After a read of this size, the agent probably has more than its socket could hold. */
+#define MORE_WAITING_SIZE 65536
+
+/* Nothing older than this is still on its way from the agent, or waiting in a buffer of samples. */
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
-
-/* NULL, with the reason in err, if the JVM's memory or layout cannot be read. */
-static struct java_process *open_java(struct jvm *jvm, struct history_writer *history, struct error *err)
-{
-    struct vm_layout layout;
-    struct vm_structs *structs = jvm_structs(jvm);
-    const char *missing = structs ? vm_layout_load(&layout, structs) : NULL;
-    if (!structs)
-        fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
-             "run as root, with CAP_SYS_PTRACE");
-    else if (missing)
-        fail(err, -ENOTSUP,
-             TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing), NULL);
-    return structs && !missing ? java_process_create(jvm->memory, &layout, history) : NULL;
-}
 
 int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
                        struct error *err)
 {
     struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
-                                 recorded->jvm.process.start_time, clock_now() };
+                                 recorded->jvm.process.start_time, sample_clock_now() };
+    recorded->clock_shift = process_clock_shift(&recorded->jvm.process);
+    struct vm_layout layout;
     char *file = recording_history_path(path, head.pid);
     int rc = history_writer_open(&recorded->history, file, &head, history_limit);
     if (rc < 0)
         fail(err, rc, TEXT("cannot create %s: %s", file, strerror(-rc)), "write elsewhere with -o");
-    else
-        recorded->java = open_java(&recorded->jvm, &recorded->history, &recorded->unwalkable);
+    else if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
+        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history);
     free(file);
     return rc;
 }
@@ -62,6 +52,7 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
     struct recorded_jvm *recorded = context;
     struct wire_load *load = load_of(record);
     uint64_t number = record->size == sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
+    record->time -= (uint64_t)recorded->clock_shift;
     if (record->type == WIRE_STATUS) {
         agent_read_status(record, &recorded->status);
     } else if (record->type == WIRE_END && number > END_FINISHED && number < END_LIMIT) {
@@ -107,18 +98,18 @@ bool recorded_jvm_listen(struct recorded_jvm *recorded)
         note_hang_up(recorded);
     else if (recorded->hang_up_time && clock_now() >= recorded->hang_up_time)
         inbox_close(&recorded->channel);
-    return got > 0;
+    return got >= MORE_WAITING_SIZE;
 }
 
 void recorded_jvm_tick(struct recorded_jvm *recorded)
 {
-    uint64_t now = clock_now();
+    uint64_t now = sample_clock_now();
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
     if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
     /* A build can start hundreds of JVMs, and each holds descriptors. */
     if (recorded->end == END_JVM_EXIT && recorded->history.file &&
-        now > recorded->hang_up_time + 2 * SECOND) {
+        clock_now() > recorded->hang_up_time + 2 * SECOND) {
         recorded_jvm_end(recorded);
         jvm_close(&recorded->jvm);
     }
@@ -161,7 +152,7 @@ int recorded_jvm_end(struct recorded_jvm *recorded)
 {
     inbox_close(&recorded->channel);
     if (recorded->history.file)
-        history_write_end(&recorded->history, recorded->end, clock_now());
+        history_write_end(&recorded->history, recorded->end, sample_clock_now());
     java_process_free(recorded->java);
     recorded->java = NULL;
     return history_writer_close(&recorded->history);

@@ -3,6 +3,7 @@
 
 #include "agent/shared/symtab.h"
 #include "attach/base/inbox.h"
+#include "attach/capture/cpu_meter.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/unwind/java_process.h"
 
@@ -15,6 +16,8 @@ struct recorded_jvm {
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;
+    int64_t clock_shift; /* of the agent's times */
+    struct cpu_meter cpu;
 };
 
 /* jvm is open. Creates the history within the recording at path. */
@@ -24,10 +27,10 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t
 /* A record_handler. */
 int recorded_jvm_take(void *context, struct wire_head *record, struct error *err);
 
-/* Takes what has arrived, up to a point. Returns true if there may be more. */
+/* Takes what has arrived, up to a point. Returns true if more is likely to be waiting. */
 bool recorded_jvm_listen(struct recorded_jvm *recorded);
 
-/* Called about every second. */
+/* Called about twice a second. */
 void recorded_jvm_tick(struct recorded_jvm *recorded);
 
 /* For a JVM without the agent: its own lists of code, from before and after, as the whole history. */

@@ -14,8 +14,8 @@
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
 #include "attach/recording/storage.h"
+#include "attach/unwind/walk.h"
 
-#define START_ATTEMPTS_MAX 50
 #define LISTING_TIMEOUT (10 * SECOND)
 
 static int make_room(struct recorder *recorder, struct error *err)
@@ -59,9 +59,8 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
         return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
     if (copies && obstacle)
         arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
-    recorder->chose_to_copy = *mode == STACKS_AUTO && copies && !obstacle;
     if (*mode == STACKS_AUTO)
-        *mode = recorder->chose_to_copy ? STACKS_COPY : STACKS_FP;
+        *mode = copies && !obstacle ? STACKS_COPY : STACKS_FP;
     if (*mode == STACKS_FP && !keeps_frame_pointers)
         arrput(recorder->notes,
                must_format("without -XX:+PreserveFramePointer, Java stacks will break or skip frames"));
@@ -146,10 +145,8 @@ static void end_jvm(struct recorder *recorder, struct recorded_jvm *recorded)
     pid_t pid = recorded->jvm.pid;
     if (recorder->listing)
         finish_listing(recorder, recorded);
-    int rc = recorded_jvm_end(recorded);
-    if (rc < 0)
-        arrput(recorder->notes, must_format("the code history of JVM %d could not be written to its end: %s",
-                                            pid, strerror(-rc)));
+    cpu_meter_add_to(&recorded->cpu, &recorder->facts.cpu);
+    recorder_note_write(recorder, recorded_jvm_end(recorded));
     if (recorded->status.error) {
         arrput(recorder->notes, must_format("JVM %d has no Java names: %s", pid, recorded->status.message));
         char *path = recording_history_path(recorder->temporary, pid);
@@ -173,27 +170,9 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     return rc;
 }
 
-/* An ordinary user may be refused the kernel's part of the stacks, or the locked memory for copies.
- * Returns false if there is nothing more to do without. */
-static bool ask_for_less(struct recorder *recorder)
-{
-    struct error ignored;
-    if (recorder->sampling.stacks != STACKS_NONE && !recorder->sampling.user_only)
-        return recorder->sampling.user_only = true;
-    if (!recorder->chose_to_copy)
-        return false;
-    recorder->sampling.stacks = STACKS_AUTO;
-    return choose_stacks(recorder, false, "perf may not copy stacks for this user (run as root)", &ignored) ==
-           0;
-}
-
 int recorder_run(struct recorder *recorder, struct error *err)
 {
-    int rc, attempts = 0;
-    do {
-        unlink(recorder->temporary);
-        rc = recorder_loop(recorder, err);
-    } while ((rc == -EAGAIN && ++attempts < START_ATTEMPTS_MAX) || (rc == -EACCES && ask_for_less(recorder)));
+    int rc = recorder_loop(recorder, err);
     if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
         close_fd(&recorder->launch->directory.listener);
     if (rc < 0)
@@ -205,7 +184,8 @@ int recorder_run(struct recorder *recorder, struct error *err)
             recorder->notes,
             must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "
                         "has a /tmp of its own, start it first and record it by pid"));
-    return put_in_place(recorder, err);
+    recorder->facts.is_discarded = recorder->facts.samples == 0 && access(recorder->path, F_OK) == 0;
+    return recorder->facts.is_discarded ? 0 : put_in_place(recorder, err);
 }
 
 void recorder_close(struct recorder *recorder)

@@ -1,11 +1,20 @@
-/* Makes a recording: perf samples, each JVM's agent sends its history, and stack copies are walked as they
- * come. It is written under a temporary name, so that a failed attempt displaces nothing. */
+/* Makes a recording: a source samples, each JVM's agent sends its history, and stack copies are walked as
+ * they come. It is written under a temporary name, so that a failed attempt displaces nothing. */
 #pragma once
 
 #include "attach/capture/launch.h"
 #include "attach/capture/recorded_jvm.h"
-#include "attach/capture/stack_rewriter.h"
-#include "attach/perf/record_command.h"
+#include "attach/sampling/source.h"
+
+/* How a recording went, beyond what its files tell. */
+struct recording_facts {
+    struct source_facts source;
+    uint64_t samples, throttled;
+    bool is_clock;          /* the first event counts CPU time, and so cpu.sampled does */
+    struct cpu_use cpu;     /* of the JVMs */
+    struct error early_end; /* its code is 0 if the recording ran its course */
+    bool is_discarded;      /* it was empty, so the earlier one has stayed */
+};
 
 struct recorder {
     /* Set by the caller. */
@@ -17,13 +26,12 @@ struct recorder {
 
     char **notes; /* an stb array of what the user should know; the caller may take them at any time */
 
-    bool chose_to_copy;
+    struct recording_facts facts;
+
     char *temporary;
     struct recorded_jvm **jvms;
     struct symtab *listing; /* of a JVM that takes no agent, from before the recording */
     struct launch *launch;
-    struct perf_record perf;
-    struct stack_rewriter *rewriter;
 };
 
 /* One of these two comes first. jvm is taken over. Call recorder_close in any case. */
@@ -32,7 +40,7 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
                     struct error *err);
 
 /* Records until the duration is over, the target ends, or the user interrupts. Then puts the recording in
- * place, and keeps an earlier one as .old. */
+ * place, and keeps an earlier one as .old. Succeeds if sampling began; facts tell the rest. */
 int recorder_run(struct recorder *recorder, struct error *err);
 
 void recorder_close(struct recorder *recorder);

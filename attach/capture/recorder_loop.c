@@ -2,42 +2,61 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
+#include "attach/base/output_file.h"
 #include "attach/base/waiting.h"
+#include "attach/capture/stack_rewriter.h"
+#include "attach/process/own_limits.h"
+#include "attach/recording/storage.h"
 
-#define POLL_TIME (20 * MILLISECOND)
-#define PERF_START_TIMEOUT (60 * SECOND)
-#define PERF_FINISH_TIMEOUT (600 * SECOND)
+#define TICK_INTERVAL (SECOND / 2)
 
-/* Events of the last code that was sampled are still on their way when perf stops. */
+/* Events of the last code that was sampled are still on their way when sampling stops. */
 #define LAST_EVENTS_TIME (50 * MILLISECOND)
-
-/* Reads from one agent before perf's stream gets its turn again. */
-#define READS_IN_A_ROW 64
+#define LAST_EVENTS_INTERVAL (10 * MILLISECOND)
 
 struct loop {
     struct recorder *recorder;
-    struct perf_record *perf;
+    struct source *source;
+    struct stack_rewriter *rewriter;
+    struct native_namer *namer;
     struct pollfd *fds;
-    uint64_t began, stopped, next_tick; /* 0 until then */
-    bool stream_ended, interrupted;
+    uint64_t began, stopped, next_tick; /* stopped is 0 until then */
+    bool source_has_ended;
+    bool agent_has_more;
 };
 
-static struct java_process *find_java(void *context, pid_t pid)
+void recorder_note_write(struct recorder *recorder, int rc)
 {
-    struct recorded_jvm **jvms = ((struct recorder *)context)->jvms;
-    for (size_t i = 0; i < arrlenu(jvms); i++)
-        if (jvms[i]->jvm.pid == pid)
-            return jvms[i]->java;
+    if (rc < 0 && !recorder->facts.early_end.code)
+        fail(&recorder->facts.early_end, rc,
+             TEXT("cannot write all of %s: %s", recorder->path, strerror(-rc)), output_remedy(rc));
+}
+
+/* The latest JVM first, since a pid can come round again. */
+static struct java_process *note_sample(void *context, const struct perf_sample *sample)
+{
+    struct loop *loop = context;
+    struct recorded_jvm **jvms = loop->recorder->jvms;
+    for (size_t i = arrlenu(jvms); i-- > 0;) {
+        if (jvms[i]->jvm.pid != sample->pid)
+            continue;
+        if (sample->attr == &loop->source->header->events[0].attr)
+            cpu_meter_count(&jvms[i]->cpu, sample->time, sample->period);
+        return jvms[i]->java;
+    }
     return NULL;
 }
 
-static void accept_agents(struct recorder *recorder)
+static void take_record(void *context, const struct perf_event_header *record, size_t size)
 {
+    stack_rewriter_take(context, record, size);
+}
+
+static void accept_agents(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
     pid_t pid;
     for (int fd; (fd = launch_accept(recorder->launch, &pid)) >= 0;) {
         struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
@@ -46,6 +65,8 @@ static void accept_agents(struct recorder *recorder)
         jvm_peek(&recorded->jvm, pid, &err); /* says that it is still starting */
         recorded->jvm.pid = pid;
         arrput(recorder->jvms, recorded);
+        if (!loop->stopped)
+            cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
         bool walks = recorder->sampling.stacks == STACKS_COPY;
         if (recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, &err) < 0) {
             arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
@@ -59,179 +80,182 @@ static void accept_agents(struct recorder *recorder)
     }
 }
 
+static void read_cpu_times(const struct recorder *recorder)
+{
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        cpu_meter_read(&recorder->jvms[i]->cpu, &recorder->jvms[i]->jvm.process);
+}
+
 static void stop(struct loop *loop)
 {
-    if (!loop->stopped)
-        loop->stopped = clock_now();
-    perf_record_stop(loop->perf);
-}
-
-static void watch(struct loop *loop, int fd)
-{
-    if (fd >= 0)
-        arrput(loop->fds, ((struct pollfd){ .fd = fd, .events = POLLIN }));
-}
-
-static void wait_for_work(struct loop *loop)
-{
-    struct recorder *recorder = loop->recorder;
-    arrclear(loop->fds);
-    watch(loop, loop->perf->ready);
-    watch(loop, recorder->launch ? recorder->launch->directory.listener : -1);
-    watch(loop, recorder->rewriter && !loop->stream_ended ? recorder->rewriter->reader.in.fd : -1);
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-        watch(loop, recorder->jvms[i]->channel.fd);
-    if (wait_for(loop->fds, arrlenu(loop->fds), clock_now() + POLL_TIME) != -EINTR)
+    if (loop->stopped)
         return;
-    if (recorder->launch)
-        launch_pass_interrupt(recorder->launch);
-    interrupt_signal = 0;
-    loop->interrupted = true;
-    stop(loop);
+    loop->stopped = clock_now();
+    read_cpu_times(loop->recorder);
+    loop->source->stop(loop->source);
 }
 
-static bool is_readable(const struct loop *loop, int fd)
+/* One read from each, so that the rings never wait long. */
+static void listen_to_agents(void *context)
 {
-    for (size_t i = 0; i < arrlenu(loop->fds); i++)
-        if (loop->fds[i].fd == fd)
-            return loop->fds[i].revents != 0;
-    return false;
-}
-
-static void note_start(struct loop *loop)
-{
-    char byte;
-    if (read(loop->perf->ready, &byte, 1) == 1)
-        loop->began = clock_now();
-    close_fd(&loop->perf->ready);
-    if (loop->began && !loop->stopped && loop->recorder->launch)
-        launch_release(loop->recorder->launch);
-}
-
-/* The events come first, so that each sample finds the code that it is in. */
-static void take_input(struct loop *loop)
-{
-    struct recorder *recorder = loop->recorder;
-    if (recorder->launch && is_readable(loop, recorder->launch->directory.listener))
-        accept_agents(recorder);
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
-        struct recorded_jvm *recorded = recorder->jvms[i];
-        bool is_due = is_readable(loop, recorded->channel.fd) || recorded->hang_up_time ||
-                      recorded->channel.start < recorded->channel.end;
-        for (int reads = 0; is_due && reads < READS_IN_A_ROW && recorded_jvm_listen(recorded);)
-            reads++;
-    }
-    if (recorder->rewriter && is_readable(loop, recorder->rewriter->reader.in.fd)) {
-        ssize_t got = inbox_fill(&recorder->rewriter->reader.in);
-        loop->stream_ended = got <= 0 && got != -EAGAIN;
-        stack_rewriter_run(recorder->rewriter);
-        if (recorder->rewriter->reader.cut)
-            recorder->rewriter->reader.in.start = recorder->rewriter->reader.in.end;
-        if (recorder->rewriter->writer.error || recorder->rewriter->reader.cut)
-            stop(loop);
+    struct loop *loop = context;
+    loop->agent_has_more = false;
+    for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++) {
+        struct recorded_jvm *recorded = loop->recorder->jvms[i];
+        enum wire_end before = recorded->end;
+        loop->agent_has_more |= recorded_jvm_listen(recorded);
+        if (recorded->end != before && loop->began && !loop->stopped)
+            cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
     }
 }
 
-static uint64_t size_so_far(const struct recorder *recorder)
-{
-    struct stat status;
-    return stat(recorder->temporary, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
-/* Returns true once perf has ended. */
-static bool look_around(struct loop *loop, uint64_t now)
+/* The agents do not wake us: a JVM that warms up would do so a thousand times a second. Returns true if a
+ * ring is filling up. */
+static bool wait_for_work(struct loop *loop)
 {
     struct recorder *recorder = loop->recorder;
-    if (recorder->launch)
-        launch_reap_orphans(recorder->launch, loop->perf->pid);
-    bool target_ended = recorder->launch
-                            ? launch_has_ended(recorder->launch)
-                            : recorder->jvms[0]->end == END_JVM_EXIT && recorder->jvms[0]->channel.fd < 0;
-    if (target_ended || (loop->began && recorder->duration && now - loop->began >= recorder->duration))
+    size_t rings = loop->source_has_ended ? 0 : arrlenu(loop->source->fds);
+    arrclear(loop->fds);
+    for (size_t i = 0; i < rings; i++)
+        arrput(loop->fds, loop->source->fds[i]);
+    arrput(loop->fds,
+           ((struct pollfd){ recorder->launch ? recorder->launch->directory.listener : -1, POLLIN }));
+
+    uint64_t pause = loop->source_has_ended ? LAST_EVENTS_INTERVAL : loop->source->interval;
+    uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
+             end = loop->began + recorder->duration;
+    int ready = wait_for(loop->fds, arrlenu(loop->fds),
+                         recorder->duration && !loop->stopped && end < deadline ? end : deadline);
+    if (ready == -EINTR) {
+        if (recorder->launch)
+            launch_pass_interrupt(recorder->launch);
+        interrupt_signal = 0;
         stop(loop);
-    if (loop->began && now >= loop->next_tick) {
-        loop->next_tick = now + SECOND;
-        for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-            recorded_jvm_tick(recorder->jvms[i]);
-        if (recorder->progress && !loop->stopped)
-            recorder->progress(now - loop->began, size_so_far(recorder));
     }
-    if (!perf_record_has_ended(loop->perf) || (recorder->rewriter && !loop->stream_ended))
-        return false;
-    stop(loop);
-    return now - loop->stopped >= LAST_EVENTS_TIME;
+    if (recorder->launch)
+        accept_agents(loop);
+    return ready > (arrlast(loop->fds).revents != 0);
 }
 
-static int explain_no_start(const struct loop *loop, struct error *err)
+static void take_samples(struct loop *loop)
 {
-    return loop->interrupted ? fail(err, -EINTR, "interrupted before perf had started", NULL)
-                             : perf_record_explain(loop->perf, err);
+    struct error err;
+    if (loop->source_has_ended)
+        return;
+    int rc = loop->source->pass_on(loop->source, take_record, loop->rewriter, &err);
+    if (rc < 0)
+        loop->recorder->facts.early_end = err;
+    loop->source_has_ended = rc <= 0;
 }
 
-static int run(struct loop *loop, struct error *err)
+static void tick(struct loop *loop, uint64_t now)
 {
-    uint64_t start = clock_now();
-    for (uint64_t next_look = 0;;) {
-        wait_for_work(loop);
-        if (is_readable(loop, loop->perf->ready))
-            note_start(loop);
-        take_input(loop);
-        uint64_t now = clock_now();
-        if (now < next_look)
-            continue;
-        next_look = now + POLL_TIME / 2;
-        if (look_around(loop, now))
-            return loop->began ? 0 : explain_no_start(loop, err);
-        if (!loop->began && now - start > PERF_START_TIMEOUT)
-            return fail(err, -ETIMEDOUT, "perf record did not start within a minute", "try it by hand");
-        if (loop->stopped && now > loop->stopped + PERF_FINISH_TIMEOUT) {
-            arrput(loop->recorder->notes,
-                   must_format("perf record did not finish within ten minutes, and was killed"));
-            return 0;
+    struct recorder *recorder = loop->recorder;
+    loop->next_tick = now + TICK_INTERVAL;
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        recorded_jvm_tick(recorder->jvms[i]);
+        recorder_note_write(recorder, recorder->jvms[i]->history.error);
+    }
+    stack_rewriter_flush(loop->rewriter);
+    if (loop->stopped)
+        return;
+    read_cpu_times(recorder);
+    if (recorder->progress)
+        recorder->progress(now - loop->began, loop->rewriter->writer.head.data.size);
+}
+
+static bool target_has_ended(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
+    if (recorder->launch) {
+        launch_reap_orphans(recorder->launch, loop->source->child);
+        return launch_has_ended(recorder->launch);
+    }
+    struct recorded_jvm *recorded = recorder->jvms[0];
+    return recorded->channel.fd < 0 &&
+           (recorded->end == END_JVM_EXIT || process_refresh(&recorded->jvm.process) < 0);
+}
+
+static void run(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
+    take_samples(loop);
+    loop->began = clock_now();
+    loop->next_tick = loop->began + TICK_INTERVAL / 4;
+    read_cpu_times(recorder);
+    if (recorder->launch)
+        launch_release(recorder->launch);
+    for (uint64_t now = 0; !loop->source_has_ended || now < loop->stopped + LAST_EVENTS_TIME;) {
+        /* Events go first only while the rings have room, so that a sample finds the code that it is in. */
+        if (wait_for_work(loop))
+            take_samples(loop);
+        listen_to_agents(loop);
+        now = clock_now();
+        recorder_note_write(recorder, loop->rewriter->writer.error);
+        if (recorder->facts.early_end.code || target_has_ended(loop) ||
+            (recorder->duration && now - loop->began >= recorder->duration))
+            stop(loop);
+        take_samples(loop);
+        if (loop->source_has_ended) {
+            stop(loop);
+            native_namer_flush(loop->namer);
         }
+        if (now >= loop->next_tick)
+            tick(loop, now);
     }
 }
 
-static int start_rewriter(struct recorder *recorder, struct error *err)
+static int start_rewriter(struct loop *loop, struct error *err)
 {
-    int file = open(recorder->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const char *temporary = loop->recorder->temporary;
+    int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
-        return fail_errno(err, "create %s", recorder->temporary);
-    recorder->rewriter = stack_rewriter_create(recorder->perf.stream, file);
-    recorder->rewriter->find_java = find_java;
-    recorder->rewriter->context = recorder;
+        return fail(err, -errno, TEXT("cannot create %s: %s", temporary, strerror(errno)),
+                    output_remedy(-errno));
+    loop->rewriter = stack_rewriter_create(loop->source->header, file);
+    loop->rewriter->note_sample = note_sample;
+    loop->rewriter->context = loop;
+    loop->rewriter->namer = loop->namer;
     return 0;
 }
 
-static void finish_rewriter(struct recorder *recorder)
+static void finish_samples(struct loop *loop)
 {
+    struct recorder *recorder = loop->recorder;
+    struct stack_rewriter *rewriter = loop->rewriter;
+    recorder->facts.samples = rewriter->samples;
+    recorder->facts.throttled = rewriter->throttled;
+    recorder->facts.is_clock = perf_is_clock(&loop->source->header->events[0].attr);
+    if (rewriter->precise)
+        arrput(recorder->notes,
+               must_format(
+                   "the stacks of a precise event cannot be walked; leave out its :p, or use --stacks fp"));
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
-            native_code_cache_files(&recorder->rewriter->native, recorder->jvms[i]->jvm.pid);
-    int rc = stack_rewriter_finish(recorder->rewriter);
-    recorder->rewriter = NULL;
-    if (rc < 0)
-        arrput(recorder->notes, must_format("the recording ended early, as %s could not be written: %s",
-                                            recorder->path, strerror(-rc)));
+            native_code_cache_files(&rewriter->native, recorder->jvms[i]->jvm.pid);
+    recorder_note_write(recorder, stack_rewriter_finish(rewriter));
 }
 
 int recorder_loop(struct recorder *recorder, struct error *err)
 {
-    struct loop loop = { recorder, &recorder->perf };
-    pid_t target = recorder->launch ? recorder->launch->pid : recorder->jvms[0]->jvm.pid;
-    int rc = perf_record_start(loop.perf, &recorder->sampling, target, recorder->temporary, err);
-    if (rc == 0 && recorder->sampling.stacks == STACKS_COPY)
-        rc = start_rewriter(recorder, err);
-    if (rc == 0)
-        rc = run(&loop, err);
-    if (recorder->rewriter)
-        finish_rewriter(recorder);
-    /* When the target ends first, perf ends its own child with SIGTERM, and passes that on. */
-    if (rc == 0 && loop.perf->status != 0 && loop.perf->status != 128 + SIGTERM) {
-        perf_record_explain(loop.perf, err);
-        arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(err)));
+    struct loop loop = { recorder };
+    struct source_setup setup = { &recorder->sampling,
+                                  recorder->launch ? recorder->launch->pid : recorder->jvms[0]->jvm.pid,
+                                  recorder->launch != NULL, listen_to_agents, &loop };
+    char *names = recording_names_path(recorder->temporary);
+    int rc = native_namer_start(&loop.namer, names, err); /* before the source raises our priority */
+    free(names);
+    if (rc == 0 && (rc = source_start(&loop.source, &setup, err)) == 0 &&
+        (rc = start_rewriter(&loop, err)) == 0) {
+        recorder->facts.source = loop.source->facts;
+        run(&loop);
+        own_priority_restore();
+        finish_samples(&loop);
     }
-    perf_record_close(loop.perf);
+    if (loop.source)
+        loop.source->close(loop.source);
+    if (loop.namer)
+        recorder_note_write(recorder, native_namer_finish(loop.namer));
     arrfree(loop.fds);
     return rc;
 }

@@ -3,17 +3,41 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/perf/features.h"
 #include "attach/recording/invented_range.h"
+#include "attach/recording/stored_names.h"
+#include "attach/symbols/kernel.h"
 
-struct stack_rewriter *stack_rewriter_create(int stream, int file)
+struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int file)
 {
     struct stack_rewriter *rewriter = must_calloc(1, sizeof(*rewriter));
-    perf_reader_from_pipe(&rewriter->reader, stream);
-    rewriter->writer = (struct perf_writer){ file, &rewriter->reader.header,
-                                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
+    rewriter->header = header;
+    rewriter->writer = (struct perf_writer){ file, header, true };
     rewriter->walk.machine = &x86_64_machine;
     rewriter->walk.native = &rewriter->native;
     return rewriter;
+}
+
+/* A caller's address follows its call, and so lies in the next function if the call never returns. */
+static inline void name_address(struct stack_rewriter *rewriter, const struct perf_sample *sample,
+                                uint64_t address, bool in_kernel, bool is_caller)
+{
+    const struct java_process *java = rewriter->walk.java;
+    bool is_java =
+        !in_kernel && (address >= INVENTED_START || (java && code_cache_holds(&java->cache, address)));
+    if (rewriter->namer && !is_java)
+        native_namer_note(rewriter->namer, &rewriter->native, in_kernel ? KERNEL_PID : sample->pid,
+                          address - is_caller, sample->time);
+}
+
+/* With PEBS the instruction pointer and the stack come from different instants, which would mislead the walk.
+ */
+static enum walk_end keep_leaf(struct stack_rewriter *rewriter, const struct perf_sample *sample)
+{
+    rewriter->precise++;
+    if (sample->ip && !sample->in_kernel)
+        rewriter->walk.frames[rewriter->walk.depth++] = *sample->ip;
+    return WALK_BROKEN;
 }
 
 /* Returns the invented address of the root that says why the stack ends early, or 0. */
@@ -23,73 +47,94 @@ static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sa
     walk->depth = 0;
     if (!sample->registers || !sample->chain)
         return 0;
-    walk->java = rewriter->find_java(rewriter->context, sample->pid);
     walk->pid = sample->pid;
     walk->time = sample->time;
-    enum walk_end end = walk_sample(walk, sample);
+    enum walk_end end = sample->attr->precise_ip ? keep_leaf(rewriter, sample) : walk_sample(walk, sample);
+    for (size_t i = 0; i < walk->depth; i++)
+        if (i < 2 || walk->frames[i] != walk->frames[i - 1])
+            name_address(rewriter, sample, walk->frames[i], false, i > 0);
     if (end == WALK_WHOLE || !walk->java || walk->java->cache.heap_count == 0)
         return 0;
     return history_invent_address(walk->java->history, end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK,
                                   CODE_MARKER);
 }
 
-static void rewrite_sample(struct stack_rewriter *rewriter, struct perf_event_header *record,
-                           struct perf_sample *sample)
+static void rewrite_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                           const struct perf_sample *sample)
 {
     const struct walk *walk = &rewriter->walk;
-    uint64_t root = walk_stack(rewriter, sample);
-    const char *start = (const char *)record, *end = start + record->size;
-    const char *chain_end =
-        (const char *)(sample->chain ? sample->chain + sample->chain_size : sample->user_part);
-    size_t kept =
-        record->size - (size_t)((const char *)sample->user_part_end - (const char *)sample->user_part);
-    size_t added = walk->depth ? 1 + walk->depth + (root != 0) : 0;
-    if (kept + added * sizeof(uint64_t) > PERF_RECORD_SIZE_MAX)
+    uint64_t root = walk_stack(rewriter, sample), *copy = rewriter->record;
+    const uint64_t *start = (const uint64_t *)record, *end = start + record->size / 8;
+    const uint64_t *chain_end = sample->chain ? sample->chain + sample->chain_size : sample->user_part;
+    size_t kept = (size_t)((end - start) - (sample->user_part_end - sample->user_part));
+    size_t added = walk->depth || root ? 1 + walk->depth + (root != 0) : 0;
+    if (kept + added > COUNT_OF(rewriter->record))
         added = 0;
 
+    uint64_t *out = mempcpy(copy, start, (size_t)(chain_end - start) * 8);
     if (added) {
-        sample->chain[-1] += added;
+        copy[sample->chain - start - 1] += added;
         /* So that the time in the interpreter goes to the method that it was running. */
-        if (sample->ip && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
-            walk->frames[0] >= INVENTED_START)
-            *sample->ip = walk->frames[0];
+        if (sample->ip && !sample->in_kernel && walk->depth && walk->frames[0] >= INVENTED_START)
+            copy[sample->ip - start] = walk->frames[0];
+        *out++ = (uint64_t)PERF_CONTEXT_USER;
+        out = mempcpy(out, walk->frames, walk->depth * 8);
+        out = mempcpy(out, &root, root ? 8 : 0);
     }
-    char *out = mempcpy(rewriter->record, start, (size_t)(chain_end - start));
-    if (added) {
-        out = mempcpy(out, &(uint64_t){ (uint64_t)PERF_CONTEXT_USER }, sizeof(uint64_t));
-        out = mempcpy(out, walk->frames, walk->depth * sizeof(uint64_t));
-        out = mempcpy(out, &root, root ? sizeof(root) : 0);
-    }
-    out = mempcpy(out, chain_end, (size_t)((const char *)sample->user_part - chain_end));
-    out = mempcpy(out, sample->user_part_end, (size_t)(end - (const char *)sample->user_part_end));
-    uint16_t size = (uint16_t)(out - (char *)rewriter->record);
-    memcpy((char *)rewriter->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
-    perf_writer_add(&rewriter->writer, rewriter->record, size);
+    out = mempcpy(out, chain_end, (size_t)(sample->user_part - chain_end) * 8);
+    out = mempcpy(out, sample->user_part_end, (size_t)(end - sample->user_part_end) * 8);
+    uint16_t size = (uint16_t)((out - copy) * 8);
+    memcpy((char *)copy + offsetof(struct perf_event_header, size), &size, sizeof(size));
+    perf_writer_add(&rewriter->writer, copy, size);
 }
 
-void stack_rewriter_run(struct stack_rewriter *rewriter)
+static void take_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                        const struct perf_sample *sample)
 {
-    for (struct perf_event_header *record; (record = perf_reader_take(&rewriter->reader));) {
-        struct perf_sample sample;
-        if (record->type == PERF_RECORD_SAMPLE && record->size % 8 == 0 &&
-            perf_parse_sample(&rewriter->reader.header, record, &sample) &&
-            sample.attr->sample_type & PERF_SAMPLE_STACK_USER) {
-            rewrite_sample(rewriter, record, &sample);
-            continue;
-        }
-        native_code_note(&rewriter->native, record);
-        perf_writer_add(&rewriter->writer, record, rewriter->reader.record_size);
-        add_invented_range(&rewriter->writer, record);
+    if (rewriter->samples++ == 0 || sample->time < rewriter->first_time)
+        rewriter->first_time = sample->time;
+    if (sample->time > rewriter->last_time)
+        rewriter->last_time = sample->time;
+    rewriter->walk.java = rewriter->note_sample ? rewriter->note_sample(rewriter->context, sample) : NULL;
+    for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack);)
+        name_address(rewriter, sample, *stack.address, stack.in_kernel, stack.is_caller);
+    if (sample->attr->sample_type & PERF_SAMPLE_STACK_USER)
+        rewrite_sample(rewriter, record, sample);
+    else
+        perf_writer_add(&rewriter->writer, record, record->size);
+}
+
+void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_event_header *record, size_t size)
+{
+    struct perf_sample sample;
+    if (record->size % 8 == 0 && perf_parse_sample(rewriter->header, record, &sample)) {
+        take_sample(rewriter, record, &sample);
+        return;
     }
+    rewriter->throttled += record->type == PERF_RECORD_THROTTLE;
+    native_code_note(&rewriter->native, record);
+    perf_writer_add(&rewriter->writer, record, size);
+    add_invented_range(&rewriter->writer, record);
+}
+
+/* Without these marks, perf would hold the whole file in memory to sort it. */
+void stack_rewriter_flush(struct stack_rewriter *rewriter)
+{
+    const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+    perf_writer_add(&rewriter->writer, &round, sizeof(round));
+    perf_writer_flush(&rewriter->writer);
+    if (rewriter->namer)
+        native_namer_flush(rewriter->namer);
 }
 
 int stack_rewriter_finish(struct stack_rewriter *rewriter)
 {
-    native_code_add_build_ids(&rewriter->native, &rewriter->reader.header);
+    perf_features_add_build_id(rewriter->header, KERNEL_FILE, kernel_build_id(), true);
+    native_code_add_build_ids(&rewriter->native, rewriter->header);
+    perf_features_set_sample_times(rewriter->header, rewriter->first_time, rewriter->last_time);
     int rc = perf_writer_finish(&rewriter->writer);
     close(rewriter->writer.fd);
     native_code_free(&rewriter->native);
-    perf_reader_close(&rewriter->reader);
     free(rewriter);
     return rc;
 }

@@ -1,27 +1,37 @@
-/* Turns perf's stream of samples with stack copies into a perf.data of ordinary call chains. */
+/* Takes a source's records, in order of time, into a perf.data. A sample's copy of the stack becomes an
+ * ordinary call chain, and its native addresses go to the namer. */
 #pragma once
 
-#include "attach/perf/reader.h"
+#include "attach/capture/native_namer.h"
 #include "attach/perf/writer.h"
 #include "attach/unwind/walk.h"
 
 struct stack_rewriter {
-    struct perf_reader reader;
+    /* Hears of each sample, and gives the JVM that it is from, or NULL. */
+    struct java_process *(*note_sample)(void *context, const struct perf_sample *sample);
+    void *context;
+    struct native_namer *namer; /* borrowed; may be NULL */
+
+    uint64_t samples, first_time, last_time;
+    uint64_t throttled; /* times that the kernel paused an event that took too long */
+    uint64_t precise;   /* samples that could not be walked for that reason */
+
+    struct perf_header *header;
     struct perf_writer writer;
     struct native_code native;
     struct walk walk;
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
-
-    /* The JVM with this pid, or NULL. */
-    struct java_process *(*find_java)(void *context, pid_t pid);
-    void *context;
 };
 
-/* Takes over both descriptors. */
-struct stack_rewriter *stack_rewriter_create(int stream, int file);
+/* Takes over file. header holds the events, and must outlive the result. */
+struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int file);
 
-/* Rewrites the whole records that have arrived in reader.in. */
-void stack_rewriter_run(struct stack_rewriter *rewriter);
+/* size includes any bytes that trail the record. */
+void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                         size_t size);
+
+/* Has all that was taken so far reach the files. */
+void stack_rewriter_flush(struct stack_rewriter *rewriter);
 
 /* Completes the file and frees rewriter. Returns the first failure to write. */
 int stack_rewriter_finish(struct stack_rewriter *rewriter);

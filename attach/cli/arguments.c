@@ -23,7 +23,7 @@ static const struct {
     [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; use the JVM's own list of its code" },
     [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },
     [OPTION_FREQUENCY] = { "freq", 'F', "HZ", "samples a second (default 999; 99 above 8 CPUs)" },
-    [OPTION_EVENT] = { "event", 'e', "EVENT", "any perf event (default: cycles, else cpu-clock)" },
+    [OPTION_EVENT] = { "event", 'e', "EVENT", "cpu (default), or any perf event" },
     [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
     [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",
                             "how much of each stack to copy (default and most: 65528)" },

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
+#include "attach/sampling/allowance.h"
 
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1
@@ -24,14 +26,82 @@ static void print_problem(const char *label, uint64_t part, uint64_t whole, cons
     print_share(label, part, whole, percent(part, whole) >= NOTABLE ? remedy : NULL);
 }
 
-void quality_print(const struct sample_counts *counts, const char *path, const struct sampling *sampling,
-                   bool is_exact)
+static uint64_t total(struct cpu_time time)
 {
+    return time.user + time.system;
+}
+
+/* /proc counts in steps of 10 ms, and the number of samples varies by about its square root. */
+static bool has_cpu_gap(const struct recording_facts *facts)
+{
+    double used = (double)total(facts->cpu.used), gap = used - (double)facts->cpu.sampled;
+    double period = facts->samples ? (double)facts->cpu.sampled / (double)facts->samples : 0;
+    return gap > 50 * MILLISECOND && gap > used / 10 && gap * gap > 9 * used * period;
+}
+
+static void explain_cpu_gap(const struct sample_counts *counts, const struct recording_facts *facts)
+{
+    uint64_t gap = total(facts->cpu.used) - facts->cpu.sampled;
+    uint64_t in_kernel = facts->source.without_kernel ? facts->cpu.used.system : 0;
+    if (percent(counts->lost, counts->samples) >= NOTABLE || in_kernel >= gap / 2 ||
+        facts->source.threads_left_out)
+        return; /* each of these has its own line */
+    if (facts->throttled)
+        say("CPU time is missing, because the kernel paused sampling %" PRIu64 " times; lower -F",
+            facts->throttled);
+    else if (facts->source.by_perf)
+        say("CPU time is missing: perf gives each thread its own clock, which misses threads that live "
+            "briefly; leave out -e and perf's options");
+    else if (facts->source.per_thread.code)
+        say("CPU time is missing, most likely that of threads that live briefly");
+    else
+        say("CPU time is missing: the clock cannot tick while interrupts are off, or while a hypervisor "
+            "holds the CPU");
+}
+
+static void print_cpu_time(const struct recording_facts *facts)
+{
+    uint64_t used = total(facts->cpu.used);
+    if (facts->is_clock && used > 0)
+        print_share("CPU ms sampled", facts->cpu.sampled / MILLISECOND, used / MILLISECOND,
+                    TEXT("of the JVM's %" PRIu64, used / MILLISECOND));
+}
+
+static void say_what_was_not_seen(const struct sample_counts *counts, const struct recording_facts *facts)
+{
+    const struct source_facts *source = &facts->source;
+    if (source->without_kernel && facts->is_clock)
+        say("time in the kernel is missing (%.0f%% of the JVM's); " KERNEL_REMEDY,
+            percent(facts->cpu.used.system, total(facts->cpu.used)));
+    else if (source->without_kernel)
+        say("what happens in the kernel is missing; " KERNEL_REMEDY);
+    if (source->threads_left_out)
+        say("the %zu threads that had used the least CPU were left out, for lack of file "
+            "descriptors; " DESCRIPTORS_REMEDY,
+            source->threads_left_out);
+    if (facts->is_clock && has_cpu_gap(facts))
+        explain_cpu_gap(counts, facts);
+    if (source->per_thread.code)
+        say("each thread had its own clock, which undercounts threads that live briefly: %s",
+            ERROR_SENTENCE(&source->per_thread));
+}
+
+static const char *why_empty(const struct recording_facts *facts)
+{
+    if (facts->early_end.code)
+        return "";
+    if (facts->source.without_kernel && !facts->is_clock)
+        return "; the event did not happen outside the kernel, which is all that this user may sample";
+    if (!facts->is_clock)
+        return "; the event did not happen, so record for longer or under load";
+    return has_cpu_gap(facts) ? "" : "; the JVM was idle, so record for longer or under load";
+}
+
+static void print_shares(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
+{
+    const struct sampling *sampling = &recorder->sampling;
     uint64_t samples = counts->samples;
-    say("%" PRIu64 " samples in %s%s", samples, path,
-        samples ? "" : "; the JVM was idle, so record for longer or under load");
-    if (samples == 0)
-        return;
+    print_cpu_time(&recorder->facts);
     print_share("in generated code", counts->generated, samples, NULL);
     print_share("  of those, named", counts->named, counts->generated,
                 percent(counts->generated - counts->named, counts->generated) >= NOTABLE
@@ -50,11 +120,26 @@ void quality_print(const struct sample_counts *counts, const char *path, const s
                       "use --stacks copy, or raise kernel.perf_event_max_stack");
     }
     print_share("lost by perf", counts->lost, samples + counts->lost,
-                counts->lost ? "lower -F or --stack-size" : NULL);
+                !counts->lost                            ? NULL
+                : recorder->facts.source.has_small_rings ? LOCKING_REMEDY "; or lower -F or --stack-size"
+                                                         : "lower -F or --stack-size");
     print_share("misnamed by a map", counts->misnamed, samples,
                 !counts->misnamed || is_exact
                     ? NULL
                     : "plain perf shows these wrong: use `perf-java report` or `flame`, or --jitdump");
+}
+
+void quality_print(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
+{
+    const struct recording_facts *facts = &recorder->facts;
+    if (facts->is_discarded)
+        say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(facts));
+    else
+        say("%" PRIu64 " samples in %s%s", counts->samples, recorder->path,
+            counts->samples ? "" : why_empty(facts));
+    if (counts->samples > 0)
+        print_shares(counts, recorder, is_exact);
+    say_what_was_not_seen(counts, facts);
 }
 
 void quality_warn_of_damage(const struct recording *recording)
@@ -67,6 +152,9 @@ void quality_warn_of_damage(const struct recording *recording)
     };
     if (recording->perf.cut)
         say("warning: %s is cut short or damaged; using the samples before that point", recording->path);
+    else if (recording->names.is_cut)
+        say("warning: %s.java/" NAMES_FILE " is cut short or damaged; some native frames have no names",
+            recording->path);
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
         const struct history *history = &recording->histories[i];
         if (history->end > END_JVM_EXIT)

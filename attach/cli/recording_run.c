@@ -1,5 +1,7 @@
 #include "attach/cli/recording_run.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
@@ -11,6 +13,8 @@
 #include "attach/process/process.h"
 #include "attach/recording/jitdump.h"
 #include "attach/recording/map_installer.h"
+#include "attach/sampling/allowance.h"
+#include "attach/sampling/perf_command.h"
 
 #define DEFAULT_HISTORY_LIMIT ((uint64_t)1 << 30)
 
@@ -39,10 +43,31 @@ static void check_perf_options(const struct arguments *arguments)
                 misuse(arguments, "perf's %s cannot be used here, since the recording could not be read back",
                        ours[i]);
     }
+    if (perf_has_option(arguments->rest, "--overwrite", 4) ||
+        perf_has_option(arguments->rest, "--tail-synthesize", 4))
+        misuse(arguments, "perf's --overwrite and --tail-synthesize cannot be used here, since stacks are "
+                          "walked as they come");
     if (arguments->rest[0] && arguments->rest[0][0] != '-')
         misuse(arguments,
                "after a TARGET, what follows -- are options for perf, not '%s'; set the time with -d",
                arguments->rest[0]);
+}
+
+static struct sampling sampling_of(const struct arguments *arguments)
+{
+    const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
+    bool is_max = frequency && strcmp(frequency, "max") == 0;
+    struct sampling sampling = {
+        .event = event && strcmp(event, "cpu") != 0 ? event : NULL,
+        .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
+        .stacks = stack_mode_of(arguments),
+        .stack_size =
+            (argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) + 7) / 8 * 8,
+    };
+    if (!is_max && sampling.frequency > allowance_frequency(&sampling))
+        say("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
+            allowance_frequency(&sampling));
+    return sampling;
 }
 
 static void show_progress(uint64_t elapsed, uint64_t size)
@@ -81,14 +106,36 @@ static int begin(struct recording_run *run, const struct arguments *arguments, s
     return rc;
 }
 
-static int conclude_recording(const struct recorder *recorder, struct recording *recording, struct error *err)
+struct shared_pass {
+    struct sample_counter counter;
+    const struct recording_run *run;
+};
+
+static void count_and_pass_on(void *context, const struct sample *sample)
 {
+    struct shared_pass *pass = context;
+    sample_counter_add(&pass->counter, sample);
+    pass->run->take(pass->run->context, sample);
+}
+
+static int count_samples(const struct recording_run *run, const struct recorder *recorder,
+                         struct recording *recording, struct sample_counts *counts, struct error *err)
+{
+    uint64_t depth_limit =
+        recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
+    struct shared_pass pass = { { recording, depth_limit }, run };
+    int rc = run->take ? samples_pass_named(recording, count_and_pass_on, &pass, err) : 0;
+    *counts = run->take ? sample_counter_finish(&pass.counter) : sample_counts_take(recording, depth_limit);
+    return rc;
+}
+
+static int conclude_recording(const struct recording_run *run, const struct recorder *recorder,
+                              struct recording *recording, struct error *err)
+{
+    struct sample_counts counts;
     int rc = recording_open(recording, recorder->path, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
-    struct sample_counts counts = sample_counts_take(
-        recording,
-        recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0);
     char **set_aside = NULL;
     if (map_installer_install(recording, &set_aside, err) < 0)
         say("%s; `perf-java flame` does without that map", ERROR_SENTENCE(err));
@@ -98,19 +145,16 @@ static int conclude_recording(const struct recorder *recorder, struct recording 
              TEXT("%s is good, but without what --jitdump adds", recorder->path));
     recording_prune(recording);
     quality_warn_of_damage(recording);
-    quality_print(&counts, recorder->path, &recorder->sampling, recorder->jitdump && rc == 0);
+    quality_print(&counts, recorder, recorder->jitdump && rc == 0);
     return rc;
 }
 
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path)
 {
     const char *const *values = arguments->values;
-    if (values[OPTION_FREQUENCY] && strcmp(values[OPTION_FREQUENCY], "max") != 0)
-        argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000);
     struct recorder recorder = {
         .path = path,
-        .sampling = { values[OPTION_EVENT], values[OPTION_FREQUENCY], stack_mode_of(arguments),
-                      argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) },
+        .sampling = sampling_of(arguments),
         .duration = argument_duration(arguments, OPTION_DURATION, 0),
         .history_limit =
             argument_size(arguments, OPTION_MAX_HISTORY, DEFAULT_HISTORY_LIMIT, 4096, (uint64_t)1 << 40),
@@ -118,7 +162,6 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         .force = values[OPTION_FORCE],
     };
     struct error err;
-    *run = (struct recording_run){ 0 };
     int rc = begin(run, arguments, &recorder, &err);
     say_notes(&recorder);
     if (rc == 0)
@@ -127,13 +170,21 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         fputs("\r\033[K", stderr);
     say_notes(&recorder);
     recorder_close(&recorder);
-    return conclude(rc < 0 ? rc : conclude_recording(&recorder, &run->recording, &err), &err);
+    if (rc == 0 && recorder.facts.is_discarded)
+        quality_print(&(struct sample_counts){ 0 }, &recorder, false);
+    if (rc == 0 && !recorder.facts.is_discarded) {
+        struct recording recording;
+        rc = conclude_recording(run, &recorder, &recording, &err);
+        recording_close(&recording);
+    }
+    const struct error *early_end = &recorder.facts.early_end;
+    if (early_end->code)
+        say("the recording ended early: %s", ERROR_SENTENCE(early_end));
+    return conclude(rc, &err) || early_end->code ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int recording_run_end(struct recording_run *run, int status)
 {
-    if (run->recording.path)
-        recording_close(&run->recording);
     if (!run->launched)
         return status;
     int command_status = run->launch.released ? launch_wait(&run->launch) : 0;

@@ -3,7 +3,7 @@
 
 #include "attach/capture/launch.h"
 #include "attach/cli/arguments.h"
-#include "attach/recording/recording.h"
+#include "attach/recording/samples.h"
 
 #define TAKES_RECORDING                                                                                      \
     (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \
@@ -12,15 +12,17 @@
 
 #define DEFAULT_RECORDING "perf.data"
 
+/* Set the first two members, and leave the rest zero. */
 struct recording_run {
+    sample_handler *take; /* if not NULL, gets the named samples in the pass that counts them */
+    void *context;
+
     struct launch launch;
     bool launched;
-    struct recording recording; /* open after a run that went well */
 };
 
 /* Records to path, and tells the user how it went. Returns an exit status. */
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path);
 
-/* Closes the recording, and waits for a launched command. Returns its status if that is not 0, and otherwise
- * status. */
+/* Waits for a launched command. Returns its status if that is not 0, and otherwise status. */
 int recording_run_end(struct recording_run *run, int status);

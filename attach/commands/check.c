@@ -13,6 +13,9 @@
 #include "attach/hotspot/settings.h"
 #include "attach/perf/program.h"
 #include "attach/process/elf_file.h"
+#include "attach/sampling/clock_events.h"
+#include "attach/symbols/kernel.h"
+#include "attach/unwind/walk.h"
 
 /* An error stands between the JVM and any profile; a warning, between it and a good one. */
 enum level { OK, WARNING, ERROR };
@@ -90,36 +93,90 @@ static void check_compiler(struct checkup *checkup, const struct jvm_version *ve
     elf_file_close(&libjvm);
 }
 
-static void check_setting(struct checkup *checkup, const char *name, long value, enum level level,
-                          const char *effect, const char *better)
+static void report_error(struct checkup *checkup, const char *id, enum level level, const struct error *err)
 {
-    char *finding = must_format("kernel.%s is %ld%s", name, value, level == OK ? "" : effect);
-    char *remedy = must_format("sudo sysctl kernel.%s=%s", name, better);
-    report(checkup, name, level, finding, remedy);
-    free(finding);
-    free(remedy);
+    report(checkup, id, level, err->cause, *err->remedy ? err->remedy : "try again");
 }
 
 static void check_perf(struct checkup *checkup)
 {
-    char *version = perf_version();
-    report(checkup, "perf", version ? OK : ERROR,
-           version ? version : "perf is not installed, or not for this kernel", PERF_INSTALL_REMEDY);
+    char *version;
+    struct error err;
+    if (perf_check(&version, &err) == 0)
+        report(checkup, "perf", OK, version, NULL);
+    else
+        report(checkup, "perf", WARNING, TEXT("%s, so there is no report, top or -e EVENT", err.cause),
+               err.remedy);
     free(version);
+}
 
-    bool root = geteuid() == 0;
-    long paranoid = kernel_setting("perf_event_paranoid", 2), hidden = kernel_setting("kptr_restrict", 0),
-         depth = kernel_setting("perf_event_max_stack", 127);
-    check_setting(checkup, "perf_event_paranoid", paranoid,
-                  root || paranoid < 2 ? OK
-                  : paranoid == 2      ? WARNING
-                                       : ERROR,
-                  paranoid == 2 ? ", so only root gets samples in the kernel" : ", so only root can use perf",
-                  "1");
-    check_setting(checkup, "kptr_restrict", hidden, hidden > root ? WARNING : OK,
-                  ", so kernel frames have no names", "0");
-    check_setting(checkup, "perf_event_max_stack", depth, depth < 512 ? WARNING : OK,
-                  ", so deeper frame-pointer stacks are cut", "1024");
+static void check_walking(struct checkup *checkup)
+{
+    struct vm_layout layout;
+    struct error err;
+    if (jvm_layout(&checkup->jvm, &layout, &err) < 0)
+        report(checkup, "walking", WARNING, TEXT("%s, so stacks need frame pointers", err.cause),
+               *err.remedy ? err.remedy : "use a newer perf-java");
+    else if (walk_own_machine())
+        report(checkup, "walking", OK, "stacks can be walked", NULL);
+}
+
+static void report_sampling(struct checkup *checkup, const struct source_facts *facts)
+{
+    if (facts->threads_left_out)
+        report(
+            checkup, "sampling", ERROR,
+            TEXT("there are too few file descriptors to sample %zu of the threads", facts->threads_left_out),
+            DESCRIPTORS_REMEDY ", or " PER_CPU_REMEDY);
+    else if (facts->per_thread.code)
+        report(checkup, "sampling", WARNING,
+               TEXT("%s, so threads that live briefly are undercounted", facts->per_thread.cause),
+               facts->per_thread.remedy);
+    else
+        report(checkup, "sampling", OK, "each CPU can have a clock, so all threads are sampled alike", NULL);
+    report(checkup, "locked-memory", facts->has_small_rings ? WARNING : OK,
+           facts->has_small_rings ? "little memory may be locked, so a busy machine can lose samples"
+                                  : "enough memory may be locked",
+           LOCKING_REMEDY);
+}
+
+/* Opens what `record` would, without turning it on. */
+static void check_sampling(struct checkup *checkup)
+{
+    const struct sampling sampling = { .stacks = walk_own_machine() ? STACKS_COPY : STACKS_FP,
+                                       .stack_size = STACK_COPY_MAX };
+    struct source_facts facts = { 0 };
+    struct clock_events events;
+    struct error err;
+    int rc =
+        clock_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, &facts, &err);
+    clock_events_close(&events);
+    if (rc < 0)
+        report_error(checkup, "sampling", ERROR, &err);
+    else
+        report_sampling(checkup, &facts);
+
+    const char *finding = TEXT("kernel.perf_event_paranoid is %ld", kernel_setting("perf_event_paranoid", 2));
+    bool hides_kernel = rc == 0 && facts.without_kernel;
+    report(checkup, "perf_event_paranoid", hides_kernel ? WARNING : OK,
+           hides_kernel ? TEXT("%s, so time in the kernel is not sampled", finding) : finding, KERNEL_REMEDY);
+}
+
+static void check_kernel(struct checkup *checkup)
+{
+    struct kernel_part *parts = kernel_parts();
+    long hidden = kernel_setting("kptr_restrict", 0), depth = kernel_setting("perf_event_max_stack", 127);
+    report(checkup, "kptr_restrict", parts && hidden < 2 ? OK : WARNING,
+           TEXT("kernel.kptr_restrict is %ld%s", hidden,
+                parts && hidden < 2 ? "" : ", and kernel frames have no names"),
+           hidden < 2 ? "run as root (in a container, with CAP_SYSLOG), or `sudo sysctl "
+                        "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"
+                      : "sudo sysctl kernel.kptr_restrict=0");
+    report(checkup, "perf_event_max_stack", depth < 512 ? WARNING : OK,
+           TEXT("kernel.perf_event_max_stack is %ld%s", depth,
+                depth < 512 ? ", so deeper frame-pointer stacks are cut" : ""),
+           "sudo sysctl kernel.perf_event_max_stack=1024");
+    arrfree(parts);
 }
 
 static void check_agent(struct checkup *checkup)
@@ -132,7 +189,7 @@ static void check_agent(struct checkup *checkup)
     } else if (!checkup->can_load) {
         report(checkup, "agent", OK, "an agent is loaded, but cannot be asked for its counts", NULL);
     } else if (agent_call(&checkup->jvm, &call, &err) < 0) {
-        report(checkup, "agent", WARNING, err.cause, *err.remedy ? err.remedy : "try again");
+        report_error(checkup, "agent", WARNING, &err);
     } else {
         char *finding =
             must_format("the agent is %s: %" PRIu64 " methods and %" PRIu64 " stubs in %" PRIu64
@@ -171,8 +228,12 @@ static int run(struct arguments *arguments)
     struct jvm_version version = jvm_version(&checkup.jvm);
     check_attach(&checkup);
     check_compiler(&checkup, &version);
-    check_perf(&checkup);
     check_agent(&checkup);
+    target_done();
+    check_walking(&checkup);
+    check_sampling(&checkup);
+    check_kernel(&checkup);
+    check_perf(&checkup);
 
     char *jdk = printable(version.text);
     json_t *whole = json_pack("{si ss? so so?}", "pid", checkup.jvm.pid, "jdk", *jdk ? jdk : NULL, "findings",

@@ -14,32 +14,38 @@
 #include "attach/views/html.h"
 #include "attach/views/sample_folding.h"
 
-static int fold_recording(struct profile *profile, enum side side, struct recording *recording,
-                          struct error *err)
+static void end_folding(struct folder *folder, const char *path)
 {
-    struct folding_notes notes;
-    int rc = fold_samples(profile, side, recording, &notes, err);
-    if (notes.without_history)
+    if (folder->without_history)
         say("warning: %s.java/ has no code history for %" PRIu64
             " samples; their names come from /tmp/perf-PID.map, and are wrong where "
             "the JVM has reused addresses",
-            recording->path, notes.without_history);
-    if (notes.other_events)
-        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples",
-            recording->path, notes.other_events);
-    return rc;
+            path, folder->without_history);
+    if (folder->other_events)
+        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples", path,
+            folder->other_events);
+    folder_free(folder);
 }
 
 static int read_recording(struct profile *profile, enum side side, const char *path, struct error *err)
 {
     struct recording recording;
+    struct folder folder = { profile, side };
     int rc = recording_open(&recording, path, err);
     if (rc == 0) {
         quality_warn_of_damage(&recording);
-        rc = fold_recording(profile, side, &recording, err);
+        rc = samples_pass_named(&recording, folder_add, &folder, err);
     }
+    end_folding(&folder, path);
     recording_close(&recording);
     return rc;
+}
+
+static int require_samples(const struct profile *profile, enum side side, const char *what, struct error *err)
+{
+    return profile->totals[side] > 0
+               ? 0
+               : fail(err, -ENODATA, TEXT("%s holds no samples", what), "record for longer, or under load");
 }
 
 static int read_file(struct profile *profile, enum side side, const char *path, struct error *err)
@@ -52,17 +58,18 @@ static int read_file(struct profile *profile, enum side side, const char *path, 
     int rc = strcmp(magic, PERF_MAGIC) == 0 ? read_recording(profile, side, path, err)
                                             : folded_read(profile, side, file, path, err);
     fclose(file);
-    return rc;
+    return rc < 0 ? rc : require_samples(profile, side, path, err);
 }
 
-/* fresh, unless NULL, is the recording at path, just made and still open. */
-static int read_input(struct profile *profile, enum side side, const char *path, struct recording *fresh,
-                      struct error *err)
+/* Returns an exit status. */
+static int record(struct profile *profile, struct recording_run *run, const struct arguments *arguments)
 {
-    int rc = fresh ? fold_recording(profile, side, fresh, err) : read_file(profile, side, path, err);
-    if (rc == 0 && profile->totals[side] == 0)
-        return fail(err, -ENODATA, TEXT("%s holds no samples", path), "record for longer, or under load");
-    return rc;
+    struct error err;
+    struct folder folder = { profile, SIDE_MAIN };
+    *run = (struct recording_run){ folder_add, &folder };
+    int status = recording_run(run, arguments, DEFAULT_RECORDING);
+    end_folding(&folder, DEFAULT_RECORDING);
+    return status ? status : conclude(require_samples(profile, SIDE_MAIN, "the new recording", &err), &err);
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -95,14 +102,10 @@ static int write_output(const struct profile *profile, const char *path, const c
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
 
-static int draw(struct profile *profile, const char *input, struct recording *fresh, const char *output,
-                struct error *err)
+static int draw(struct profile *profile, const char *input, const char *output, struct error *err)
 {
-    int rc = read_input(profile, SIDE_MAIN, input, fresh, err);
-    if (rc < 0)
-        return rc;
     profile_sort(profile);
-    rc = write_output(profile, output, basename(input), err);
+    int rc = write_output(profile, output, basename(input), err);
     if (rc == 0 && strcmp(output, "-") != 0)
         puts(output);
     return rc;
@@ -135,12 +138,13 @@ static int flame(struct arguments *arguments)
     struct error err;
     struct recording_run run = { 0 };
     profile_init(&profile);
-    int status = conclude(
-        values[OPTION_BASE] ? read_input(&profile, SIDE_BASE, values[OPTION_BASE], NULL, &err) : 0, &err);
-    if (status == 0 && records)
-        status = recording_run(&run, arguments, input);
+    int status =
+        conclude(values[OPTION_BASE] ? read_file(&profile, SIDE_BASE, values[OPTION_BASE], &err) : 0, &err);
     if (status == 0)
-        status = conclude(draw(&profile, input, records ? &run.recording : NULL, output, &err), &err);
+        status = records ? record(&profile, &run, arguments)
+                         : conclude(read_file(&profile, SIDE_MAIN, input, &err), &err);
+    if (status == 0)
+        status = conclude(draw(&profile, input, output, &err), &err);
     profile_free(&profile);
     fflush(stdout);
     return recording_run_end(&run, status);

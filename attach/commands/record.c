@@ -9,7 +9,7 @@ static int run(struct arguments *arguments)
         arguments->values[OPTION_OUTPUT] ? arguments->values[OPTION_OUTPUT] : DEFAULT_RECORDING;
     if (strcmp(path, "-") == 0 || !*path)
         misuse(arguments, "a recording is a file with a directory beside it; give -o the name of a file");
-    struct recording_run recording;
+    struct recording_run recording = { 0 };
     int status = recording_run(&recording, arguments, path);
     return recording_run_end(&recording, status);
 }

@@ -4,6 +4,7 @@
 
 #include "agent/shared/inlining.h"
 #include "agent/shared/wire.h"
+#include "attach/base/error.h"
 
 #define HISTORY_MAGIC "PJAVAHIS"
 #define HISTORY_VERSION 1
@@ -28,6 +29,13 @@ _Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
 #define UNKNOWN_CODE "[unknown Java code]"
 
 uint32_t history_checksum(const struct wire_head *record);
+
+/* The stored names share this framing, under their own magic. bytes is aligned to 8; name is for messages. */
+int history_read_head(struct history_head *head, const char *magic, uint32_t version, const char *bytes,
+                      size_t size, const char *name, struct error *err);
+
+/* The record at *at, which moves past it; NULL at the end, or if it is damaged. */
+const struct wire_head *history_next_record(const char *bytes, size_t size, size_t *at);
 
 /* The payload of a load record whose parts all fit together, or NULL. */
 struct wire_load *load_of(const struct wire_head *record);

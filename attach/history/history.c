@@ -1,7 +1,5 @@
 #include "attach/history/history.h"
 
-#include <errno.h>
-
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 
@@ -112,27 +110,18 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
                   struct error *err)
 {
     *history = (struct history){ .bytes = bytes, .size = size, .end = END_CUT };
-    if (size < sizeof(history->head) || memcmp(bytes, HISTORY_MAGIC, sizeof(history->head.magic)) != 0)
-        return fail(err, -EINVAL, TEXT("%s is not a code history, or its start is damaged", name),
-                    "copy it again, or remove it to do without its names");
-    memcpy(&history->head, bytes, sizeof(history->head));
-    if (history->head.version != HISTORY_VERSION)
-        return fail(err, -ENOTSUP,
-                    TEXT("%s has format version %u, and this perf-java reads version %d", name,
-                         history->head.version, HISTORY_VERSION),
-                    "use a newer one");
+    int rc = history_read_head(&history->head, HISTORY_MAGIC, HISTORY_VERSION, bytes, size, name, err);
+    if (rc < 0)
+        return rc;
 
     struct parser parser = { .history = history };
     symtab_init(&parser.stubs, SIZE_MAX);
     size_t at = sizeof(history->head);
-    while (history->end == END_CUT && size - at >= sizeof(struct wire_head)) {
-        const struct wire_head *record = (const struct wire_head *)(bytes + at);
-        if (wire_record_size(record->size) > size - at || record->checksum != history_checksum(record) ||
-            !take_record(&parser, record))
-            break;
-        at += wire_record_size(record->size);
-    }
     history->whole_size = at;
+    for (const struct wire_head *record; history->end == END_CUT &&
+                                         (record = history_next_record(bytes, size, &at)) &&
+                                         take_record(&parser, record);)
+        history->whole_size = at;
     hmfree(parser.latest);
     symtab_clear(&parser.stubs);
     return 0;
@@ -196,10 +185,24 @@ static bool is_same_code(const struct wire_load *a, const struct wire_load *b)
     return a->start == b->start && strcmp(load_names(a), load_names(b)) == 0;
 }
 
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 struct code *history_find(struct history *history, uint64_t address, uint64_t time)
 {
+    uint64_t until;
+    return history_find_until(history, address, time, &until);
+}
+
+struct code *history_find_until(struct history *history, uint64_t address, uint64_t time, uint64_t *until)
+{
+    *until = time;
     /* Once the history has broken off, new code may stand anywhere. Invented addresses are never reused. */
-    if (history->end > END_JVM_EXIT && time > history->ended && address < INVENTED_START)
+    uint64_t known_until =
+        history->end > END_JVM_EXIT && address < INVENTED_START ? history->ended : UINT64_MAX;
+    if (time > known_until)
         return NULL;
     struct code *before = NULL, *after = NULL;
     for (size_t level = 0; level < COUNT_OF(bucket_shifts); level++) {
@@ -210,6 +213,10 @@ struct code *history_find(struct history *history, uint64_t address, uint64_t ti
     }
     if (!before || time > before->unloaded)
         return after && (after->load->replayed || after->loaded - time <= LATENESS_MAX) ? after : NULL;
+    /* The search for a later load has looked LATENESS_MAX ahead. */
+    if (!after || time < after->earliest)
+        *until = earlier(earlier(known_until, before->unloaded),
+                         after ? after->earliest - 1 : time + LATENESS_MAX / 5);
     if (!after || after->load->replayed || time < after->earliest || is_same_code(before->load, after->load))
         return before;
     /* Blobs that get freed are the compilers' scratch space, where nothing runs. */

@@ -37,5 +37,8 @@ void history_free(struct history *history);
 /* NULL if there was no code, or if it cannot be told which. */
 struct code *history_find(struct history *history, uint64_t address, uint64_t time);
 
+/* Likewise, and gives the latest time up to which the answer is sure to stay the same. */
+struct code *history_find_until(struct history *history, uint64_t address, uint64_t time, uint64_t *until);
+
 /* False for a time outside the recording: the samples are from another one. */
 bool history_covers(const struct history *history, uint64_t time);

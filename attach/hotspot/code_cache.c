@@ -36,19 +36,6 @@ static void find_heaps(struct code_cache *cache)
         add_heap(cache, jvm_read_number(cache->memory, data, 8 * i, 8));
 }
 
-static const struct code_heap *heap_of(const struct code_cache *cache, uint64_t pc)
-{
-    for (size_t i = 0; i < cache->heap_count; i++)
-        if (pc >= cache->heaps[i].start && pc < cache->heaps[i].end)
-            return &cache->heaps[i];
-    return NULL;
-}
-
-bool code_cache_holds(const struct code_cache *cache, uint64_t pc)
-{
-    return heap_of(cache, pc) != NULL;
-}
-
 /* Each byte of the map tells how many segments to step back; the block starts where that is 0. */
 static uint64_t find_block(const struct code_cache *cache, const struct code_heap *heap, uint64_t address)
 {
@@ -94,7 +81,7 @@ bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *bl
     if (cache->heap_count == 0)
         find_heaps(cache);
     const struct vm_layout *layout = cache->layout;
-    const struct code_heap *heap = heap_of(cache, address);
+    const struct code_heap *heap = code_cache_heap_of(cache, address);
     uint64_t block = heap ? find_block(cache, heap, address) : 0;
     char header[HEADER_SIZE] = "", name[16] = "";
     *blob = (struct blob){ .start = block + (uint64_t)layout->block_size };

@@ -7,13 +7,13 @@
 
 struct blob {
     uint64_t start, end; /* with its header and data */
-    uint64_t code, code_end;
+    uint64_t deopt_handlers[2];
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
     bool is_method;
 
     uint8_t tier;
-    uint64_t entry; /* where the frame begins to be built */
-    uint64_t deopt_handlers[2];
+    uint64_t code, code_end;
+    uint64_t entry;      /* where the frame begins to be built */
     int32_t original_pc; /* where a deoptimised frame keeps its return address, from its sp */
 
     /* Left to the machine's rules for walking. */
@@ -33,8 +33,18 @@ struct code_cache {
     size_t heap_count;
 };
 
-/* Whether pc lies in the code cache. */
-bool code_cache_holds(const struct code_cache *cache, uint64_t pc);
+static inline const struct code_heap *code_cache_heap_of(const struct code_cache *cache, uint64_t pc)
+{
+    for (size_t i = 0; i < cache->heap_count; i++)
+        if (pc >= cache->heaps[i].start && pc < cache->heaps[i].end)
+            return &cache->heaps[i];
+    return NULL;
+}
+
+static inline bool code_cache_holds(const struct code_cache *cache, uint64_t pc)
+{
+    return code_cache_heap_of(cache, pc) != NULL;
+}
 
 /* Reads the blob around address as it is now. */
 bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *blob);

@@ -198,6 +198,18 @@ struct vm_structs *jvm_structs(struct jvm *jvm)
     return jvm->structs;
 }
 
+int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
+{
+    if (!jvm_structs(jvm))
+        return fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
+                    "run as root, with CAP_SYS_PTRACE");
+    const char *missing = vm_layout_load(layout, jvm->structs);
+    return missing ? fail(err, -ENOTSUP,
+                          TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing),
+                          NULL)
+                   : 0;
+}
+
 int jvm_open_file(const struct jvm *jvm, const char *path)
 {
     char cwd[PATH_MAX] = "";

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "attach/hotspot/hsperfdata.h"
-#include "attach/hotspot/vm_structs.h"
+#include "attach/hotspot/vm_layout.h"
 #include "attach/process/process.h"
 
 struct mapped_file {
@@ -52,6 +52,9 @@ int jvm_open_file(const struct jvm *jvm, const char *path);
 
 /* Loads the tables on first use. NULL without permission to read the memory, or if there are no tables. */
 struct vm_structs *jvm_structs(struct jvm *jvm);
+
+/* Fails if the memory cannot be read, or has a layout that we do not know. */
+int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err);
 
 /* Words for rc, the result of a wait on the JVM. what completes "JVM 1 did not ...". */
 int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err);

@@ -1,13 +1,26 @@
 #include "attach/hotspot/methods.h"
 
+/* One read takes most symbols whole. It stays within a page, as the next may not exist. */
+#define SYMBOL_READ_SIZE 128
+#define PAGE 4096
+
 /* Returns the length, or 0. out holds UINT16_MAX bytes. */
 static size_t read_symbol(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t symbol,
                           char *out)
 {
-    size_t size = jvm_read_number(memory, symbol, layout->symbol_length, 2);
-    bool valid = size > 0 && jvm_read(memory, symbol + (uint64_t)layout->symbol_body, out, size) &&
-                 !memchr(out, '\0', size); /* modified UTF-8 has no NUL, and most other memory has */
-    return valid ? size : 0;
+    char start[SYMBOL_READ_SIZE];
+    size_t body = (size_t)layout->symbol_body,
+           got = PAGE - symbol % PAGE < sizeof(start) ? PAGE - symbol % PAGE : sizeof(start);
+    uint16_t size;
+    if (body > got || (size_t)layout->symbol_length + sizeof(size) > body ||
+        !jvm_read(memory, symbol, start, got))
+        return 0;
+    memcpy(&size, start + layout->symbol_length, sizeof(size));
+    if (size <= got - body)
+        memcpy(out, start + body, size);
+    else if (!jvm_read(memory, symbol + body, out, size))
+        return 0;
+    return memchr(out, '\0', size) ? 0 : size; /* modified UTF-8 has no NUL, and most other memory has */
 }
 
 bool method_read_name(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t method,

@@ -49,6 +49,15 @@ bool perf_header_absorb(struct perf_header *header, const struct perf_event_head
     return true;
 }
 
+void perf_event_drop_stack_copy(struct perf_event *event)
+{
+    if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+        return;
+    event->attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+    event->attr.sample_regs_user = event->attr.sample_stack_user = 0;
+    event->attr.exclude_callchain_user = 0;
+}
+
 void perf_header_free(struct perf_header *header)
 {
     for (size_t i = 0; i < arrlenu(header->events); i++)

@@ -14,13 +14,24 @@ enum {
     PERF_RECORD_ATTR = 64,
     PERF_RECORD_TRACING_DATA = 66,
     PERF_RECORD_BUILD_ID = 67,
+    PERF_RECORD_FINISHED_ROUND = 68,
     PERF_RECORD_AUXTRACE = 71,
     PERF_RECORD_FEATURE = 80,
     PERF_RECORD_COMPRESSED = 81,
     PERF_RECORD_COMPRESSED2 = 83,
 };
 
-enum { PERF_FEATURE_TRACING_DATA = 1, PERF_FEATURE_BUILD_ID = 2, PERF_FEATURE_CPU_COUNT = 7 };
+enum {
+    PERF_FEATURE_TRACING_DATA = 1,
+    PERF_FEATURE_BUILD_ID = 2,
+    PERF_FEATURE_HOST = 3,
+    PERF_FEATURE_KERNEL_RELEASE = 4,
+    PERF_FEATURE_MACHINE = 6,
+    PERF_FEATURE_CPU_COUNT = 7,
+    PERF_FEATURE_EVENTS = 12,
+    PERF_FEATURE_SAMPLE_TIMES = 21,
+    PERF_FEATURE_CLOCK_REFERENCE = 29,
+};
 
 struct perf_section {
     uint64_t offset, size;
@@ -59,5 +70,8 @@ void perf_header_append_feature(struct perf_header *header, uint64_t feature, co
 
 /* In perf's stream these come as records. Returns true if record was one, and has been taken in. */
 bool perf_header_absorb(struct perf_header *header, const struct perf_event_header *record);
+
+/* Makes it describe its samples once their stack copies have become call chains. */
+void perf_event_drop_stack_copy(struct perf_event *event);
 
 void perf_header_free(struct perf_header *header);

@@ -29,27 +29,42 @@ static int pass_on(const char *command, int status, const char *complaints, stru
     return fail(err, -EIO, TEXT("perf %s failed with status %d:%s", command, status, complaints), NULL);
 }
 
-static bool gives_no_reason(const char *complaints)
+static const char *after_warnings(const char *complaints)
 {
     static const char harmless[] = " WARNING: Ignored open failure for pid ";
     while (strncmp(complaints, harmless, strlen(harmless)) == 0)
         complaints += strlen(harmless) + strspn(complaints + strlen(harmless), "0123456789");
-    return !*complaints;
+    return complaints;
 }
 
-int perf_explain_recording(int status, int log, struct error *err)
+int perf_explain_start(int status, int log, struct error *err)
 {
     struct complaints complaints = read_complaints(log);
+    const char *reason = after_warnings(complaints.line);
+    char *version;
     /* perf 6.1 gives up without a word if a thread ends while it lists the threads. */
-    if (status == 255 && gives_no_reason(complaints.line))
+    if (status == 255 &&
+        (!*reason || strstr(reason, "No such process") || strstr(reason, "Couldn't create thread/CPU maps")))
         return fail(err, -EAGAIN, "perf record failed to start, as it does when threads end at that moment",
                     "try again");
-    if (strstr(complaints.line, "paranoid") || strcasestr(complaints.line, "permission"))
-        return fail(
-            err, -EACCES,
-            TEXT("perf may not record here (kernel.perf_event_paranoid is %ld)",
-                 kernel_setting("perf_event_paranoid", 2)),
-            "run as root, or `sudo sysctl kernel.perf_event_paranoid=1`; in a container, add CAP_PERFMON");
+    if (strstr(reason, "paranoid") || strcasestr(reason, "permission"))
+        return fail(err, -EACCES,
+                    TEXT("perf may not record this event here (kernel.perf_event_paranoid is %ld)",
+                         kernel_setting("perf_event_paranoid", 2)),
+                    "run as root (in a container, with CAP_PERFMON and a mounted /sys/kernel/tracing)");
+    int rc = perf_check(&version, err);
+    free(version);
+    return rc < 0 ? rc : pass_on("record", status, reason, err);
+}
+
+int perf_explain_end(int status, int log, struct error *err)
+{
+    struct complaints complaints = read_complaints(log);
+    if (strstr(complaints.line, "File too large"))
+        return fail(err, -EFBIG, "perf record gave up, as its samples were not read for too long",
+                    "keep perf-java running, or lower the rate");
+    if (status > 128)
+        return fail(err, -EINTR, TEXT("perf record was ended by signal %d", status - 128), NULL);
     return pass_on("record", status, complaints.line, err);
 }
 
@@ -79,15 +94,26 @@ int perf_capture(char **words, char **output, struct error *err)
     return rc;
 }
 
-char *perf_version(void)
+static int ask(const char *command, const char *option, char **output, struct error *err)
 {
-    char **words = NULL, *output;
-    struct error ignored;
-    add_words(&words, "perf", "--version", NULL);
-    char *version = perf_capture(words, &output, &ignored) == 0 && output
-                        ? must_strndup(output, strcspn(output, "\n"))
-                        : NULL;
-    free(output);
+    char **words = NULL;
+    add_words(&words, "perf", command, option, NULL);
+    int rc = perf_capture(words, output, err);
     free_strings(words);
-    return version;
+    return rc;
+}
+
+/* By the newest option that we use, since vendors add much to a perf and keep its version number. */
+int perf_check(char **version, struct error *err)
+{
+    char *options = NULL;
+    if (ask("--version", NULL, version, err) < 0 || !*version)
+        return fail(err, -ENOENT, "perf is not installed, or not for this kernel", PERF_INSTALL_REMEDY);
+    (*version)[strcspn(*version, "\n")] = '\0';
+    ask("record", "--list-opts", &options, err); /* exits with 129, as for any usage message */
+    bool is_recent = options && strstr(options, "--user-callchains");
+    free(options);
+    return is_recent ? 0
+                     : fail(err, -ENOTSUP, TEXT("%s is too old", *version),
+                            "install perf 5.3 or later; it need not match the kernel");
 }

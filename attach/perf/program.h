@@ -12,9 +12,11 @@ pid_t perf_start(char **words, const struct subprocess_setup *setup, struct erro
  * failure, and is dropped otherwise. */
 int perf_capture(char **words, char **output, struct error *err);
 
-/* Why `perf record` ended with this status, from its stderr in the file log. The code is -EACCES for a lack
- * of rights, -EAGAIN if another try may succeed, or else -EIO. */
-int perf_explain_recording(int status, int log, struct error *err);
+/* Why `perf record` ended with this status, from its stderr in the file log: before it began to sample, when
+ * the code is -EAGAIN if another try may succeed; or later. */
+int perf_explain_start(int status, int log, struct error *err);
+int perf_explain_end(int status, int log, struct error *err);
 
-/* Like "perf version 6.1.187", or NULL if perf does not run. The caller frees it. */
-char *perf_version(void);
+/* Fails unless perf runs and is new enough. *version, which the caller frees, is like "perf version 6.1.187".
+ */
+int perf_check(char **version, struct error *err);

@@ -9,12 +9,6 @@
 #define STREAM_HEAD_SIZE 16
 #define TRAILING_BYTES_MAX ((uint64_t)256 << 20)
 
-void perf_reader_from_pipe(struct perf_reader *reader, int fd)
-{
-    *reader =
-        (struct perf_reader){ .in.fd = fd, .is_stream = true, .expects_magic = true, .left = UINT64_MAX };
-}
-
 /* Two kinds of record are followed by bytes that their size leaves out. */
 static uint64_t trailing_bytes(const struct perf_event_header *record)
 {
@@ -28,14 +22,8 @@ static uint64_t trailing_bytes(const struct perf_event_header *record)
 static struct perf_event_header *take_any(struct perf_reader *reader)
 {
     struct inbox *in = &reader->in;
-    if (reader->expects_magic && in->end - in->start >= STREAM_HEAD_SIZE) {
-        reader->cut = memcmp(in->bytes + in->start, PERF_MAGIC, strlen(PERF_MAGIC)) != 0;
-        reader->expects_magic = false;
-        in->start += STREAM_HEAD_SIZE;
-    }
     size_t unread = in->end - in->start;
-    if (reader->expects_magic || reader->cut || reader->left == 0 ||
-        unread < sizeof(struct perf_event_header))
+    if (reader->cut || reader->left == 0 || unread < sizeof(struct perf_event_header))
         return NULL;
     if (in->start % 8 != 0) /* perf does not pad all of its own records */
         inbox_compact(in);
@@ -53,7 +41,7 @@ static struct perf_event_header *take_any(struct perf_reader *reader)
     return record;
 }
 
-struct perf_event_header *perf_reader_take(struct perf_reader *reader)
+static struct perf_event_header *take_record(struct perf_reader *reader)
 {
     struct perf_event_header *record;
     while ((record = take_any(reader)) && reader->is_stream && perf_header_absorb(&reader->header, record))
@@ -64,9 +52,23 @@ struct perf_event_header *perf_reader_take(struct perf_reader *reader)
 struct perf_event_header *perf_reader_next(struct perf_reader *reader)
 {
     struct perf_event_header *record;
-    while (!(record = perf_reader_take(reader)) && !reader->cut && reader->left > 0)
+    while (!(record = take_record(reader)) && !reader->cut && reader->left > 0)
         reader->cut = inbox_fill(&reader->in) <= 0;
     return record;
+}
+
+/* The table of features that perf adds at the end reads as a record of size 0, and so ends the records. */
+struct perf_event_header *perf_reader_follow(struct perf_reader *reader)
+{
+    struct perf_event_header *record;
+    while (!(record = take_record(reader)) && !reader->cut && inbox_fill(&reader->in) > 0)
+        continue;
+    return record;
+}
+
+uint64_t perf_reader_position(const struct perf_reader *reader)
+{
+    return reader->data.offset + (reader->data.size - reader->left);
 }
 
 void perf_reader_rewind(struct perf_reader *reader)
@@ -133,6 +135,18 @@ static void read_features(struct perf_reader *reader, const struct perf_file_hea
             perf_header_append_feature(&reader->header, feature, bytes, place.size);
         free(bytes);
     }
+}
+
+bool perf_reader_follow_to_end(struct perf_reader *reader)
+{
+    struct perf_file_head head;
+    struct stat status;
+    if (fstat(reader->in.fd, &status) < 0 || pread(reader->in.fd, &head, sizeof(head), 0) != sizeof(head) ||
+        head.data.offset + head.data.size != perf_reader_position(reader))
+        return false;
+    if (!reader->header.features[PERF_FEATURE_MACHINE])
+        read_features(reader, &head, (uint64_t)status.st_size);
+    return true;
 }
 
 int perf_reader_open(struct perf_reader *reader, int fd, const char *name, struct error *err)

@@ -7,6 +7,7 @@
 /* Newer than some of the kernel headers that we build with. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
+#define MISC_MMAP_BUILD_ID (1U << 14)
 #define BRANCH_COUNTERS (1U << 19)
 
 struct cursor {
@@ -96,7 +97,7 @@ static void take_user_part(struct cursor *cursor, struct perf_sample *sample)
     sample->user_part_end = cursor->at;
 }
 
-bool perf_parse_sample(struct perf_header *header, struct perf_event_header *record,
+bool perf_parse_sample(struct perf_header *header, const struct perf_event_header *record,
                        struct perf_sample *sample)
 {
     if (record->type != PERF_RECORD_SAMPLE || !header->events)
@@ -110,8 +111,12 @@ bool perf_parse_sample(struct perf_header *header, struct perf_event_header *rec
     sample->pid = (pid_t)(uint32_t)ids;
     sample->tid = (pid_t)(ids >> 32);
     sample->time = type & PERF_SAMPLE_TIME ? take_value(&cursor) : 0;
-    take(&cursor, count_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-                                     PERF_SAMPLE_PERIOD));
+    take(&cursor,
+         count_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+    sample->period = type & PERF_SAMPLE_PERIOD ? take_value(&cursor)
+                     : sample->attr->freq      ? 1
+                                               : sample->attr->sample_period;
+    sample->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     if (type & PERF_SAMPLE_READ)
         skip_counter_values(&cursor, sample->attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN) {
@@ -123,10 +128,21 @@ bool perf_parse_sample(struct perf_header *header, struct perf_event_header *rec
     return !cursor.overrun;
 }
 
-size_t perf_sample_stack(const struct perf_sample *sample, uint64_t **addresses)
+struct perf_event_header *perf_copy_sample(const struct perf_event_header *record,
+                                           const struct perf_sample *sample)
 {
-    *addresses = sample->chain_size > 1 ? sample->chain : sample->ip;
-    return sample->chain_size > 1 ? sample->chain_size : sample->ip != NULL;
+    const char *start = (const char *)record, *end = start + record->size;
+    uint64_t room = sample->stack_size / 8 * 8 + 8;
+    const char *rest = sample->stack ? (const char *)(sample->user_part_end - 1) : end;
+    bool shrinks = sample->stack && room < (size_t)(rest - sample->stack);
+    size_t kept = (size_t)((shrinks ? sample->stack + room : rest) - start),
+           size = kept + (size_t)(end - rest);
+    char *copy = must_realloc(NULL, size);
+    memcpy(mempcpy(copy, start, kept), rest, (size_t)(end - rest));
+    if (shrinks)
+        memcpy(copy + (sample->stack - start) - sizeof(room), &room, sizeof(room));
+    ((struct perf_event_header *)copy)->size = (uint16_t)size;
+    return (struct perf_event_header *)copy;
 }
 
 size_t perf_trailer_size(const struct perf_event_attr *attr)
@@ -178,12 +194,14 @@ bool perf_parse_mapping(const struct perf_event_header *record, struct perf_mapp
     if (!path)
         return false;
     const struct mapping_record *fields = (const struct mapping_record *)record;
+    bool has_inode = record->type == PERF_RECORD_MMAP2 && !(record->misc & MISC_MMAP_BUILD_ID);
     *mapping =
         (struct perf_mapping){ (pid_t)fields->pid,
                                fields->start,
                                fields->start + fields->size,
                                fields->offset,
                                path,
+                               has_inode ? ((const uint64_t *)(fields + 1))[1] : 0,
                                strcmp(path, "//anon") == 0 || strncmp(path, "/anon_hugepage", 14) == 0 ||
                                    strncmp(path, "/dev/zero", 9) == 0 || strncmp(path, "/SYSV", 5) == 0 };
     return true;

@@ -7,11 +7,13 @@
 
 #define PERF_RECORD_SIZE_MAX 65528
 
-/* Pointers lead into the record. */
+/* Pointers lead into the record; only its owner may write through them. */
 struct perf_sample {
     const struct perf_event_attr *attr;
     pid_t pid, tid;
     uint64_t time;
+    uint64_t period; /* how many events it stands for; nanoseconds for a clock */
+    bool in_kernel;
     uint64_t *ip;    /* NULL if absent */
     uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers; its length stands before it. NULL if absent */
     size_t chain_size;
@@ -23,7 +25,7 @@ struct perf_sample {
     size_t stack_size;
 };
 
-bool perf_parse_sample(struct perf_header *header, struct perf_event_header *record,
+bool perf_parse_sample(struct perf_header *header, const struct perf_event_header *record,
                        struct perf_sample *sample);
 
 static inline bool perf_is_context(uint64_t address)
@@ -31,8 +33,42 @@ static inline bool perf_is_context(uint64_t address)
     return address >= (uint64_t)PERF_CONTEXT_MAX;
 }
 
-/* The addresses of a sample's stack: its chain, or else its ip. */
-size_t perf_sample_stack(const struct perf_sample *sample, uint64_t **addresses);
+/* Goes through the addresses of a sample's stack, leaf first: its chain, or else its ip. */
+struct perf_stack {
+    uint64_t *address; /* the current one */
+    bool in_kernel;
+    bool is_caller; /* a return address */
+    uint64_t *next, *end;
+};
+
+static inline struct perf_stack perf_stack_of(const struct perf_sample *sample)
+{
+    bool has_chain = sample->chain_size > 1;
+    uint64_t *first = has_chain ? sample->chain : sample->ip;
+    return (struct perf_stack){ NULL, sample->in_kernel, false, first,
+                                first ? first + (has_chain ? sample->chain_size : 1) : NULL };
+}
+
+static inline bool perf_stack_next(struct perf_stack *stack)
+{
+    stack->is_caller = stack->address != NULL;
+    for (; stack->next != stack->end && perf_is_context(*stack->next); stack->next++) {
+        stack->in_kernel = *stack->next == (uint64_t)PERF_CONTEXT_KERNEL;
+        stack->is_caller = false;
+    }
+    stack->address = stack->next != stack->end ? stack->next++ : NULL;
+    return stack->address != NULL;
+}
+
+/* Whether its periods are nanoseconds of CPU time. */
+static inline bool perf_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* A copy of a sample's record without the room that its stack did not fill. The caller frees it. */
+struct perf_event_header *perf_copy_sample(const struct perf_event_header *record,
+                                           const struct perf_sample *sample);
 
 /* The time of a record that is not a sample; 0 if it has none. */
 uint64_t perf_record_time(struct perf_header *header, const struct perf_event_header *record);
@@ -44,6 +80,7 @@ struct perf_mapping {
     pid_t pid;
     uint64_t start, end, offset;
     const char *path;
+    uint64_t inode; /* 0 if the record has none */
     bool generated; /* perf takes its names from a map file */
 };
 

@@ -20,11 +20,8 @@ static size_t flush(struct perf_writer *writer)
 
 static void put_attr(struct perf_writer *writer, struct perf_event event, size_t size)
 {
-    if (event.attr.sample_type & writer->without & PERF_SAMPLE_STACK_USER) {
-        event.attr.sample_type &= ~writer->without;
-        event.attr.sample_regs_user = event.attr.sample_stack_user = 0;
-        event.attr.exclude_callchain_user = 0;
-    }
+    if (writer->has_walked_stacks)
+        perf_event_drop_stack_copy(&event);
     append_bytes(&writer->buffer, event.attr_bytes, size);
 }
 
@@ -53,13 +50,20 @@ static void begin(struct perf_writer *writer)
     flush(writer);
 }
 
+void perf_writer_flush(struct perf_writer *writer)
+{
+    if (!writer->head.size)
+        begin(writer);
+    writer->head.data.size += flush(writer);
+}
+
 void perf_writer_add(struct perf_writer *writer, const void *record, size_t size)
 {
     if (!writer->head.size)
         begin(writer);
     append_bytes(&writer->buffer, record, size);
     if (arrlenu(writer->buffer) >= FLUSH_SIZE)
-        writer->head.data.size += flush(writer);
+        perf_writer_flush(writer);
 }
 
 static void put_features(struct perf_writer *writer)
@@ -81,9 +85,7 @@ static void put_features(struct perf_writer *writer)
 
 int perf_writer_finish(struct perf_writer *writer)
 {
-    if (!writer->head.size)
-        begin(writer);
-    writer->head.data.size += flush(writer);
+    perf_writer_flush(writer);
     put_features(writer);
     flush(writer);
     arrfree(writer->buffer);

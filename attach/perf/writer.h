@@ -6,7 +6,7 @@
 struct perf_writer {
     int fd; /* borrowed; an empty file */
     const struct perf_header *header;
-    uint64_t without; /* PERF_SAMPLE_ fields that the samples have lost */
+    bool has_walked_stacks; /* in place of the copies that the header speaks of */
     struct perf_file_head head;
     char *buffer;
     int error;
@@ -14,6 +14,9 @@ struct perf_writer {
 
 /* The events are written before the first record, so header must hold them all by then. */
 void perf_writer_add(struct perf_writer *writer, const void *record, size_t size);
+
+/* Hands what has been added to the kernel, so that it outlasts this process. */
+void perf_writer_flush(struct perf_writer *writer);
 
 /* Returns the first failure. The records written before it stay readable. */
 int perf_writer_finish(struct perf_writer *writer);

@@ -1,7 +1,9 @@
 #include "attach/process/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "attach/base/files.h"
 
@@ -31,11 +33,47 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
     return NULL;
 }
 
+void elf_file_open_vdso(struct elf_file *file)
+{
+    const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    size_t size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
+    elf_version(EV_CURRENT);
+    *file = (struct elf_file){ -1, image ? elf_memory((char *)image, size) : NULL };
+}
+
+Elf_Data *elf_file_section(const struct elf_file *file, GElf_Word type, GElf_Shdr *header)
+{
+    Elf_Scn *section = find_section(file->elf, type, header);
+    return section ? elf_getdata(section, NULL) : NULL;
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        *address = offset - segment.p_offset + segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
+            return true;
+    }
+    return false;
+}
+
+struct build_id elf_file_build_id(const struct elf_file *file)
+{
+    struct build_id id = { 0 };
+    const void *bytes;
+    ssize_t size = file->elf ? dwelf_elf_gnu_build_id(file->elf, &bytes) : 0;
+    if (size > 0 && (size_t)size <= sizeof(id.bytes)) {
+        id.size = (uint32_t)size;
+        memcpy(id.bytes, bytes, id.size);
+    }
+    return id;
+}
+
 uint64_t elf_file_export(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
-    Elf_Scn *section = find_section(file->elf, SHT_DYNSYM, &header);
-    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *symbols = elf_file_section(file, SHT_DYNSYM, &header);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         const char *found = elf_strptr(file->elf, header.sh_link, symbol.st_name);

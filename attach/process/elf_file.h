@@ -13,6 +13,24 @@ struct elf_file {
 int elf_file_open(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 
+/* Every process has the same vdso, so this is ours. file->elf is NULL if there is none. */
+#define VDSO "[vdso]"
+void elf_file_open_vdso(struct elf_file *file);
+
+/* The content of the first section of this type, or NULL. */
+Elf_Data *elf_file_section(const struct elf_file *file, GElf_Word type, GElf_Shdr *header);
+
+/* The address, in the file's own terms, of what lies at this offset in it. False if that is not loaded. */
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* As perf stores it. The size is 0 if there is none. */
+struct build_id {
+    unsigned char bytes[20];
+    uint32_t size;
+};
+
+struct build_id elf_file_build_id(const struct elf_file *file);
+
 /* The value of an exported symbol, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 

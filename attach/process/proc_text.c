@@ -40,18 +40,30 @@ bool proc_parse_status(const char *text, struct proc_status *status)
         .threads = (unsigned)number_of(text, "\nThreads:", 0, 10),
         .catches_sigquit = has_sigquit(text, "\nSigCgt:") && !has_sigquit(text, "\nSigIgn:"),
         .sigquit_pending = has_sigquit(text, "\nShdPnd:"),
+        .has_seccomp = number_of(text, "\nSeccomp:", 0, 10) != 0,
+        .library_size = number_of(text, "\nVmLib:", 0, 10),
     };
     if (status->inner_pid <= 0)
         status->inner_pid = status->pid;
     return status->pid > 0 && status->state && *value_of(text, "\nUid:");
 }
 
-uint64_t proc_parse_start_time(const char *text)
+struct proc_stat proc_parse_stat(const char *text)
 {
-    const char *at = strrchr(text, ')');
-    for (int field = 2; at && field < 22; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    struct proc_stat stat = { "" };
+    uint64_t *const wanted[] = { [14] = &stat.user_time, [15] = &stat.system_time, [22] = &stat.start_time };
+    const char *name = strchr(text, '('), *at = strrchr(text, ')');
+    if (name && at > name)
+        snprintf(stat.name, sizeof(stat.name), "%.*s", (int)(at - name - 1), name + 1);
+    for (size_t field = 3; at && field < COUNT_OF(wanted) && (at = strchr(at + 1, ' ')); field++)
+        if (wanted[field])
+            *wanted[field] = strtoull(at, NULL, 10);
+    return stat;
+}
+
+int64_t proc_parse_clock_shift(const char *text)
+{
+    return (int64_t)(number_of(text, "monotonic", 0, 10) * 1000000000 + number_of(text, "monotonic", 1, 10));
 }
 
 bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
@@ -64,13 +76,13 @@ bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
     mapping->end = strtoull(at + 1, &at, 16);
     if (strnlen(at, 6) < 6)
         return false;
+    mapping->readable = at[1] == 'r';
     mapping->writable = at[2] == 'w';
     mapping->executable = at[3] == 'x';
     mapping->offset = strtoull(at + 6, &at, 16);
-    for (int skipped = 0; skipped < 2; skipped++) { /* the device and the inode */
-        at += strspn(at, " ");
-        at += strcspn(at, " ");
-    }
+    mapping->major = (unsigned)strtoul(at, &at, 16);
+    mapping->minor = (unsigned)strtoul(at + (*at == ':'), &at, 16);
+    mapping->inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
     size_t size = strlen(at);
     mapping->deleted = size >= strlen(deleted) && strcmp(at + size - strlen(deleted), deleted) == 0;

@@ -11,17 +11,28 @@ struct proc_status {
     gid_t gid;
     char state;
     unsigned threads;
-    bool catches_sigquit, sigquit_pending;
+    bool catches_sigquit, sigquit_pending, has_seccomp;
+    uint64_t library_size; /* of the executable mappings that are not writable, in KiB */
 };
 
 bool proc_parse_status(const char *text, struct proc_status *status);
 
-/* Field 22 of stat, in clock ticks since boot. 0 if it cannot be read. */
-uint64_t proc_parse_start_time(const char *text);
+/* Times are in clock ticks. What cannot be read is 0 or empty. */
+struct proc_stat {
+    char name[16];
+    uint64_t user_time, system_time;
+    uint64_t start_time; /* since boot */
+};
+
+struct proc_stat proc_parse_stat(const char *text);
+
+/* By how many nanoseconds CLOCK_MONOTONIC is ahead, from timens_offsets. */
+int64_t proc_parse_clock_shift(const char *text);
 
 struct proc_mapping {
-    uint64_t start, end, offset;
-    bool writable, executable, deleted;
+    uint64_t start, end, offset, inode;
+    unsigned major, minor;
+    bool readable, writable, executable, deleted;
     const char *path; /* "" if anonymous; points into the line */
 };
 

@@ -66,7 +66,7 @@ int process_open(struct process *process, pid_t pid, struct error *err)
     if (rc < 0)
         return fail(err, -ESRCH, TEXT("there is no process %d", pid),
                     "`perf-java list` shows the JVMs in sight");
-    process->start_time = proc_parse_start_time(stat);
+    process->start_time = proc_parse_stat(stat).start_time;
     free(stat);
     return 0;
 }
@@ -77,9 +77,43 @@ void process_close(struct process *process)
     close_fd(&process->pidfd);
 }
 
+static uint64_t from_ticks(uint64_t ticks)
+{
+    return ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+bool process_cpu_time(const struct process *process, struct cpu_time *time)
+{
+    char *text;
+    if (process_read(process, "stat", &text, NULL) < 0)
+        return false;
+    struct proc_stat stat = proc_parse_stat(text);
+    *time = (struct cpu_time){ from_ticks(stat.user_time), from_ticks(stat.system_time) };
+    free(text);
+    return true;
+}
+
+int64_t process_clock_shift(const struct process *process)
+{
+    char *text;
+    int rc = process ? process_read(process, "timens_offsets", &text, NULL)
+                     : read_at(AT_FDCWD, "/proc/self/timens_offsets", &text, NULL);
+    int64_t shift = rc == 0 ? proc_parse_clock_shift(text) : 0;
+    free(text);
+    return shift;
+}
+
+uint64_t sample_clock_now(void)
+{
+    static int64_t shift = INT64_MIN;
+    if (shift == INT64_MIN)
+        shift = process_clock_shift(NULL);
+    return clock_now() - (uint64_t)shift;
+}
+
 uint64_t process_age(const struct process *process)
 {
-    uint64_t started = process->start_time * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t started = from_ticks(process->start_time);
     uint64_t now = clock_read(CLOCK_BOOTTIME);
     return now > started ? now - started : 0;
 }

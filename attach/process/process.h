@@ -26,6 +26,20 @@ int process_read(const struct process *process, const char *name, char **text, s
 /* In nanoseconds. */
 uint64_t process_age(const struct process *process);
 
+/* In nanoseconds, with that of the threads that have ended. */
+struct cpu_time {
+    uint64_t user, system;
+};
+
+/* Leaves *time as it is if the process has gone. */
+bool process_cpu_time(const struct process *process, struct cpu_time *time);
+
+/* By how much a time namespace has put its CLOCK_MONOTONIC ahead of the kernel's. NULL is this process. */
+int64_t process_clock_shift(const struct process *process);
+
+/* Now, on the clock of the kernel's samples. */
+uint64_t sample_clock_now(void);
+
 bool process_is_frozen(const struct process *process);
 bool process_has_thread(const struct process *process, const char *name);
 bool process_shares_namespace(const struct process *process, const char *kind);

@@ -2,58 +2,90 @@
 
 #include "attach/base/collections.h"
 
-void frame_names_init(struct frame_names *names, const struct recording *recording)
+void frame_names_init(struct frame_names *names, struct recording *recording)
 {
-    *names = (struct frame_names){ 0 };
-    native_names_init(&names->natives, recording);
+    *names = (struct frame_names){ recording };
+    sh_new_arena(names->texts);
+    stored_names_rewind(&recording->names);
+    if (frame_names_need_perf(names))
+        perf_names_init(&names->perf, recording);
 }
 
-/* Without a history, perf also names generated code, from a map file. */
-static bool is_for_perf(const struct sample *sample, const struct site *site)
+/* Generated code without a history has names only in a map file, which perf knows where to find. */
+bool frame_names_need_perf(const struct frame_names *names)
 {
-    return !site->is_generated || !sample->history;
+    const struct recording *recording = names->recording;
+    bool needs = !recording->has_names;
+    for (ptrdiff_t i = 0; i < hmlen(recording->side.generated); i++)
+        needs |= !recording_has_history(recording, recording->side.generated[i].key);
+    return needs;
+}
+
+static bool is_for_perf(const struct frame_names *names, const struct sample *sample, const struct site *site)
+{
+    return names->perf.recording && (site->is_generated ? !sample->history : !names->recording->has_names);
+}
+
+/* After a call that never returns, the return address lies in the next function. Maps allow for that. */
+static uint64_t instruction_of(const struct site *site)
+{
+    return *site->address - (site->is_caller && !site->is_generated);
 }
 
 static size_t ask(struct frame_names *names, const struct sample *sample, const struct site *site)
 {
-    /* After a call that never returns, the return address lies in the next function. Maps allow for that. */
-    struct native_question question = { *site->address - (site->is_caller && !site->is_generated),
-                                        sample->pid,
-                                        site->in_kernel ? 0
-                                                        : native_names_epoch(&names->natives, sample->time) };
-    return native_names_ask(&names->natives, question);
+    uint32_t epoch = site->in_kernel ? 0 : perf_names_epoch(&names->perf, sample->time);
+    return perf_names_ask(&names->perf, (struct perf_question){ instruction_of(site), sample->pid, epoch });
 }
 
 void frame_names_expect(struct frame_names *names, const struct sample *sample)
 {
     for (size_t i = 0; i < arrlenu(sample->sites); i++)
-        if (is_for_perf(sample, &sample->sites[i]))
+        if (is_for_perf(names, sample, &sample->sites[i]))
             ask(names, sample, &sample->sites[i]);
 }
 
-static struct frame native_frame(struct frame_names *names, struct native_name name, bool in_kernel)
-{
-    const char *file = name.file ? basename(name.file) : "[unknown]";
-    enum frame_kind kind = in_kernel                                                ? FRAME_KERNEL
-                           : strncmp(file, "libjvm.so", 9) == 0                     ? FRAME_JVM
-                           : strncmp(file, "perf-", 5) == 0 && strstr(file, ".map") ? FRAME_JAVA
-                           : strncmp(file, "jitted-", 7) == 0                       ? FRAME_JAVA
-                                                                                    : FRAME_NATIVE;
-    if (kind == FRAME_JAVA)
-        return (struct frame){ name.symbol ? name.symbol : UNKNOWN_CODE, "", 0, kind };
-    if (!name.symbol)
-        arrput(names->texts, must_format(*file == '[' ? "%s" : "[%s]", file));
-    return (struct frame){ name.symbol ? name.symbol : arrlast(names->texts), name.file ? name.file : "", 0,
-                           kind };
-}
-
+/* A recording with names of its own is worth showing without the few that perf would add. */
 int frame_names_prepare(struct frame_names *names, struct error *err)
 {
-    int rc = native_names_answer(&names->natives, err);
-    for (size_t i = 0; i < hmlenu(names->natives.questions); i++)
-        arrput(names->native_frames, native_frame(names, names->natives.questions[i].value,
-                                                  !names->natives.questions[i].key.epoch));
-    return rc;
+    int rc = perf_names_answer(&names->perf, err);
+    return names->recording->has_names ? 0 : rc;
+}
+
+bool frame_names_move_to(struct frame_names *names, uint64_t time)
+{
+    uint32_t before = names->epoch;
+    names->epoch = names->perf.recording ? perf_names_epoch(&names->perf, time) : 0;
+    return stored_names_advance(&names->recording->names, time) || names->epoch != before;
+}
+
+static void add_frame(struct frame_names *names, struct frame frame, struct frame **frames)
+{
+    ptrdiff_t number = shgeti(names->texts, frame.name);
+    if (number < 0)
+        number = shputi(names->texts, frame.name, true);
+    frame.name = names->texts[number].key;
+    frame.number = (uint32_t)number;
+    arrput(*frames, frame);
+}
+
+/* symbol and path may be NULL or empty. */
+static void add_native_frame(struct frame_names *names, const struct site *site, const char *symbol,
+                             const char *path, struct frame **frames)
+{
+    const char *file = path && *path ? basename(path) : "[unknown]";
+    enum frame_kind kind = site->in_kernel                                          ? FRAME_KERNEL
+                           : strncmp(file, "libjvm.so", 9) == 0                     ? FRAME_JVM
+                           : site->is_generated                                     ? FRAME_JAVA
+                           : strncmp(file, "perf-", 5) == 0 && strstr(file, ".map") ? FRAME_JAVA
+                                                                                    : FRAME_NATIVE;
+    struct frame frame = { symbol, path && kind != FRAME_JAVA ? path : "", 0, kind };
+    char bracketed[TEXT_SIZE];
+    if (!symbol || !*symbol)
+        frame.name = kind == FRAME_JAVA ? UNKNOWN_CODE
+                     : *file == '['     ? file
+                                        : text_format(bracketed, "[%s]", file);
+    add_frame(names, frame, frames);
 }
 
 static const struct load_method *methods_of(struct frame_names *names, const struct wire_load *load)
@@ -88,22 +120,26 @@ static void add_java_frames(struct frame_names *names, const struct site *site, 
     uint32_t line = range.position;
     for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent, line = 0) {
         const struct load_method *method = &methods[scopes[scope].method];
-        arrput(*frames, ((struct frame){ method->name, method->file, line, FRAME_INLINED }));
+        add_frame(names, (struct frame){ method->name, method->file, line, FRAME_INLINED }, frames);
     }
-    arrput(*frames, ((struct frame){ methods[0].name, methods[0].file, line, kind_of(load) }));
+    add_frame(names, (struct frame){ methods[0].name, methods[0].file, line, kind_of(load) }, frames);
 }
 
-void frame_names_add(struct frame_names *names, struct sample *sample)
+void frame_names_add(struct frame_names *names, const struct sample *sample, const struct site *site,
+                     struct frame **frames)
 {
-    static const struct frame unknown = { UNKNOWN_CODE, "", 0, FRAME_OTHER };
-    for (size_t i = 0; i < arrlenu(sample->sites); i++) {
-        const struct site *site = &sample->sites[i];
-        size_t question = is_for_perf(sample, site) ? ask(names, sample, site) : SIZE_MAX;
-        if (site->code)
-            add_java_frames(names, site, &sample->frames);
-        else
-            arrput(sample->frames,
-                   question < arrlenu(names->native_frames) ? names->native_frames[question] : unknown);
+    if (site->code) {
+        add_java_frames(names, site, frames);
+    } else if (is_for_perf(names, sample, site)) {
+        size_t question = ask(names, sample, site);
+        const struct perf_name *name = &names->perf.questions[question].value;
+        add_native_frame(names, site, name->symbol, name->file, frames);
+    } else if (site->is_generated) {
+        add_frame(names, (struct frame){ UNKNOWN_CODE, "", 0, FRAME_OTHER }, frames);
+    } else {
+        const struct stored_name *name = stored_names_find(
+            &names->recording->names, site->in_kernel ? KERNEL_PID : sample->pid, instruction_of(site));
+        add_native_frame(names, site, name ? name->name : NULL, name ? name->file : NULL, frames);
     }
 }
 
@@ -112,7 +148,6 @@ void frame_names_free(struct frame_names *names)
     for (ptrdiff_t i = 0; i < hmlen(names->methods); i++)
         arrfree(names->methods[i].value);
     hmfree(names->methods);
-    free_strings(names->texts);
-    arrfree(names->native_frames);
-    native_names_free(&names->natives);
+    shfree(names->texts);
+    perf_names_free(&names->perf);
 }

@@ -131,14 +131,6 @@ static void add_marker(struct perf_writer *writer, const char *dump)
     perf_writer_add(writer, &marker, marker.header.size);
 }
 
-static bool has_history(const struct recording *recording, pid_t pid)
-{
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        if (recording->histories[i].head.pid == pid)
-            return true;
-    return false;
-}
-
 /* The code cache's own mappings are left out: each time that it grew, they would cover the ELF files. */
 static int write_marked_copy(struct recording *recording, const char *path, const char *dump)
 {
@@ -151,7 +143,7 @@ static int write_marked_copy(struct recording *recording, const char *path, cons
     struct perf_mapping mapping;
     for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));)
         if (!perf_parse_mapping(record, &mapping) || !mapping.generated ||
-            !has_history(recording, mapping.pid))
+            !recording_has_history(recording, mapping.pid))
             perf_writer_add(&writer, record, recording->perf.record_size);
     int rc = perf_writer_finish(&writer);
     close(writer.fd);

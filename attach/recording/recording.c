@@ -9,20 +9,47 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/history/pruning.h"
 
-static int load_history(struct recording *recording, const char *path, struct error *err)
+static int map_part(struct recording *recording, const char *path, struct mapped_bytes *file,
+                    struct error *err)
 {
     struct stat status;
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return fail_errno(err, "read %s", path);
-    size_t size = (size_t)status.st_size;
-    const char *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
-    int rc = bytes == MAP_FAILED ? fail_errno(err, "read %s", path)
-                                 : history_parse(arraddnptr(recording->histories, 1), bytes, size, path, err);
-    close(fd);
+    *file = (struct mapped_bytes){ MAP_FAILED };
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        *file = (struct mapped_bytes){ status.st_size ? mmap(NULL, (size_t)status.st_size, PROT_READ,
+                                                             MAP_PRIVATE | MAP_POPULATE, fd, 0)
+                                                      : "",
+                                       (size_t)status.st_size };
+    int rc = file->bytes == MAP_FAILED ? fail_errno(err, "read %s", path) : 0;
+    if (rc == 0 && file->size > 0)
+        arrput(recording->files, *file);
+    close_fd(&fd);
     return rc;
+}
+
+/* A file whose head never reached the disk, which was full or whose writer was killed, holds nothing. */
+static int load_history(struct recording *recording, const char *path, struct error *err)
+{
+    struct mapped_bytes file;
+    int rc = map_part(recording, path, &file, err);
+    return rc < 0 || file.size == 0
+               ? rc
+               : history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size, path, err);
+}
+
+static int load_names_file(struct recording *recording, struct error *err)
+{
+    struct mapped_bytes file;
+    char *path = recording_names_path(recording->path);
+    int rc = map_part(recording, path, &file, err);
+    recording->has_names = rc == 0 && file.size > 0;
+    if (recording->has_names)
+        rc = stored_names_parse(&recording->names, file.bytes, file.size, path, err);
+    free(path);
+    return rc == -ENOENT ? 0 : rc;
 }
 
 static int is_history(const struct dirent *entry)
@@ -64,20 +91,29 @@ int recording_open(struct recording *recording, const char *path, struct error *
     if (recording->perf.compressed)
         return fail(err, -ENOTSUP, TEXT("%s is compressed", path),
                     TEXT("record without -z, or unpack it with `perf inject -i %s -o NEW`", path));
-    return load_histories(recording, err);
+    rc = load_histories(recording, err);
+    return rc < 0 ? rc : load_names_file(recording, err);
 }
 
 void recording_close(struct recording *recording)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
-        struct history *history = &recording->histories[i];
-        history_free(history);
-        if (history->size)
-            munmap((void *)history->bytes, history->size);
-    }
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        history_free(&recording->histories[i]);
+    stored_names_free(&recording->names);
+    for (size_t i = 0; i < arrlenu(recording->files); i++)
+        munmap((void *)recording->files[i].bytes, recording->files[i].size);
+    arrfree(recording->files);
     arrfree(recording->histories);
     side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
+}
+
+bool recording_has_history(const struct recording *recording, pid_t pid)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        if (recording->histories[i].head.pid == pid)
+            return true;
+    return false;
 }
 
 void recording_prune(const struct recording *recording)

@@ -5,17 +5,28 @@
 #include "attach/perf/reader.h"
 #include "attach/recording/side_records.h"
 #include "attach/recording/storage.h"
+#include "attach/recording/stored_names.h"
+
+struct mapped_bytes {
+    const char *bytes;
+    size_t size;
+};
 
 struct recording {
     const char *path;
     struct perf_reader perf;
     struct side_records side;
     struct history *histories; /* an stb array; empty for a recording of plain perf */
+    struct stored_names names;
+    bool has_names;             /* false for version 1, and for plain perf */
+    struct mapped_bytes *files; /* an stb array: what those two point into */
 };
 
 /* Reads the file once. path must outlive recording. Call recording_close in any case. */
 int recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
+
+bool recording_has_history(const struct recording *recording, pid_t pid);
 
 /* Drops from the stored histories what no sample needs. Count the samples before. */
 void recording_prune(const struct recording *recording);

@@ -2,7 +2,6 @@
 
 #include "attach/base/collections.h"
 #include "attach/history/best_map.h"
-#include "attach/recording/samples.h"
 
 /* Where code has to share addresses in a map, a sample in it weighs this much more than being a caller. */
 #define LEAF_WEIGHT 1024
@@ -47,28 +46,41 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
 static void count_hit(struct hit_count **hits, const struct sample *sample)
 {
     struct hit hit = { sample->history, sample->ip.code, *sample->ip.address };
-    uint64_t count = hmget(*hits, hit) + 1;
-    hmput(*hits, hit, count);
+    ptrdiff_t found = hmgeti(*hits, hit);
+    if (found < 0)
+        hmput(*hits, hit, 1);
+    else
+        (*hits)[found].value++;
+}
+
+void sample_counter_add(struct sample_counter *counter, const struct sample *sample)
+{
+    counter->counts.samples++;
+    counter->counts.generated += sample->ip.is_generated;
+    counter->counts.named += sample->ip.code != NULL;
+    if (sample->history)
+        count_stack(&counter->counts, sample, counter->depth_limit);
+    if (sample->history && sample->ip.is_generated)
+        count_hit(&counter->hits, sample);
+}
+
+struct sample_counts sample_counter_finish(struct sample_counter *counter)
+{
+    const struct hit_count *hits = counter->hits;
+    for (ptrdiff_t i = 0; i < hmlen(hits); i++)
+        if (best_map_misnames(best_map_of(hits[i].key.history), hits[i].key.address, hits[i].key.code))
+            counter->counts.misnamed += hits[i].value;
+    hmfree(counter->hits);
+    counter->counts.lost = counter->recording->side.lost;
+    return counter->counts;
 }
 
 struct sample_counts sample_counts_take(struct recording *recording, uint64_t depth_limit)
 {
-    struct sample_counts counts = { .lost = recording->side.lost };
-    struct hit_count *hits = NULL;
+    struct sample_counter counter = { recording, depth_limit };
     struct samples *samples = samples_open(recording);
-    for (const struct sample *sample; (sample = samples_next(samples));) {
-        counts.samples++;
-        counts.generated += sample->ip.is_generated;
-        counts.named += sample->ip.code != NULL;
-        if (sample->history)
-            count_stack(&counts, sample, depth_limit);
-        if (sample->history && sample->ip.is_generated)
-            count_hit(&hits, sample);
-    }
+    for (const struct sample *sample; (sample = samples_next(samples));)
+        sample_counter_add(&counter, sample);
     samples_close(samples);
-    for (ptrdiff_t i = 0; i < hmlen(hits); i++)
-        if (best_map_misnames(best_map_of(hits[i].key.history), hits[i].key.address, hits[i].key.code))
-            counts.misnamed += hits[i].value;
-    hmfree(hits);
-    return counts;
+    return sample_counter_finish(&counter);
 }

@@ -1,10 +1,30 @@
 #include "attach/recording/samples.h"
 
+#include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/recording/frame_names.h"
 #include "attach/recording/thread_names.h"
 
+#define KNOWN_SITES_BITS 16
+#define KNOWN_FRAMES_MAX ((size_t)1 << 20)
+
+/* Most of a sample's addresses were in the samples before it, so what was found for each is kept while it
+ * holds. */
+struct known_site {
+    uint64_t address, from, until;
+    struct code *code;
+    pid_t pid;
+    uint32_t generation;
+    uint32_t first_frame, frame_count; /* in known_frames */
+    uint8_t role;
+    bool is_generated;
+};
+
 struct samples {
+    struct known_site known[1 << KNOWN_SITES_BITS];
+    struct frame *known_frames;
+    uint32_t generation; /* known sites of another are void */
+
     struct recording *recording;
     struct thread_names threads;
     struct frame_names names;
@@ -18,6 +38,7 @@ struct samples *samples_open(struct recording *recording)
 {
     struct samples *samples = must_calloc(1, sizeof(*samples));
     samples->recording = recording;
+    samples->generation = 1;
     thread_names_init(&samples->threads, &recording->side);
     perf_reader_rewind(&recording->perf);
     return samples;
@@ -27,19 +48,29 @@ void samples_close(struct samples *samples)
 {
     thread_names_free(&samples->threads);
     frame_names_free(&samples->names);
+    arrfree(samples->known_frames);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
     free(samples);
 }
 
-/* perf names all the native addresses in one run, so they are gathered first. */
-int samples_name_frames(struct samples *samples, struct error *err)
+static void forget_sites(struct samples *samples)
 {
+    samples->generation++;
+    arrclear(samples->known_frames);
+}
+
+static int name_frames(struct samples *samples, struct error *err)
+{
+    int rc = 0;
     frame_names_init(&samples->names, samples->recording);
-    for (const struct sample *sample; (sample = samples_next(samples));)
-        frame_names_expect(&samples->names, sample);
-    perf_reader_rewind(&samples->recording->perf);
-    int rc = frame_names_prepare(&samples->names, err);
+    if (frame_names_need_perf(&samples->names)) {
+        for (const struct sample *sample; (sample = samples_next(samples));)
+            frame_names_expect(&samples->names, sample);
+        perf_reader_rewind(&samples->recording->perf);
+        forget_sites(samples);
+        rc = frame_names_prepare(&samples->names, err);
+    }
     samples->is_named = rc == 0;
     return rc;
 }
@@ -60,33 +91,82 @@ static struct history *history_of(struct recording *recording, const struct perf
     return NULL;
 }
 
-static struct site site_at(struct samples *samples, uint64_t *address, bool in_kernel, bool is_caller)
+static void look_up(struct samples *samples, struct site site, struct known_site *known)
 {
     const struct sample *sample = &samples->current;
-    struct site site = { address, .in_kernel = in_kernel, .is_caller = is_caller };
-    if (!address || in_kernel)
-        return site;
-    site.code = sample->history ? history_find(sample->history, *address, sample->time) : NULL;
+    known->until = UINT64_MAX;
+    if (sample->history && !site.in_kernel)
+        site.code = history_find_until(sample->history, *site.address, sample->time, &known->until);
     site.is_generated =
-        site.code || side_records_is_generated(&samples->recording->side, sample->pid, *address);
-    return site;
+        site.code ||
+        (!site.in_kernel && side_records_is_generated(&samples->recording->side, sample->pid, *site.address));
+    if (sample->history && site.is_generated)
+        known->from = site.code && site.code->loaded < sample->time && known->until > sample->time
+                          ? site.code->loaded
+                          : sample->time;
+    else
+        known->until = UINT64_MAX;
+    known->code = site.code;
+    known->is_generated = site.is_generated;
+    known->first_frame = (uint32_t)arrlen(samples->known_frames);
+    if (samples->is_named)
+        frame_names_add(&samples->names, sample, &site, &samples->known_frames);
+    known->frame_count = (uint32_t)arrlen(samples->known_frames) - known->first_frame;
+}
+
+static inline const struct known_site *resolve(struct samples *samples, uint64_t *address, bool in_kernel,
+                                               bool is_caller, struct site *site)
+{
+    const struct sample *sample = &samples->current;
+    uint8_t role = (uint8_t)(in_kernel | is_caller << 1 | (sample->history != NULL) << 2);
+    struct known_site *known = &samples->known[hash_slot(*address, KNOWN_SITES_BITS)];
+    if (known->address != *address || known->pid != sample->pid || known->role != role ||
+        known->generation != samples->generation || sample->time < known->from ||
+        sample->time > known->until) {
+        *known = (struct known_site){ *address, .pid = sample->pid, .generation = samples->generation,
+                                      .role = role };
+        look_up(samples, (struct site){ address, .in_kernel = in_kernel, .is_caller = is_caller }, known);
+    }
+    *site = (struct site){ address, known->code, known->is_generated, in_kernel, is_caller };
+    return known;
 }
 
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
 {
     struct sample *sample = &samples->current;
-    bool in_kernel = (sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-         is_caller = false;
-    sample->ip = site_at(samples, fields->ip, in_kernel, false);
-    uint64_t *stack;
-    size_t size = perf_sample_stack(fields, &stack);
-    for (size_t i = 0; i < size; i++) {
-        if (perf_is_context(stack[i]))
-            in_kernel = stack[i] == (uint64_t)PERF_CONTEXT_KERNEL;
+    if (samples->is_named && (frame_names_move_to(&samples->names, sample->time) ||
+                              arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
+        forget_sites(samples);
+    if (fields->ip)
+        resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
+    struct perf_stack stack = perf_stack_of(fields);
+    for (const uint64_t *address = stack.next; address != stack.end; address++)
+        __builtin_prefetch(&samples->known[hash_slot(*address, KNOWN_SITES_BITS)]);
+
+    struct site *site = arraddnptr(sample->sites, (size_t)(stack.end - stack.next) + 1);
+    size_t depth = 0, room = arrcap(sample->frames);
+    for (const struct known_site *known = NULL; perf_stack_next(&stack); site++) {
+        bool is_recursion =
+            known && stack.is_caller && site[-1].is_caller && *stack.address == known->address;
+        if (is_recursion)
+            *site = (struct site){ stack.address, known->code, known->is_generated, stack.in_kernel, true };
         else
-            arrput(sample->sites, site_at(samples, &stack[i], in_kernel, is_caller));
-        is_caller = !perf_is_context(stack[i]);
+            known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
+        if (depth + known->frame_count > room) {
+            arrsetlen(sample->frames, 2 * (depth + known->frame_count));
+            room = arrcap(sample->frames);
+        }
+        for (uint32_t i = 0; i < known->frame_count; i++)
+            sample->frames[depth++] = samples->known_frames[known->first_frame + i];
     }
+    arrsetlen(sample->sites, (size_t)(site - sample->sites));
+    arrsetlen(sample->frames, depth);
+}
+
+/* A hybrid processor has the same event once for each kind of core, which the high half of config names. */
+static bool is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+    return a->type == b->type && (uint32_t)a->config == (uint32_t)b->config;
 }
 
 struct sample *samples_next(struct samples *samples)
@@ -109,6 +189,7 @@ struct sample *samples_next(struct samples *samples)
         .tid = fields.tid,
         .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
         .event = fields.attr,
+        .is_first_event = is_same_event(fields.attr, &reader->header.events[0].attr),
         .weight = 1,
         .record = record,
         .history = history_of(samples->recording, &fields),
@@ -117,7 +198,15 @@ struct sample *samples_next(struct samples *samples)
         .frames = sample->frames,
     };
     find_sites(samples, &fields);
-    if (samples->is_named)
-        frame_names_add(&samples->names, sample);
     return sample;
+}
+
+int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err)
+{
+    struct samples *samples = samples_open(recording);
+    int rc = name_frames(samples, err);
+    for (const struct sample *sample; rc == 0 && (sample = samples_next(samples));)
+        take(context, sample);
+    samples_close(samples);
+    return rc;
 }

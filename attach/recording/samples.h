@@ -19,6 +19,7 @@ struct sample {
     pid_t pid, tid;
     const char *thread;
     const struct perf_event_attr *event;
+    bool is_first_event;
     uint64_t weight; /* what it adds to a view's counts */
 
     struct perf_event_header *record;
@@ -26,7 +27,7 @@ struct sample {
     struct site ip;          /* its address is NULL if the event has none */
     bool has_chain;
     struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
-    struct frame *frames; /* an stb array, leaf first; empty without samples_name_frames */
+    struct frame *frames; /* an stb array, leaf first; only from samples_pass_named */
 };
 
 struct samples;
@@ -35,12 +36,13 @@ struct samples;
 struct samples *samples_open(struct recording *recording);
 void samples_close(struct samples *samples);
 
-/* Has each sample come with its frames. Call it before the first. */
-int samples_name_frames(struct samples *samples, struct error *err);
-
 /* Has the records between the samples passed to take, in their order. */
 typedef void other_record_handler(void *context, const struct perf_event_header *record, size_t size);
 void samples_pass_others(struct samples *samples, other_record_handler *take, void *context);
 
 /* In the order of the file. NULL at its end. */
 struct sample *samples_next(struct samples *samples);
+
+/* Passes each sample of recording to take, with its frames. */
+typedef void sample_handler(void *context, const struct sample *sample);
+int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err);

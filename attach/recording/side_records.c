@@ -22,12 +22,18 @@ bool side_records_holds_java(const struct perf_mapping *mapping)
     return mapping->generated || strstr(mapping->path, "/jitted-");
 }
 
-static void note_generated(struct side_records *side, const struct perf_mapping *mapping)
+/* The room that a code cache may grow into is counted with it, and that can include its neighbour's. */
+static void note_mapping(struct side_records *side, const struct perf_mapping *mapping)
 {
-    if (hmgeti(side->generated, mapping->pid) < 0)
+    uint64_t size = mapping->end - mapping->start;
+    bool holds_java = side_records_holds_java(mapping);
+    if (holds_java && hmgeti(side->generated, mapping->pid) < 0)
         hmput(side->generated, mapping->pid, (struct spans){ 0 });
-    spans_cover(&hmgetp(side->generated, mapping->pid)->value, mapping->start, mapping->end - mapping->start,
-                NULL, false);
+    ptrdiff_t found = hmgeti(side->generated, mapping->pid);
+    if (holds_java)
+        spans_cover(&side->generated[found].value, mapping->start, size, NULL, false);
+    else if (found >= 0)
+        spans_erase(&side->generated[found].value, mapping->start, size);
 }
 
 void side_records_read(struct side_records *side, struct perf_reader *reader)
@@ -38,8 +44,8 @@ void side_records_read(struct side_records *side, struct perf_reader *reader)
         side->lost += perf_parse_lost(record);
         if (!describes_processes(record))
             continue;
-        if (perf_parse_mapping(record, &mapping) && side_records_holds_java(&mapping))
-            note_generated(side, &mapping);
+        if (perf_parse_mapping(record, &mapping))
+            note_mapping(side, &mapping);
         struct side_record place = { perf_record_time(&reader->header, record), arrlenu(side->bytes) };
         arrput(side->records, place);
         append_bytes(&side->bytes, record, record->size);

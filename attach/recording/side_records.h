@@ -31,5 +31,5 @@ static inline const struct perf_event_header *side_record_at(const struct side_r
 /* Whether this is the mapping of a code cache, or of a file that --jitdump made from one. */
 bool side_records_holds_java(const struct perf_mapping *mapping);
 
-/* Whether such a mapping ever held address. */
+/* Whether such a mapping is the last to have held address. */
 bool side_records_is_generated(struct side_records *side, pid_t pid, uint64_t address);

@@ -18,6 +18,11 @@ char *recording_history_path(const char *path, pid_t pid)
     return must_format("%s.java/%d" HISTORY_SUFFIX, path, pid);
 }
 
+char *recording_names_path(const char *path)
+{
+    return must_format("%s.java/" NAMES_FILE, path);
+}
+
 char *recording_old_path(const char *path)
 {
     return must_format("%s.old", path);
@@ -30,7 +35,7 @@ int recording_check_replaceable(const char *path, struct error *err)
     bool is_ours = entries || errno == ENOENT;
     for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
         is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
-                  !entry->d_name[strspn(entry->d_name, ".")];
+                  strcmp(entry->d_name, NAMES_FILE) == 0 || !entry->d_name[strspn(entry->d_name, ".")];
     if (entries)
         closedir(entries);
     if (!is_ours)

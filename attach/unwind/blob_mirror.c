@@ -11,7 +11,8 @@ static void remove_overlaps(struct blob_mirror *mirror, uint64_t start, uint64_t
     for (const struct span *span; (span = spans_from(&mirror->blobs, start)) && span->start < end;) {
         struct blob *blob = span->value;
         spans_erase(&mirror->blobs, span->start, span->size);
-        free(blob);
+        blob->end = 0;
+        arrput(mirror->spare, blob);
     }
 }
 
@@ -20,12 +21,16 @@ static struct blob *copy_of(const struct blob *blob)
     return blob ? memcpy(must_realloc(NULL, sizeof(*blob)), blob, sizeof(*blob)) : NULL;
 }
 
-static struct blob *insert(struct blob_mirror *mirror, struct blob *blob)
+static struct blob *insert(struct blob_mirror *mirror, const struct blob *model)
 {
-    remove_overlaps(mirror, blob->start, blob->end);
+    remove_overlaps(mirror, model->start, model->end);
+    code_bytes_forget(mirror->bytes, model->start, model->end);
+    struct blob *blob = arrlen(mirror->spare) > 0 ? arrpop(mirror->spare) : must_realloc(NULL, sizeof(*blob));
+    *blob = *model;
     if (spans_cover(&mirror->blobs, blob->start, blob->end - blob->start, blob, false) == 0)
         return blob;
-    free(blob);
+    blob->end = 0;
+    arrput(mirror->spare, blob);
     return NULL;
 }
 
@@ -44,6 +49,7 @@ void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time)
             insert(mirror, change->blob);
         else
             remove_overlaps(mirror, change->address, change->address + 1);
+        free(change->blob);
     }
     if (mirror->changes && mirror->next_change > arrlenu(mirror->changes) / 2) {
         arrdeln(mirror->changes, 0, mirror->next_change);
@@ -53,17 +59,22 @@ void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time)
 
 struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
 {
+    struct blob *recent = blob_mirror_recall(mirror, pc);
+    if (recent)
+        return recent;
     const struct span *span = spans_at(&mirror->blobs, pc);
     if (span)
-        return span->value;
+        return mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)] = span->value;
     for (size_t i = mirror->next_change; i < arrlenu(mirror->changes) && i < mirror->next_change + LOOK_AHEAD;
          i++) {
         struct blob *coming = mirror->changes[i].blob;
-        if (coming && pc >= coming->start && pc < coming->end)
+        if (coming && pc >= coming->start && pc < coming->end) {
+            code_bytes_forget(mirror->bytes, coming->start, coming->end);
             return coming;
+        }
     }
     struct blob blob;
-    return code_cache_read(mirror->cache, pc, &blob) ? insert(mirror, copy_of(&blob)) : NULL;
+    return code_cache_read(mirror->cache, pc, &blob) ? insert(mirror, &blob) : NULL;
 }
 
 void blob_mirror_free(struct blob_mirror *mirror)
@@ -71,4 +82,7 @@ void blob_mirror_free(struct blob_mirror *mirror)
     blob_mirror_advance(mirror, UINT64_MAX);
     arrfree(mirror->changes);
     remove_overlaps(mirror, 0, UINT64_MAX);
+    for (size_t i = 0; i < arrlenu(mirror->spare); i++)
+        free(mirror->spare[i]);
+    arrfree(mirror->spare);
 }

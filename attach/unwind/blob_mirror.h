@@ -2,19 +2,28 @@
  * walks after the JVM has freed it, and the mirror follows the clock of the samples, not the JVM's. */
 #pragma once
 
+#include "agent/shared/hash_set.h"
 #include "agent/shared/spans.h"
 #include "attach/hotspot/code_cache.h"
+#include "attach/unwind/code_bytes.h"
 
 struct blob_change {
     uint64_t time, address;
     struct blob *blob; /* NULL for an unload */
 };
 
+#define RECENT_BLOB_BITS 16
+
 struct blob_mirror {
     struct code_cache *cache;
+    struct code_bytes *bytes;
     struct spans blobs;
     struct blob_change *changes; /* an stb array; those from next_change on are still to come */
     size_t next_change;
+
+    /* By pc, and never cleared. So a blob that goes is not freed, but emptied and kept for the next one. */
+    struct blob *recent[1 << RECENT_BLOB_BITS];
+    struct blob **spare;
 };
 
 /* Notes that, from time on, blob exists; or with NULL, that the one at address does not. */
@@ -22,6 +31,13 @@ void blob_mirror_change(struct blob_mirror *mirror, uint64_t time, uint64_t addr
 
 /* Applies the changes up to time. Invalidates the blobs found before. */
 void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time);
+
+/* The blob at pc, if it has been found there lately; or NULL. */
+static inline struct blob *blob_mirror_recall(const struct blob_mirror *mirror, uint64_t pc)
+{
+    struct blob *blob = mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)];
+    return blob && pc >= blob->start && pc < blob->end ? blob : NULL;
+}
 
 /* Valid until the next call of this or of blob_mirror_advance. */
 struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc);

@@ -133,3 +133,57 @@ enum cfi_result cfi_step(Dwarf_Frame *rule, struct stack_copy *stack, uint32_t p
         register_set(registers, (unsigned)__builtin_ctz(left), caller.values[__builtin_ctz(left)]);
     return is_signal ? CFI_INTERRUPTED : CFI_CALLER;
 }
+
+/* libdw gives "saved at CFA + N" as these two operations. */
+static bool abridge_register(Dwarf_Frame *rule, int number, int16_t *slot)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
+        return false;
+    bool is_saved = count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst;
+    *slot = (int16_t)(is_saved ? ops[1].number : 0);
+    return count == 0 || (*slot != 0 && *slot == (int64_t)ops[1].number);
+}
+
+bool cfi_abridge(Dwarf_Frame *rule, uint32_t preserved, struct brief_rule *brief)
+{
+    bool is_signal;
+    int return_register = dwarf_frame_info(rule, NULL, NULL, &is_signal);
+    Dwarf_Op *cfa;
+    size_t count;
+    if (return_register < 0 || is_signal || __builtin_popcount(preserved) >= BRIEF_RULE_SLOTS ||
+        dwarf_frame_cfa(rule, &cfa, &count) != 0 || count != 1 || cfa->atom != DW_OP_bregx ||
+        cfa->number >= REGISTER_COUNT || cfa->number2 > INT32_MAX)
+        return false;
+    *brief = (struct brief_rule){ (int32_t)cfa->number2, (uint8_t)cfa->number };
+    int16_t *slot = brief->slots;
+    bool fits = abridge_register(rule, return_register, slot++);
+    for (uint32_t left = preserved; fits && left; left &= left - 1)
+        fits = abridge_register(rule, __builtin_ctz(left), slot++);
+    return fits;
+}
+
+enum cfi_result cfi_step_briefly(const struct brief_rule *rule, struct stack_copy *stack, uint32_t preserved,
+                                 struct registers *registers, uint64_t *cfa, uint64_t *return_address)
+{
+    if (!register_is_known(registers, rule->cfa_register))
+        return CFI_FAILED;
+    *cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+    const int16_t *slot = rule->slots;
+    if (*slot == 0)
+        return CFI_OUTERMOST;
+    if (!stack_read(stack, *cfa + (uint64_t)*slot, return_address))
+        return CFI_FAILED;
+    registers->known &= preserved;
+    for (uint32_t left = preserved; left; left &= left - 1) {
+        unsigned number = (unsigned)__builtin_ctz(left);
+        uint64_t address = *cfa + (uint64_t) * ++slot, value;
+        if (*slot == 0 || address < stack->start) /* the latter in an epilogue, as above */
+            continue;
+        registers->known &= ~(1U << number);
+        if (stack_read(stack, address, &value))
+            register_set(registers, number, value);
+    }
+    return CFI_CALLER;
+}

@@ -16,3 +16,21 @@ enum cfi_result {
  * caller's stack pointer. */
 enum cfi_result cfi_step(Dwarf_Frame *rule, struct stack_copy *stack, uint32_t preserved,
                          struct registers *registers, uint64_t *cfa, uint64_t *return_address);
+
+#define BRIEF_RULE_SLOTS 3
+
+/* Nearly every rule says that the CFA is a register plus a constant, and that some registers are saved at
+ * constant distances from it. In this form it takes a twentieth of libdw's memory, and of its time. */
+struct brief_rule {
+    int32_t cfa_offset;
+    uint8_t cfa_register;
+    int16_t slots[BRIEF_RULE_SLOTS]; /* the return address, then the preserved registers in order; 0 if not
+                                        saved */
+};
+
+/* False if the rule has another form. */
+bool cfi_abridge(Dwarf_Frame *rule, uint32_t preserved, struct brief_rule *brief);
+
+/* As cfi_step, with the same set `preserved` as before. */
+enum cfi_result cfi_step_briefly(const struct brief_rule *rule, struct stack_copy *stack, uint32_t preserved,
+                                 struct registers *registers, uint64_t *cfa, uint64_t *return_address);

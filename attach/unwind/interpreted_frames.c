@@ -1,10 +1,8 @@
 #include "attach/unwind/interpreted_frames.h"
 
 #include "agent/shared/clock.h"
-#include "attach/base/collections.h"
+#include "agent/shared/hash_set.h"
 #include "attach/hotspot/methods.h"
-
-#define METHODS_MAX 200000
 
 /* Concurrent collectors unload classes some time after they count the collection, so names also expire. */
 #define NAME_LIFETIME (500 * MILLISECOND)
@@ -21,25 +19,18 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, uint64_t m
 {
     if (method == 0 || method % 8 != 0)
         return 0;
-    if (time != frames->generation_time) {
-        frames->generation_time = time;
+    if (time > frames->generation_time) { /* one reading serves all the samples that were waiting by then */
+        frames->generation_time = sample_clock_now();
         frames->generation = methods_generation(frames->memory, frames->layout);
     }
-    struct known_method known = hmget(frames->methods, method);
-    if (known.address && known.generation == frames->generation && time < known.checked + NAME_LIFETIME)
-        return known.address;
+    struct known_method *known = &frames->methods[hash_slot(method, KNOWN_METHOD_BITS)];
+    bool is_known = known->method == method;
+    if (is_known && known->generation == frames->generation && time < known->checked + NAME_LIFETIME)
+        return known->address;
 
     /* If the class has gone since the sample, or the whole JVM, the last name is still the right one. */
     uint64_t address = look_up(frames, method);
-    known = (struct known_method){ address ? address : known.address, time, frames->generation };
-    if (hmlen(frames->methods) >= METHODS_MAX)
-        hmfree(frames->methods);
     if (address)
-        hmput(frames->methods, method, known);
-    return known.address;
-}
-
-void interpreted_frames_free(struct interpreted_frames *frames)
-{
-    hmfree(frames->methods);
+        *known = (struct known_method){ method, address, time, frames->generation };
+    return address || is_known ? known->address : 0;
 }

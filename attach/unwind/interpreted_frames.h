@@ -5,7 +5,10 @@
 #include "attach/history/writer.h"
 #include "attach/hotspot/vm_layout.h"
 
+#define KNOWN_METHOD_BITS 15
+
 struct known_method {
+    uint64_t method;
     uint64_t address; /* invented */
     uint64_t checked, generation;
 };
@@ -17,13 +20,8 @@ struct interpreted_frames {
     struct history_writer *history;
 
     uint64_t generation, generation_time;
-    struct {
-        uint64_t key;
-        struct known_method value;
-    } * methods;
+    struct known_method methods[1 << KNOWN_METHOD_BITS];
 };
 
 /* For a sample of this time. 0 if method is no method. */
 uint64_t interpreted_frame_address(struct interpreted_frames *frames, uint64_t method, uint64_t time);
-
-void interpreted_frames_free(struct interpreted_frames *frames);

@@ -9,15 +9,13 @@ struct java_process *java_process_create(const struct jvm_memory *memory, const 
                                          struct history_writer *history)
 {
     struct java_process *java = must_calloc(1, sizeof(*java));
-    *java = (struct java_process){
-        .memory = memory,
-        .layout = *layout,
-        .history = history,
-        .cache = { memory, &java->layout },
-        .interpreter = { memory, &java->layout },
-        .blobs = { &java->cache },
-        .interpreted = { memory, &java->layout, history },
-    };
+    java->memory = java->cache.memory = java->interpreter.memory = java->bytes.memory =
+        java->interpreted.memory = memory;
+    java->layout = *layout;
+    java->cache.layout = java->interpreter.layout = java->interpreted.layout = &java->layout;
+    java->history = java->interpreted.history = history;
+    java->blobs.cache = &java->cache;
+    java->blobs.bytes = &java->bytes;
     return java;
 }
 
@@ -26,7 +24,7 @@ void java_process_free(struct java_process *java)
     if (!java)
         return;
     blob_mirror_free(&java->blobs);
-    interpreted_frames_free(&java->interpreted);
+    code_bytes_free(&java->bytes);
     interpreter_free(&java->interpreter);
     free(java);
 }
@@ -37,6 +35,7 @@ void java_process_note_load(struct java_process *java, uint64_t time, struct wir
     if (java->is_walked && !is_method && strcmp(load_names(load), "Interpreter") == 0)
         interpreter_locate(&java->interpreter);
     struct blob blob;
+    code_bytes_forget(&java->bytes, load->start, load->start + load->size);
     if (!code_cache_read(&java->cache, load->start, &blob) || blob.is_method != is_method ||
         (is_method && blob.code != load->start))
         return;

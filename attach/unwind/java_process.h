@@ -11,6 +11,7 @@ struct java_process {
     struct history_writer *history;
     struct code_cache cache;
     struct interpreter interpreter;
+    struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */

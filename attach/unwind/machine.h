@@ -27,12 +27,16 @@ struct guesses {
     size_t count;
     /* Then its frames are kept even if the walk breaks further up, unless another place holds. */
     bool first_is_rule;
+
+    /* If not NULL, lists more places at greater cost, should none of these hold. */
+    void (*search)(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses);
 };
 
 enum step { STEPPED, FAILED, OUTERMOST };
 
 struct machine {
     unsigned pc, sp, fp; /* by DWARF number */
+    uint64_t sampled;    /* the registers that a sample needs, in perf's numbering */
     uint32_t preserved;  /* the registers that a walk follows through native frames */
 
     /* values are those of mask, which is in perf's numbering. */
@@ -56,7 +60,7 @@ struct machine {
 
 static inline bool read_code(const struct walk *walk, uint64_t address, uint8_t *bytes, size_t size)
 {
-    return walk->java && jvm_read(walk->java->memory, address, bytes, size);
+    return walk->java && code_bytes_read(&walk->java->bytes, walk->time, address, bytes, size);
 }
 
 static inline bool in_code_cache(const struct walk *walk, uint64_t pc)

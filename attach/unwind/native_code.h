@@ -11,32 +11,27 @@ struct native_file {
     char *path;
     struct elf_file file;
     Dwarf_CFI *cfi;
+    size_t number; /* they are counted from 0 */
 };
 
 struct native_mapping {
-    uint64_t start, end, offset;
+    uint64_t start, end, offset, inode;
+    uint64_t serial; /* no other mapping of the recording has it */
     char *path;
     unsigned spans;           /* that hold it */
-    struct native_file *file; /* opened when a walk first passes through */
-};
-
-struct native_process {
-    struct spans mappings;
-    struct {
-        uint64_t key;
-        Dwarf_Frame *value;
-    } * rules;
+    struct native_file *file; /* opened when a sample first touches it */
 };
 
 struct native_code {
     struct {
         pid_t key;
-        struct native_process value;
+        struct spans value; /* of native_mapping */
     } * processes;
     struct {
         char *key; /* device, inode and path */
         struct native_file *value;
     } * files;
+    uint64_t changes; /* grows whenever an address may have come to mean something else */
 };
 
 /* Follows mappings, forks and exits. */
@@ -44,11 +39,13 @@ void native_code_note(struct native_code *code, const struct perf_event_header *
 
 bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc);
 
-/* libdw's call frame information at pc, or NULL. Valid until the next call. */
+/* The span of the native_mapping at pc, with its file opened; or NULL. Valid until the next note. */
+const struct span *native_code_at(struct native_code *code, pid_t pid, uint64_t pc);
+
+/* libdw's call frame information at pc, or NULL. The caller frees it. */
 Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc);
 
-/* Records the build ids of the files that were walked through, as `perf record` does for a file of its own.
- */
+/* Of the files that samples have touched. */
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header);
 
 /* Has perf keep copies of those files, so that they outlast the container of pid. */

@@ -4,11 +4,12 @@
  * to a frame that called into Java. Otherwise the walk ends as broken. */
 #include "attach/unwind/walk.h"
 
-#include "attach/unwind/cfi_step.h"
 #include "attach/unwind/machine.h"
 
 #define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
 #define GUESSES_MAX 4
+#define CACHE_LINE 64
+#define PREFETCH_SIZE 8192
 
 /* A guess that ends in [truncated] needs this many more frames to count as confirmed. */
 #define CONFIRMING_FRAMES 4
@@ -20,6 +21,11 @@ const struct machine *walk_own_machine(void)
 #else
     return NULL;
 #endif
+}
+
+uint64_t walk_sampled_registers(const struct machine *machine)
+{
+    return machine->sampled;
 }
 
 /* The interpreter pushes its return addresses by hand; its frames are checked by their method instead. */
@@ -35,36 +41,59 @@ bool can_be_return_address(struct walk *walk, uint64_t pc)
     return blob && (is_deopt_handler(blob, pc) || walk->machine->follows_call(walk, pc, &target));
 }
 
-static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
+/* *whole, which the caller frees, is set if there is a rule that has no brief form. */
+static const struct brief_rule *find_rule(struct walk *walk, uint64_t pc, Dwarf_Frame **whole)
 {
-    /* A call that never returns may be the last instruction of its function. */
-    Dwarf_Frame *rule =
-        native_code_rule(walk->native, walk->pid, frame->pc - (frame->arrival != INTERRUPTED));
-    bool is_first = walk->depth == 0;
-    if ((!rule && !is_first && !native_code_holds(walk->native, walk->pid, frame->pc)) ||
-        !add_frame(walk, frame->pc))
-        return FAILED;
-    if (!rule) {
-        walk->machine->guess_native_caller(walk, frame, guesses);
-        return FAILED;
-    }
+    struct known_rule *known = &walk->rules[hash_slot(pc, KNOWN_RULE_BITS)];
+    *whole = NULL;
+    if (known->pc == pc && known->pid == walk->pid && known->changes == (uint32_t)walk->native->changes && pc)
+        return &known->rule;
+    struct brief_rule brief;
+    *whole = native_code_rule(walk->native, walk->pid, pc);
+    if (!*whole || !cfi_abridge(*whole, walk->machine->preserved, &brief))
+        return NULL;
+    free(*whole);
+    *whole = NULL;
+    *known = (struct known_rule){ pc, walk->pid, (uint32_t)walk->native->changes, brief };
+    return &known->rule;
+}
 
+static enum step apply_rule(struct walk *walk, struct machine_frame *frame, const struct brief_rule *brief,
+                            Dwarf_Frame *whole)
+{
     const struct machine *machine = walk->machine;
     struct registers *registers = &frame->registers;
     register_set(registers, machine->sp, frame->sp);
     register_set(registers, machine->fp, frame->fp);
     register_set(registers, machine->pc, frame->pc);
     uint64_t sp, pc;
-    enum cfi_result result = cfi_step(rule, &walk->stack, machine->preserved, registers, &sp, &pc);
+    enum cfi_result result =
+        brief ? cfi_step_briefly(brief, &walk->stack, machine->preserved, registers, &sp, &pc)
+              : cfi_step(whole, &walk->stack, machine->preserved, registers, &sp, &pc);
     if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
         return OUTERMOST;
     if (result == CFI_FAILED || sp <= frame->sp)
         return FAILED;
-    *frame = (struct machine_frame){
-        pc, sp, register_is_known(registers, machine->fp) ? registers->values[machine->fp] : 0,
-        result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE, *registers
-    };
+    frame->pc = pc;
+    frame->sp = sp;
+    frame->fp = register_is_known(registers, machine->fp) ? registers->values[machine->fp] : 0;
+    frame->arrival = result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE;
     return STEPPED;
+}
+
+static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
+{
+    /* A call that never returns may be the last instruction of its function. */
+    Dwarf_Frame *whole;
+    const struct brief_rule *brief = find_rule(walk, frame->pc - (frame->arrival != INTERRUPTED), &whole);
+    enum step result = FAILED;
+    if (brief || whole)
+        result = add_frame(walk, frame->pc) ? apply_rule(walk, frame, brief, whole) : FAILED;
+    else if ((walk->depth == 0 || native_code_holds(walk->native, walk->pid, frame->pc)) &&
+             add_frame(walk, frame->pc))
+        walk->machine->guess_native_caller(walk, frame, guesses);
+    free(whole);
+    return result;
 }
 
 static enum step step(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
@@ -84,7 +113,7 @@ static enum step step(struct walk *walk, struct machine_frame *frame, struct gue
 static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame);
 
 static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *frame,
-                                 const struct guesses *guesses)
+                                 struct guesses *guesses)
 {
     size_t depth = walk->depth, entry_depth = walk->entry_depth;
     bool outrun = walk->stack.outrun;
@@ -92,7 +121,15 @@ static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *
     const struct blob *blob =
         in_code_cache(walk, frame->pc) ? blob_mirror_find(&walk->java->blobs, frame->pc) : NULL;
     bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
-    for (size_t i = 0; i < guesses->count + guesses->first_is_rule && walk->guesses < GUESSES_MAX; i++) {
+    for (size_t i = 0; walk->guesses < GUESSES_MAX; i++) {
+        if (i == guesses->count && guesses->search) {
+            walk->stack.outrun = false;
+            guesses->search(walk, frame, guesses);
+            guesses->search = NULL;
+            outrun |= walk->stack.outrun;
+        }
+        if (i >= guesses->count + guesses->first_is_rule)
+            break;
         struct machine_frame caller = *frame;
         struct place place = guesses->places[i % guesses->count];
         if (!can_be_return_address(walk, place.pc) ||
@@ -121,6 +158,7 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
         walk->stack.outrun = false;
         guesses.count = 0;
         guesses.first_is_rule = false;
+        guesses.search = NULL;
         result = step(walk, frame, &guesses);
     }
     return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
@@ -135,6 +173,10 @@ enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
     frame.sp = frame.registers.values[walk->machine->sp];
     frame.fp = frame.registers.values[walk->machine->fp];
     walk->stack = (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
+    /* Another CPU wrote the copy, and each frame tells where the next is: a walk would wait for each line in
+     * turn. */
+    for (size_t offset = 0; offset < sample->stack_size && offset < PREFETCH_SIZE; offset += CACHE_LINE)
+        __builtin_prefetch(sample->stack + offset);
     walk->depth = walk->entry_depth = 0;
     walk->steps_left = STEPS_MAX;
     walk->guesses = 0;

@@ -1,6 +1,7 @@
 /* Walks a copy of a stack, through Java and native frames. The stack and the JVM's memory are untrusted. */
 #pragma once
 
+#include "attach/unwind/cfi_step.h"
 #include "attach/unwind/java_process.h"
 #include "attach/unwind/native_code.h"
 #include "attach/unwind/stack_copy.h"
@@ -9,6 +10,15 @@
 #define WALK_DEPTH_MAX 4096
 
 enum walk_end { WALK_WHOLE, WALK_BROKEN, WALK_TRUNCATED };
+
+#define KNOWN_RULE_BITS 16
+
+struct known_rule {
+    uint64_t pc;
+    pid_t pid;
+    uint32_t changes; /* of the native code, when it was looked up */
+    struct brief_rule rule;
+};
 
 struct walk {
     const struct machine *machine;
@@ -23,12 +33,17 @@ struct walk {
     size_t entry_depth; /* of the last frame that certainly called into Java */
     size_t steps_left;
     int guesses;
+
+    struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 
 extern const struct machine x86_64_machine;
 
 /* The rules of the machine that this was built for, or NULL if there are none. */
 const struct machine *walk_own_machine(void);
+
+/* For perf_event_attr.sample_regs_user. */
+uint64_t walk_sampled_registers(const struct machine *machine);
 
 /* The caller has set the fields of walk up to its time. */
 enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);

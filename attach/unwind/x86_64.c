@@ -35,7 +35,7 @@ static bool follows_call(const struct walk *walk, uint64_t pc, uint64_t *target)
 }
 
 /* The return address is in slot. The caller's rbp is below it if this frame has saved one. */
-static bool place_at(struct walk *walk, uint64_t slot, uint64_t fp, bool saved_fp, struct place *place)
+static inline bool place_at(struct walk *walk, uint64_t slot, uint64_t fp, bool saved_fp, struct place *place)
 {
     *place = (struct place){ .sp = slot + WORD, .fp = fp };
     return stack_read(&walk->stack, slot, &place->pc) &&
@@ -161,9 +161,37 @@ static bool in_prologue(struct walk *walk, const struct machine_frame *frame, st
            place_at(walk, frame->sp + blob->frame_size - WORD, frame->fp, false, place);
 }
 
+/* Most of a stack is compiled methods that have called each other. This loop takes such a run up to its last
+ * frame. */
+static struct blob *pass_plain_frames(struct walk *walk, struct machine_frame *frame, struct blob *blob)
+{
+    struct java_process *java = walk->java;
+    const struct stack_copy stack = walk->stack;
+    uint64_t pc = frame->pc, sp = frame->sp;
+    size_t depth = walk->depth;
+    while (depth < WALK_DEPTH_MAX && blob->frame_size >= 2 * WORD && !is_deopt_handler(blob, pc) &&
+           sp - stack.start < stack.size && blob->frame_size <= stack.size - (sp - stack.start)) {
+        uint64_t caller_pc;
+        memcpy(&caller_pc, stack.bytes + (sp - stack.start) + blob->frame_size - WORD, WORD);
+        struct blob *caller = caller_pc == pc ? blob : blob_mirror_recall(&java->blobs, caller_pc);
+        if (!caller || !caller->is_method)
+            break;
+        walk->frames[depth++] = pc;
+        sp += blob->frame_size;
+        pc = caller_pc;
+        blob = caller;
+    }
+    walk->depth = depth;
+    frame->pc = pc;
+    frame->sp = sp;
+    return blob;
+}
+
 static enum step step_compiled(struct walk *walk, struct machine_frame *frame, struct blob *blob,
                                struct guesses *guesses)
 {
+    if (frame->arrival == FROM_JAVA)
+        blob = pass_plain_frames(walk, frame, blob);
     uint64_t pc = frame->pc, slot = frame->sp + blob->frame_size - WORD, original;
     if (frame->arrival != INTERRUPTED && is_deopt_handler(blob, pc) &&
         stack_read(&walk->stack, frame->sp + (uint64_t)(int64_t)blob->original_pc, &original) &&
@@ -247,9 +275,10 @@ static enum step step_interpreted(struct walk *walk, struct machine_frame *frame
 }
 
 /* A stub's frame can hold stale return addresses, so further up only a call to this very blob counts. */
-static void guess_callers_of(struct walk *walk, const struct machine_frame *frame, struct code_range stub,
-                             struct guesses *guesses)
+static void guess_callers_of(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
+    const struct blob *blob = blob_mirror_find(&walk->java->blobs, frame->pc);
+    struct code_range stub = { blob ? blob->start : 0, blob ? blob->end : 0 };
     uint64_t pc, target;
     for (uint64_t slot = frame->sp;
          slot < frame->sp + STUB_FRAME_WORDS_MAX * WORD && stack_read(&walk->stack, slot, &pc);
@@ -288,7 +317,7 @@ static enum step step_stub(struct walk *walk, struct machine_frame *frame, const
     }
     if (sized)
         guess_slot(walk, guesses, frame->sp + blob->frame_size - WORD, 0, true);
-    guess_callers_of(walk, frame, (struct code_range){ blob->start, blob->end }, guesses);
+    guesses->search = guess_callers_of;
     return FAILED;
 }
 
@@ -317,6 +346,7 @@ const struct machine x86_64_machine = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
+    .sampled = 0xff01ff, /* all but the flags and the segments */
     .preserved = 1U << RBP | 1U << RBX,
     .read_registers = read_registers,
     .follows_call = follows_call,

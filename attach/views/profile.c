@@ -36,14 +36,21 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
 
 static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name)
 {
+    struct profile_node *nodes = profile->nodes;
+    uint32_t child = nodes[parent].recent_child, first = nodes[parent].first_child;
+    if (child && nodes[child].name == name)
+        return child;
     uint64_t key = (uint64_t)parent << 32 | name;
-    uint32_t child = hmget(profile->children, key);
+    child = !first || nodes[first].name == name ? first : hmget(profile->children, key);
     if (!child) {
-        child = (uint32_t)arrlen(profile->nodes);
+        child = (uint32_t)arrlen(nodes);
+        if (first)
+            hmput(profile->children, key, child);
+        else
+            nodes[parent].first_child = child;
         arrput(profile->nodes, ((struct profile_node){ .name = name, .parent = parent }));
-        hmput(profile->children, key, child);
     }
-    return child;
+    return profile->nodes[parent].recent_child = child;
 }
 
 void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
@@ -76,6 +83,7 @@ void profile_sort(struct profile *profile)
 
     struct profile_node *nodes = profile->nodes;
     for (uint32_t node = 1; node < arrlenu(nodes); node++) {
+        nodes[nodes[node].parent].first_child = 0;
         nodes[node].next_sibling = first_with_name[nodes[node].name];
         first_with_name[nodes[node].name] = node;
     }

@@ -17,6 +17,7 @@ enum side { SIDE_MAIN, SIDE_BASE };
 
 struct profile_node {
     uint32_t name, parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
+    uint32_t recent_child;                            /* the next stack is likely to go the same way */
     double self[2];
     float kinds[FRAME_KIND_COUNT]; /* samples, by how the frame ran */
 };
@@ -30,7 +31,7 @@ struct profile {
     struct {
         uint64_t key;
         uint32_t value;
-    } * children;
+    } * children; /* all but the first of each node */
     double totals[2];
 };
 

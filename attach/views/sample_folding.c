@@ -1,60 +1,37 @@
 #include "attach/views/sample_folding.h"
 
 #include "attach/base/collections.h"
-#include "attach/recording/samples.h"
 
-struct folder {
-    struct profile *profile;
-    struct profile_frame *frames; /* an stb array, root first */
-    struct {
-        const char *key;
-        uint32_t value;
-    } * names; /* by the address of their text */
-};
-
-static void add_frame(struct folder *folder, const char *name, enum frame_kind kind)
+static uint32_t name_of(struct folder *folder, const struct frame *frame)
 {
-    ptrdiff_t known = hmgeti(folder->names, name);
-    uint32_t number =
-        known < 0 ? profile_name(folder->profile, name, strlen(name)) : folder->names[known].value;
-    if (known < 0)
-        hmput(folder->names, name, number);
-    arrput(folder->frames, ((struct profile_frame){ number, kind }));
+    while (arrlenu(folder->names) <= frame->number)
+        arrput(folder->names, 0);
+    if (!folder->names[frame->number])
+        folder->names[frame->number] = 1 + profile_name(folder->profile, frame->name, strlen(frame->name));
+    return folder->names[frame->number] - 1;
 }
 
-static void fold(struct folder *folder, enum side side, const struct sample *sample)
+void folder_add(void *context, const struct sample *sample)
 {
-    arrclear(folder->frames);
-    add_frame(folder, sample->thread, FRAME_OTHER);
-    for (size_t i = arrlenu(sample->frames); i-- > 0;)
-        add_frame(folder, sample->frames[i].name, sample->frames[i].kind);
-    profile_add(folder->profile, side, folder->frames, arrlenu(folder->frames), (double)sample->weight);
-}
-
-/* A hybrid processor has the same event once for each kind of core, which the high half of config names. */
-static bool is_first_event(const struct recording *recording, const struct perf_event_attr *attr)
-{
-    const struct perf_event_attr *first = &recording->perf.header.events[0].attr;
-    return attr->type == first->type && (uint32_t)attr->config == (uint32_t)first->config;
-}
-
-int fold_samples(struct profile *profile, enum side side, struct recording *recording,
-                 struct folding_notes *notes, struct error *err)
-{
-    struct folder folder = { profile };
-    struct samples *samples = samples_open(recording);
-    *notes = (struct folding_notes){ 0 };
-    int rc = samples_name_frames(samples, err);
-    for (const struct sample *sample; rc == 0 && (sample = samples_next(samples));) {
-        if (!is_first_event(recording, sample->event)) {
-            notes->other_events++;
-            continue;
-        }
-        notes->without_history += sample->ip.is_generated && !sample->history;
-        fold(&folder, side, sample);
+    struct folder *folder = context;
+    if (!sample->is_first_event) {
+        folder->other_events++;
+        return;
     }
-    samples_close(samples);
-    hmfree(folder.names);
-    arrfree(folder.frames);
-    return rc;
+    folder->without_history += sample->ip.is_generated && !sample->history;
+    size_t depth = arrlenu(sample->frames);
+    arrsetlen(folder->frames, depth + 1);
+    folder->frames[0] =
+        (struct profile_frame){ profile_name(folder->profile, sample->thread, strlen(sample->thread)),
+                                FRAME_OTHER };
+    for (size_t i = 0; i < depth; i++)
+        folder->frames[depth - i] =
+            (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind };
+    profile_add(folder->profile, folder->side, folder->frames, depth + 1, (double)sample->weight);
+}
+
+void folder_free(struct folder *folder)
+{
+    arrfree(folder->names);
+    arrfree(folder->frames);
 }

@@ -1,13 +1,21 @@
 /* Sums the samples of a recording into a profile, each under its thread. */
 #pragma once
 
-#include "attach/recording/recording.h"
+#include "attach/recording/samples.h"
 #include "attach/views/profile.h"
 
-struct folding_notes {
+/* Set the first two members, and leave the rest zero. */
+struct folder {
+    struct profile *profile;
+    enum side side;
+
     uint64_t without_history; /* samples in generated code that only a map file could name */
     uint64_t other_events;    /* samples that were left out, since they count another event than the first */
+
+    struct profile_frame *frames; /* an stb array, root first */
+    uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
 };
 
-int fold_samples(struct profile *profile, enum side side, struct recording *recording,
-                 struct folding_notes *notes, struct error *err);
+/* A sample_handler, for the named samples of one recording. */
+void folder_add(void *folder, const struct sample *sample);
+void folder_free(struct folder *folder);

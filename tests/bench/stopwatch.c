@@ -1,8 +1,10 @@
-/* Runs a command without its output, and prints its milliseconds and its peak memory in KiB.
- * A shell's own fork would be a large part of the shortest runs here. */
+/* Runs a command without its output, and prints its milliseconds, its peak memory in KiB, and the
+ * microseconds of CPU that it and its children used. STOPWATCH_LOG can name a file for the output. A shell's
+ * own fork would be a large part of the shortest runs here. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,9 +13,11 @@
 
 int main(int count, char **words)
 {
+    const char *log = getenv("STOPWATCH_LOG");
     posix_spawn_file_actions_t silence;
     posix_spawn_file_actions_init(&silence);
-    posix_spawn_file_actions_addopen(&silence, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&silence, STDOUT_FILENO, log ? log : "/dev/null",
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_adddup2(&silence, STDOUT_FILENO, STDERR_FILENO);
     pid_t pid;
     int status;
@@ -24,6 +28,8 @@ int main(int count, char **words)
         fprintf(stderr, "stopwatch: %s failed\n", count < 2 ? "nothing" : words[1]);
         return 1;
     }
-    printf("%.3f %ld\n", (double)(clock_now() - start) / 1e6, usage.ru_maxrss);
+    long cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec +
+               usage.ru_stime.tv_usec;
+    printf("%.3f %ld %ld\n", (double)(clock_now() - start) / 1e6, usage.ru_maxrss, cpu);
     return 0;
 }

@@ -13,6 +13,7 @@ BATS_TEST_TIMEOUT=180
 MANY=(-Xbatch -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:-UseCodeCacheFlushing)
 STACKS=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Stacks::leaf" "-XX:CompileCommand=dontinline,Stacks::descend")
 CHURN=(-XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m -XX:-TieredCompilation)
+STEADY=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Steady::down")
 EXACT=(-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints)
 NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 

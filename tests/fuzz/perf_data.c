@@ -96,9 +96,8 @@ void make_seeds(void)
 
 static void check_sample(const struct perf_event_header *record, const struct perf_sample *sample)
 {
-    uint64_t *addresses;
-    size_t count = perf_sample_stack(sample, &addresses);
-    require(count == 0 || lies_within(addresses, count * sizeof(*addresses), record, record->size));
+    for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack);)
+        require(lies_within(stack.address, sizeof(*stack.address), record, record->size));
     require(lies_within(sample->user_part,
                         (size_t)(sample->user_part_end - sample->user_part) * sizeof(uint64_t), record,
                         record->size));

@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct proc_status status;
     /* A signal to 0 or less would go to a whole group of processes. */
     require(!proc_parse_status(text, &status) || (status.pid > 0 && status.inner_pid > 0));
-    require(proc_parse_start_time(text) == 0 || strchr(text, ')'));
+    require(proc_parse_stat(text).start_time == 0 || strchr(text, ')'));
     check_mapping(text);
     check_cgroup(text, "");
     check_cgroup(text, "freezer");

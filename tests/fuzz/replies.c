@@ -23,7 +23,7 @@ static void check_listing(size_t (*read_listing)(struct symtab *, const char *),
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
     size_t count = read_listing(&tab, text);
-    require(count > 0 || !symtab_from(&tab, 0));
+    require(count > 0 || !spans_from(&tab.spans, 0));
     free(checked_map(&tab, &(struct style){ .java_names = true, .annotate = true }));
     free(checked_map(&tab, &(struct style){ UNFOLD_IN, .dotted_class = true, .clean_class = true }));
     symtab_clear(&tab);

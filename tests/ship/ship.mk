@@ -19,7 +19,7 @@ dist: | toolchain
 	rm -rf $(DIST)/$(DIST_NAME)
 	libraries=$$(pkg-config --static --libs libdw jansson zlib) && \
 	$(MAKE) --no-print-directory BUILD=$(DIST)/static AGENT=$(DIST_AGENT) LDFLAGS="$(LDFLAGS) -static -s" \
-		TOOL_LIBS="$$libraries" DESTDIR=$(DIST)/$(DIST_NAME) PREFIX= install
+		TOOL_LIBS="$$libraries -liberty" DESTDIR=$(DIST)/$(DIST_NAME) PREFIX= install
 	tar -C $(DIST) --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX \
 		-czf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@echo $(BUILD)/$(DIST_NAME).tar.gz

@@ -4,6 +4,7 @@
 
 #include "attach/base/collections.h"
 
+#define PAGE 4096                  /* memory is readable in whole pages */
 #define SAMPLED_REGISTERS 0x2001c3 /* those of struct fake_registers */
 
 /* The call frame information for memory.native: a function with one word pushed, one with a frame pointer, a
@@ -134,9 +135,11 @@ void fake_jvm_fill(struct memory *memory)
 static bool read_memory(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
 {
     const struct memory *memory = &((const struct fake_jvm *)port)->memory;
-    if (address > sizeof(*memory) || size > sizeof(*memory) - address)
+    if (address >= sizeof(*memory) || address + size > (sizeof(*memory) + PAGE - 1) / PAGE * PAGE)
         return false;
-    memcpy(out, (const char *)memory + address, size);
+    memset(out, 0, size);
+    memcpy(out, (const char *)memory + address,
+           size < sizeof(*memory) - address ? size : sizeof(*memory) - address);
     return true;
 }
 

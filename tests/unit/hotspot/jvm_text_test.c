@@ -22,7 +22,7 @@ TEST(status_gives_the_process_of_a_thread_and_its_innermost_pid)
 TEST(a_process_name_cannot_shift_the_fields_of_stat)
 {
     ck_assert_uint_eq(
-        proc_parse_start_time("1 (a) S 1 2) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 4242 23"),
+        proc_parse_stat("1 (a) S 1 2) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 4242 23").start_time,
         4242);
 }
 

@@ -4,24 +4,26 @@
 #include "tests/unit/support.h"
 
 /* A line for each sample: its thread and weight, then NAME(FILE:LINE,KIND) from the leaf up. */
+static void describe(void *out, const struct sample *sample)
+{
+    static const char *const kinds[FRAME_KIND_COUNT] = { [FRAME_C2] = "c2",
+                                                         [FRAME_INLINED] = "inlined",
+                                                         [FRAME_JVM] = "jvm",
+                                                         [FRAME_NATIVE] = "native",
+                                                         [FRAME_OTHER] = "other" };
+    fprintf(out, "%s %u", sample->thread, (unsigned)sample->weight);
+    for (const struct frame *frame = sample->frames; frame < sample->frames + arrlen(sample->frames); frame++)
+        fprintf(out, " %s(%s:%u,%s)", frame->name, frame->file, frame->line, kinds[frame->kind]);
+    fputc('\n', out);
+}
+
 static const char *describe_samples(void)
 {
-    static const char *const kinds[FRAME_KIND_COUNT] = {
-        [FRAME_C2] = "c2", [FRAME_INLINED] = "inlined", [FRAME_JVM] = "jvm", [FRAME_OTHER] = "other"
-    };
     static char text[1024];
     struct error err;
-    struct samples *samples = samples_open(fake_recording_open());
-    ck_assert_int_eq(samples_name_frames(samples, &err), 0);
     FILE *out = fmemopen(text, sizeof(text), "w");
-    for (const struct sample *sample; (sample = samples_next(samples)); fputc('\n', out)) {
-        fprintf(out, "%s %u", sample->thread, (unsigned)sample->weight);
-        for (const struct frame *frame = sample->frames; frame < sample->frames + arrlen(sample->frames);
-             frame++)
-            fprintf(out, " %s(%s:%u,%s)", frame->name, frame->file, frame->line, kinds[frame->kind]);
-    }
+    ck_assert_int_eq(samples_pass_named(fake_recording_open(), describe, out, &err), 0);
     fclose(out);
-    samples_close(samples);
     return text;
 }
 

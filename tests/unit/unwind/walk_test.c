@@ -133,7 +133,7 @@ TEST(a_method_is_named_anew_after_a_collection)
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
     memcpy(jvm.memory.symbols[1].body, "pay", 3);
     jvm.memory.collections++;
-    sample_time++;
+    sample_time = sample_clock_now();
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
 }
 

@@ -1,4 +1,4 @@
-#include "attach/recording/native_names.h"
+#include "attach/recording/perf_names.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,9 +9,9 @@
 #include "attach/perf/program.h"
 #include "attach/perf/writer.h"
 
-void native_names_init(struct native_names *names, const struct recording *recording)
+void perf_names_init(struct perf_names *names, const struct recording *recording)
 {
-    *names = (struct native_names){ recording };
+    *names = (struct perf_names){ recording };
     /* New threads and a growing code cache change no name, and would only multiply the questions. */
     uint32_t epoch = 1;
     for (uint32_t i = 0; i < arrlenu(names->recording->side.records); i++) {
@@ -27,7 +27,7 @@ void native_names_init(struct native_names *names, const struct recording *recor
     }
 }
 
-uint32_t native_names_epoch(const struct native_names *names, uint64_t time)
+uint32_t perf_names_epoch(const struct perf_names *names, uint64_t time)
 {
     size_t count = 0;
     for (size_t high = arrlenu(names->recording->side.records); count < high;) {
@@ -40,12 +40,12 @@ uint32_t native_names_epoch(const struct native_names *names, uint64_t time)
     return count ? names->epochs[count - 1] : 1;
 }
 
-size_t native_names_ask(struct native_names *names, struct native_question question)
+size_t perf_names_ask(struct perf_names *names, struct perf_question question)
 {
     ptrdiff_t index = hmgeti(names->questions, question);
     if (index >= 0)
         return (size_t)index;
-    hmput(names->questions, question, (struct native_name){ 0 });
+    hmput(names->questions, question, (struct perf_name){ 0 });
     return hmlenu(names->questions) - 1;
 }
 
@@ -67,11 +67,11 @@ static int compare_epochs(const void *a, const void *b)
     return COMPARE(((const struct ordered_probe *)a)->epoch, ((const struct ordered_probe *)b)->epoch);
 }
 
-static void add_records_and_probes(const struct native_names *names, struct perf_writer *writer)
+static void add_records_and_probes(const struct perf_names *names, struct perf_writer *writer)
 {
     struct ordered_probe *probes = NULL;
     for (size_t i = 0; i < hmlenu(names->questions); i++) {
-        struct native_question question = names->questions[i].key;
+        struct perf_question question = names->questions[i].key;
         struct perf_event_header header = { PERF_RECORD_SAMPLE,
                                             question.epoch ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL,
                                             sizeof(struct probe) };
@@ -91,7 +91,7 @@ static void add_records_and_probes(const struct native_names *names, struct perf
 }
 
 /* Without times in its samples, perf takes the records in the order of the file. */
-static int write_probes(const struct native_names *names, int fd)
+static int write_probes(const struct perf_names *names, int fd)
 {
     struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
                                     .size = PERF_ATTR_SIZE_VER0,
@@ -115,7 +115,7 @@ static char *known_or_null(const char *text)
 }
 
 /* NUMBER ADDRESS SYMBOL (FILE). Both may hold spaces and parentheses. */
-static void take_answer(struct native_names *names, char *line)
+static void take_answer(struct perf_names *names, char *line)
 {
     char *symbol, *end = line + strlen(line) - 1, *file = end;
     size_t index = strtoull(line, &symbol, 10) - 1;
@@ -127,10 +127,10 @@ static void take_answer(struct native_names *names, char *line)
         return;
     *end = file[-1] = '\0';
     names->questions[index].value =
-        (struct native_name){ known_or_null(symbol + 1), must_format("%s", file + 1) };
+        (struct perf_name){ known_or_null(symbol + 1), must_format("%s", file + 1) };
 }
 
-int native_names_answer(struct native_names *names, struct error *err)
+int perf_names_answer(struct perf_names *names, struct error *err)
 {
     if (hmlen(names->questions) == 0)
         return 0;
@@ -150,7 +150,7 @@ int native_names_answer(struct native_names *names, struct error *err)
     return rc;
 }
 
-void native_names_free(struct native_names *names)
+void perf_names_free(struct perf_names *names)
 {
     for (size_t i = 0; i < hmlenu(names->questions); i++) {
         free(names->questions[i].value.symbol);

@@ -1,0 +1,249 @@
+#include "attach/capture/native_namer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/hash_set.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/recording/stored_names.h"
+#include "attach/symbols/elf_functions.h"
+#include "attach/symbols/kernel.h"
+
+#define SEEN_BITS 15
+#define PID_BITS 22
+
+/* These two are for a file that hangs, on a dead server. */
+#define WAITING_QUESTIONS_MAX ((size_t)1 << 20)
+#define PATIENCE (20 * SECOND)
+
+/* Made by the recording's thread, and from then on the namer's. libelf's handles cannot be shared. */
+struct named_file {
+    char *path;
+    int fd, root;
+    bool is_read;
+    struct elf_file elf;
+    struct functions functions;
+};
+
+struct question {
+    uint64_t time, address;
+    pid_t pid;
+    struct named_file *file;
+    uint64_t mapping;            /* tells this mapping in this process from any other */
+    uint64_t start, end, offset; /* of the part of it that holds address */
+};
+
+struct seen_address {
+    uint64_t address;
+    pid_t pid;
+    uint32_t changes;
+};
+
+struct native_namer {
+    /* The recording's thread. */
+    struct seen_address seen[1 << SEEN_BITS];
+    struct question *noted;
+    struct named_file kernel, **files; /* by the number of the native_file */
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct question *waiting;
+    bool is_ending;
+
+    /* The namer's. */
+    struct history_writer writer;
+    struct spans written; /* the value is a question's mapping */
+};
+
+static void read_functions(struct named_file *file)
+{
+    FILE *symbols = strcmp(file->path, KERNEL_FILE) == 0 ? fopen(KERNEL_SYMBOLS, "re") : NULL;
+    if (symbols) {
+        kernel_functions_read(&file->functions, symbols);
+        fclose(symbols);
+    }
+    if (strcmp(file->path, VDSO) == 0)
+        elf_file_open_vdso(&file->elf);
+    else
+        elf_file_open(&file->elf, file->fd);
+    if (file->elf.elf)
+        elf_functions_read(&file->functions, &file->elf, file->root, file->path);
+    close_fd(&file->root);
+    file->is_read = true;
+}
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void answer(struct native_namer *namer, const struct question *question)
+{
+    const struct span *written = spans_at(&namer->written, question->address);
+    if (written && (uintptr_t)written->value == question->mapping)
+        return;
+    struct named_file *file = question->file;
+    if (!file->is_read)
+        read_functions(file);
+
+    uint64_t before = question->address - question->start, after = question->end - question->address;
+    uint64_t own_address = question->address, start, end;
+    const char *name = NULL;
+    if (question->pid == KERNEL_PID ||
+        (file->elf.elf && elf_file_address_of(&file->elf, question->offset + before, &own_address))) {
+        name = functions_find(&file->functions, own_address, &start, &end);
+        before = least(before, own_address - start);
+        after = least(after, end - own_address);
+    }
+    /* The kernel's addresses are known even where its names are not, and a span cannot hold them all. */
+    before = least(before, UINT32_MAX);
+    after = least(after, UINT32_MAX);
+    char *text = demangled(name ? name : "");
+    struct stored_name stored = { question->time, question->address - before,
+                                  before + after, question->pid,
+                                  text,           file->path };
+    stored_names_write(&namer->writer, &stored);
+    spans_cover(&namer->written, stored.start, stored.size, (void *)(uintptr_t)question->mapping, false);
+    free(text);
+}
+
+static void *answer_all(void *context)
+{
+    struct native_namer *namer = context;
+    for (bool is_last = false; !is_last;) {
+        pthread_mutex_lock(&namer->lock);
+        while (!namer->waiting && !namer->is_ending)
+            pthread_cond_wait(&namer->changed, &namer->lock);
+        struct question *questions = namer->waiting;
+        namer->waiting = NULL;
+        is_last = namer->is_ending;
+        pthread_mutex_unlock(&namer->lock);
+
+        for (size_t i = 0; i < arrlenu(questions); i++)
+            answer(namer, &questions[i]);
+        arrfree(questions);
+        history_write_tick(&namer->writer, 0);
+    }
+    return NULL;
+}
+
+int native_namer_start(struct native_namer **namer, const char *path, struct error *err)
+{
+    struct native_namer *made = must_calloc(1, sizeof(*made));
+    made->kernel = (struct named_file){ KERNEL_FILE, -1, -1 };
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->changed, NULL);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int rc = stored_names_create(&made->writer, path);
+    if (rc < 0)
+        fail(err, rc, TEXT("cannot create %s: %s", path, strerror(-rc)), "write elsewhere with -o");
+    else if ((rc = -pthread_create(&made->thread, NULL, answer_all, made)) < 0)
+        fail(err, rc, TEXT("cannot start a thread: %s", strerror(-rc)),
+             "raise `ulimit -u`, or the container's limit on pids");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    *namer = rc < 0 ? NULL : made;
+    if (rc < 0) {
+        history_writer_close(&made->writer);
+        free(made);
+    }
+    return rc;
+}
+
+static struct named_file *file_for(struct native_namer *namer, const struct native_file *file, pid_t pid)
+{
+    while (arrlenu(namer->files) <= file->number)
+        arrput(namer->files, NULL);
+    struct named_file **named = &namer->files[file->number];
+    if (!*named) {
+        *named = must_calloc(1, sizeof(**named));
+        **named =
+            (struct named_file){ must_format("%s", file->path), fcntl(file->file.fd, F_DUPFD_CLOEXEC, 0),
+                                 open(TEXT("/proc/%d/root", pid), O_PATH | O_CLOEXEC) };
+    }
+    return *named;
+}
+
+static void ask(struct native_namer *namer, struct native_code *code, pid_t pid, uint64_t address,
+                uint64_t time)
+{
+    struct question question = { time, address, pid, &namer->kernel, .end = UINT64_MAX };
+    const struct span *span = pid == KERNEL_PID ? NULL : native_code_at(code, pid, address);
+    if (span) {
+        const struct native_mapping *mapping = span->value;
+        question.file = file_for(namer, mapping->file, pid);
+        question.mapping = mapping->serial << PID_BITS | (uint64_t)pid;
+        question.start = span->start;
+        question.end = span_end(span);
+        question.offset = mapping->offset + (span->start - mapping->start);
+    }
+    if (span || pid == KERNEL_PID)
+        arrput(namer->noted, question);
+}
+
+void native_namer_note(struct native_namer *namer, struct native_code *code, pid_t pid, uint64_t address,
+                       uint64_t time)
+{
+    struct seen_address now = { address, pid, pid == KERNEL_PID ? 0 : (uint32_t)code->changes };
+    struct seen_address *seen = &namer->seen[hash_slot(address, SEEN_BITS)];
+    if (seen->address == address && seen->pid == pid && seen->changes == now.changes)
+        return;
+    *seen = now;
+    ask(namer, code, pid, address, time);
+}
+
+static void hand_over(struct native_namer *namer, bool is_last)
+{
+    pthread_mutex_lock(&namer->lock);
+    for (size_t i = 0; i < arrlenu(namer->noted) && arrlenu(namer->waiting) < WAITING_QUESTIONS_MAX; i++)
+        arrput(namer->waiting, namer->noted[i]);
+    namer->is_ending = is_last;
+    pthread_cond_signal(&namer->changed);
+    pthread_mutex_unlock(&namer->lock);
+    arrclear(namer->noted);
+}
+
+void native_namer_flush(struct native_namer *namer)
+{
+    if (arrlen(namer->noted) > 0)
+        hand_over(namer, false);
+}
+
+static void free_file(struct named_file *file)
+{
+    if (file->is_read)
+        elf_file_close(&file->elf);
+    else
+        close_fd(&file->fd);
+    close_fd(&file->root);
+    functions_free(&file->functions);
+}
+
+int native_namer_finish(struct native_namer *namer)
+{
+    hand_over(namer, true);
+    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE);
+    if (pthread_timedjoin_np(namer->thread, NULL, &deadline) != 0)
+        return -ETIMEDOUT; /* the thread keeps all that it uses */
+    history_write_end(&namer->writer, END_FINISHED, 0);
+    int rc = history_writer_close(&namer->writer);
+    for (size_t i = 0; i < arrlenu(namer->files); i++) {
+        if (namer->files[i]) {
+            free_file(namer->files[i]);
+            free(namer->files[i]->path);
+        }
+        free(namer->files[i]);
+    }
+    free_file(&namer->kernel);
+    arrfree(namer->files);
+    arrfree(namer->noted);
+    spans_clear(&namer->written);
+    free(namer);
+    return rc;
+}

@@ -1,0 +1,21 @@
+/* Names the native and kernel addresses of samples while their files are still there, and stores the names in
+ * the recording. Reading symbols takes up to a tenth of a second, so a thread of its own does that. */
+#pragma once
+
+#include "attach/base/error.h"
+#include "attach/unwind/native_code.h"
+
+struct native_namer;
+
+/* Writes to a new file at path. */
+int native_namer_start(struct native_namer **namer, const char *path, struct error *err);
+
+/* For each address of a sample, in order of time. pid is KERNEL_PID for the kernel's. */
+void native_namer_note(struct native_namer *namer, struct native_code *code, pid_t pid, uint64_t address,
+                       uint64_t time);
+
+/* Has what was noted so far named and written soon. */
+void native_namer_flush(struct native_namer *namer);
+
+/* Waits for the rest, and frees namer. Returns the first failure to write, or -ETIMEDOUT. */
+int native_namer_finish(struct native_namer *namer);

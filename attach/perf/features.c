@@ -1,0 +1,88 @@
+#include "attach/perf/features.h"
+
+#include <limits.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/process/process.h"
+
+#define TEXT_ALIGNMENT 64
+#define MISC_BUILD_ID_SIZE (1U << 15)
+#define ANY_PROCESS (-1)
+
+static uint32_t padded_size(const char *text)
+{
+    return (uint32_t)(strlen(text) + TEXT_ALIGNMENT) / TEXT_ALIGNMENT * TEXT_ALIGNMENT;
+}
+
+static void put_padded(char **feature, const char *text)
+{
+    uint32_t size = padded_size(text);
+    strncpy(arraddnptr(*feature, size), text, size);
+}
+
+static void put_number(char **feature, uint32_t number)
+{
+    append_bytes(feature, &number, sizeof(number));
+}
+
+static void put_text(char **feature, const char *text)
+{
+    put_number(feature, padded_size(text));
+    put_padded(feature, text);
+}
+
+static void describe_event(char **feature, struct perf_event event, const char *name)
+{
+    perf_event_drop_stack_copy(&event);
+    put_number(feature, 1);
+    put_number(feature, event.attr.size);
+    append_bytes(feature, event.attr_bytes, event.attr.size);
+    put_number(feature, 0); /* ids, which one event does not need */
+    put_text(feature, name);
+}
+
+void perf_features_describe(struct perf_header *header, const char *event_name)
+{
+    char **features = header->features;
+    struct utsname system = { 0 };
+    uname(&system);
+    put_text(&features[PERF_FEATURE_HOST], system.nodename);
+    put_text(&features[PERF_FEATURE_KERNEL_RELEASE], system.release);
+    put_text(&features[PERF_FEATURE_MACHINE], system.machine);
+    put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+    put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+    describe_event(&features[PERF_FEATURE_EVENTS], header->events[0], event_name);
+
+    const struct {
+        uint32_t version, clock;
+        uint64_t time_of_day, time;
+    } reference = { 1, CLOCK_MONOTONIC, clock_read(CLOCK_REALTIME), sample_clock_now() };
+    append_bytes(&features[PERF_FEATURE_CLOCK_REFERENCE], &reference, sizeof(reference));
+}
+
+void perf_features_add_build_id(struct perf_header *header, const char *path, struct build_id id,
+                                bool is_kernel)
+{
+    struct {
+        struct perf_event_header header;
+        pid_t host;
+        struct build_id id;
+    } entry = { { 0, (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) | MISC_BUILD_ID_SIZE,
+                  (uint16_t)(sizeof(entry) + padded_size(path)) },
+                ANY_PROCESS,
+                id };
+    if (id.size == 0 || strlen(path) >= PATH_MAX)
+        return;
+    append_bytes(&header->features[PERF_FEATURE_BUILD_ID], &entry, sizeof(entry));
+    put_padded(&header->features[PERF_FEATURE_BUILD_ID], path);
+}
+
+void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last)
+{
+    arrclear(header->features[PERF_FEATURE_SAMPLE_TIMES]);
+    append_bytes(&header->features[PERF_FEATURE_SAMPLE_TIMES], (uint64_t[]){ first, last },
+                 2 * sizeof(uint64_t));
+}

@@ -1,0 +1,12 @@
+/* Fills in the optional sections of a perf.data, as `perf record` would. */
+#pragma once
+
+#include "attach/perf/header.h"
+#include "attach/process/elf_file.h"
+
+/* The machine, the clock, and the name of the header's one event. */
+void perf_features_describe(struct perf_header *header, const char *event_name);
+
+void perf_features_add_build_id(struct perf_header *header, const char *path, struct build_id id,
+                                bool is_kernel);
+void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last);

@@ -1,0 +1,60 @@
+#include "attach/process/own_limits.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define DESCRIPTORS_WANTED ((rlim_t)1 << 20) /* the default of fs.nr_open */
+#define HIGHEST_NICE (-20)
+
+/* Since Linux 6.12 any user may ask for a short slice, which lets a thread go first when it wakes. */
+#define SHORT_SLICE_NANOSECONDS 500000
+
+static int nice_before;
+
+static rlim_t raise_limit(int resource, rlim_t wanted)
+{
+    struct rlimit limit = { 0 };
+    getrlimit(resource, &limit);
+    if (limit.rlim_max < wanted && setrlimit(resource, &(struct rlimit){ wanted, wanted }) == 0)
+        return wanted;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+size_t own_limits_raise(void)
+{
+    raise_limit(RLIMIT_MEMLOCK, RLIM_INFINITY);
+    return raise_limit(RLIMIT_NOFILE, DESCRIPTORS_WANTED);
+}
+
+/* Another policy was chosen on purpose, with chrt. glibc has sched_setattr only since 2.41. */
+static void set_slice(uint64_t nanoseconds)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attr = { sizeof(attr), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = nanoseconds };
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+void own_priority_raise(void)
+{
+    nice_before = getpriority(PRIO_PROCESS, 0);
+    for (int nice = HIGHEST_NICE; nice < nice_before && setpriority(PRIO_PROCESS, 0, nice) < 0;)
+        nice++;
+    set_slice(SHORT_SLICE_NANOSECONDS);
+}
+
+void own_priority_restore(void)
+{
+    setpriority(PRIO_PROCESS, 0, nice_before);
+    set_slice(0);
+}

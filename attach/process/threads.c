@@ -1,0 +1,38 @@
+#include "attach/process/threads.h"
+
+#include <dirent.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+bool threads_read(const struct process *process, pid_t tid, struct thread *thread)
+{
+    char *text;
+    if (process_read(process, TEXT("task/%d/stat", tid), &text, NULL) < 0)
+        return false;
+    *thread = (struct thread){ tid, proc_parse_stat(text) };
+    free(text);
+    return true;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct proc_stat *first = &((const struct thread *)a)->stat,
+                           *second = &((const struct thread *)b)->stat;
+    int busier = COMPARE(second->user_time + second->system_time, first->user_time + first->system_time);
+    return busier ? busier : COMPARE(first->start_time, second->start_time);
+}
+
+struct thread *threads_list(const struct process *process)
+{
+    struct thread *threads = NULL, thread;
+    DIR *tasks = opendir(files_fd_path(process->proc, "task").text);
+    if (!tasks)
+        return NULL;
+    for (struct dirent *task; (task = readdir(tasks));)
+        if (task->d_name[0] != '.' && threads_read(process, (pid_t)strtol(task->d_name, NULL, 10), &thread))
+            arrput(threads, thread);
+    closedir(tasks);
+    arrsort(threads, compare_threads);
+    return threads;
+}

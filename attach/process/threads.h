@@ -1,0 +1,15 @@
+/* The threads of a process. */
+#pragma once
+
+#include "attach/process/process.h"
+
+struct thread {
+    pid_t tid;
+    struct proc_stat stat;
+};
+
+/* An stb array: those that have used the most CPU first, then the oldest. */
+struct thread *threads_list(const struct process *process);
+
+/* False if the thread has ended. */
+bool threads_read(const struct process *process, pid_t tid, struct thread *thread);

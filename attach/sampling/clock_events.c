@@ -1,0 +1,130 @@
+#include "attach/sampling/clock_events.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/unwind/walk.h"
+
+static struct perf_event_attr clock_attr(const struct sampling *sampling, bool without_kernel)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    attr.freq = 1;
+    attr.sample_freq = allowance_frequency(sampling);
+    attr.exclude_kernel = attr.exclude_hv = without_kernel;
+    attr.sample_type |= PERF_SAMPLE_PERIOD | (sampling->stacks == STACKS_NONE ? 0 : PERF_SAMPLE_CALLCHAIN);
+    if (sampling->stacks == STACKS_COPY) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.sample_regs_user = walk_sampled_registers(walk_own_machine());
+        attr.sample_stack_user = (uint32_t)sampling->stack_size;
+        attr.exclude_callchain_user = 1;
+    }
+    return attr;
+}
+
+static struct perf_event_attr following_threads(struct perf_event_attr attr)
+{
+    attr.inherit = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+    return attr;
+}
+
+/* pid is -1 for all, and then the filter is set before the event can run. */
+static int open_on_each_cpu(struct clock_events *events, const struct perf_event_attr *attr, pid_t pid)
+{
+    for (size_t i = 0; i < arrlenu(events->rings.each); i++) {
+        const struct ring *ring = &events->rings.each[i];
+        int fd = perf_event_open(attr, pid, ring->cpu);
+        if (fd < 0)
+            return fd;
+        arrput(events->fds, fd);
+        if ((pid < 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->filter.program) < 0) ||
+            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+            return -errno;
+    }
+    return 0;
+}
+
+static void close_events(struct clock_events *events)
+{
+    for (size_t i = 0; i < arrlenu(events->fds); i++)
+        close(events->fds[i]);
+    arrfree(events->fds);
+    process_filter_close(&events->filter);
+}
+
+/* A launched command is still one thread, so an event that follows it and its descendants costs little. */
+static int open_per_cpu(struct clock_events *events, const struct process *process, bool is_launch)
+{
+    struct perf_event_attr attr = events->attr, follower = following_threads(perf_dummy_attr());
+    attr.exclude_idle = 1;
+    int rc = process_filter_open(&events->filter, process, arrlenu(events->rings.each));
+    if (rc == 0)
+        rc = open_on_each_cpu(events, &attr, -1);
+    return rc == 0 && is_launch ? open_on_each_cpu(events, &follower, process->status.pid) : rc;
+}
+
+static int open_per_thread(struct clock_events *events, const struct process *process,
+                           const struct source_setup *setup, struct source_facts *facts)
+{
+    events->attr = following_threads(events->attr);
+    events->threads = threads_list(process);
+    size_t room = allowance_threads(arrlenu(events->rings.each)), opened = 0;
+    for (size_t i = 0; i < arrlenu(events->threads); i++) {
+        if (opened == room) {
+            facts->threads_left_out = arrlenu(events->threads) - i;
+            break;
+        }
+        int rc = open_on_each_cpu(events, &events->attr, events->threads[i].tid);
+        if (rc < 0 && rc != -ESRCH)
+            return rc;
+        opened += rc == 0;
+        if (setup->meanwhile && i % 64 == 0)
+            setup->meanwhile(setup->context);
+    }
+    return opened > 0 ? 0 : room == 0 ? -EMFILE : -ESRCH;
+}
+
+int clock_events_open(struct clock_events *events, const struct process *process,
+                      const struct source_setup *setup, struct source_facts *facts, struct error *err)
+{
+    *events = (struct clock_events){ .filter = { -1, -1, -1 } };
+    int rc = allowance_check(process, &facts->without_kernel, err);
+    if (rc == 0)
+        rc = allowance_open_rings(&events->rings, setup->sampling,
+                                  RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), facts, err);
+    if (rc < 0)
+        return rc;
+    events->attr = clock_attr(setup->sampling, facts->without_kernel);
+    rc = open_per_cpu(events, process, setup->is_launch);
+    events->is_per_cpu = rc == 0;
+    events->reports_changes = rc < 0 || setup->is_launch;
+    if (rc == 0)
+        return 0;
+
+    close_events(events);
+    if (rc == -EPERM || rc == -EACCES)
+        fail(&facts->per_thread, rc, "a clock for each CPU needs more rights", PER_CPU_REMEDY);
+    else if (rc == -EMFILE)
+        allowance_explain(rc, &facts->per_thread);
+    else
+        fail(&facts->per_thread, rc,
+             TEXT("the kernel cannot filter a clock for each CPU (%s)", strerror(-rc)),
+             "that takes BPF and Linux 4.10, or 5.7 inside a container");
+    rc = open_per_thread(events, process, setup, facts);
+    return rc < 0 ? allowance_explain(rc, err) : 0;
+}
+
+void clock_events_enable(const struct clock_events *events, bool on)
+{
+    for (size_t i = 0; i < arrlenu(events->fds); i++)
+        ioctl(events->fds[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void clock_events_close(struct clock_events *events)
+{
+    close_events(events);
+    rings_close(&events->rings);
+    arrfree(events->threads);
+}

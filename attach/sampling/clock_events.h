@@ -1,0 +1,25 @@
+/* Opens the kernel's cpu-clock for one process, with rings to read it from.
+ *
+ * One clock for each CPU, behind a filter, samples every thread alike. Without the right to that, each thread
+ * gets a clock on each CPU, which new threads inherit. Such a clock must run a whole period before its first
+ * sample, so threads that live briefly are missed. */
+#pragma once
+
+#include "attach/sampling/allowance.h"
+#include "attach/sampling/process_filter.h"
+
+struct clock_events {
+    struct perf_event_attr attr;
+    struct rings rings;
+    struct process_filter filter;
+    int *fds;               /* an stb array */
+    struct thread *threads; /* an stb array, if there are clocks for each thread */
+    bool is_per_cpu;
+    bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */
+};
+
+/* The events start disabled. Call clock_events_close in any case. */
+int clock_events_open(struct clock_events *events, const struct process *process,
+                      const struct source_setup *setup, struct source_facts *facts, struct error *err);
+void clock_events_enable(const struct clock_events *events, bool on);
+void clock_events_close(struct clock_events *events);

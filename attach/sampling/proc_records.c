@@ -1,0 +1,148 @@
+#include "attach/sampling/proc_records.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/symbols/kernel.h"
+
+/* A library that comes or goes changes the size of them all, which is cheap to read. In case one of the same
+ * size takes another's place, the whole list is also read each second, or as rarely as keeps that under 0.1%
+ * of a CPU. */
+#define LOOK_INTERVAL SECOND
+#define REST_FACTOR 1000
+
+#define AMBIGUOUS_FILE "[replaced library]"
+
+/* A record is its fields, then a text, then the thread and the time. */
+static void emit(struct proc_records *records, struct perf_event_header head, const void *fields, size_t size,
+                 const char *text, uint64_t time)
+{
+    uint64_t words[(PATH_MAX + 256) / 8] = { 0 };
+    size_t length = strnlen(text, PATH_MAX), at = (sizeof(head) + size + length + 8) / 8;
+    memcpy(mempcpy(&words[1], fields, size), text, length);
+    memcpy(&words[at], fields, 2 * sizeof(pid_t));
+    words[at + 1] = time;
+    head.size = (uint16_t)((at + 2) * 8);
+    memcpy(words, &head, sizeof(head));
+    records->take(records->context, (const struct perf_event_header *)words, head.size);
+}
+
+void proc_records_kernel(struct proc_records *records)
+{
+    struct kernel_part *parts = kernel_parts();
+    for (size_t i = 0; i < arrlenu(parts); i++) {
+        const struct {
+            pid_t pid, tid;
+            uint64_t start, size, offset;
+        } fields = { -1, 0, parts[i].start, parts[i].end - parts[i].start, i == 0 ? parts[i].start : 0 };
+        emit(records, (struct perf_event_header){ PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL }, &fields,
+             sizeof(fields), parts[i].name, 0);
+    }
+    arrfree(parts);
+}
+
+void proc_records_thread_name(struct proc_records *records, pid_t tid, const char *name, uint64_t time)
+{
+    const pid_t ids[] = { records->process->status.pid, tid };
+    emit(records, (struct perf_event_header){ PERF_RECORD_COMM }, ids, sizeof(ids), name, time);
+}
+
+static bool is_anonymous(const struct proc_mapping *mapping)
+{
+    return !*mapping->path || strncmp(mapping->path, "[anon:", 6) == 0;
+}
+
+static void emit_mapping(struct proc_records *records, const struct proc_mapping *mapping, const char *path,
+                         uint64_t time)
+{
+    const struct {
+        pid_t pid, tid;
+        uint64_t start, size, offset;
+        uint32_t major, minor;
+        uint64_t inode, generation;
+        uint32_t protection, flags;
+    } fields = { records->process->status.pid,
+                 records->process->status.pid,
+                 mapping->start,
+                 mapping->end - mapping->start,
+                 mapping->offset,
+                 mapping->major,
+                 mapping->minor,
+                 mapping->inode,
+                 0,
+                 PROT_EXEC | (mapping->readable ? PROT_READ : 0) | (mapping->writable ? PROT_WRITE : 0),
+                 MAP_PRIVATE };
+    emit(records, (struct perf_event_header){ PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER }, &fields,
+         sizeof(fields), path, time);
+}
+
+/* The code cache grows into the reserved memory after it, so that counts from the start. Points into text. */
+static struct proc_mapping *executable_mappings(char *text)
+{
+    struct proc_mapping *mappings = NULL, next;
+    char *rest;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (!proc_parse_mapping(line, &next))
+            continue;
+        struct proc_mapping *last = mappings ? &arrlast(mappings) : NULL;
+        bool continues =
+            last && last->end == next.start && last->writable && is_anonymous(last) && is_anonymous(&next);
+        if (continues && (next.executable ? next.writable : !next.readable))
+            last->end = next.end;
+        else if (next.executable)
+            arrput(mappings, next);
+    }
+    return mappings;
+}
+
+static void look_at_mappings(struct proc_records *records, char *text, uint64_t time)
+{
+    struct proc_mapping *mappings = executable_mappings(text);
+    struct seen_mapping *seen = NULL, *old = records->mappings, *old_end = old + arrlen(old);
+    for (const struct proc_mapping *mapping = mappings; mapping < mappings + arrlen(mappings); mapping++) {
+        struct seen_mapping now = { mapping->start, mapping->end, mapping->offset, mapping->inode };
+        while (old < old_end && old->end <= now.start)
+            old++;
+        bool overlaps = old < old_end && old->start < now.end;
+        /* Nothing tells which of the two the waiting samples are in. They get no name, and the next ones the
+         * new. */
+        if (overlaps && old->inode != now.inode && now.inode) {
+            emit_mapping(records, &(struct proc_mapping){ now.start, now.end }, AMBIGUOUS_FILE, time);
+            records->next_look = 0;
+            continue;
+        }
+        if (!overlaps || memcmp(old, &now, sizeof(now)) != 0)
+            emit_mapping(records, mapping,
+                         is_anonymous(mapping)
+                             ? "//anon"
+                             : TEXT("%s%s", mapping->path, mapping->deleted ? " (deleted)" : ""),
+                         time);
+        arrput(seen, now);
+    }
+    arrfree(mappings);
+    arrfree(records->mappings);
+    records->mappings = seen;
+}
+
+void proc_records_mappings(struct proc_records *records, uint64_t time)
+{
+    if (process_refresh(records->process) < 0 ||
+        (records->process->status.library_size == records->library_size && clock_now() < records->next_look))
+        return;
+    uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    char *text;
+    if (process_read(records->process, "maps", &text, NULL) < 0)
+        return;
+    uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * REST_FACTOR;
+    records->next_look = clock_now() + (rest > LOOK_INTERVAL ? rest : LOOK_INTERVAL);
+    records->library_size = records->process->status.library_size;
+    look_at_mappings(records, text, time);
+    free(text);
+}
+
+void proc_records_free(struct proc_records *records)
+{
+    arrfree(records->mappings);
+}

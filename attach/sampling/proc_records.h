@@ -1,0 +1,27 @@
+/* Makes up perf's records, for our own clock, of what the kernel does not report: what was there before
+ * sampling began, and with a clock for each CPU what changes later. */
+#pragma once
+
+#include "attach/sampling/source.h"
+
+struct seen_mapping {
+    uint64_t start, end, offset, inode;
+};
+
+/* Set the first three members, and leave the rest zero. */
+struct proc_records {
+    struct process *process;
+    source_record_handler *take;
+    void *context;
+
+    struct seen_mapping *mappings; /* an stb array, in order */
+    uint64_t library_size, next_look;
+};
+
+void proc_records_kernel(struct proc_records *records);
+void proc_records_thread_name(struct proc_records *records, pid_t tid, const char *name, uint64_t time);
+
+/* The executable mappings that are new since the last call, dated at time. Cheap while there are none. */
+void proc_records_mappings(struct proc_records *records, uint64_t time);
+
+void proc_records_free(struct proc_records *records);

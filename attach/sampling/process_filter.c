@@ -1,0 +1,177 @@
+#include "attach/sampling/process_filter.h"
+
+#include <errno.h>
+#include <linux/bpf.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, fixed in the kernel */
+#define PIDS_MAX 4096
+
+/* Each CPU holds back up to 128 free entries of such a map. */
+#define NAMES_SHARED 2048
+#define NAMES_PER_CPU 256
+
+/* Where the program keeps these, from its frame pointer. The first two are a struct bpf_pidns_info. */
+enum { TID = -8, PID = -4, NAME = -24, NAME_SIZE = 16 };
+
+static int bpf(int command, union bpf_attr *attr)
+{
+    long result = syscall(SYS_bpf, command, attr, sizeof(*attr));
+    return result < 0 ? -errno : (int)result;
+}
+
+/* The kernel refuses an attr unless all that the command does not use is zero. */
+static union bpf_attr *cleared(union bpf_attr *attr)
+{
+    return memset(attr, 0, sizeof(*attr));
+}
+
+static int create_map(uint32_t type, uint32_t value_size, size_t entries)
+{
+    union bpf_attr attr;
+    cleared(&attr)->map_type = type;
+    attr.key_size = sizeof(pid_t);
+    attr.value_size = value_size;
+    attr.max_entries = (uint32_t)entries;
+    return bpf(BPF_MAP_CREATE, &attr);
+}
+
+static int on_entry(int command, int map, pid_t key, void *value)
+{
+    union bpf_attr attr;
+    cleared(&attr)->map_fd = (uint32_t)map;
+    attr.key = (uintptr_t)&key;
+    attr.value = (uintptr_t)value;
+    return bpf(command, &attr);
+}
+
+static void emit(struct bpf_insn **code, uint8_t operation, uint8_t to, uint8_t from, int16_t offset,
+                 int32_t value)
+{
+    arrput(*code, ((struct bpf_insn){ operation, to, from, offset, value }));
+}
+
+static void set_number(struct bpf_insn **code, uint8_t to, uint8_t kind, uint64_t value)
+{
+    emit(code, BPF_LD | BPF_DW, to, kind, 0, (int32_t)value);
+    emit(code, 0, 0, 0, 0, (int32_t)(value >> 32));
+}
+
+static void set_address(struct bpf_insn **code, uint8_t to, int32_t place)
+{
+    emit(code, BPF_ALU64 | BPF_MOV | BPF_X, to, BPF_REG_10, 0, 0);
+    emit(code, BPF_ALU64 | BPF_ADD, to, 0, 0, place);
+}
+
+static void call(struct bpf_insn **code, int32_t helper)
+{
+    emit(code, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
+}
+
+static void finish(struct bpf_insn **code, bool keeps_sample)
+{
+    emit(code, BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, keeps_sample);
+    emit(code, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
+}
+
+/* condition compares the last call's result with 0. */
+static void drop_unless(struct bpf_insn **code, uint8_t condition)
+{
+    emit(code, BPF_JMP | condition, BPF_REG_0, 0, 2, 0);
+    finish(code, false);
+}
+
+/* The plain helper gives the first namespace's numbers, which we cannot learn from inside another. The other
+ * one needs Linux 5.7, and fails for a thread that is not directly in this namespace. */
+static void find_ids(struct bpf_insn **code, const struct stat *namespace)
+{
+    if (!namespace) {
+        call(code, BPF_FUNC_get_current_pid_tgid);
+        emit(code, BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, TID, 0);
+        return;
+    }
+    set_number(code, BPF_REG_1, 0, namespace->st_dev);
+    set_number(code, BPF_REG_2, 0, namespace->st_ino);
+    set_address(code, BPF_REG_3, TID);
+    set_number(code, BPF_REG_4, 0, 2 * sizeof(pid_t));
+    call(code, BPF_FUNC_get_ns_current_pid_tgid);
+    drop_unless(code, BPF_JEQ);
+}
+
+static int load_program(const struct process_filter *filter, const struct stat *namespace)
+{
+    struct bpf_insn *code = NULL;
+    find_ids(&code, namespace);
+
+    set_number(&code, BPF_REG_1, BPF_PSEUDO_MAP_FD, (uint64_t)filter->pids);
+    set_address(&code, BPF_REG_2, PID);
+    call(&code, BPF_FUNC_map_lookup_elem);
+    drop_unless(&code, BPF_JNE);
+
+    set_address(&code, BPF_REG_1, NAME);
+    set_number(&code, BPF_REG_2, 0, NAME_SIZE);
+    call(&code, BPF_FUNC_get_current_comm);
+    set_number(&code, BPF_REG_1, BPF_PSEUDO_MAP_FD, (uint64_t)filter->names);
+    set_address(&code, BPF_REG_2, TID);
+    set_address(&code, BPF_REG_3, NAME);
+    set_number(&code, BPF_REG_4, 0, BPF_ANY);
+    call(&code, BPF_FUNC_map_update_elem);
+    finish(&code, true);
+
+    union bpf_attr attr;
+    cleared(&attr)->prog_type = BPF_PROG_TYPE_PERF_EVENT;
+    attr.insns = (uintptr_t)code;
+    attr.insn_cnt = (uint32_t)arrlen(code);
+    attr.license = (uintptr_t) ""; /* none of these helpers asks for one */
+    int program = bpf(BPF_PROG_LOAD, &attr);
+    arrfree(code);
+    return program;
+}
+
+int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count)
+{
+    *filter = (struct process_filter){ -1, -1, -1 };
+    struct stat ours, theirs;
+    if (stat("/proc/self/ns/pid", &ours) < 0 || fstatat(process->proc, "ns/pid", &theirs, 0) < 0)
+        return -errno;
+    bool is_first = ours.st_ino == FIRST_PID_NAMESPACE;
+    filter->has_our_ids = is_first || ours.st_ino == theirs.st_ino;
+    if ((filter->pids = create_map(BPF_MAP_TYPE_HASH, 1, PIDS_MAX)) < 0)
+        return filter->pids;
+    if ((filter->names =
+             create_map(BPF_MAP_TYPE_LRU_HASH, NAME_SIZE, NAMES_SHARED + NAMES_PER_CPU * cpu_count)) < 0)
+        return filter->names;
+    if ((filter->program = load_program(filter, is_first ? NULL : &theirs)) < 0)
+        return filter->program;
+    return on_entry(BPF_MAP_UPDATE_ELEM, filter->pids,
+                    is_first ? process->status.pid : process->status.inner_pid, &(char){ 1 });
+}
+
+void process_filter_close(struct process_filter *filter)
+{
+    close_fd(&filter->program);
+    close_fd(&filter->pids);
+    close_fd(&filter->names);
+}
+
+void process_filter_add(const struct process_filter *filter, pid_t pid)
+{
+    if (filter->has_our_ids)
+        on_entry(BPF_MAP_UPDATE_ELEM, filter->pids, pid, &(char){ 1 });
+}
+
+void process_filter_remove(const struct process_filter *filter, pid_t pid)
+{
+    if (filter->has_our_ids)
+        on_entry(BPF_MAP_DELETE_ELEM, filter->pids, pid, NULL);
+}
+
+bool process_filter_thread_name(const struct process_filter *filter, pid_t tid, char name[16])
+{
+    return filter->has_our_ids && on_entry(BPF_MAP_LOOKUP_ELEM, filter->names, tid, name) == 0;
+}

@@ -1,0 +1,175 @@
+#include "attach/sampling/rings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+#define CACHE_LINE 64
+#define PREFETCH_SIZE 512
+
+int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+    long fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+struct perf_event_attr perf_dummy_attr(void)
+{
+    return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+                                     .size = PERF_ATTR_SIZE_VER5,
+                                     .config = PERF_COUNT_SW_DUMMY,
+                                     .sample_type = RING_SAMPLE_FIELDS,
+                                     .disabled = 1,
+                                     .exclude_kernel = 1,
+                                     .sample_id_all = 1,
+                                     .use_clockid = 1,
+                                     .clockid = CLOCK_MONOTONIC };
+}
+
+int *online_cpus(void)
+{
+    int *cpus = NULL;
+    char *list;
+    if (files_read(open("/sys/devices/system/cpu/online", O_RDONLY | O_CLOEXEC), SIZE_MAX, &list, NULL) < 0)
+        list = must_format("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
+        long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        for (long cpu = first; cpu <= last; cpu++)
+            arrput(cpus, (int)cpu);
+    }
+    free(list);
+    return cpus;
+}
+
+static uint64_t page_size(void)
+{
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t ring_size_within(uint64_t limit)
+{
+    uint64_t size = page_size();
+    while (2 * size <= limit)
+        size *= 2;
+    return size;
+}
+
+/* The ring belongs to an event on this process, so that it outlives whichever threads write to it. */
+static int add_ring(struct rings *rings, int cpu)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.watermark = 1;
+    attr.wakeup_watermark = (uint32_t)(rings->size / 4);
+    int fd = perf_event_open(&attr, 0, cpu);
+    if (fd < 0)
+        return fd;
+    /* Writable, or the kernel would write over what we have yet to read. */
+    char *memory = mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED) {
+        close(fd);
+        return -ENOBUFS;
+    }
+    arrput(rings->each,
+           ((struct ring){ cpu, fd, (struct perf_event_mmap_page *)memory, memory + page_size() }));
+    return 0;
+}
+
+/* What may be locked depends on a capability, two limits and what else this user has locked, so it is tried.
+ */
+int rings_open(struct rings *rings, uint64_t least, uint64_t wanted)
+{
+    int *cpus = online_cpus(), rc = -ENOBUFS;
+    *rings = (struct rings){ 0 };
+    for (uint64_t size = ring_size_within(wanted); rc == -ENOBUFS && size >= least && size >= page_size();
+         size /= 2) {
+        rings_close(rings);
+        rings->size = size;
+        rc = 0;
+        for (size_t i = 0; rc == 0 && i < arrlenu(cpus); i++)
+            rc = add_ring(rings, cpus[i]);
+    }
+    arrfree(cpus);
+    return rc;
+}
+
+void rings_close(struct rings *rings)
+{
+    for (size_t i = 0; i < arrlenu(rings->each); i++) {
+        munmap(rings->each[i].control, page_size() + rings->size);
+        close(rings->each[i].fd);
+    }
+    arrfree(rings->each);
+}
+
+/* Records are aligned to 8, so no word of one wraps around. */
+static const void *ring_at(const struct rings *rings, const struct ring *ring, uint64_t offset)
+{
+    return ring->data + ((ring->tail + offset) & (rings->size - 1));
+}
+
+static void look_ahead(const struct rings *rings, struct ring *ring)
+{
+    ring->next_time = UINT64_MAX;
+    if (ring->tail == ring->head)
+        return;
+    const struct perf_event_header *record = ring_at(rings, ring, 0);
+    uint64_t offset = record->type == PERF_RECORD_SAMPLE ? offsetof(struct ring_sample, time)
+                                                         : record->size - sizeof(uint64_t);
+    ring->next_time = *(const uint64_t *)ring_at(rings, ring, offset);
+}
+
+static const struct perf_event_header *whole_record(const struct rings *rings, const struct ring *ring)
+{
+    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    const struct perf_event_header *record = ring_at(rings, ring, 0);
+    size_t before_end = (size_t)(ring->data + rings->size - (const char *)record);
+    if (record->size <= before_end)
+        return record;
+    memcpy(mempcpy(joined, record, before_end), ring->data, record->size - before_end);
+    return (const struct perf_event_header *)joined;
+}
+
+/* Another CPU wrote it, and a sample's parts lie pages apart: its head with the top of the stack, and its
+ * end. The samples in a ring all have about one size. */
+static void prefetch_next(const struct rings *rings, const struct ring *ring, uint64_t size)
+{
+    if (ring->head - ring->tail < 2 * size)
+        return;
+    for (uint64_t offset = 0; offset < PREFETCH_SIZE && offset < size; offset += CACHE_LINE)
+        __builtin_prefetch(ring_at(rings, ring, size + offset));
+    __builtin_prefetch(ring_at(rings, ring, 2 * size - sizeof(uint64_t)));
+}
+
+static struct ring *earliest(const struct rings *rings)
+{
+    struct ring *found = rings->each;
+    for (struct ring *ring = found + 1, *end = found + arrlen(rings->each); ring < end; ring++)
+        if (ring->next_time < found->next_time)
+            found = ring;
+    return found;
+}
+
+void rings_drain(struct rings *rings, uint64_t until, ring_record_handler *take, void *context)
+{
+    for (size_t i = 0; i < arrlenu(rings->each); i++) {
+        rings->each[i].head = __atomic_load_n(&rings->each[i].control->data_head, __ATOMIC_ACQUIRE);
+        look_ahead(rings, &rings->each[i]);
+    }
+    while (rings->each) {
+        struct ring *ring = earliest(rings);
+        if (ring->tail == ring->head || ring->next_time > until)
+            return;
+        const struct perf_event_header *record = whole_record(rings, ring);
+        prefetch_next(rings, ring, record->size);
+        take(context, record);
+        ring->tail += record->size;
+        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+        look_ahead(rings, ring);
+    }
+}

@@ -1,0 +1,63 @@
+/* Where a recording's samples come from. A source gives perf's records, in order of time. */
+#pragma once
+
+#include <poll.h>
+
+#include "attach/perf/header.h"
+#include "attach/process/process.h"
+
+#define STACK_COPY_MAX 65528
+
+enum stack_mode { STACKS_AUTO, STACKS_FP, STACKS_COPY, STACKS_NONE };
+
+struct sampling {
+    const char *event;         /* NULL for the CPU's time */
+    uint64_t frequency;        /* 0 for the default */
+    enum stack_mode stacks;    /* not STACKS_AUTO, by the time that a source sees it */
+    uint64_t stack_size;       /* a multiple of 8 */
+    char *const *perf_options; /* ends in NULL */
+};
+
+struct source_setup {
+    const struct sampling *sampling;
+    pid_t pid;
+    bool is_launch; /* the process has yet to run its program */
+
+    /* If not NULL, called often while the start takes long. */
+    void (*meanwhile)(void *context);
+    void *context;
+};
+
+/* What a source had to make do with. */
+struct source_facts {
+    bool by_perf;
+    struct error per_thread; /* why there is no clock for each CPU; its code is 0 if there is, or by_perf */
+    bool without_kernel;
+    size_t threads_left_out;
+    bool has_small_rings; /* since no more may be locked */
+};
+
+/* size includes any bytes that trail the record. */
+typedef void source_record_handler(void *context, const struct perf_event_header *record, size_t size);
+
+struct source {
+    struct perf_header *header;
+    struct source_facts facts;
+    uint64_t interval;  /* pass_on is due this often, and when one of the descriptors is readable */
+    struct pollfd *fds; /* an stb array */
+    pid_t child;        /* a process that the source waits for itself, or 0 */
+
+    /* Returns 1 while there may be more, 0 once all has been passed on after stop or the target's end, or a
+     * failure, which also is the end. */
+    int (*pass_on)(struct source *source, source_record_handler *take, void *context, struct error *err);
+    void (*stop)(struct source *source);
+    void (*close)(struct source *source);
+};
+
+/* Returns once sampling has begun, with this thread's priority raised. Our own clock serves unless another
+ * event or perf's options are asked for. */
+int source_start(struct source **source, const struct source_setup *setup, struct error *err);
+
+/* For the sources. */
+int clock_source_start(struct source **source, const struct source_setup *setup, struct error *err);
+int perf_source_start(struct source **source, const struct source_setup *setup, struct error *err);

@@ -1,0 +1,13 @@
+/* Reads the functions of an ELF file, from its separate debug file if it has been stripped. */
+#pragma once
+
+#include "attach/process/elf_file.h"
+#include "attach/symbols/functions.h"
+
+/* path is the file's within root, an O_PATH descriptor or -1. Debug files are looked for there, then in our
+ * own root, and are used only if their build id is the file's. */
+void elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path);
+
+/* A C++ name without its parameters, as perf up to 6.1 spells it; any other name as it is. The caller frees
+ * it. */
+char *demangled(const char *name);

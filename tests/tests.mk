@@ -8,9 +8,9 @@ UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) 
 	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
-FIXTURES := $(addprefix $(BUILD)/tests/,impostor libguest.so classes/built other/libperfmap.so)
+FIXTURES := $(addprefix $(BUILD)/tests/,impostor no_sampling libguest.so libspin.so classes/built other/libperfmap.so)
 
-.PHONY: bench test unit-tests fixtures lint format
+.PHONY: bench test test-vm unit-tests fixtures lint format
 
 $(BUILD)/unit/%.o: %.c | toolchain
 	@mkdir -p $(@D)
@@ -25,11 +25,11 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS)
 	$(call show,LINK)$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
 		$(CHECK_LIBS) $(TOOL_LIBS) -pthread -o $@
 
-$(BUILD)/tests/impostor: tests/e2e/fixtures/impostor.c | toolchain
+$(BUILD)/tests/impostor $(BUILD)/tests/no_sampling: $(BUILD)/tests/%: tests/e2e/fixtures/%.c | toolchain
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@
 
-$(BUILD)/tests/libguest.so: tests/e2e/fixtures/guest.c | toolchain
+$(BUILD)/tests/lib%.so: tests/e2e/fixtures/%.c | toolchain
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -Wno-missing-prototypes -O1 -shared -fPIC $< -o $@
 
@@ -49,6 +49,9 @@ unit-tests: $(BUILD)/unit-tests
 
 test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
 	@SHIP='$(SHIP)' NO_SKIPS='$(NO_SKIPS)' tests/run '$(BUILD)' $(JDKS)
+
+test-vm: fixtures
+	@tests/vm/run '$(BUILD)'
 
 bench: fixtures $(BUILD)/tests/stopwatch
 	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' tests/bench/run $(ONLY)

@@ -79,7 +79,7 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
         say("the %zu threads that had used the least CPU were left out, for lack of file "
             "descriptors; " DESCRIPTORS_REMEDY,
             source->threads_left_out);
-    if (facts->is_clock && has_cpu_gap(facts))
+    if (facts->is_clock && !facts->early_end.code && has_cpu_gap(facts))
         explain_cpu_gap(counts, facts);
     if (source->per_thread.code)
         say("each thread had its own clock, which undercounts threads that live briefly: %s",

@@ -14,6 +14,7 @@ static struct perf_event_attr clock_attr(const struct sampling *sampling, bool w
     attr.freq = 1;
     attr.sample_freq = allowance_frequency(sampling);
     attr.exclude_kernel = attr.exclude_hv = without_kernel;
+    attr.exclude_callchain_kernel = without_kernel;
     attr.sample_type |= PERF_SAMPLE_PERIOD | (sampling->stacks == STACKS_NONE ? 0 : PERF_SAMPLE_CALLCHAIN);
     if (sampling->stacks == STACKS_COPY) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -13,6 +13,9 @@
 /* A launched command's new process is sampled only once we have listed it in the filter. */
 #define FOLLOWING_INTERVAL (5 * MILLISECOND)
 
+/* Rounds come more often than this only with small rings or high rates. */
+#define MAPPINGS_INTERVAL (DRAIN_INTERVAL / 2)
+
 /* The kernel takes a record's time a little before the record shows in its ring. */
 #define WRITING_TIME (MILLISECOND / 2)
 
@@ -66,7 +69,9 @@ static void report_changes(struct clock_source *clock, const struct perf_event_h
     const struct ring_sample *sample = (const struct ring_sample *)record;
     if (record->type != PERF_RECORD_SAMPLE)
         return;
-    if (clock->until >= clock->mappings_checked + DRAIN_INTERVAL) {
+    bool is_new = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+                  !proc_records_has_seen(&clock->records, sample->ip);
+    if (clock->until > clock->mappings_checked + (is_new ? 0 : MAPPINGS_INTERVAL)) {
         proc_records_mappings(&clock->records, clock->passed);
         clock->mappings_checked = clock->until;
     }

@@ -83,15 +83,15 @@ static bool read_records(struct perf_source *perf)
 static int conclude(struct perf_source *perf, struct error *err)
 {
     int status = perf->perf.status;
-    bool is_orderly = status == 0 || status == 128 + SIGTERM;
-    if (is_orderly && !perf->stopped && !perf->ends_itself)
-        wait_readable(perf->target.pidfd, clock_now() + DYING_TIME);
-    if (!is_orderly || (!perf->stopped && !perf->ends_itself && process_refresh(&perf->target) == 0))
+    if (status != 0 && status != 128 + SIGTERM)
         return perf_explain_end(status, perf->perf.log, err);
     if (!perf_reader_follow_to_end(&perf->reader))
         return fail(err, -EPROTO, "perf record wrote something that cannot be read",
                     "try without the options for perf, or with another version of it");
-    return 0;
+    if (perf->stopped || perf->ends_itself)
+        return 0;
+    wait_readable(perf->target.pidfd, clock_now() + DYING_TIME);
+    return process_refresh(&perf->target) < 0 ? 0 : perf_explain_end(status, perf->perf.log, err);
 }
 
 static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)

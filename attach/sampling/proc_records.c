@@ -142,6 +142,18 @@ void proc_records_mappings(struct proc_records *records, uint64_t time)
     free(text);
 }
 
+static int compare_address(const void *address, const void *mapping)
+{
+    const struct seen_mapping *seen = mapping;
+    return *(const uint64_t *)address < seen->start ? -1 : *(const uint64_t *)address >= seen->end;
+}
+
+bool proc_records_has_seen(const struct proc_records *records, uint64_t address)
+{
+    return records->mappings && bsearch(&address, records->mappings, arrlenu(records->mappings),
+                                        sizeof(*records->mappings), compare_address);
+}
+
 void proc_records_free(struct proc_records *records)
 {
     arrfree(records->mappings);

@@ -24,4 +24,6 @@ void proc_records_thread_name(struct proc_records *records, pid_t tid, const cha
 /* The executable mappings that are new since the last call, dated at time. Cheap while there are none. */
 void proc_records_mappings(struct proc_records *records, uint64_t time);
 
+bool proc_records_has_seen(const struct proc_records *records, uint64_t address);
+
 void proc_records_free(struct proc_records *records);

@@ -79,7 +79,7 @@ Options: *--pid*, *--timeout*.
 *perf-java record* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Sample a JVM into perf.data. The directory perf.data.java/ beside it holds the
-Java names; keep the two together.
+names; keep the two together. A recording without samples replaces nothing.
 
 Options: *--duration*, *--freq*, *--event*, *--stacks*, *--stack-size*,
 *--jitdump*, *--max-history*, *--output*, *--force*, *--pid*, *--timeout*.
@@ -138,7 +138,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Stop after this time. By default, stop at Ctrl-C or when the JVM exits.
 
 *-e*, *--event* _EVENT_
-	Any perf event. The default is cycles, or cpu-clock where there is none.
+	*cpu*, the default, samples CPU time and needs no perf. Any other word is
+	an event for *perf record*.
 
 *--force*
 	Use the agent even on a JDK with known crashes in its code events.
@@ -187,7 +188,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--stacks* _MODE_
 	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*
-	has perf copy each stack and walks the copies (x86-64 only). *none* records
+	walks a copy of each stack (x86-64 only). *none* records
 	no stacks. *auto*, the default, is *copy* where that is possible and the JVM
 	keeps no frame pointers, and otherwise *fp*.
 

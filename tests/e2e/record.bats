@@ -39,6 +39,16 @@ load helpers
     perf report -i perf.data --stdio --no-children -g none | grep -q 'com\.sun\.tools\.javac\.'
 }
 
+@test "threads that live for 2 ms get their share of the samples, under their own name" {
+    need_root
+    start_java Pool 120 0
+    run "$PERF_JAVA" flame -d 4 -F 99 -o out.folded "$PID"
+    [ "$status" = 0 ]
+    share_at_least 40 '^request;.*;Pool\.pooled' . out.folded
+    share_at_least 40 '^java;.*;Pool\.single' . out.folded
+    [[ $output != *missing* ]]
+}
+
 @test "top names phases that began after it started" {
     need_perf
     start_java "${CHURN[@]}" Churn 120 2500

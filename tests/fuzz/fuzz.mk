@@ -6,7 +6,8 @@ FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(sort $(wildcard tests
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # No target reaches these, and the replay is quicker without building them.
 FUZZ_UNUSED := $(addprefix attach/,capture/launch.c capture/record% client/agent_call.c maps/jcmd_listing.c \
-	maps/map_publisher.c maps/map_request.c recording/% views/sample_folding.c)
+	maps/map_publisher.c maps/map_request.c sampling/clock% sampling/p% views/sample_folding.c) \
+	$(filter-out %/stored_names.c,$(wildcard attach/recording/*.c))
 # A replay would spend longer on optimising than on running.
 FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
@@ -34,7 +35,7 @@ $(FUZZ_BUILD)/library.a: $(FUZZ_OBJECTS)
 # support.c stands in for the two calls by which an input could choose a process or a file.
 $(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(addprefix $(FUZZ_BUILD)/,tests/fuzz/%.o tests/fuzz/support.o library.a)
 	$(call show,LINK)$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -Wl,--wrap=process_open,--wrap=mapped_file_open $^ \
-		$(TOOL_LIBS) -o $@
+		$(TOOL_LIBS) -pthread -o $@
 
 fuzz: $(FUZZ_PROGRAMS)
 	@tests/fuzz/run '$(BUILD)/fuzz' '$(FUZZ_SECONDS)' $^

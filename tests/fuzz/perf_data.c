@@ -1,7 +1,9 @@
-/* perf's records: read as a file, and rewritten as the stream of `perf record -o -`. */
+/* perf's records: read as a file, and put in order and rewritten as a recording is. */
 #include <unistd.h>
 
 #include "attach/capture/stack_rewriter.h"
+#include "attach/perf/reader.h"
+#include "attach/sampling/record_queue.h"
 #include "tests/fuzz/support.h"
 
 #define PID_AND_TID ((uint64_t)7 << 32 | 7)
@@ -44,21 +46,29 @@ static void put_mapping(char **stream, uint64_t start, uint64_t size, const char
     put_record(stream, PERF_RECORD_MMAP2, &mapping, sizeof(mapping));
 }
 
-static struct java_process *find_no_java(void *context, pid_t pid)
+static void take_record(void *rewriter, const struct perf_event_header *record, size_t size)
 {
-    (void)context, (void)pid;
-    return NULL;
+    stack_rewriter_take(rewriter, record, size);
 }
 
 /* Returns the descriptor of the new file. */
 static int rewrite(const void *stream, size_t size)
 {
+    struct perf_reader reader;
+    struct error err;
     int file = memory_file("", 0);
-    struct stack_rewriter *rewriter = stack_rewriter_create(memory_file(stream, size), dup(file));
-    rewriter->find_java = find_no_java;
-    while (inbox_fill(&rewriter->reader.in) > 0)
-        stack_rewriter_run(rewriter);
+    require(perf_reader_open(&reader, memory_file(stream, size), "stream", &err) == 0);
+    struct stack_rewriter *rewriter = stack_rewriter_create(&reader.header, dup(file));
+    struct record_queue queue = { &reader.header, take_record, rewriter };
+    for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
+        if (record->type == PERF_RECORD_FINISHED_ROUND) /* the queue would keep it to itself */
+            take_record(rewriter, record, reader.record_size);
+        else
+            record_queue_add(&queue, record, reader.record_size);
+    record_queue_pass_until(&queue, UINT64_MAX);
+    record_queue_free(&queue);
     require(stack_rewriter_finish(rewriter) == 0);
+    perf_reader_close(&reader);
     return file;
 }
 

@@ -13,7 +13,7 @@
 
 static struct perf_header header;
 static struct perf_writer perf;
-static struct history_writer history;
+static struct history_writer history, names;
 
 uint64_t fake_time(unsigned time)
 {
@@ -46,6 +46,7 @@ void fake_recording_begin(void)
     struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, FAKE_PID, .began = fake_time(0) };
     ck_assert_int_eq(
         history_writer_open(&history, TEXT("perf.data.java/%d.history", FAKE_PID), &head, UINT64_MAX), 0);
+    ck_assert_int_eq(stored_names_create(&names, "perf.data.java/" NAMES_FILE), 0);
 
     struct {
         uint64_t fields[4];
@@ -101,6 +102,12 @@ uint64_t fake_marker(const char *name)
     return history_invent_address(&history, name, CODE_MARKER);
 }
 
+void fake_native(unsigned time, uint64_t start, const char *name, const char *file)
+{
+    stored_names_write(&names,
+                       &(struct stored_name){ fake_time(time), start, METHOD_SIZE, FAKE_PID, name, file });
+}
+
 void fake_thread_start(unsigned time, pid_t tid)
 {
     uint64_t fork[] = { ids_of(FAKE_PID), (uint64_t)FAKE_PID << 32 | (uint64_t)tid, fake_time(time),
@@ -138,7 +145,9 @@ struct recording *fake_recording_open(void)
     static struct recording recording;
     struct error err;
     history_write_end(&history, END_FINISHED, fake_time(99000));
-    ck_assert(history_writer_close(&history) == 0 && perf_writer_finish(&perf) == 0 && close(perf.fd) == 0);
+    history_write_end(&names, END_FINISHED, 0);
+    ck_assert(history_writer_close(&names) == 0 && history_writer_close(&history) == 0 &&
+              perf_writer_finish(&perf) == 0 && close(perf.fd) == 0);
     ck_assert_msg(recording_open(&recording, "perf.data", &err) == 0, "%s", err.cause);
     return &recording;
 }

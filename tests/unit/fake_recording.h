@@ -19,6 +19,9 @@ void fake_unload(unsigned time, uint64_t start);
 void fake_replayed_stub(uint64_t start, uint32_t size, const char *name);
 uint64_t fake_marker(const char *name);
 
+/* A function of 0x100 bytes, first sampled at this time. */
+void fake_native(unsigned time, uint64_t start, const char *name, const char *file);
+
 void fake_thread_start(unsigned time, pid_t tid);
 void fake_thread_name(unsigned time, pid_t tid, const char *name);
 void fake_loss(uint64_t count);

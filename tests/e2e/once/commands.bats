@@ -78,7 +78,7 @@ writer_threads() {
     start_idle
     echo 3 >three
     run unshare -m sh -c "mount --bind three /proc/sys/kernel/kptr_restrict; PATH=/nowhere '$PERF_JAVA' check $PID"
-    [ "$status" = 1 ]
+    [ "$status" = 0 ]
     for text in JVM_FindSignal "perf is not installed" "sysctl kernel.kptr_restrict=0" perf_event_paranoid \
         perf_event_max_stack -XX:+PreserveFramePointer -XX:+DebugNonSafepoints; do
         [[ $output = *"$text"* ]] || fail "no $text"

@@ -36,6 +36,8 @@ samples_by_thread() {
         [ ! -s flame.log ]
         java_stacks <out.folded | diff - "$sample/java-stacks"
         samples_by_thread <out.folded | diff - "$sample/threads"
+        # From version 2, all names are in the recording.
+        [[ $sample = */v1 ]] || PATH=/nowhere "$PERF_JAVA" flame -i copy/perf.data -o - | diff - "$sample/all-stacks"
         "$PERF_JAVA" report -i copy/perf.data -- --stdio --no-children -g none | grep -q 'Phase[0-9]*\.'
     done
 }

@@ -2,28 +2,7 @@
 # How a recording begins and ends, and what can be made of it.
 
 load ../helpers
-
-start_busy() {
-    need_perf
-    start_java "${STACKS[@]}" "$@" Stacks 120 "${DEPTH:-3}"
-    JVM=$PID
-}
-
-# Sets PID to the command's.
-start_recording() {
-    spawn record.log "$PERF_JAVA" record "$JVM"
-    await has_samples
-}
-
-has_samples() {
-    [ -n "$(find . -maxdepth 1 -name 'perf.data.*.new' -size +200k)" ]
-}
-
-assert_good_recording() {
-    "$PERF_JAVA" flame -i "${1:-perf.data}" -o out.folded 2>flame.log
-    [ ! -s flame.log ]
-    share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^java;' out.folded
-}
+load recording
 
 no_history_thread() {
     ! grep -qs 'perfmap history' "/proc/$JVM"/task/*/comm
@@ -44,7 +23,7 @@ no_history_thread() {
 
 @test "if the command is killed, perf and the history end by themselves" {
     start_busy
-    start_recording
+    start_recording -e cpu-clock
     local perf
     perf=$(pgrep -P "$PID")
     kill -KILL "$PID"
@@ -59,7 +38,7 @@ no_history_thread() {
     start_busy
     echo earlier >perf.data
     fails_with nosuchevent "$PERF_JAVA" record -e nosuchevent "$PID"
-    fails_with "cannot run perf" env PATH=/nowhere "$PERF_JAVA" record "$PID"
+    fails_with "cannot run perf" env PATH=/nowhere "$PERF_JAVA" record -e page-faults "$PID"
     [[ $(echo perf.data*) = perf.data && $(cat perf.data) = earlier ]]
     output=$("$PERF_JAVA" record -o other.data -- /no/such/program 2>&1) || [ $? = 127 ]
     [[ $output = *"cannot run /no/such/program"* ]]
@@ -82,10 +61,11 @@ no_history_thread() {
     start_java Calls 120 threads
     for _ in {1..8}; do
         "$PERF_JAVA" record -d 0.05 "$PID"
+        "$PERF_JAVA" record -d 0.05 -e cpu-clock "$PID"
     done
 }
 
-@test "a full disk and the history's limit end in a warning, and spare the JVM" {
+@test "a full disk and the history's limit are reported, and spare the JVM" {
     need_root
     start_busy
     run "$PERF_JAVA" record -d 0.3 --max-history 8k "$PID"
@@ -93,7 +73,7 @@ no_history_thread() {
     [ "$(stat -c %s perf.data.java/*)" -le 8192 ]
     mkdir small
     run unshare -m sh -c "mount -t tmpfs -o size=600k tmpfs small; '$PERF_JAVA' record -d 60 -o small/perf.data $PID"
-    [[ $output = *"No space left"*" samples in "* ]]
+    [[ $status = 1 && $output = *" samples in "*"ended early"*"No space left"* ]]
     assert_unharmed
 }
 
@@ -107,16 +87,6 @@ no_history_thread() {
     kill -KILL "$PID"
     assert_good_recording
     grep -q JavaCalls::call_helper out.folded
-}
-
-@test "a user without root records a JVM of their own" {
-    need_root
-    "${NOBODY[@]}" perf record -q -B --no-bpf-event -o user.data -- true || skip "users cannot run perf here"
-    cp "$PERF_JAVA" .
-    LAUNCHER=("${NOBODY[@]}")
-    start_busy
-    "${NOBODY[@]}" ./perf-java flame -d 0.5 -o out.folded "$PID"
-    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
 }
 
 @test "any event, with any layout of samples" {

@@ -2,32 +2,37 @@
 #include <unistd.h>
 
 #include "attach/capture/stack_rewriter.h"
+#include "attach/perf/reader.h"
 #include "tests/unit/support.h"
 
 #define HEAD(type, words)                                                                                    \
     ((uint64_t)(type) | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 | (uint64_t)(words)*8 << 48)
 #define REGISTER_IP 8
 
-static struct java_process *no_java(void *context, pid_t pid)
+/* From what `perf record -o -` would write, to perf.data. Returns the number of precise samples. */
+static uint64_t rewrite(const char *stream, size_t size)
 {
-    (void)context, (void)pid;
-    return NULL;
+    struct perf_reader reader;
+    struct error err;
+    write_file("stream", stream, size);
+    ck_assert_int_eq(perf_reader_open(&reader, open("stream", O_RDONLY), "stream", &err), 0);
+    struct stack_rewriter *rewriter =
+        stack_rewriter_create(&reader.header, open("perf.data", O_WRONLY | O_CREAT, 0600));
+    for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
+        stack_rewriter_take(rewriter, record, reader.record_size);
+    uint64_t precise = rewriter->precise;
+    ck_assert_int_eq(stack_rewriter_finish(rewriter), 0);
+    perf_reader_close(&reader);
+    return precise;
 }
 
-/* Feeds the stream a few bytes at a time, as a pipe may. */
-static void rewrite(const char *stream, size_t size)
+static char *stream_of(const struct perf_event_attr *attr)
 {
-    int ends[2];
-    ck_assert_int_eq(pipe(ends), 0);
-    struct stack_rewriter *rewriter =
-        stack_rewriter_create(ends[0], open("perf.data", O_WRONLY | O_CREAT, 0600));
-    rewriter->find_java = no_java;
-    for (size_t at = 0; at < size; at += 7) {
-        ck_assert_int_gt(write(ends[1], stream + at, size - at < 7 ? size - at : 7), 0);
-        inbox_fill(&rewriter->reader.in);
-        stack_rewriter_run(rewriter);
-    }
-    ck_assert_int_eq(stack_rewriter_finish(rewriter), 0);
+    char *stream = NULL;
+    append_bytes(&stream, PERF_MAGIC "\x10\0\0\0\0\0\0", 16);
+    append_bytes(&stream, &(uint64_t){ HEAD(PERF_RECORD_ATTR, 1 + sizeof(*attr) / 8) }, 8);
+    append_bytes(&stream, attr, sizeof(*attr));
+    return stream;
 }
 
 TEST(a_sample_loses_its_copy_and_keeps_all_else)
@@ -48,10 +53,7 @@ TEST(a_sample_loses_its_copy_and_keeps_all_else)
     const uint64_t after[] = {
         HEAD(PERF_RECORD_SAMPLE, 13), 0xf0, 1, 5, 6, 4, kernel, 0xf0, user, 0x400, 12, 77, 31
     };
-    char *stream = NULL;
-    append_bytes(&stream, PERF_MAGIC "\x10\0\0\0\0\0\0", 16);
-    append_bytes(&stream, &(uint64_t){ HEAD(PERF_RECORD_ATTR, 1 + sizeof(attr) / 8) }, 8);
-    append_bytes(&stream, &attr, sizeof(attr));
+    char *stream = stream_of(&attr);
     append_bytes(&stream, "P\0\0\0\0\0\x14\0\x03\0\0\0\0\0\0\0host",
                  20); /* a feature, which leaves the rest unaligned */
     append_bytes(&stream, unknown, sizeof(unknown));
@@ -70,5 +72,32 @@ TEST(a_sample_loses_its_copy_and_keeps_all_else)
     record = perf_reader_next(&reader);
     ck_assert_mem_eq(record, after, sizeof(after));
     ck_assert(!perf_reader_next(&reader) && !reader.cut);
+    perf_reader_close(&reader);
+}
+
+TEST(a_precise_sample_is_not_walked)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof(attr),
+        .sample_type =
+            PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .precise_ip = 2,
+        .sample_regs_user = 1 << REGISTER_IP,
+    };
+    const uint64_t in_user = (uint64_t)(PERF_RECORD_MISC_USER ^ PERF_RECORD_MISC_KERNEL) << 32;
+    /* The registers are from a later instruction than the ip. */
+    const uint64_t before[] = { HEAD(PERF_RECORD_SAMPLE, 8) ^ in_user, 0x3f0, 0, 2, 0x400, 8, 99, 8 };
+    const uint64_t after[] = { HEAD(PERF_RECORD_SAMPLE, 5) ^ in_user, 0x3f0, 2, (uint64_t)PERF_CONTEXT_USER,
+                               0x3f0 };
+    char *stream = stream_of(&attr);
+    append_bytes(&stream, before, sizeof(before));
+    ck_assert_uint_eq(rewrite(stream, arrlenu(stream)), 1);
+    arrfree(stream);
+
+    struct perf_reader reader;
+    struct error err;
+    ck_assert_int_eq(perf_reader_open(&reader, open("perf.data", O_RDONLY), "perf.data", &err), 0);
+    const void *record = perf_reader_next(&reader);
+    ck_assert_mem_eq(record, after, sizeof(after));
     perf_reader_close(&reader);
 }

@@ -46,14 +46,29 @@ TEST(code_and_threads_have_the_names_of_the_samples_time_whatever_the_order_of_t
     fake_method(0, 0x1000, "Old.run", NULL);
     fake_unload(500, 0x1000);
     fake_method(600, 0x1000, "New.run", NULL);
+    fake_sample(400, 7, 0x1080);
     fake_sample(700, 7, 0x1080);
     fake_sample(200, 7, 0x1080);
     fake_sample(200, 8, 0x1080);
     fake_thread_name(300, 7, "worker");
     fake_thread_start(100, 7);
-    ck_assert_str_eq(describe_samples(), "worker 1 New.run(Root.java:0,c2)\n"
+    ck_assert_str_eq(describe_samples(), "worker 1 Old.run(Root.java:0,c2)\n"
+                                         "worker 1 New.run(Root.java:0,c2)\n"
                                          "main 1 Old.run(Root.java:0,c2)\n"
                                          "[unknown thread] 1 Old.run(Root.java:0,c2)\n");
+}
+
+TEST(native_frames_have_the_stored_names_of_their_time)
+{
+    fake_recording_begin();
+    fake_native(1, 0x10000, "inflate", "/lib/libz.so");
+    fake_native(1, 0x20000, "", "/lib/libjvm.so");
+    fake_native(5, 0x10080, "encrypt", "/lib/libssl.so");
+    fake_sample(1, FAKE_PID, 0x10090, 0x20100);
+    fake_sample(5, FAKE_PID, 0x10090, 0x30000);
+    ck_assert_str_eq(describe_samples(),
+                     "main 1 inflate(/lib/libz.so:0,native) [libjvm.so](/lib/libjvm.so:0,jvm)\n"
+                     "main 1 encrypt(/lib/libssl.so:0,native) [unknown](:0,native)\n");
 }
 
 TEST(the_counts_tell_named_broken_lost_and_misnamed_samples_apart)

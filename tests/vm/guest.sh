@@ -1,0 +1,68 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The emulated machine's first process. Prints TAP, and turns the machine off.
+/bin/busybox mkdir -p /busybox /proc /sys /dev /tmp
+/bin/busybox --install -s /busybox
+export PATH=/usr/bin:/busybox CLASSPATH=/test/classes HOME=/tmp
+[ -e /bin/sh ] || ln -s busybox /bin/sh
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+chmod 1777 /tmp
+cd /tmp || exit
+echo 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
+printf '\n# guest: Linux %s, %s CPUs, paranoid %s\n' "$(uname -r)" "$(nproc)" "$(cat /proc/sys/kernel/perf_event_paranoid)"
+ulimit -n 524288
+
+tests=0
+# check NAME COMMAND...
+check() {
+    name=$1 tests=$((tests + 1)) result=ok
+    shift
+    "$@" >log 2>&1 || result='not ok'
+    echo "$result $tests - $name"
+    sed 's/^/# /' log
+}
+
+as_nobody() {
+    su nobody -c "$*"
+}
+
+count() {
+    grep -E "$1" out.folded | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+# flame_is_whole RUNNER OPTION...
+flame_is_whole() {
+    rm -rf out.folded perf.data*
+    "$1" /test/perf-java flame -d 5 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
+    echo "whole: $(count '^java;.*call_helper;call_stub;Pool\.main') of $(count '^java;')"
+    [ "$(count '^java;')" -ge 30 ] && [ $(($(count '^java;.*call_helper;call_stub;Pool\.main') * 100)) -ge $(($(count '^java;') * 90)) ]
+}
+
+has_unbiased_clock_and_kernel_names() {
+    flame_is_whole env && ! grep -q 'its own clock' log && [ "$(count ';Pool\.pooled')" -gt 0 ] && [ "$(count do_syscall_64)" -gt 0 ]
+}
+
+stock_perf_reads_it() {
+    perf report -i perf.data --stdio --no-children -g none | grep -F Pool.
+}
+
+is_refused_with_debians_remedy() {
+    ! as_nobody /test/perf-java record -d 1 "$jvm" && grep -q 'CAP_SYS_ADMIN.*perf_event_paranoid=2' log
+}
+
+as_nobody "exec $(echo /usr/lib/jvm/*/bin/java | cut -d' ' -f1) -XX:+UseSerialGC -XX:TieredStopAtLevel=1 Pool 1400 1000" >jvm.log 2>&1 &
+for _ in $(seq 600); do grep -q ready jvm.log || sleep 1; done
+jvm=$(/test/perf-java list | awk '$NF == "Pool" { print $1 }')
+echo "# JVM $jvm has $(find "/proc/$jvm/task" -mindepth 1 -maxdepth 1 | wc -l) threads"
+
+check "flame works with a clock for each CPU" has_unbiased_clock_and_kernel_names
+check "stock perf reads the recording" stock_perf_reads_it
+check "an event of perf's works" flame_is_whole env --event=cpu-clock
+rm -rf perf.data*
+check "an ordinary user is refused, with the remedy for Debian" is_refused_with_debians_remedy
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+check "that remedy gives a clock for each thread" flame_is_whole as_nobody
+echo "1..$tests"
+poweroff -f

@@ -11,6 +11,7 @@
 #include "attach/recording/storage.h"
 
 #define TICK_INTERVAL (SECOND / 2)
+#define URGENT_INTERVAL (2 * MILLISECOND)
 
 /* Events of the last code that was sampled are still on their way when sampling stops. */
 #define LAST_EVENTS_TIME (50 * MILLISECOND)
@@ -122,6 +123,9 @@ static bool wait_for_work(struct loop *loop)
            ((struct pollfd){ recorder->launch ? recorder->launch->directory.listener : -1, POLLIN }));
 
     uint64_t pause = loop->source_has_ended ? LAST_EVENTS_INTERVAL : loop->source->interval;
+    for (size_t i = 0; i < arrlenu(recorder->jvms) && pause > URGENT_INTERVAL; i++)
+        if (recorder->jvms[i]->java && interpreted_frames_are_urgent(&recorder->jvms[i]->java->interpreted))
+            pause = URGENT_INTERVAL;
     uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
              end = loop->began + recorder->duration;
     int ready = wait_for(loop->fds, arrlenu(loop->fds),

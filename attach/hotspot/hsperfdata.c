@@ -52,12 +52,18 @@ const char *hsperfdata_text(const struct hsperfdata *data, const char *name)
     return text && memchr(text, '\0', room) ? text : NULL;
 }
 
-int64_t hsperfdata_number(const struct hsperfdata *data, const char *name)
+size_t hsperfdata_number_offset(const struct hsperfdata *data, const char *name)
 {
     size_t room;
-    int64_t number = 0;
     const char *bytes = find(data, name, 'J', &room);
-    if (bytes && room >= sizeof(number))
-        memcpy(&number, bytes, sizeof(number));
+    return bytes && room >= sizeof(int64_t) ? (size_t)(bytes - data->bytes) : 0;
+}
+
+int64_t hsperfdata_number(const struct hsperfdata *data, const char *name)
+{
+    int64_t number = 0;
+    size_t offset = hsperfdata_number_offset(data, name);
+    if (offset)
+        memcpy(&number, data->bytes + offset, sizeof(number));
     return number;
 }

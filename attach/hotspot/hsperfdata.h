@@ -17,3 +17,6 @@ const char *hsperfdata_text(const struct hsperfdata *data, const char *name);
 
 /* 0 if it is missing or damaged. */
 int64_t hsperfdata_number(const struct hsperfdata *data, const char *name);
+
+/* Where that number lies in data; 0 if it is missing or damaged. */
+size_t hsperfdata_number_offset(const struct hsperfdata *data, const char *name);

@@ -1,5 +1,8 @@
 #include "attach/hotspot/methods.h"
 
+#include "attach/base/collections.h"
+#include "attach/hotspot/hsperfdata.h"
+
 /* One read takes most symbols whole. It stays within a page, as the next may not exist. */
 #define SYMBOL_READ_SIZE 128
 #define PAGE 4096
@@ -45,7 +48,21 @@ bool method_read_name(const struct jvm_memory *memory, const struct vm_layout *l
     return true;
 }
 
-uint64_t methods_generation(const struct jvm_memory *memory, const struct vm_layout *layout)
+uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct vm_layout *layout)
+{
+    uint64_t start = jvm_read_number(memory, 0, layout->counters_start_address, 8);
+    uint64_t size = jvm_read_number(memory, 0, layout->counters_top_address, 8) - start;
+    if (!start || size > HSPERFDATA_MAX)
+        return 0;
+    struct hsperfdata counters = { must_realloc(NULL, size), size };
+    size_t offset = jvm_read(memory, start, counters.bytes, size)
+                        ? hsperfdata_number_offset(&counters, "java.cls.unloadedClasses")
+                        : 0;
+    free(counters.bytes);
+    return offset ? start + offset : 0;
+}
+
+uint64_t methods_read_collection_count(const struct jvm_memory *memory, const struct vm_layout *layout)
 {
     uint64_t heap = jvm_read_number(memory, 0, layout->collected_heap_address, 8);
     return jvm_read_number(memory, heap, layout->collection_count, 4);

@@ -8,5 +8,9 @@
 bool method_read_name(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t method,
                       char *name);
 
-/* The JVM's count of garbage collections. Only after one can a Method* come to mean another method. */
-uint64_t methods_generation(const struct jvm_memory *memory, const struct vm_layout *layout);
+/* A Method* can come to mean another method only after its class was unloaded. This is the address of the
+ * JVM's 64-bit count of unloaded classes; 0 under -XX:-UsePerfData, or early in its start. */
+uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct vm_layout *layout);
+
+/* Any of these may have unloaded classes. */
+uint64_t methods_read_collection_count(const struct jvm_memory *memory, const struct vm_layout *layout);

@@ -92,6 +92,8 @@ static void load_interpreter(struct vm_layout *layout, struct loader *loader)
     layout->symbol_body = required(loader, "Symbol::_body");
     layout->collected_heap_address = required(loader, "Universe::_collectedHeap");
     layout->collection_count = required(loader, "CollectedHeap::_total_collections");
+    layout->counters_start_address = optional(loader, "PerfMemory::_start");
+    layout->counters_top_address = optional(loader, "PerfMemory::_top");
 }
 
 const char *vm_layout_load(struct vm_layout *layout, struct vm_structs *structs)

@@ -23,6 +23,7 @@ struct vm_layout {
     int64_t method_const, const_pool, const_name_index, pool_holder, pool_length, pool_size;
     int64_t class_name, symbol_length, symbol_body;
     int64_t collected_heap_address, collection_count;
+    int64_t counters_start_address, counters_top_address; /* either may be VM_MISSING */
 };
 
 /* Returns NULL, or the name of something that this JVM does not export. */

@@ -93,13 +93,18 @@ bool process_cpu_time(const struct process *process, struct cpu_time *time)
     return true;
 }
 
+/* The file tells of the namespace that the process's children get, which after unshare may not be its own. */
 int64_t process_clock_shift(const struct process *process)
 {
-    char *text;
-    int rc = process ? process_read(process, "timens_offsets", &text, NULL)
-                     : read_at(AT_FDCWD, "/proc/self/timens_offsets", &text, NULL);
-    int64_t shift = rc == 0 ? proc_parse_clock_shift(text) : 0;
+    int proc = process ? fcntl(process->proc, F_DUPFD_CLOEXEC, 0) : open("/proc/self", O_PATH | O_CLOEXEC);
+    struct stat own, children;
+    char *text = NULL;
+    bool is_shifted = fstatat(proc, "ns/time", &own, 0) == 0 &&
+                      fstatat(proc, "ns/time_for_children", &children, 0) == 0 &&
+                      own.st_ino == children.st_ino && read_at(proc, "timens_offsets", &text, NULL) == 0;
+    int64_t shift = is_shifted ? proc_parse_clock_shift(text) : 0;
     free(text);
+    close_fd(&proc);
     return shift;
 }
 

@@ -117,10 +117,10 @@ int clock_events_open(struct clock_events *events, const struct process *process
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 
-void clock_events_enable(const struct clock_events *events, bool on)
+void clock_events_enable(const struct clock_events *events)
 {
     for (size_t i = 0; i < arrlenu(events->fds); i++)
-        ioctl(events->fds[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(events->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void clock_events_close(struct clock_events *events)

@@ -21,5 +21,5 @@ struct clock_events {
 /* The events start disabled. Call clock_events_close in any case. */
 int clock_events_open(struct clock_events *events, const struct process *process,
                       const struct source_setup *setup, struct source_facts *facts, struct error *err);
-void clock_events_enable(const struct clock_events *events, bool on);
+void clock_events_enable(const struct clock_events *events);
 void clock_events_close(struct clock_events *events);

@@ -34,7 +34,8 @@ struct clock_source {
     struct process process;
     struct clock_events events;
     struct proc_records records;
-    bool has_begun, is_stopped;
+    bool has_begun;
+    uint64_t stopped;       /* 0 until then */
     uint64_t passed, until; /* this round takes the records between these times */
     uint64_t mappings_checked;
     struct {
@@ -121,16 +122,15 @@ static int pass_on(struct source *source, source_record_handler *take, void *con
     clock->records.context = context;
     if (!clock->has_begun)
         report_beginning(clock);
-    clock->until = sample_clock_now() - (clock->is_stopped ? 0 : WRITING_TIME);
+    clock->until = clock->stopped ? clock->stopped : sample_clock_now() - WRITING_TIME;
     rings_drain(&clock->events.rings, clock->until, take_record, clock);
-    return !clock->is_stopped;
+    return !clock->stopped;
 }
 
+/* The events run on until they are closed: turning each off would interrupt its thread's CPU once more. */
 static void stop(struct source *source)
 {
-    struct clock_source *clock = (struct clock_source *)source;
-    clock_events_enable(&clock->events, false);
-    clock->is_stopped = true;
+    ((struct clock_source *)source)->stopped = sample_clock_now();
 }
 
 static void close_source(struct source *source)
@@ -166,7 +166,7 @@ int clock_source_start(struct source **source, const struct source_setup *setup,
         arrput(clock->source.fds, ((struct pollfd){ events->rings.each[i].fd, POLLIN }));
     clock->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL : DRAIN_INTERVAL;
     own_priority_raise();
-    clock_events_enable(events, true);
+    clock_events_enable(events);
     *source = &clock->source;
     return 0;
 }

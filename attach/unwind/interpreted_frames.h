@@ -7,6 +7,7 @@
 
 #define KNOWN_METHOD_BITS 15
 
+/* Seen in a sample, and read with no unloading in between. */
 struct known_method {
     uint64_t method;
     uint64_t address; /* invented */
@@ -19,9 +20,17 @@ struct interpreted_frames {
     const struct vm_layout *layout;
     struct history_writer *history;
 
-    uint64_t generation, generation_time;
+    uint64_t unload_count;                 /* its address, once found */
+    uint64_t generation;                   /* that count, or else the collections' */
+    uint64_t generation_time, change_time; /* when it was last read, and last found changed */
     struct known_method methods[1 << KNOWN_METHOD_BITS];
 };
 
-/* For a sample of this time. 0 if method is no method. */
+/* Call it once the JVM has generated its interpreter. */
+void interpreted_frames_begin(struct interpreted_frames *frames);
+
+/* For a sample of this time. 0 if method is no method. If its name is in doubt, it is "Interpreter". */
 uint64_t interpreted_frame_address(struct interpreted_frames *frames, uint64_t method, uint64_t time);
+
+/* Whether classes have just been unloaded. More may follow, so samples should not wait long. */
+bool interpreted_frames_are_urgent(const struct interpreted_frames *frames);

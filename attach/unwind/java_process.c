@@ -32,8 +32,10 @@ void java_process_free(struct java_process *java)
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load)
 {
     bool is_method = load->kind == CODE_COMPILED;
-    if (java->is_walked && !is_method && strcmp(load_names(load), "Interpreter") == 0)
+    if (java->is_walked && !is_method && strcmp(load_names(load), "Interpreter") == 0) {
         interpreter_locate(&java->interpreter);
+        interpreted_frames_begin(&java->interpreted);
+    }
     struct blob blob;
     code_bytes_forget(&java->bytes, load->start, load->start + load->size);
     if (!code_cache_read(&java->cache, load->start, &blob) || blob.is_method != is_method ||

@@ -116,8 +116,8 @@ assert_printed_stack() {
 
 @test "code that is freed during the recording still walks" {
     need_perf
-    start_java "${CHURN[@]}" Churn 120 100
-    "$PERF_JAVA" flame -d 1.5 -o out.folded "$PID"
+    start_java "${CHURN[@]}" Churn 120 20
+    "$PERF_JAVA" flame -d 3 -o out.folded "$PID"
     share_at_least 99 ';Churn\.main;' ';Phase\d' out.folded
     [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
 }

@@ -52,13 +52,23 @@ is_refused_with_debians_remedy() {
     ! as_nobody /test/perf-java record -d 1 "$jvm" && grep -q 'CAP_SYS_ADMIN.*perf_event_paranoid=2' log
 }
 
-as_nobody "exec $(echo /usr/lib/jvm/*/bin/java | cut -d' ' -f1) -XX:+UseSerialGC -XX:TieredStopAtLevel=1 Pool 1400 1000" >jvm.log 2>&1 &
-for _ in $(seq 600); do grep -q ready jvm.log || sleep 1; done
-jvm=$(/test/perf-java list | awk '$NF == "Pool" { print $1 }')
-echo "# JVM $jvm has $(find "/proc/$jvm/task" -mindepth 1 -maxdepth 1 | wc -l) threads"
+# start_pool IDLE_THREADS: in place of the JVM before. Sets jvm.
+start_pool() {
+    [ -z "${jvm:-}" ] || kill -KILL "$jvm"
+    rm -f jvm.log
+    as_nobody "echo \$\$; exec $(echo /usr/lib/jvm/*/bin/java | cut -d' ' -f1) -XX:+UseSerialGC -XX:TieredStopAtLevel=1 Pool 1400 $1" >jvm.log 2>&1 &
+    for _ in $(seq 600); do grep -qs ready jvm.log || sleep 1; done
+    jvm=$(head -n 1 jvm.log)
+    echo "# JVM $jvm, $(grep Threads "/proc/$jvm/status")"
+}
 
+start_pool 1000
 check "flame works with a clock for each CPU" has_unbiased_clock_and_kernel_names
 check "stock perf reads the recording" stock_perf_reads_it
+
+# Each clock for a thread interrupts another CPU as it starts, which takes milliseconds under emulation. These are still
+# more threads than perf's pipe mode can take.
+start_pool 260
 check "an event of perf's works" flame_is_whole env --event=cpu-clock
 rm -rf perf.data*
 check "an ordinary user is refused, with the remedy for Debian" is_refused_with_debians_remedy

@@ -15,7 +15,7 @@ start_recording() {
 }
 
 has_samples() {
-    [ -n "$(find . -maxdepth 1 -name 'perf.data.*.new' -size +20k)" ]
+    [ -n "$(find . -maxdepth 1 -name 'perf.data.*.new' -size +100k)" ]
 }
 
 assert_good_recording() {

@@ -70,7 +70,7 @@ no_history_thread() {
     start_busy
     run "$PERF_JAVA" record -d 0.3 --max-history 8k "$PID"
     [[ $status = 0 && $output = *"reached its size limit"* ]]
-    [ "$(stat -c %s perf.data.java/*)" -le 8192 ]
+    [ "$(stat -c %s perf.data.java/*.history)" -le 8192 ]
     mkdir small
     run unshare -m sh -c "mount -t tmpfs -o size=600k tmpfs small; '$PERF_JAVA' record -d 60 -o small/perf.data $PID"
     [[ $status = 1 && $output = *" samples in "*"ended early"*"No space left"* ]]
@@ -191,10 +191,10 @@ no_history_thread() {
 @test "a damaged recording opens in part, and one from a later version is refused" {
     need_perf
     cp -r "$SOURCE/tests/recordings/v1" copy
-    printf x | dd of="$(echo copy/perf.data.java/*)" bs=1 seek=$(($(stat -c %s copy/perf.data.java/*) - 2000)) conv=notrunc status=none
+    printf x | dd of="$(echo copy/perf.data.java/*.history)" bs=1 seek=$(($(stat -c %s copy/perf.data.java/*.history) - 2000)) conv=notrunc status=none
     truncate -s "$(($(stat -c %s copy/perf.data) * 3 / 4))" copy/perf.data
     run "$PERF_JAVA" flame -i copy/perf.data -o -
     [[ $status = 0 && $output = *"perf.data is cut short"*"history of JVM"*"damaged"*Phase* ]]
-    printf '\2' | dd of="$(echo copy/perf.data.java/*)" bs=1 seek=11 conv=notrunc status=none
+    printf '\2' | dd of="$(echo copy/perf.data.java/*.history)" bs=1 seek=11 conv=notrunc status=none
     fails_with "use a newer one" "$PERF_JAVA" flame -i copy/perf.data
 }

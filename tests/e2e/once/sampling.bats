@@ -59,7 +59,7 @@ finding() {
     need_perf
     become_nobody
     start_java Pool 120 0
-    run "${AS_NOBODY[@]}" flame -d 3 -F 499 -o out.folded "$PID"
+    run "${AS_NOBODY[@]}" flame -d 5 -F 199 -o out.folded "$PID"
     [[ $status = 0 && $output = *"time in the kernel is missing"*"CPU time is missing"*"threads that live briefly"* ]]
     share_at_least 97 ';Pool\.main;' '^java;' out.folded
     run "${AS_NOBODY[@]}" record -d 0.3 -e context-switches -o switches.data "$PID"

@@ -127,12 +127,14 @@ TEST(freed_code_walks_for_the_samples_of_its_time_only)
     ck_assert_str_eq(frames_at(CODE(COMPILED) + 5, 4, 0), "compiled+5 broken");
 }
 
-TEST(a_method_is_named_anew_after_a_collection)
+TEST(a_reused_method_is_named_anew_but_not_for_the_samples_that_were_waiting)
 {
     start(true);
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
     memcpy(jvm.memory.symbols[1].body, "pay", 3);
     jvm.memory.collections++;
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "Interpreter call_stub+2 native+56 whole");
     sample_time = sample_clock_now();
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
 }

@@ -19,13 +19,13 @@ static void write_without_code(struct history_writer *writer, const struct wire_
 
 static void write_pruned(struct history_writer *writer, const struct history *history)
 {
-    const struct code *code = history->codes, *end = code + arrlen(history->codes);
+    size_t next = 0;
     for (size_t at = sizeof(history->head); at < history->whole_size;) {
         const struct wire_head *record = (const struct wire_head *)(history->bytes + at);
         const struct wire_load *load = (const struct wire_load *)(record + 1);
         bool sampled = false;
-        for (; code < end && code->load == load; code++)
-            sampled |= code->samples > 0;
+        for (; next < arrlenu(history->codes) && history->codes[next].load == load; next++)
+            sampled |= history->codes[next].samples > 0;
         if (record->type == WIRE_LOAD && !sampled)
             history_write_name(writer, *load, record->time, load_names(load));
         else

@@ -94,7 +94,8 @@ static void forget_spans(struct stored_names *names)
 void stored_names_rewind(struct stored_names *names)
 {
     forget_spans(names);
-    for (const struct stored_name *name = names->names; name < names->names + arrlen(names->names); name++) {
+    for (size_t i = 0; i < arrlenu(names->names); i++) {
+        const struct stored_name *name = &names->names[i];
         const struct span *rival = spans_from(spans_of(names, name->pid), name->start);
         if (rival && rival->start < name->start + name->size)
             arrput(names->successors, name);

@@ -100,12 +100,16 @@ static struct proc_mapping *executable_mappings(char *text)
 static void look_at_mappings(struct proc_records *records, char *text, uint64_t time)
 {
     struct proc_mapping *mappings = executable_mappings(text);
-    struct seen_mapping *seen = NULL, *old = records->mappings, *old_end = old + arrlen(old);
-    for (const struct proc_mapping *mapping = mappings; mapping < mappings + arrlen(mappings); mapping++) {
+    struct seen_mapping *seen = NULL;
+    size_t passed = 0;
+    for (size_t i = 0; i < arrlenu(mappings); i++) {
+        const struct proc_mapping *mapping = &mappings[i];
         struct seen_mapping now = { mapping->start, mapping->end, mapping->offset, mapping->inode };
-        while (old < old_end && old->end <= now.start)
-            old++;
-        bool overlaps = old < old_end && old->start < now.end;
+        while (passed < arrlenu(records->mappings) && records->mappings[passed].end <= now.start)
+            passed++;
+        const struct seen_mapping *old =
+            passed < arrlenu(records->mappings) ? &records->mappings[passed] : NULL;
+        bool overlaps = old && old->start < now.end;
         /* Nothing tells which of the two the waiting samples are in. They get no name, and the next ones the
          * new. */
         if (overlaps && old->inode != now.inode && now.inode) {

@@ -15,7 +15,7 @@ become_nobody() {
 
 # The capabilities on the rows of the manual's table that a recording needs.
 documented_capabilities() {
-    grep -E '^\| `(map|record)`' "$SOURCE/docs/containers.md" | sed 's/([^)]*)//g' | grep -oP 'CAP_\K\w+' | tr '[:upper:]' '[:lower:]' | sed 's/^/+/' | paste -sd,
+    grep -E '^\| .(map|record).,' "$SOURCE/docs/containers.md" | sed 's/([^)]*)//g' | grep -oP 'CAP_\K\w+' | tr '[:upper:]' '[:lower:]' | sed 's/^/+/' | paste -sd,
 }
 
 finding() {

@@ -42,9 +42,9 @@ static int make_room(struct recorder *recorder, struct error *err)
     return rc;
 }
 
-static bool wants_copies(enum stack_mode asked, bool keeps_frame_pointers)
+static bool wants_copies(enum stack_mode asked)
 {
-    return asked == STACKS_COPY || (asked == STACKS_AUTO && !keeps_frame_pointers);
+    return asked == STACKS_COPY || asked == STACKS_AUTO;
 }
 
 /* obstacle is why stacks cannot be walked, or NULL. */
@@ -54,10 +54,10 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     enum stack_mode *mode = &recorder->sampling.stacks;
     if (!walk_own_machine())
         obstacle = "stacks can be walked on x86-64 only";
-    bool copies = wants_copies(*mode, keeps_frame_pointers);
+    bool copies = wants_copies(*mode);
     if (*mode == STACKS_COPY && obstacle)
         return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
-    if (copies && obstacle)
+    if (copies && obstacle && (walk_own_machine() || !keeps_frame_pointers))
         arrput(recorder->notes, must_format("using frame pointers, because %s", obstacle));
     if (*mode == STACKS_AUTO)
         *mode = copies && !obstacle ? STACKS_COPY : STACKS_FP;
@@ -106,7 +106,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
 
     bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     if (recorded->java)
-        recorded->java->is_walked = wants_copies(recorder->sampling.stacks, keeps_frame_pointers);
+        recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
     struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
                                recorded_jvm_take, recorded, &recorded->channel };
     rc = agent_call(&recorded->jvm, &call, err);

@@ -4,6 +4,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/perf/features.h"
+#include "attach/process/process.h"
 #include "attach/recording/invented_range.h"
 #include "attach/recording/stored_names.h"
 #include "attach/symbols/kernel.h"
@@ -13,6 +14,7 @@ struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int fil
     struct stack_rewriter *rewriter = must_calloc(1, sizeof(*rewriter));
     rewriter->header = header;
     rewriter->writer = (struct perf_writer){ file, header, true };
+    rewriter->depth_limit = (uint64_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
     rewriter->walk.machine = &x86_64_machine;
     rewriter->walk.native = &rewriter->native;
     return rewriter;
@@ -59,6 +61,13 @@ static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sa
                                   CODE_MARKER);
 }
 
+static void add_rewritten(struct stack_rewriter *rewriter, const uint64_t *end)
+{
+    uint16_t size = (uint16_t)((end - rewriter->record) * 8);
+    memcpy((char *)rewriter->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
+    perf_writer_add(&rewriter->writer, rewriter->record, size);
+}
+
 static void rewrite_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
                            const struct perf_sample *sample)
 {
@@ -82,10 +91,33 @@ static void rewrite_sample(struct stack_rewriter *rewriter, const struct perf_ev
         out = mempcpy(out, &root, root ? 8 : 0);
     }
     out = mempcpy(out, chain_end, (size_t)(sample->user_part - chain_end) * 8);
-    out = mempcpy(out, sample->user_part_end, (size_t)(end - sample->user_part_end) * 8);
-    uint16_t size = (uint16_t)((out - copy) * 8);
-    memcpy((char *)copy + offsetof(struct perf_event_header, size), &size, sizeof(size));
-    perf_writer_add(&rewriter->writer, copy, size);
+    add_rewritten(rewriter, mempcpy(out, sample->user_part_end, (size_t)(end - sample->user_part_end) * 8));
+}
+
+static bool is_cut(const struct stack_rewriter *rewriter, const struct perf_sample *sample)
+{
+    uint64_t limit = sample->attr->sample_max_stack ? sample->attr->sample_max_stack : rewriter->depth_limit;
+    uint64_t depth = 0, context = 0;
+    if (!sample->chain || sample->chain_size < limit)
+        return false;
+    for (size_t i = 0; i < sample->chain_size; i++) {
+        if (sample->chain[i] >= (uint64_t)PERF_CONTEXT_MAX)
+            context = sample->chain[i];
+        else
+            depth++;
+    }
+    return depth >= limit && context == (uint64_t)PERF_CONTEXT_USER;
+}
+
+/* The kernel stops following frame pointers at its limit, and does not say so. */
+static void mark_cut(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                     const struct perf_sample *sample)
+{
+    const uint64_t *start = (const uint64_t *)record, *chain_end = sample->chain + sample->chain_size;
+    uint64_t *copy = rewriter->record, *out = mempcpy(copy, start, (size_t)(chain_end - start) * 8);
+    copy[sample->chain - start - 1]++;
+    *out++ = history_invent_address(rewriter->walk.java->history, TRUNCATED_STACK, CODE_MARKER);
+    add_rewritten(rewriter, mempcpy(out, chain_end, record->size - (size_t)(chain_end - start) * 8));
 }
 
 static void take_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
@@ -100,6 +132,8 @@ static void take_sample(struct stack_rewriter *rewriter, const struct perf_event
         name_address(rewriter, sample, *stack.address, stack.in_kernel, stack.is_caller);
     if (sample->attr->sample_type & PERF_SAMPLE_STACK_USER)
         rewrite_sample(rewriter, record, sample);
+    else if (rewriter->walk.java && record->size + 8U <= sizeof(rewriter->record) && is_cut(rewriter, sample))
+        mark_cut(rewriter, record, sample);
     else
         perf_writer_add(&rewriter->writer, record, record->size);
 }

@@ -12,6 +12,8 @@ struct stack_rewriter {
     void *context;
     struct native_namer *namer; /* borrowed; may be NULL */
 
+    uint64_t depth_limit; /* of a chain that the kernel makes, unless its event has its own */
+
     uint64_t samples, first_time, last_time;
     uint64_t throttled; /* times that the kernel paused an event that took too long */
     uint64_t precise;   /* samples that could not be walked for that reason */

@@ -35,10 +35,13 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
         }
     }
     const char *root = outermost ? load_names(outermost->load) : "";
-    if (outermost && outermost->load->kind == CODE_MARKER)
-        ++*(strcmp(root, TRUNCATED_STACK) == 0 ? &counts->truncated : &counts->broken);
+    bool is_marked = outermost && outermost->load->kind == CODE_MARKER;
+    if (is_marked && strcmp(root, TRUNCATED_STACK) != 0)
+        counts->broken++;
     else if (depth_limit && arrlenu(sample->sites) >= depth_limit)
         counts->too_deep++;
+    else if (is_marked)
+        counts->truncated++;
     else if (depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub"))
         counts->broken++; /* Java code is only ever entered through that stub */
 }

@@ -76,6 +76,30 @@ static void read_method(const struct vm_layout *layout, const char *header, stru
                                       : blob->start + field(header, layout->deopt_offsets[i], 4);
 }
 
+static enum blob_role role_of(const char *name, const struct blob *blob)
+{
+    static const struct {
+        const char *name;
+        enum blob_role role;
+    } roles[] = {
+        { "nmethod", BLOB_PLAIN },
+        { "native nmethod", BLOB_NATIVE_METHOD },
+        { "I2C/C2I adapters", BLOB_ADAPTERS },
+        { "vtable chunks", BLOB_DISPATCH },
+        { "MethodHandles adapters", BLOB_DISPATCH },
+        { "InlineCacheBuffer", BLOB_DISPATCH },
+        { "ExceptionBlob", BLOB_EXCEPTION },
+        { "DeoptimizationBlob", BLOB_DEOPTIMISER },
+        { "UncommonTrapBlob", BLOB_DEOPTIMISER },
+    };
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (strcmp(name, roles[i].name) == 0)
+            return roles[i].role;
+    if (strstr(name, "rethrow")) /* the rest of the name varies */
+        return BLOB_RETHROW;
+    return blob->frame_size ? BLOB_FRAMED_STUB : BLOB_PLAIN;
+}
+
 bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *blob)
 {
     if (cache->heap_count == 0)
@@ -83,7 +107,7 @@ bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *bl
     const struct vm_layout *layout = cache->layout;
     const struct code_heap *heap = code_cache_heap_of(cache, address);
     uint64_t block = heap ? find_block(cache, heap, address) : 0;
-    char header[HEADER_SIZE] = "", name[16] = "";
+    char header[HEADER_SIZE] = "", name[32] = "";
     *blob = (struct blob){ .start = block + (uint64_t)layout->block_size };
     /* A short blob can end with the committed memory. */
     if (!block || !jvm_read_number(cache->memory, block, layout->block_used, 1) ||
@@ -100,6 +124,7 @@ bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *bl
     blob->frame_size = frame_words < FRAME_SIZE_MAX / 8 ? (uint32_t)frame_words * 8 : 0;
     jvm_read(cache->memory, field(header, layout->blob_name, 8), name, sizeof(name) - 1);
     blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
+    blob->role = role_of(name, blob);
     if (blob->is_method)
         read_method(layout, header, blob);
     return address >= blob->start && address < blob->end && blob->end <= heap->end;

@@ -5,6 +5,18 @@
 
 #define CODE_HEAPS_MAX 8
 
+/* The blobs that treat the stack in a way of their own. */
+enum blob_role {
+    BLOB_PLAIN,
+    BLOB_NATIVE_METHOD,
+    BLOB_FRAMED_STUB, /* any other stub with a fixed frame */
+    BLOB_ADAPTERS,    /* between compiled code and the interpreter */
+    BLOB_DISPATCH,    /* jumps on to the method that was called */
+    BLOB_EXCEPTION,   /* C2's search for a handler, which runs in the method's frame */
+    BLOB_RETHROW,     /* C2's way from a method that throws to its caller */
+    BLOB_DEOPTIMISER,
+};
+
 struct blob {
     uint64_t start, end; /* with its header and data */
     uint64_t deopt_handlers[2];
@@ -12,6 +24,7 @@ struct blob {
     bool is_method;
 
     uint8_t tier;
+    enum blob_role role;
     uint64_t code, code_end;
     uint64_t entry;      /* where the frame begins to be built */
     int32_t original_pc; /* where a deoptimised frame keeps its return address, from its sp */

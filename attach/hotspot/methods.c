@@ -48,6 +48,15 @@ bool method_read_name(const struct jvm_memory *memory, const struct vm_layout *l
     return true;
 }
 
+struct method_parts method_read_parts(const struct jvm_memory *memory, const struct vm_layout *layout,
+                                      uint64_t method)
+{
+    uint64_t constants = jvm_read_number(memory, method, layout->method_const, 8),
+             pool = jvm_read_number(memory, constants, layout->const_pool, 8);
+    return (struct method_parts){ constants, 8 * jvm_read_number(memory, constants, layout->const_words, 4),
+                                  jvm_read_number(memory, pool, layout->pool_cache, 8) };
+}
+
 uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct vm_layout *layout)
 {
     uint64_t start = jvm_read_number(memory, 0, layout->counters_start_address, 8);

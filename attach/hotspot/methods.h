@@ -14,3 +14,12 @@ uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct
 
 /* Any of these may have unloaded classes. */
 uint64_t methods_read_collection_count(const struct jvm_memory *memory, const struct vm_layout *layout);
+
+/* What else of a method its interpreted frames point to. */
+struct method_parts {
+    uint64_t body, body_size; /* holds the bytecode */
+    uint64_t pool_cache;
+};
+
+struct method_parts method_read_parts(const struct jvm_memory *memory, const struct vm_layout *layout,
+                                      uint64_t method);

@@ -80,10 +80,16 @@ static void load_interpreter(struct vm_layout *layout, struct loader *loader)
     /* JDK 8 exports neither constant. No JDK exports the method's slot, which follows the last sp's. */
     layout->sender_sp_slot = vm_constant(loader->structs, "frame::interpreter_frame_sender_sp_offset", -1);
     layout->method_slot = vm_constant(loader->structs, "frame::interpreter_frame_last_sp_offset", -2) - 1;
+    /* Then come the class, except on JDK 8, the profile, the pool's cache, the locals and the bytecode. */
+    bool has_class_slot = layout->heap_address == VM_MISSING;
+    layout->cache_slot = layout->method_slot - 2 - has_class_slot;
+    layout->bytecode_slot = layout->cache_slot - 2;
 
     layout->method_const = required(loader, "Method::_constMethod");
     layout->const_pool = required(loader, "ConstMethod::_constants");
     layout->const_name_index = required(loader, "ConstMethod::_name_index");
+    layout->const_words = required(loader, "ConstMethod::_constMethod_size");
+    layout->pool_cache = required(loader, "ConstantPool::_cache");
     layout->pool_holder = required(loader, "ConstantPool::_pool_holder");
     layout->pool_length = required(loader, "ConstantPool::_length");
     layout->pool_size = checked(loader, vm_type_size(loader->structs, "ConstantPool"), "ConstantPool");

@@ -18,9 +18,10 @@ struct vm_layout {
 
     int64_t call_stub_return_address, interpreter_address;
     int64_t queue_buffer, queue_end, codelet_size, codelet_description;
-    int64_t sender_sp_slot, method_slot; /* in words from the frame pointer */
+    int64_t sender_sp_slot, method_slot, cache_slot, bytecode_slot; /* in words from the frame pointer */
 
-    int64_t method_const, const_pool, const_name_index, pool_holder, pool_length, pool_size;
+    int64_t method_const, const_pool, const_name_index, const_words, pool_holder, pool_cache, pool_length,
+        pool_size;
     int64_t class_name, symbol_length, symbol_body;
     int64_t collected_heap_address, collection_count;
     int64_t counters_start_address, counters_top_address; /* either may be VM_MISSING */

@@ -17,7 +17,7 @@ enum cfi_result {
 enum cfi_result cfi_step(Dwarf_Frame *rule, struct stack_copy *stack, uint32_t preserved,
                          struct registers *registers, uint64_t *cfa, uint64_t *return_address);
 
-#define BRIEF_RULE_SLOTS 3
+#define BRIEF_RULE_SLOTS 5
 
 /* Nearly every rule says that the CFA is a register plus a constant, and that some registers are saved at
  * constant distances from it. In this form it takes a twentieth of libdw's memory, and of its time. */

@@ -2,13 +2,18 @@
 
 #include "agent/shared/clock.h"
 #include "agent/shared/hash_set.h"
-#include "attach/hotspot/methods.h"
 
 /* Without the count of unloaded classes: concurrent collectors unload some time after they count the
  * collection. */
 #define NAME_LIFETIME (500 * MILLISECOND)
 
 #define URGENT_TIME (SECOND / 2)
+
+/* For this long after a Method* was found reused, one alone names no frame. */
+#define REUSE_DOUBT_TIME (2 * SECOND)
+
+/* During a collection, JDK 8 turns a frame's pointer to its bytecode into an index. */
+#define BYTECODE_INDEX_MAX 65535
 
 static void read_generation(struct interpreted_frames *frames)
 {
@@ -38,36 +43,69 @@ static uint64_t look_up(struct interpreted_frames *frames, uint64_t method)
                : 0;
 }
 
-uint64_t interpreted_frame_address(struct interpreted_frames *frames, uint64_t method, uint64_t time)
+static uint64_t nameless(struct interpreted_frames *frames)
 {
+    return history_invent_address(frames->history, "Interpreter", CODE_INTERPRETED);
+}
+
+/* Redefining a class frees its old methods for others to take their place, and no counter tells. But a frame
+ * also points to other parts of its method. */
+static bool fits(const struct method_parts *parts, struct frame_words words)
+{
+    return (!words.pool_cache || words.pool_cache == parts->pool_cache) &&
+           (words.bytecode <= BYTECODE_INDEX_MAX || words.bytecode - parts->body <= parts->body_size);
+}
+
+uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words, uint64_t time)
+{
+    uint64_t method = words.method;
     if (method == 0 || method % 8 != 0)
         return 0;
     if (time > frames->generation_time) /* one reading serves all the samples that were waiting by then */
         read_generation(frames);
     struct known_method *known = &frames->methods[hash_slot(method, KNOWN_METHOD_BITS)];
     bool is_known = known->method == method;
-    if (is_known && known->generation == frames->generation && time >= frames->change_time &&
-        (frames->unload_count || time < known->checked + NAME_LIFETIME))
+    if (is_known && !fits(&known->parts, words)) {
+        frames->reuse_time = time;
+        if (known->read_time >= time) /* it is this frame's method that has gone */
+            return nameless(frames);
+        is_known = false;
+    }
+    bool is_reusing = frames->reuse_time && time < frames->reuse_time + REUSE_DOUBT_TIME;
+    if (is_reusing && !words.pool_cache)
+        return nameless(frames);
+    /* Even all the parts can come round again, so then a name serves only the samples that were waiting. */
+    if (is_known && (!is_reusing || known->read_time >= time) && known->generation == frames->generation &&
+        time >= frames->change_time && (frames->unload_count || time < known->checked + NAME_LIFETIME))
         return known->address;
 
     /* If the class has gone since the sample, or the whole JVM, the last name is still the right one. */
-    uint64_t address = look_up(frames, method);
+    /* The parts come first: should the method go in between, its successor's name then fits no later frame.
+     */
+    struct method_parts parts = method_read_parts(frames->memory, frames->layout, method);
+    uint64_t read_time = frames->generation_time, address = look_up(frames, method);
     if (!address)
-        return is_known ? known->address : 0;
+        return is_known ? known->address : is_reusing ? nameless(frames) : 0;
     read_generation(frames);
-    if (time >= frames->change_time) {
-        *known = (struct known_method){ method, address, time, frames->generation };
-        return address;
+    if (time >= frames->change_time)
+        *known = (struct known_method){ method, address, time, frames->generation, read_time, parts };
+    if (!fits(&parts, words)) {
+        frames->reuse_time = time;
+        return nameless(frames);
     }
+    if (time >= frames->change_time)
+        return address;
 
     /* Classes were unloaded since the sample, so this may be what is left of its method, or another one. Most
      * collections unload nothing, so without the count only a change of name raises that doubt. */
     bool is_sure = is_known ? known->address == address : !frames->unload_count;
-    return is_sure ? address : history_invent_address(frames->history, "Interpreter", CODE_INTERPRETED);
+    return is_sure ? address : nameless(frames);
 }
 
 bool interpreted_frames_are_urgent(const struct interpreted_frames *frames)
 {
-    return frames->unload_count && frames->change_time &&
-           sample_clock_now() < frames->change_time + URGENT_TIME;
+    uint64_t last = frames->unload_count ? frames->change_time : 0;
+    if (frames->reuse_time > last)
+        last = frames->reuse_time;
+    return last && sample_clock_now() < last + URGENT_TIME;
 }

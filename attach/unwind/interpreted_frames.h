@@ -3,7 +3,7 @@
 #pragma once
 
 #include "attach/history/writer.h"
-#include "attach/hotspot/vm_layout.h"
+#include "attach/hotspot/methods.h"
 
 #define KNOWN_METHOD_BITS 15
 
@@ -12,6 +12,13 @@ struct known_method {
     uint64_t method;
     uint64_t address; /* invented */
     uint64_t checked, generation;
+    uint64_t read_time;
+    struct method_parts parts;
+};
+
+/* From an interpreted frame. The last two are 0 while it is being built. */
+struct frame_words {
+    uint64_t method, pool_cache, bytecode;
 };
 
 /* Set the first three members, and leave the rest zero. */
@@ -23,14 +30,16 @@ struct interpreted_frames {
     uint64_t unload_count;                 /* its address, once found */
     uint64_t generation;                   /* that count, or else the collections' */
     uint64_t generation_time, change_time; /* when it was last read, and last found changed */
+    uint64_t reuse_time;                   /* of the last sample whose Method* had been another method's */
     struct known_method methods[1 << KNOWN_METHOD_BITS];
 };
 
 /* Call it once the JVM has generated its interpreter. */
 void interpreted_frames_begin(struct interpreted_frames *frames);
 
-/* For a sample of this time. 0 if method is no method. If its name is in doubt, it is "Interpreter". */
-uint64_t interpreted_frame_address(struct interpreted_frames *frames, uint64_t method, uint64_t time);
+/* For a sample of this time. 0 if the words have no method. If its name is in doubt, it is "Interpreter". */
+uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words,
+                                   uint64_t time);
 
-/* Whether classes have just been unloaded. More may follow, so samples should not wait long. */
+/* Whether classes have just been unloaded or redefined. More may follow, so samples should not wait long. */
 bool interpreted_frames_are_urgent(const struct interpreted_frames *frames);

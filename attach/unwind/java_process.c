@@ -29,6 +29,12 @@ void java_process_free(struct java_process *java)
     free(java);
 }
 
+/* As JDK 21 and JDK 25 name it. */
+static bool is_return_barrier(const char *stub)
+{
+    return strcmp(stub, "Cont thaw return barrier") == 0 || strcmp(stub, "cont_returnBarrier") == 0;
+}
+
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load)
 {
     bool is_method = load->kind == CODE_COMPILED;
@@ -36,6 +42,8 @@ void java_process_note_load(struct java_process *java, uint64_t time, struct wir
         interpreter_locate(&java->interpreter);
         interpreted_frames_begin(&java->interpreted);
     }
+    if (!is_method && is_return_barrier(load_names(load)))
+        java->return_barrier = load->start;
     struct blob blob;
     code_bytes_forget(&java->bytes, load->start, load->start + load->size);
     if (!code_cache_read(&java->cache, load->start, &blob) || blob.is_method != is_method ||

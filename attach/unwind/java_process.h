@@ -14,7 +14,8 @@ struct java_process {
     struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
-    bool is_walked; /* otherwise blobs are read for their tier, and not kept */
+    uint64_t return_barrier; /* where a virtual thread's last thawed frame returns to; or 0 */
+    bool is_walked;          /* otherwise blobs are read for their tier, and not kept */
 };
 
 /* memory and history must outlive the result. */

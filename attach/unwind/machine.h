@@ -4,7 +4,7 @@
 #include "attach/base/collections.h"
 #include "attach/unwind/walk.h"
 
-#define GUESSED_PLACES_MAX 64
+#define GUESSED_PLACES_MAX 2
 
 enum arrival {
     INTERRUPTED,   /* at any instruction, with all registers */
@@ -25,11 +25,9 @@ struct place {
 struct guesses {
     struct place places[GUESSED_PLACES_MAX];
     size_t count;
-    /* Then its frames are kept even if the walk breaks further up, unless another place holds. */
+    /* Then it need not follow a call, and its frames are kept even if the walk breaks further up, unless
+     * another place holds. */
     bool first_is_rule;
-
-    /* If not NULL, lists more places at greater cost, should none of these hold. */
-    void (*search)(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses);
 };
 
 enum step { STEPPED, FAILED, OUTERMOST };

@@ -1,7 +1,8 @@
 /* A frame is normally unwound by a rule: its blob's size, the interpreter's links, or call frame information.
- * No rule holds while a frame is half built, or in a stub. There the machine lists where the return address
- * can be, and the walk takes a place only if it holds the address after a call and the stack walks on from it
- * to a frame that called into Java. Otherwise the walk ends as broken. */
+ * No rule holds while a frame is half built, or in a stub. There the machine follows the code to where it
+ * returns. Failing that it lists where the return address can be, and the walk takes a place only if it holds
+ * the address after a call and the stack walks on from it to a frame that called into Java. Otherwise the
+ * walk ends as broken. */
 #include "attach/unwind/walk.h"
 
 #include "attach/unwind/machine.h"
@@ -41,6 +42,14 @@ bool can_be_return_address(struct walk *walk, uint64_t pc)
     return blob && (is_deopt_handler(blob, pc) || walk->machine->follows_call(walk, pc, &target));
 }
 
+static bool in_java_code(struct walk *walk, uint64_t pc)
+{
+    if (in_interpreter(walk, pc))
+        return true;
+    const struct blob *blob = in_code_cache(walk, pc) ? blob_mirror_find(&walk->java->blobs, pc) : NULL;
+    return blob && blob->is_method;
+}
+
 /* *whole, which the caller frees, is set if there is a rule that has no brief form. */
 static const struct brief_rule *find_rule(struct walk *walk, uint64_t pc, Dwarf_Frame **whole)
 {
@@ -72,7 +81,8 @@ static enum step apply_rule(struct walk *walk, struct machine_frame *frame, cons
               : cfi_step(whole, &walk->stack, machine->preserved, registers, &sp, &pc);
     if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
         return OUTERMOST;
-    if (result == CFI_FAILED || sp <= frame->sp)
+    /* vfork holds its return address in a register. */
+    if (result == CFI_FAILED || sp < frame->sp || (sp == frame->sp && frame->arrival != INTERRUPTED))
         return FAILED;
     frame->pc = pc;
     frame->sp = sp;
@@ -81,11 +91,25 @@ static enum step apply_rule(struct walk *walk, struct machine_frame *frame, cons
     return STEPPED;
 }
 
+/* The caller frees the result, which is NULL unless pc is in the trampoline of a signal. */
+static Dwarf_Frame *signal_rule(struct walk *walk, uint64_t pc)
+{
+    Dwarf_Frame *rule = native_code_rule(walk->native, walk->pid, pc);
+    bool is_signal = false;
+    if (rule && dwarf_frame_info(rule, NULL, NULL, &is_signal) >= 0 && is_signal)
+        return rule;
+    free(rule);
+    return NULL;
+}
+
 static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
     /* A call that never returns may be the last instruction of its function. */
     Dwarf_Frame *whole;
     const struct brief_rule *brief = find_rule(walk, frame->pc - (frame->arrival != INTERRUPTED), &whole);
+    /* So is the system call that returns from a signal handler, where a thread can be interrupted. */
+    if (!brief && !whole && frame->arrival == INTERRUPTED)
+        whole = signal_rule(walk, frame->pc - 1);
     enum step result = FAILED;
     if (brief || whole)
         result = add_frame(walk, frame->pc) ? apply_rule(walk, frame, brief, whole) : FAILED;
@@ -118,27 +142,19 @@ static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *
     size_t depth = walk->depth, entry_depth = walk->entry_depth;
     bool outrun = walk->stack.outrun;
     /* Whatever a compiled method or the interpreter returns to has nothing extra on the stack. */
-    const struct blob *blob =
-        in_code_cache(walk, frame->pc) ? blob_mirror_find(&walk->java->blobs, frame->pc) : NULL;
-    bool is_java = in_interpreter(walk, frame->pc) || (blob && blob->is_method);
-    for (size_t i = 0; walk->guesses < GUESSES_MAX; i++) {
-        if (i == guesses->count && guesses->search) {
-            walk->stack.outrun = false;
-            guesses->search(walk, frame, guesses);
-            guesses->search = NULL;
-            outrun |= walk->stack.outrun;
-        }
-        if (i >= guesses->count + guesses->first_is_rule)
-            break;
+    bool is_java = in_java_code(walk, frame->pc);
+    size_t tries = guesses->count + (guesses->first_is_rule && guesses->count > 1);
+    for (size_t i = 0; i < tries && walk->guesses < GUESSES_MAX; i++) {
         struct machine_frame caller = *frame;
         struct place place = guesses->places[i % guesses->count];
-        if (!can_be_return_address(walk, place.pc) ||
+        bool is_rule = guesses->first_is_rule && i % guesses->count == 0;
+        if (!((is_rule && in_java_code(walk, place.pc)) || can_be_return_address(walk, place.pc)) ||
             (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
             continue;
         walk->guesses++;
         enum walk_end end = walk_from(walk, &caller);
         walk->guesses--;
-        if (end == WALK_WHOLE || walk->entry_depth > depth || i == guesses->count ||
+        if (end == WALK_WHOLE || walk->entry_depth > depth || (is_rule && i + 1 == tries) ||
             (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
             return end;
         walk->depth = depth;
@@ -158,7 +174,6 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
         walk->stack.outrun = false;
         guesses.count = 0;
         guesses.first_is_rule = false;
-        guesses.search = NULL;
         result = step(walk, frame, &guesses);
     }
     return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
@@ -180,6 +195,7 @@ enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
     walk->depth = walk->entry_depth = 0;
     walk->steps_left = STEPS_MAX;
     walk->guesses = 0;
+    walk->unfilled_pc = 0;
     if (walk->java)
         blob_mirror_advance(&walk->java->blobs, walk->time);
     uint64_t pc = frame.pc;

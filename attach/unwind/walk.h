@@ -31,6 +31,9 @@ struct walk {
     uint64_t frames[WALK_DEPTH_MAX]; /* leaf first; an interpreted frame has its method's invented address */
     size_t depth;
     size_t entry_depth; /* of the last frame that certainly called into Java */
+    /* The interpreted frames that replace a compiled one hold a stale method until they are filled in, the
+     * innermost last. Until then they all have this pc. */
+    uint64_t unfilled_pc;
     size_t steps_left;
     int guesses;
 

@@ -1,13 +1,12 @@
-/* All that is particular to x86-64: its registers, HotSpot's frames, and the instructions that build them. */
-#include "attach/unwind/machine.h"
+/* HotSpot's frames on x86-64, and where each has its caller. */
+#include "attach/unwind/x86_64_dry_run.h"
 
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R13 = 13, RIP = 16 };
-
-#define WORD ((uint64_t)8)
 #define STUB_FRAME_WORDS_MAX 512
-#define PUSHED_WORDS_MAX 48
+#define CARRIER_WORDS_MIN 6
+#define CARRIER_WORDS_MAX 300
 #define PROLOGUE_MAX 256
-#define METHOD_ENTRY_MAX 1024
+#define METHOD_ENTRY_MAX 4096
+#define PATCHED_ENTRY_SIZE 7
 
 static int32_t int32_at(const uint8_t *bytes)
 {
@@ -49,76 +48,43 @@ static void guess_slot(struct walk *walk, struct guesses *guesses, uint64_t slot
         guess(guesses, place);
 }
 
-/* Adapters and the interpreter's entries hold the return address in rax for a while, and the caller's sp in
- * r13. */
-static void guess_shuffle(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
+static bool known_value(const struct dry_run *run, unsigned number, uint64_t *value)
 {
-    uint64_t top = 0, caller_sp = frame->registers.values[R13];
-    stack_read(&walk->stack, frame->sp, &top);
-    if (frame->arrival != INTERRUPTED || caller_sp - frame->sp > STUB_FRAME_WORDS_MAX * WORD)
-        return;
-    guess(guesses, (struct place){ top, caller_sp, frame->fp });
-    guess(guesses, (struct place){ frame->registers.values[RAX], caller_sp, frame->fp });
+    *value = register_is_known(&run->registers, number) ? run->registers.values[number] : 0;
+    return register_is_known(&run->registers, number);
 }
 
-/* DWARF's number for a register as instructions encode it. */
-static unsigned register_number(unsigned encoded, bool extended)
+/* The caller, if the run has ended with the return address this far above the top of the stack. */
+static bool place_on_top(struct walk *walk, const struct dry_run *run, uint64_t offset, struct place *place)
 {
-    static const unsigned low[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI };
-    return extended ? R8 + (encoded & 7) : low[encoded & 7];
-}
-
-/* The instructions that may stand between the removal of a frame and the return: safepoint polls, the check
- * for a pending exception or a continuation, and padding. Returns the length, or 0. */
-static size_t harmless_length(const uint8_t *at)
-{
-    static const struct {
-        const char *start;
-        size_t length;
-    } instructions[] = {
-        { "\x85\x05", 6 },     { "\x41\x85\x02", 3 }, { "\x49\xba", 10 },    { "\x4d\x8b\x97", 7 },
-        { "\x4d\x8b\x57", 4 }, { "\x49\x3b\xa7", 7 }, { "\x49\x3b\x67", 4 }, { "\x0f\x87", 6 },
-        { "\x0f\x82", 6 },     { "\x72", 2 },         { "\x0f\x85", 6 },     { "\x49\xc7\x87", 11 },
-        { "\x49\x83\x7f", 5 }, { "\x49\x81\x7f", 8 }, { "\xc5\xf8\x77", 3 }, { "\x90", 1 },
-    };
-    for (size_t i = 0; i < COUNT_OF(instructions); i++)
-        if (memcmp(at, instructions[i].start, strlen(instructions[i].start)) == 0)
-            return instructions[i].length;
-    return 0;
-}
-
-/* Runs the code at an interrupted frame's pc, if that is nothing but the rest of a return. */
-static bool finish_return(struct walk *walk, const struct machine_frame *frame, struct place *place)
-{
-    uint8_t bytes[64];
-    struct registers registers = frame->registers;
-    uint64_t *values = registers.values;
-    if (frame->arrival != INTERRUPTED || !read_code(walk, frame->pc, bytes, sizeof(bytes)))
+    uint64_t sp;
+    known_value(run, RBP, &place->fp);
+    if (!known_value(run, RSP, &sp))
         return false;
-    for (const uint8_t *at = bytes; at < bytes + sizeof(bytes) - 12;) {
-        size_t length = harmless_length(at);
-        uint8_t prefix = (*at & 0xf0) == 0x40 ? *at : 0;
-        const uint8_t *op = at + (prefix != 0);
-        if (length > 0) {
-            at += length;
-        } else if (*op == 0xc3) { /* ret */
-            return place_at(walk, values[RSP], values[RBP], false, place);
-        } else if (*op == 0xff && op[1] >> 3 == 0x1c) { /* jmp REGISTER */
-            *place = (struct place){ values[register_number(op[1], prefix & 1)], values[RSP], values[RBP] };
-            return true;
-        } else if (*op >> 3 == 0x0b) { /* pop REGISTER */
-            values[RSP] += WORD;
-            if (!stack_read(&walk->stack, values[RSP] - WORD, &values[register_number(*op, prefix & 1)]))
-                return false;
-            at = op + 1;
-        } else if (prefix & 8 && *op == 0x8b && op[1] >> 3 == 0x1c) { /* mov rsp, REGISTER */
-            values[RSP] = values[register_number(op[1], prefix & 1)];
-            at = op + 2;
-        } else {
-            return false;
-        }
-    }
-    return false;
+    place->sp = sp + offset + WORD;
+    return dry_run_read(run, walk, sp + offset, &place->pc);
+}
+
+/* The caller, if the run has ended in a jump to it. An exception goes to a handler instead of the return
+ * address, which is then in rdx, or was before the stub fetched it anew. */
+static bool place_of_jump(struct walk *walk, const struct dry_run *run, bool throws, struct place *place)
+{
+    known_value(run, RBP, &place->fp);
+    if (!throws)
+        place->pc = run->target;
+    else if (!known_value(run, RDX, &place->pc) || !in_code_cache(walk, place->pc))
+        place->pc = run->last_popped ? run->last_popped : run->target;
+    if (known_value(run, RSP, &place->sp))
+        return in_code_cache(walk, place->pc);
+    place->sp = run->highest_sp; /* will do for a frame that is found by rbp */
+    return in_interpreter(walk, place->pc);
+}
+
+/* For a place that the code itself goes to. That can be a handler, which follows no call. */
+static void guess_proven(struct guesses *guesses, struct place place)
+{
+    guess(guesses, place);
+    guesses->first_is_rule = true;
 }
 
 /* Both compilers and the native wrappers build a frame in one of two ways:
@@ -141,6 +107,9 @@ static void note_prologue(const struct walk *walk, struct blob *blob)
             return;
         }
     }
+    /* The jump that retires a method has overwritten its `sub`. */
+    if (bytes[0] == 0xe9)
+        blob->frame_allocated = blob->entry + PATCHED_ENTRY_SIZE;
 }
 
 static bool in_prologue(struct walk *walk, const struct machine_frame *frame, struct blob *blob,
@@ -153,7 +122,7 @@ static bool in_prologue(struct walk *walk, const struct machine_frame *frame, st
     /* C1 puts the entry of an on-stack replacement behind the method's body. */
     if (frame->pc < blob->entry && blob->entry - blob->code > PROLOGUE_MAX / 4)
         return false;
-    if (frame->pc < blob->frame_allocated) {
+    if (frame->pc < blob->frame_allocated || frame->pc <= blob->entry) {
         bool pushed = blob->frame_pushed && frame->pc >= blob->frame_pushed;
         return place_at(walk, frame->sp + (pushed ? WORD : 0), frame->fp, pushed, place);
     }
@@ -187,6 +156,55 @@ static struct blob *pass_plain_frames(struct walk *walk, struct machine_frame *f
     return blob;
 }
 
+static bool expects_whole_frame(struct walk *walk, uint64_t target)
+{
+    const struct blob *blob = blob_mirror_find(&walk->java->blobs, target);
+    return blob && (blob->role == BLOB_EXCEPTION || blob->role == BLOB_DEOPTIMISER);
+}
+
+/* A method calls an interpreted one through `mov rbx, METHOD; jmp ADAPTER` at its own end. Once the call no
+ * longer needs that, the jump goes to itself. */
+static bool in_call_trampoline(const struct walk *walk, uint64_t pc, struct code_range method)
+{
+    enum { MOV_SIZE = 10, JMP_SIZE = 5 };
+    uint8_t bytes[2 * MOV_SIZE + JMP_SIZE];
+    if (!read_code(walk, pc - MOV_SIZE, bytes, sizeof(bytes)))
+        return false;
+    for (size_t at = 0; at <= MOV_SIZE; at += MOV_SIZE) {
+        int64_t distance = int32_at(bytes + at + MOV_SIZE + 1);
+        if (memcmp(bytes + at, "\x48\xbb", 2) == 0 && bytes[at + MOV_SIZE] == 0xe9)
+            return distance == -JMP_SIZE ||
+                   !code_range_holds(method, pc + at + JMP_SIZE + (uint64_t)distance);
+    }
+    return false;
+}
+
+/* For a method that may have more on the stack than its frame, or less. This invalidates the blob. */
+static bool find_method_caller(struct walk *walk, const struct machine_frame *frame, const struct blob *blob,
+                               struct place *place)
+{
+    uint64_t frame_size = blob->frame_size;
+    struct dry_run run;
+    run.code = frame_size ? IN_METHOD : IN_STUB; /* the linkers of method handles have no frame */
+    run.range = (struct code_range){ blob->code, blob->code_end };
+    run.takes_branches = run.follows_jumps = false;
+    if (frame_size && frame->arrival == INTERRUPTED && in_call_trampoline(walk, frame->pc, run.range))
+        return place_at(walk, frame->sp + frame_size, 0, true, place);
+    enum dry_end end = dry_run(&run, walk, frame);
+    /* A jump to a register is a switch, unless it is a far one. */
+    bool leaves =
+        end == DRY_JUMPS && (!frame_size || (run.target && !code_range_holds(run.range, run.target) &&
+                                             !expects_whole_frame(walk, run.target)));
+    if (end == DRY_RETURNS || leaves) {
+        bool found = place_on_top(walk, &run, 0, place);
+        /* A method has its frame during a call. If that never returns, the run has taken another path's code.
+         */
+        if (frame->arrival == INTERRUPTED || (found && place->sp >= frame->sp + frame_size))
+            return found;
+    }
+    return frame_size && place_at(walk, run.highest_sp + frame_size - WORD, 0, true, place);
+}
+
 static enum step step_compiled(struct walk *walk, struct machine_frame *frame, struct blob *blob,
                                struct guesses *guesses)
 {
@@ -204,20 +222,12 @@ static enum step step_compiled(struct walk *walk, struct machine_frame *frame, s
         return blob->frame_size && place_at(walk, slot, 0, true, &place) ? leave_java(walk, frame, place)
                                                                          : FAILED;
 
-    bool is_partial = in_prologue(walk, frame, blob, &place) || finish_return(walk, frame, &place);
-    if (is_partial)
-        guess(guesses, place);
-    bool has_code_in_slot =
-        blob->frame_size && place_at(walk, slot, 0, true, &place) && in_code_cache(walk, place.pc);
-    if (has_code_in_slot && !is_partial)
-        guess(guesses, place);
-    guesses->first_is_rule = guesses->count > 0;
-    /* Code after the epilogue, such as the slow path of a poll; and method handle intrinsics. */
-    guess_slot(walk, guesses, frame->sp, frame->fp, false);
-    guess_slot(walk, guesses, frame->sp + WORD, 0, true);
-    /* Looking past a slot that holds code would leap over real frames, such as a virtual thread's. */
-    for (uint64_t pushed = 0; blob->frame_size && !has_code_in_slot && pushed <= PUSHED_WORDS_MAX; pushed++)
-        guess_slot(walk, guesses, slot + pushed * WORD, 0, true);
+    bool is_native = blob->role == BLOB_NATIVE_METHOD;
+    if (in_prologue(walk, frame, blob, &place) || find_method_caller(walk, frame, blob, &place))
+        guess_proven(guesses, place);
+    /* A native method's wrapper keeps rbp, and aligns the stack for some of its calls. */
+    if (is_native && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD)
+        guess_slot(walk, guesses, frame->fp + WORD, 0, true);
     return FAILED;
 }
 
@@ -232,14 +242,43 @@ static bool is_before_linking(const struct walk *walk, uint64_t pc)
            !memmem(bytes, pc - entry->start, "\x50\x55\x48\x8b\xec", 5);
 }
 
+/* Some entries never link a frame: Math's functions, CRC32's and simple getters. */
 static enum step step_unlinked(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
-    uint64_t method =
-        interpreted_frame_address(&walk->java->interpreted, frame->registers.values[RBX], walk->time);
+    struct dry_run run = { IN_METHOD_ENTRY, walk->java->interpreter.code };
+    struct place place;
+    uint64_t method = 0;
+    if (register_is_known(&frame->registers, RBX))
+        method = interpreted_frame_address(&walk->java->interpreted,
+                                           (struct frame_words){ frame->registers.values[RBX] }, walk->time);
     add_frame(walk, method ? method : frame->pc);
-    guess_shuffle(walk, frame, guesses);
-    guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
+        run.takes_branches = attempt == 0;
+        enum dry_end end = dry_run(&run, walk, frame);
+        bool found = false;
+        if (end == DRY_LINKS) /* an adapter may have moved the stack, so the caller's own sp is in r13 */
+            found = place_on_top(walk, &run, WORD, &place) && known_value(&run, R13, &place.sp);
+        else if (end == DRY_JUMPS && run.jump_register != NO_REGISTER)
+            found = place_of_jump(walk, &run, false, &place);
+        else if (end == DRY_RETURNS)
+            found = place_on_top(walk, &run, 0, &place);
+        if (found)
+            guess_proven(guesses, place);
+    }
     return FAILED;
+}
+
+/* Whether the interpreter has removed its frame: to return, to throw, or for an on-stack replacement. */
+static bool has_left_frame(struct walk *walk, const struct machine_frame *frame, struct place *place)
+{
+    struct dry_run run;
+    run.code = IN_BYTECODE;
+    run.range = walk->java->interpreter.code;
+    run.takes_branches = run.follows_jumps = false;
+    enum dry_end end = dry_run(&run, walk, frame);
+    if (end == DRY_JUMPS && run.jump_register != NO_REGISTER)
+        return place_of_jump(walk, &run, run.jump_register == RBX && !run.target, place);
+    return (end == DRY_RETURNS || end == DRY_JUMPS) && place_on_top(walk, &run, 0, place);
 }
 
 /* A slot that the entry has yet to push is still in its register. */
@@ -256,44 +295,125 @@ static bool read_slot(struct walk *walk, const struct machine_frame *frame, int6
 static enum step step_interpreted(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
     struct place place;
-    if (frame->arrival == INTERRUPTED && is_before_linking(walk, frame->pc))
+    if (frame->arrival != FROM_JAVA && is_before_linking(walk, frame->pc))
         return step_unlinked(walk, frame, guesses);
-    if (finish_return(walk, frame, &place) && can_be_return_address(walk, place.pc))
+    /* If the caller is interpreted as well, rbp is its frame by now, and the links hold. */
+    if (frame->arrival != FROM_JAVA && has_left_frame(walk, frame, &place) &&
+        !in_interpreter(walk, place.pc) && in_code_cache(walk, place.pc))
         return add_frame(walk, frame->pc) ? leave_java(walk, frame, place) : FAILED;
 
     const struct vm_layout *layout = &walk->java->layout;
-    uint64_t method, address = 0;
-    if (read_slot(walk, frame, layout->method_slot, RBX, &method))
-        address = interpreted_frame_address(&walk->java->interpreted, method, walk->time);
-    if (!address && frame->arrival == INTERRUPTED) {
-        add_frame(walk, frame->pc);
-        guess_slot(walk, guesses, frame->sp, frame->fp, false);
+    struct frame_words words = { 0 };
+    if (frame->fp + (uint64_t)layout->bytecode_slot * WORD >= frame->sp) { /* the entry has pushed both */
+        stack_read(&walk->stack, frame->fp + (uint64_t)layout->cache_slot * WORD, &words.pool_cache);
+        stack_read(&walk->stack, frame->fp + (uint64_t)layout->bytecode_slot * WORD, &words.bytecode);
     }
+    uint64_t address = 0;
+    if (frame->pc == walk->unfilled_pc)
+        address = frame->pc;
+    else if (read_slot(walk, frame, layout->method_slot, RBX, &words.method))
+        address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
     bool linked = address && add_frame(walk, address) && place_at(walk, frame->fp + WORD, 0, true, &place) &&
                   read_slot(walk, frame, layout->sender_sp_slot, R13, &place.sp);
     return linked ? leave_java(walk, frame, place) : FAILED;
 }
 
-/* A stub's frame can hold stale return addresses, so further up only a call to this very blob counts. */
-static void guess_callers_of(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
+/* A stub's frame can hold stale return addresses, so only a call to this very code counts. */
+static bool calls_into(struct walk *walk, uint64_t pc, struct code_range code)
 {
-    const struct blob *blob = blob_mirror_find(&walk->java->blobs, frame->pc);
-    struct code_range stub = { blob ? blob->start : 0, blob ? blob->end : 0 };
-    uint64_t pc, target;
-    for (uint64_t slot = frame->sp;
-         slot < frame->sp + STUB_FRAME_WORDS_MAX * WORD && stack_read(&walk->stack, slot, &pc);
-         slot += WORD) {
-        bool linked = slot == frame->fp + WORD;
-        if (in_code_cache(walk, pc) ? follows_call(walk, pc, &target) && code_range_holds(stub, target)
-                                    : linked)
-            guess_slot(walk, guesses, slot, frame->fp, linked);
+    uint64_t target;
+    return in_code_cache(walk, pc) && follows_call(walk, pc, &target) && code_range_holds(code, target);
+}
+
+/* Where a stub's last jump goes shows in the register that it uses. */
+static bool place_after_stub(struct walk *walk, const struct dry_run *run, enum blob_role role,
+                             struct place *place)
+{
+    if (role == BLOB_ADAPTERS && run->jump_register == RCX) /* into the interpreter, with the caller's sp */
+        return place_on_top(walk, run, 0, place) && known_value(run, R13, &place->sp);
+    if (role == BLOB_ADAPTERS || role == BLOB_DISPATCH)
+        return place_on_top(walk, run, 0, place);
+    if (run->jump_register == RBX || role == BLOB_EXCEPTION || role == BLOB_RETHROW)
+        return place_of_jump(walk, run, true, place);
+    if (run->jump_register == RCX) /* C1's, to a handler */
+        return place_of_jump(walk, run, false, place);
+    /* Another register is a switch within the stub, except for the method that a call was resolved to. */
+    bool leaves = run->jump_register == NO_REGISTER || !code_range_holds(run->range, run->target);
+    return leaves && (run->target || role == BLOB_FRAMED_STUB) && place_on_top(walk, run, 0, place);
+}
+
+static void guess_stub_caller(struct walk *walk, const struct machine_frame *frame, const struct blob *blob,
+                              struct guesses *guesses)
+{
+    const struct code_range code = { blob->code, blob->code_end };
+    enum blob_role role = blob->role;
+    /* C1's stubs pass an exception on with their frame still there. */
+    struct dry_run run = { IN_STUB, .follows_jumps = role == BLOB_FRAMED_STUB };
+    struct place place;
+    for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
+        run.range = code;
+        /* Branches forwards are the short way out; the rethrow stub's only one is for a second exception. */
+        run.takes_branches = attempt == (role == BLOB_RETHROW);
+        enum dry_end end = dry_run(&run, walk, frame);
+        if (!(end == DRY_RETURNS ? place_on_top(walk, &run, 0, &place)
+                                 : end == DRY_JUMPS && place_after_stub(walk, &run, role, &place)))
+            continue;
+        if (role == BLOB_ADAPTERS && place.sp < frame->sp) /* it has yet to make room for arguments */
+            place.sp = frame->sp;
+        guess_proven(guesses, place);
     }
+    /* Some of C1's stubs throw, and never return. */
+    if (guesses->count == 0 && frame->arrival == INTERRUPTED &&
+        place_at(walk, frame->sp, frame->fp, false, &place) && calls_into(walk, place.pc, code))
+        guess(guesses, place);
+}
+
+/* Below a virtual thread's thawed frames come their arguments, and the frame of Continuation.enterSpecial.
+ * That holds no address of code but its own return address, after a word that links to the next frame. */
+static enum step step_to_carrier(struct walk *walk, const struct machine_frame *frame,
+                                 struct guesses *guesses)
+{
+    if (!add_frame(walk, history_invent_address(walk->java->history, FRAMES_ON_HEAP, CODE_STUB)))
+        return FAILED;
+    struct place place;
+    for (uint64_t word = CARRIER_WORDS_MIN;
+         word < CARRIER_WORDS_MAX && place_at(walk, frame->sp + word * WORD, 0, true, &place); word++) {
+        if (in_code_cache(walk, place.pc)) {
+            guess(guesses, place);
+            break;
+        }
+    }
+    return FAILED;
+}
+
+static bool place_by_size(struct walk *walk, const struct machine_frame *frame, const struct blob *blob,
+                          struct place *place)
+{
+    return blob->frame_size >= 2 * WORD &&
+           place_at(walk, frame->sp + blob->frame_size - WORD, 0, true, place) &&
+           in_code_cache(walk, place->pc);
+}
+
+/* It takes a compiled frame off the stack and puts interpreted ones there, so the stack is whole only during
+ * its calls. For the last of them it links a frame, and aligns it. */
+static enum step step_deoptimiser(struct walk *walk, struct machine_frame *frame, const struct blob *blob)
+{
+    struct place place;
+    if (frame->arrival == INTERRUPTED)
+        return FAILED;
+    if (frame->fp - frame->sp < blob->frame_size ? !place_at(walk, frame->fp + WORD, 0, true, &place)
+                                                 : !place_by_size(walk, frame, blob, &place))
+        return FAILED;
+    walk->unfilled_pc = place.pc;
+    return leave_java(walk, frame, place);
 }
 
 static enum step step_stub(struct walk *walk, struct machine_frame *frame, const struct blob *blob,
                            struct guesses *guesses)
 {
     struct place place;
+    if (frame->pc == walk->java->return_barrier)
+        return step_to_carrier(walk, frame, guesses);
     if (!add_frame(walk, frame->pc))
         return FAILED;
     if (frame->pc == walk->java->interpreter.call_stub_return) {
@@ -303,21 +423,18 @@ static enum step step_stub(struct walk *walk, struct machine_frame *frame, const
         walk->entry_depth = walk->depth;
         return arrive(frame, place, FROM_ELSEWHERE);
     }
-    bool sized = blob->frame_size >= 2 * WORD;
-    if (sized && frame->arrival != INTERRUPTED &&
-        place_at(walk, frame->sp + blob->frame_size - WORD, 0, true, &place) && in_code_cache(walk, place.pc))
-        return arrive(frame, place, FROM_ELSEWHERE);
+    if (blob->role == BLOB_DEOPTIMISER)
+        return step_deoptimiser(walk, frame, blob);
+    if (frame->arrival != INTERRUPTED && place_by_size(walk, frame, blob, &place))
+        return arrive(frame, place, FROM_JAVA);
 
-    if (finish_return(walk, frame, &place))
-        guess(guesses, place);
-    if (frame->arrival == INTERRUPTED) {
-        guess_slot(walk, guesses, frame->sp, frame->fp, false);
-        guess_shuffle(walk, frame, guesses);
-        guess_slot(walk, guesses, frame->sp + WORD, frame->fp, frame->fp == frame->sp);
-    }
-    if (sized)
-        guess_slot(walk, guesses, frame->sp + blob->frame_size - WORD, 0, true);
-    guesses->search = guess_callers_of;
+    /* The long stubs link a frame, which saves a long run. */
+    if (blob->role == BLOB_PLAIN && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD &&
+        place_at(walk, frame->fp + WORD, 0, true, &place) &&
+        calls_into(walk, place.pc, (struct code_range){ blob->code, frame->pc }))
+        guess_proven(guesses, place);
+    else
+        guess_stub_caller(walk, frame, blob, guesses);
     return FAILED;
 }
 
@@ -334,20 +451,34 @@ static void read_registers(uint64_t mask, const uint64_t *value, struct register
     }
 }
 
+/* rbp may still be that of a Java frame further up, whose return address follows no call to native code. */
+static void guess_native_slot(struct walk *walk, struct guesses *guesses, uint64_t slot, uint64_t fp,
+                              bool saved_fp)
+{
+    struct place place;
+    uint64_t target;
+    if (!place_at(walk, slot, fp, saved_fp, &place))
+        return;
+    if (!in_code_cache(walk, place.pc) ||
+        (follows_call(walk, place.pc, &target) && !in_code_cache(walk, target) &&
+         place.pc != walk->java->interpreter.call_stub_return))
+        guess(guesses, place);
+}
+
 static void guess_native_caller(struct walk *walk, const struct machine_frame *frame, struct guesses *guesses)
 {
     if (frame->arrival == INTERRUPTED)
-        guess_slot(walk, guesses, frame->sp, frame->fp, false);
+        guess_native_slot(walk, guesses, frame->sp, frame->fp, false);
     if (frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD * 4)
-        guess_slot(walk, guesses, frame->fp + WORD, 0, true);
+        guess_native_slot(walk, guesses, frame->fp + WORD, 0, true);
 }
 
 const struct machine x86_64_machine = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
-    .sampled = 0xff01ff, /* all but the flags and the segments */
-    .preserved = 1U << RBP | 1U << RBX,
+    .sampled = 0xff01ff,                                        /* all but the flags and the segments */
+    .preserved = 1U << RBP | 1U << RBX | 1U << R12 | 1U << R13, /* generated code keeps an sp in either */
     .read_registers = read_registers,
     .follows_call = follows_call,
     .step_compiled = step_compiled,

@@ -6,7 +6,7 @@ load helpers
 @test "on Churn, after the JVM has gone, each sample has its own phase's name" {
     need_perf
     start_java "${CHURN[@]}" -XX:+PreserveFramePointer Churn 3 300
-    "$PERF_JAVA" record "$PID" 2>account.log
+    "$PERF_JAVA" record --stacks fp "$PID" 2>account.log
     wait "$PID"
     mkdir moved
     mv perf.data perf.data.java moved/
@@ -106,12 +106,18 @@ assert_printed_stack() {
     share_at_least 97 ';Calls\.main;.*\.invoke0;.*call_stub[^;]*;Calls\.work' ';Calls\.work' out.folded
 }
 
-@test "a virtual thread that has parked shows its thawed frames, and no false caller" {
+@test "a virtual thread that has parked shows its carrier's frames, a gap, and its thawed frames" {
     need_perf
     need_jdk 21
-    start_java Calls 120 virtual
-    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
-    share_at_least 97 '^ForkJoinPool[^;]*;\[broken stack\];([^;.]*;)?(Calls\.nest;)*Calls\.work' ';Calls\.work' out.folded
+    local mode
+    for mode in -Xmixed -Xint; do
+        start_java "$mode" -XX:TieredStopAtLevel=1 Calls 120 virtual
+        run "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
+        kill "$PID"
+        share_at_least 97 'call_stub;.*\.runWorker;.*\.Continuation\.run;\[frames on the heap\];(Calls\.nest;)*Calls\.work' \
+            ';Calls\.work' out.folded
+        [[ $(account 'broken stacks') -lt 30 ]]
+    done
 }
 
 @test "code that is freed during the recording still walks" {

@@ -67,9 +67,12 @@ static struct vm_layout layout_of(bool has_pointers)
         .codelet_description = 8,
         .sender_sp_slot = -1,
         .method_slot = -3,
+        .cache_slot = -2,
+        .bytecode_slot = -2,
         .const_name_index = 8,
         .pool_length = 8,
-        .pool_size = 16,
+        .pool_cache = 16,
+        .pool_size = 24,
         .symbol_body = 2,
         .collected_heap_address = AT(collected_heap),
     };
@@ -115,14 +118,14 @@ void fake_jvm_fill(struct memory *memory)
         .heap = { AT(blocks), sizeof(*memory), AT(segment_map), SEGMENT_BITS },
         .queue = { CODE(INTERPRETER), 2 * sizeof(struct codelet) },
         .method = { AT(method.pool), AT(pool), 1, AT(symbols[0]) },
-        .pool = { AT(method.class_name), 2, { 0, AT(symbols[1]) } },
+        .pool = { AT(method.class_name), 2, AT(pool.cache), { 0, AT(symbols[1]) } },
         .symbols = { { 9, "shop/Cart" }, { 3, "add" } },
         .method_name = "nmethod",
         .entry_name = "method entry point",
         .blocks[INTERPRETER].codelets = { { sizeof(struct codelet), AT(entry_name),
                                             "\x58\x50\x55\x48\x8b\xec" },
                                           { sizeof(struct codelet), 0, "\xc9\x5b\x49\x8b\xe5\xff\xe3" } },
-        .blocks[STUB].code = "\x55\xff\xd0\x58\x5d\xc3", /* push rbp; call rax; pop rax; pop rbp; ret */
+        .blocks[STUB].code = "\x55\xff\xd0\x5d\xc3", /* push rbp; call rax; pop rbp; ret */
         .blocks[CALL_STUB].code = "\xff\xd6",
     };
     memcpy(memory->blocks[COMPILED].code, compiled, sizeof(compiled));

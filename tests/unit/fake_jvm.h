@@ -46,7 +46,7 @@ struct memory {
         uint64_t constants, pool, name_index, class_name;
     } method;
     struct {
-        uint64_t holder, length, slots[2];
+        uint64_t holder, length, cache, slots[2];
     } pool;
     struct {
         uint16_t length;

@@ -139,4 +139,64 @@ TEST(a_reused_method_is_named_anew_but_not_for_the_samples_that_were_waiting)
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
 }
 
+TEST(a_method_that_took_the_place_of_a_redefined_one_does_not_name_its_frames)
+{
+    start(true);
+    stack[9] = jvm.memory.pool.cache;
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
+    memcpy(jvm.memory.symbols[1].body, "pay", 3);
+    jvm.memory.pool.cache += 8;
+    uint64_t before = sample_time = sample_clock_now();
+    stack[9] = jvm.memory.pool.cache;
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
+    sample_time = before - 1;
+    stack[9] -= 8;
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "Interpreter call_stub+2 native+56 whole");
+}
+
+static void put_code(uint64_t address, const char *code, size_t size)
+{
+    memcpy((char *)&jvm.memory + address, code, size);
+}
+
+#define PUT_CODE(address, code) put_code(address, code, sizeof(code) - 1)
+
+TEST(a_stale_return_address_in_a_stubs_frame_is_no_caller)
+{
+    start(true);
+    PUT_CODE(CODE(STUB), "\x48\x85\xc0\x75\xfb\x58\x59\xc3"); /* loop: test; jne loop; pop; pop; ret */
+    stack[1] = stack[2] = CODE(COMPILED) + 10;
+    ck_assert_str_eq(frames_at(CODE(STUB), 1, SLOT(11)), "stub+0 compiled+10 " CALLERS " whole");
+}
+
+TEST(a_stub_that_cannot_be_followed_is_broken)
+{
+    start(true);
+    PUT_CODE(CODE(STUB), "\x48\x8b\x20\xc3"); /* mov rsp, [rax]; ret */
+    ck_assert_str_eq(frames_at(CODE(STUB), 2, 0), "stub+0 broken");
+}
+
+TEST(a_stub_that_unwinds_an_exception_has_the_caller_that_it_pops)
+{
+    start(true);
+    PUT_CODE(CODE(STUB), "\xff\xd0\x48\x8b\xd8\x5a\xff\xe3"); /* call rax; mov rbx, rax; pop rdx; jmp rbx */
+    ck_assert_str_eq(frames_at(CODE(STUB), 3, SLOT(11)), "stub+0 compiled+10 " CALLERS " whole");
+}
+
+TEST(words_that_a_method_has_pushed_do_not_move_its_caller)
+{
+    start(true);
+    PUT_CODE(CODE(COMPILED) + 20, "\x58\x59\xff\xd0"); /* pop rax; pop rcx; call rax */
+    stack[5] = CODE(COMPILED) + 10;
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 20, 2, 0), "compiled+20 " CALLERS " whole");
+}
+
+TEST(a_method_on_its_way_to_an_interpreted_one_is_not_its_own_caller)
+{
+    start(true);
+    PUT_CODE(CODE(COMPILED) + 20, "\x48\xbb\0\0\0\0\0\0\0\0\xe9\0\2\0\0"); /* mov rbx, 0; jmp away */
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 20, 3, 0), "compiled+20 " CALLERS " whole");
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 30, 3, 0), "compiled+30 " CALLERS " whole");
+}
+
 #endif

@@ -1,0 +1,19 @@
+#!/usr/bin/env bats
+# The long form of tests/e2e/stacks.bats, for `make test-stacks`.
+
+load ../e2e/helpers
+load stacks
+
+@test "no stack of Hazards is wrong in 100,000 samples" {
+    need_perf
+    while [[ $SAMPLES -lt 100000 && $SECONDS -lt 120 ]]; do
+        judge_hazards 4.5
+    done
+    assert_verdict 100000 0
+}
+
+@test "each caller in javac can make its call" {
+    need_perf
+    sample_and_judge 6 Javac -XX:+TieredCompilation
+    assert_verdict 10000 0
+}

@@ -36,14 +36,15 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
     }
     const char *root = outermost ? load_names(outermost->load) : "";
     bool is_marked = outermost && outermost->load->kind == CODE_MARKER;
-    if (is_marked && strcmp(root, TRUNCATED_STACK) != 0)
-        counts->broken++;
-    else if (depth_limit && arrlenu(sample->sites) >= depth_limit)
+    bool is_truncated = is_marked && strcmp(root, TRUNCATED_STACK) == 0;
+    /* Java code is only ever entered through that stub. */
+    bool lacks_entry = depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub");
+    if (depth_limit && arrlenu(sample->sites) >= depth_limit)
         counts->too_deep++;
-    else if (is_marked)
+    else if (is_truncated)
         counts->truncated++;
-    else if (depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub"))
-        counts->broken++; /* Java code is only ever entered through that stub */
+    else if (is_marked || lacks_entry)
+        counts->broken++;
 }
 
 static void count_hit(struct hit_count **hits, const struct sample *sample)

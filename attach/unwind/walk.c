@@ -38,6 +38,8 @@ bool can_be_return_address(struct walk *walk, uint64_t pc)
     if (!in_code_cache(walk, pc))
         return native_code_holds(walk->native, walk->pid, pc) &&
                (!walk->java || walk->machine->follows_call(walk, pc, &target));
+    if (pc == walk->java->return_barrier)
+        return true;
     const struct blob *blob = blob_mirror_find(&walk->java->blobs, pc);
     return blob && (is_deopt_handler(blob, pc) || walk->machine->follows_call(walk, pc, &target));
 }

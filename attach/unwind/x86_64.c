@@ -107,6 +107,8 @@ static void note_prologue(const struct walk *walk, struct blob *blob)
             return;
         }
     }
+    if (bytes[0] == 0x55 && blob->frame_size == 2 * WORD) /* Continuation.doYield has nothing to subtract */
+        blob->frame_pushed = blob->frame_allocated = blob->entry + 1;
     /* The jump that retires a method has overwritten its `sub`. */
     if (bytes[0] == 0xe9)
         blob->frame_allocated = blob->entry + PATCHED_ENTRY_SIZE;
@@ -226,7 +228,7 @@ static enum step step_compiled(struct walk *walk, struct machine_frame *frame, s
     if (in_prologue(walk, frame, blob, &place) || find_method_caller(walk, frame, blob, &place))
         guess_proven(guesses, place);
     /* A native method's wrapper keeps rbp, and aligns the stack for some of its calls. */
-    if (is_native && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD)
+    if (is_native && frame->arrival != INTERRUPTED && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD)
         guess_slot(walk, guesses, frame->fp + WORD, 0, true);
     return FAILED;
 }

@@ -29,7 +29,7 @@ TOOL_SOURCES := $(SHARED_SOURCES) $(sort $(wildcard attach/*/*.c))
 LIBRARY_SOURCES := $(filter-out attach/commands/% attach/cli/%,$(TOOL_SOURCES))
 AGENT_FILES := $(AGENT_SOURCES) $(sort $(wildcard agent/*.h agent/*/*.h))
 PAGE_FILES := $(wildcard attach/views/page/*)
-TOOL_LIBS ?= -ldw -lelf -liberty -ljansson -lz
+TOOL_LIBS ?= -ldw -lelf -liberty -ljansson -lz -lzstd
 
 AGENT ?= $(BUILD)/libperfmap.so
 AGENT_BUILD ?= $(shell cat $(AGENT_FILES) | sha256sum | cut -c1-16)
@@ -51,9 +51,9 @@ deps:
 toolchain: $(filter deps,$(MAKECMDGOALS))
 	@test -f '$(JDK)/include/jvmti.h' || { echo 'Cannot find jvmti.h. Install a JDK (`make deps`, or' \
 		'default-jdk-headless on Debian and Ubuntu), or set JAVA_HOME to one.' >&2; exit 1; }
-	@printf '#include <%s>\n' bsd/sys/tree.h elfutils/libdw.h jansson.h libiberty/demangle.h stb/stb_ds.h zlib.h | \
+	@printf '#include <%s>\n' bsd/sys/tree.h elfutils/libdw.h jansson.h libiberty/demangle.h stb/stb_ds.h zlib.h zstd.h | \
 		$(CC) $(CPPFLAGS) $(CFLAGS) -E - >/dev/null || { echo 'Run `make deps`, or install a C compiler and' \
-		'libbsd-dev, libdw-dev, libiberty-dev, libjansson-dev, libstb-dev and zlib1g-dev.' >&2; exit 1; }
+		'libbsd-dev, libdw-dev, libiberty-dev, libjansson-dev, libstb-dev, libzstd-dev and zlib1g-dev.' >&2; exit 1; }
 
 # _FORTIFY_SOURCE imports symbols that musl lacks. Frame pointers let profiles pass through the agent.
 $(BUILD)/pic/%.o: %.c | toolchain

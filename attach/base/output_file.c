@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *output_remedy(int code)
@@ -19,13 +20,20 @@ static int explain(const struct output_file *out, int rc, struct error *err)
                    : fail(err, rc, TEXT("cannot write %s: %s", out->path, strerror(-rc)), output_remedy(rc));
 }
 
+int output_replace(struct output_file *out, const char *path, mode_t mode, struct error *err)
+{
+    *out = (struct output_file){ .path = path };
+    return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
+}
+
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err)
 {
+    struct stat status;
     bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    out->path = path;
-    out->direct = is_stdout || (strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0);
-    if (!out->direct)
-        return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
+    bool is_device = strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0;
+    if (!is_stdout && !is_device && !(stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return output_replace(out, path, mode, err);
+    *out = (struct output_file){ .path = path, .direct = true };
     out->file.fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
     return explain(out, out->file.fd < 0 ? -errno : 0, err);
 }

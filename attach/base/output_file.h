@@ -1,4 +1,5 @@
-/* A file that the user asked for. It appears whole or not at all; "-" and devices are written directly. */
+/* A file that the user asked for. It appears whole or not at all; "-", devices and FIFOs are written
+ * directly. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +14,9 @@ struct output_file {
 };
 
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err);
+
+/* For a path that we chose, where anybody may have left a FIFO: whatever is there is replaced. */
+int output_replace(struct output_file *out, const char *path, mode_t mode, struct error *err);
 
 /* rc is the result of writing. Returns the first failure, in words. */
 int output_finish(struct output_file *out, int rc, struct error *err);

@@ -32,6 +32,8 @@ static const struct {
     [OPTION_INPUT] = { "input", 'i', "FILE", "the recording to read (default perf.data)" },
     [OPTION_BASE] = { "base", 0, "FILE", "show the change since this recording or folded file" },
     [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
+    [OPTION_MARKS] = { "marks", 0, NULL, "end folded frames in _[j], _[i] or _[k], for flamegraph.pl" },
+    [OPTION_LENIENT] = { "lenient", 0, NULL, "skip and count a map's lines that cannot be read" },
     [OPTION_MAP] = { "map", 0, "FILE", "take the names from this perf map" },
     [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "least time between new maps (default 5; 0 for never)" },
     [OPTION_JSON] = { "json", 0, NULL, "print JSON" },

@@ -21,6 +21,12 @@ static void end_folding(struct folder *folder, const char *path)
             " samples; their names come from /tmp/perf-PID.map, and are wrong where "
             "the JVM has reused addresses",
             path, folder->without_history);
+    if (folder->unwalked)
+        say("warning: %" PRIu64
+            " samples of %s have a copy of the stack, from --call-graph dwarf, which cannot be walked "
+            "after the fact, so they show no callers outside the kernel; record with `perf-java record`, or "
+            "with `perf record -g`",
+            folder->unwalked, path);
     if (folder->other_events)
         say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples", path,
             folder->other_events);
@@ -48,7 +54,8 @@ static int require_samples(const struct profile *profile, enum side side, const 
                : fail(err, -ENODATA, TEXT("%s holds no samples", what), "record for longer, or under load");
 }
 
-static int read_file(struct profile *profile, enum side side, const char *path, struct error *err)
+static int read_file(struct profile *profile, enum side side, bool compares, const char *path,
+                     struct error *err)
 {
     FILE *file = lines_open(path, err);
     if (!file)
@@ -56,7 +63,7 @@ static int read_file(struct profile *profile, enum side side, const char *path, 
     char magic[sizeof(PERF_MAGIC)] = "";
     (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
     int rc = strcmp(magic, PERF_MAGIC) == 0 ? read_recording(profile, side, path, err)
-                                            : folded_read(profile, side, file, path, err);
+                                            : folded_read(profile, side, compares, file, path, err);
     fclose(file);
     return rc < 0 ? rc : require_samples(profile, side, path, err);
 }
@@ -83,7 +90,8 @@ static bool is_html(const char *path)
     return has_extension(path, ".html") || has_extension(path, ".htm");
 }
 
-static int write_output(const struct profile *profile, const char *path, const char *title, struct error *err)
+static int write_output(const struct profile *profile, const char *path, const char *title, bool with_marks,
+                        struct error *err)
 {
     struct output_file out;
     int rc = output_open(&out, path, 0666, err);
@@ -96,16 +104,17 @@ static int write_output(const struct profile *profile, const char *path, const c
     if (is_html(path))
         html_write(profile, shown, file);
     else
-        folded_write(profile, file);
+        folded_write(profile, with_marks, file);
     free(shown);
     bool failed = ferror(file);
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
 
-static int draw(struct profile *profile, const char *input, const char *output, struct error *err)
+static int draw(struct profile *profile, const char *input, const char *output, bool with_marks,
+                struct error *err)
 {
     profile_sort(profile);
-    int rc = write_output(profile, output, basename(input), err);
+    int rc = write_output(profile, output, basename(input), with_marks, err);
     if (rc == 0 && strcmp(output, "-") != 0)
         puts(output);
     return rc;
@@ -118,6 +127,8 @@ static void check_arguments(const struct arguments *arguments, bool records, con
         misuse(arguments,
                "name the output .html for a flame graph, or .folded or - for folded stacks, not '%s'",
                output);
+    if (is_html(output) && arguments->values[OPTION_MARKS])
+        misuse(arguments, "--marks is for folded stacks; name the output .folded or -");
     if (records && arguments->values[OPTION_INPUT])
         misuse(arguments, "give either -i FILE or something to record, not both");
     for (int option = 0; !records && option < OPTION_COUNT; option++)
@@ -138,13 +149,13 @@ static int flame(struct arguments *arguments)
     struct error err;
     struct recording_run run = { 0 };
     profile_init(&profile);
-    int status =
-        conclude(values[OPTION_BASE] ? read_file(&profile, SIDE_BASE, values[OPTION_BASE], &err) : 0, &err);
+    int status = conclude(
+        values[OPTION_BASE] ? read_file(&profile, SIDE_BASE, true, values[OPTION_BASE], &err) : 0, &err);
     if (status == 0)
         status = records ? record(&profile, &run, arguments)
-                         : conclude(read_file(&profile, SIDE_MAIN, input, &err), &err);
+                         : conclude(read_file(&profile, SIDE_MAIN, values[OPTION_BASE], input, &err), &err);
     if (status == 0)
-        status = conclude(draw(&profile, input, output, &err), &err);
+        status = conclude(draw(&profile, input, output, values[OPTION_MARKS], &err), &err);
     profile_free(&profile);
     fflush(stdout);
     return recording_run_end(&run, status);
@@ -159,7 +170,8 @@ const struct command flame_command = {
     .examples = "perf-java flame -d 30 1234    # records to perf.data, and writes flame.html\n"
                 "perf-java flame -i perf.data -o app.folded\n"
                 "perf-java flame --base perf.data.old -i perf.data -o change.html",
-    .options = TAKES_RECORDING | TAKES(OPTION_INPUT) | TAKES(OPTION_BASE) | TAKES(OPTION_OUTPUT),
+    .options = TAKES_RECORDING | TAKES(OPTION_INPUT) | TAKES(OPTION_BASE) | TAKES(OPTION_OUTPUT) |
+               TAKES(OPTION_MARKS),
     .operands_max = 1,
     .takes_rest = true,
 };

@@ -53,7 +53,7 @@ static int read_jvm(struct symtab *tab, struct arguments *arguments, struct erro
     target_done();
     restore_signals();
     if (rc == 0)
-        rc = map_operand_read(tab, path, err);
+        rc = map_operand_read(tab, path, false, err);
     free((char *)request.options);
     free(path);
     close(fd);
@@ -87,6 +87,8 @@ static const char *check_arguments(const struct arguments *arguments)
     ptrdiff_t count = arrlen(arguments->operands), text = map ? 0 : 1;
     if (!map && count == 0)
         misuse(arguments, "say which JVM, by its pid, main class or jar, or give --map FILE");
+    if (!map && arguments->values[OPTION_LENIENT])
+        misuse(arguments, "--lenient is for a map that is given with --map");
     if (count > text + 1)
         misuse(arguments, "give either TARGET or --map FILE, and at most one file of text");
     for (int option = 0; map && option < OPTION_COUNT; option++)
@@ -107,7 +109,8 @@ static int run(struct arguments *arguments)
         return conclude(-ENOENT, &err);
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
-    int rc = map ? map_operand_read(&tab, map, &err) : read_jvm(&tab, arguments, &err);
+    int rc = map ? map_operand_read(&tab, map, arguments->values[OPTION_LENIENT], &err)
+                 : read_jvm(&tab, arguments, &err);
     if (rc == 0)
         rc = copy_text(&tab, fileno(text), path, &err);
     symtab_clear(&tab);
@@ -119,10 +122,10 @@ const struct command symbolize_command = {
     .name = "symbolize",
     .run = run,
     .summary = "Copy text, adding Java names to the JIT addresses in it",
-    .usage = "[--options LIST] TARGET [FILE]\n--map FILE [FILE]",
+    .usage = "[--options LIST] TARGET [FILE]\n[--lenient] --map FILE [FILE]",
     .examples =
         "gdb -p 1234 -batch -ex 'thread apply all bt' >stacks.txt; perf-java symbolize 1234 stacks.txt\n"
         "perf-java symbolize --map /tmp/perf-1234.map app.0001.heap",
-    .options = TAKES_JVM | TAKES(OPTION_MAP),
+    .options = TAKES_JVM | TAKES(OPTION_MAP) | TAKES(OPTION_LENIENT),
     .operands_max = 2,
 };

@@ -22,7 +22,7 @@ static int run(struct arguments *arguments)
     struct symtab tab;
     struct error err;
     symtab_init(&tab, SIZE_MAX);
-    int rc = map_operand_read(&tab, arguments->operands[0], &err);
+    int rc = map_operand_read(&tab, arguments->operands[0], arguments->values[OPTION_LENIENT], &err);
     if (rc == 0)
         rc = map_save(output, mode_for(output), &tab, &as_it_is, &err);
     symtab_clear(&tab);
@@ -33,9 +33,9 @@ const struct command tidy_command = {
     .name = "tidy",
     .run = run,
     .summary = "Make any perf map sorted, disjoint and well-formed",
-    .usage = "[-o FILE] FILE",
+    .usage = "[--lenient] [-o FILE] FILE",
     .examples = "perf-java tidy /tmp/perf-1234.map >tidy.map\n"
                 "perf-java tidy -o /tmp/perf-1234.map /tmp/perf-1234.map    # once its writer has ended",
-    .options = TAKES(OPTION_OUTPUT),
+    .options = TAKES(OPTION_OUTPUT) | TAKES(OPTION_LENIENT),
     .operands_max = 1,
 };

@@ -15,6 +15,7 @@ struct reader {
     struct lines lines;
     struct map_losses *losses;
     char *name;
+    bool is_lenient;
 };
 
 /* Takes a number and the blanks after it. */
@@ -31,9 +32,14 @@ static bool take_hex(const char **text, uint64_t *value)
 
 static int reject(const struct reader *reader, const char *line, const char *problem, struct error *err)
 {
+    if (reader->is_lenient) {
+        if (reader->losses->skipped_lines++ == 0)
+            reader->losses->first_skipped = reader->lines.number;
+        return 0;
+    }
     return fail(err, -EINVAL,
                 TEXT("%s, line %zu: %s in '%.80s'", reader->lines.name, reader->lines.number, problem, line),
-                "make it START SIZE NAME, or delete it");
+                "make it START SIZE NAME, or skip such lines with --lenient");
 }
 
 static size_t take_name(struct reader *reader, const char *text)
@@ -64,9 +70,12 @@ static int add_line(struct reader *reader, const char *line, struct error *err)
                   : 0;
 }
 
-int map_parse(struct symtab *tab, FILE *file, const char *name, struct map_losses *losses, struct error *err)
+int map_parse(struct symtab *tab, FILE *file, const char *name, bool is_lenient, struct map_losses *losses,
+              struct error *err)
 {
-    struct reader reader = { tab, { .file = file, .name = name }, losses, must_realloc(NULL, NAME_ROOM + 1) };
+    struct reader reader = {
+        tab, { .file = file, .name = name }, losses, must_realloc(NULL, NAME_ROOM + 1), is_lenient
+    };
     *losses = (struct map_losses){ 0 };
     char *line;
     int rc;

@@ -57,7 +57,7 @@ int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, s
     else if ((size_t)status.st_size > MAP_FILE_MAX)
         rc = fail(err, -EFBIG, TEXT("the map of JVM %d is larger than the limit of 4 GiB", jvm->pid),
                   "leave out --inline");
-    else if (path && (rc = output_open(&out, path, 0600, err)) == 0)
+    else if (path && (rc = output_replace(&out, path, 0600, err)) == 0)
         rc = output_finish(&out, copy(fd, out.file.fd, (size_t)status.st_size), err);
     close_fd(&fd);
     return rc;
@@ -67,6 +67,14 @@ int map_save(const char *path, mode_t mode, struct symtab *tab, const struct sty
 {
     struct output_file out;
     int rc = output_open(&out, path, mode, err);
+    return rc < 0 ? rc : output_finish(&out, map_write(tab, NULL, style, map_sink_fd, &out.file.fd), err);
+}
+
+int map_save_for_perf(pid_t pid, struct symtab *tab, const struct style *style, struct error *err)
+{
+    struct output_file out;
+    struct map_path path = map_path(pid);
+    int rc = output_replace(&out, path.text, 0600, err);
     return rc < 0 ? rc : output_finish(&out, map_write(tab, NULL, style, map_sink_fd, &out.file.fd), err);
 }
 
@@ -100,5 +108,5 @@ int map_publish(const struct jvm *jvm, struct symtab *tab, const struct style *s
             err, rc,
             TEXT("cannot write %s for JVM %d: %s", map_path(jvm->inner_pid).text, jvm->pid, strerror(-rc)),
             output_remedy(rc));
-    return map_is_shared(jvm) ? 0 : map_save(map_path(jvm->pid).text, 0600, tab, style, err);
+    return map_is_shared(jvm) ? 0 : map_save_for_perf(jvm->pid, tab, style, err);
 }

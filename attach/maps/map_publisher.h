@@ -25,6 +25,9 @@ int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, s
 
 int map_save(const char *path, mode_t mode, struct symtab *tab, const struct style *style, struct error *err);
 
+/* To our own /tmp/perf-PID.map. */
+int map_save_for_perf(pid_t pid, struct symtab *tab, const struct style *style, struct error *err);
+
 /* In a sticky /tmp the JVM's user cannot replace another's file, and perf-map-agent leaves one of root's.
  * code is that of a failed write to the JVM's map. Returns true if it is worth trying again. */
 bool map_clear_way(const struct jvm *jvm, int code);

@@ -37,16 +37,24 @@ static struct perf_event_header *take_any(struct perf_reader *reader)
     in->start += size;
     reader->left -= size;
     reader->record_size = size;
-    reader->compressed |= record->type == PERF_RECORD_COMPRESSED || record->type == PERF_RECORD_COMPRESSED2;
     return record;
 }
 
 static struct perf_event_header *take_record(struct perf_reader *reader)
 {
-    struct perf_event_header *record;
-    while ((record = take_any(reader)) && reader->is_stream && perf_header_absorb(&reader->header, record))
-        continue;
-    return record;
+    for (;;) {
+        struct perf_event_header *record =
+            reader->unpacker ? unpacker_next(reader->unpacker, &reader->cut) : NULL;
+        if (record) {
+            reader->record_size = record->size;
+            return record;
+        }
+        if (!(record = take_any(reader)))
+            return NULL;
+        if (!unpacker_feed(&reader->unpacker, record) &&
+            !(reader->is_stream && perf_header_absorb(&reader->header, record)))
+            return record;
+    }
 }
 
 struct perf_event_header *perf_reader_next(struct perf_reader *reader)
@@ -77,6 +85,7 @@ void perf_reader_rewind(struct perf_reader *reader)
     reader->in.start = reader->in.end = 0;
     reader->left = reader->data.size;
     reader->cut = false;
+    unpacker_free(&reader->unpacker);
     if (reader->is_stream)
         perf_header_free(&reader->header);
 }
@@ -179,5 +188,6 @@ int perf_reader_open(struct perf_reader *reader, int fd, const char *name, struc
 void perf_reader_close(struct perf_reader *reader)
 {
     inbox_close(&reader->in);
+    unpacker_free(&reader->unpacker);
     perf_header_free(&reader->header);
 }

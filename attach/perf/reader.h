@@ -4,6 +4,7 @@
 #include "attach/base/error.h"
 #include "attach/base/inbox.h"
 #include "attach/perf/header.h"
+#include "attach/perf/unpacker.h"
 
 struct perf_reader {
     struct inbox in;
@@ -13,7 +14,7 @@ struct perf_reader {
     uint64_t left;      /* bytes of records not taken yet */
     size_t record_size; /* of the last record, with any bytes that trail it */
     bool cut;           /* the records end early, or in damage */
-    bool compressed;
+    struct unpacker *unpacker;
 };
 
 /* Takes over fd, a file called name. Call perf_reader_close in any case. */

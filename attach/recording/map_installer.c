@@ -35,7 +35,7 @@ static int install(struct history *history, char ***set_aside, struct error *err
                          "one instead",
                          history->head.pid),
                     "`perf-java flame` does not depend on it");
-    return rc == 0 ? 0 : map_save(path.text, 0600, map, &as_it_is, err);
+    return rc == 0 ? 0 : map_save_for_perf(history->head.pid, map, &as_it_is, err);
 }
 
 int map_installer_install(const struct recording *recording, char ***set_aside, struct error *err)

@@ -88,9 +88,6 @@ int recording_open(struct recording *recording, const char *path, struct error *
     if (rc < 0)
         return rc;
     side_records_read(&recording->side, &recording->perf);
-    if (recording->perf.compressed)
-        return fail(err, -ENOTSUP, TEXT("%s is compressed", path),
-                    TEXT("record without -z, or unpack it with `perf inject -i %s -o NEW`", path));
     rc = load_histories(recording, err);
     return rc < 0 ? rc : load_names_file(recording, err);
 }

@@ -64,7 +64,8 @@ static void put_data(const struct profile *profile, const char *title, FILE *fil
         fputs(i ? ",\n" : "\n", file);
         put_string(profile->names[i].key, file);
     }
-    fprintf(file, "],\n\"nodes\":[%zu", arrlenu(profile->nodes));
+    fprintf(file, "],\n\"frameless\":[%.16g,%.16g],\"nodes\":[%zu", profile->nodes[0].self[SIDE_MAIN],
+            profile->nodes[0].self[SIDE_BASE], arrlenu(profile->nodes));
     size_t depth = 0, before = 0;
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth)); before = depth)
         put_node(profile, &profile->nodes[node], before + 1 - depth, file);

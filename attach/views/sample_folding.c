@@ -19,6 +19,7 @@ void folder_add(void *context, const struct sample *sample)
         return;
     }
     folder->without_history += sample->ip.is_generated && !sample->history;
+    folder->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
     size_t depth = arrlenu(sample->frames);
     arrsetlen(folder->frames, depth + 1);
     folder->frames[0] =

@@ -10,6 +10,7 @@ struct folder {
     enum side side;
 
     uint64_t without_history; /* samples in generated code that only a map file could name */
+    uint64_t unwalked;        /* samples whose callers are only in a copy of the stack */
     uint64_t other_events;    /* samples that were left out, since they count another event than the first */
 
     struct profile_frame *frames; /* an stb array, root first */

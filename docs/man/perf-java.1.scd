@@ -99,9 +99,9 @@ Run *perf report*, with the recording's names in place.
 Draw a flame graph (.html; flame.html by default) or write folded stacks
 (.folded). With a _TARGET_ or a _COMMAND_, record to perf.data first.
 
-Options: *--input*, *--base*, *--output*, *--duration*, *--freq*, *--event*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--force*, *--pid*,
-*--timeout*.
+Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
+*--event*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--force*,
+*--pid*, *--timeout*.
 
 ## top
 
@@ -120,11 +120,12 @@ Options: *--inline*, *--options*, *--no-agent*, *--refresh*, *--force*, *--pid*,
 Copy _FILE_ or standard input, adding Java names to the JIT addresses in it.
 All other bytes stay as they are.
 
-Options: *--map*, *--options*, *--no-agent*, *--force*, *--pid*, *--timeout*.
+Options: *--map*, *--lenient*, *--options*, *--no-agent*, *--force*, *--pid*,
+*--timeout*.
 
 ## tidy
 
-*perf-java tidy* [*--output* _FILE_] _FILE_
+*perf-java tidy* [*--lenient*] [*--output* _FILE_] _FILE_
 
 Make any runtime's perf map sorted, disjoint and well-formed. Where lines
 overlap, the later one wins. A line that cannot be read is reported by number.
@@ -162,8 +163,14 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--json*
 	Print JSON.
 
+*--lenient*
+	Skip and count a map's lines that cannot be read.
+
 *--map* _FILE_
 	Take the names from this perf map, not from a running JVM.
+
+*--marks*
+	End folded frames in \_[j], \_[i] or \_[k], for flamegraph.pl.
 
 *--max-history* _SIZE_
 	The limit on each JVM's code history. The default is 1g.

@@ -16,16 +16,18 @@ void make_seeds(void)
         "main;shop.Cart.add_[j];shop.Item.price_[i] 12\nmain;read_[k] 3\r\n# a comment\nmain 0.5\n");
     add_text_seed(
         "\xef\xbb\xbf[thread];a.b_[0];Lc/D;::e_[1];f.isra.0 1\n[thread];a.b_[j];</script>\xff\t2\n");
+    add_text_seed(" 1 2\na;;b 3 0\n");
+    add_text_seed("[main tid=1];b 10\n\f[main tid=2];b 1\n");
     add_text_seed("a;b 10\na;c 5\n\fa;b 1\na;d 7\n");
 }
 
-static bool read_side(struct profile *profile, enum side side, const void *text, size_t size)
+static bool read_side(struct profile *profile, enum side side, bool compares, const void *text, size_t size)
 {
     struct error err = { 0 };
     FILE *file = memory_stream(text, size);
-    int rc = folded_read(profile, side, file, "input", &err);
+    int rc = folded_read(profile, side, compares, file, "input", &err);
     fclose(file);
-    require(rc == 0 || strstr(err.cause, "input, line "));
+    require(rc == 0 || strstr(err.cause, "input, line ") || (compares && strstr(err.cause, "comparison")));
     return rc == 0;
 }
 
@@ -35,14 +37,14 @@ static void check_folded(const struct profile *profile)
     char *text;
     size_t size;
     FILE *file = open_memstream(&text, &size);
-    folded_write(profile, file);
+    folded_write(profile, shlen(profile->names) % 2, file);
     fclose(file);
 
     double total = profile->totals[SIDE_MAIN];
     struct profile again;
     profile_init(&again);
     if (total < SAMPLES_MAX) {
-        require(read_side(&again, SIDE_MAIN, text, size));
+        require(read_side(&again, SIDE_MAIN, false, text, size));
         require(fabs(again.totals[SIDE_MAIN] - total) <= 1e-9 * (total + 1));
     }
     profile_free(&again);
@@ -71,8 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t main_size = feed ? (size_t)(feed - data) : size;
     struct profile profile;
     profile_init(&profile);
-    if (read_side(&profile, SIDE_MAIN, data, main_size) &&
-        (!feed || read_side(&profile, SIDE_BASE, feed + 1, size - main_size - 1))) {
+    if (read_side(&profile, SIDE_MAIN, feed, data, main_size) &&
+        (!feed || read_side(&profile, SIDE_BASE, true, feed + 1, size - main_size - 1))) {
         profile_sort(&profile);
         size_t visited = 1, depth = 0;
         for (uint32_t node = 0; (node = profile_next(&profile, node, &depth));)

@@ -17,7 +17,7 @@ static bool read_map(struct symtab *tab, const void *text, size_t size)
     struct error err = { 0 };
     struct map_losses losses;
     FILE *file = memory_stream(text, size);
-    int rc = map_parse(tab, file, "input", &losses, &err);
+    int rc = map_parse(tab, file, "input", false, &losses, &err);
     fclose(file);
     require(rc == 0 || strstr(err.cause, "input, line "));
     return rc == 0;

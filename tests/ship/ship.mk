@@ -17,7 +17,7 @@ dist: | toolchain
 		CPPFLAGS="$(CPPFLAGS) --sysroot='$$root' -idirafter /usr/include -D__NO_STRING_INLINES" \
 		LDFLAGS="$(LDFLAGS) --sysroot='$$root' -B'$$root/usr/lib64' -L'$$root/usr/lib64' -s"
 	rm -rf $(DIST)/$(DIST_NAME)
-	libraries=$$(pkg-config --static --libs libdw jansson zlib) && \
+	libraries=$$(pkg-config --static --libs libdw jansson zlib libzstd) && \
 	$(MAKE) --no-print-directory BUILD=$(DIST)/static AGENT=$(DIST_AGENT) LDFLAGS="$(LDFLAGS) -static -s" \
 		TOOL_LIBS="$$libraries -liberty" DESTDIR=$(DIST)/$(DIST_NAME) PREFIX= install
 	tar -C $(DIST) --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX \
@@ -34,7 +34,7 @@ aarch64: | toolchain
 	root=$$(tests/ship/arm64-libraries) && \
 	$(MAKE) --no-print-directory BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc SANITIZE= \
 		CPPFLAGS="-isystem '$$root/usr/include'" LDFLAGS="-L'$$root/usr/lib/aarch64-linux-gnu'" \
-		TOOL_LIBS='$(TOOL_LIBS) -lbz2 -llzma -lzstd' CHECK_LIBS='-lcheck_pic -lsubunit -lm' \
+		TOOL_LIBS='$(TOOL_LIBS) -lbz2 -llzma' CHECK_LIBS='-lcheck_pic -lsubunit -lm' \
 		all $(BUILD)/aarch64/unit-tests
 
 test-aarch64: aarch64

@@ -1,7 +1,8 @@
 /*
  * The profile, and the sums that the views show. Nothing here touches the document.
  *
- * html.c writes {title, differential, names, nodes}. names[0] is "all", the root's name.
+ * html.c writes {title, differential, names, frameless, nodes}. names[0] is "all", the root's name.
+ * frameless is the root's self and base self.
  * nodes is a flat array of numbers: the count of nodes, root included, and then for each node
  * but the root, in pre-order with siblings sorted by name:
  *
@@ -17,7 +18,7 @@
 "use strict";
 /* exported Profile, forwardRoot, reversedRoot, childrenOf, colourOf, KINDS */
 
-/** @typedef {{title: string, differential: boolean, names: string[], nodes: number[]}} ProfileData */
+/** @typedef {{title: string, differential: boolean, names: string[], frameless: number[], nodes: number[]}} ProfileData */
 /** @typedef {{name: number, self: number, total: number, baseSelf: number, baseTotal: number, mix: number[]}} Method */
 
 /**
@@ -66,7 +67,7 @@ function colourOf(mix) {
 /** Nodes are numbered in pre-order, so the subtree of a node is the range from it to end[node]. */
 class Profile {
   /** @param {ProfileData} data */
-  constructor({ names, nodes, differential }) {
+  constructor({ names, frameless, nodes, differential }) {
     const count = nodes[0];
     this.names = names;
     this.differential = differential;
@@ -84,6 +85,7 @@ class Profile {
     /** @type {number[]} */
     this.mixes = [];
     this.decode(nodes);
+    [this.self[0], this.baseSelf[0]] = frameless;
 
     this.total = this.self.slice();
     this.baseTotal = this.baseSelf.slice();

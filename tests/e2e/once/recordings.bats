@@ -167,27 +167,6 @@ no_history_thread() {
     share_at_least 99 'Shell\.main;' '^java;' out.folded
 }
 
-@test "folded output is text that flamegraph.pl accepts, whatever the names" {
-    need_perf
-    start_java -Xbatch Names 120
-    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
-    grep -qF ';names.line\x0affff0000 10 Forged.m0' out.folded
-    local script=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
-    [ -e $script ] || script=$(command -v flamegraph.pl) || skip "needs flamegraph.pl, from libdevel-nytprof-perl"
-    perl "$script" out.folded >out.svg 2>errors
-    [ ! -s errors ]
-    grep -q 'names.計算.m0' out.svg
-}
-
-@test "folded files are read as users save them, and compared by share" {
-    printf '\357\273\277t;a;b 1\r\n\r\nt;a_[j]\t3 \r\nt;a;b 1' >before.folded
-    printf 't;a;b 9\nt;c 1\n' >after.folded
-    [ "$("$PERF_JAVA" flame -i before.folded -o -)" = $'t;a 3\nt;a;b 2' ]
-    [ "$("$PERF_JAVA" flame --base before.folded -i after.folded -o -)" = $'t;a 6 0\nt;a;b 4 9\nt;c 0 1' ]
-    printf 't;a 1\nt;b\n' >bad.folded
-    fails_with "bad.folded, line 2" "$PERF_JAVA" flame -i bad.folded
-}
-
 @test "a damaged recording opens in part, and one from a later version is refused" {
     need_perf
     cp -r "$SOURCE/tests/recordings/v1" copy

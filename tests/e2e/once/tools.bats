@@ -21,6 +21,24 @@ load ../helpers
     fails_with "cannot read nosuch" "$PERF_JAVA" tidy nosuch
 }
 
+@test "--lenient, which the error names, skips and counts unreadable lines" {
+    printf '1000 10 good\nstray\n2000 oops\n3000 10 last\n' >in.map
+    fails_with "--lenient" "$PERF_JAVA" tidy in.map
+    "$PERF_JAVA" tidy --lenient in.map >out.map 2>log
+    diff out.map <(printf '1000 10 good\n3000 10 last\n')
+    grep -q 'skipped.*: 2, from line 2 on' log
+    [ "$(echo 0x3001 | "$PERF_JAVA" symbolize --lenient --map in.map)" = '0x3001 <last>' ]
+}
+
+@test "an output that is a FIFO is written to, and stays one" {
+    mkfifo out.map
+    timeout 10 cat out.map >got &
+    local reader=$!
+    echo '1000 10 good' | timeout 10 "$PERF_JAVA" tidy -o out.map -
+    wait $reader
+    [[ -p out.map && $(cat got) = '1000 10 good' ]]
+}
+
 @test "tidy copes with a million overlapping lines" {
     perl -e 'printf "%x 60 method%d\n", 0x7f0000000000 + $_ * 7919 % 1000000 * 64, $_ for 1 .. 1000000' >in.map
     timeout 20 "$PERF_JAVA" tidy -o out.map in.map

@@ -11,7 +11,7 @@ static int read_map(const char *text)
     symtab_clear(&tab);
     symtab_init(&tab, SIZE_MAX);
     FILE *file = fmemopen((char *)text, strlen(text), "r");
-    int rc = map_parse(&tab, file, "in.map", &losses, &err);
+    int rc = map_parse(&tab, file, "in.map", false, &losses, &err);
     fclose(file);
     return rc;
 }

@@ -3,13 +3,14 @@
 
 static struct profile profile;
 static struct error err;
+static bool compares, with_marks;
 
 static int add(enum side side, const char *text)
 {
     if (!profile.nodes)
         profile_init(&profile);
     FILE *file = fmemopen((char *)text, strlen(text), "r");
-    int rc = folded_read(&profile, side, file, "in.folded", &err);
+    int rc = folded_read(&profile, side, compares, file, "in.folded", &err);
     fclose(file);
     return rc;
 }
@@ -19,7 +20,7 @@ static const char *written(void)
     static char text[512];
     FILE *file = fmemopen(text, sizeof(text), "w");
     profile_sort(&profile);
-    folded_write(&profile, file);
+    folded_write(&profile, with_marks, file);
     fclose(file);
     return text;
 }
@@ -55,4 +56,51 @@ TEST(a_line_without_a_count_is_an_error_with_its_number_and_a_remedy)
     ck_assert_int_eq(err.code, -EINVAL);
     ck_assert_str_eq(err.cause, "in.folded, line 3: no sample count at the end");
     ck_assert_ptr_nonnull(strstr(err.remedy, "main;run;work 12"));
+}
+
+TEST(two_counts_on_every_line_are_a_comparison)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, " 1 0\nt;a 1 3\nt;worker 7 2 1\n"), 0);
+    ck_assert(profile.totals[SIDE_BASE] == 4 && profile.totals[SIDE_MAIN] == 4);
+    ck_assert_str_eq(written(), " 1 0\nt;a 1 3\nt;worker 7 2 1\n");
+}
+
+TEST(a_name_may_end_in_a_number)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, "t;a 1 3\nt;b 2\nt;c 4 5\n"), 0);
+    ck_assert(profile.totals[SIDE_BASE] == 0 && profile.totals[SIDE_MAIN] == 10);
+    ck_assert_str_eq(written(), "t;a 1 3\nt;b 2\nt;c 4 5\n");
+}
+
+TEST(a_comparison_cannot_be_compared)
+{
+    compares = true;
+    ck_assert_int_eq(add(SIDE_MAIN, "t;a 1 3\n"), -EINVAL);
+    ck_assert_ptr_nonnull(strstr(err.remedy, "without --base"));
+}
+
+TEST(marks_are_written_on_request)
+{
+    with_marks = true;
+    ck_assert_int_eq(add(SIDE_MAIN, "a;b_[j];c_[i] 3\na;b_[i];d_[0];e_[k] 2\n"), 0);
+    ck_assert_str_eq(written(), "a;b_[j];c_[i] 3\na;b_[j];d_[j];e_[k] 2\n");
+}
+
+TEST(blank_frames_and_samples_without_frames_are_kept)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, "a;b; 1\n 5\n;a;;b 2\n"), 0);
+    ck_assert_str_eq(written(), " 5\n[blank];a;[blank];b 2\na;b;[blank] 1\n");
+}
+
+TEST(threads_are_compared_by_name_and_not_by_id)
+{
+    compares = true;
+    ck_assert(add(SIDE_BASE, "[main tid=1];a 3\n") == 0 && add(SIDE_MAIN, "[main tid=2];a 3\n") == 0);
+    ck_assert_str_eq(written(), "main;a 3 3\n");
+}
+
+TEST(thread_ids_stay_outside_a_comparison)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, "[main tid=1];a 3\n[main tid=2];a 1\n"), 0);
+    ck_assert_str_eq(written(), "[main tid=1];a 3\n[main tid=2];a 1\n");
 }

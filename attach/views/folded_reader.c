@@ -1,0 +1,167 @@
+#include "attach/views/folded.h"
+
+#include <errno.h>
+#include <regex.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/lines.h"
+
+/* Above this, a double no longer holds every whole number. */
+#define SAMPLES_MAX 9e15
+
+/* A folded file has only names, so this goes by how they look. */
+static enum frame_kind guess_kind(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    if (*name == '[')
+        return FRAME_OTHER;
+    if (strstr(name, "::"))
+        return strchr(name, '/') || dot ? FRAME_JAVA : FRAME_JVM;
+    static const char *const compiler_suffixes[] = { ".part.", ".isra.", ".constprop.", ".cold", ".so" };
+    for (size_t i = 0; dot && i < COUNT_OF(compiler_suffixes); i++)
+        if (strncmp(dot, compiler_suffixes[i], strlen(compiler_suffixes[i])) == 0)
+            return FRAME_NATIVE;
+    return dot ? FRAME_JAVA : FRAME_NATIVE;
+}
+
+/* The annotations are those of FlameGraph and of async-profiler. */
+static struct profile_frame frame_of(struct profile *profile, const char *name)
+{
+    static const char marks[] = "jik01";
+    static const enum frame_kind kinds[] = { FRAME_JAVA, FRAME_INLINED, FRAME_KERNEL, FRAME_INTERPRETED,
+                                             FRAME_C1 };
+    size_t size = strlen(name);
+    const char *mark = size > 4 && strncmp(name + size - 4, "_[", 2) == 0 && name[size - 1] == ']'
+                           ? strchr(marks, name[size - 2])
+                           : NULL;
+    return mark ? (struct profile_frame){ profile_name(profile, name, size - 4), kinds[mark - marks] }
+                : (struct profile_frame){ profile_name(profile, name, size), guess_kind(name) };
+}
+
+/* async-profiler's roots are [NAME tid=NUMBER], and two runs never share the numbers. */
+static char *without_thread_id(char *root)
+{
+    char *id = strrchr(root, ' ');
+    if (*root != '[' || !id || strncmp(id, " tid=", 5) != 0 ||
+        strcmp(id + 5 + strspn(id + 5, "0123456789"), "]") != 0)
+        return root;
+    *id = '\0';
+    return root + 1;
+}
+
+/* Finds the count that ends the first *size bytes of line, and leaves it out of *size, with the blanks before
+ * it. Returns a negative number if there is none. */
+static double take_count(const char *line, size_t *size)
+{
+    const char *count = line + *size;
+    char *end;
+    while (count > line && strchr("0123456789.", count[-1]))
+        count--;
+    double samples = strtod(count, &end);
+    if (count == line || !strchr(" \t", count[-1]) || end == count || end != line + *size ||
+        samples > SAMPLES_MAX)
+        return -1;
+    while (count > line && strchr(" \t", count[-1]))
+        count--;
+    *size = (size_t)(count - line);
+    return samples;
+}
+
+struct reader {
+    struct profile *profile;
+    enum side side;
+    bool has_other_side;
+    struct profile_frame *frames;
+    /* A name can end in a number too, so only the whole file shows that it has two counts. Until a line says
+     * otherwise they wait here, each ending in a NUL. */
+    char *undecided;
+    bool has_one_count;
+};
+
+static void add_line(struct reader *reader, char *line, bool has_two_counts)
+{
+    size_t size = strlen(line);
+    double samples = take_count(line, &size), base = has_two_counts ? take_count(line, &size) : 0;
+    line[size] = '\0';
+    line += strspn(line, " \t");
+    arrclear(reader->frames);
+    for (char *word, *rest = *line ? line : NULL; (word = strsep(&rest, ";"));) {
+        if (reader->has_other_side && word == line)
+            word = without_thread_id(word);
+        arrput(reader->frames, frame_of(reader->profile, word));
+    }
+    if (samples > 0)
+        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples);
+    if (base > 0)
+        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base);
+}
+
+static void add_undecided(struct reader *reader, bool have_two_counts)
+{
+    for (size_t at = 0, size; at < arrlenu(reader->undecided); at += size) {
+        size = strlen(reader->undecided + at) + 1;
+        add_line(reader, reader->undecided + at, have_two_counts);
+    }
+    arrfree(reader->undecided);
+}
+
+/* A sample's first line, with its time, or one of its frames. */
+static bool is_perf_script(const char *line)
+{
+    regex_t pattern;
+    if (regcomp(&pattern, " [0-9]+\\.[0-9]{6,9}: |^[ \t]*[0-9a-f]+ .* \\(.*\\)$", REG_EXTENDED | REG_NOSUB) !=
+        0)
+        return false;
+    bool matches = regexec(&pattern, TEXT("%s", line), 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
+}
+
+static int reject(const struct lines *lines, const char *line, struct error *err)
+{
+    if (is_perf_script(line))
+        return fail(err, -EINVAL,
+                    TEXT("%s, line %zu: this is the text of `perf script`", lines->name, lines->number),
+                    "give the perf.data itself, or fold the text with FlameGraph's stackcollapse-perf.pl");
+    return fail(err, -EINVAL, TEXT("%s, line %zu: no sample count at the end", lines->name, lines->number),
+                "give a recording, or lines like `main;run;work 12`");
+}
+
+static int take_line(struct reader *reader, const struct lines *lines, char *line, struct error *err)
+{
+    bool is_comment = *line == '#';
+    /* A line with no frames is a blank and a count. */
+    if (line > lines->buffer && strchr(" \t", line[-1]))
+        line--;
+    size_t size = strlen(line);
+    if (take_count(line, &size) < 0)
+        return is_comment ? 0 : reject(lines, line, err);
+    reader->has_one_count |= take_count(line, &size) < 0;
+    if (reader->has_one_count) {
+        add_undecided(reader, false);
+        add_line(reader, line, false);
+    } else {
+        append_bytes(&reader->undecided, line, strlen(line) + 1);
+    }
+    return 0;
+}
+
+int folded_read(struct profile *profile, enum side side, bool has_other_side, FILE *file, const char *name,
+                struct error *err)
+{
+    struct lines lines = { .file = file, .name = name };
+    struct reader reader = { profile, side, has_other_side };
+    int rc;
+    for (char *line; (rc = lines_next(&lines, &line, err)) > 0;)
+        if ((rc = take_line(&reader, &lines, line, err)) < 0)
+            break;
+    if (rc == 0 && reader.undecided && has_other_side)
+        rc = fail(err, -EINVAL, TEXT("%s has two counts on each line, so it is a comparison already", name),
+                  "give it to -i, without --base");
+    if (rc == 0)
+        add_undecided(&reader, true);
+    arrfree(reader.undecided);
+    arrfree(reader.frames);
+    lines_free(&lines);
+    return rc;
+}

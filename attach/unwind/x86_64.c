@@ -4,6 +4,7 @@
 #define STUB_FRAME_WORDS_MAX 512
 #define CARRIER_WORDS_MIN 6
 #define CARRIER_WORDS_MAX 300
+#define FRAME_ALIGNMENT (2 * WORD)
 #define PROLOGUE_MAX 256
 #define METHOD_ENTRY_MAX 4096
 #define PATCHED_ENTRY_SIZE 7
@@ -204,7 +205,8 @@ static bool find_method_caller(struct walk *walk, const struct machine_frame *fr
         if (frame->arrival == INTERRUPTED || (found && place->sp >= frame->sp + frame_size))
             return found;
     }
-    return frame_size && place_at(walk, run.highest_sp + frame_size - WORD, 0, true, place);
+    uint64_t sp = run.highest_sp;
+    return frame_size && sp % FRAME_ALIGNMENT == 0 && place_at(walk, sp + frame_size - WORD, 0, true, place);
 }
 
 static enum step step_compiled(struct walk *walk, struct machine_frame *frame, struct blob *blob,
@@ -309,6 +311,8 @@ static enum step step_interpreted(struct walk *walk, struct machine_frame *frame
     if (frame->fp + (uint64_t)layout->bytecode_slot * WORD >= frame->sp) { /* the entry has pushed both */
         stack_read(&walk->stack, frame->fp + (uint64_t)layout->cache_slot * WORD, &words.pool_cache);
         stack_read(&walk->stack, frame->fp + (uint64_t)layout->bytecode_slot * WORD, &words.bytecode);
+        if (in_code_cache(walk, words.bytecode)) /* JDK 8 keeps an on-stack replacement there */
+            words.bytecode = 0;
     }
     uint64_t address = 0;
     if (frame->pc == walk->unfilled_pc)

@@ -2,6 +2,7 @@
 
 /* Java code that is about to leave its frame, or to pop what it has pushed, moves rsp within a few steps. */
 #define QUIET_STEPS_MAX 12
+#define SAVED_SP_DISTANCE_MAX 80
 #define STEPS_MAX 1024
 #define BRANCH_BITS 10
 #define WINDOW_SIZE 128
@@ -280,6 +281,13 @@ static enum dry_end execute(struct runner *runner, const struct instruction *ins
     return GOES_ON;
 }
 
+/* String.indexOf pushes a few words and then the sp that it had, and loops for long before it pops that. */
+static bool may_restore_sp(const struct dry_run *run, struct walk *walk)
+{
+    uint64_t sp = run->registers.values[RSP], top;
+    return run->code == IN_METHOD && dry_run_read(run, walk, sp, &top) && top - sp <= SAVED_SP_DISTANCE_MAX;
+}
+
 enum dry_end dry_run(struct dry_run *run, struct walk *walk, const struct machine_frame *frame)
 {
     struct runner runner = { run, walk, frame->pc };
@@ -304,7 +312,7 @@ enum dry_end dry_run(struct dry_run *run, struct walk *walk, const struct machin
         /* Spills and restores use rsp too, and a long run of them can come before the pop. */
         bool uses_sp = instruction.rm == RSP || instruction.opcode >> 4 == 0x5;
         quiet = uses_sp ? 0 : quiet + 1;
-        if (end == GOES_ON && is_java && quiet >= QUIET_STEPS_MAX)
+        if (end == GOES_ON && is_java && quiet >= QUIET_STEPS_MAX && !may_restore_sp(run, walk))
             return DRY_STAYS;
     }
     return end;

@@ -100,7 +100,7 @@ public class Hazards {
     static class Intrinsics {
         static final byte[] FROM = new byte[2000], TO = new byte[2000];
         static void run() throws Exception {
-            for (int i = 0; i < 500; i++) sink += power(i + 0.5) + angles(i * 1.5) + copy(i) + checksum(i);
+            for (int i = 0; i < 500; i++) sink += power(i + 0.5) + angles(i * 1.5) + copy(i) + checksum(i) + search(i);
             sink += digest();
         }
         static int power(double x) { return (int) (Math.pow(x, 1.7) + Math.exp(x / 500) + Math.log(x)); }
@@ -110,6 +110,12 @@ public class Hazards {
             CRC32 crc = new CRC32();
             crc.update(FROM, 0, size);
             return (int) crc.getValue();
+        }
+        static final String[] WORDS = {"a/b", "java/util/List", "x", "module-info", "some.longer.name.of.a.Class"};
+        static int search(int i) {
+            int found = 0;
+            for (String word : WORDS) found += word.indexOf(WORDS[i % 3]) + word.indexOf("il/");
+            return found;
         }
         static int digest() throws Exception { return MessageDigest.getInstance("SHA-256").digest(FROM)[0]; }
     }

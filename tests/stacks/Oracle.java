@@ -34,6 +34,8 @@ public class Oracle {
             long count = Long.parseLong(line.substring(space + 1));
             List<String> frames = Arrays.asList(line.substring("java;".length(), space).split(";"));
             boolean isBroken = frames.get(0).equals("[broken stack]") || frames.get(0).equals("[truncated]");
+            // A new thread has the main thread's name until it sets its own.
+            if (!isBroken && !line.contains("call_stub") && !line.contains(";JavaMain")) continue;
             String fault = faultOf(frames, isBroken ? null : args[0] + ".main");
             samples += count;
             if (fault != null) wrong += count;
@@ -57,6 +59,7 @@ public class Oracle {
                 if (caller != null && between == null && !isOwner(caller, frame)) return caller + " > " + frame;
                 // An interpreted frame whose name is in doubt can be any method.
                 isEntered |= frame.contains("call_stub") || frame.equals("Interpreter") || frame.equals("[unknown Java code]");
+                if (frame.equals("Interpreter")) root = null;
                 between = frame;
                 continue;
             }

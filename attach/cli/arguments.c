@@ -19,6 +19,8 @@ static const struct {
     const char *value, *help;
 } catalogue[OPTION_COUNT] = {
     [OPTION_INLINE] = { "inline", 0, NULL, "name inlined code too, as root->callee->leaf" },
+    [OPTION_NO_INLINE] = { "no-inline", 0, NULL,
+                           "show each compiled method whole, with what is inlined in it" },
     [OPTION_AGENT_OPTIONS] = { "options", 0, "LIST", "agent options, such as msig,sourcepos or interval=1" },
     [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; use the JVM's own list of its code" },
     [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },

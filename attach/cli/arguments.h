@@ -6,6 +6,7 @@
 
 enum option_id {
     OPTION_INLINE,
+    OPTION_NO_INLINE,
     OPTION_AGENT_OPTIONS,
     OPTION_NO_AGENT,
     OPTION_DURATION,

@@ -150,6 +150,8 @@ void quality_warn_of_damage(const struct recording *recording)
         [END_LIMIT] = "reached its size limit (raise --max-history)",
         [END_CUT] = "is cut short or damaged",
     };
+    if (recording->has_foreign_directory)
+        say("%s.java/ belongs to another recording, and is ignored", recording->path);
     if (recording->perf.cut)
         say("warning: %s is cut short or damaged; using the samples before that point", recording->path);
     else if (recording->names.is_cut)

@@ -124,6 +124,8 @@ static int count_samples(const struct recording_run *run, const struct recorder 
     uint64_t depth_limit =
         recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
     struct shared_pass pass = { { recording, depth_limit }, run };
+    if (run->begin)
+        run->begin(run->context, recording);
     int rc = run->take ? samples_pass_named(recording, count_and_pass_on, &pass, err) : 0;
     *counts = run->take ? sample_counter_finish(&pass.counter) : sample_counts_take(recording, depth_limit);
     return rc;

@@ -12,9 +12,10 @@
 
 #define DEFAULT_RECORDING "perf.data"
 
-/* Set the first two members, and leave the rest zero. */
+/* Set the first three members, or none, and leave the rest zero. */
 struct recording_run {
-    sample_handler *take; /* if not NULL, gets the named samples in the pass that counts them */
+    void (*begin)(void *context, const struct recording *recording);
+    sample_handler *take; /* gets the named samples in the pass that counts them */
     void *context;
 
     struct launch launch;

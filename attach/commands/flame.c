@@ -28,8 +28,9 @@ static void end_folding(struct folder *folder, const char *path)
             "with `perf record -g`",
             folder->unwalked, path);
     if (folder->other_events)
-        say("%s holds several events; showing the first, and leaving out %" PRIu64 " samples", path,
-            folder->other_events);
+        say("%s holds several events; showing the first that has samples, and leaving out %" PRIu64
+            " of others",
+            path, folder->other_events);
     folder_free(folder);
 }
 
@@ -40,6 +41,7 @@ static int read_recording(struct profile *profile, enum side side, const char *p
     int rc = recording_open(&recording, path, err);
     if (rc == 0) {
         quality_warn_of_damage(&recording);
+        folder_label(&folder, &recording);
         rc = samples_pass_named(&recording, folder_add, &folder, err);
     }
     end_folding(&folder, path);
@@ -68,12 +70,17 @@ static int read_file(struct profile *profile, enum side side, bool compares, con
     return rc < 0 ? rc : require_samples(profile, side, path, err);
 }
 
+static void label(void *folder, const struct recording *recording)
+{
+    folder_label(folder, recording);
+}
+
 /* Returns an exit status. */
 static int record(struct profile *profile, struct recording_run *run, const struct arguments *arguments)
 {
     struct error err;
     struct folder folder = { profile, SIDE_MAIN };
-    *run = (struct recording_run){ folder_add, &folder };
+    *run = (struct recording_run){ .begin = label, .take = folder_add, .context = &folder };
     int status = recording_run(run, arguments, DEFAULT_RECORDING);
     end_folding(&folder, DEFAULT_RECORDING);
     return status ? status : conclude(require_samples(profile, SIDE_MAIN, "the new recording", &err), &err);
@@ -110,10 +117,23 @@ static int write_output(const struct profile *profile, const char *path, const c
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
 
+/* A page says this itself, and folded stacks have no place for it. */
+static void say_what_is_counted(const struct profile *profile, const char *output)
+{
+    char *const *events = profile->events;
+    const bool *counts_events = profile->counts_events;
+    if (events[SIDE_MAIN] && !is_html(output))
+        say("the counts are %s of %s", counts_events[SIDE_MAIN] ? "events" : "samples", events[SIDE_MAIN]);
+    if (events[SIDE_MAIN] && events[SIDE_BASE] && (counts_events[SIDE_MAIN] || counts_events[SIDE_BASE]) &&
+        strcmp(events[SIDE_MAIN], events[SIDE_BASE]) != 0)
+        say("warning: this compares %s with %s", events[SIDE_BASE], events[SIDE_MAIN]);
+}
+
 static int draw(struct profile *profile, const char *input, const char *output, bool with_marks,
                 struct error *err)
 {
     profile_sort(profile);
+    say_what_is_counted(profile, output);
     int rc = write_output(profile, output, basename(input), with_marks, err);
     if (rc == 0 && strcmp(output, "-") != 0)
         puts(output);

@@ -32,11 +32,8 @@ static int report_with_names(const struct arguments *arguments, struct recording
         return fail_errno(err, "create a temporary file in /tmp");
     char **set_aside = NULL;
     sample_counts_take(recording, 0);
-    int rc = report_copy_write(recording, fileno(copy));
-    if (rc < 0)
-        fail(err, rc, TEXT("cannot copy %s to /tmp: %s", recording->path, strerror(-rc)),
-             "make room there, or use `perf-java flame`");
-    else
+    int rc = report_copy_write(recording, !arguments->values[OPTION_NO_INLINE], fileno(copy), err);
+    if (rc == 0)
         rc = map_installer_install(recording, &set_aside, err);
     if (rc > 0)
         say("%s", ERROR_SENTENCE(err));
@@ -68,8 +65,8 @@ const struct command report_command = {
     .name = "report",
     .run = run,
     .summary = "Run perf report, with the recording's names in place",
-    .usage = "[-i FILE] [-- PERF_REPORT_OPTION...]",
+    .usage = "[-i FILE] [--no-inline] [-- PERF_REPORT_OPTION...]",
     .examples = "perf-java report\nperf-java report -i old.data -- --stdio --no-children -g none",
-    .options = TAKES(OPTION_INPUT),
+    .options = TAKES(OPTION_INPUT) | TAKES(OPTION_NO_INLINE),
     .takes_rest = true,
 };

@@ -86,3 +86,23 @@ void perf_features_set_sample_times(struct perf_header *header, uint64_t first, 
     append_bytes(&header->features[PERF_FEATURE_SAMPLE_TIMES], (uint64_t[]){ first, last },
                  2 * sizeof(uint64_t));
 }
+
+/* The feature has two numbers, and then for each event its attr, the count of its ids, its name, and the ids.
+ */
+char *perf_features_event_name(const struct perf_header *header, size_t index)
+{
+    const char *feature = header->features[PERF_FEATURE_EVENTS];
+    uint64_t size = arrlenu(feature);
+    uint32_t head[2], sizes[2];
+    if (size < sizeof(head))
+        return NULL;
+    memcpy(head, feature, sizeof(head));
+    for (uint64_t at = sizeof(head) + (uint64_t)head[1]; at + sizeof(sizes) <= size; index--) {
+        memcpy(sizes, feature + at, sizeof(sizes));
+        at += sizeof(sizes);
+        if (index == 0)
+            return sizes[1] <= size - at ? must_strndup(feature + at, sizes[1]) : NULL;
+        at += sizes[1] + sizes[0] * sizeof(uint64_t) + head[1];
+    }
+    return NULL;
+}

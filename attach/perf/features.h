@@ -1,4 +1,4 @@
-/* Fills in the optional sections of a perf.data, as `perf record` would. */
+/* The optional sections of a perf.data, as `perf record` writes them. */
 #pragma once
 
 #include "attach/perf/header.h"
@@ -10,3 +10,6 @@ void perf_features_describe(struct perf_header *header, const char *event_name);
 void perf_features_add_build_id(struct perf_header *header, const char *path, struct build_id id,
                                 bool is_kernel);
 void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last);
+
+/* NULL if the file does not say. The caller frees it. */
+char *perf_features_event_name(const struct perf_header *header, size_t index);

@@ -11,6 +11,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/history/pruning.h"
+#include "attach/perf/features.h"
 
 static int map_part(struct recording *recording, const char *path, struct mapped_bytes *file,
                     struct error *err)
@@ -75,6 +76,33 @@ static int load_histories(struct recording *recording, struct error *err)
     return rc;
 }
 
+/* Plain perf can write a new perf.data beside the directory of an older one. */
+static bool owns_directory(const struct recording *recording)
+{
+    const struct side_records *side = &recording->side;
+    const struct perf_event *events = recording->perf.header.events;
+    if (arrlen(events) > 0 && !events[0].attr.use_clockid)
+        return false;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        const struct history *history = &recording->histories[i];
+        if (history->head.began <= side->last_time &&
+            history_covers(history,
+                           side->first_time > history->head.began ? side->first_time : history->head.began))
+            return true;
+    }
+    return arrlen(recording->histories) == 0 || side->last_time == 0;
+}
+
+static void drop_directory(struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        history_free(&recording->histories[i]);
+    arrfree(recording->histories);
+    stored_names_free(&recording->names);
+    recording->names = (struct stored_names){ 0 };
+    recording->has_names = false;
+}
+
 int recording_open(struct recording *recording, const char *path, struct error *err)
 {
     *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
@@ -89,20 +117,31 @@ int recording_open(struct recording *recording, const char *path, struct error *
         return rc;
     side_records_read(&recording->side, &recording->perf);
     rc = load_histories(recording, err);
-    return rc < 0 ? rc : load_names_file(recording, err);
+    if (rc < 0 || (rc = load_names_file(recording, err)) < 0)
+        return rc;
+    recording->has_foreign_directory = arrlen(recording->files) > 0 && !owns_directory(recording);
+    if (recording->has_foreign_directory)
+        drop_directory(recording);
+    return 0;
 }
 
 void recording_close(struct recording *recording)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        history_free(&recording->histories[i]);
-    stored_names_free(&recording->names);
+    drop_directory(recording);
     for (size_t i = 0; i < arrlenu(recording->files); i++)
         munmap((void *)recording->files[i].bytes, recording->files[i].size);
     arrfree(recording->files);
-    arrfree(recording->histories);
     side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
+}
+
+char *recording_event(const struct recording *recording, bool *is_clock)
+{
+    const struct perf_header *header = &recording->perf.header;
+    size_t index = recording->side.main_event;
+    *is_clock = index >= arrlenu(header->events) || perf_is_clock(&header->events[index].attr);
+    char *name = perf_features_event_name(header, index);
+    return name ? name : must_format("%s", *is_clock ? "cpu-clock" : "an unnamed event");
 }
 
 bool recording_has_history(const struct recording *recording, pid_t pid)

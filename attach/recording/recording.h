@@ -19,12 +19,17 @@ struct recording {
     struct history *histories; /* an stb array; empty for a recording of plain perf */
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
-    struct mapped_bytes *files; /* an stb array: what those two point into */
+    bool has_foreign_directory; /* another recording's, and so ignored */
+    struct mapped_bytes *files; /* an stb array: what histories and names point into */
 };
 
 /* Reads the file once. path must outlive recording. Call recording_close in any case. */
 int recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
+
+/* The name of the event that views show, which the caller frees. A clock is counted in samples, and any other
+ * in events. */
+char *recording_event(const struct recording *recording, bool *is_clock);
 
 bool recording_has_history(const struct recording *recording, pid_t pid);
 

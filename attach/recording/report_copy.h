@@ -4,5 +4,6 @@
 
 #include "attach/recording/recording.h"
 
-/* The samples have been counted. fd is an empty file. */
-int report_copy_write(struct recording *recording, int fd);
+/* The samples have been counted. fd is an empty file. with_inlined gives each Java method, inlined or not,
+ * one address for all its frames. */
+int report_copy_write(struct recording *recording, bool with_inlined, int fd, struct error *err);

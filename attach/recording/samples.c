@@ -60,7 +60,7 @@ static void forget_sites(struct samples *samples)
     arrclear(samples->known_frames);
 }
 
-static int name_frames(struct samples *samples, struct error *err)
+int samples_name(struct samples *samples, struct error *err)
 {
     int rc = 0;
     frame_names_init(&samples->names, samples->recording);
@@ -127,7 +127,8 @@ static inline const struct known_site *resolve(struct samples *samples, uint64_t
                                       .role = role };
         look_up(samples, (struct site){ address, .in_kernel = in_kernel, .is_caller = is_caller }, known);
     }
-    *site = (struct site){ address, known->code, known->is_generated, in_kernel, is_caller };
+    *site =
+        (struct site){ address, known->code, known->is_generated, in_kernel, is_caller, known->frame_count };
     return known;
 }
 
@@ -149,7 +150,8 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
         bool is_recursion =
             known && stack.is_caller && site[-1].is_caller && *stack.address == known->address;
         if (is_recursion)
-            *site = (struct site){ stack.address, known->code, known->is_generated, stack.in_kernel, true };
+            *site = (struct site){ stack.address,   known->code, known->is_generated,
+                                   stack.in_kernel, true,        known->frame_count };
         else
             known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
         if (depth + known->frame_count > room) {
@@ -180,6 +182,7 @@ struct sample *samples_next(struct samples *samples)
     if (!record)
         return NULL;
 
+    size_t main_event = samples->recording->side.main_event;
     struct sample *sample = &samples->current;
     arrclear(sample->sites);
     arrclear(sample->frames);
@@ -189,8 +192,9 @@ struct sample *samples_next(struct samples *samples)
         .tid = fields.tid,
         .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
         .event = fields.attr,
-        .is_first_event = is_same_event(fields.attr, &reader->header.events[0].attr),
-        .weight = 1,
+        .is_main_event = main_event < arrlenu(reader->header.events) &&
+                         is_same_event(fields.attr, &reader->header.events[main_event].attr),
+        .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
         .record = record,
         .history = history_of(samples->recording, &fields),
         .has_chain = fields.chain != NULL,
@@ -204,7 +208,7 @@ struct sample *samples_next(struct samples *samples)
 int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err)
 {
     struct samples *samples = samples_open(recording);
-    int rc = name_frames(samples, err);
+    int rc = samples_name(samples, err);
     for (const struct sample *sample; rc == 0 && (sample = samples_next(samples));)
         take(context, sample);
     samples_close(samples);

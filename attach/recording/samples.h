@@ -11,6 +11,7 @@ struct site {
     struct code *code; /* NULL unless the history knows it */
     bool is_generated; /* in the JVM's code cache, known or not */
     bool in_kernel, is_caller;
+    uint32_t frame_count; /* how many of the sample's frames it makes */
 };
 
 /* Valid until the next one. The texts stay, at their addresses, until samples_close. */
@@ -19,15 +20,15 @@ struct sample {
     pid_t pid, tid;
     const char *thread;
     const struct perf_event_attr *event;
-    bool is_first_event;
-    uint64_t weight; /* what it adds to a view's counts */
+    bool is_main_event;
+    uint64_t weight; /* what it adds to a view's counts: 1 for a clock, or else its period */
 
     struct perf_event_header *record;
     struct history *history; /* NULL if none covers it */
     struct site ip;          /* its address is NULL if the event has none */
     bool has_chain;
     struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
-    struct frame *frames; /* an stb array, leaf first; only from samples_pass_named */
+    struct frame *frames; /* an stb array, leaf first; only after samples_name */
 };
 
 struct samples;
@@ -39,6 +40,9 @@ void samples_close(struct samples *samples);
 /* Has the records between the samples passed to take, in their order. */
 typedef void other_record_handler(void *context, const struct perf_event_header *record, size_t size);
 void samples_pass_others(struct samples *samples, other_record_handler *take, void *context);
+
+/* Gives the samples their frames. Call it before samples_pass_others and the first samples_next. */
+int samples_name(struct samples *samples, struct error *err);
 
 /* In the order of the file. NULL at its end. */
 struct sample *samples_next(struct samples *samples);

@@ -36,17 +36,36 @@ static void note_mapping(struct side_records *side, const struct perf_mapping *m
         spans_erase(&side->generated[found].value, mapping->start, size);
 }
 
+static void note_time(struct side_records *side, uint64_t time)
+{
+    if (time && (!side->first_time || time < side->first_time))
+        side->first_time = time;
+    if (time > side->last_time)
+        side->last_time = time;
+}
+
 void side_records_read(struct side_records *side, struct perf_reader *reader)
 {
     *side = (struct side_records){ 0 };
+    bool has_samples = false;
     for (const struct perf_event_header *record; (record = perf_reader_next(reader));) {
         struct perf_mapping mapping;
+        struct perf_sample sample;
+        if (perf_parse_sample(&reader->header, record, &sample)) {
+            size_t event = (size_t)((const struct perf_event *)sample.attr - reader->header.events);
+            if (!has_samples || event < side->main_event)
+                side->main_event = event;
+            has_samples = true;
+            note_time(side, sample.time);
+            continue;
+        }
         side->lost += perf_parse_lost(record);
         if (!describes_processes(record))
             continue;
         if (perf_parse_mapping(record, &mapping))
             note_mapping(side, &mapping);
         struct side_record place = { perf_record_time(&reader->header, record), arrlenu(side->bytes) };
+        note_time(side, place.time);
         arrput(side->records, place);
         append_bytes(&side->bytes, record, record->size);
         append_bytes(&side->bytes, "\0\0\0\0\0\0\0", -record->size & 7);

@@ -1,4 +1,4 @@
-/* What a perf.data tells between its samples: of threads, mappings and losses. */
+/* What a perf.data tells between its samples: of threads, mappings and losses; and what it spans. */
 #pragma once
 
 #include "agent/shared/spans.h"
@@ -18,6 +18,8 @@ struct side_records {
         struct spans value;
     } * generated;
     uint64_t lost;
+    uint64_t first_time, last_time; /* of the records that have one; 0 if none has */
+    size_t main_event;              /* the first of the header's events that has samples, or 0 */
 };
 
 void side_records_read(struct side_records *side, struct perf_reader *reader);

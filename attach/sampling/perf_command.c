@@ -10,6 +10,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
+#include "attach/perf/event_list.h"
 #include "attach/perf/program.h"
 #include "attach/process/own_limits.h"
 #include "attach/sampling/allowance.h"
@@ -72,6 +73,20 @@ static char *list_threads(const struct process *process, size_t room, struct sou
     return option;
 }
 
+/* Adds the list, and the rates. With a frequency the kernel would guess each period from the events before,
+ * which fails on any that come in bursts. So those get one only if the user asks for it. */
+static void add_events(char ***words, const struct sampling *sampling)
+{
+    const char *events = sampling->event ? sampling->event : "cpu-clock";
+    bool is_default = !sampling->frequency && !has_rate(sampling->perf_options);
+    bool takes_all = is_default && event_list_is_all_counted(events);
+    arrput(*words, is_default && !takes_all ? event_list_with_periods(events) : must_format("%s", events));
+    if (takes_all)
+        add_words(words, "--count=1", NULL);
+    else if (is_default || sampling->frequency)
+        arrput(*words, must_format("--freq=%" PRIu64, allowance_frequency(sampling)));
+}
+
 static char **command_for(const struct sampling *sampling, const struct source_facts *facts, char *target,
                           uint64_t ring_size)
 {
@@ -79,11 +94,10 @@ static char **command_for(const struct sampling *sampling, const struct source_f
     /* Watching for BPF programs adds a second to every recording. A stack must be walked while the code and
      * the classes in it still exist, so perf may hold none back. */
     add_words(&words, "perf", "record", "-k", "mono", "--no-bpf-event", "--no-buildid", "--no-buffering",
-              "-o", "/proc/self/fd/4", "-e", sampling->event ? sampling->event : "cpu-clock", NULL);
+              "-o", "/proc/self/fd/4", "-e", NULL);
+    add_events(&words, sampling);
     arrput(words, target);
     arrput(words, must_format("--mmap-pages=%" PRIu64, ring_size / (uint64_t)sysconf(_SC_PAGESIZE)));
-    if (sampling->frequency || !has_rate(sampling->perf_options))
-        arrput(words, must_format("--freq=%" PRIu64, allowance_frequency(sampling)));
     if (sampling->stacks == STACKS_FP)
         add_words(&words, "--call-graph=fp", NULL);
     if (sampling->stacks == STACKS_COPY)

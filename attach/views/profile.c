@@ -13,6 +13,8 @@ void profile_init(struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
+    free(profile->events[SIDE_MAIN]);
+    free(profile->events[SIDE_BASE]);
     shfree(profile->names);
     arrfree(profile->nodes);
     hmfree(profile->children);

@@ -33,6 +33,8 @@ struct profile {
         uint32_t value;
     } * children; /* all but the first of each node */
     double totals[2];
+    char *events[2];       /* the profile owns them; NULL for a folded file, which does not say */
+    bool counts_events[2]; /* and not samples */
 };
 
 void profile_init(struct profile *profile);

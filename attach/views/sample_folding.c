@@ -1,6 +1,9 @@
 #include "attach/views/sample_folding.h"
 
+#include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+
+#define EVENT_NAME_MAX 256
 
 static uint32_t name_of(struct folder *folder, const struct frame *frame)
 {
@@ -14,7 +17,7 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
 void folder_add(void *context, const struct sample *sample)
 {
     struct folder *folder = context;
-    if (!sample->is_first_event) {
+    if (!sample->is_main_event) {
         folder->other_events++;
         return;
     }
@@ -29,6 +32,16 @@ void folder_add(void *context, const struct sample *sample)
         folder->frames[depth - i] =
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind };
     profile_add(folder->profile, folder->side, folder->frames, depth + 1, (double)sample->weight);
+}
+
+void folder_label(struct folder *folder, const struct recording *recording)
+{
+    bool is_clock;
+    char *event = recording_event(recording, &is_clock), escaped[EVENT_NAME_MAX + 1];
+    escape_name(escaped, EVENT_NAME_MAX, event, strlen(event), ESCAPE_TEXT);
+    folder->profile->events[folder->side] = must_format("%s", escaped);
+    folder->profile->counts_events[folder->side] = !is_clock;
+    free(event);
 }
 
 void folder_free(struct folder *folder)

@@ -11,7 +11,7 @@ struct folder {
 
     uint64_t without_history; /* samples in generated code that only a map file could name */
     uint64_t unwalked;        /* samples whose callers are only in a copy of the stack */
-    uint64_t other_events;    /* samples that were left out, since they count another event than the first */
+    uint64_t other_events; /* samples that were left out, since they count another event than the main one */
 
     struct profile_frame *frames; /* an stb array, root first */
     uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
@@ -19,4 +19,6 @@ struct folder {
 
 /* A sample_handler, for the named samples of one recording. */
 void folder_add(void *folder, const struct sample *sample);
+/* Names what the folder's side counts. */
+void folder_label(struct folder *folder, const struct recording *recording);
 void folder_free(struct folder *folder);

@@ -86,7 +86,7 @@ Options: *--duration*, *--freq*, *--event*, *--stacks*, *--stack-size*,
 
 ## report
 
-*perf-java report* [*--input* _FILE_] [-- _PERF_REPORT_OPTION_...]
+*perf-java report* [*--input* _FILE_] [*--no-inline*] [-- _PERF_REPORT_OPTION_...]
 
 Run *perf report*, with the recording's names in place.
 
@@ -146,7 +146,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Use the agent even on a JDK with known crashes in its code events.
 
 *-F*, *--freq* _HZ_
-	Samples a second. The default is 999, or 99 above 8 CPUs.
+	Samples a second. The default is 999, or 99 above 8 CPUs; for tracepoints,
+	probes and software events it is every event.
 
 *-h*, *--help*
 	Show the command's options and examples.
@@ -177,6 +178,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--no-agent*
 	Load nothing; use the JVM's own list of its code. JDK 8 has no such list.
+
+*--no-inline*
+	Show each compiled method whole, with what is inlined in it.
 
 *--options* _LIST_
 	Agent options, such as msig,sourcepos or interval=1. See *libperfmap*(7).

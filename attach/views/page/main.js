@@ -16,19 +16,22 @@ const TOOLTIP_GAP = 14;
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** @type {(count: number, unit: string) => string} */
+const formatAmount = (count, unit) => `${formatCount(count)} ${unit}${count === 1 ? "" : "s"}`;
+
 /**
  * @param {Profile} profile
  * @param {Frame} frame
  * @returns {string[]} lines, the name first
  */
-function describe({ names, differential, whole, baseSamples }, { name, total, baseTotal, mix }) {
+function describe({ unit, names, differential, whole, baseSamples }, { name, total, baseTotal, mix }) {
   /** @type {(count: number, scaled: number) => string} */
-  const samples = (count, scaled) => `${formatCount(count)} ${count === 1 ? "sample" : "samples"}, ${formatShare(scaled, whole)}`;
+  const samples = (count, scaled) => `${formatAmount(count, unit)}, ${formatShare(scaled, whole)}`;
   const lines = [names[name]];
   if (differential) {
     const ratio = !baseTotal ? "new" : !total ? "gone" : `×${(total / baseTotal).toFixed(2)}`;
     lines.push(`Before: ${samples(baseTotal * baseSamples / whole, baseTotal)}`, `After: ${samples(total, total)}`,
-      `Change: ${formatChange(total - baseTotal, whole)} of all samples (${ratio})`);
+      `Change: ${formatChange(total - baseTotal, whole)} of all ${unit}s (${ratio})`);
   } else {
     lines.push(samples(total, total));
   }
@@ -292,9 +295,10 @@ function main() {
   source.remove();
   const profile = new Profile(data), { samples, baseSamples } = profile;
   document.title = byId("title").textContent = data.title;
-  byId("summary").textContent = profile.differential
-    ? `${formatCount(baseSamples)} samples before, ${formatCount(samples)} after, compared by share`
-    : `${formatCount(samples)} ${samples === 1 ? "sample" : "samples"}`;
+  const counts = profile.differential
+    ? `${formatAmount(baseSamples, data.unit)} before, ${formatCount(samples)} after, compared by share`
+    : formatAmount(samples, data.unit);
+  byId("summary").textContent = data.event ? `${data.event}: ${counts}` : counts;
   if (profile.whole) new Page(profile).start();
   else byId("empty").hidden = false;
 }

@@ -76,7 +76,8 @@ function methodColumns(profile) {
 
 /** @param {Profile} profile */
 function neighbourColumns(profile) {
-  return columnsOf(profile, "total", profile.differential ? ["Before", "After", "Change"] : ["Samples", "Share"]);
+  const counts = profile.unit === "event" ? "Events" : "Samples";
+  return columnsOf(profile, "total", profile.differential ? ["Before", "After", "Change"] : [counts, "Share"]);
 }
 
 class MethodTable {

@@ -1,8 +1,9 @@
 /*
  * The profile, and the sums that the views show. Nothing here touches the document.
  *
- * html.c writes {title, differential, names, frameless, nodes}. names[0] is "all", the root's name.
- * frameless is the root's self and base self.
+ * html.c writes {title, event, unit, differential, names, frameless, nodes}. names[0] is "all", the root's name.
+ * event is empty if unknown. unit, in the singular, is what "samples" stands for here. frameless is
+ * the root's self and base self.
  * nodes is a flat array of numbers: the count of nodes, root included, and then for each node
  * but the root, in pre-order with siblings sorted by name:
  *
@@ -18,7 +19,10 @@
 "use strict";
 /* exported Profile, forwardRoot, reversedRoot, childrenOf, colourOf, KINDS */
 
-/** @typedef {{title: string, differential: boolean, names: string[], frameless: number[], nodes: number[]}} ProfileData */
+/**
+ * @typedef {{title: string, event: string, unit: string, differential: boolean, names: string[], frameless: number[],
+ *   nodes: number[]}} ProfileData
+ */
 /** @typedef {{name: number, self: number, total: number, baseSelf: number, baseTotal: number, mix: number[]}} Method */
 
 /**
@@ -67,8 +71,9 @@ function colourOf(mix) {
 /** Nodes are numbered in pre-order, so the subtree of a node is the range from it to end[node]. */
 class Profile {
   /** @param {ProfileData} data */
-  constructor({ names, frameless, nodes, differential }) {
+  constructor({ unit, names, frameless, nodes, differential }) {
     const count = nodes[0];
+    this.unit = unit;
     this.names = names;
     this.differential = differential;
     this.count = count;

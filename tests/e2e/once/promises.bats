@@ -33,7 +33,7 @@ samples_by_thread() {
         cp -r "$sample" copy
         LITTER+=("/tmp/perf-$(basename copy/perf.data.java/*.history .history).map")
         "$PERF_JAVA" flame -i copy/perf.data -o out.folded 2>flame.log
-        [ ! -s flame.log ]
+        refute grep -v "the counts are samples of" flame.log
         java_stacks <out.folded | diff - "$sample/java-stacks"
         samples_by_thread <out.folded | diff - "$sample/threads"
         # From version 2, all names are in the recording.

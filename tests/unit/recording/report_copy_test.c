@@ -21,7 +21,8 @@ static const char *names_in_copy(void)
     struct recording *recording = fake_recording_open(), copy;
     struct error err;
     sample_counts_take(recording, 0);
-    ck_assert_int_eq(report_copy_write(recording, open("copy", O_WRONLY | O_CREAT, 0600)), 0);
+    ck_assert_int_eq(
+        report_copy_write(recording, false, open("copy", O_WRONLY | O_CREAT, 0600), &(struct error){ 0 }), 0);
     ck_assert_int_eq(recording_open(&copy, "copy", &err), 0);
     struct symtab *map = best_map_of(recording->histories);
     struct samples *samples = samples_open(&copy);
@@ -56,5 +57,7 @@ TEST(one_map_names_all_of_the_copy_though_code_took_turns_at_an_address)
 TEST(a_copy_that_cannot_be_written_says_so)
 {
     fake_recording_begin();
-    ck_assert_int_eq(report_copy_write(fake_recording_open(), open("/dev/full", O_WRONLY)), -ENOSPC);
+    ck_assert_int_eq(
+        report_copy_write(fake_recording_open(), true, open("/dev/full", O_WRONLY), &(struct error){ 0 }),
+        -ENOSPC);
 }

@@ -21,7 +21,7 @@ public class Oracle {
         {".*sha256_implCompress.*", "digest"},
         {".*itable stub.*", "byInterface"},
         {".*vtable stub.*", "byClass"},
-        {".*slow_subtype_check.*", "test|store"},
+        {".*slow_subtype_check.*", "test|store|run"}, // C1 notes no scope for this call, so inlining hides its caller
     };
 
     public static void main(String[] args) throws Exception {

@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attach/base/waiting.h"
+
 const char *output_remedy(int code)
 {
     return code == -ENOSPC || code == -EDQUOT ? "free some space, or write elsewhere with -o"
+           : code == -EINTR                   ? "start the reader of that FIFO"
            : code == -EPERM || code == -EISDIR
                ? "have its owner or root remove what is there, or write elsewhere with -o"
                : "check the path and its permissions, or write elsewhere with -o";
@@ -18,6 +21,20 @@ static int explain(const struct output_file *out, int rc, struct error *err)
 {
     return rc == 0 ? 0
                    : fail(err, rc, TEXT("cannot write %s: %s", out->path, strerror(-rc)), output_remedy(rc));
+}
+
+/* A FIFO opens once it has a reader, and a plain open would wait for that through any interrupt. */
+static int open_existing(const char *path, bool is_fifo)
+{
+    int fd, rc;
+    uint64_t pause = 0;
+    while ((fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0 && errno == ENXIO && is_fifo)
+        if ((rc = back_off(&pause, -1, NO_DEADLINE)) < 0)
+            return rc;
+    if (fd < 0)
+        return -errno;
+    fcntl(fd, F_SETFL, 0);
+    return fd;
 }
 
 int output_replace(struct output_file *out, const char *path, mode_t mode, struct error *err)
@@ -31,11 +48,15 @@ int output_open(struct output_file *out, const char *path, mode_t mode, struct e
     struct stat status;
     bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     bool is_device = strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0;
-    if (!is_stdout && !is_device && !(stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+    bool is_fifo = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    if (!is_stdout && !is_device && !is_fifo)
         return output_replace(out, path, mode, err);
     *out = (struct output_file){ .path = path, .direct = true };
-    out->file.fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
-    return explain(out, out->file.fd < 0 ? -errno : 0, err);
+    if (!is_stdout)
+        out->file.fd = open_existing(path, is_fifo);
+    else if ((out->file.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
+        out->file.fd = -errno;
+    return explain(out, out->file.fd < 0 ? out->file.fd : 0, err);
 }
 
 int output_finish(struct output_file *out, int rc, struct error *err)

@@ -109,7 +109,7 @@ static void print_shares(const struct sample_counts *counts, const struct record
                     : NULL);
     if (sampling->stacks == STACKS_COPY) {
         print_problem("broken stacks", counts->broken, samples,
-                      "try -XX:+PreserveFramePointer with --stacks fp");
+                      "their older callers could not be proved; the frames shown are right");
         print_problem("truncated stacks", counts->truncated, samples,
                       sampling->stack_size < STACK_COPY_MAX
                           ? "raise --stack-size"

@@ -76,11 +76,16 @@ static void show_progress(uint64_t elapsed, uint64_t size)
             (unsigned long long)(elapsed / SECOND), (double)size / 1e6);
 }
 
+static void say_and_free(char **notes)
+{
+    for (size_t i = 0; i < arrlenu(notes); i++)
+        say("%s", notes[i]);
+    free_strings(notes);
+}
+
 static void say_notes(struct recorder *recorder)
 {
-    for (size_t i = 0; i < arrlenu(recorder->notes); i++)
-        say("%s", recorder->notes[i]);
-    free_strings(recorder->notes);
+    say_and_free(recorder->notes);
     recorder->notes = NULL;
 }
 
@@ -138,10 +143,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     int rc = recording_open(recording, recorder->path, err);
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
-    char **set_aside = NULL;
-    if (map_installer_install(recording, &set_aside, err) < 0)
-        say("%s; `perf-java flame` does without that map", ERROR_SENTENCE(err));
-    map_installer_restore(set_aside);
+    say_and_free(map_installer_leave(recording));
     if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),
              TEXT("%s is good, but without what --jitdump adds", recorder->path));

@@ -1,7 +1,10 @@
 #include "attach/recording/samples.h"
 
+#include <errno.h>
+
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
+#include "attach/base/waiting.h"
 #include "attach/recording/frame_names.h"
 #include "attach/recording/thread_names.h"
 
@@ -209,8 +212,11 @@ int samples_pass_named(struct recording *recording, sample_handler *take, void *
 {
     struct samples *samples = samples_open(recording);
     int rc = samples_name(samples, err);
-    for (const struct sample *sample; rc == 0 && (sample = samples_next(samples));)
+    for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)
         take(context, sample);
+    if (interrupt_signal)
+        rc = fail(err, -EINTR, "interrupted while naming the samples",
+                  TEXT("they are kept: run `perf-java flame -i %s`", recording->path));
     samples_close(samples);
     return rc;
 }

@@ -47,6 +47,6 @@ int samples_name(struct samples *samples, struct error *err);
 /* In the order of the file. NULL at its end. */
 struct sample *samples_next(struct samples *samples);
 
-/* Passes each sample of recording to take, with its frames. */
+/* Passes each sample of recording to take, with its frames. -EINTR after an interrupt. */
 typedef void sample_handler(void *context, const struct sample *sample);
 int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err);

@@ -39,6 +39,13 @@ load ../helpers
     [[ -p out.map && $(cat got) = '1000 10 good' ]]
 }
 
+@test "waiting for a FIFO's reader ends on a signal" {
+    start_idle
+    mkfifo out.map
+    run timeout -k 10 2 "$PERF_JAVA" map -o out.map "$PID"
+    [[ $status = 124 && $output = *"start the reader"* && -p out.map ]]
+}
+
 @test "tidy copes with a million overlapping lines" {
     perl -e 'printf "%x 60 method%d\n", 0x7f0000000000 + $_ * 7919 % 1000000 * 64, $_ for 1 .. 1000000' >in.map
     timeout 20 "$PERF_JAVA" tidy -o out.map in.map

@@ -71,3 +71,25 @@ report_counts() {
         cmp before.map "$MAP"
     done
 }
+
+@test "record leaves alone a map that an agent keeps, to the JVM's end, or that another tool wrote" {
+    start_busy "-agentpath:$AGENT=unfoldall,msig"
+    await grep -qF '::leaf(' "$MAP"
+    run "$PERF_JAVA" record -d 0.3 "$JVM"
+    [[ $status = 0 && $output = *"$MAP is kept by the JVM's agent"* ]]
+    grep -qF '::leaf(' "$MAP"
+    local map=$MAP
+    start_recording
+    kill "$JVM"
+    wait "$PID"
+    grep -qF '::leaf(' "$map"
+
+    start_busy
+    echo '1000 10 foreign' >"$MAP"
+    chmod 644 "$MAP"
+    run "$PERF_JAVA" record -d 0.3 "$JVM"
+    [[ $status = 0 && $output = *"another tool"* && $(cat "$MAP") = '1000 10 foreign' ]]
+    touch -d yesterday "$MAP"
+    "$PERF_JAVA" record -d 0.3 "$JVM"
+    grep -qF Stacks. "$MAP"
+}

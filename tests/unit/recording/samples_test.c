@@ -1,3 +1,4 @@
+#include "attach/base/waiting.h"
 #include "attach/recording/sample_counts.h"
 #include "attach/recording/samples.h"
 #include "tests/unit/fake_recording.h"
@@ -90,4 +91,14 @@ TEST(the_counts_tell_named_broken_lost_and_misnamed_samples_apart)
         .samples = 8, .lost = 5, .generated = 7, .named = 6, .misnamed = 2, .broken = 1, .truncated = 4
     };
     ck_assert_mem_eq(&counts, &expected, sizeof(counts));
+}
+
+TEST(an_interrupt_ends_the_naming)
+{
+    struct error err;
+    fake_recording_begin();
+    fake_sample(1, FAKE_PID, 0x1018);
+    interrupt_signal = SIGTERM;
+    ck_assert_int_eq(samples_pass_named(fake_recording_open(), NULL, NULL, &err), -EINTR);
+    ck_assert_ptr_nonnull(strstr(err.remedy, "flame -i"));
 }

@@ -21,7 +21,8 @@ public class Oracle {
         {".*sha256_implCompress.*", "digest"},
         {".*itable stub.*", "byInterface"},
         {".*vtable stub.*", "byClass"},
-        {".*slow_subtype_check.*", "test|store|run"}, // C1 notes no scope for this call, so inlining hides its caller
+        // C1 notes no scope for this call, so inlining can hide its caller.
+        {".*slow_subtype_check.*", System.getenv("INLINES") == null ? "test|store" : "test|store|run"},
     };
 
     public static void main(String[] args) throws Exception {

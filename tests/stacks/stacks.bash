@@ -33,7 +33,7 @@ judge_hazards() {
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" -Xint
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${APART[@]}" -XX:TieredStopAtLevel=1
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${APART[@]}" -XX:-TieredCompilation
-    sample_and_judge "$1" Hazards "${HAZARDS[@]}" -XX:+PreserveFramePointer
+    INLINES=1 sample_and_judge "$1" Hazards "${HAZARDS[@]}" -XX:+PreserveFramePointer
 }
 
 # assert_verdict LEAST_SAMPLES MOST_WRONG: and under 0.5% are broken.

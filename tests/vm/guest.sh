@@ -35,7 +35,7 @@ count() {
 # flame_is_whole RUNNER OPTION...
 flame_is_whole() {
     rm -rf out.folded perf.data*
-    "$1" /test/perf-java flame -d 5 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
+    "$1" /test/perf-java flame -d 10 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
     # A new thread is called java too until it names itself, and has no Java frames by then.
     whole=$(count '^java;.*call_helper;call_stub;Pool\.main') all=$(count '^java;(\[broken|\[truncated|(.*;)?Pool\.)')
     echo "whole: $whole of $all"

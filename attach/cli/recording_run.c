@@ -10,9 +10,9 @@
 #include "attach/cli/console.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/target.h"
+#include "attach/export/jitdump.h"
+#include "attach/export/map_installer.h"
 #include "attach/process/process.h"
-#include "attach/recording/jitdump.h"
-#include "attach/recording/map_installer.h"
 #include "attach/sampling/allowance.h"
 #include "attach/sampling/perf_command.h"
 

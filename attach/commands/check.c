@@ -13,7 +13,7 @@
 #include "attach/hotspot/settings.h"
 #include "attach/perf/program.h"
 #include "attach/process/elf_file.h"
-#include "attach/sampling/clock_events.h"
+#include "attach/sampling/ring_events.h"
 #include "attach/symbols/kernel.h"
 #include "attach/unwind/walk.h"
 
@@ -146,11 +146,11 @@ static void check_sampling(struct checkup *checkup)
     const struct sampling sampling = { .stacks = walk_own_machine() ? STACKS_COPY : STACKS_FP,
                                        .stack_size = STACK_COPY_MAX };
     struct source_facts facts = { 0 };
-    struct clock_events events;
+    struct ring_events events;
     struct error err;
     int rc =
-        clock_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, &facts, &err);
-    clock_events_close(&events);
+        ring_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, &facts, &err);
+    ring_events_close(&events);
     if (rc < 0)
         report_error(checkup, "sampling", ERROR, &err);
     else

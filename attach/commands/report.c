@@ -7,9 +7,9 @@
 #include "attach/cli/console.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/recording_run.h"
+#include "attach/export/map_installer.h"
+#include "attach/export/report_copy.h"
 #include "attach/perf/program.h"
-#include "attach/recording/map_installer.h"
-#include "attach/recording/report_copy.h"
 #include "attach/recording/sample_counts.h"
 
 /* Returns perf's status. */

@@ -3,5 +3,5 @@
 int source_start(struct source **source, const struct source_setup *setup, struct error *err)
 {
     bool needs_perf = setup->sampling->event || setup->sampling->perf_options[0];
-    return (needs_perf ? perf_source_start : clock_source_start)(source, setup, err);
+    return (needs_perf ? perf_source_start : ring_source_start)(source, setup, err);
 }

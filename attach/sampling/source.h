@@ -59,5 +59,5 @@ struct source {
 int source_start(struct source **source, const struct source_setup *setup, struct error *err);
 
 /* For the sources. */
-int clock_source_start(struct source **source, const struct source_setup *setup, struct error *err);
+int ring_source_start(struct source **source, const struct source_setup *setup, struct error *err);
 int perf_source_start(struct source **source, const struct source_setup *setup, struct error *err);

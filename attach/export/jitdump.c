@@ -1,4 +1,4 @@
-#include "attach/recording/jitdump.h"
+#include "attach/export/jitdump.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
+#include "attach/export/report_copy.h"
 #include "attach/history/best_map.h"
-#include "attach/recording/report_copy.h"
 #include "attach/recording/sample_counts.h"
 #include "attach/recording/samples.h"
 #include "tests/unit/fake_recording.h"

@@ -1,4 +1,4 @@
-#include "attach/recording/map_installer.h"
+#include "attach/export/map_installer.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "attach/base/files.h"
-#include "attach/recording/jitdump.h"
+#include "attach/export/jitdump.h"
 #include "attach/recording/sample_counts.h"
 #include "tests/unit/fake_recording.h"
 #include "tests/unit/support.h"

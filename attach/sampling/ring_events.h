@@ -8,7 +8,7 @@
 #include "attach/sampling/allowance.h"
 #include "attach/sampling/process_filter.h"
 
-struct clock_events {
+struct ring_events {
     struct perf_event_attr attr;
     struct rings rings;
     struct process_filter filter;
@@ -18,8 +18,8 @@ struct clock_events {
     bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */
 };
 
-/* The events start disabled. Call clock_events_close in any case. */
-int clock_events_open(struct clock_events *events, const struct process *process,
-                      const struct source_setup *setup, struct source_facts *facts, struct error *err);
-void clock_events_enable(const struct clock_events *events);
-void clock_events_close(struct clock_events *events);
+/* The events start disabled. Call ring_events_close in any case. */
+int ring_events_open(struct ring_events *events, const struct process *process,
+                     const struct source_setup *setup, struct source_facts *facts, struct error *err);
+void ring_events_enable(const struct ring_events *events);
+void ring_events_close(struct ring_events *events);

@@ -1,11 +1,11 @@
-#include "attach/recording/report_copy.h"
+#include "attach/export/report_copy.h"
 
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/export/jitdump.h"
 #include "attach/history/best_map.h"
 #include "attach/recording/invented_range.h"
-#include "attach/recording/jitdump.h"
 #include "attach/recording/samples.h"
 
 #define UNKNOWN_ALIAS ALIAS_START

@@ -1,4 +1,4 @@
-#include "attach/sampling/clock_events.h"
+#include "attach/sampling/ring_events.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -32,7 +32,7 @@ static struct perf_event_attr following_threads(struct perf_event_attr attr)
 }
 
 /* pid is -1 for all, and then the filter is set before the event can run. */
-static int open_on_each_cpu(struct clock_events *events, const struct perf_event_attr *attr, pid_t pid)
+static int open_on_each_cpu(struct ring_events *events, const struct perf_event_attr *attr, pid_t pid)
 {
     for (size_t i = 0; i < arrlenu(events->rings.each); i++) {
         const struct ring *ring = &events->rings.each[i];
@@ -47,7 +47,7 @@ static int open_on_each_cpu(struct clock_events *events, const struct perf_event
     return 0;
 }
 
-static void close_events(struct clock_events *events)
+static void close_events(struct ring_events *events)
 {
     for (size_t i = 0; i < arrlenu(events->fds); i++)
         close(events->fds[i]);
@@ -56,7 +56,7 @@ static void close_events(struct clock_events *events)
 }
 
 /* A launched command is still one thread, so an event that follows it and its descendants costs little. */
-static int open_per_cpu(struct clock_events *events, const struct process *process, bool is_launch)
+static int open_per_cpu(struct ring_events *events, const struct process *process, bool is_launch)
 {
     struct perf_event_attr attr = events->attr, follower = following_threads(perf_dummy_attr());
     attr.exclude_idle = 1;
@@ -66,7 +66,7 @@ static int open_per_cpu(struct clock_events *events, const struct process *proce
     return rc == 0 && is_launch ? open_on_each_cpu(events, &follower, process->status.pid) : rc;
 }
 
-static int open_per_thread(struct clock_events *events, const struct process *process,
+static int open_per_thread(struct ring_events *events, const struct process *process,
                            const struct source_setup *setup, struct source_facts *facts)
 {
     events->attr = following_threads(events->attr);
@@ -87,10 +87,10 @@ static int open_per_thread(struct clock_events *events, const struct process *pr
     return opened > 0 ? 0 : room == 0 ? -EMFILE : -ESRCH;
 }
 
-int clock_events_open(struct clock_events *events, const struct process *process,
-                      const struct source_setup *setup, struct source_facts *facts, struct error *err)
+int ring_events_open(struct ring_events *events, const struct process *process,
+                     const struct source_setup *setup, struct source_facts *facts, struct error *err)
 {
-    *events = (struct clock_events){ .filter = { -1, -1, -1 } };
+    *events = (struct ring_events){ .filter = { -1, -1, -1 } };
     int rc = allowance_check(process, &facts->without_kernel, err);
     if (rc == 0)
         rc = allowance_open_rings(&events->rings, setup->sampling,
@@ -117,13 +117,13 @@ int clock_events_open(struct clock_events *events, const struct process *process
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 
-void clock_events_enable(const struct clock_events *events)
+void ring_events_enable(const struct ring_events *events)
 {
     for (size_t i = 0; i < arrlenu(events->fds); i++)
         ioctl(events->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void clock_events_close(struct clock_events *events)
+void ring_events_close(struct ring_events *events)
 {
     close_events(events);
     rings_close(&events->rings);

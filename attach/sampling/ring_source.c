@@ -4,8 +4,8 @@
 #include "attach/perf/features.h"
 #include "attach/perf/record_parser.h"
 #include "attach/process/own_limits.h"
-#include "attach/sampling/clock_events.h"
 #include "attach/sampling/proc_records.h"
+#include "attach/sampling/ring_events.h"
 
 /* A stack must be walked while the code and the classes in it still exist. */
 #define DRAIN_INTERVAL (40 * MILLISECOND)
@@ -28,11 +28,11 @@ struct known_thread {
     uint64_t first_seen, checked;
 };
 
-struct clock_source {
+struct ring_source {
     struct source source;
     struct perf_header header;
     struct process process;
-    struct clock_events events;
+    struct ring_events events;
     struct proc_records records;
     bool has_begun;
     uint64_t stopped;       /* 0 until then */
@@ -44,7 +44,7 @@ struct clock_source {
     } * threads;
 };
 
-static void update_thread_name(struct clock_source *clock, pid_t tid)
+static void update_thread_name(struct ring_source *clock, pid_t tid)
 {
     if (hmlen(clock->threads) >= THREAD_NAMES_MAX)
         hmfree(clock->threads);
@@ -65,7 +65,7 @@ static void update_thread_name(struct clock_source *clock, pid_t tid)
     }
 }
 
-static void report_changes(struct clock_source *clock, const struct perf_event_header *record)
+static void report_changes(struct ring_source *clock, const struct perf_event_header *record)
 {
     const struct ring_sample *sample = (const struct ring_sample *)record;
     if (record->type != PERF_RECORD_SAMPLE)
@@ -81,7 +81,7 @@ static void report_changes(struct clock_source *clock, const struct perf_event_h
     clock->passed = sample->time;
 }
 
-static void follow_processes(struct clock_source *clock, const struct perf_event_header *record)
+static void follow_processes(struct ring_source *clock, const struct perf_event_header *record)
 {
     const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK),
                            *end = perf_parse_task(record, PERF_RECORD_EXIT);
@@ -93,7 +93,7 @@ static void follow_processes(struct clock_source *clock, const struct perf_event
 
 static void take_record(void *context, const struct perf_event_header *record)
 {
-    struct clock_source *clock = context;
+    struct ring_source *clock = context;
     if (!clock->events.reports_changes)
         report_changes(clock, record);
     else if (clock->events.is_per_cpu)
@@ -101,7 +101,7 @@ static void take_record(void *context, const struct perf_event_header *record)
     clock->records.take(clock->records.context, record, record->size);
 }
 
-static void report_beginning(struct clock_source *clock)
+static void report_beginning(struct ring_source *clock)
 {
     struct thread leader;
     proc_records_kernel(&clock->records);
@@ -116,7 +116,7 @@ static void report_beginning(struct clock_source *clock)
 
 static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
 {
-    struct clock_source *clock = (struct clock_source *)source;
+    struct ring_source *clock = (struct ring_source *)source;
     (void)err;
     clock->records.take = take;
     clock->records.context = context;
@@ -130,13 +130,13 @@ static int pass_on(struct source *source, source_record_handler *take, void *con
 /* The events run on until they are closed: turning each off would interrupt its thread's CPU once more. */
 static void stop(struct source *source)
 {
-    ((struct clock_source *)source)->stopped = sample_clock_now();
+    ((struct ring_source *)source)->stopped = sample_clock_now();
 }
 
 static void close_source(struct source *source)
 {
-    struct clock_source *clock = (struct clock_source *)source;
-    clock_events_close(&clock->events);
+    struct ring_source *clock = (struct ring_source *)source;
+    ring_events_close(&clock->events);
     proc_records_free(&clock->records);
     perf_header_free(&clock->header);
     process_close(&clock->process);
@@ -145,28 +145,28 @@ static void close_source(struct source *source)
     free(clock);
 }
 
-int clock_source_start(struct source **source, const struct source_setup *setup, struct error *err)
+int ring_source_start(struct source **source, const struct source_setup *setup, struct error *err)
 {
-    struct clock_source *clock = must_calloc(1, sizeof(*clock));
+    struct ring_source *clock = must_calloc(1, sizeof(*clock));
     clock->source =
         (struct source){ &clock->header, .pass_on = pass_on, .stop = stop, .close = close_source };
     clock->records.process = &clock->process;
     clock->events.filter = (struct process_filter){ -1, -1, -1 };
     int rc = process_open(&clock->process, setup->pid, err);
     if (rc == 0)
-        rc = clock_events_open(&clock->events, &clock->process, setup, &clock->source.facts, err);
+        rc = ring_events_open(&clock->events, &clock->process, setup, &clock->source.facts, err);
     if (rc < 0) {
         close_source(&clock->source);
         return rc;
     }
-    const struct clock_events *events = &clock->events;
+    const struct ring_events *events = &clock->events;
     perf_header_add_event(&clock->header, (const char *)&events->attr, events->attr.size, NULL, 0);
     perf_features_describe(&clock->header, events->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock");
     for (size_t i = 0; i < arrlenu(events->rings.each); i++)
         arrput(clock->source.fds, ((struct pollfd){ events->rings.each[i].fd, POLLIN }));
     clock->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL : DRAIN_INTERVAL;
     own_priority_raise();
-    clock_events_enable(events);
+    ring_events_enable(events);
     *source = &clock->source;
     return 0;
 }

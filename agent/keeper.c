@@ -21,6 +21,8 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t orders_changed;
 static bool has_condition, has_thread, configured, standing;
 static struct options orders;
+static struct style borrowed_style;
+static bool is_lent;
 static uint64_t written_changes;
 static int reported_error;
 static _Atomic uint64_t current_interval_ms;
@@ -48,7 +50,10 @@ static int write_map(const struct options *options, struct wire_status *status)
 static void write_unasked(void)
 {
     struct wire_status status;
-    int rc = write_map(&orders, &status);
+    struct options options = orders;
+    if (is_lent)
+        options.style = borrowed_style;
+    int rc = write_map(&options, &status);
     if (rc < 0 && rc != reported_error)
         guest_complain(status.message);
     reported_error = rc;
@@ -102,12 +107,14 @@ int keeper_configure(const struct options *options, bool at_exit)
     pthread_mutex_lock(&turn);
     if (options->interval_ms >= 0 || !standing) {
         orders = *options;
+        is_lent = false;
         standing = at_exit || options->interval_ms > 0;
         written_changes = UINT64_MAX;
         rc = set_interval(options->interval_ms > 0 ? options->interval_ms : 0);
     } else if (strcmp(options->file, orders.file) == 0) {
         /* Otherwise the next interval would undo what the user has just asked for. */
-        orders.style = options->style;
+        is_lent = options->borrows;
+        *(is_lent ? &borrowed_style : &orders.style) = options->style;
     }
     configured = true;
     pthread_mutex_unlock(&turn);
@@ -134,6 +141,17 @@ void keeper_write_configured(void)
     pthread_mutex_unlock(&turn);
 }
 
+void keeper_take_back(void)
+{
+    if (!guest_lock_within(&turn, PATIENCE))
+        return;
+    bool was_lent = is_lent && standing;
+    is_lent = false;
+    if (was_lent)
+        write_unasked();
+    pthread_mutex_unlock(&turn);
+}
+
 static void cancel_orders(void)
 {
     configured = standing = false;
@@ -144,6 +162,7 @@ void keeper_exit(void)
 {
     if (!guest_lock_within(&turn, PATIENCE))
         return;
+    is_lent = false;
     if (standing)
         write_unasked();
     cancel_orders();

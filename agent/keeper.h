@@ -19,6 +19,9 @@ int keeper_write(const struct options *options, struct wire_status *status);
 /* Writes the map that was last configured, for a data dump request. */
 void keeper_write_configured(void);
 
+/* Writes a map that was borrowed in the style of the orders again. */
+void keeper_take_back(void);
+
 /* Writes the last map, if one is due, and stops. Does not wait long for a write that hangs. */
 void keeper_exit(void);
 void keeper_stop(void);

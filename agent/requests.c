@@ -124,7 +124,9 @@ static int serve(struct request *request)
         return refuse_events(request, -ESHUTDOWN);
     if (action == ACTION_STOP)
         stop();
-    if (action == ACTION_STOP || action == ACTION_STATUS)
+    if (action == ACTION_GIVE_BACK)
+        keeper_take_back();
+    if (action != ACTION_MAP && action != ACTION_HISTORY)
         return 0;
     if (request->options.safe_builds_only && vm_has_known_crashes())
         return refuse(request, -EPERM, KNOWN_CRASH, KNOWN_CRASH_REMEDY);

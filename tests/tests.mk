@@ -35,7 +35,7 @@ $(BUILD)/tests/lib%.so: tests/e2e/fixtures/%.c | toolchain
 
 $(BUILD)/tests/classes/built: $(wildcard tests/java/*.java) | toolchain
 	@mkdir -p $(@D)
-	$(call show,JAVAC)'$(JDK)/bin/javac' -nowarn -Xlint:-options -source 8 -target 8 -d $(@D) $^
+	$(call show,JAVAC)'$(JDK)/bin/javac' -nowarn -XDignore.symbol.file -Xlint:-options -source 8 -target 8 -d $(@D) $^
 	@touch $@
 
 # The agent as another version would be: the same code under another build id.

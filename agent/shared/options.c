@@ -86,6 +86,8 @@ static bool apply_flag(struct options *options, const char *name)
         { "status", .action = ACTION_STATUS },
         { "stop", .action = ACTION_STOP },
         { "history", .action = ACTION_HISTORY },
+        { "borrow", .flag = &options->borrows },
+        { "giveback", .action = ACTION_GIVE_BACK },
         { "withcode", .flag = &options->with_code },
         { "safebuilds", .flag = &options->safe_builds_only },
     };

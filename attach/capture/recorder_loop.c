@@ -7,6 +7,7 @@
 #include "attach/base/output_file.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/stack_rewriter.h"
+#include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
 #include "attach/recording/storage.h"
 
@@ -230,10 +231,18 @@ static void finish_samples(struct loop *loop)
     recorder->facts.samples = rewriter->samples;
     recorder->facts.throttled = rewriter->throttled;
     recorder->facts.is_clock = perf_is_clock(&loop->source->header->events[0].attr);
+    recorder->facts.has_frequency = loop->source->header->events[0].attr.freq;
     if (rewriter->precise)
         arrput(recorder->notes,
                must_format(
                    "the stacks of a precise event cannot be walked; leave out its :p, or use --stacks fp"));
+    size_t count;
+    const char *unread = native_code_find_unread(&rewriter->native, &count);
+    if (unread)
+        arrput(recorder->notes,
+               must_format("warning: %s%s cannot be read as it was loaded, so its frames have no "
+                           "names; " DELETED_FILE_REMEDY,
+                           unread, count > 1 ? TEXT(" (one of %zu such files)", count) : ""));
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
             native_code_cache_files(&rewriter->native, recorder->jvms[i]->jvm.pid);

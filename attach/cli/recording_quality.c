@@ -59,6 +59,16 @@ static void explain_cpu_gap(const struct sample_counts *counts, const struct rec
             "holds the CPU");
 }
 
+static void print_event(const struct sample_counts *counts, const struct recording *recording)
+{
+    bool is_clock;
+    char *event = recording_event(recording, &is_clock), *shown = printable(event);
+    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", is_clock ? "samples" : "events", counts->weight, "",
+            shown);
+    free(shown);
+    free(event);
+}
+
 static void print_cpu_time(const struct recording_facts *facts)
 {
     uint64_t used = total(facts->cpu.used);
@@ -119,17 +129,21 @@ static void print_shares(const struct sample_counts *counts, const struct record
         print_problem("cut by max depth", counts->too_deep, samples,
                       "use --stacks copy, or raise kernel.perf_event_max_stack");
     }
+    const char *fewer = recorder->facts.has_frequency
+                            ? "lower -F or --stack-size"
+                            : "lower --stack-size, or take fewer events with `-- -c 10`";
     print_share("lost by perf", counts->lost, samples + counts->lost,
                 !counts->lost                            ? NULL
-                : recorder->facts.source.has_small_rings ? LOCKING_REMEDY "; or lower -F or --stack-size"
-                                                         : "lower -F or --stack-size");
+                : recorder->facts.source.has_small_rings ? TEXT(LOCKING_REMEDY "; or %s", fewer)
+                                                         : fewer);
     print_share("misnamed by a map", counts->misnamed, samples,
                 !counts->misnamed || is_exact
                     ? NULL
                     : "plain perf shows these wrong: use `perf-java report` or `flame`, or --jitdump");
 }
 
-void quality_print(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
+void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
+                   const struct recording *recording, bool is_exact)
 {
     const struct recording_facts *facts = &recorder->facts;
     if (facts->is_discarded)
@@ -137,8 +151,10 @@ void quality_print(const struct sample_counts *counts, const struct recorder *re
     else
         say("%" PRIu64 " samples in %s%s", counts->samples, recorder->path,
             counts->samples ? "" : why_empty(facts));
-    if (counts->samples > 0)
+    if (counts->samples > 0) {
+        print_event(counts, recording);
         print_shares(counts, recorder, is_exact);
+    }
     say_what_was_not_seen(counts, facts);
 }
 
@@ -165,4 +181,15 @@ void quality_warn_of_damage(const struct recording *recording)
                 history->ended > history->head.began ? (double)(history->ended - history->head.began) / 1e9
                                                      : 0);
     }
+}
+
+void quality_warn_of_nameless(const struct recording *recording)
+{
+    size_t count = arrlenu(recording->nameless);
+    if (count > 0)
+        say("warning: %s%s has no names, since the one that ran is not provably here; open %s where it was "
+            "made, or "
+            "record again with `perf-java record`, which stores all names",
+            recording->nameless[0], count > 1 ? TEXT(" (one of %zu such files)", count) : "",
+            recording->path);
 }

@@ -4,8 +4,12 @@
 #include "attach/capture/recorder.h"
 #include "attach/recording/sample_counts.h"
 
-/* is_exact: stock perf names it correctly. */
-void quality_print(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact);
+/* recording is NULL if it was discarded. is_exact: stock perf names it correctly. */
+void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
+                   const struct recording *recording, bool is_exact);
 
 /* Says nothing about a recording that is whole. */
 void quality_warn_of_damage(const struct recording *recording);
+
+/* Once its samples have been named. */
+void quality_warn_of_nameless(const struct recording *recording);

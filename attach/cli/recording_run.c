@@ -149,7 +149,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
              TEXT("%s is good, but without what --jitdump adds", recorder->path));
     recording_prune(recording);
     quality_warn_of_damage(recording);
-    quality_print(&counts, recorder, recorder->jitdump && rc == 0);
+    quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0);
     return rc;
 }
 
@@ -175,7 +175,7 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
     say_notes(&recorder);
     recorder_close(&recorder);
     if (rc == 0 && recorder.facts.is_discarded)
-        quality_print(&(struct sample_counts){ 0 }, &recorder, false);
+        quality_print(&(struct sample_counts){ 0 }, &recorder, NULL, false);
     if (rc == 0 && !recorder.facts.is_discarded) {
         struct recording recording;
         rc = conclude_recording(run, &recorder, &recording, &err);

@@ -148,8 +148,8 @@ static void check_sampling(struct checkup *checkup)
     struct source_facts facts = { 0 };
     struct ring_events events;
     struct error err;
-    int rc =
-        ring_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, &facts, &err);
+    int rc = ring_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, NULL,
+                              &facts, &err);
     ring_events_close(&events);
     if (rc < 0)
         report_error(checkup, "sampling", ERROR, &err);

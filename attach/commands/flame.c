@@ -43,6 +43,7 @@ static int read_recording(struct profile *profile, enum side side, const char *p
         quality_warn_of_damage(&recording);
         folder_label(&folder, &recording);
         rc = samples_pass_named(&recording, folder_add, &folder, err);
+        quality_warn_of_nameless(&recording);
     }
     end_folding(&folder, path);
     recording_close(&recording);

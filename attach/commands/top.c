@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "agent/shared/options.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
@@ -12,7 +13,7 @@
 #include "attach/cli/map_options.h"
 #include "attach/cli/target.h"
 #include "attach/cli/terminal.h"
-#include "attach/maps/map_publisher.h"
+#include "attach/maps/map_owner.h"
 #include "attach/perf/program.h"
 
 #define DEFAULT_REFRESH (5 * SECOND)
@@ -104,20 +105,41 @@ static int supervise(struct top *top, uint64_t refresh, struct error *err)
     return status;
 }
 
+static struct map_request request_of(const struct arguments *arguments)
+{
+    struct map_request request = map_options_request(arguments);
+    struct options options;
+    char problem[OPTIONS_ERROR_MAX];
+    options_parse(request.options, &options, problem);
+    bool is_whole = arguments->values[OPTION_NO_INLINE], has_style = options.style.unfold != UNFOLD_NONE;
+    if (is_whole && arguments->values[OPTION_INLINE])
+        misuse(arguments, "give either --inline or --no-inline, not both");
+    char *list = must_format("%s,borrow%s", request.options, is_whole || has_style ? "" : ",unfoldsimple");
+    free((char *)request.options);
+    request.options = list;
+    return request;
+}
+
 static int run(struct arguments *arguments)
 {
-    struct top top = { .arguments = arguments, .request = map_options_request(arguments) };
+    struct top top = { .arguments = arguments, .request = request_of(arguments) };
     uint64_t refresh = argument_duration(arguments, OPTION_REFRESH, DEFAULT_REFRESH);
     struct map_result result;
-    struct error err;
+    struct error err, late;
     target_open(arguments, &top.jvm);
+    struct map_loan loan = map_borrow(&top.jvm);
     int rc = renew_map(&top, &result, &err);
+    loan.is_kept_by_agent &= rc >= 0;
     if (rc >= 0) {
         map_options_warn(&top.jvm, &result);
         terminal_open(&top.terminal);
         rc = supervise(&top, refresh, &err);
         terminal_close(&top.terminal);
     }
+    interrupt_signal = 0;
+    target_renew(arguments, &top.jvm);
+    if (map_give_back(&top.jvm, &loan, &late) < 0)
+        say("warning: %s", ERROR_SENTENCE(&late));
     jvm_close(&top.jvm);
     free((char *)top.request.options);
     return rc < 0 ? conclude(rc, &err) : rc;
@@ -127,9 +149,9 @@ const struct command top_command = {
     .name = "top",
     .run = run,
     .summary = "Run perf top, with names that stay current",
-    .usage = "[--refresh SECONDS] [--inline] TARGET [-- PERF_TOP_OPTION...]",
+    .usage = "[--refresh SECONDS] [--inline | --no-inline] TARGET [-- PERF_TOP_OPTION...]",
     .examples = "perf-java top 1234\nperf-java top --refresh 30 app.jar -- --stdio -F 999",
-    .options = TAKES_TARGET | TAKES_MAP_STYLE | TAKES(OPTION_REFRESH),
+    .options = TAKES_TARGET | TAKES_MAP_STYLE | TAKES(OPTION_NO_INLINE) | TAKES(OPTION_REFRESH),
     .operands_max = 1,
     .takes_rest = true,
 };

@@ -10,6 +10,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/base/output_file.h"
 #include "attach/perf/program.h"
 #include "attach/perf/writer.h"
 #include "attach/process/elf_file.h"
@@ -39,9 +40,17 @@ struct jitdump_line {
 _Static_assert(sizeof(struct jitdump_header) == 40 && sizeof(struct jitdump_load) == 40,
                "as perf reads them");
 
-char *jitdump_directory(const char *recording_path)
+static char *jitdump_directory(const char *recording_path)
 {
     return must_format("%s.java/jit", recording_path);
+}
+
+bool jitdump_exists(const char *recording_path)
+{
+    char *directory = jitdump_directory(recording_path);
+    bool exists = access(directory, F_OK) == 0;
+    free(directory);
+    return exists;
 }
 
 static void put_record(FILE *file, uint32_t id, uint64_t time, char *body)
@@ -114,8 +123,8 @@ int jitdump_write(const struct recording *recording, const char *path)
     return fclose(file) != 0 || failed ? -errno : 0;
 }
 
-/* perf finds a dump by a mapping of it. The mapping is given our own pid: with the JVM's, perf would look for
- * the dump inside that JVM's container. */
+/* perf finds a dump by a mapping of it. That is given our own pid: with the JVM's, perf would look for the
+ * dump inside that JVM's container. */
 static void add_marker(struct perf_writer *writer, const char *dump)
 {
     struct {
@@ -131,13 +140,26 @@ static void add_marker(struct perf_writer *writer, const char *dump)
     perf_writer_add(writer, &marker, marker.header.size);
 }
 
+static int open_copy(struct perf_writer *writer, const char *path, const struct perf_header *header)
+{
+    *writer = (struct perf_writer){ open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), header };
+    return writer->fd < 0 ? -errno : 0;
+}
+
+static int close_copy(struct perf_writer *writer)
+{
+    int rc = perf_writer_finish(writer);
+    close(writer->fd);
+    return rc;
+}
+
 /* The code cache's own mappings are left out: each time that it grew, they would cover the ELF files. */
 static int write_marked_copy(struct recording *recording, const char *path, const char *dump)
 {
-    struct perf_writer writer = { .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                                  .header = &recording->perf.header };
-    if (writer.fd < 0)
-        return -errno;
+    struct perf_writer writer;
+    int rc = open_copy(&writer, path, &recording->perf.header);
+    if (rc < 0)
+        return rc;
     add_marker(&writer, dump);
     perf_reader_rewind(&recording->perf);
     struct perf_mapping mapping;
@@ -145,9 +167,32 @@ static int write_marked_copy(struct recording *recording, const char *path, cons
         if (!perf_parse_mapping(record, &mapping) || !mapping.generated ||
             !recording_has_history(recording, mapping.pid))
             perf_writer_add(&writer, record, recording->perf.record_size);
-    int rc = perf_writer_finish(&writer);
-    close(writer.fd);
-    return rc;
+    return close_copy(&writer);
+}
+
+/* A newer perf maps the files into the marker's process. Their names have the right one. */
+static int write_with_owners(const char *injected, const char *path, struct error *err)
+{
+    static uint64_t buffer[PERF_RECORD_SIZE_MAX / 8];
+    struct perf_event_header *altered = (struct perf_event_header *)buffer;
+    struct perf_reader reader;
+    struct perf_writer writer;
+    int rc = perf_reader_open(&reader, open(injected, O_RDONLY | O_CLOEXEC), injected, err);
+    if (rc == 0 && (rc = open_copy(&writer, path, &reader.header)) == 0) {
+        struct perf_mapping mapping;
+        for (const struct perf_event_header *record; (record = perf_reader_next(&reader));) {
+            const char *name =
+                perf_parse_mapping(record, &mapping) ? strstr(mapping.path, JITTED_PREFIX) : NULL;
+            mapping.pid = name ? (pid_t)strtol(name + strlen(JITTED_PREFIX), NULL, 10) : 0;
+            if (name && perf_alter_mapping(record, &mapping, altered))
+                perf_writer_add(&writer, altered, altered->size);
+            else
+                perf_writer_add(&writer, record, reader.record_size);
+        }
+        rc = close_copy(&writer);
+    }
+    perf_reader_close(&reader);
+    return rc < 0 ? fail(err, rc, TEXT("cannot write %s: %s", path, strerror(-rc)), output_remedy(rc)) : 0;
 }
 
 static int inject_in(struct recording *recording, const char *directory, struct error *err)
@@ -163,7 +208,7 @@ static int inject_in(struct recording *recording, const char *directory, struct 
         fail(err, rc, TEXT("cannot write in %s: %s", directory, strerror(-rc)), NULL);
     else if (perf_capture(words, &output, err) != 0)
         rc = -EIO;
-    else if (rename(injected, recording->path) < 0)
+    else if ((rc = write_with_owners(injected, marked, err)) == 0 && rename(marked, recording->path) < 0)
         rc = fail_errno(err, "replace %s", recording->path);
     for (char **path = (char *[]){ dump, marked, injected, NULL }; *path; path++) {
         unlink(*path);

@@ -3,8 +3,11 @@
 
 #include "attach/recording/recording.h"
 
-/* Where they go. The caller frees it. */
-char *jitdump_directory(const char *recording_path);
+/* In the path of each such file. The pid follows. */
+#define JITTED_PREFIX ".java/jit/jitted-"
+
+/* Whether the recording at this path has such files. */
+bool jitdump_exists(const char *recording_path);
 
 /* For these two, the samples have been counted, and the histories hold machine code. */
 

@@ -1,9 +1,9 @@
-/* Copies a recording so that plain maps name all of it correctly. Where code shared its addresses with other
- * code, the copy has it at addresses of its own, which are added to the histories' best maps. */
+/* Copies a recording so that perf gives its frames the names that `flame` does. The copy's mappings lead to
+ * the stand-ins, and its samples have their addresses. */
 #pragma once
 
-#include "attach/recording/recording.h"
+#include "attach/export/stand_ins.h"
 
-/* The samples have been counted. fd is an empty file. with_inlined gives each Java method, inlined or not,
- * one address for all its frames. */
-int report_copy_write(struct recording *recording, bool with_inlined, int fd, struct error *err);
+/* fd is an empty file. with_inlined makes a frame of each Java method, inlined or not; otherwise code keeps
+ * its addresses where it can. Writes the stand-ins too. -EINTR after an interrupt. */
+int report_copy_write(struct stand_ins *stand_ins, bool with_inlined, int fd, struct error *err);

@@ -76,7 +76,8 @@ static void add_load(struct parser *parser, const struct wire_load *load, uint64
     struct code code = { load, load->start, load->size, note_event(parser, time), UINT64_MAX };
     code.earliest = parser->backlog_start > WAKE_UP_TIME ? parser->backlog_start - WAKE_UP_TIME : 0;
     if (load->kind == CODE_STUB) {
-        (void)hmdel(parser->latest, code.start);
+        if (parser->latest)
+            (void)hmdel(parser->latest, code.start);
         add_stub(parser, code);
         return;
     }

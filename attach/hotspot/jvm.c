@@ -82,8 +82,9 @@ static int open_files(struct jvm *jvm)
     jvm->tmp = files_locate(jvm->root, "/tmp");
     const struct mapped_file *file = &jvm->signs.hsperfdata;
     if (file->start)
-        files_read(mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path),
-                   HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
+        files_read(
+            mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path, 0),
+            HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
     return 0;
 }
 
@@ -186,7 +187,7 @@ void jvm_unlock(struct jvm *jvm)
 int jvm_open_libjvm(const struct jvm *jvm)
 {
     const struct mapped_file *file = &jvm->signs.libjvm;
-    return mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path);
+    return mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path, 0);
 }
 
 struct vm_structs *jvm_structs(struct jvm *jvm)

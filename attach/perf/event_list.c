@@ -1,13 +1,17 @@
 #include "attach/perf/event_list.h"
 
+#include <stdbool.h>
+
 #include "attach/base/collections.h"
+#include "attach/base/error.h"
 
 #define MODIFIERS "ukhIGHpPSDWebRX"
 #define GROUPING ",{}"
 
 struct event {
     size_t size, name_size; /* modifiers or terms follow the name */
-    bool is_counted, takes_period;
+    bool is_counted;
+    bool takes_rate; /* tracepoints and breakpoints take no such term, and have a period of 1 */
 };
 
 static bool is_software(const char *name, size_t size)
@@ -35,23 +39,25 @@ static struct event first_event(const char *text)
         size = (size_t)(terms_end - text) + strcspn(terms_end, GROUPING);
     else if (colon && colon + 1 + strspn(colon + 1, MODIFIERS) == text + name_size)
         name_size = (size_t)(colon - text);
-    bool is_counted = memchr(text, ':', name_size) || is_software(text, name_size);
-    return (struct event){ size, name_size, is_counted, is_counted && !terms_end };
+    bool is_tracepoint = memchr(text, ':', name_size);
+    return (struct event){ size, name_size, is_tracepoint || is_software(text, name_size),
+                           name_size > 0 && !is_tracepoint && !terms_end };
 }
 
-bool event_list_is_all_counted(const char *list)
+enum event_mix event_list_mix(const char *list)
 {
+    unsigned mix = 0;
     while (*(list += strspn(list, GROUPING))) {
         struct event event = first_event(list);
         /* A group's modifiers have no name before them. */
-        if (!event.is_counted && event.name_size > 0)
-            return false;
+        if (event.name_size > 0)
+            mix |= event.is_counted ? EVENTS_COUNTED : EVENTS_TIMED;
         list += event.size;
     }
-    return true;
+    return mix ? (enum event_mix)mix : EVENTS_TIMED;
 }
 
-char *event_list_with_periods(const char *list)
+char *event_list_with_rates(const char *list, unsigned long frequency)
 {
     char *out = NULL;
     while (*list) {
@@ -59,9 +65,11 @@ char *event_list_with_periods(const char *list)
         append_bytes(&out, list, grouping);
         list += grouping;
         struct event event = first_event(list);
-        size_t colon = event.takes_period && event.size > event.name_size;
+        size_t colon = event.takes_rate && event.size > event.name_size;
+        const char *terms = TEXT("/%s=%lu,name='%.*s'/", event.is_counted ? "period" : "freq",
+                                 event.is_counted ? 1 : frequency, (int)event.size, list);
         append_bytes(&out, list, event.name_size);
-        append_bytes(&out, "/period=1/", event.takes_period ? strlen("/period=1/") : 0);
+        append_bytes(&out, terms, event.takes_rate ? strlen(terms) : 0);
         append_bytes(&out, list + event.name_size + colon, event.size - event.name_size - colon);
         list += event.size;
     }

@@ -2,9 +2,10 @@
  * breakpoint, or a software event other than a clock. */
 #pragma once
 
-#include <stdbool.h>
+enum event_mix { EVENTS_COUNTED = 1, EVENTS_TIMED, EVENTS_MIXED };
 
-bool event_list_is_all_counted(const char *list);
+enum event_mix event_list_mix(const char *list);
 
-/* The list with a period of 1 on each counted event that has no terms of its own. The caller frees it. */
-char *event_list_with_periods(const char *list);
+/* The list with a period of 1 on each counted event, and this frequency on the others, under their old names.
+ * One with terms of its own stays as it is. The caller frees it. */
+char *event_list_with_rates(const char *list, unsigned long frequency);

@@ -63,21 +63,48 @@ void perf_features_describe(struct perf_header *header, const char *event_name)
     append_bytes(&features[PERF_FEATURE_CLOCK_REFERENCE], &reference, sizeof(reference));
 }
 
+/* The path follows it. */
+struct build_id_entry {
+    struct perf_event_header header;
+    pid_t host;
+    struct build_id id;
+};
+
 void perf_features_add_build_id(struct perf_header *header, const char *path, struct build_id id,
                                 bool is_kernel)
 {
-    struct {
-        struct perf_event_header header;
-        pid_t host;
-        struct build_id id;
-    } entry = { { 0, (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) | MISC_BUILD_ID_SIZE,
-                  (uint16_t)(sizeof(entry) + padded_size(path)) },
-                ANY_PROCESS,
-                id };
+    struct build_id_entry entry = {
+        { 0, (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) | MISC_BUILD_ID_SIZE,
+          (uint16_t)(sizeof(entry) + padded_size(path)) },
+        ANY_PROCESS,
+        id
+    };
     if (id.size == 0 || strlen(path) >= PATH_MAX)
         return;
     append_bytes(&header->features[PERF_FEATURE_BUILD_ID], &entry, sizeof(entry));
     put_padded(&header->features[PERF_FEATURE_BUILD_ID], path);
+}
+
+void perf_features_read_build_ids(const char *bytes, size_t size, build_id_handler *take, void *context)
+{
+    struct build_id_entry entry;
+    for (size_t at = 0; size - at > sizeof(entry); at += entry.header.size) {
+        memcpy(&entry, bytes + at, sizeof(entry));
+        const char *path = bytes + at + sizeof(entry);
+        if (entry.header.size <= sizeof(entry) || entry.header.size > size - at ||
+            !memchr(path, '\0', entry.header.size - sizeof(entry)))
+            return;
+        if (!(entry.header.misc & MISC_BUILD_ID_SIZE) || entry.id.size > sizeof(entry.id.bytes))
+            entry.id.size = sizeof(entry.id.bytes);
+        take(context, path, entry.id);
+    }
+}
+
+char *perf_features_kernel_release(const struct perf_header *header)
+{
+    const char *feature = header->features[PERF_FEATURE_KERNEL_RELEASE];
+    size_t size = arrlenu(feature);
+    return size > sizeof(uint32_t) ? must_strndup(feature + sizeof(uint32_t), size - sizeof(uint32_t)) : NULL;
 }
 
 void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last)

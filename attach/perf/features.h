@@ -11,5 +11,10 @@ void perf_features_add_build_id(struct perf_header *header, const char *path, st
                                 bool is_kernel);
 void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last);
 
-/* NULL if the file does not say. The caller frees it. */
+/* Passes on each build id in bytes, which is that feature or one PERF_RECORD_BUILD_ID. */
+typedef void build_id_handler(void *context, const char *path, struct build_id id);
+void perf_features_read_build_ids(const char *bytes, size_t size, build_id_handler *take, void *context);
+
+/* These two give NULL if the file does not say. The caller frees the result. */
+char *perf_features_kernel_release(const struct perf_header *header);
 char *perf_features_event_name(const struct perf_header *header, size_t index);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "attach/base/collections.h"
+#include "attach/symbols/kernel.h"
 
 /* Newer than some of the kernel headers that we build with. */
 #define FORMAT_LOST (1U << 4)
@@ -179,32 +180,56 @@ struct mapping_record {
     uint64_t start, size, offset;
 };
 
+/* What PERF_RECORD_MMAP2 has more. */
+struct mapping_details {
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t id_size, reserved[3], id[20];
+        };
+    };
+    uint32_t protection, flags;
+};
+
 static size_t path_offset(const struct perf_event_header *record)
 {
-    return sizeof(struct mapping_record) + (record->type == PERF_RECORD_MMAP2 ? 32 : 0);
+    return sizeof(struct mapping_record) +
+           (record->type == PERF_RECORD_MMAP2 ? sizeof(struct mapping_details) : 0);
 }
 
-bool perf_parse_mapping(const struct perf_event_header *record, struct perf_mapping *mapping)
+static bool parse_mapping(const struct perf_event_header *record, uint16_t mode, struct perf_mapping *mapping)
 {
     if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
-        (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
-        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+        (record->misc & PERF_RECORD_MISC_MMAP_DATA) || (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != mode)
         return false;
     const char *path = text_at(record, path_offset(record));
     if (!path)
         return false;
     const struct mapping_record *fields = (const struct mapping_record *)record;
-    bool has_inode = record->type == PERF_RECORD_MMAP2 && !(record->misc & MISC_MMAP_BUILD_ID);
-    *mapping =
-        (struct perf_mapping){ (pid_t)fields->pid,
-                               fields->start,
-                               fields->start + fields->size,
-                               fields->offset,
-                               path,
-                               has_inode ? ((const uint64_t *)(fields + 1))[1] : 0,
-                               strcmp(path, "//anon") == 0 || strncmp(path, "/anon_hugepage", 14) == 0 ||
-                                   strncmp(path, "/dev/zero", 9) == 0 || strncmp(path, "/SYSV", 5) == 0 };
+    const struct mapping_details *details = (const struct mapping_details *)(fields + 1);
+    *mapping = (struct perf_mapping){ (pid_t)fields->pid, fields->start, fields->start + fields->size,
+                                      fields->offset, path };
+    mapping->generated = strcmp(path, "//anon") == 0 || strncmp(path, "/anon_hugepage", 14) == 0 ||
+                         strncmp(path, "/dev/zero", 9) == 0 || strncmp(path, "/SYSV", 5) == 0;
+    if (record->type == PERF_RECORD_MMAP2 && !(record->misc & MISC_MMAP_BUILD_ID))
+        mapping->inode = details->inode;
+    else if (record->type == PERF_RECORD_MMAP2 && details->id_size <= sizeof(details->id))
+        memcpy(mapping->id.bytes, details->id, mapping->id.size = details->id_size);
     return true;
+}
+
+bool perf_parse_mapping(const struct perf_event_header *record, struct perf_mapping *mapping)
+{
+    return parse_mapping(record, PERF_RECORD_MISC_USER, mapping);
+}
+
+bool perf_parse_kernel_mapping(const struct perf_event_header *record, struct perf_mapping *mapping)
+{
+    return parse_mapping(record, PERF_RECORD_MISC_KERNEL, mapping) &&
+           strncmp(mapping->path, KERNEL_FILE, strlen(KERNEL_FILE)) == 0;
 }
 
 static size_t padded_size(const char *text)
@@ -227,6 +252,13 @@ bool perf_alter_mapping(const struct perf_event_header *record, const struct per
     fields->start = mapping->start;
     fields->size = mapping->end - mapping->start;
     fields->offset = mapping->offset;
+    if (fields->pid != (uint32_t)mapping->pid)
+        fields->pid = fields->tid = (uint32_t)mapping->pid;
+    if (record->type == PERF_RECORD_MMAP2 && strcmp(mapping->path, (const char *)record + offset) != 0) {
+        out->misc &= (uint16_t)~MISC_MMAP_BUILD_ID;
+        *(struct mapping_details *)(fields + 1) =
+            (struct mapping_details){ .protection = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE };
+    }
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "attach/perf/header.h"
+#include "attach/process/elf_file.h"
 
 #define PERF_RECORD_SIZE_MAX 65528
 
@@ -80,14 +81,19 @@ struct perf_mapping {
     pid_t pid;
     uint64_t start, end, offset;
     const char *path;
-    uint64_t inode; /* 0 if the record has none */
-    bool generated; /* perf takes its names from a map file */
+    uint64_t inode;     /* 0 if the record has none */
+    bool generated;     /* perf takes its names from a map file */
+    struct build_id id; /* in place of the inode, after `perf record --buildid-mmap` */
 };
 
 /* False unless record tells of executable memory in a process. */
 bool perf_parse_mapping(const struct perf_event_header *record, struct perf_mapping *mapping);
 
-/* Copies a record that perf_parse_mapping took into out (PERF_RECORD_SIZE_MAX bytes), with these fields. */
+/* Likewise for the kernel's own text. Its path is KERNEL_FILE and the name of the symbol at offset. */
+bool perf_parse_kernel_mapping(const struct perf_event_header *record, struct perf_mapping *mapping);
+
+/* Copies a record that perf_parse_mapping took into out (PERF_RECORD_SIZE_MAX bytes), with this pid, range
+ * and path. With a new path it no longer says which file that is. */
 bool perf_alter_mapping(const struct perf_event_header *record, const struct perf_mapping *mapping,
                         struct perf_event_header *out);
 

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -68,6 +69,19 @@ struct build_id elf_file_build_id(const struct elf_file *file)
         memcpy(id.bytes, bytes, id.size);
     }
     return id;
+}
+
+bool build_ids_are_same(const struct build_id *a, const struct build_id *b)
+{
+    return a->size && b->size && memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
+struct build_id_text build_id_text(const struct build_id *id)
+{
+    struct build_id_text text = { "" };
+    for (size_t i = 0; i < id->size; i++)
+        snprintf(text.digits + 2 * i, 3, "%02x", id->bytes[i]);
+    return text;
 }
 
 uint64_t elf_file_export(const struct elf_file *file, const char *name)

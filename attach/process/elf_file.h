@@ -31,6 +31,15 @@ struct build_id {
 
 struct build_id elf_file_build_id(const struct elf_file *file);
 
+/* An old perf pads a short one with zeros. False if either is missing. */
+bool build_ids_are_same(const struct build_id *a, const struct build_id *b);
+
+struct build_id_text {
+    char digits[41];
+};
+
+struct build_id_text build_id_text(const struct build_id *id);
+
 /* The value of an exported symbol, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 

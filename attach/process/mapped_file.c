@@ -24,13 +24,27 @@ static int locate_by_path(const struct process *process, const char *path)
     return located;
 }
 
-/* map_files gives the very file, even a deleted one, but only to root. */
-int mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path)
+/* Of a file that overlayfs has copied up, the mapping's inode is not stat's. */
+static bool links_to(const struct process *process, const char *entry, const char *path)
 {
-    int located =
-        openat(process->proc, TEXT("map_files/%llx-%llx", (unsigned long long)start, (unsigned long long)end),
-               O_PATH | O_CLOEXEC);
+    char target[PATH_MAX] = "";
+    return readlinkat(process->proc, entry, target, sizeof(target) - 1) > 0 &&
+           strncmp(target, path, strlen(path)) == 0;
+}
+
+/* map_files gives the very file, even a deleted one, but only to root. */
+int mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path,
+                     uint64_t inode)
+{
+    const char *entry = TEXT("map_files/%llx-%llx", (unsigned long long)start, (unsigned long long)end);
+    int located = openat(process->proc, entry, O_PATH | O_CLOEXEC);
+    bool is_proved = !inode || (located >= 0 && path && links_to(process, entry, path));
     if (located < 0)
         located = path ? locate_by_path(process, path) : -ENOENT;
+    struct stat status;
+    if (located >= 0 && !is_proved && (fstat(located, &status) < 0 || !is_inode_of(inode, &status))) {
+        close(located);
+        return -ESTALE;
+    }
     return files_open_located(located);
 }

@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/perf/program.h"
 #include "attach/perf/writer.h"
+#include "attach/symbols/elf_functions.h"
+#include "attach/symbols/kernel.h"
 
-void perf_names_init(struct perf_names *names, const struct recording *recording)
+void perf_names_init(struct perf_names *names, struct recording *recording)
 {
     *names = (struct perf_names){ recording };
     /* New threads and a growing code cache change no name, and would only multiply the questions. */
@@ -109,44 +112,102 @@ static int write_probes(const struct perf_names *names, int fd)
     return rc;
 }
 
-static char *known_or_null(const char *text)
+typedef void answer_handler(struct perf_name *name, const char *symbol, const char *file);
+
+static void take_name(struct perf_name *name, const char *symbol, const char *file)
 {
-    return strcmp(text, "[unknown]") == 0 ? NULL : must_format("%s", text);
+    if (!name->file)
+        *name = (struct perf_name){ strcmp(symbol, "[unknown]") == 0 ? NULL : must_format("%s", symbol),
+                                    must_format("%s", file) };
+}
+
+static void take_mangled(struct perf_name *name, const char *symbol, const char *file)
+{
+    (void)file;
+    if (!name->symbol || !strchr(name->symbol, '(') || strncmp(symbol, "_Z", 2) != 0)
+        return;
+    free(name->symbol);
+    name->symbol = demangled(symbol);
 }
 
 /* NUMBER ADDRESS SYMBOL (FILE). Both may hold spaces and parentheses. */
-static void take_answer(struct perf_names *names, char *line)
+static void parse_answer(struct perf_names *names, char *line, answer_handler *take)
 {
     char *symbol, *end = line + strlen(line) - 1, *file = end;
     size_t index = strtoull(line, &symbol, 10) - 1;
     strtoull(symbol, &symbol, 16);
     for (int depth = 0; file > symbol && (depth += (*file == ')') - (*file == '(')) > 0;)
         file--;
-    if (index >= hmlenu(names->questions) || *end != ')' || file < symbol + 3 ||
-        names->questions[index].value.file)
+    if (index >= hmlenu(names->questions) || *end != ')' || file < symbol + 3)
         return;
     *end = file[-1] = '\0';
-    names->questions[index].value =
-        (struct perf_name){ known_or_null(symbol + 1), must_format("%s", file + 1) };
+    take(&names->questions[index].value, symbol + 1, file + 1);
+}
+
+/* option may be NULL. */
+static int run_perf(struct perf_names *names, int probes, const char *option, answer_handler *take,
+                    struct error *err)
+{
+    char **words = NULL, *output, *rest;
+    add_words(&words, "perf", "script", "-i", TEXT("/proc/self/fd/%d", probes), "-F", "period,ip,sym,dso",
+              option, NULL);
+    int rc = perf_capture(words, &output, err);
+    for (char *line = rc == 0 ? strtok_r(output, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest))
+        parse_answer(names, line, take);
+    free(output);
+    free_strings(words);
+    return rc;
+}
+
+/* Some builds of perf add the parameters to C++ names. */
+static bool may_have_parameters(const struct perf_names *names)
+{
+    for (size_t i = 0; i < hmlenu(names->questions); i++) {
+        const struct perf_name *name = &names->questions[i].value;
+        if (name->symbol && strchr(name->symbol, '(') && strncmp(name->file, "/tmp/perf-", 10) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void drop_unproved(struct perf_names *names)
+{
+    struct file_proofs *proofs = recording_proofs(names->recording);
+    struct {
+        const char *key;
+        bool value; /* perf has found the right one after all */
+    } *doubted = NULL;
+    for (size_t i = 0; i < hmlenu(names->questions); i++) {
+        struct perf_name *name = &names->questions[i].value;
+        const char *file = names->questions[i].key.epoch ? name->file : KERNEL_FILE;
+        enum file_proof proof = file ? file_proof_of(proofs, file) : FILE_SAME;
+        if (proof == FILE_MISLEADING) {
+            free(name->symbol);
+            name->symbol = NULL;
+        }
+        if (proof != FILE_SAME && !shget(doubted, file))
+            shput(doubted, file, name->symbol != NULL);
+    }
+    for (ptrdiff_t i = 0; i < shlen(doubted); i++)
+        if (!doubted[i].value)
+            arrput(names->recording->nameless, must_format("%s", doubted[i].key));
+    shfree(doubted);
 }
 
 int perf_names_answer(struct perf_names *names, struct error *err)
 {
     if (hmlen(names->questions) == 0)
         return 0;
-    int fd = memfd_create("probes", 0);
-    if (fd < 0 || (errno = -write_probes(names, fd)))
-        return fail_errno(err, "prepare the addresses for perf");
-    char **words = NULL, *output, *rest, *path = must_format("/proc/self/fd/%d", fd);
-    add_words(&words, "perf", "script", "-i", path, "-F", "period,ip,sym,dso", NULL);
-    int rc = perf_capture(words, &output, err);
-    for (char *line = rc == 0 ? strtok_r(output, "\n", &rest) : NULL; line;
-         line = strtok_r(NULL, "\n", &rest))
-        take_answer(names, line);
-    close(fd);
-    free(path);
-    free(output);
-    free_strings(words);
+    int probes = memfd_create("probes", 0);
+    int rc = probes < 0 || (errno = -write_probes(names, probes))
+                 ? fail_errno(err, "prepare the addresses for perf")
+                 : run_perf(names, probes, NULL, take_name, err);
+    if (rc == 0 && may_have_parameters(names))
+        rc = run_perf(names, probes, "--no-demangle", take_mangled, err);
+    close_fd(&probes);
+    if (rc == 0)
+        drop_unproved(names);
     return rc;
 }
 

@@ -16,7 +16,7 @@ struct perf_name {
 };
 
 struct perf_names {
-    const struct recording *recording;
+    struct recording *recording;
     uint32_t *epochs; /* for each side record: the position after the last mapping of a file so far */
     struct {
         struct perf_question key;
@@ -24,7 +24,7 @@ struct perf_names {
     } * questions;
 };
 
-void perf_names_init(struct perf_names *names, const struct recording *recording);
+void perf_names_init(struct perf_names *names, struct recording *recording);
 
 /* The epoch for questions about a sample at this time. */
 uint32_t perf_names_epoch(const struct perf_names *names, uint64_t time);
@@ -32,5 +32,7 @@ uint32_t perf_names_epoch(const struct perf_names *names, uint64_t time);
 /* Returns the index of the question in names->questions. */
 size_t perf_names_ask(struct perf_names *names, struct perf_question question);
 
+/* Drops what perf took from a file that may not be the one that ran, and lists in the recording's nameless
+ * the files that are without names for that reason. */
 int perf_names_answer(struct perf_names *names, struct error *err);
 void perf_names_free(struct perf_names *names);

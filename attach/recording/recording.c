@@ -131,6 +131,8 @@ void recording_close(struct recording *recording)
     for (size_t i = 0; i < arrlenu(recording->files); i++)
         munmap((void *)recording->files[i].bytes, recording->files[i].size);
     arrfree(recording->files);
+    file_proofs_free(&recording->proofs);
+    free_strings(recording->nameless);
     side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
 }
@@ -142,6 +144,13 @@ char *recording_event(const struct recording *recording, bool *is_clock)
     *is_clock = index >= arrlenu(header->events) || perf_is_clock(&header->events[index].attr);
     char *name = perf_features_event_name(header, index);
     return name ? name : must_format("%s", *is_clock ? "cpu-clock" : "an unnamed event");
+}
+
+struct file_proofs *recording_proofs(struct recording *recording)
+{
+    if (!recording->proofs.files)
+        file_proofs_find(&recording->proofs, &recording->perf, &recording->side);
+    return &recording->proofs;
 }
 
 bool recording_has_history(const struct recording *recording, pid_t pid)

@@ -3,6 +3,7 @@
 
 #include "attach/history/history.h"
 #include "attach/perf/reader.h"
+#include "attach/recording/file_proofs.h"
 #include "attach/recording/side_records.h"
 #include "attach/recording/storage.h"
 #include "attach/recording/stored_names.h"
@@ -20,6 +21,8 @@ struct recording {
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
     bool has_foreign_directory; /* another recording's, and so ignored */
+    struct file_proofs proofs;  /* see recording_proofs */
+    char **nameless;            /* an stb array, once the samples are named: files that were refused */
     struct mapped_bytes *files; /* an stb array: what histories and names point into */
 };
 
@@ -30,6 +33,9 @@ void recording_close(struct recording *recording);
 /* The name of the event that views show, which the caller frees. A clock is counted in samples, and any other
  * in events. */
 char *recording_event(const struct recording *recording, bool *is_clock);
+
+/* Found on first use. */
+struct file_proofs *recording_proofs(struct recording *recording);
 
 bool recording_has_history(const struct recording *recording, pid_t pid);
 

@@ -60,6 +60,7 @@ static void count_hit(struct hit_count **hits, const struct sample *sample)
 void sample_counter_add(struct sample_counter *counter, const struct sample *sample)
 {
     counter->counts.samples++;
+    counter->counts.weight += sample->is_main_event ? sample->weight : 0;
     counter->counts.generated += sample->ip.is_generated;
     counter->counts.named += sample->ip.code != NULL;
     if (sample->history)

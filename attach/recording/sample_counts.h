@@ -4,6 +4,7 @@
 #include "attach/recording/samples.h"
 
 struct sample_counts {
+    uint64_t weight; /* of the event that views show */
     uint64_t samples, lost;
     uint64_t generated, named; /* samples that fell in generated code, and those of them with a name */
     uint64_t misnamed;         /* samples that the best map gives another name */

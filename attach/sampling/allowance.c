@@ -91,10 +91,12 @@ int allowance_open_rings(struct rings *rings, const struct sampling *sampling, u
                          struct source_facts *facts, struct error *err)
 {
     uint64_t sample = SAMPLE_SIZE_WITHOUT_COPY + (sampling->stacks == STACKS_COPY ? sampling->stack_size : 0);
+    uint64_t enough = sample * allowance_frequency(sampling) / 2;
     /* Another event can come at any rate. */
-    uint64_t enough = sampling->event ? RING_SIZE_MAX : sample * allowance_frequency(sampling) / 2;
     uint64_t wanted =
-        at_most(at_most(enough < RING_SIZE_USUAL ? RING_SIZE_USUAL : enough, RING_SIZE_MAX), share);
+        at_most(sampling->event ? RING_MEMORY_MAX / 2
+                                : at_most(enough < RING_SIZE_USUAL ? RING_SIZE_USUAL : enough, RING_SIZE_MAX),
+                share);
     own_limits_raise();
     if (ring_size_within(wanted) <= sample)
         return fail(err, -E2BIG,

@@ -79,12 +79,14 @@ static void add_events(char ***words, const struct sampling *sampling)
 {
     const char *events = sampling->event ? sampling->event : "cpu-clock";
     bool is_default = !sampling->frequency && !has_rate(sampling->perf_options);
-    bool takes_all = is_default && event_list_is_all_counted(events);
-    arrput(*words, is_default && !takes_all ? event_list_with_periods(events) : must_format("%s", events));
-    if (takes_all)
-        add_words(words, "--count=1", NULL);
-    else if (is_default || sampling->frequency)
-        arrput(*words, must_format("--freq=%" PRIu64, allowance_frequency(sampling)));
+    enum event_mix mix = event_list_mix(events);
+    uint64_t frequency = allowance_frequency(sampling);
+    arrput(*words, is_default && mix == EVENTS_MIXED ? event_list_with_rates(events, frequency)
+                                                     : must_format("%s", events));
+    if (is_default && mix == EVENTS_COUNTED)
+        add_words(words, "--count=1", "--period", NULL);
+    else if (sampling->frequency || (is_default && mix == EVENTS_TIMED))
+        arrput(*words, must_format("--freq=%" PRIu64, frequency));
 }
 
 static char **command_for(const struct sampling *sampling, const struct source_facts *facts, char *target,

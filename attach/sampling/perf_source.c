@@ -1,4 +1,4 @@
-/* The source for any other event: what `perf record` writes, read as it comes. */
+/* The source for all other events and options: what `perf record` writes, read as it comes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>

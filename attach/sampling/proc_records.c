@@ -15,7 +15,7 @@
 
 #define AMBIGUOUS_FILE "[replaced library]"
 
-/* A record is its fields, then a text, then the thread and the time. */
+/* A record is its fields, then a text, then the thread, the time, and perhaps a CPU. */
 static void emit(struct proc_records *records, struct perf_event_header head, const void *fields, size_t size,
                  const char *text, uint64_t time)
 {
@@ -24,7 +24,7 @@ static void emit(struct proc_records *records, struct perf_event_header head, co
     memcpy(mempcpy(&words[1], fields, size), text, length);
     memcpy(&words[at], fields, 2 * sizeof(pid_t));
     words[at + 1] = time;
-    head.size = (uint16_t)((at + 2) * 8);
+    head.size = (uint16_t)((at + 2 + records->has_cpu_field) * 8);
     memcpy(words, &head, sizeof(head));
     records->take(records->context, (const struct perf_event_header *)words, head.size);
 }

@@ -1,4 +1,4 @@
-/* Makes up perf's records, for our own clock, of what the kernel does not report: what was there before
+/* Makes up perf's records, for our own events, of what the kernel does not report: what was there before
  * sampling began, and with a clock for each CPU what changes later. */
 #pragma once
 
@@ -8,9 +8,10 @@ struct seen_mapping {
     uint64_t start, end, offset, inode;
 };
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 struct proc_records {
     struct process *process;
+    bool has_cpu_field;
     source_record_handler *take;
     void *context;
 

@@ -7,15 +7,37 @@
 #include "attach/base/collections.h"
 #include "attach/unwind/walk.h"
 
-static struct perf_event_attr clock_attr(const struct sampling *sampling, bool without_kernel)
+static struct perf_event_attr clock_attr(const struct sampling *sampling)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     attr.freq = 1;
     attr.sample_freq = allowance_frequency(sampling);
-    attr.exclude_kernel = attr.exclude_hv = without_kernel;
-    attr.exclude_callchain_kernel = without_kernel;
-    attr.sample_type |= PERF_SAMPLE_PERIOD | (sampling->stacks == STACKS_NONE ? 0 : PERF_SAMPLE_CALLCHAIN);
+    attr.exclude_kernel = 0;
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
+    return attr;
+}
+
+/* With a period in its samples, the kernel takes every occurrence, and gives it the event's own amount. */
+static struct perf_event_attr counted_attr(const struct perf_event_attr *counted)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.type = counted->type;
+    attr.config = counted->config;
+    attr.sample_period = counted->sample_period;
+    attr.exclude_user = counted->exclude_user;
+    attr.exclude_kernel = counted->exclude_kernel;
+    attr.sample_type |= (counted->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_CPU)) |
+                        (attr.sample_period == 1 ? PERF_SAMPLE_PERIOD : 0);
+    return attr;
+}
+
+static struct perf_event_attr with_stacks(struct perf_event_attr attr, const struct sampling *sampling,
+                                          bool without_kernel)
+{
+    attr.exclude_kernel |= without_kernel;
+    attr.exclude_hv = attr.exclude_callchain_kernel = without_kernel;
+    attr.sample_type |= sampling->stacks == STACKS_NONE ? 0 : PERF_SAMPLE_CALLCHAIN;
     if (sampling->stacks == STACKS_COPY) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = walk_sampled_registers(walk_own_machine());
@@ -66,6 +88,23 @@ static int open_per_cpu(struct ring_events *events, const struct process *proces
     return rc == 0 && is_launch ? open_on_each_cpu(events, &follower, process->status.pid) : rc;
 }
 
+static bool try_per_cpu(struct ring_events *events, const struct process *process, bool is_launch,
+                        struct error *why_not)
+{
+    int rc = open_per_cpu(events, process, is_launch);
+    if (rc == 0)
+        return true;
+    close_events(events);
+    if (rc == -EPERM || rc == -EACCES)
+        fail(why_not, rc, "a clock for each CPU needs more rights", PER_CPU_REMEDY);
+    else if (rc == -EMFILE)
+        allowance_explain(rc, why_not);
+    else
+        fail(why_not, rc, TEXT("the kernel cannot filter a clock for each CPU (%s)", strerror(-rc)),
+             "that takes BPF and Linux 4.10, or 5.7 inside a container");
+    return false;
+}
+
 static int open_per_thread(struct ring_events *events, const struct process *process,
                            const struct source_setup *setup, struct source_facts *facts)
 {
@@ -88,7 +127,8 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
 }
 
 int ring_events_open(struct ring_events *events, const struct process *process,
-                     const struct source_setup *setup, struct source_facts *facts, struct error *err)
+                     const struct source_setup *setup, const struct perf_event_attr *counted,
+                     struct source_facts *facts, struct error *err)
 {
     *events = (struct ring_events){ .filter = { -1, -1, -1 } };
     int rc = allowance_check(process, &facts->without_kernel, err);
@@ -97,23 +137,12 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                                   RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), facts, err);
     if (rc < 0)
         return rc;
-    events->attr = clock_attr(setup->sampling, facts->without_kernel);
-    rc = open_per_cpu(events, process, setup->is_launch);
-    events->is_per_cpu = rc == 0;
-    events->reports_changes = rc < 0 || setup->is_launch;
-    if (rc == 0)
-        return 0;
-
-    close_events(events);
-    if (rc == -EPERM || rc == -EACCES)
-        fail(&facts->per_thread, rc, "a clock for each CPU needs more rights", PER_CPU_REMEDY);
-    else if (rc == -EMFILE)
-        allowance_explain(rc, &facts->per_thread);
-    else
-        fail(&facts->per_thread, rc,
-             TEXT("the kernel cannot filter a clock for each CPU (%s)", strerror(-rc)),
-             "that takes BPF and Linux 4.10, or 5.7 inside a container");
-    rc = open_per_thread(events, process, setup, facts);
+    events->attr = with_stacks(counted ? counted_attr(counted) : clock_attr(setup->sampling), setup->sampling,
+                               facts->without_kernel);
+    events->rings.has_cpu_field = events->attr.sample_type & PERF_SAMPLE_CPU;
+    events->is_per_cpu = !counted && try_per_cpu(events, process, setup->is_launch, &facts->per_thread);
+    events->reports_changes = !events->is_per_cpu || setup->is_launch;
+    rc = events->is_per_cpu ? 0 : open_per_thread(events, process, setup, facts);
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 

@@ -1,8 +1,9 @@
-/* Opens the kernel's cpu-clock for one process, with rings to read it from.
+/* Opens the kernel's cpu-clock, or a counted event, for one process, with rings to read it from.
  *
  * One clock for each CPU, behind a filter, samples every thread alike. Without the right to that, each thread
  * gets a clock on each CPU, which new threads inherit. Such a clock must run a whole period before its first
- * sample, so threads that live briefly are missed. */
+ * sample, so threads that live briefly are missed. A counted event is always opened for each
+ * thread: a filter on a tracepoint would hold for all its users. */
 #pragma once
 
 #include "attach/sampling/allowance.h"
@@ -18,8 +19,9 @@ struct ring_events {
     bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */
 };
 
-/* The events start disabled. Call ring_events_close in any case. */
+/* counted is NULL for the clock. The events start disabled. Call ring_events_close in any case. */
 int ring_events_open(struct ring_events *events, const struct process *process,
-                     const struct source_setup *setup, struct source_facts *facts, struct error *err);
+                     const struct source_setup *setup, const struct perf_event_attr *counted,
+                     struct source_facts *facts, struct error *err);
 void ring_events_enable(const struct ring_events *events);
 void ring_events_close(struct ring_events *events);

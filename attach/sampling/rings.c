@@ -12,6 +12,7 @@
 
 #define CACHE_LINE 64
 #define PREFETCH_SIZE 512
+#define WATERMARK_MAX ((uint64_t)8 << 20)
 
 int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
@@ -65,7 +66,7 @@ static int add_ring(struct rings *rings, int cpu)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(rings->size / 4);
+    attr.wakeup_watermark = (uint32_t)(rings->size / 4 < WATERMARK_MAX ? rings->size / 4 : WATERMARK_MAX);
     int fd = perf_event_open(&attr, 0, cpu);
     if (fd < 0)
         return fd;
@@ -119,8 +120,9 @@ static void look_ahead(const struct rings *rings, struct ring *ring)
     if (ring->tail == ring->head)
         return;
     const struct perf_event_header *record = ring_at(rings, ring, 0);
-    uint64_t offset = record->type == PERF_RECORD_SAMPLE ? offsetof(struct ring_sample, time)
-                                                         : record->size - sizeof(uint64_t);
+    uint64_t offset = record->type == PERF_RECORD_SAMPLE
+                          ? offsetof(struct ring_sample, time)
+                          : record->size - (1 + rings->has_cpu_field) * sizeof(uint64_t);
     ring->next_time = *(const uint64_t *)ring_at(rings, ring, offset);
 }
 

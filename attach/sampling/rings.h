@@ -21,7 +21,7 @@ struct ring_sample {
 
 struct ring {
     int cpu;
-    int fd; /* readable each time that another quarter has filled */
+    int fd; /* readable each time that another quarter has filled, or 8 MiB */
     struct perf_event_mmap_page *control;
     const char *data;
     uint64_t head, tail;
@@ -29,8 +29,9 @@ struct ring {
 };
 
 struct rings {
-    struct ring *each; /* an stb array */
-    uint64_t size;     /* of each */
+    struct ring *each;  /* an stb array */
+    uint64_t size;      /* of each */
+    bool has_cpu_field; /* after the time, at the end of records that are no samples */
 };
 
 /* Returns a descriptor or a negative errno. */

@@ -31,7 +31,8 @@ struct source_setup {
 /* What a source had to make do with. */
 struct source_facts {
     bool by_perf;
-    struct error per_thread; /* why there is no clock for each CPU; its code is 0 if there is, or by_perf */
+    struct error
+        per_thread; /* why there is no clock for each CPU; its code is 0 if there is, or for another event */
     bool without_kernel;
     size_t threads_left_out;
     bool has_small_rings; /* since no more may be locked */
@@ -54,10 +55,12 @@ struct source {
     void (*close)(struct source *source);
 };
 
-/* Returns once sampling has begun, with this thread's priority raised. Our own clock serves unless another
- * event or perf's options are asked for. */
+/* Returns once sampling has begun, with this thread's priority raised. The default clock and a single counted
+ * event are read in the kernel's rings; all else comes from `perf record`. */
 int source_start(struct source **source, const struct source_setup *setup, struct error *err);
 
-/* For the sources. */
-int ring_source_start(struct source **source, const struct source_setup *setup, struct error *err);
+/* For the sources. counted is NULL for the clock. */
+struct counted_event;
+int ring_source_start(struct source **source, const struct source_setup *setup,
+                      const struct counted_event *counted, struct error *err);
 int perf_source_start(struct source **source, const struct source_setup *setup, struct error *err);

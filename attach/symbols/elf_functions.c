@@ -45,10 +45,9 @@ static bool add_table(struct functions *functions, const struct elf_file *file, 
 /* An stb array of strings. */
 static char **debug_paths(const struct elf_file *file, const struct build_id *id, const char *path)
 {
-    char **paths = NULL, hex[2 * sizeof(id->bytes) + 1];
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
-    arrput(paths, must_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+    char **paths = NULL;
+    struct build_id_text hex = build_id_text(id);
+    arrput(paths, must_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex.digits, hex.digits + 2));
     GElf_Word checksum;
     const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum), *slash = strrchr(path, '/');
     if (link && slash) {
@@ -70,7 +69,7 @@ static bool add_debug_file(struct functions *functions, const struct elf_file *f
         struct elf_file debug;
         if (elf_file_open(&debug, files_open_located(files_locate(root, paths[i]))) == 0) {
             struct build_id other = elf_file_build_id(&debug);
-            found = memcmp(&id, &other, sizeof(id)) == 0 && add_table(functions, &debug, SHT_SYMTAB);
+            found = build_ids_are_same(&id, &other) && add_table(functions, &debug, SHT_SYMTAB);
         }
         elf_file_close(&debug);
     }

@@ -79,14 +79,16 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
         time >= frames->change_time && (frames->unload_count || time < known->checked + NAME_LIFETIME))
         return known->address;
 
-    /* If the class has gone since the sample, or the whole JVM, the last name is still the right one. */
     /* The parts come first: should the method go in between, its successor's name then fits no later frame.
      */
     struct method_parts parts = method_read_parts(frames->memory, frames->layout, method);
     uint64_t read_time = frames->generation_time, address = look_up(frames, method);
-    if (!address)
-        return is_known ? known->address : is_reusing ? nameless(frames) : 0;
     read_generation(frames);
+    /* The class has gone, or the whole JVM. It takes two unloadings for another method to come and go. */
+    if (!address && is_known && frames->generation - known->generation <= 1)
+        return known->address;
+    if (!address)
+        return is_known || is_reusing ? nameless(frames) : 0;
     if (time >= frames->change_time)
         *known = (struct known_method){ method, address, time, frames->generation, read_time, parts };
     if (!fits(&parts, words)) {

@@ -110,7 +110,7 @@ static int open_mapped(pid_t pid, const struct native_mapping *mapping)
     struct error ignored;
     int fd = process_open(&owner, pid, &ignored);
     if (fd == 0)
-        fd = mapped_file_open(&owner, mapping->start, mapping->end, mapping->path);
+        fd = mapped_file_open(&owner, mapping->start, mapping->end, mapping->path, mapping->inode);
     process_close(&owner);
     return fd < 0 && mapping->inode ? open_own_twin(mapping) : fd;
 }
@@ -162,6 +162,18 @@ Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc)
                  elf_file_address_of(&mapping->file->file, pc - mapping->start + mapping->offset, &address) &&
                  dwarf_cfi_addrframe(mapping->file->cfi, address, &rule) == 0;
     return found ? rule : NULL;
+}
+
+const char *native_code_find_unread(const struct native_code *code, size_t *count)
+{
+    const char *first = NULL;
+    *count = 0;
+    for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
+        const struct native_file *file = code->files[i].value;
+        if (file->file.fd < 0 && file->path[0] == '/' && (*count)++ == 0)
+            first = file->path;
+    }
+    return first;
 }
 
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header)

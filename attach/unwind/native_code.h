@@ -45,6 +45,10 @@ const struct span *native_code_at(struct native_code *code, pid_t pid, uint64_t 
 /* libdw's call frame information at pc, or NULL. The caller frees it. */
 Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc);
 
+/* Of the files that samples have touched, the path of one that could not be opened, and how many such there
+ * are. NULL if none. */
+const char *native_code_find_unread(const struct native_code *code, size_t *count);
+
 /* Of the files that samples have touched. */
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header);
 

@@ -109,8 +109,8 @@ Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
 
 Run *perf top*, with names that stay current.
 
-Options: *--inline*, *--options*, *--no-agent*, *--refresh*, *--force*, *--pid*,
-*--timeout*.
+Options: *--inline*, *--no-inline*, *--options*, *--no-agent*, *--refresh*,
+*--force*, *--pid*, *--timeout*.
 
 ## symbolize
 

@@ -112,6 +112,11 @@ need_root() {
     { [ "$(id -u)" = 0 ] && unshare -m true; } || skip "needs root, with the right to make namespaces"
 }
 
+# tracing COMMAND...: with tracefs, which a container lacks.
+tracing() {
+    unshare -m sh -c 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' - "$@"
+}
+
 need_jdk() {
     [ "$JDK" -ge "$1" ] || skip "needs JDK $1 or later"
 }

@@ -13,7 +13,8 @@
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int __real_process_open(struct process *process, pid_t pid, struct error *err);
 int __wrap_process_open(struct process *process, pid_t pid, struct error *err);
-int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path);
+int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path,
+                            uint64_t inode);
 
 /* Whatever pid an input names, the process is this one, and whatever path, the file is this program. */
 int __wrap_process_open(struct process *process, pid_t pid, struct error *err)
@@ -22,9 +23,10 @@ int __wrap_process_open(struct process *process, pid_t pid, struct error *err)
     return __real_process_open(process, getpid(), err);
 }
 
-int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path)
+int __wrap_mapped_file_open(const struct process *process, uint64_t start, uint64_t end, const char *path,
+                            uint64_t inode)
 {
-    (void)process, (void)start, (void)end, (void)path;
+    (void)process, (void)start, (void)end, (void)path, (void)inode;
     return open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 }
 

@@ -38,4 +38,4 @@ aarch64: | toolchain
 		all $(BUILD)/aarch64/unit-tests
 
 test-aarch64: aarch64
-	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/aarch64/unit-tests
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(abspath $(BUILD))/aarch64/unit-tests

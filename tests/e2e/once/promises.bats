@@ -33,7 +33,8 @@ samples_by_thread() {
         cp -r "$sample" copy
         LITTER+=("/tmp/perf-$(basename copy/perf.data.java/*.history .history).map")
         "$PERF_JAVA" flame -i copy/perf.data -o out.folded 2>flame.log
-        refute grep -v "the counts are samples of" flame.log
+        # Version 1 takes native names from this machine's files, and says so if those are others.
+        refute grep -vE "the counts are samples of|is not provably here" flame.log
         java_stacks <out.folded | diff - "$sample/java-stacks"
         samples_by_thread <out.folded | diff - "$sample/threads"
         # From version 2, all names are in the recording.

@@ -149,7 +149,22 @@ no_history_thread() {
     "$PERF_JAVA" record -d 0.5 --jitdump --stacks none "$PID"
     perf annotate -i perf.data --stdio -s Stacks.leaf | grep -qE 'divsd|fdiv'
     perf report -i perf.data --stdio --sort srcline | grep -v '^#' | head -n 1 >top
+    "$PERF_JAVA" report -- --stdio --sort srcline | grep -v '^#' | head -n 1 | diff top -
+    "$PERF_JAVA" report -- --stdio --sort sym | grep -v '^#' | head -n 1 | grep -qE 'Stacks\.(divide|shift)'
+    "$PERF_JAVA" report --no-inline -- --stdio | grep -v '^#' | head -n 1 | grep -q 'jitted-.*Stacks\.leaf'
     grep -qE "Stacks.java:($(grep -nE 'double (divide|shift)' "$SOURCE/tests/java/Stacks.java" | cut -d: -f1 | paste -sd'|'))" top
+}
+
+@test "--jitdump works with a perf inject that maps the files into another process, as 7.2 does" {
+    start_busy
+    mkdir bin
+    cat >bin/perf <<EOF
+#!/bin/sh
+$(command -v perf) "\$@" && perl -0777 -pi -e 's/(\x0a\0\0\0.{4}).{8}(.{56}\/var[^\0]*jitted-)/\$1AAA\0AAA\0\$2/gs or die' "\$6"
+EOF
+    chmod +x bin/perf
+    PATH=$WORK/bin:$PATH "$PERF_JAVA" record -d 0.3 --jitdump "$PID"
+    perf report --stdio --no-children -g none | grep -q 'jitted-.*Stacks\.leaf'
 }
 
 @test "real programs walk to their main: Rhino and H2" {

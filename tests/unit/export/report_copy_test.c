@@ -1,44 +1,61 @@
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "attach/export/report_copy.h"
-#include "attach/history/best_map.h"
 #include "attach/recording/sample_counts.h"
 #include "attach/recording/samples.h"
+#include "attach/symbols/elf_functions.h"
 #include "tests/unit/fake_recording.h"
 #include "tests/unit/support.h"
 
-static void put_name(FILE *out, struct recording *copy, struct symtab *map, uint64_t address)
+/* As perf finds it: in the file of the last mapping that holds the address. */
+static void put_name(FILE *out, const struct recording *copy, uint64_t address)
 {
-    const struct symbol *symbol = symtab_symbol_at(map, address);
-    ck_assert(symbol && side_records_is_generated(&copy->side, FAKE_PID, address));
-    fprintf(out, "%.*s ", (int)symbol->size, symbol->name);
+    struct perf_mapping found = { .path = "" }, next;
+    for (size_t i = 0; i < arrlenu(copy->side.records); i++)
+        if (perf_parse_mapping(side_record_at(&copy->side, i), &next) && next.pid == FAKE_PID &&
+            address >= next.start && address < next.end)
+            found = next;
+    struct elf_file file;
+    struct functions functions = { 0 };
+    uint64_t start, end;
+    ck_assert_int_eq(elf_file_open(&file, open(found.path, O_RDONLY)), 0);
+    ck_assert_str_eq(basename(found.path), "[JIT] tid 4242");
+    elf_functions_read(&functions, &file, -1, found.path);
+    fprintf(out, "%s ", functions_find(&functions, address - found.start + found.offset, &start, &end));
+    functions_free(&functions);
+    elf_file_close(&file);
 }
 
-/* What perf would show, which has only the copy and the map: for each sample its ip, then its chain. */
-static const char *names_in_copy(void)
+/* For each sample its ip, then its chain. */
+static const char *names_in_copy(bool with_inlined)
 {
     static char text[512];
     struct recording *recording = fake_recording_open(), copy;
+    struct stand_ins stand_ins;
     struct error err;
     sample_counts_take(recording, 0);
+    ck_assert_int_eq(stand_ins_begin(&stand_ins, recording, &err), 0);
     ck_assert_int_eq(
-        report_copy_write(recording, false, open("copy", O_WRONLY | O_CREAT, 0600), &(struct error){ 0 }), 0);
+        report_copy_write(&stand_ins, with_inlined, open("copy", O_WRONLY | O_CREAT, 0600), &err), 0);
     ck_assert_int_eq(recording_open(&copy, "copy", &err), 0);
-    struct symtab *map = best_map_of(recording->histories);
     struct samples *samples = samples_open(&copy);
     FILE *out = fmemopen(text, sizeof(text), "w");
     for (const struct sample *sample; (sample = samples_next(samples)); fputc('\n', out)) {
-        put_name(out, &copy, map, *sample->ip.address);
+        put_name(out, &copy, *sample->ip.address);
         for (size_t i = 0; i < arrlenu(sample->sites); i++)
-            put_name(out, &copy, map, *sample->sites[i].address);
+            put_name(out, &copy, *sample->sites[i].address);
     }
     fclose(out);
     samples_close(samples);
     recording_close(&copy);
+    const char *directory = TEXT("%s", stand_ins.directory);
+    stand_ins_remove(&stand_ins);
+    ck_assert_int_eq(access(directory, F_OK), -1);
     return text;
 }
 
-TEST(one_map_names_all_of_the_copy_though_code_took_turns_at_an_address)
+TEST(one_file_names_all_of_the_copy_though_code_took_turns_at_an_address)
 {
     fake_recording_begin();
     fake_replayed_stub(0x2010, 0x10, "stub");
@@ -50,14 +67,24 @@ TEST(one_map_names_all_of_the_copy_though_code_took_turns_at_an_address)
     fake_sample(101, FAKE_PID, 0x1090, 0x2020);
     fake_sample(600, FAKE_PID, 0x1010);
     fake_sample(9100, FAKE_PID, 0x1090, 0x1170);
-    ck_assert_str_eq(names_in_copy(), "Old.run Old.run stub \nOld.run Old.run blob \n" UNKNOWN_CODE
-                                      " " UNKNOWN_CODE " \nNew.run New.run New.run \n");
+    ck_assert_str_eq(names_in_copy(false), "Old.run Old.run stub \nOld.run Old.run blob \n" UNKNOWN_CODE
+                                           " " UNKNOWN_CODE " \nNew.run New.run New.run \n");
+}
+
+TEST(an_inlined_method_gets_the_sample_and_a_frame_of_its_own)
+{
+    fake_recording_begin();
+    fake_method(0, 0x1000, "Cart.add", "Item.price");
+    fake_sample(100, FAKE_PID, 0x1018, 0x1008);
+    ck_assert_str_eq(names_in_copy(true), "Item.price Item.price Cart.add Cart.add \n");
 }
 
 TEST(a_copy_that_cannot_be_written_says_so)
 {
+    struct stand_ins stand_ins;
+    struct error err;
     fake_recording_begin();
-    ck_assert_int_eq(
-        report_copy_write(fake_recording_open(), true, open("/dev/full", O_WRONLY), &(struct error){ 0 }),
-        -ENOSPC);
+    ck_assert_int_eq(stand_ins_begin(&stand_ins, fake_recording_open(), &err), 0);
+    ck_assert_int_eq(report_copy_write(&stand_ins, true, open("/dev/full", O_WRONLY), &err), -ENOSPC);
+    stand_ins_remove(&stand_ins);
 }

@@ -11,20 +11,19 @@ TEST(tracepoints_probes_and_software_events_are_counted)
                                            "{faults,cs}:u",
                                            "mem:0x1000/8:w",
                                            "faults/call-graph=no,max-stack=4/" };
-    static const char *const timed[] = { "cpu-clock", "cycles:pp", "r01c2:uk", "cs,task-clock",
-                                         "cpu/event=0x3c,umask=0/u" };
+    static const char *const timed[] = { "cpu-clock", "cycles:pp", "r01c2:uk", "cpu/event=0x3c,umask=0/u" };
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        ck_assert_msg(event_list_is_all_counted(counted[i]), "%s", counted[i]);
+        ck_assert_msg(event_list_mix(counted[i]) == EVENTS_COUNTED, "%s", counted[i]);
     for (size_t i = 0; i < COUNT_OF(timed); i++)
-        ck_assert_msg(!event_list_is_all_counted(timed[i]), "%s", timed[i]);
+        ck_assert_msg(event_list_mix(timed[i]) == EVENTS_TIMED, "%s", timed[i]);
+    ck_assert_int_eq(event_list_mix("cs,task-clock"), EVENTS_MIXED);
 }
 
-TEST(in_a_mixed_list_only_counted_events_get_a_period)
+TEST(in_a_mixed_list_each_event_gets_its_own_rate_and_keeps_its_name)
 {
-    char *list = event_list_with_periods(
-        "{cycles:pp,faults:u}:k,sched:sched_switch,cs/period=9/,cpu/event=1,umask=2/");
-    ck_assert_str_eq(
-        list,
-        "{cycles:pp,faults/period=1/u}:k,sched:sched_switch/period=1/,cs/period=9/,cpu/event=1,umask=2/");
+    char *list = event_list_with_rates(
+        "{cycles:pp,faults:u}:k,sched:sched_switch,cs/period=9/,cpu/event=1,umask=2/", 99);
+    ck_assert_str_eq(list, "{cycles/freq=99,name='cycles:pp'/pp,faults/period=1,name='faults:u'/u}:k,"
+                           "sched:sched_switch,cs/period=9/,cpu/event=1,umask=2/");
     free(list);
 }

@@ -139,6 +139,19 @@ TEST(a_reused_method_is_named_anew_but_not_for_the_samples_that_were_waiting)
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
 }
 
+TEST(a_method_that_has_gone_keeps_its_name_only_while_no_other_can_have_come_and_gone)
+{
+    start(true);
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
+    jvm.memory.method.name_index = 0;
+    jvm.memory.collections++;
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), CALLERS " whole");
+    jvm.memory.collections++;
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "Interpreter call_stub+2 native+56 whole");
+}
+
 TEST(a_method_that_took_the_place_of_a_redefined_one_does_not_name_its_frames)
 {
     start(true);

@@ -1,0 +1,140 @@
+#include "attach/export/stand_ins.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/export/symbol_files.h"
+#include "attach/history/best_map.h"
+#include "attach/symbols/kernel.h"
+
+#define LIBRARY_EXTENT ((uint64_t)1 << 32)
+
+static struct stand_in *add(struct stand_ins *stand_ins, const char *name, struct symtab *names,
+                            uint64_t start, uint64_t end)
+{
+    struct stand_in *stand_in = must_calloc(1, sizeof(*stand_in));
+    if (!names)
+        symtab_init(names = must_calloc(1, sizeof(*names)), SIZE_MAX);
+    /* The first address is for what has no name, and in the kernel for the symbol that places it. */
+    *stand_in =
+        (struct stand_in){ must_format("%s/%zu/%s", stand_ins->directory, arrlenu(stand_ins->all), name),
+                           names, start, end, start + 1 };
+    arrput(stand_ins->all, stand_in);
+    return stand_in;
+}
+
+/* Without stored names, perf is the best source that there is, unless it would be misled. */
+static bool needs_stand_in(struct recording *recording, const char *path)
+{
+    return file_proof_of(recording_proofs(recording), path) >=
+           (recording->has_names ? FILE_GONE : FILE_MISLEADING);
+}
+
+int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, struct error *err)
+{
+    *stand_ins = (struct stand_ins){ recording, must_format("/tmp/.perf-java-report-XXXXXX") };
+    sh_new_arena(stand_ins->libraries);
+    if (!mkdtemp(stand_ins->directory)) {
+        *stand_ins->directory = '\0';
+        return fail(err, -errno, TEXT("cannot create a directory in /tmp: %s", strerror(errno)),
+                    "make it writable, or use `perf-java flame`");
+    }
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        struct history *history = &recording->histories[i];
+        /* As perf calls a map. */
+        struct stand_in *jvm = add(stand_ins, TEXT("[JIT] tid %d", history->head.pid), best_map_of(history),
+                                   ALIAS_START, INVENTED_END);
+        best_map_add(jvm->names, jvm->start, 1, UNKNOWN_CODE);
+        hmput(stand_ins->jvms, history->head.pid, jvm);
+    }
+    struct perf_mapping *text = &stand_ins->kernel_text;
+    for (size_t i = 0; !stand_ins->kernel && i < arrlenu(recording->side.records); i++)
+        if (perf_parse_kernel_mapping(side_record_at(&recording->side, i), text) && text->offset &&
+            needs_stand_in(recording, KERNEL_FILE))
+            stand_ins->kernel = add(stand_ins, "kallsyms", NULL, text->offset, text->end);
+    return 0;
+}
+
+struct stand_in *stand_in_of_jvm(struct stand_ins *stand_ins, pid_t pid)
+{
+    return hmget(stand_ins->jvms, pid);
+}
+
+struct stand_in *stand_in_of_library(struct stand_ins *stand_ins, const char *path)
+{
+    ptrdiff_t found = shgeti(stand_ins->libraries, path);
+    if (found >= 0)
+        return stand_ins->libraries[found].value;
+    uint64_t start = INVENTED_END + arrlenu(stand_ins->all) * LIBRARY_EXTENT;
+    const char *name = basename(path);
+    struct stand_in *library = needs_stand_in(stand_ins->recording, path) && name[strspn(name, ".")]
+                                   ? add(stand_ins, name, NULL, start, start + LIBRARY_EXTENT)
+                                   : NULL;
+    shput(stand_ins->libraries, path, library);
+    return library;
+}
+
+static uint64_t alias_of(struct stand_in *stand_in, uint64_t key, uint64_t size, const char *name)
+{
+    uint64_t alias = hmget(stand_in->aliases, key);
+    if (!alias) {
+        alias = stand_in->next;
+        stand_in->next += size;
+        hmput(stand_in->aliases, key, alias);
+        best_map_add(stand_in->names, alias, size, name);
+    }
+    return alias;
+}
+
+uint64_t stand_in_name(struct stand_in *stand_in, const struct frame *frame)
+{
+    return alias_of(stand_in, frame->number, 1, frame->name);
+}
+
+uint64_t stand_in_exact(struct stand_in *stand_in, uint64_t address, const struct code *code)
+{
+    if (!best_map_misnames(stand_in->names, address, code))
+        return address;
+    return code ? alias_of(stand_in, (uintptr_t)code, code->size, load_names(code->load)) +
+                      (address - code->start)
+                : stand_in->start;
+}
+
+int stand_ins_write(const struct stand_ins *stand_ins)
+{
+    const struct perf_mapping *text = &stand_ins->kernel_text;
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < arrlenu(stand_ins->all); i++) {
+        const struct stand_in *stand_in = stand_ins->all[i];
+        if (mkdir(TEXT("%s/%zu", stand_ins->directory, i), 0700) < 0)
+            rc = -errno;
+        else if (stand_in == stand_ins->kernel)
+            rc = symbol_file_write_kallsyms(stand_in->path, stand_in->names, text->path + strlen(KERNEL_FILE),
+                                            text->offset);
+        else
+            rc = symbol_file_write_elf(stand_in->path, stand_in->names);
+    }
+    return rc;
+}
+
+void stand_ins_remove(struct stand_ins *stand_ins)
+{
+    if (*stand_ins->directory)
+        remove_tree(stand_ins->directory);
+    for (size_t i = 0; i < arrlenu(stand_ins->all); i++) {
+        struct stand_in *stand_in = stand_ins->all[i];
+        if (i >= arrlenu(stand_ins->recording->histories)) { /* a history owns its best map */
+            symtab_clear(stand_in->names);
+            free(stand_in->names);
+        }
+        hmfree(stand_in->aliases);
+        free(stand_in->path);
+        free(stand_in);
+    }
+    arrfree(stand_ins->all);
+    hmfree(stand_ins->jvms);
+    shfree(stand_ins->libraries);
+    free(stand_ins->directory);
+}

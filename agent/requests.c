@@ -51,7 +51,8 @@ static int refuse_events(struct request *request, int rc)
         return refuse(request, rc, "the JVM is still starting", "try again");
     if (rc == -ESHUTDOWN)
         return refuse(request, rc, "the JVM is shutting down", NULL);
-    return refuse(request, rc, "the JVM does not offer code events through JVMTI", "use --no-agent");
+    return refuse(request, rc, "the JVM does not offer code events through JVMTI",
+                  "use `perf-java map --no-agent`");
 }
 
 static int collect(struct request *request)
@@ -74,10 +75,16 @@ static int send_lines(void *context, const char *bytes, size_t size)
     return channel_send_record(*(int *)context, WIRE_MAP, bytes, size);
 }
 
+/* pthread_create's EAGAIN would read as "still starting", and the command would retry until its timeout. */
+static int as_lasting(int rc)
+{
+    return rc == -EAGAIN ? -ENOMEM : rc;
+}
+
 static int keep(struct request *request, bool at_exit)
 {
     int rc = keeper_configure(&request->options, at_exit);
-    return rc < 0 ? refuse(request, rc,
+    return rc < 0 ? refuse(request, as_lasting(rc),
                            "cannot start a thread for interval=", "raise the JVM's limit on threads")
                   : 0;
 }
@@ -109,7 +116,7 @@ static int serve_history(struct request *request)
     if (stream == -EBUSY)
         return refuse(request, -EBUSY, "8 recordings of this JVM are running already", "end one first");
     if (stream < 0)
-        return refuse(request, (int)stream, "cannot start the history",
+        return refuse(request, as_lasting((int)stream), "cannot start the history",
                       "raise the JVM's limit on threads or files");
     request->stream = stream;
     if (request->at_startup)

@@ -67,6 +67,7 @@ FILE *lines_open(const char *path, struct error *err)
 {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
-        fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)), "check the path");
+        fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)),
+             errno == EACCES ? "run as its owner or as root" : "check the path");
     return file;
 }

@@ -10,17 +10,18 @@
 
 const char *output_remedy(int code)
 {
-    return code == -ENOSPC || code == -EDQUOT ? "free some space, or write elsewhere with -o"
-           : code == -EINTR                   ? "start the reader of that FIFO"
-           : code == -EPERM || code == -EISDIR
-               ? "have its owner or root remove what is there, or write elsewhere with -o"
-               : "check the path and its permissions, or write elsewhere with -o";
+    return code == -ENOSPC || code == -EDQUOT  ? "free some space"
+           : code == -EINTR                    ? "start the reader of that FIFO"
+           : code == -EPERM || code == -EISDIR ? "have its owner or root remove what is there"
+                                               : "check the path and its permissions";
 }
 
 static int explain(const struct output_file *out, int rc, struct error *err)
 {
-    return rc == 0 ? 0
-                   : fail(err, rc, TEXT("cannot write %s: %s", out->path, strerror(-rc)), output_remedy(rc));
+    return rc == 0
+               ? 0
+               : fail(err, rc, TEXT("cannot write %s: %s", out->path, strerror(-rc)),
+                      TEXT("%s%s", output_remedy(rc), out->is_fixed ? "" : ", or write elsewhere with -o"));
 }
 
 /* A FIFO opens once it has a reader, and a plain open would wait for that through any interrupt. */
@@ -39,7 +40,7 @@ static int open_existing(const char *path, bool is_fifo)
 
 int output_replace(struct output_file *out, const char *path, mode_t mode, struct error *err)
 {
-    *out = (struct output_file){ .path = path };
+    *out = (struct output_file){ .path = path, .is_fixed = true };
     return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
 }
 
@@ -49,9 +50,9 @@ int output_open(struct output_file *out, const char *path, mode_t mode, struct e
     bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     bool is_device = strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0;
     bool is_fifo = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-    if (!is_stdout && !is_device && !is_fifo)
-        return output_replace(out, path, mode, err);
-    *out = (struct output_file){ .path = path, .direct = true };
+    *out = (struct output_file){ .path = path, .direct = is_stdout || is_device || is_fifo };
+    if (!out->direct)
+        return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
     if (!is_stdout)
         out->file.fd = open_existing(path, is_fifo);
     else if ((out->file.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)

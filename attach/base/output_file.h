@@ -11,6 +11,7 @@ struct output_file {
     struct atomic_file file; /* write to file.fd */
     const char *path;
     bool direct;
+    bool is_fixed; /* we chose the path, so -o is no remedy */
 };
 
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err);
@@ -24,5 +25,5 @@ int output_finish(struct output_file *out, int rc, struct error *err);
 /* Gives up after a failure that has its own words. */
 void output_abandon(struct output_file *out);
 
-/* What to do about a write that failed with this negative errno. */
+/* What to do about a write that failed with this negative errno, short of writing elsewhere. */
 const char *output_remedy(int code);

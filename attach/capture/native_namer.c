@@ -9,6 +9,7 @@
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/capture/write_failure.h"
 #include "attach/recording/stored_names.h"
 #include "attach/symbols/elf_functions.h"
 #include "attach/symbols/kernel.h"
@@ -143,7 +144,7 @@ int native_namer_start(struct native_namer **namer, const char *path, struct err
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int rc = stored_names_create(&made->writer, path);
     if (rc < 0)
-        fail(err, rc, TEXT("cannot create %s: %s", path, strerror(-rc)), "write elsewhere with -o");
+        fail_to_write(err, rc, "create", path);
     else if ((rc = -pthread_create(&made->thread, NULL, answer_all, made)) < 0)
         fail(err, rc, TEXT("cannot start a thread: %s", strerror(-rc)),
              "raise `ulimit -u`, or the container's limit on pids");

@@ -6,6 +6,7 @@
 #include "agent/shared/style.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+#include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
 #include "attach/recording/storage.h"
 
@@ -30,7 +31,7 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t
     char *file = recording_history_path(path, head.pid);
     int rc = history_writer_open(&recorded->history, file, &head, history_limit);
     if (rc < 0)
-        fail(err, rc, TEXT("cannot create %s: %s", file, strerror(-rc)), "write elsewhere with -o");
+        fail_to_write(err, rc, "create", file);
     else if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
         recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history);
     free(file);

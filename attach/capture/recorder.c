@@ -10,6 +10,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/capture/recorder_loop.h"
+#include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
@@ -23,21 +24,18 @@ static int make_room(struct recorder *recorder, struct error *err)
     struct stat status;
     if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return fail(err, -EINVAL, TEXT("%s is not a regular file", recorder->path),
-                    "give -o the name of a file");
+                    "move it, or " ELSEWHERE_REMEDY);
     char *old = recording_old_path(recorder->path);
     int rc = recording_check_replaceable(recorder->path, err);
     if (rc == 0)
         rc = recording_check_replaceable(old, err);
     free(old);
     if (rc < 0)
-        return rc;
+        return fail(err, rc, err->cause, "move it, or " ELSEWHERE_REMEDY);
     recorder->temporary = must_format("%s.%d.new", recorder->path, getpid());
     recording_remove(recorder->temporary);
     char *directory = recording_directory(recorder->temporary);
-    rc = mkdir(directory, 0700) < 0
-             ? fail(err, -errno, TEXT("cannot write beside %s: %s", recorder->path, strerror(errno)),
-                    "write elsewhere with -o")
-             : 0;
+    rc = mkdir(directory, 0700) < 0 ? fail_to_write(err, -errno, "write beside", recorder->path) : 0;
     free(directory);
     return rc;
 }
@@ -84,14 +82,14 @@ static int do_without_agent(struct recorder *recorder, struct recorded_jvm *reco
     arrput(recorder->notes,
            must_format(
                "%s, so names come from its own list of code, before and after: there are no inlined frames, "
-               "and code that lived only in between gets a wrong name or none",
-               obstacle.cause));
+               "and code that lived only in between gets a wrong name or none%s%s",
+               obstacle.cause, *obstacle.remedy ? "; " : "", obstacle.remedy));
     recorded->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
     java_process_free(recorded->java);
     recorded->java = NULL;
-    return recorder->jitdump
-               ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause), NULL)
-               : 0;
+    return recorder->jitdump ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause),
+                                    "leave out --jitdump")
+                             : 0;
 }
 
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/output_file.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/stack_rewriter.h"
+#include "attach/capture/write_failure.h"
 #include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
 #include "attach/recording/storage.h"
@@ -32,8 +32,7 @@ struct loop {
 void recorder_note_write(struct recorder *recorder, int rc)
 {
     if (rc < 0 && !recorder->facts.early_end.code)
-        fail(&recorder->facts.early_end, rc,
-             TEXT("cannot write all of %s: %s", recorder->path, strerror(-rc)), output_remedy(rc));
+        fail_to_write(&recorder->facts.early_end, rc, "write all of", recorder->path);
 }
 
 /* The latest JVM first, since a pid can come round again. */
@@ -215,8 +214,7 @@ static int start_rewriter(struct loop *loop, struct error *err)
     const char *temporary = loop->recorder->temporary;
     int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
-        return fail(err, -errno, TEXT("cannot create %s: %s", temporary, strerror(errno)),
-                    output_remedy(-errno));
+        return fail_to_write(err, -errno, "create", temporary);
     loop->rewriter = stack_rewriter_create(loop->source->header, file);
     loop->rewriter->note_sample = note_sample;
     loop->rewriter->context = loop;

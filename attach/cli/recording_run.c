@@ -193,8 +193,8 @@ int recording_run_end(struct recording_run *run, int status)
         return status;
     int command_status = run->launch.released ? launch_wait(&run->launch) : 0;
     if (launch_close(&run->launch))
-        say("the command left processes running, whose JAVA_TOOL_OPTIONS name %s; remove it when they have "
-            "ended",
+        say("the command left processes running, whose JAVA_TOOL_OPTIONS name %s; remove its directory when "
+            "they have ended",
             run->launch.directory.library);
     return command_status ? command_status : status;
 }

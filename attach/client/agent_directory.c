@@ -109,7 +109,7 @@ static int no_place(const char *failures, struct error *err)
 {
     return fail(err, -ENOEXEC,
                 TEXT("there is no writable directory that allows execution for the agent (%s)", failures),
-                "mount one without noexec at /tmp");
+                "mount a writable /tmp without noexec");
 }
 
 int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, struct error *err)
@@ -125,7 +125,7 @@ int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, s
             close_fd(&parent);
             return fail(err, rc,
                         TEXT("cannot act as uid %u, the user of JVM %d", jvm->process.status.uid, jvm->pid),
-                        "run as that user or as root");
+                        ACCESS_REMEDY);
         }
         bool created = try_place(directory, parent, places[i], 0700, failures);
         process_resume_identity();

@@ -76,7 +76,7 @@ static int try_connect(struct jvm *jvm, struct error *err)
         return fail(err, fd,
                     TEXT("cannot connect to JVM %d as its user, uid %u (%s)", jvm->pid,
                          jvm->process.status.uid, strerror(-fd)),
-                    "run as that user or as root");
+                    ACCESS_REMEDY);
     pid_t peer = socket_peer(fd);
     if (peer == jvm->pid)
         return fd;
@@ -122,7 +122,7 @@ static int check_signal(struct jvm *jvm, struct error *err)
                     TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
                          "its memory nor all of its options are readable",
                          jvm->pid),
-                    "run as root");
+                    jvm->signs.libjvm.deleted ? LIBJVM_REMEDY : MEMORY_REMEDY);
     if (disabled)
         return fail(err, -EPERM, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
                     "restart it without, or with -agentpath:/path/to/libperfmap.so");
@@ -190,7 +190,8 @@ static int create_trigger(struct jvm *jvm, struct error *err)
 {
     struct file_name name = name_for(jvm, ".attach_pid", "");
     int rc = process_assume_identity(&jvm->process);
-    if (rc == 0) {
+    bool is_its_user = rc == 0;
+    if (is_its_user) {
         rc = mknodat(jvm->tmp, name.text, S_IFREG | 0600, 0) < 0 ? -errno : 0;
         process_resume_identity();
     }
@@ -207,7 +208,7 @@ static int create_trigger(struct jvm *jvm, struct error *err)
     return fail(err, rc,
                 TEXT("cannot create /tmp/%s as uid %u for JVM %d (%s)", name.text, jvm->process.status.uid,
                      jvm->pid, strerror(-rc)),
-                "it needs a writable /tmp with room, and we need to be that user or root");
+                is_its_user ? "give it a /tmp with room, where that user can own files" : ACCESS_REMEDY);
 }
 
 /* dnotify, because closing an inotify descriptor takes longer than all the rest of an attach. */
@@ -251,6 +252,10 @@ static int signal_and_connect(struct jvm *jvm, struct error *err)
     /* A JVM that has yet to act on the signal would print a thread dump if the trigger were gone by then. */
     if (rc != -ETIMEDOUT && rc != -EINTR)
         unlinkat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, 0);
+    if (rc == -EPERM)
+        return fail(err, rc,
+                    TEXT("no permission to signal JVM %d of uid %u", jvm->pid, jvm->process.status.uid),
+                    ACCESS_REMEDY);
     return rc < 0 ? jvm_wait_failed(jvm, rc, "open its attach socket", err) : fd;
 }
 

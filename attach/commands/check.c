@@ -12,8 +12,9 @@
 #include "attach/client/attach_socket.h"
 #include "attach/hotspot/settings.h"
 #include "attach/perf/program.h"
-#include "attach/process/elf_file.h"
+#include "attach/process/mapped_file.h"
 #include "attach/sampling/ring_events.h"
+#include "attach/symbols/elf_functions.h"
 #include "attach/symbols/kernel.h"
 #include "attach/unwind/walk.h"
 
@@ -63,6 +64,16 @@ static void check_attach(struct checkup *checkup)
     }
 }
 
+/* Its own, or those of a separate debug file. */
+static bool has_symbols(const struct jvm *jvm, const struct elf_file *libjvm)
+{
+    struct functions functions = { 0 };
+    bool has_all = elf_functions_read(&functions, libjvm, jvm->root,
+                                      process_inner_path(&jvm->process, jvm->signs.libjvm.path));
+    functions_free(&functions);
+    return has_all;
+}
+
 static void check_compiler(struct checkup *checkup, const struct jvm_version *version)
 {
     struct jvm *jvm = &checkup->jvm;
@@ -82,8 +93,8 @@ static void check_compiler(struct checkup *checkup, const struct jvm_version *ve
     struct elf_file libjvm;
     if (elf_file_open(&libjvm, jvm_open_libjvm(jvm)) < 0)
         report(checkup, "libjvm-symbols", WARNING,
-               "libjvm.so cannot be read; it may have been upgraded under the JVM", "restart the JVM");
-    else if (elf_file_has_symbol_table(&libjvm))
+               "libjvm.so cannot be read; it may have been upgraded under the JVM", LIBJVM_REMEDY);
+    else if (has_symbols(jvm, &libjvm))
         report(checkup, "libjvm-symbols", OK, "libjvm.so has a symbol table", NULL);
     else
         report(checkup, "libjvm-symbols", WARNING,
@@ -171,11 +182,12 @@ static void check_kernel(struct checkup *checkup)
                 parts && hidden < 2 ? "" : ", and kernel frames have no names"),
            hidden < 2 ? "run as root (in a container, with CAP_SYSLOG), or `sudo sysctl "
                         "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"
-                      : "sudo sysctl kernel.kptr_restrict=0");
+                      : "`sudo sysctl kernel.kptr_restrict=0`, and then run as root (in a container, with "
+                        "CAP_SYSLOG) or set kernel.perf_event_paranoid=1 too");
     report(checkup, "perf_event_max_stack", depth < 512 ? WARNING : OK,
            TEXT("kernel.perf_event_max_stack is %ld%s", depth,
                 depth < 512 ? ", so deeper frame-pointer stacks are cut" : ""),
-           "sudo sysctl kernel.perf_event_max_stack=1024");
+           "`sudo sysctl kernel.perf_event_max_stack=1024`, while no profiler is running");
     arrfree(parts);
 }
 
@@ -197,7 +209,8 @@ static void check_agent(struct checkup *checkup)
                         status->active ? "active" : "stopped", status->methods, status->stubs,
                         status->memory >> 10, status->dropped_code, status->dropped_inlining);
         report(checkup, "agent", status->dropped_code + status->dropped_inlining ? WARNING : OK, finding,
-               "raise its memory cap: perf-java map --options maxmem=SIZE");
+               TEXT("raise its memory cap: perf-java map --options maxmem=%" PRIu64 "m %d",
+                    (status->memory_cap >> 19) + 64, checkup->jvm.pid));
         free(finding);
         checkup->agent = json_pack(
             "{sb sb sI sI sI sI sI sI sI si}", "active", status->active, "inline", status->inline_ranges,

@@ -17,7 +17,7 @@ static int run(struct arguments *arguments)
         say("JVM %d has no agent, so there is nothing to stop", jvm.pid);
     if (rc == -ENOEXEC)
         fail(&err, rc, TEXT("%s, so its agent cannot be told to stop", err.cause),
-             "restart the JVM without it");
+             *err.remedy ? err.remedy : "restart the JVM without the agent");
     jvm_close(&jvm);
     return conclude(rc, &err);
 }

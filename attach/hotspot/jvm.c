@@ -99,6 +99,16 @@ static bool is_running(const struct jvm *jvm)
            (jvm->signs.launcher || process_has_thread(&jvm->process, "VM Thread"));
 }
 
+/* The kernel compares groups too. */
+static int explain_no_access(const struct jvm *jvm, struct error *err)
+{
+    const struct proc_status *status = &jvm->process.status;
+    bool lacks_group = status->uid == geteuid() && status->gid != getegid() && geteuid() != 0;
+    return fail(err, -EACCES, TEXT("no permission to inspect process %d of uid %u", jvm->pid, status->uid),
+                lacks_group ? TEXT("run with its group too, gid %u, or as root", status->gid)
+                            : ACCESS_REMEDY);
+}
+
 static int inspect(struct jvm *jvm, struct error *err)
 {
     int rc = process_refresh(&jvm->process);
@@ -109,9 +119,7 @@ static int inspect(struct jvm *jvm, struct error *err)
     if (rc == 0 && (jvm->signs.libjvm.start || jvm->signs.openj9))
         rc = open_files(jvm);
     if (rc == -EACCES || rc == -EPERM)
-        return fail(err, -EACCES,
-                    TEXT("no permission to inspect process %d of uid %u", jvm->pid, jvm->process.status.uid),
-                    "run as that user or as root (in a container, with CAP_SYS_PTRACE)");
+        return explain_no_access(jvm, err);
     if (rc < 0)
         return fail(err, -ESRCH, TEXT("process %d has ended", jvm->pid), NULL);
     if (jvm->signs.openj9)
@@ -167,7 +175,8 @@ int jvm_lock(struct jvm *jvm, struct error *err)
         process_resume_identity();
     }
     if (jvm->lock < 0)
-        return fail_errno(err, "open /proc/%d/fd", jvm->pid);
+        return errno == EACCES || errno == EPERM ? explain_no_access(jvm, err)
+                                                 : fail_errno(err, "open /proc/%d/fd", jvm->pid);
     uint64_t pause = 0;
     while (flock(jvm->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         int rc = back_off(&pause, -1, jvm->deadline);
@@ -201,9 +210,15 @@ struct vm_structs *jvm_structs(struct jvm *jvm)
 
 int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
 {
-    if (!jvm_structs(jvm))
-        return fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid),
-                    "run as root, with CAP_SYS_PTRACE");
+    if (!jvm_structs(jvm)) {
+        int libjvm = jvm_open_libjvm(jvm);
+        bool has_libjvm = libjvm >= 0;
+        close_fd(&libjvm);
+        return has_libjvm
+                   ? fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid), MEMORY_REMEDY)
+                   : fail(err, -EACCES, TEXT("the libjvm.so of JVM %d cannot be read", jvm->pid),
+                          LIBJVM_REMEDY);
+    }
     const char *missing = vm_layout_load(layout, jvm->structs);
     return missing ? fail(err, -ENOTSUP,
                           TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing),

@@ -7,6 +7,11 @@
 #include "attach/hotspot/vm_layout.h"
 #include "attach/process/process.h"
 
+/* It follows a cause that names the JVM's user. Root in a container has only some of these. */
+#define ACCESS_REMEDY                                                                                        \
+    "run as that user or as root (in a container, with CAP_SYS_PTRACE, CAP_SETUID, CAP_SETGID, CAP_KILL "    \
+    "and CAP_DAC_OVERRIDE)"
+
 struct mapped_file {
     uint64_t start, end; /* of its first mapping; 0 if it is not mapped */
     bool deleted;
@@ -45,6 +50,8 @@ void jvm_close(struct jvm *jvm);
 int jvm_lock(struct jvm *jvm, struct error *err);
 void jvm_unlock(struct jvm *jvm);
 
+/* A file that an upgrade has replaced opens only through /proc/PID/map_files. */
+#define LIBJVM_REMEDY "restart the JVM, or run as root (in a container, with CAP_CHECKPOINT_RESTORE)"
 int jvm_open_libjvm(const struct jvm *jvm);
 
 /* Opens a regular file by the path that the JVM would use, with the JVM's rights. */
@@ -52,6 +59,8 @@ int jvm_open_file(const struct jvm *jvm, const char *path);
 
 /* Loads the tables on first use. NULL without permission to read the memory, or if there are no tables. */
 struct vm_structs *jvm_structs(struct jvm *jvm);
+
+#define MEMORY_REMEDY "run as root (in a container, with CAP_SYS_PTRACE and CAP_DAC_OVERRIDE)"
 
 /* Fails if the memory cannot be read, or has a layout that we do not know. */
 int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err);

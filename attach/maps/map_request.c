@@ -79,7 +79,11 @@ static int ask_agent(struct job *job, struct error *err)
         rc = agent_call(jvm, &call, err);
     job->result->status = call.status;
     if (rc < 0 && call.status.write_failed)
-        return fail(err, rc, err->cause, output_remedy(rc));
+        return fail(err, rc, err->cause,
+                    TEXT("%s, or %s", output_remedy(rc),
+                         options_have_default_path(&job->options)
+                             ? "write one map elsewhere with `perf-java map -o FILE`"
+                             : "give file= a path that the JVM can write"));
     return rc < 0 ? rc : collect_file(job, &job->options, err);
 }
 
@@ -119,8 +123,12 @@ static int ask_jvm(struct job *job, struct error *err)
     else if (rc == 0)
         rc = map_publish(job->jvm, &tab, &job->options.style, err);
     symtab_clear(&tab);
-    if (rc == -ENOTSUP && job->result->obstacle.code)
-        return fail(err, rc, TEXT("%s, and %s", job->result->obstacle.cause, err->cause), err->remedy);
+    const struct error *obstacle = &job->result->obstacle;
+    if (rc == -ENOTSUP && job->request->no_agent)
+        return fail(err, rc, err->cause, "leave out --no-agent");
+    if (rc == -ENOTSUP)
+        return fail(err, rc, TEXT("%s, and %s", obstacle->cause, err->cause),
+                    *obstacle->remedy ? obstacle->remedy : err->remedy);
     return rc;
 }
 
@@ -145,7 +153,7 @@ int map_request(struct jvm *jvm, const struct map_request *request, struct map_r
         rc = request->output ? download_from_agent(&job, err) : ask_agent(&job, err);
         /* file= names a place in the JVM's tree, where only its agent should write. */
         if (rc == -ENOEXEC && !options_have_default_path(&job.options))
-            return fail(err, rc, TEXT("%s, and file= needs the agent", err->cause), "use -o");
+            return fail(err, rc, TEXT("%s, and file= needs the agent", err->cause), "use -o in its place");
         if (rc != -ENOEXEC)
             return rc;
         result->obstacle = *err;

@@ -47,6 +47,13 @@ int perf_explain_start(int status, int log, struct error *err)
         (!*reason || strstr(reason, "No such process") || strstr(reason, "Couldn't create thread/CPU maps")))
         return fail(err, -EAGAIN, "perf record failed to start, as it does when threads end at that moment",
                     "try again");
+    if (strstr(reason, "error mapping pages"))
+        return fail(err, -ENOBUFS, "too little memory may be locked for perf's buffers",
+                    "leave out perf's -m and --per-thread, raise `ulimit -l`, or run with CAP_IPC_LOCK");
+    if (strstr(reason, "Unable to find debugfs/tracefs"))
+        return fail(
+            err, -ENOENT, "this event needs tracefs, which is not mounted",
+            "run `sudo mount -t tracefs tracefs /sys/kernel/tracing`, or give the container the host's");
     if (strstr(reason, "paranoid") || strcasestr(reason, "permission"))
         return fail(err, -EACCES,
                     TEXT("perf may not record this event here (kernel.perf_event_paranoid is %ld)",

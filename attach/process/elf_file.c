@@ -97,12 +97,6 @@ uint64_t elf_file_export(const struct elf_file *file, const char *name)
     return 0;
 }
 
-bool elf_file_has_symbol_table(const struct elf_file *file)
-{
-    GElf_Shdr header;
-    return find_section(file->elf, SHT_SYMTAB, &header) != NULL;
-}
-
 const Elf64_Ehdr *elf_own_header(void)
 {
     extern const Elf64_Ehdr __ehdr_start; /* from the linker */

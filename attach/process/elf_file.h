@@ -43,7 +43,5 @@ struct build_id_text build_id_text(const struct build_id *id);
 /* The value of an exported symbol, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
-bool elf_file_has_symbol_table(const struct elf_file *file);
-
 /* That of this program, and so of the machine that it is built for. */
 const Elf64_Ehdr *elf_own_header(void);

@@ -33,7 +33,8 @@ int allowance_explain(int code, struct error *err)
 {
     long paranoid = kernel_setting("perf_event_paranoid", 2);
     if (code == -EMFILE || code == -ENFILE)
-        return fail(err, code, "there are too few file descriptors to sample with", DESCRIPTORS_REMEDY);
+        return fail(err, code, "there are too few file descriptors to sample with",
+                    code == -EMFILE ? DESCRIPTORS_REMEDY : "raise the sysctl fs.file-max");
     if (code == -ESRCH)
         return fail(err, code, "the process ended before sampling began", NULL);
     /* The kernel itself refuses with EACCES. Docker's and containerd's filters give EPERM, and Podman's
@@ -41,7 +42,8 @@ int allowance_explain(int code, struct error *err)
     if ((code == -EPERM || code == -ENOSYS) && is_under_seccomp())
         return fail(err, -EACCES, "a seccomp filter forbids perf_event_open here",
                     "add the capabilities PERFMON and BPF (Docker: --cap-add; Kubernetes: "
-                    "securityContext.capabilities.add), or SYS_ADMIN before Docker 23 or Linux 5.8");
+                    "securityContext.capabilities.add), or SYS_ADMIN before Docker 23 or Linux 5.8; an older "
+                    "Podman needs SYS_ADMIN as well");
     if (code != -EACCES && code != -EPERM)
         return fail(err, code, TEXT("this kernel offers no sampling (perf_event_open: %s)", strerror(-code)),
                     "use Linux 4.1 or later with CONFIG_PERF_EVENTS, outside a sandbox such as gVisor");

@@ -77,14 +77,16 @@ static bool add_debug_file(struct functions *functions, const struct elf_file *f
     return found;
 }
 
-void elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path)
+bool elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path)
 {
     int own_root = open("/", O_PATH | O_CLOEXEC);
-    if (!add_table(functions, file, SHT_SYMTAB) && !add_debug_file(functions, file, root, path) &&
-        !add_debug_file(functions, file, own_root, path))
+    bool has_all = add_table(functions, file, SHT_SYMTAB) || add_debug_file(functions, file, root, path) ||
+                   add_debug_file(functions, file, own_root, path);
+    if (!has_all)
         add_table(functions, file, SHT_DYNSYM);
     close_fd(&own_root);
     functions_sort(functions);
+    return has_all;
 }
 
 struct demangling {

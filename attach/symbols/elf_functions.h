@@ -5,8 +5,9 @@
 #include "attach/symbols/functions.h"
 
 /* path is the file's within root, an O_PATH descriptor or -1. Debug files are looked for there, then in our
- * own root, and are used only if their build id is the file's. */
-void elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path);
+ * own root, and are used only if their build id is the file's. Returns false if only exported functions were
+ * found. */
+bool elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path);
 
 /* A C++ name without its parameters, as perf up to 6.1 spells it; any other name as it is. The caller frees
  * it. */

@@ -14,6 +14,7 @@
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
 #include "attach/hotspot/settings.h"
+#include "attach/process/mapped_file.h"
 
 /* A JVM this young may still be about to catch SIGQUIT, or under -Xrs to open its socket. */
 #define SETTLING_TIME (3 * SECOND)
@@ -122,7 +123,7 @@ static int check_signal(struct jvm *jvm, struct error *err)
                     TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
                          "its memory nor all of its options are readable",
                          jvm->pid),
-                    jvm->signs.libjvm.deleted ? LIBJVM_REMEDY : MEMORY_REMEDY);
+                    jvm->signs.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
     if (disabled)
         return fail(err, -EPERM, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
                     "restart it without, or with -agentpath:/path/to/libperfmap.so");

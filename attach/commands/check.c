@@ -93,7 +93,7 @@ static void check_compiler(struct checkup *checkup, const struct jvm_version *ve
     struct elf_file libjvm;
     if (elf_file_open(&libjvm, jvm_open_libjvm(jvm)) < 0)
         report(checkup, "libjvm-symbols", WARNING,
-               "libjvm.so cannot be read; it may have been upgraded under the JVM", LIBJVM_REMEDY);
+               "libjvm.so cannot be read; it may have been upgraded under the JVM", DELETED_FILE_REMEDY);
     else if (has_symbols(jvm, &libjvm))
         report(checkup, "libjvm-symbols", OK, "libjvm.so has a symbol table", NULL);
     else

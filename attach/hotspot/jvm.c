@@ -217,7 +217,7 @@ int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
         return has_libjvm
                    ? fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid), MEMORY_REMEDY)
                    : fail(err, -EACCES, TEXT("the libjvm.so of JVM %d cannot be read", jvm->pid),
-                          LIBJVM_REMEDY);
+                          DELETED_FILE_REMEDY);
     }
     const char *missing = vm_layout_load(layout, jvm->structs);
     return missing ? fail(err, -ENOTSUP,

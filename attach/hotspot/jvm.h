@@ -50,8 +50,6 @@ void jvm_close(struct jvm *jvm);
 int jvm_lock(struct jvm *jvm, struct error *err);
 void jvm_unlock(struct jvm *jvm);
 
-/* A file that an upgrade has replaced opens only through /proc/PID/map_files. */
-#define LIBJVM_REMEDY "restart the JVM, or run as root (in a container, with CAP_CHECKPOINT_RESTORE)"
 int jvm_open_libjvm(const struct jvm *jvm);
 
 /* Opens a regular file by the path that the JVM would use, with the JVM's rights. */

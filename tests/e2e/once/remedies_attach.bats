@@ -209,7 +209,7 @@ copy_jdk() {
     start_java -XX:-UsePerfData @options Idle 120
     rm options
     cp --remove-destination "$TEST_JDK/lib/server/libjvm.so" "$LIBJVM"
-    local row remedy="restart the JVM, or run as root (in a container, with CAP_CHECKPOINT_RESTORE)"
+    local row remedy="with CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN), or restart the JVM"
     local usual=sys_ptrace,setuid,setgid,kill,dac_override
     fails_with "cannot tell*$remedy" with_only $usual ./perf-java map "$PID"
     for row in libjvm-symbols walking; do

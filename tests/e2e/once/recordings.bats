@@ -94,7 +94,7 @@ no_history_thread() {
     start_java Javac 120
     "$PERF_JAVA" flame -d 1 -e page-faults -o out.folded "$PID" -- -c 1 -d --sample-cpu -W
     [[ $(perf evlist -i perf.data) = page-faults* && $(count ';Javac\.main;' out.folded) -gt 0 ]]
-    run "$PERF_JAVA" flame -d 0.5 -e '{cpu-clock,page-faults}' -o out.folded "$PID"
+    run "$PERF_JAVA" flame -d 1.5 -e '{cpu-clock,page-faults}' -o out.folded "$PID"
     [[ $status = 0 && $output = *"several events"* ]]
     share_at_least 95 ';Javac\.main;' '^java;' out.folded
     perf script -i perf.data >samples

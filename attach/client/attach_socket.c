@@ -13,8 +13,7 @@
 
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
-#include "attach/hotspot/settings.h"
-#include "attach/process/mapped_file.h"
+#include "attach/client/hazards.h"
 
 /* A JVM this young may still be about to catch SIGQUIT, or under -Xrs to open its socket. */
 #define SETTLING_TIME (3 * SECOND)
@@ -86,77 +85,6 @@ static int try_connect(struct jvm *jvm, struct error *err)
         err, -EADDRINUSE,
         TEXT("the socket /tmp/%s of JVM %d belongs to another process (pid %d)", name.text, jvm->pid, peer),
         "remove the socket and retry");
-}
-
-static int check_awake(struct jvm *jvm, struct error *err)
-{
-    if (process_refresh(&jvm->process) < 0)
-        return fail(err, -ESRCH, TEXT("JVM %d has ended", jvm->pid), NULL);
-    if (jvm->process.status.state == 'T' || jvm->process.status.state == 't')
-        return fail(err, -EBUSY, TEXT("JVM %d is stopped", jvm->pid),
-                    TEXT("resume it (kill -CONT %d, or leave the debugger) and retry", jvm->pid));
-    if (process_is_frozen(&jvm->process))
-        return fail(err, -EBUSY, TEXT("JVM %d is in a frozen cgroup", jvm->pid),
-                    "thaw it (docker unpause) and retry");
-    if (jvm->tmp < 0)
-        return fail(err, jvm->tmp,
-                    TEXT("JVM %d has no /tmp for its attach socket (%s)", jvm->pid, strerror(-jvm->tmp)),
-                    "give it a writable one");
-    return 0;
-}
-
-/* JDK-8225193 taught the JVM to replace a deleted socket. Those before it print a thread dump. */
-static bool cannot_reopen(struct jvm *jvm)
-{
-    struct jvm_version version = jvm_version(jvm);
-    bool too_old = version.feature > 0 && version.feature < 14 &&
-                   !(version.feature == 11 && version.update > 4) &&
-                   !(version.feature == 8 && version.update >= 262);
-    return too_old && process_has_thread(&jvm->process, "Attach Listener");
-}
-
-static int check_signal(struct jvm *jvm, struct error *err)
-{
-    int disabled = jvm_attach_disabled(jvm);
-    if (disabled == FLAG_UNKNOWN)
-        return fail(err, -EPERM,
-                    TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
-                         "its memory nor all of its options are readable",
-                         jvm->pid),
-                    jvm->signs.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
-    if (disabled)
-        return fail(err, -EPERM, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
-                    "restart it without, or with -agentpath:/path/to/libperfmap.so");
-    /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
-    if (!jvm->process.status.catches_sigquit ||
-        (!jvm->signs.launcher && jvm_flag(jvm, "ReduceSignalUsage", false)))
-        return fail(
-            err, -ENOTCONN,
-            TEXT("JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one",
-                 jvm->pid),
-            "restart it, and keep /tmp cleaners away from /tmp/.java_pid*");
-    if (cannot_reopen(jvm))
-        return fail(
-            err, -EPERM,
-            TEXT("the attach socket of JVM %d was deleted, and its JDK is too old to open another", jvm->pid),
-            "restart it");
-    struct statvfs tmp;
-    if (fstatvfs(jvm->tmp, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
-        return fail(err, -EROFS,
-                    TEXT("the /tmp of JVM %d is read-only, so it cannot open its attach socket", jvm->pid),
-                    "mount a writable /tmp");
-    return 0;
-}
-
-int attach_socket_check(struct jvm *jvm, struct error *err)
-{
-    struct stat status;
-    int rc = check_awake(jvm, err);
-    bool listening =
-        rc == 0 &&
-        fstatat(jvm->tmp, name_for(jvm, ".java_pid", "").text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISSOCK(status.st_mode);
-    return rc < 0 || listening ? rc : check_signal(jvm, err);
 }
 
 static int clear_path(struct jvm *jvm, int dir, const char *where, struct file_name name, struct error *err)
@@ -279,14 +207,14 @@ static int open_socket(struct jvm *jvm, struct error *err)
         int fd = try_connect(jvm, err);
         if (fd != -ENOENT)
             return fd;
-        rc = check_awake(jvm, err);
+        rc = hazard_of_waiting(jvm, err);
         if (rc == 0)
-            rc = check_signal(jvm, err);
+            rc = hazard_of_signal(jvm, err);
         if (rc == 0 && is_being_opened(jvm))
             rc = fail(err, -EINPROGRESS,
                       TEXT("JVM %d has not yet acted on an earlier request to attach", jvm->pid),
                       "retry with a longer --timeout");
-    } while ((rc == -EINPROGRESS || (rc == -ENOTCONN && process_age(&jvm->process) < SETTLING_TIME)) &&
+    } while ((rc == -EINPROGRESS || (rc == HAZARD_NO_SIGNAL && process_age(&jvm->process) < SETTLING_TIME)) &&
              back_off(&pause, -1, jvm->deadline) == 0);
     if (rc == 0)
         rc = clear_paths(jvm, err);
@@ -297,7 +225,7 @@ static int open_socket(struct jvm *jvm, struct error *err)
 
 int attach_socket_connect(struct jvm *jvm, struct error *err)
 {
-    int fd = check_awake(jvm, err);
+    int fd = hazard_of_waiting(jvm, err);
     if (fd < 0 || (fd = try_connect(jvm, err)) != -ENOENT)
         return fd;
     /* A second SIGQUIT, from a second command, would find the socket open and print a thread dump. */

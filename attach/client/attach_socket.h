@@ -4,11 +4,8 @@
 
 #include "attach/hotspot/jvm.h"
 
-/* Returns a non-blocking connection whose peer is this JVM. */
+/* Returns a non-blocking connection whose peer is this JVM. Refuses what hazard_of_attach foresees. */
 int attach_socket_connect(struct jvm *jvm, struct error *err);
-
-/* Why this JVM cannot be asked to open its socket, if so. Changes nothing. */
-int attach_socket_check(struct jvm *jvm, struct error *err);
 
 /* The pid at the other end of a UNIX socket, or 0 if it is outside our pid namespace. */
 pid_t socket_peer(int fd);

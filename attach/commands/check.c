@@ -9,7 +9,7 @@
 #include "attach/cli/map_options.h"
 #include "attach/cli/target.h"
 #include "attach/client/agent_call.h"
-#include "attach/client/attach_socket.h"
+#include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
 #include "attach/perf/program.h"
 #include "attach/process/mapped_file.h"
@@ -43,7 +43,7 @@ static void check_attach(struct checkup *checkup)
 {
     struct jvm *jvm = &checkup->jvm;
     struct error err;
-    checkup->can_load = attach_socket_check(jvm, &err) == 0;
+    checkup->can_load = hazard_of_attach(jvm, &err) == 0;
     if (checkup->can_load)
         report(checkup, "attach", OK, "the JVM accepts attach requests", NULL);
     else

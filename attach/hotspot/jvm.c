@@ -46,6 +46,8 @@ static void note_mapping(struct jvm *jvm, const struct proc_mapping *mapping)
     signs->launcher |= strcmp(name, "libjli.so") == 0;
     signs->openj9 |= starts_with(name, "libj9vm");
     signs->musl |= starts_with(name, "ld-musl-");
+    signs->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
+    signs->mapping_count++;
     signs->agent |= starts_with(name, "libperfmap");
 }
 

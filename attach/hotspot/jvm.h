@@ -22,6 +22,8 @@ struct mapped_file {
 struct jvm_signs {
     struct mapped_file libjvm, hsperfdata;
     bool launcher, code_cache, openj9, musl, agent;
+    bool jdk_agent; /* for -javaagent or a debugger */
+    size_t mapping_count;
 };
 
 struct jvm {

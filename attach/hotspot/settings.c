@@ -13,6 +13,10 @@
 #include "attach/process/mapped_file.h"
 
 #define RELEASE_FILE_MAX 65536
+#define COUNTER_TEXT_MAX 1023 /* longer ones are cut */
+
+/* JEP 451 announces that a later one will refuse them by default. */
+#define LAST_JDK_KNOWN_TO_ALLOW_AGENTS 27
 
 int jvm_flag(struct jvm *jvm, const char *name, bool default_value)
 {
@@ -25,6 +29,39 @@ int jvm_flag(struct jvm *jvm, const char *name, bool default_value)
     value = command_line_flag(&line, name, line.incomplete ? FLAG_UNKNOWN : default_value);
     command_line_free(&line);
     return value;
+}
+
+uint64_t jvm_number_flag(struct jvm *jvm, const char *name)
+{
+    uint64_t address = jvm_structs(jvm) ? vm_flag_address(jvm->structs, name) : 0;
+    return address ? jvm_read_number(jvm->memory, address, 0, 8) : 0;
+}
+
+/* The counters spare most JVMs the reading of all their flags. */
+static bool may_have_option(const struct jvm *jvm, const char *word)
+{
+    const char *options = hsperfdata_text(&jvm->counters, "java.rt.vmArgs"),
+               *from_file = hsperfdata_text(&jvm->counters, "java.rt.vmFlags");
+    return !options || strlen(options) >= COUNTER_TEXT_MAX || strstr(options, word) ||
+           (from_file && *from_file);
+}
+
+bool jvm_refuses_agents(struct jvm *jvm)
+{
+    return (may_have_option(jvm, "EnableDynamicAgentLoading") ||
+            jvm_version(jvm).feature > LAST_JDK_KNOWN_TO_ALLOW_AGENTS) &&
+           jvm_flag(jvm, "EnableDynamicAgentLoading", true) == 0;
+}
+
+bool jvm_has_other_agent(const struct jvm *jvm)
+{
+    struct command_line line;
+    command_line_read(jvm, &line);
+    bool found = jvm->signs.jdk_agent;
+    for (size_t i = 0; i < arrlenu(line.options); i++)
+        found |= strncmp(line.options[i], "-agent", 6) == 0;
+    command_line_free(&line);
+    return found;
 }
 
 int jvm_attach_disabled(struct jvm *jvm)
@@ -83,6 +120,12 @@ struct jvm_version jvm_version(struct jvm *jvm)
     if (*at == '.' && (at = strchr(at + 1, old_scheme ? '_' : '.')))
         version.update = strtol(at + 1, NULL, 10);
     return version;
+}
+
+bool jvm_has_known_crashes(struct jvm *jvm)
+{
+    struct jvm_version version = jvm_version(jvm);
+    return version.feature == 8 && version.update < FIRST_SAFE_JDK8_UPDATE;
 }
 
 char *jvm_main(const struct jvm *jvm)

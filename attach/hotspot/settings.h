@@ -9,6 +9,15 @@
  * neither is wholly readable. */
 int jvm_flag(struct jvm *jvm, const char *name, bool default_value);
 
+/* A 64-bit -XX flag, from the JVM's memory; 0 if that cannot be read. */
+uint64_t jvm_number_flag(struct jvm *jvm, const char *name);
+
+/* -XX:-EnableDynamicAgentLoading */
+bool jvm_refuses_agents(struct jvm *jvm);
+
+/* Whether it was started with any agent, or has since loaded one of the JDK's. */
+bool jvm_has_other_agent(const struct jvm *jvm);
+
 /* 0, 1 or FLAG_UNKNOWN. */
 int jvm_attach_disabled(struct jvm *jvm);
 
@@ -18,6 +27,9 @@ struct jvm_version {
 };
 
 struct jvm_version jvm_version(struct jvm *jvm);
+
+/* Whether its JDK can crash while it reports code to an agent. */
+bool jvm_has_known_crashes(struct jvm *jvm);
 
 /* The main class, jar or module, or "". The caller frees it. */
 char *jvm_main(const struct jvm *jvm);

@@ -199,11 +199,17 @@ static void load_flags(struct vm_structs *structs)
             shput(structs->flags, name, (int64_t)constant_number(structs, flag + address_offset, 8));
 }
 
-int vm_flag(struct vm_structs *structs, const char *name)
+uint64_t vm_flag_address(struct vm_structs *structs, const char *name)
 {
     if (!structs->flags)
         load_flags(structs);
     const struct named *found = shgetp_null(structs->flags, name);
+    return found ? (uint64_t)found->value : 0;
+}
+
+int vm_flag(struct vm_structs *structs, const char *name)
+{
+    uint64_t address = vm_flag_address(structs, name);
     unsigned char value;
-    return found && jvm_read(structs->memory, (uint64_t)found->value, &value, 1) ? value != 0 : VM_MISSING;
+    return address && jvm_read(structs->memory, address, &value, 1) ? value != 0 : VM_MISSING;
 }

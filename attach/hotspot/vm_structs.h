@@ -20,3 +20,6 @@ void vm_read_text(struct vm_structs *structs, uint64_t address, char *out, size_
 
 /* The value of a boolean -XX flag: 0, 1, or VM_MISSING if this JVM has no such flag. */
 int vm_flag(struct vm_structs *structs, const char *name);
+
+/* Where the value of any -XX flag lies; 0 if this JVM has no such flag. */
+uint64_t vm_flag_address(struct vm_structs *structs, const char *name);

@@ -35,6 +35,8 @@ bool proc_parse_status(const char *text, struct proc_status *status)
         .inner_pid = (pid_t)number_of(text, "\nNStgid:", 64, 10),
         .parent = (pid_t)number_of(text, "\nPPid:", 0, 10),
         .uid = (uid_t)number_of(text, "\nUid:", 1, 10),
+        .real_uid = (uid_t)number_of(text, "\nUid:", 0, 10),
+        .capabilities = number_of(text, "\nCapEff:", 0, 16),
         .gid = (gid_t)number_of(text, "\nGid:", 1, 10),
         .state = *value_of(text, "\nState:"),
         .threads = (unsigned)number_of(text, "\nThreads:", 0, 10),

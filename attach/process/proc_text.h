@@ -8,7 +8,9 @@
 struct proc_status {
     pid_t pid, inner_pid, parent; /* of the process, even if a thread's status was read */
     uid_t uid;                    /* effective */
+    uid_t real_uid;
     gid_t gid;
+    uint64_t capabilities; /* effective */
     char state;
     unsigned threads;
     bool catches_sigquit, sigquit_pending, has_seccomp;

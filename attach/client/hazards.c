@@ -1,0 +1,159 @@
+#include "attach/client/hazards.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/statvfs.h>
+
+#include "agent/shared/known_crashes.h"
+#include "attach/hotspot/settings.h"
+#include "attach/hotspot/workload.h"
+#include "attach/process/headroom.h"
+#include "attach/process/mapped_file.h"
+
+#define USUAL_STACK_SIZE ((uint64_t)2 << 20) /* on aarch64; half of it on x86-64 */
+
+/* A replay holds up safepoints for some 2 microseconds a method. */
+#define REPLAY_METHODS_MAX 100000
+
+/* The agent's table, and what the JVM allocates for a replay. */
+#define BYTES_FOR_EACH_METHOD 1024
+
+int hazard_of_waiting(struct jvm *jvm, struct error *err)
+{
+    if (process_refresh(&jvm->process) < 0)
+        return fail(err, -ESRCH, TEXT("JVM %d has ended", jvm->pid), NULL);
+    if (jvm->process.status.state == 'T' || jvm->process.status.state == 't')
+        return fail(err, HAZARD_ASLEEP, TEXT("JVM %d is stopped", jvm->pid),
+                    TEXT("resume it (kill -CONT %d, or leave the debugger) and retry", jvm->pid));
+    if (process_is_frozen(&jvm->process))
+        return fail(err, HAZARD_ASLEEP, TEXT("JVM %d is in a frozen cgroup", jvm->pid),
+                    "thaw it (docker unpause) and retry");
+    if (jvm->tmp < 0)
+        return fail(err, HAZARD_NO_TMP,
+                    TEXT("JVM %d has no /tmp for its attach socket (%s)", jvm->pid, strerror(-jvm->tmp)),
+                    "give it a writable one");
+    return 0;
+}
+
+/* JDK-8225193 taught the JVM to replace a deleted socket. Those before it print a thread dump. */
+static bool cannot_reopen(struct jvm *jvm)
+{
+    struct jvm_version version = jvm_version(jvm);
+    bool too_old = version.feature > 0 && version.feature < 14 &&
+                   !(version.feature == 11 && version.update > 4) &&
+                   !(version.feature == 8 && version.update >= 262);
+    return too_old && process_has_thread(&jvm->process, "Attach Listener");
+}
+
+static uint64_t thread_stack_size(struct jvm *jvm)
+{
+    uint64_t kibibytes =
+        headroom_is_memory_limited(&jvm->process) ? jvm_number_flag(jvm, "ThreadStackSize") : 0;
+    return kibibytes ? kibibytes << 10 : USUAL_STACK_SIZE;
+}
+
+static int check_room_for_listener(struct jvm *jvm, struct error *err)
+{
+    if (headroom_for_thread(&jvm->process, err) == 0 &&
+        headroom_for_memory(&jvm->process, thread_stack_size(jvm), jvm->signs.mapping_count, err) == 0)
+        return 0;
+    return fail(err, HAZARD_NO_ROOM, TEXT("JVM %d has no room for another thread (%s)", jvm->pid, err->cause),
+                err->remedy);
+}
+
+int hazard_of_signal(struct jvm *jvm, struct error *err)
+{
+    int disabled = jvm_attach_disabled(jvm);
+    if (disabled == FLAG_UNKNOWN)
+        return fail(err, HAZARD_ATTACH_OFF,
+                    TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
+                         "its memory nor all of its options are readable",
+                         jvm->pid),
+                    jvm->signs.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
+    if (disabled)
+        return fail(err, HAZARD_ATTACH_OFF, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
+                    "restart it without, or with -agentpath:/path/to/libperfmap.so");
+    /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
+    if (!jvm->process.status.catches_sigquit ||
+        (!jvm->signs.launcher && jvm_flag(jvm, "ReduceSignalUsage", false)))
+        return fail(
+            err, HAZARD_NO_SIGNAL,
+            TEXT("JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one",
+                 jvm->pid),
+            "restart it, and keep /tmp cleaners away from /tmp/.java_pid*");
+    if (cannot_reopen(jvm))
+        return fail(
+            err, HAZARD_ATTACH_OFF,
+            TEXT("the attach socket of JVM %d was deleted, and its JDK is too old to open another", jvm->pid),
+            "restart it");
+    struct statvfs tmp;
+    if (fstatvfs(jvm->tmp, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
+        return fail(err, HAZARD_NO_TMP,
+                    TEXT("the /tmp of JVM %d is read-only, so it cannot open its attach socket", jvm->pid),
+                    "mount a writable /tmp");
+    return check_room_for_listener(jvm, err);
+}
+
+int hazard_of_attach(struct jvm *jvm, struct error *err)
+{
+    struct stat status;
+    int rc = hazard_of_waiting(jvm, err);
+    bool listening =
+        rc == 0 &&
+        fstatat(jvm->tmp, TEXT(".java_pid%d", jvm->inner_pid), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISSOCK(status.st_mode);
+    return rc < 0 || listening ? rc : hazard_of_signal(jvm, err);
+}
+
+static int check_room_for_agent(struct jvm *jvm, struct error *err)
+{
+    size_t methods = headroom_is_memory_limited(&jvm->process) ? workload_count_methods(jvm) : 0;
+    if (headroom_for_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count, err) ==
+        0)
+        return 0;
+    return fail(err, HAZARD_NO_ROOM, TEXT("JVM %d has no room for the agent (%s)", jvm->pid, err->cause),
+                err->remedy);
+}
+
+int hazard_of_loading(struct jvm *jvm, struct error *err)
+{
+    if (!jvm->signs.agent && jvm_is_foreign(jvm))
+        return fail(err, HAZARD_NO_AGENT,
+                    TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid), NULL);
+    if (jvm_refuses_agents(jvm))
+        return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid),
+                    NULL);
+    return jvm->signs.agent ? 0 : check_room_for_agent(jvm, err);
+}
+
+int hazard_of_replay(struct jvm *jvm, struct error *err)
+{
+    size_t methods = jvm->signs.agent ? 0 : workload_count_methods(jvm);
+    if (methods <= REPLAY_METHODS_MAX)
+        return 0;
+    return fail(
+        err, HAZARD_LONG_REPLAY,
+        TEXT("JVM %d would pause while it tells the agent of its %zu compiled methods", jvm->pid, methods),
+        "where the agent is needed, start the JVM with -agentpath:/path/to/libperfmap.so");
+}
+
+/* HotSpot has virtual threads report each switch from the moment that any agent asks for JVMTI, for good. */
+int hazard_to_virtual_threads(struct jvm *jvm, struct error *err)
+{
+    if (jvm->signs.agent || !workload_has_virtual_threads(jvm) || jvm_has_other_agent(jvm))
+        return 0;
+    return fail(err, HAZARD_VIRTUAL_THREADS,
+                TEXT("JVM %d uses virtual threads, which any agent slows for good", jvm->pid), NULL);
+}
+
+int hazard_of_agent(struct jvm *jvm, bool force, struct error *err)
+{
+    int rc = hazard_of_attach(jvm, err);
+    if (rc == 0)
+        rc = hazard_of_loading(jvm, err);
+    if (rc == 0 && !force && jvm_has_known_crashes(jvm))
+        rc = fail(err, HAZARD_OLD_JDK, KNOWN_CRASH, KNOWN_CRASH_REMEDY);
+    if (rc == 0)
+        rc = hazard_of_replay(jvm, err);
+    return rc < 0 ? rc : hazard_to_virtual_threads(jvm, err);
+}

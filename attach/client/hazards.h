@@ -1,0 +1,38 @@
+/* Foresees, from outside, where asking a JVM would harm it or get no answer. Nothing here sends or changes
+ * anything. Each returns 0, or a negative errno with a cause of one clause. */
+#pragma once
+
+#include <errno.h>
+
+#include "attach/hotspot/jvm.h"
+
+/* These would kill the JVM, or cannot be answered. Nothing overrides them. */
+#define HAZARD_NO_ROOM (-EDQUOT)     /* HotSpot exits if it cannot start its listener, or allocate */
+#define HAZARD_ASLEEP (-EBUSY)       /* stopped or frozen */
+#define HAZARD_ATTACH_OFF (-EPERM)   /* or it cannot be told whether it is, or the socket is gone for good */
+#define HAZARD_NO_SIGNAL (-ENOTCONN) /* -Xrs without a socket */
+#define HAZARD_NO_TMP (-EROFS)       /* missing or read-only */
+#define HAZARD_NO_AGENT (-ENOEXEC)   /* attaching works, but our agent cannot be loaded */
+#define HAZARD_OLD_JDK (-ENOTSUP)    /* it can crash; only force overrides this */
+
+/* These only pause or slow the JVM, so a user may insist. */
+#define HAZARD_LONG_REPLAY (-E2BIG)
+#define HAZARD_VIRTUAL_THREADS (-ETIME)
+
+static inline bool hazard_is_only_a_cost(int code)
+{
+    return code == HAZARD_LONG_REPLAY || code == HAZARD_VIRTUAL_THREADS;
+}
+
+/* Of any attach command: one of the first five, or -ESRCH if the JVM has ended. */
+int hazard_of_attach(struct jvm *jvm, struct error *err);
+
+/* Of having the agent follow the JVM's code: any of them, and a mere cost only if there is nothing worse. */
+int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
+
+/* The parts of those two, in their order. */
+int hazard_of_waiting(struct jvm *jvm, struct error *err);
+int hazard_of_signal(struct jvm *jvm, struct error *err); /* for a JVM without a socket */
+int hazard_of_loading(struct jvm *jvm, struct error *err);
+int hazard_of_replay(struct jvm *jvm, struct error *err);
+int hazard_to_virtual_threads(struct jvm *jvm, struct error *err);

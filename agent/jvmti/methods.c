@@ -54,20 +54,6 @@ static void forget_class(jclass owner)
         (*jni)->DeleteLocalRef(jni, owner);
 }
 
-/* HotSpot gives one jmethodID to all of its method handle intrinsics, so the name that it reports is that of
- * whichever came first. Each of those names is at least as long as the one that replaces it. */
-static void generalise_intrinsic(struct method_text *text)
-{
-    static const char name[] = "<intrinsic>";
-    bool is_intrinsic = strcmp(text->name, "invokeBasic") == 0 || strncmp(text->name, "linkTo", 6) == 0;
-    if (!is_intrinsic || strlen(text->name) < strlen(name) ||
-        strcmp(text->class_signature, "Ljava/lang/invoke/MethodHandle;") != 0)
-        return;
-    memcpy(text->name, name, sizeof(name));
-    if (text->signature)
-        *text->signature = '\0';
-}
-
 int vm_describe_method(uint64_t method_id, bool with_details, struct method_text *text)
 {
     jvmtiEnv *jvmti = agent_jvmti;
@@ -80,7 +66,7 @@ int vm_describe_method(uint64_t method_id, bool with_details, struct method_text
         (*jvmti)->GetMethodName(jvmti, method, &text->name, with_details ? &text->signature : NULL, NULL) ||
         (*jvmti)->GetClassSignature(jvmti, owner, &text->class_signature, NULL);
     if (!failed)
-        generalise_intrinsic(text);
+        method_text_generalise(text);
     if (!failed && with_details)
         describe_source(method_id, owner, text);
     forget_class(owner);

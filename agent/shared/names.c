@@ -5,6 +5,18 @@
 
 #include "agent/shared/java_name.h"
 
+void method_text_generalise(struct method_text *text)
+{
+    static const char name[] = "<intrinsic>";
+    bool is_intrinsic = strcmp(text->name, "invokeBasic") == 0 || strncmp(text->name, "linkTo", 6) == 0;
+    if (!is_intrinsic || strlen(text->name) < strlen(name) ||
+        strcmp(text->class_signature, "Ljava/lang/invoke/MethodHandle;") != 0)
+        return;
+    memcpy(text->name, name, sizeof(name));
+    if (text->signature)
+        *text->signature = '\0';
+}
+
 static uint64_t hash_of_class(const struct hash_link *item)
 {
     return ((const struct class_name *)item)->hash;

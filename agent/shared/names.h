@@ -14,6 +14,10 @@ struct method_text {
     int first_line;
 };
 
+/* HotSpot gives one jmethodID to all of its method handle intrinsics, so JVMTI names them after whichever
+ * came first. This gives them one name, in place: it is no longer than any of theirs. */
+void method_text_generalise(struct method_text *text);
+
 struct class_name {
     struct hash_link link;
     uint32_t hash, refs;

@@ -20,6 +20,7 @@ enum blob_role {
 struct blob {
     uint64_t start, end; /* with its header and data */
     uint64_t deopt_handlers[2];
+    uint64_t checked;    /* left to the mirror: when it was last seen in place */
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
     bool is_method;
 
@@ -29,6 +30,14 @@ struct blob {
     uint64_t entry;      /* where the frame begins to be built */
     int32_t original_pc; /* where a deoptimised frame keeps its return address, from its sp */
 
+    uint64_t name;       /* the address of that text */
+    uint64_t method;     /* the Method*; 0 once its class has gone */
+    uint32_t compile_id; /* tells two methods at one address apart */
+
+    /* Left to the watch over code. */
+    uint32_t collections; /* the JVM's count, when it was last seen running */
+    uint64_t named_until; /* if not 0, stubs may yet be added from here on */
+
     /* Left to the machine's rules for walking. */
     bool has_prologue_notes;
     uint64_t frame_pushed, frame_allocated;
@@ -37,6 +46,7 @@ struct blob {
 struct code_heap {
     uint64_t start, end, segment_map;
     unsigned segment_bits;
+    uint64_t address; /* of the JVM's own account of it */
 };
 
 struct code_cache {
@@ -59,5 +69,23 @@ static inline bool code_cache_holds(const struct code_cache *cache, uint64_t pc)
     return code_cache_heap_of(cache, pc) != NULL;
 }
 
+/* Finds the heaps, unless they are known. A JVM that is starting has none yet. The others below do this too.
+ */
+void code_cache_locate(struct code_cache *cache);
+
 /* Reads the blob around address as it is now. */
 bool code_cache_read(struct code_cache *cache, uint64_t address, struct blob *blob);
+
+/* Whether blob is still in its place. */
+bool code_cache_has_kept(const struct code_cache *cache, const struct blob *blob);
+
+/* Goes through all blobs in order of address, heap by heap. All zero is the start. */
+struct code_cursor {
+    size_t heap;
+    uint64_t block, end;
+};
+
+bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struct blob *blob);
+
+/* Counts blocks, which is quick: stubs and free blocks add a few thousand. */
+size_t code_cache_count_methods(struct code_cache *cache);

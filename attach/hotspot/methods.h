@@ -4,6 +4,15 @@
 #include "agent/shared/java_name.h"
 #include "attach/hotspot/vm_layout.h"
 
+#define SYMBOL_MAX UINT16_MAX
+
+/* The text of a Symbol*, or of the one at this index in a constant pool. out holds SYMBOL_MAX + 1 bytes.
+ * Returns the length, which is 0 if that is no symbol. */
+size_t symbol_read(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t symbol,
+                   char *out);
+size_t symbol_read_from_pool(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t pool,
+                             uint64_t index, char *out);
+
 /* name holds JAVA_NAME_MAX + 1 bytes. False if what lies at this address is no method. */
 bool method_read_name(const struct jvm_memory *memory, const struct vm_layout *layout, uint64_t method,
                       char *name);

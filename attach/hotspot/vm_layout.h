@@ -7,12 +7,12 @@
 struct vm_layout {
     int64_t heap_address, heaps_address; /* alternatives */
     int64_t array_length, array_data;
-    int64_t heap_memory, heap_segment_map, heap_segment_bits, space_low, space_high;
-    int64_t block_size, block_used;
+    int64_t heap_memory, heap_segment_map, heap_segment_bits, space_low, space_high, space_committed;
+    int64_t block_size, block_length, block_used;
 
     int64_t blob_name, blob_size, blob_frame_words, blob_data;
     int64_t blob_code_pointer, blob_code_offset; /* alternatives */
-    int64_t tier, entry_bci, osr_entry, original_pc;
+    int64_t method, compile_id, tier, entry_bci, osr_entry, original_pc;
     int64_t verified_entry_pointer, verified_entry_offset; /* alternatives */
     int64_t deopt_pointers[2], deopt_offsets[2];           /* alternatives; ordinary and method handle */
 

@@ -1,0 +1,10 @@
+/* Fills a table with all the code that a JVM has now, as the agent's replay would. */
+#pragma once
+
+#include "agent/shared/style.h"
+#include "agent/shared/symtab.h"
+#include "attach/code/code_reader.h"
+
+/* Reads what style needs. Returns the number of methods that were left out, since they changed each time that
+ * they were read. */
+size_t code_table_fill(struct code_reader *reader, const struct style *style, struct symtab *tab);

@@ -1,0 +1,32 @@
+/* What a Method* stands for: its class, name, signature, source file and lines. */
+#pragma once
+
+#include "agent/shared/names.h"
+#include "attach/code/code_reader.h"
+
+/* As the agent gets it from JVMTI. The texts last until the next call. False if that is no method. */
+bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
+                          struct method_text *text);
+
+struct method_line {
+    uint16_t first_bci, line;
+};
+
+struct java_method {
+    char *name;                /* escaped, as in java.lang.String.hashCode */
+    char *file;                /* escaped; "" if unknown */
+    struct method_line *lines; /* an stb array */
+    uint64_t bytecode;         /* its address */
+    uint16_t bytecode_size;
+    uint64_t pool;
+    uint16_t name_index;
+};
+
+/* Kept for the next time. Valid until the next call of this, or of code_reader_read_age. NULL if that is no
+ * method. */
+const struct java_method *java_method_find(struct code_reader *reader, uint64_t method);
+
+/* 0 if unknown. */
+uint16_t java_method_line(const struct java_method *method, int bci);
+
+void java_methods_forget(struct code_reader *reader);

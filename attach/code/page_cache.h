@@ -1,0 +1,13 @@
+/* Reads a JVM's memory by the page, and keeps the pages until it is told to forget them. Names are made of
+ * many small pieces that lie close together. */
+#pragma once
+
+#include "attach/hotspot/jvm_memory.h"
+
+struct page_cache;
+
+/* memory must outlive the result. */
+struct page_cache *page_cache_create(const struct jvm_memory *memory);
+const struct jvm_memory *page_cache_memory(const struct page_cache *cache);
+void page_cache_forget(struct page_cache *cache);
+void page_cache_free(struct page_cache *cache);

@@ -81,7 +81,7 @@ static bool append_method(struct record *record, uint64_t method_id)
         at += java_method_name(at, text.class_signature, strlen(text.class_signature), text.name,
                                strlen(text.name));
     else
-        at = stpcpy(at, "[unknown method]");
+        at = stpcpy(at, UNKNOWN_METHOD);
     const char *file = text.source_file ? text.source_file : "";
     at++;
     at += escape_name(at, NAME_PART_MAX, file, strlen(file), ESCAPE_FRAME) + 1;

@@ -39,6 +39,9 @@ struct wire_head {
     uint64_t time;
 };
 
+#define HIGHEST_TIER 4
+#define UNKNOWN_METHOD "[unknown method]"
+
 enum code_kind { CODE_STUB, CODE_COMPILED, CODE_INTERPRETED, CODE_MARKER };
 
 /* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of

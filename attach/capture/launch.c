@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/subprocess.h"
@@ -16,10 +17,29 @@
 
 #define OPTIONS_VARIABLE "JAVA_TOOL_OPTIONS"
 
+#define STARTING_INTERVAL (5 * MILLISECOND)
+#define STRANGER_INTERVAL (50 * MILLISECOND)
+#define STRANGERS_MAX 4096
+
+static int offer_agent(struct launch *launch, const char *agent_options, struct error *err)
+{
+    int rc = agent_directory_create_shared(&launch->directory, err);
+    launch->has_agent = true;
+    if (rc < 0)
+        return rc;
+    const char *before = getenv(OPTIONS_VARIABLE);
+    char *options =
+        must_format("-agentpath:%s=reply=%s,%s%s%s", launch->directory.library, launch->directory.socket,
+                    agent_options, before ? " " : "", before ? before : "");
+    setenv(OPTIONS_VARIABLE, options, 1);
+    free(options);
+    return 0;
+}
+
 int launch_prepare(struct launch *launch, char *const *command, const char *agent_options, struct error *err)
 {
-    *launch = (struct launch){ .gate = -1 };
-    int gate[2], rc = agent_directory_create_shared(&launch->directory, err);
+    *launch = (struct launch){ .directory.listener = -1, .gate = -1 };
+    int gate[2], rc = agent_options ? offer_agent(launch, agent_options, err) : 0;
     if (rc < 0)
         return rc;
     if (pipe2(gate, O_CLOEXEC) < 0)
@@ -27,18 +47,12 @@ int launch_prepare(struct launch *launch, char *const *command, const char *agen
     /* So a JVM stays our descendant even if its wrapper script ends. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    const char *before = getenv(OPTIONS_VARIABLE);
-    char *options =
-        must_format("-agentpath:%s=reply=%s,%s%s%s", launch->directory.library, launch->directory.socket,
-                    agent_options, before ? " " : "", before ? before : "");
-    setenv(OPTIONS_VARIABLE, options, 1);
     char **words = NULL;
     add_word_list(&words, command);
     launch->pid = subprocess_start(words, &(struct subprocess_setup){ .gate = gate[0] }, err);
     launch->gate = gate[1];
     close(gate[0]);
     free_strings(words);
-    free(options);
     return launch->pid < 0 ? launch->pid : 0;
 }
 
@@ -64,6 +78,22 @@ int launch_accept(const struct launch *launch, pid_t *pid)
     if (fd >= 0 && !is_descendant(*pid = socket_peer(fd)))
         close_fd(&fd);
     return fd;
+}
+
+bool launch_find_jvm(struct launch *launch, pid_t pid, uint64_t time, struct jvm *jvm)
+{
+    if (launch->has_agent || time < hmget(launch->next_looks, pid))
+        return false;
+    struct error ignored;
+    int rc = jvm_peek(jvm, pid, &ignored);
+    if (rc == 0)
+        return true;
+    jvm_close(jvm);
+    if (hmlen(launch->next_looks) >= STRANGERS_MAX)
+        hmfree(launch->next_looks);
+    hmput(launch->next_looks, pid,
+          sample_clock_now() + (rc == -EAGAIN ? STARTING_INTERVAL : STRANGER_INTERVAL));
+    return false;
 }
 
 void launch_reap_orphans(const struct launch *launch, pid_t other_child)
@@ -109,6 +139,9 @@ bool launch_close(struct launch *launch)
         subprocess_wait(launch->pid);
     }
     close_fd(&launch->gate);
+    hmfree(launch->next_looks);
+    if (!launch->has_agent)
+        return false;
     /* A JVM refuses to start if the library that its options name has gone. */
     pid_t reaped;
     while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)

@@ -1,4 +1,5 @@
-/* Starts a command so that every JVM under it loads the agent and sends its history to us. */
+/* Starts a command so that every JVM under it loads the agent and sends its history to us, or else is found
+ * by its samples. */
 #pragma once
 
 #include "attach/client/agent_directory.h"
@@ -7,17 +8,25 @@ struct launch {
     struct agent_directory directory;
     pid_t pid;
     int gate;
-    bool released, ended;
+    bool has_agent, released, ended;
     int status;
+    struct {
+        pid_t key;
+        uint64_t value;
+    } * next_looks; /* at processes that were no JVM yet */
 };
 
 /* The command's process exists afterwards, but runs nothing before launch_release. command ends in NULL.
- * Call launch_close in any case. */
+ * agent_options is NULL for no agent. Call launch_close in any case. */
 int launch_prepare(struct launch *launch, char *const *command, const char *agent_options, struct error *err);
 void launch_release(struct launch *launch);
 
 /* Returns the connection of an agent under the command and gives its JVM's pid, or returns -1. */
 int launch_accept(const struct launch *launch, pid_t *pid);
+
+/* For a sample of this time from a process that is not known as a JVM. Returns true if it is one by now, and
+ * has then opened jvm. */
+bool launch_find_jvm(struct launch *launch, pid_t pid, uint64_t time, struct jvm *jvm);
 
 /* The command's orphans become our children, and a script may be waiting for them to vanish. */
 void launch_reap_orphans(const struct launch *launch, pid_t other_child);

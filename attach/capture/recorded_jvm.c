@@ -8,6 +8,7 @@
 #include "attach/base/waiting.h"
 #include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
+#include "attach/hotspot/settings.h"
 #include "attach/recording/storage.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
@@ -36,6 +37,22 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t
         recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history);
     free(file);
     return rc;
+}
+
+int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err)
+{
+    struct code_reader *reader;
+    int rc = code_reader_open(&reader, &recorded->jvm, err);
+    if (rc < 0)
+        return rc;
+    recorded->java->keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
+    java_process_watch(recorded->java, reader, with_code);
+    return 0;
+}
+
+static bool is_watched(const struct recorded_jvm *recorded)
+{
+    return recorded->java && recorded->java->watch;
 }
 
 static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64_t time)
@@ -86,6 +103,11 @@ static void note_hang_up(struct recorded_jvm *recorded)
 
 bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
+    if (is_watched(recorded) && recorded->end == END_FINISHED) {
+        blob_mirror_look(&recorded->java->blobs);
+        if (recorded->java->watch->has_ended)
+            take_end(recorded, END_JVM_EXIT, 0);
+    }
     if (recorded->channel.fd < 0)
         return false;
     ssize_t got = inbox_fill(&recorded->channel);
@@ -108,13 +130,15 @@ void recorded_jvm_tick(struct recorded_jvm *recorded)
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
     if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
+    if (is_watched(recorded))
+        history_write_tick(&recorded->history, recorded->last_sample);
     /* A build can start hundreds of JVMs, and each holds descriptors. */
     if (recorded->end == END_JVM_EXIT && recorded->history.file &&
         clock_now() > recorded->hang_up_time + 2 * SECOND) {
         recorded_jvm_end(recorded);
         jvm_close(&recorded->jvm);
     }
-    if (recorded->java && now > SAMPLE_DELAY_MAX)
+    if (recorded->java && !is_watched(recorded) && now > SAMPLE_DELAY_MAX)
         blob_mirror_advance(&recorded->java->blobs, now - SAMPLE_DELAY_MAX);
 }
 

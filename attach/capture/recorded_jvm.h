@@ -1,4 +1,4 @@
-/* One JVM under recording: takes the records from its agent into its history file. */
+/* One JVM under recording: takes its code into its history file, from its agent or from outside. */
 #pragma once
 
 #include "agent/shared/symtab.h"
@@ -16,13 +16,17 @@ struct recorded_jvm {
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;
-    int64_t clock_shift; /* of the agent's times */
+    int64_t clock_shift;  /* of the agent's times */
+    uint64_t last_sample; /* its time */
     struct cpu_meter cpu;
 };
 
 /* jvm is open. Creates the history within the recording at path. */
 int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
                        struct error *err);
+
+/* Follows its code from outside. Fails if its memory cannot be read. */
+int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err);
 
 /* A record_handler. */
 int recorded_jvm_take(void *context, struct wire_head *record, struct error *err);
@@ -33,7 +37,8 @@ bool recorded_jvm_listen(struct recorded_jvm *recorded);
 /* Called about twice a second. */
 void recorded_jvm_tick(struct recorded_jvm *recorded);
 
-/* For a JVM without the agent: its own lists of code, from before and after, as the whole history. */
+/* For a JVM that takes no agent and cannot be read: its own lists of code, from before and after, as the
+ * whole history. */
 void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *before, struct symtab *after);
 
 /* Ends the history, and lets the agent go. Returns the first failure to write. */

@@ -12,6 +12,7 @@
 #include "attach/capture/recorder_loop.h"
 #include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
+#include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
 #include "attach/recording/storage.h"
@@ -72,24 +73,66 @@ static int read_listing(struct jvm *jvm, struct symtab *tab, struct error *err)
     return jcmd_listing_read(jvm, tab, &has_stubs, err);
 }
 
-static int do_without_agent(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
+/* *err holds why neither the agent nor the memory serves. */
+static int use_listing(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
 {
     struct error obstacle = *err;
+    if (recorder->jitdump)
+        return fail(err, -ENOTSUP, TEXT("%s, so --jitdump has no code", obstacle.cause),
+                    "leave out --jitdump");
     recorder->listing = must_calloc(1, sizeof(*recorder->listing));
     int rc = read_listing(&recorded->jvm, recorder->listing, err);
     if (rc < 0)
-        return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause), err->remedy);
+        return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause),
+                    *obstacle.remedy ? obstacle.remedy : err->remedy);
     arrput(recorder->notes,
            must_format(
                "%s, so names come from its own list of code, before and after: there are no inlined frames, "
                "and code that lived only in between gets a wrong name or none%s%s",
                obstacle.cause, *obstacle.remedy ? "; " : "", obstacle.remedy));
-    recorded->unwalkable = (struct error){ -ENOEXEC, "the JVM takes no agent" };
+    if (recorded->java)
+        recorded->unwalkable = obstacle;
     java_process_free(recorded->java);
     recorded->java = NULL;
-    return recorder->jitdump ? fail(err, -ENOTSUP, TEXT("%s, and --jitdump needs the agent", obstacle.cause),
-                                    "leave out --jitdump")
-                             : 0;
+    return 0;
+}
+
+static int use_agent(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
+{
+    struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
+                               recorded_jvm_take, recorded, &recorded->channel };
+    int rc = hazard_of_agent(&recorded->jvm, recorder->force, err);
+    return rc < 0 && !hazard_is_only_a_cost(rc) ? rc : agent_call(&recorded->jvm, &call, err);
+}
+
+/* An agent that is there already costs the JVM little more, and it misses no code, however brief. */
+static bool has_used_present_agent(struct recorder *recorder, struct recorded_jvm *recorded, int *rc,
+                                   struct error *err)
+{
+    struct jvm *jvm = &recorded->jvm;
+    if (recorder->agent == AGENT_NEVER || !jvm->signs.agent ||
+        hazard_of_history(jvm, recorder->force, err) < 0)
+        return false;
+    *rc = use_agent(recorder, recorded, err);
+    return *rc == 0 || *rc == -EINTR || recorded->history.size > sizeof(struct history_head);
+}
+
+static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
+{
+    int rc;
+    if (recorder->agent == AGENT_ALWAYS)
+        return (rc = use_agent(recorder, recorded, err)) == 0 ? 0 : agent_explain_insisting(rc, err);
+    if (has_used_present_agent(recorder, recorded, &rc, err))
+        return rc;
+    if ((rc = recorded_jvm_watch(recorded, recorder->jitdump, err)) == 0)
+        return 0;
+    if (recorder->agent == AGENT_NEVER)
+        return use_listing(recorder, recorded, err);
+    struct error unread = *err;
+    if ((rc = use_agent(recorder, recorded, err)) == 0 || rc == -EINTR || rc == -ESRCH)
+        return rc;
+    agent_explain_with_unread(err, &unread);
+    return rc == HAZARD_NO_AGENT ? use_listing(recorder, recorded, err) : rc;
 }
 
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
@@ -105,11 +148,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
     bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     if (recorded->java)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
-    struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
-                               recorded_jvm_take, recorded, &recorded->channel };
-    rc = agent_call(&recorded->jvm, &call, err);
-    if (rc == -ENOEXEC)
-        rc = do_without_agent(recorder, recorded, err);
+    rc = follow_code(recorder, recorded, err);
     return rc < 0 ? rc
                   : choose_stacks(recorder, keeps_frame_pointers,
                                   recorded->java ? NULL : ERROR_SENTENCE(&recorded->unwalkable), err);
@@ -123,7 +162,7 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     char *options = must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
                                 recorder->force ? "" : ",safebuilds");
     recorder->launch = launch;
-    rc = launch_prepare(launch, command, options, err);
+    rc = launch_prepare(launch, command, recorder->agent == AGENT_NEVER ? NULL : options, err);
     free(options);
     return rc;
 }
@@ -177,7 +216,11 @@ int recorder_run(struct recorder *recorder, struct error *err)
         return rc;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         end_jvm(recorder, recorder->jvms[i]);
-    if (arrlen(recorder->jvms) == 0)
+    if (arrlen(recorder->jvms) == 0 && recorder->agent == AGENT_NEVER)
+        arrput(recorder->notes,
+               must_format(
+                   "no sample met a JVM under the command; for one that ends at once, leave out --no-agent"));
+    else if (arrlen(recorder->jvms) == 0)
         arrput(
             recorder->notes,
             must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "

@@ -1,9 +1,10 @@
-/* Makes a recording: a source samples, each JVM's agent sends its history, and stack copies are walked as
+/* Makes a recording: a source samples, each JVM's code goes into a history, and stack copies are walked as
  * they come. It is written under a temporary name, so that a failed attempt displaces nothing. */
 #pragma once
 
 #include "attach/capture/launch.h"
 #include "attach/capture/recorded_jvm.h"
+#include "attach/client/agent_call.h"
 #include "attach/sampling/source.h"
 
 /* How a recording went, beyond what its files tell. */
@@ -22,6 +23,7 @@ struct recorder {
     const char *path;
     struct sampling sampling;         /* STACKS_AUTO is replaced by the choice */
     uint64_t duration, history_limit; /* a duration of 0 has no end */
+    enum agent_choice agent;
     bool jitdump, force;
     void (*progress)(uint64_t elapsed, uint64_t size);
 

@@ -35,19 +35,53 @@ void recorder_note_write(struct recorder *recorder, int rc)
         fail_to_write(&recorder->facts.early_end, rc, "write all of", recorder->path);
 }
 
+/* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
+static struct recorded_jvm *add_launched_jvm(struct loop *loop, const struct jvm *jvm, int channel)
+{
+    struct recorder *recorder = loop->recorder;
+    struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
+    struct error err;
+    recorded->jvm = *jvm;
+    recorded->channel.fd = channel;
+    arrput(recorder->jvms, recorded);
+    if (!loop->stopped)
+        cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
+    bool walks = recorder->sampling.stacks == STACKS_COPY;
+    if (recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, &err) < 0 ||
+        (channel < 0 && recorded_jvm_watch(recorded, recorder->jitdump, &err) < 0)) {
+        arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
+        recorded_jvm_end(recorded);
+    } else if (recorded->java) {
+        recorded->java->is_walked = walks;
+    } else if (walks) {
+        arrput(recorder->notes,
+               must_format("Java stacks break, because %s; use --stacks fp", recorded->unwalkable.cause));
+    }
+    return recorded;
+}
+
 /* The latest JVM first, since a pid can come round again. */
+static struct recorded_jvm *jvm_of(struct loop *loop, const struct perf_sample *sample)
+{
+    struct recorder *recorder = loop->recorder;
+    for (size_t i = arrlenu(recorder->jvms); i-- > 0;)
+        if (recorder->jvms[i]->jvm.pid == sample->pid)
+            return recorder->jvms[i];
+    struct jvm jvm;
+    bool is_new = recorder->launch && launch_find_jvm(recorder->launch, sample->pid, sample->time, &jvm);
+    return is_new ? add_launched_jvm(loop, &jvm, -1) : NULL;
+}
+
 static struct java_process *note_sample(void *context, const struct perf_sample *sample)
 {
     struct loop *loop = context;
-    struct recorded_jvm **jvms = loop->recorder->jvms;
-    for (size_t i = arrlenu(jvms); i-- > 0;) {
-        if (jvms[i]->jvm.pid != sample->pid)
-            continue;
-        if (sample->attr == &loop->source->header->events[0].attr)
-            cpu_meter_count(&jvms[i]->cpu, sample->time, sample->period);
-        return jvms[i]->java;
-    }
-    return NULL;
+    struct recorded_jvm *recorded = jvm_of(loop, sample);
+    if (!recorded)
+        return NULL;
+    if (sample->attr == &loop->source->header->events[0].attr)
+        cpu_meter_count(&recorded->cpu, sample->time, sample->period);
+    recorded->last_sample = sample->time;
+    return recorded->java;
 }
 
 static void take_record(void *context, const struct perf_event_header *record, size_t size)
@@ -57,27 +91,13 @@ static void take_record(void *context, const struct perf_event_header *record, s
 
 static void accept_agents(struct loop *loop)
 {
-    struct recorder *recorder = loop->recorder;
     pid_t pid;
-    for (int fd; (fd = launch_accept(recorder->launch, &pid)) >= 0;) {
-        struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
-        struct error err;
-        recorded->channel.fd = fd;
-        jvm_peek(&recorded->jvm, pid, &err); /* says that it is still starting */
-        recorded->jvm.pid = pid;
-        arrput(recorder->jvms, recorded);
-        if (!loop->stopped)
-            cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
-        bool walks = recorder->sampling.stacks == STACKS_COPY;
-        if (recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, &err) < 0) {
-            arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
-            recorded_jvm_end(recorded);
-        } else if (recorded->java) {
-            recorded->java->is_walked = walks;
-        } else if (walks) {
-            arrput(recorder->notes,
-                   must_format("Java stacks break, because %s; use --stacks fp", recorded->unwalkable.cause));
-        }
+    for (int fd; (fd = launch_accept(loop->recorder->launch, &pid)) >= 0;) {
+        struct jvm jvm;
+        struct error ignored;
+        jvm_peek(&jvm, pid, &ignored); /* says that it is still starting */
+        jvm.pid = pid;
+        add_launched_jvm(loop, &jvm, fd);
     }
 }
 
@@ -124,7 +144,7 @@ static bool wait_for_work(struct loop *loop)
 
     uint64_t pause = loop->source_has_ended ? LAST_EVENTS_INTERVAL : loop->source->interval;
     for (size_t i = 0; i < arrlenu(recorder->jvms) && pause > URGENT_INTERVAL; i++)
-        if (recorder->jvms[i]->java && interpreted_frames_are_urgent(&recorder->jvms[i]->java->interpreted))
+        if (recorder->jvms[i]->java && java_process_is_urgent(recorder->jvms[i]->java))
             pause = URGENT_INTERVAL;
     uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
              end = loop->began + recorder->duration;

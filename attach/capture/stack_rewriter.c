@@ -61,10 +61,36 @@ static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sa
                                   CODE_MARKER);
 }
 
-static void add_rewritten(struct stack_rewriter *rewriter, const uint64_t *end)
+/* The history may later get other code at the same address, which must not lend its name to this sample. */
+static void check_names(struct java_process *java, const struct perf_sample *sample, bool is_walked)
 {
+    if (sample->ip && !sample->in_kernel && !java_process_names(java, *sample->ip, sample->time, true))
+        *sample->ip = NAMELESS_ADDRESS;
+    uint64_t last = 0;
+    for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack);) {
+        bool is_proved = is_walked || java->keeps_frame_pointers;
+        if (stack.in_kernel || *stack.address == last ||
+            java_process_names(java, *stack.address, sample->time, is_proved))
+            last = *stack.address;
+        else
+            *stack.address = NAMELESS_ADDRESS;
+    }
+}
+
+/* rewriter->record holds sample's record up to end, with the same fields before the end of its chain. */
+static void add_rewritten(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                          const struct perf_sample *sample, const uint64_t *end)
+{
+    const uint64_t *start = (const uint64_t *)record;
     uint16_t size = (uint16_t)((end - rewriter->record) * 8);
     memcpy((char *)rewriter->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
+    if (rewriter->walk.java && rewriter->walk.java->watch) {
+        struct perf_sample copy = *sample;
+        copy.ip = sample->ip ? rewriter->record + (sample->ip - start) : NULL;
+        copy.chain = sample->chain ? rewriter->record + (sample->chain - start) : NULL;
+        copy.chain_size = copy.chain ? copy.chain[-1] : 0;
+        check_names(rewriter->walk.java, &copy, sample->attr->sample_type & PERF_SAMPLE_STACK_USER);
+    }
     perf_writer_add(&rewriter->writer, rewriter->record, size);
 }
 
@@ -91,7 +117,8 @@ static void rewrite_sample(struct stack_rewriter *rewriter, const struct perf_ev
         out = mempcpy(out, &root, root ? 8 : 0);
     }
     out = mempcpy(out, chain_end, (size_t)(sample->user_part - chain_end) * 8);
-    add_rewritten(rewriter, mempcpy(out, sample->user_part_end, (size_t)(end - sample->user_part_end) * 8));
+    add_rewritten(rewriter, record, sample,
+                  mempcpy(out, sample->user_part_end, (size_t)(end - sample->user_part_end) * 8));
 }
 
 static bool is_cut(const struct stack_rewriter *rewriter, const struct perf_sample *sample)
@@ -117,7 +144,8 @@ static void mark_cut(struct stack_rewriter *rewriter, const struct perf_event_he
     uint64_t *copy = rewriter->record, *out = mempcpy(copy, start, (size_t)(chain_end - start) * 8);
     copy[sample->chain - start - 1]++;
     *out++ = history_invent_address(rewriter->walk.java->history, TRUNCATED_STACK, CODE_MARKER);
-    add_rewritten(rewriter, mempcpy(out, chain_end, record->size - (size_t)(chain_end - start) * 8));
+    add_rewritten(rewriter, record, sample,
+                  mempcpy(out, chain_end, record->size - (size_t)(chain_end - start) * 8));
 }
 
 static void take_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
@@ -135,7 +163,7 @@ static void take_sample(struct stack_rewriter *rewriter, const struct perf_event
     else if (rewriter->walk.java && record->size + 8U <= sizeof(rewriter->record) && is_cut(rewriter, sample))
         mark_cut(rewriter, record, sample);
     else
-        perf_writer_add(&rewriter->writer, record, record->size);
+        add_rewritten(rewriter, record, sample, mempcpy(rewriter->record, record, record->size));
 }
 
 void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_event_header *record, size_t size)

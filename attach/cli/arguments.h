@@ -8,6 +8,7 @@ enum option_id {
     OPTION_INLINE,
     OPTION_NO_INLINE,
     OPTION_AGENT_OPTIONS,
+    OPTION_AGENT,
     OPTION_NO_AGENT,
     OPTION_DURATION,
     OPTION_FREQUENCY,
@@ -32,8 +33,8 @@ enum option_id {
 
 #define TAKES(option) (1U << (option))
 #define TAKES_TARGET (TAKES(OPTION_PID) | TAKES(OPTION_TIMEOUT))
-#define TAKES_MAP_STYLE                                                                                      \
-    (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_FORCE))
+#define TAKES_AGENT (TAKES(OPTION_AGENT) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_FORCE))
+#define TAKES_MAP_STYLE (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES_AGENT)
 
 struct arguments {
     const struct command *command;

@@ -6,6 +6,7 @@
 #include "agent/shared/options.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
+#include "attach/cli/target.h"
 #include "attach/hotspot/command_line.h"
 #include "attach/hotspot/settings.h"
 
@@ -21,14 +22,15 @@ struct map_request map_options_request(const struct arguments *arguments)
     if (options.action != ACTION_MAP || options.reply[0] || strcmp(options.file, "-") == 0)
         misuse(arguments, "--options takes only options that shape the map");
     if (values[OPTION_NO_AGENT] && options_need_keeping(&options))
-        misuse(arguments, "interval= and file= need the agent; use -o with --no-agent");
+        misuse(arguments, "interval= and file= need the agent; use -o in their place");
     if (values[OPTION_OUTPUT] && options_need_keeping(&options))
         misuse(arguments,
                "-o writes one map, here; to have the JVM keep a file current, use file= without -o");
     return (struct map_request){ .options = list,
                                  .output = values[OPTION_OUTPUT],
-                                 .no_agent = values[OPTION_NO_AGENT],
-                                 .force = values[OPTION_FORCE] };
+                                 .agent = target_agent_choice(arguments),
+                                 .force = values[OPTION_FORCE],
+                                 .allow_time = target_allow };
 }
 
 /* Listening to compiled methods turns the detail on, unless the flag is set. */
@@ -58,9 +60,11 @@ static void warn_of_losses(const struct wire_status *status)
         (status->memory_cap >> 19) + 64, INLINE_DEPTH_MAX);
 }
 
-void map_options_warn(struct jvm *jvm, const struct map_result *result)
+static void tell_source(const struct map_result *result)
 {
     static const char *const sources[] = {
+        [MAP_FROM_OUTSIDE] = "its memory, so it lacks code that was freed before",
+        [MAP_AS_KEPT] = "the agent that keeps it, so it follows that agent's options and not this command's",
         [MAP_BY_STARTUP_AGENT] =
             "the start-up agent, so it follows that agent's options and not this command's",
         [MAP_BY_PERFMAP] = "Compiler.perfmap, so it lacks inline ranges, signatures, freed code and the "
@@ -68,12 +72,26 @@ void map_options_warn(struct jvm *jvm, const struct map_result *result)
         [MAP_BY_CODELIST] =
             "Compiler.codelist, so it lacks inline ranges, signatures, freed code, stubs and the interpreter",
     };
-    if (result->source != MAP_BY_AGENT) {
-        say("%s%sthe map comes from %s", result->obstacle.cause, result->obstacle.code ? "; " : "",
-            sources[result->source]);
-        return;
-    }
-    warn_of_losses(&result->status);
-    if (result->is_unfolded && result->status.inline_ranges && !has_exact_inlining(jvm))
+    const struct error *obstacle = &result->obstacle;
+    bool is_poor = result->source == MAP_BY_PERFMAP || result->source == MAP_BY_CODELIST;
+    const char *remedy = is_poor ? obstacle->remedy : "";
+    if (obstacle->code || result->source != MAP_FROM_OUTSIDE)
+        say("%s%sthe map comes from %s%s%s%s", obstacle->cause, obstacle->code ? "; " : "",
+            sources[result->source], result->is_not_kept ? ", and nothing keeps it current" : "",
+            *remedy ? "; " : "", remedy);
+}
+
+void map_options_warn(struct jvm *jvm, const struct map_result *result)
+{
+    if (result->source == MAP_BY_AGENT)
+        warn_of_losses(&result->status);
+    else
+        tell_source(result);
+    if (result->left_out)
+        say("%zu methods have no name, because classes were unloaded each time that they were read; try "
+            "again",
+            result->left_out);
+    bool has_ranges = result->source == MAP_FROM_OUTSIDE || result->status.inline_ranges;
+    if (result->is_unfolded && has_ranges && !has_exact_inlining(jvm))
         say(COARSE_INLINING "; for exact ranges, " COARSE_INLINING_REMEDY);
 }

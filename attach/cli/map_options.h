@@ -12,5 +12,5 @@ void map_options_warn(struct jvm *jvm, const struct map_result *result);
 /* Whether inline ranges are exact for all of this JVM's code. */
 bool has_exact_inlining(struct jvm *jvm);
 
-#define COARSE_INLINING "code compiled before the agent arrived has only coarse inline data"
+#define COARSE_INLINING "code compiled without the agent has only coarse inline data"
 #define COARSE_INLINING_REMEDY "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"

@@ -162,6 +162,7 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         .duration = argument_duration(arguments, OPTION_DURATION, 0),
         .history_limit =
             argument_size(arguments, OPTION_MAX_HISTORY, DEFAULT_HISTORY_LIMIT, 4096, (uint64_t)1 << 40),
+        .agent = target_agent_choice(arguments),
         .jitdump = values[OPTION_JITDUMP],
         .force = values[OPTION_FORCE],
     };

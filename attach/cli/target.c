@@ -56,3 +56,11 @@ void target_open(const struct arguments *arguments, struct jvm *jvm)
     if (rc < 0)
         exit(conclude(rc, &err));
 }
+
+enum agent_choice target_agent_choice(const struct arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    if (values[OPTION_AGENT] && values[OPTION_NO_AGENT])
+        misuse(arguments, "give either --agent or --no-agent, not both");
+    return values[OPTION_AGENT] ? AGENT_ALWAYS : values[OPTION_NO_AGENT] ? AGENT_NEVER : AGENT_AS_SUITS;
+}

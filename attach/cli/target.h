@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/cli/arguments.h"
+#include "attach/client/agent_call.h"
 #include "attach/hotspot/jvm.h"
 
 /* Says why and exits if there is no such JVM. Until target_done, the command ends at its deadline even if the
@@ -16,3 +17,6 @@ void target_allow(struct jvm *jvm, uint64_t time);
 
 /* For a command that goes on for long after it has attached. */
 void target_done(void);
+
+/* Exits on misuse. */
+enum agent_choice target_agent_choice(const struct arguments *arguments);

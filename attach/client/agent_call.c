@@ -132,3 +132,16 @@ int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err)
     jvm_unlock(jvm);
     return rc;
 }
+
+int agent_explain_insisting(int rc, struct error *err)
+{
+    if (rc == -ESRCH || rc == -EINTR)
+        return rc;
+    return fail(err, rc, err->cause, TEXT("%s%sleave out --agent", err->remedy, *err->remedy ? "; or " : ""));
+}
+
+void agent_explain_with_unread(struct error *err, const struct error *unread)
+{
+    fail(err, err->code, TEXT("%s, and %s", err->cause, unread->cause),
+         TEXT("%s%s%s", err->remedy, *err->remedy && *unread->remedy ? "; or " : "", unread->remedy));
+}

@@ -7,6 +7,9 @@
 /* Gets each record that comes before the status. A negative errno ends the call. */
 typedef int record_handler(void *context, struct wire_head *record, struct error *err);
 
+/* What the user has said. */
+enum agent_choice { AGENT_AS_SUITS, AGENT_ALWAYS, AGENT_NEVER };
+
 struct agent_call {
     const char *options;
     bool force; /* even on a JDK with known crashes */
@@ -19,3 +22,8 @@ struct agent_call {
 /* Returns -ENOEXEC if the agent cannot be loaded into this JVM, although attaching works. If the agent ran
  * and failed, status.error says so too. */
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err);
+
+/* *err holds why the agent cannot serve. The first adds the way out for AGENT_ALWAYS, and returns rc. The
+ * second adds why the JVM's memory cannot serve either. */
+int agent_explain_insisting(int rc, struct error *err);
+void agent_explain_with_unread(struct error *err, const struct error *unread);

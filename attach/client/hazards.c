@@ -126,15 +126,20 @@ int hazard_of_loading(struct jvm *jvm, struct error *err)
     return jvm->signs.agent ? 0 : check_room_for_agent(jvm, err);
 }
 
-int hazard_of_replay(struct jvm *jvm, struct error *err)
+static int check_replay(struct jvm *jvm, struct error *err)
 {
-    size_t methods = jvm->signs.agent ? 0 : workload_count_methods(jvm);
+    size_t methods = workload_count_methods(jvm);
     if (methods <= REPLAY_METHODS_MAX)
         return 0;
     return fail(
         err, HAZARD_LONG_REPLAY,
         TEXT("JVM %d would pause while it tells the agent of its %zu compiled methods", jvm->pid, methods),
         "where the agent is needed, start the JVM with -agentpath:/path/to/libperfmap.so");
+}
+
+int hazard_of_replay(struct jvm *jvm, struct error *err)
+{
+    return jvm->signs.agent ? 0 : check_replay(jvm, err);
 }
 
 /* HotSpot has virtual threads report each switch from the moment that any agent asks for JVMTI, for good. */
@@ -156,4 +161,10 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err)
     if (rc == 0)
         rc = hazard_of_replay(jvm, err);
     return rc < 0 ? rc : hazard_to_virtual_threads(jvm, err);
+}
+
+int hazard_of_history(struct jvm *jvm, bool force, struct error *err)
+{
+    int rc = hazard_of_agent(jvm, force, err);
+    return rc < 0 ? rc : check_replay(jvm, err);
 }

@@ -30,7 +30,10 @@ int hazard_of_attach(struct jvm *jvm, struct error *err);
 /* Of having the agent follow the JVM's code: any of them, and a mere cost only if there is nothing worse. */
 int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
 
-/* The parts of those two, in their order. */
+/* Likewise of a recording's history, for which even an agent that is there already needs a replay. */
+int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
+
+/* The parts of those, in their order. */
 int hazard_of_waiting(struct jvm *jvm, struct error *err);
 int hazard_of_signal(struct jvm *jvm, struct error *err); /* for a JVM without a socket */
 int hazard_of_loading(struct jvm *jvm, struct error *err);

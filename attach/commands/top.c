@@ -29,6 +29,7 @@ struct top {
     struct map_request request;
     struct terminal terminal;
     uint64_t map_checksum;
+    bool has_asked_agent;
     pid_t perf;
 };
 
@@ -37,6 +38,7 @@ static int renew_map(struct top *top, struct map_result *result, struct error *e
 {
     int rc = map_request(&top->jvm, &top->request, result, err);
     target_done();
+    top->has_asked_agent |= rc == 0 && result->source == MAP_BY_AGENT;
     char *text = NULL;
     size_t size = 0;
     if (rc == 0)
@@ -129,7 +131,6 @@ static int run(struct arguments *arguments)
     target_open(arguments, &top.jvm);
     struct map_loan loan = map_borrow(&top.jvm);
     int rc = renew_map(&top, &result, &err);
-    loan.is_kept_by_agent &= rc >= 0;
     if (rc >= 0) {
         map_options_warn(&top.jvm, &result);
         terminal_open(&top.terminal);
@@ -137,6 +138,7 @@ static int run(struct arguments *arguments)
         terminal_close(&top.terminal);
     }
     interrupt_signal = 0;
+    loan.is_kept_by_agent &= top.has_asked_agent;
     target_renew(arguments, &top.jvm);
     if (map_give_back(&top.jvm, &loan, &late) < 0)
         say("warning: %s", ERROR_SENTENCE(&late));

@@ -24,6 +24,9 @@ _Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
 #define ALIAS_START (INVENTED_START + ((uint64_t)1 << 40))
 #define INVENTED_END (INVENTED_START + ((uint64_t)1 << 41))
 
+/* Stands for generated code of which it is not known what it was. No history names it. */
+#define NAMELESS_ADDRESS (ALIAS_START - 16)
+
 #define BROKEN_STACK "[broken stack]"
 #define TRUNCATED_STACK "[truncated]"
 #define FRAMES_ON_HEAP "[frames on the heap]"

@@ -20,7 +20,8 @@ enum blob_role {
 struct blob {
     uint64_t start, end; /* with its header and data */
     uint64_t deopt_handlers[2];
-    uint64_t checked;    /* left to the mirror: when it was last seen in place */
+    uint64_t ran,
+        checked; /* left to the mirror: when a sample last proved it, and when it was last seen in place */
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
     bool is_method;
 
@@ -35,8 +36,8 @@ struct blob {
     uint32_t compile_id; /* tells two methods at one address apart */
 
     /* Left to the watch over code. */
-    uint32_t collections; /* the JVM's count, when it was last seen running */
-    uint64_t named_until; /* if not 0, stubs may yet be added from here on */
+    uint32_t unloadings, cleaning_cycles; /* its counts, when it last ran or was seen in place */
+    uint64_t named_until;                 /* if not 0, stubs may yet be added from here on */
 
     /* Left to the machine's rules for walking. */
     bool has_prologue_notes;

@@ -24,6 +24,11 @@ bool map_is_kept_by_agent(struct jvm *jvm)
                            : process_has_thread(&jvm->process, WRITER_THREAD);
 }
 
+bool map_is_kept_current(struct jvm *jvm)
+{
+    return jvm->signs.agent && map_is_kept_by_agent(jvm) && process_has_thread(&jvm->process, WRITER_THREAD);
+}
+
 uint64_t map_age(const struct stat *map)
 {
     uint64_t written = (uint64_t)map->st_mtim.tv_sec * SECOND + (uint64_t)map->st_mtim.tv_nsec,

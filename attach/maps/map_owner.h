@@ -7,6 +7,9 @@
 
 bool map_is_kept_by_agent(struct jvm *jvm);
 
+/* And not only written at the exit. */
+bool map_is_kept_current(struct jvm *jvm);
+
 /* In nanoseconds since it was written. */
 uint64_t map_age(const struct stat *map);
 

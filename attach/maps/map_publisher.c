@@ -103,7 +103,10 @@ int map_publish(const struct jvm *jvm, struct symtab *tab, const struct style *s
     int rc = save_inside(jvm, tab, style);
     if (map_clear_way(jvm, rc))
         rc = save_inside(jvm, tab, style);
-    if (rc < 0)
+    /* perf looks in our /tmp if it finds no map in the JVM's. */
+    bool has_no_place = (rc == -EROFS || jvm->tmp < 0) && !map_is_shared(jvm) &&
+                        faccessat(jvm->tmp, map_inner_name(jvm).text, F_OK, 0) < 0;
+    if (rc < 0 && !has_no_place)
         return fail(
             err, rc,
             TEXT("cannot write %s for JVM %d: %s", map_path(jvm->inner_pid).text, jvm->pid, strerror(-rc)),

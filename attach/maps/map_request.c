@@ -5,15 +5,21 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "agent/shared/clock.h"
 #include "agent/shared/options.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/output_file.h"
 #include "attach/client/agent_call.h"
 #include "attach/client/attach_protocol.h"
+#include "attach/client/hazards.h"
+#include "attach/code/code_table.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
+#include "attach/maps/map_owner.h"
 #include "attach/maps/map_publisher.h"
+
+#define READING_TIME (10 * SECOND)
 
 struct job {
     struct jvm *jvm;
@@ -111,24 +117,104 @@ static int ask_startup_agent(struct job *job, struct error *err)
     return rc;
 }
 
+static int save_table(struct job *job, struct symtab *tab, struct error *err)
+{
+    return job->request->output ? map_save(job->result->path, 0666, tab, &job->options.style, err)
+                                : map_publish(job->jvm, tab, &job->options.style, err);
+}
+
+static int read_from_outside(struct job *job, struct code_reader *reader, struct error *err)
+{
+    struct symtab tab;
+    symtab_init(&tab, SIZE_MAX);
+    job->result->source = MAP_FROM_OUTSIDE;
+    job->result->left_out = code_table_fill(reader, &job->options.style, &tab);
+    int rc = code_reader_read_age(reader)
+                 ? save_table(job, &tab, err)
+                 : fail(err, -ESRCH, TEXT("JVM %d ended while its code was read", job->jvm->pid), NULL);
+    symtab_clear(&tab);
+    return rc;
+}
+
+/* *err holds why the memory cannot be read. */
 static int ask_jvm(struct job *job, struct error *err)
 {
+    struct error *obstacle = &job->result->obstacle;
+    bool can_attach = !obstacle->code || obstacle->code == HAZARD_NO_AGENT;
+    if (obstacle->code)
+        agent_explain_with_unread(obstacle, err);
+    else
+        *obstacle = *err;
+    if (!can_attach)
+        return fail(err, obstacle->code, obstacle->cause, obstacle->remedy);
+
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
     bool has_stubs;
     int rc = jcmd_listing_read(job->jvm, &tab, &has_stubs, err);
     job->result->source = has_stubs ? MAP_BY_PERFMAP : MAP_BY_CODELIST;
-    if (rc == 0 && job->request->output)
-        rc = map_save(job->result->path, 0666, &tab, &job->options.style, err);
-    else if (rc == 0)
-        rc = map_publish(job->jvm, &tab, &job->options.style, err);
+    if (rc == 0)
+        rc = save_table(job, &tab, err);
+    else
+        fail(err, rc, TEXT("%s, and %s", obstacle->cause, err->cause),
+             *obstacle->remedy ? obstacle->remedy : err->remedy);
     symtab_clear(&tab);
-    const struct error *obstacle = &job->result->obstacle;
-    if (rc == -ENOTSUP && job->request->no_agent)
-        return fail(err, rc, err->cause, "leave out --no-agent");
-    if (rc == -ENOTSUP)
-        return fail(err, rc, TEXT("%s, and %s", obstacle->cause, err->cause),
-                    *obstacle->remedy ? obstacle->remedy : err->remedy);
+    return rc;
+}
+
+/* It knows more than the JVM's memory does, and is not ours to replace. */
+static bool takes_kept_map(struct job *job)
+{
+    struct error ignored;
+    bool is_asked_to_replace = job->request->agent == AGENT_NEVER && !job->options.borrows;
+    if (job->request->output || is_asked_to_replace || !map_is_kept_current(job->jvm))
+        return false;
+    job->result->source = MAP_AS_KEPT;
+    return collect_file(job, &job->options, &ignored) == 0;
+}
+
+static int do_without_agent(struct job *job, struct error *err)
+{
+    struct code_reader *reader;
+    if (takes_kept_map(job))
+        return 0;
+    job->result->is_not_kept = job->options.interval_ms > 0;
+    int rc = code_reader_open(&reader, job->jvm, err);
+    rc = rc == 0 ? read_from_outside(job, reader, err) : ask_jvm(job, err);
+    code_reader_free(reader);
+    return rc;
+}
+
+static bool can_read(struct jvm *jvm)
+{
+    struct code_reader *reader;
+    struct error ignored;
+    bool can = code_reader_open(&reader, jvm, &ignored) == 0;
+    code_reader_free(reader);
+    return can;
+}
+
+/* Sets the result's obstacle if another source may serve. */
+static int try_agent(struct job *job, struct error *err)
+{
+    const struct map_request *request = job->request;
+    bool insists = request->agent == AGENT_ALWAYS || options_need_keeping(&job->options);
+    int hazard = hazard_of_agent(job->jvm, request->force, err), rc = hazard;
+    if (hazard_is_only_a_cost(hazard) && (insists || !can_read(job->jvm)))
+        hazard = 0;
+    if (!hazard)
+        rc = request->output ? download_from_agent(job, err) : ask_agent(job, err);
+    bool is_silent = rc == -ETIMEDOUT && !job->result->status.error;
+    if (rc == -ESRCH || !(hazard || is_silent || rc == HAZARD_NO_AGENT))
+        return rc;
+    /* file= names a place in the JVM's tree, where only its agent should write. */
+    if (!options_have_default_path(&job->options))
+        return fail(err, rc, TEXT("%s, and file= needs the agent", err->cause), "use -o in its place");
+    if (request->agent == AGENT_ALWAYS)
+        return agent_explain_insisting(rc, err);
+    job->result->obstacle = *err;
+    if (is_silent)
+        request->allow_time(job->jvm, READING_TIME);
     return rc;
 }
 
@@ -149,17 +235,13 @@ int map_request(struct jvm *jvm, const struct map_request *request, struct map_r
                             options_have_default_path(&job.options) ? jvm->pid : jvm->inner_pid,
                             result->path);
 
-    if (!request->no_agent) {
-        rc = request->output ? download_from_agent(&job, err) : ask_agent(&job, err);
-        /* file= names a place in the JVM's tree, where only its agent should write. */
-        if (rc == -ENOEXEC && !options_have_default_path(&job.options))
-            return fail(err, rc, TEXT("%s, and file= needs the agent", err->cause), "use -o in its place");
-        if (rc != -ENOEXEC)
+    if (request->agent != AGENT_NEVER) {
+        rc = try_agent(&job, err);
+        if (!result->obstacle.code)
             return rc;
-        result->obstacle = *err;
         result->source = MAP_BY_STARTUP_AGENT;
-        if ((rc = ask_startup_agent(&job, err)) != -ENOENT)
+        if (rc == HAZARD_NO_AGENT && (rc = ask_startup_agent(&job, err)) != -ENOENT)
             return rc;
     }
-    return ask_jvm(&job, err);
+    return do_without_agent(&job, err);
 }

@@ -39,8 +39,17 @@ void blob_mirror_change(struct blob_mirror *mirror, uint64_t time, uint64_t addr
     arrput(mirror->changes, ((struct blob_change){ time, address, copy_of(blob) }));
 }
 
+void blob_mirror_look(struct blob_mirror *mirror)
+{
+    code_watch_look(mirror->watch);
+    mirror->sure_from = mirror->watch->sure_from;
+}
+
 void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time)
 {
+    mirror->time = time;
+    if (mirror->watch && time > mirror->watch->look_time)
+        blob_mirror_look(mirror);
     for (;
          mirror->next_change < arrlenu(mirror->changes) && mirror->changes[mirror->next_change].time <= time;
          mirror->next_change++) {
@@ -63,8 +72,12 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
     if (recent)
         return recent;
     const struct span *span = spans_at(&mirror->blobs, pc);
-    if (span)
+    struct blob blob;
+    if (span && (blob_mirror_trusts(mirror, span->value) ||
+                 code_watch_confirm(mirror->watch, span->value, pc, mirror->time)))
         return mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)] = span->value;
+    if (mirror->watch)
+        return code_watch_meet(mirror->watch, pc, mirror->time, &blob) ? insert(mirror, &blob) : NULL;
     for (size_t i = mirror->next_change; i < arrlenu(mirror->changes) && i < mirror->next_change + LOOK_AHEAD;
          i++) {
         struct blob *coming = mirror->changes[i].blob;
@@ -73,12 +86,12 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
             return coming;
         }
     }
-    struct blob blob;
     return code_cache_read(mirror->cache, pc, &blob) ? insert(mirror, &blob) : NULL;
 }
 
 void blob_mirror_free(struct blob_mirror *mirror)
 {
+    mirror->watch = NULL;
     blob_mirror_advance(mirror, UINT64_MAX);
     arrfree(mirror->changes);
     remove_overlaps(mirror, 0, UINT64_MAX);

@@ -1,11 +1,13 @@
-/* A mirror of the blobs in a JVM's code cache. Each is copied when the agent announces it, so that it still
- * walks after the JVM has freed it, and the mirror follows the clock of the samples, not the JVM's. */
+/* A mirror of the blobs in a JVM's code cache. Each is copied when the agent announces it, or else when a
+ * sample first meets it, so that it still walks after the JVM has freed it. The mirror follows the clock of
+ * the samples, not the JVM's. */
 #pragma once
 
 #include "agent/shared/hash_set.h"
 #include "agent/shared/spans.h"
 #include "attach/hotspot/code_cache.h"
 #include "attach/unwind/code_bytes.h"
+#include "attach/unwind/code_watch.h"
 
 struct blob_change {
     uint64_t time, address;
@@ -21,6 +23,9 @@ struct blob_mirror {
     struct blob_change *changes; /* an stb array; those from next_change on are still to come */
     size_t next_change;
 
+    struct code_watch *watch; /* borrowed; NULL if the agent reports the changes */
+    uint64_t time, sure_from; /* the latter is the watch's, as of its last look */
+
     /* By pc, and never cleared. So a blob that goes is not freed, but emptied and kept for the next one. */
     struct blob *recent[1 << RECENT_BLOB_BITS];
     struct blob **spare;
@@ -32,14 +37,22 @@ void blob_mirror_change(struct blob_mirror *mirror, uint64_t time, uint64_t addr
 /* Applies the changes up to time. Invalidates the blobs found before. */
 void blob_mirror_advance(struct blob_mirror *mirror, uint64_t time);
 
+static inline bool blob_mirror_trusts(const struct blob_mirror *mirror, const struct blob *blob)
+{
+    return blob->ran >= mirror->sure_from || blob->checked >= mirror->time;
+}
+
 /* The blob at pc, if it has been found there lately; or NULL. */
 static inline struct blob *blob_mirror_recall(const struct blob_mirror *mirror, uint64_t pc)
 {
     struct blob *blob = mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)];
-    return blob && pc >= blob->start && pc < blob->end ? blob : NULL;
+    return blob && pc >= blob->start && pc < blob->end && blob_mirror_trusts(mirror, blob) ? blob : NULL;
 }
 
 /* Valid until the next call of this or of blob_mirror_advance. */
 struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc);
+
+/* Has the watch read its counts. */
+void blob_mirror_look(struct blob_mirror *mirror);
 
 void blob_mirror_free(struct blob_mirror *mirror);

@@ -1,8 +1,8 @@
 #include "attach/unwind/java_process.h"
 
 #include "attach/base/collections.h"
+#include "attach/code/stubs.h"
 
-#define HIGHEST_TIER 4
 #define METHOD_STUBS_MAX 65536
 
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
@@ -24,15 +24,18 @@ void java_process_free(struct java_process *java)
     if (!java)
         return;
     blob_mirror_free(&java->blobs);
+    code_watch_free(java->watch);
     code_bytes_free(&java->bytes);
     interpreter_free(&java->interpreter);
     free(java);
 }
 
 /* As JDK 21 and JDK 25 name it. */
+static const char *const return_barriers[] = { "Cont thaw return barrier", "cont_returnBarrier" };
+
 static bool is_return_barrier(const char *stub)
 {
-    return strcmp(stub, "Cont thaw return barrier") == 0 || strcmp(stub, "cont_returnBarrier") == 0;
+    return strcmp(stub, return_barriers[0]) == 0 || strcmp(stub, return_barriers[1]) == 0;
 }
 
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load)
@@ -61,4 +64,36 @@ void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t
 {
     if (java->is_walked)
         blob_mirror_change(&java->blobs, time, address, NULL);
+}
+
+void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
+{
+    java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
+    code_cache_locate(&java->cache);
+    interpreter_locate(&java->interpreter);
+    interpreted_frames_begin(&java->interpreted);
+    for (size_t i = 0; i < COUNT_OF(return_barriers) && !java->return_barrier; i++)
+        java->return_barrier = stubs_find(reader, return_barriers[i]);
+    blob_mirror_look(&java->blobs);
+    /* Nearly every stack needs these, so they must not first be met at a time of doubt. */
+    java_process_names(java, java->interpreter.code.start, java->watch->look_time, false);
+    java_process_names(java, java->interpreter.call_stub_return, java->watch->look_time, false);
+}
+
+bool java_process_names(struct java_process *java, uint64_t address, uint64_t time, bool is_proved)
+{
+    if (!java->watch || !code_cache_holds(&java->cache, address))
+        return true;
+    if (time != java->blobs.time)
+        blob_mirror_advance(&java->blobs, time);
+    struct blob *blob = blob_mirror_find(&java->blobs, address);
+    if (blob && is_proved)
+        code_watch_note_running(java->watch, blob, address, time);
+    return blob != NULL;
+}
+
+bool java_process_is_urgent(const struct java_process *java)
+{
+    return interpreted_frames_are_urgent(&java->interpreted) ||
+           (java->watch && code_watch_is_urgent(java->watch));
 }

@@ -1,4 +1,4 @@
-/* All that a stack walk knows of one JVM, kept current by the agent's events. */
+/* All that a stack walk knows of one JVM, kept current by the agent's events or by a watch from outside. */
 #pragma once
 
 #include "attach/hotspot/interpreter.h"
@@ -14,8 +14,10 @@ struct java_process {
     struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
-    uint64_t return_barrier; /* where a virtual thread's last thawed frame returns to; or 0 */
-    bool is_walked;          /* otherwise blobs are read for their tier, and not kept */
+    uint64_t return_barrier;  /* where a virtual thread's last thawed frame returns to; or 0 */
+    struct code_watch *watch; /* NULL if the agent reports the code */
+    bool keeps_frame_pointers;
+    bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
 
 /* memory and history must outlive the result. */
@@ -26,3 +28,13 @@ void java_process_free(struct java_process *java); /* accepts NULL */
 /* Also adds to load what JVMTI leaves out: the tier, and on JDK 8 and 11 the stubs at the method's end. */
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load);
 void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t address);
+
+/* In place of the agent's events, for a JVM that has finished starting. Takes over reader. */
+void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code);
+
+/* For an address in the stack of a sample of this time: false if it is in the code cache, and the watch
+ * cannot tell in what. is_proved if the code there was certainly running. */
+bool java_process_names(struct java_process *java, uint64_t address, uint64_t time, bool is_proved);
+
+/* Whether the JVM is freeing code or classes, so that samples should not wait long. */
+bool java_process_is_urgent(const struct java_process *java);

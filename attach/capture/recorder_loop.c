@@ -6,6 +6,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/stack_rewriter.h"
+#include "attach/capture/thread_namer.h"
 #include "attach/capture/write_failure.h"
 #include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
@@ -23,6 +24,7 @@ struct loop {
     struct source *source;
     struct stack_rewriter *rewriter;
     struct native_namer *namer;
+    struct thread_namer *thread_namer;
     struct pollfd *fds;
     uint64_t began, stopped, next_tick; /* stopped is 0 until then */
     bool source_has_ended;
@@ -81,12 +83,15 @@ static struct java_process *note_sample(void *context, const struct perf_sample 
     if (sample->attr == &loop->source->header->events[0].attr)
         cpu_meter_count(&recorded->cpu, sample->time, sample->period);
     recorded->last_sample = sample->time;
+    thread_namer_note_sample(loop->thread_namer, &recorded->jvm, sample);
     return recorded->java;
 }
 
 static void take_record(void *context, const struct perf_event_header *record, size_t size)
 {
-    stack_rewriter_take(context, record, size);
+    struct loop *loop = context;
+    stack_rewriter_take(loop->rewriter, record, size);
+    thread_namer_note_record(loop->thread_namer, record);
 }
 
 static void accept_agents(struct loop *loop)
@@ -146,6 +151,8 @@ static bool wait_for_work(struct loop *loop)
     for (size_t i = 0; i < arrlenu(recorder->jvms) && pause > URGENT_INTERVAL; i++)
         if (recorder->jvms[i]->java && java_process_is_urgent(recorder->jvms[i]->java))
             pause = URGENT_INTERVAL;
+    if (pause > URGENT_INTERVAL && thread_namer_is_urgent(loop->thread_namer))
+        pause = URGENT_INTERVAL;
     uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
              end = loop->began + recorder->duration;
     int ready = wait_for(loop->fds, arrlenu(loop->fds),
@@ -166,7 +173,7 @@ static void take_samples(struct loop *loop)
     struct error err;
     if (loop->source_has_ended)
         return;
-    int rc = loop->source->pass_on(loop->source, take_record, loop->rewriter, &err);
+    int rc = loop->source->pass_on(loop->source, take_record, loop, &err);
     if (rc < 0)
         loop->recorder->facts.early_end = err;
     loop->source_has_ended = rc <= 0;
@@ -180,6 +187,7 @@ static void tick(struct loop *loop, uint64_t now)
         recorded_jvm_tick(recorder->jvms[i]);
         recorder_note_write(recorder, recorder->jvms[i]->history.error);
     }
+    thread_namer_end_round(loop->thread_namer);
     stack_rewriter_flush(loop->rewriter);
     if (loop->stopped)
         return;
@@ -239,6 +247,7 @@ static int start_rewriter(struct loop *loop, struct error *err)
     loop->rewriter->note_sample = note_sample;
     loop->rewriter->context = loop;
     loop->rewriter->namer = loop->namer;
+    thread_namer_begin(loop->thread_namer, loop->source->header, &loop->rewriter->writer);
     return 0;
 }
 
@@ -264,12 +273,15 @@ static void finish_samples(struct loop *loop)
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
             native_code_cache_files(&rewriter->native, recorder->jvms[i]->jvm.pid);
+    thread_namer_end_round(loop->thread_namer);
     recorder_note_write(recorder, stack_rewriter_finish(rewriter));
 }
 
 int recorder_loop(struct recorder *recorder, struct error *err)
 {
-    struct loop loop = { recorder };
+    struct loop loop = { recorder, .thread_namer = thread_namer_create() };
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        thread_namer_note_jvm(loop.thread_namer, &recorder->jvms[i]->jvm);
     struct source_setup setup = { &recorder->sampling,
                                   recorder->launch ? recorder->launch->pid : recorder->jvms[0]->jvm.pid,
                                   recorder->launch != NULL, listen_to_agents, &loop };
@@ -287,6 +299,7 @@ int recorder_loop(struct recorder *recorder, struct error *err)
         loop.source->close(loop.source);
     if (loop.namer)
         recorder_note_write(recorder, native_namer_finish(loop.namer));
+    thread_namer_free(loop.thread_namer);
     arrfree(loop.fds);
     return rc;
 }

@@ -30,6 +30,14 @@ static inline int64_t vm_renamed(struct vm_loader *loader, const char *name, con
     return vm_optional(loader, name) >= 0 ? vm_optional(loader, name) : vm_required(loader, old_name);
 }
 
+/* names, which end in NULL, are those that one field has had. */
+static inline int64_t vm_first_of(struct vm_loader *loader, const char *const *names)
+{
+    while (names[1] && vm_optional(loader, *names) < 0)
+        names++;
+    return vm_required(loader, *names);
+}
+
 static inline int64_t vm_required_size(struct vm_loader *loader, const char *type)
 {
     return vm_checked(loader, vm_type_size(loader->structs, type), type);

@@ -33,6 +33,7 @@ bool proc_parse_status(const char *text, struct proc_status *status)
     *status = (struct proc_status){
         .pid = (pid_t)number_of(text, "\nTgid:", 0, 10),
         .inner_pid = (pid_t)number_of(text, "\nNStgid:", 64, 10),
+        .inner_tid = (pid_t)number_of(text, "\nNSpid:", 64, 10),
         .parent = (pid_t)number_of(text, "\nPPid:", 0, 10),
         .uid = (uid_t)number_of(text, "\nUid:", 1, 10),
         .real_uid = (uid_t)number_of(text, "\nUid:", 0, 10),

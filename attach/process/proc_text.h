@@ -7,6 +7,7 @@
 
 struct proc_status {
     pid_t pid, inner_pid, parent; /* of the process, even if a thread's status was read */
+    pid_t inner_tid;              /* of that thread; 0 before Linux 4.1 */
     uid_t uid;                    /* effective */
     uid_t real_uid;
     gid_t gid;

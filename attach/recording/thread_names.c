@@ -15,6 +15,9 @@ void thread_names_init(struct thread_names *threads, const struct side_records *
         /* perf makes up forks for the threads that it finds running, and names them apart. */
         if (!entry.name || (fork && entry.since == 0))
             continue;
+        /* For a thread with an empty name, perf takes the next line of its status file. */
+        if (!*entry.name || strncmp(entry.name, "Umask:\t", 7) == 0)
+            entry.name = UNNAMED_THREAD;
         struct thread_name *names = hmget(threads->by_tid, tid);
         arrput(names, entry);
         hmput(threads->by_tid, tid, names);

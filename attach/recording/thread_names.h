@@ -3,6 +3,8 @@
 
 #include "attach/recording/side_records.h"
 
+#define UNNAMED_THREAD "[unnamed thread]"
+
 struct thread_name {
     uint64_t since;
     const char *name;

@@ -45,7 +45,7 @@ load helpers
     run "$PERF_JAVA" flame -d 4 -F 99 -o out.folded "$PID"
     [ "$status" = 0 ]
     share_at_least 40 '^request;.*;Pool\.pooled' . out.folded
-    share_at_least 40 '^java;.*;Pool\.single' . out.folded
+    share_at_least 40 '^main;.*;Pool\.single' . out.folded
     [[ $output != *missing* ]]
 }
 
@@ -65,8 +65,8 @@ load helpers
     run "$PERF_JAVA" flame -d 5 -o out.folded "$PID"
     [ "$status" = 0 ]
     # Before main, the launcher is still loading the class.
-    share_at_least 99 ';Javac\.main[; ]' '^java;(?!.*(LauncherHelper|LoadMainClass|InitializeJVM))' out.folded
-    [ "$(count ';Interpreter[; ]' out.folded)" -le "$(($(count '^java;' out.folded) / 100))" ]
+    share_at_least 99 ';Javac\.main[; ]' '^main;(?!.*(LauncherHelper|LoadMainClass|InitializeJVM))' out.folded
+    [ "$(count ';Interpreter[; ]' out.folded)" -le "$(($(count '^main;' out.folded) / 100))" ]
     [ "$(count 'Javac\.main;.*;asm_' out.folded)" -gt 0 ] || [ "$(id -u)" != 0 ]
     assert_unharmed
 }
@@ -76,7 +76,7 @@ assert_printed_stack() {
     local stack
     stack=$(sed -n 's/^stack /Stacks./p' jvm.log | sed 's/;/;Stacks./g')
     share_at_least 99 "call_stub[^;]*;$stack(;Stacks\.(divide|shift))?(;(?!Stacks)[^;]*)* \d" ';Stacks\.leaf' out.folded
-    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
 }
 
 @test "a stack of depth 200 is the printed one, compiled" {
@@ -99,7 +99,7 @@ assert_printed_stack() {
     need_perf
     start_java Calls 120 jni
     "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
-    share_at_least 97 ';Calls\.main;Calls\.compress;.*deflateBytes\w*;Java_java_util_zip' '^java;.*Java_java_util_zip_Deflater_deflate' out.folded
+    share_at_least 97 ';Calls\.main;Calls\.compress;.*deflateBytes\w*;Java_java_util_zip' '^main;.*Java_java_util_zip_Deflater_deflate' out.folded
     kill "$PID"
     start_java -Dsun.reflect.inflationThreshold=2147483647 -Djdk.reflect.useNativeAccessorOnly=true Calls 120 callback
     "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"

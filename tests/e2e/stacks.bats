@@ -6,16 +6,16 @@ load ../stacks/stacks
 
 @test "the oracle finds doubled, skipped and foreign callers, and tells them from broken stacks" {
     cat >made.folded <<'END'
-java;call_stub;Throws.main;Throws.a;Throws.b;ExceptionBlob 1
-java;[broken stack];Throws.b;Throws.c 2
-java;call_stub;Throws.main;Throws.a;Throws.b;Throws.b;_rethrow_Java 10
-java;call_stub;Throws.main;Throws.a;ExceptionBlob;Throws.b 20
-java;call_stub;Throws.main;Throws.b 40
-java;call_stub;Throws.a;Throws.b 80
-java;call_stub;Throws.main;Throws.a;Calls.work 160
-java;call_stub;__restore_rt 320
-java;[broken stack];Throws.a;Throws.c 640
-java;[broken stack];Hazards$Intrinsics.run;libmPow 1280
+main;call_stub;Throws.main;Throws.a;Throws.b;ExceptionBlob 1
+main;[broken stack];Throws.b;Throws.c 2
+main;call_stub;Throws.main;Throws.a;Throws.b;Throws.b;_rethrow_Java 10
+main;call_stub;Throws.main;Throws.a;ExceptionBlob;Throws.b 20
+main;call_stub;Throws.main;Throws.b 40
+main;call_stub;Throws.a;Throws.b 80
+main;call_stub;Throws.main;Throws.a;Calls.work 160
+main;call_stub;__restore_rt 320
+main;[broken stack];Throws.a;Throws.c 640
+main;[broken stack];Hazards$Intrinsics.run;libmPow 1280
 END
     judge Throws made.folded
     [ "$SAMPLES $WRONG $BROKEN" = "2553 2550 2" ]
@@ -42,7 +42,7 @@ END
     start_java "${STACKS[@]}" -XX:+PreserveFramePointer Stacks 120 $((limit + 20))
     run "$PERF_JAVA" flame -d 1 --stacks fp -o out.folded "$PID"
     [[ $(account 'cut by max depth') -gt 100 && $output != *"truncated stacks"* ]]
-    share_at_least 97 '^java;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
+    share_at_least 97 '^main;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
     "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 97 ';Stacks\.main;' ';Stacks\.leaf' out.folded
 }

@@ -37,6 +37,6 @@ report_counts() {
     need_root
     start_java Weights 120
     tracing "$PERF_JAVA" flame -d 4 -e syscalls:sys_enter_write -o out.folded "$PID"
-    share_at_least 89 ';Weights\.burst;' '^java;' out.folded
-    share_at_least 7 ';Weights\.steady;' '^java;' out.folded
+    share_at_least 89 ';Weights\.burst;' '^main;' out.folded
+    share_at_least 7 ';Weights\.steady;' '^main;' out.folded
 }

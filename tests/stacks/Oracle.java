@@ -30,12 +30,11 @@ public class Oracle {
         Map<String, Long> faults = new HashMap<>();
         Map<String, String> examples = new HashMap<>();
         for (String line : Files.readAllLines(Paths.get(args[1]))) {
-            if (!line.startsWith("java;")) continue;
+            if (!line.startsWith("main;")) continue;
             int space = line.lastIndexOf(' ');
             long count = Long.parseLong(line.substring(space + 1));
-            List<String> frames = Arrays.asList(line.substring("java;".length(), space).split(";"));
+            List<String> frames = Arrays.asList(line.substring("main;".length(), space).split(";"));
             boolean isBroken = frames.get(0).equals("[broken stack]") || frames.get(0).equals("[truncated]");
-            // A new thread has the main thread's name until it sets its own.
             if (!isBroken && !line.contains("call_stub") && !line.contains(";JavaMain")) continue;
             String fault = faultOf(frames, isBroken ? null : args[0] + ".main");
             samples += count;

@@ -37,7 +37,7 @@ flame_is_whole() {
     rm -rf out.folded perf.data*
     "$1" /test/perf-java flame -d 10 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
     # A new thread is called java too until it names itself, and has no Java frames by then.
-    whole=$(count '^java;.*call_helper;call_stub;Pool\.main') all=$(count '^java;(\[broken|\[truncated|(.*;)?Pool\.)')
+    whole=$(count '^main;.*call_helper;call_stub;Pool\.main') all=$(count '^main;(\[broken|\[truncated|(.*;)?Pool\.)')
     echo "whole: $whole of $all"
     [ "$all" -ge 20 ] && [ $((whole * 100)) -ge $((all * 90)) ]
 }

@@ -21,7 +21,7 @@ assert_one_percent() {
     [ "$(count ';Faults\.(few|many);' out.folded)" -gt 10000 ]
     share_at_least 98.5 ';Faults\.many;' ';Faults\.(few|many);' out.folded
     share_at_least 0.8 ';Faults\.few;' ';Faults\.(few|many);' out.folded
-    share_at_least 99 ';Faults\.main;' '^java;' out.folded
+    share_at_least 99 ';Faults\.main;' '^main;' out.folded
 }
 
 @test "the manual's recipes for system calls, page faults and malloc give true shares" {
@@ -38,7 +38,7 @@ assert_one_percent() {
     assert_one_percent
     recipe raw_syscalls
     share_at_least 97 ';Faults\.many;' ';Faults\.(few|many);' out.folded
-    perf script -F comm,cpu,event,trace | grep -qE '^ *java +\[[0-9]+\] +raw_syscalls:sys_enter: NR [0-9]+'
+    perf script -F comm,cpu,event,trace | grep -qE '^ *main +\[[0-9]+\] +raw_syscalls:sys_enter: NR [0-9]+'
 }
 
 @test "a period, or perf itself, gives the same weights" {
@@ -50,8 +50,8 @@ assert_one_percent() {
         run tracing "$PERF_JAVA" flame -d 3 -e syscalls:sys_enter_write --stack-size 4k -o out.folded "$PID" -- $options
         [[ $status = 0 && $output = *"counts are events of syscalls:sys_enter_write"* ]] || fail "$output"
         [[ $(account events) = "$(count . out.folded)" && $(account events) -gt 8000 ]]
-        share_at_least 89 ';Weights\.burst;' '^java;' out.folded
-        share_at_least 7 ';Weights\.steady;' '^java;' out.folded
+        share_at_least 89 ';Weights\.burst;' '^main;' out.folded
+        share_at_least 7 ';Weights\.steady;' '^main;' out.folded
     done
     "$PERF_JAVA" flame
     grep -qF '"event":"syscalls:sys_enter_write","unit":"event"' flame.html
@@ -65,7 +65,7 @@ assert_one_percent() {
     start_busy
     run "$PERF_JAVA" flame -d 0.5 -e alignment-faults,cpu-clock -o out.folded "$PID"
     [[ $status = 0 && $output = *"counts are samples of cpu-clock"* ]]
-    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
     perf evlist -F >rates
     grep -qx 'alignment-faults: sample_period=1' rates
     grep -qxE 'cpu-clock: sample_freq=999?' rates

@@ -23,8 +23,8 @@ report() {
 
 assert_named() {
     "$PERF_JAVA" flame -o out.folded
-    share_at_least 90 ';Native\.spin;Java_Native_spin;spin_natively' '^java;' out.folded
-    report | grep -qE '^ +(9.|100)\.[0-9]+% +java +libspin\.so.*\] spin_natively'
+    share_at_least 90 ';Native\.spin;Java_Native_spin;spin_natively' '^main;' out.folded
+    report | grep -qE '^ +(9.|100)\.[0-9]+% +main +libspin\.so.*\] spin_natively'
 }
 
 @test "a library that was replaced before the recording keeps its names, or is warned of" {
@@ -47,7 +47,7 @@ assert_named() {
     rm -r jdk
     "$PERF_JAVA" check "$PID" | grep -q '^ok .*libjvm.so has a symbol table'
     "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
-    share_at_least 90 ';JavaMain;.*;JavaCalls::call_helper;.*;Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 ';JavaMain;.*;JavaCalls::call_helper;.*;Stacks\.leaf' '^main;' out.folded
     "$PERF_JAVA" report -- --stdio -g none | grep -q 'libjvm\.so.*\] JavaCalls::call_helper'
 }
 

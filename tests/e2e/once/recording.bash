@@ -21,5 +21,5 @@ has_samples() {
 assert_good_recording() {
     "$PERF_JAVA" flame -i "${1:-perf.data}" -o out.folded 2>flame.log
     refute grep -v "the counts are samples of" flame.log
-    share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^main;' out.folded
 }

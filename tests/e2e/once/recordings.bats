@@ -96,7 +96,7 @@ no_history_thread() {
     [[ $(perf evlist -i perf.data) = page-faults* && $(count ';Javac\.main;' out.folded) -gt 0 ]]
     run "$PERF_JAVA" flame -d 1.5 -e '{cpu-clock,page-faults}' -o out.folded "$PID"
     [[ $status = 0 && $output = *"several events"* ]]
-    share_at_least 95 ';Javac\.main;' '^java;' out.folded
+    share_at_least 95 ';Javac\.main;' '^main;' out.folded
     perf script -i perf.data >samples
     grep -q 'page-faults:' samples
 }
@@ -108,11 +108,11 @@ no_history_thread() {
     DEPTH=$((limit + 100)) start_busy -XX:+PreserveFramePointer
     run "$PERF_JAVA" flame -d 0.3 --stacks copy --stack-size 1k -o out.folded "$PID"
     [[ $(account 'truncated stacks') -gt 100 && $output = *"raise --stack-size"* ]]
-    share_at_least 97 '^java;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
+    share_at_least 97 '^main;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
     run "$PERF_JAVA" record -d 0.3 --stacks fp "$PID"
     [[ $(account 'cut by max depth') -gt 100 ]]
     "$PERF_JAVA" flame -d 0.3 --stacks none -o out.folded "$PID"
-    share_at_least 90 '^java;Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 '^main;Stacks\.leaf' '^main;' out.folded
 }
 
 @test "auto falls back to frame pointers, and says so" {
@@ -124,7 +124,7 @@ no_history_thread() {
     start_busy -XX:-EnableDynamicAgentLoading -XX:+PreserveFramePointer
     run "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
     [[ $status = 0 && $output = *"names come from its own list"* ]]
-    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
+    share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
 }
 
 @test "--jitdump gives stock perf names through time, for sampled code only" {
@@ -174,12 +174,12 @@ EOF
     start_java -cp /usr/share/java/js.jar org.mozilla.javascript.tools.shell.Main -version 200 load.js
     "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
     kill "$PID"
-    share_at_least 99 'shell\.Main\.main;' '^java;' out.folded
+    share_at_least 99 'shell\.Main\.main;' '^main;' out.folded
     spawn jvm.log "$JAVA" -cp /usr/share/java/h2.jar org.h2.tools.Shell -url jdbc:h2:mem: \
         -sql 'select count(distinct mod(x, 997)), sum(length(x || x)) from system_range(1, 99999999999)'
     sleep 1
     "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
-    share_at_least 99 'Shell\.main;' '^java;' out.folded
+    share_at_least 99 'Shell\.main;' '^main;' out.folded
 }
 
 @test "a damaged recording opens in part, and one from a later version is refused" {

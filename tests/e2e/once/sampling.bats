@@ -27,13 +27,13 @@ finding() {
     become_nobody
     start_java -Xss256k Pool 170 10000
     "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
-    share_at_least 90 ';Pool\.main;' '^java;' out.folded
+    share_at_least 90 ';Pool\.main;' '^main;' out.folded
     "$PERF_JAVA" flame -d 1 -e cpu-clock -o out.folded "$PID"
-    share_at_least 90 ';Pool\.main;' '^java;' out.folded
+    share_at_least 90 ';Pool\.main;' '^main;' out.folded
     rm -r perf.data* out.folded
     run prlimit --nofile=1000 "${AS_NOBODY[@]}" flame -d 1 -o out.folded "$PID"
     [[ $status = 0 && $output = *"threads that had used the least CPU were left out"* ]]
-    share_at_least 90 ';Pool\.main;' '^java;' out.folded
+    share_at_least 90 ';Pool\.main;' '^main;' out.folded
 }
 
 @test "no sample is lost to 64 busy threads, and the samples add up to the JVM's CPU time" {
@@ -52,7 +52,7 @@ finding() {
     run prlimit --memlock=65536 setpriv --inh-caps=-all --bounding-set="-all,$(documented_capabilities)" \
         env PATH=/nowhere "$PERF_JAVA" flame -d 1 -F 499 -o out.folded "$PID"
     [[ $status = 0 && $output != *"its own clock"* && $output != *missing* ]]
-    share_at_least 99 '^java;.*JavaCalls::call_helper;call_stub[^;]*;Stacks\.main;' ';Stacks\.leaf' out.folded
+    share_at_least 99 '^main;.*JavaCalls::call_helper;call_stub[^;]*;Stacks\.main;' ';Stacks\.leaf' out.folded
 }
 
 @test "an ordinary user gets whole stacks, and hears what they lack" {
@@ -61,7 +61,7 @@ finding() {
     start_java Pool 120 0
     run "${AS_NOBODY[@]}" flame -d 5 -F 199 -o out.folded "$PID"
     [[ $status = 0 && $output = *"time in the kernel is missing"*"CPU time is missing"*"threads that live briefly"* ]]
-    share_at_least 97 ';Pool\.main;' '^java;' out.folded
+    share_at_least 97 ';Pool\.main;' '^main;' out.folded
     run "${AS_NOBODY[@]}" record -d 0.3 -e context-switches -o switches.data "$PID"
     [[ $output = *"0 samples"*"did not happen outside the kernel"* && $output != *idle* ]]
     run "${AS_NOBODY[@]}" check --json "$PID"
@@ -87,7 +87,7 @@ assert_only_jvm_recorded() {
     run nsenter -t "$PID" -p -m -w sh -c "timeout 3 sh -c 'while :; do /bin/true; done' & '$PERF_JAVA' flame -d 1 -o out.folded 1"
     [[ $status = 0 && $output != *"its own clock"* ]]
     assert_only_jvm_recorded 1
-    grep -q '^java;' out.folded
+    grep -q '^main;' out.folded
 }
 
 @test "a launched command's other processes are sampled and named too" {

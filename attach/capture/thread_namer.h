@@ -1,0 +1,29 @@
+/* Gives the sampled threads of a recording their Java names, as further PERF_RECORD_COMMs. The kernel's own
+ * stay in the file, and count wherever no Java name was proved. */
+#pragma once
+
+#include "attach/hotspot/jvm.h"
+#include "attach/perf/record_parser.h"
+#include "attach/perf/writer.h"
+
+struct thread_namer *thread_namer_create(void);
+void thread_namer_free(struct thread_namer *namer); /* accepts NULL */
+
+/* Before sampling begins, for a JVM that is running. Here and below, jvm must outlive namer, though it may be
+ * closed. */
+void thread_namer_note_jvm(struct thread_namer *namer, struct jvm *jvm);
+
+void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, struct perf_writer *writer);
+
+/* Before the sample is written. */
+void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample);
+
+/* After any record is written. */
+void thread_namer_note_record(struct thread_namer *namer, const struct perf_event_header *record);
+
+/* Before each PERF_RECORD_FINISHED_ROUND, and at the end: reads the names that samples still wait for. */
+void thread_namer_end_round(struct thread_namer *namer);
+
+/* Whether threads with names too long for the kernel are ending before we have read them. Samples should then
+ * not wait long. */
+bool thread_namer_is_urgent(const struct thread_namer *namer);

@@ -52,27 +52,31 @@ GUEST=$BUILD/tests/libguest.so
     fi
 }
 
-@test "--no-agent gives the agent's names, and loads nothing" {
+@test "--no-agent sends nothing and follows no link; if the memory is closed, it takes the JVM's own list" {
     start_idle
-    if [ "$JDK" = 8 ]; then
-        fails_with "JDK 8 cannot list its code" "$PERF_JAVA" map --no-agent "$PID"
-        return
-    fi
     echo safe >victim
     ln -s "$WORK/victim" "$MAP"
     assert_maps_idle --no-agent
-    [[ $output = *"lacks inline ranges"* && $(cat victim) = safe ]]
+    [[ $output = "$MAP" && $(cat victim) = safe ]]
+    assert_untouched
+    need_root
+    if [ "$JDK" = 8 ]; then
+        fails_with "memory*cannot be read*JDK 8 cannot list its code" blind "$PERF_JAVA" map --no-agent "$PID"
+        return
+    fi
+    cp "$MAP" outside.map
+    ln -sf "$WORK/victim" "$MAP"
+    run blind "$PERF_JAVA" map --no-agent "$PID"
+    [[ $status = 0 && $output = *"lacks inline ranges"* && $(cat victim) = safe ]]
     refute grep -q libperfmap "/proc/$PID/maps"
     assert_no_litter
-    "$PERF_JAVA" map -o agent.map "$PID"
-    diff <(grep ' Idle\.work' "$MAP" | cut -d' ' -f1 | tail -n 1) <(grep ' Idle\.work' agent.map | cut -d' ' -f1 | tail -n 1)
+    diff <(grep ' Idle\.work' "$MAP" | cut -d' ' -f1 | tail -n 1) <(grep ' Idle\.work' outside.map | cut -d' ' -f1 | tail -n 1)
 }
 
-@test "without dynamic loading, the map comes from a start-up agent or else from the JVM" {
+@test "without dynamic loading, the map comes from a start-up agent or else from outside" {
     need_jdk 11
     start_idle -XX:-EnableDynamicAgentLoading
-    assert_maps_idle
-    [[ $output = *EnableDynamicAgentLoading*"comes from Compiler."* ]]
+    assert_maps_from_outside EnableDynamicAgentLoading
     "$PERF_JAVA" check "$PID" | grep -q 'fix: .*-XX:+EnableDynamicAgentLoading'
 
     start_idle -XX:-EnableDynamicAgentLoading "-agentpath:$AGENT=javanames,interval=0,file=moved.map"
@@ -115,10 +119,10 @@ GUEST=$BUILD/tests/libguest.so
 
 @test "DisableAttachMechanism is seen, however it is set" {
     start_idle -XX:+DisableAttachMechanism
-    fails_with DisableAttachMechanism "$PERF_JAVA" map "$PID"
-    assert_unharmed
+    fails_with "DisableAttachMechanism*leave out --agent" "$PERF_JAVA" map --agent "$PID"
+    assert_maps_from_outside DisableAttachMechanism
     JAVA_TOOL_OPTIONS=-XX:+DisableAttachMechanism start_idle -XX:-UsePerfData
-    fails_with DisableAttachMechanism "$PERF_JAVA" map "$PID"
+    assert_maps_from_outside DisableAttachMechanism
     run "$PERF_JAVA" check "$PID"
     [[ $status = 1 && $output = *"error "*DisableAttachMechanism* ]]
     assert_unharmed
@@ -128,8 +132,7 @@ GUEST=$BUILD/tests/libguest.so
     start_idle -Xrs
     assert_maps_idle
     rm "/tmp/.java_pid$PID"
-    fails_with "does not catch SIGQUIT" "$PERF_JAVA" map --timeout 1 "$PID"
-    assert_unharmed
+    assert_maps_from_outside "does not catch SIGQUIT"
 }
 
 @test "list and check read a JVM without hsperfdata, and attach to nothing" {
@@ -141,12 +144,14 @@ GUEST=$BUILD/tests/libguest.so
     assert_maps_idle
 }
 
-@test "a JDK 8 with known crashes is refused unless forced" {
+@test "a JDK 8 with known crashes gets no agent unless forced" {
     [ "$JDK" = 8 ] || skip "needs JDK 8"
     cp -rL "$TEST_JDK/jre" old
     perl -0777 -pi -e 's/25\.\d\d\d-b/25.372-b/g' old/lib/*/server/libjvm.so
     JAVA=$WORK/old/bin/java start_idle
-    fails_with "before 8u382" "$PERF_JAVA" map "$PID"
-    [ ! -e "$MAP" ]
+    fails_with "before 8u382" "$PERF_JAVA" map --agent "$PID"
+    assert_maps_from_outside "before 8u382"
+    assert_untouched
     assert_maps_idle --force
+    [ "$(agent_status active)" = true ]
 }

@@ -117,6 +117,11 @@ tracing() {
     unshare -m sh -c 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' - "$@"
 }
 
+# blind COMMAND...: without the right to read the memory of PID.
+blind() {
+    unshare -m sh -c 'mount --bind /dev/null "/proc/$0/mem"; exec "$@"' "$PID" "$@"
+}
+
 need_jdk() {
     [ "$JDK" -ge "$1" ] || skip "needs JDK $1 or later"
 }
@@ -155,6 +160,20 @@ assert_maps_idle() {
     [[ $status = 0 && ${lines[-1]} = "$MAP" ]] || fail "status $status: $output"
     assert_well_formed "$MAP"
     grep -q ' Idle\.work$' "$MAP"
+    assert_unharmed
+}
+
+# assert_maps_from_outside REASON OPTION...: with one line that says why.
+assert_maps_from_outside() {
+    assert_maps_idle "${@:2}"
+    [[ ${#lines[@]} = 2 && ${lines[0]} = *$1*"comes from its memory"* ]] || fail "wanted '$1' in: $output"
+}
+
+# Nothing was sent to the JVM, or loaded into it.
+assert_untouched() {
+    refute grep -q libperfmap "/proc/$PID/maps"
+    refute grep -qs 'Attach Listener' "/proc/$PID"/task/*/comm
+    assert_no_litter
     assert_unharmed
 }
 

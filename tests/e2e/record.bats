@@ -3,10 +3,11 @@
 
 load helpers
 
-@test "on Churn, after the JVM has gone, each sample has its own phase's name" {
+# assert_names_phases RECORD_OPTION JVM_OPTION...
+assert_names_phases() {
     need_perf
-    start_java "${CHURN[@]}" -XX:+PreserveFramePointer Churn 3 300
-    "$PERF_JAVA" record --stacks fp "$PID" 2>account.log
+    start_java "${CHURN[@]}" -XX:+PreserveFramePointer "${@:2}" Churn 3 300
+    "$PERF_JAVA" record "$1" --stacks fp "$PID" 2>account.log
     wait "$PID"
     mkdir moved
     mv perf.data perf.data.java moved/
@@ -27,6 +28,14 @@ load helpers
     check_phases jvm.log <rows >counts
     # shellcheck disable=SC2046 # two numbers
     at_least 97 $(cat counts)
+}
+
+@test "on Churn, after the JVM has gone, each sample has its own phase's name" {
+    assert_names_phases --agent
+}
+
+@test "the same from outside, with attaching turned off" {
+    assert_names_phases --no-agent -XX:+DisableAttachMechanism
 }
 
 @test "a one-second program is named, behind a script, and its status is passed on" {
@@ -59,16 +68,17 @@ load helpers
     wait "$PID"
 }
 
-@test "javac's stacks reach main during warm-up, with no JVM flags" {
+@test "javac's stacks reach main during warm-up, with no JVM flags but to turn attaching off" {
     need_perf
-    spawn jvm.log "$JAVA" Javac 120
+    spawn jvm.log "$JAVA" -XX:+DisableAttachMechanism Javac 120
     run "$PERF_JAVA" flame -d 5 -o out.folded "$PID"
     [ "$status" = 0 ]
     # Before main, the launcher is still loading the class.
     share_at_least 99 ';Javac\.main[; ]' '^main;(?!.*(LauncherHelper|LoadMainClass|InitializeJVM))' out.folded
     [ "$(count ';Interpreter[; ]' out.folded)" -le "$(($(count '^main;' out.folded) / 100))" ]
     [ "$(count 'Javac\.main;.*;asm_' out.folded)" -gt 0 ] || [ "$(id -u)" != 0 ]
-    assert_unharmed
+    at_least 99.5 "$(account 'of those, named')" "$(account 'in generated code')"
+    assert_untouched
 }
 
 assert_printed_stack() {
@@ -120,10 +130,14 @@ assert_printed_stack() {
     done
 }
 
-@test "code that is freed during the recording still walks" {
+@test "code that is freed during the recording still walks, from outside and with the agent" {
     need_perf
     start_java "${CHURN[@]}" Churn 120 20
-    "$PERF_JAVA" flame -d 3 -o out.folded "$PID"
-    share_at_least 99 ';Churn\.main;' ';Phase\d' out.folded
-    [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
+    local source
+    for source in --no-agent --agent; do
+        run "$PERF_JAVA" flame -d 2 $source -o out.folded "$PID"
+        at_least 97 "$(account 'of those, named')" "$(account 'in generated code')"
+        share_at_least 99 ';Churn\.main;' ';Phase\d' out.folded
+        [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
+    done
 }

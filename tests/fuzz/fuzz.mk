@@ -12,7 +12,8 @@ FUZZ_UNUSED := $(addprefix attach/,capture/launch.c capture/record% client/agent
 FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%)
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)) tests/unit/fake_jvm.c)
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)) \
+	tests/unit/fake_jvm.c tests/unit/fake_code.c)
 
 .PHONY: fuzz
 

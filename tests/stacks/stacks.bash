@@ -33,7 +33,8 @@ judge_hazards() {
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" -Xint
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${APART[@]}" -XX:TieredStopAtLevel=1
     sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${APART[@]}" -XX:-TieredCompilation
-    INLINES=1 sample_and_judge "$1" Hazards "${HAZARDS[@]}" -XX:+PreserveFramePointer
+    # Without exact data, nothing tells which inlined method has called an intrinsic's stub.
+    INLINES=1 sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${EXACT[@]}" -XX:+PreserveFramePointer
 }
 
 # assert_verdict LEAST_SAMPLES MOST_WRONG: and under 0.5% are broken.

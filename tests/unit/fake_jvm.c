@@ -135,25 +135,34 @@ void fake_jvm_fill(struct memory *memory)
     make_blob(memory, CALL_STUB, 0);
 }
 
-static bool read_memory(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
+bool fake_memory_read(const void *memory, size_t memory_size, uint64_t address, void *out, size_t size)
 {
-    const struct memory *memory = &((const struct fake_jvm *)port)->memory;
-    if (address >= sizeof(*memory) || address + size > (sizeof(*memory) + PAGE - 1) / PAGE * PAGE)
+    if (address >= memory_size || address + size > (memory_size + PAGE - 1) / PAGE * PAGE)
         return false;
     memset(out, 0, size);
-    memcpy(out, (const char *)memory + address,
-           size < sizeof(*memory) - address ? size : sizeof(*memory) - address);
+    memcpy(out, (const char *)memory + address, size < memory_size - address ? size : memory_size - address);
     return true;
+}
+
+static bool read_memory(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
+{
+    return fake_memory_read(&((const struct fake_jvm *)port)->memory, sizeof(struct memory), address, out,
+                            size);
+}
+
+struct history_writer fake_history(char **bytes, size_t *size)
+{
+    struct history_writer history = { open_memstream(bytes, size), .limit = UINT64_MAX };
+    fwrite(&(struct history_head){ HISTORY_MAGIC, HISTORY_VERSION }, sizeof(struct history_head), 1,
+           history.file);
+    return history;
 }
 
 void fake_jvm_start(struct fake_jvm *jvm, bool has_pointers)
 {
     struct vm_layout layout = layout_of(has_pointers);
     jvm->port.read = read_memory;
-    jvm->history =
-        (struct history_writer){ open_memstream(&jvm->names, &jvm->names_size), .limit = UINT64_MAX };
-    fwrite(&(struct history_head){ HISTORY_MAGIC, HISTORY_VERSION }, sizeof(struct history_head), 1,
-           jvm->history.file);
+    jvm->history = fake_history(&jvm->names, &jvm->names_size);
     jvm->java = java_process_create(&jvm->port, &layout, &jvm->history);
     jvm->java->is_walked = true;
     fake_jvm_announce(jvm, 0, CODE(INTERPRETER), CODE_STUB);

@@ -85,6 +85,12 @@ struct fake_jvm {
     struct java_process *java;
 };
 
+/* Reads from a memory in which addresses are offsets. */
+bool fake_memory_read(const void *memory, size_t memory_size, uint64_t address, void *out, size_t size);
+
+/* Writes into *bytes, which the caller frees. */
+struct history_writer fake_history(char **bytes, size_t *size);
+
 void fake_jvm_fill(struct memory *memory);
 
 /* jvm->memory is filled. HotSpot has kept some fields as pointers in some versions, and as offsets in others.

@@ -5,7 +5,7 @@ load ../helpers
 
 @test "misuse exits 2 and names the mistake" {
     for line in "nosuch:nosuch" "map:which JVM" "map --nosuch 1:--nosuch" "map 1 two:two" "map --timeout soon 1:soon" \
-        "map --options msig,nosuch 1:nosuch" "map -o:needs a value" "map --no-agent --options file=x 1:need the agent" "attach 1:a command"; do
+        "map --options msig,nosuch 1:nosuch" "map -o:needs a value" "record --agent --no-agent 1:not both" "map --no-agent --options file=x 1:need the agent" "attach 1:a command"; do
         # shellcheck disable=SC2086 # the arguments are words
         run "$PERF_JAVA" ${line%%:*}
         [[ $status = 2 && $output = *"${line#*:}"* ]] || fail "$line: $status $output"

@@ -92,8 +92,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     contain -m "$OWN_TMP -o noexec; mount -t tmpfs -o noexec tmpfs /dev/shm; mount -t tmpfs -o noexec tmpfs /run
         mount --bind -o noexec /var/tmp /var/tmp; cd /tmp"
     start_idle
-    assert_maps_idle
-    [[ $output = *"/tmp: mounted noexec"*"comes from Compiler."* ]]
+    assert_maps_from_outside "/tmp: mounted noexec"
 }
 
 @test "a full /tmp keeps the old map, and -o still works" {
@@ -113,8 +112,8 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
 @test "a /tmp that is read-only or out of inodes gets no signal" {
     contain -m "$OWN_TMP -o ro"
     start_idle
-    fails_with "read-only" "$PERF_JAVA" map "$PID"
-    assert_unharmed
+    assert_maps_from_outside read-only
+    assert_untouched
     contain -m "$OWN_TMP -o nr_inodes=2"
     start_idle -XX:-UsePerfData
     fails_with "No space left" "$PERF_JAVA" map "$PID"

@@ -54,7 +54,7 @@ start_impostor() {
     for socket in closed open; do
         kill -STOP "$PID"
         await grep -q '^State:.T' "/proc/$PID/status"
-        fails_with "is stopped" "$PERF_JAVA" map "$PID"
+        fails_with "is stopped" "$PERF_JAVA" map --agent "$PID"
         kill -CONT "$PID"
         "$PERF_JAVA" attach "$PID" jcmd VM.uptime
         [ ! -e "$MAP" ] || fail "a map appeared with the socket $socket"
@@ -72,13 +72,15 @@ start_impostor() {
     echo "$PID" >"$CGROUP/cgroup.procs"
     echo 1 >"$CGROUP/cgroup.freeze"
     await grep -q 'frozen 1' "$CGROUP/cgroup.events"
-    fails_with "frozen" "$PERF_JAVA" map "$PID"
+    fails_with "frozen" "$PERF_JAVA" map --agent "$PID"
+    assert_maps_from_outside frozen
+    rm "$MAP"
     # From where its cgroup cannot be seen, the signal is sent, and must turn out harmless.
-    fails_with "in time" unshare -m sh -c "mount -t tmpfs tmpfs /sys/fs/cgroup; '$PERF_JAVA' map --timeout 0.3 $PID"
+    fails_with "in time" unshare -m sh -c "mount -t tmpfs tmpfs /sys/fs/cgroup; '$PERF_JAVA' map --agent --timeout 0.3 $PID"
     echo 0 >"$CGROUP/cgroup.freeze"
     await test -S "/tmp/.java_pid$PID"
     [ ! -e "$MAP" ]
-    assert_unharmed
+    assert_maps_idle --agent
 }
 
 @test "a request that timed out does nothing later" {
@@ -86,11 +88,17 @@ start_impostor() {
     assert_maps_idle
     rm "$MAP"
     fails_with "in time" "$PERF_JAVA" attach --timeout 0.2 "$PID" load "$BUILD/tests/libguest.so" true sleep
-    fails_with "in time" "$PERF_JAVA" map --timeout 0.2 "$PID"
+    fails_with "in time" "$PERF_JAVA" map --agent --timeout 0.2 "$PID"
     "$PERF_JAVA" attach "$PID" jcmd VM.uptime
     [ ! -e "$MAP" ]
     assert_maps_idle
     assert_no_litter
+}
+
+@test "a JVM that does not answer in time is read from outside" {
+    start_idle
+    fails_with "in time" "$PERF_JAVA" attach --timeout 0.2 "$PID" load "$BUILD/tests/libguest.so" true sleep
+    assert_maps_from_outside "did not * in time" --timeout 0.1
 }
 
 @test "a JVM that dies mid-request" {
@@ -103,9 +111,9 @@ start_impostor() {
     need_jdk 11
     printf '# a comment\r\n"-XX:+DisableAttachMechanism"\r\n' >options
     start_idle -XX:-UsePerfData @options
-    fails_with DisableAttachMechanism unshare -m sh -c "mount --bind /dev/null /proc/$PID/mem; '$PERF_JAVA' map $PID"
+    fails_with DisableAttachMechanism blind "$PERF_JAVA" map "$PID"
     rm options
-    fails_with "cannot tell" unshare -m sh -c "mount --bind /dev/null /proc/$PID/mem; '$PERF_JAVA' map $PID"
+    fails_with "cannot tell" blind "$PERF_JAVA" map "$PID"
     assert_unharmed
 }
 

@@ -36,7 +36,7 @@ assert_named() {
     run "${NOBODY[@]}" ./perf-java flame -d 0.3 -o out.folded "$PID"
     [[ $status = 0 && $output = *"libspin.so (deleted) cannot be read"*"run as root"* ]]
     refute grep wrong_name out.folded
-    "$PERF_JAVA" record -d 0.3 "$PID"
+    "$PERF_JAVA" record -d 0.5 -F 2000 "$PID"
     assert_named
 }
 

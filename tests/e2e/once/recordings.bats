@@ -68,7 +68,7 @@ no_history_thread() {
 @test "a full disk and the history's limit are reported, and spare the JVM" {
     need_root
     start_busy
-    run "$PERF_JAVA" record -d 0.3 --max-history 8k "$PID"
+    run "$PERF_JAVA" record -d 0.3 --agent --max-history 8k "$PID"
     [[ $status = 0 && $output = *"reached its size limit"* ]]
     [ "$(stat -c %s perf.data.java/*.history)" -le 8192 ]
     mkdir small
@@ -118,11 +118,11 @@ no_history_thread() {
 @test "auto falls back to frame pointers, and says so" {
     need_root
     start_busy
-    run unshare -m sh -c "mount --bind /dev/null /proc/$PID/mem; '$PERF_JAVA' record -d 0.3 $PID"
+    run blind "$PERF_JAVA" record -d 0.3 "$PID"
     [[ $status = 0 && $output = *"using frame pointers, because the memory"* ]]
     need_jdk 11
     start_busy -XX:-EnableDynamicAgentLoading -XX:+PreserveFramePointer
-    run "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    run blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
     [[ $status = 0 && $output = *"names come from its own list"* ]]
     share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
 }

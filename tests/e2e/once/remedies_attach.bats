@@ -33,7 +33,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     await grep -q ^ready jvm.log
 
     touch "/tmp/.attach_pid$jvm"
-    fails_with "earlier request to attach; retry with a longer --timeout" "$PERF_JAVA" map --timeout 0.1 "$jvm"
+    fails_with "earlier request to attach; retry with a longer --timeout" "$PERF_JAVA" map --agent --timeout 0.1 "$jvm"
     "$PERF_JAVA" map --timeout 30 "$jvm"
 
     rm "/tmp/.java_pid$jvm"
@@ -71,7 +71,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
 @test "a /tmp that is read-only, full or missing is mended under the running JVM" {
     contain -m "$OWN_TMP -o ro"
     start_idle
-    fails_with "mount a writable /tmp" "$PERF_JAVA" map "$PID"
+    fails_with "mount a writable /tmp" "$PERF_JAVA" map --agent "$PID"
     inside mount -t tmpfs -o nr_inodes=2 tmpfs /tmp
     fails_with "give it a /tmp with room" "$PERF_JAVA" map "$PID"
     inside mount -o remount,nr_inodes=100 /tmp
@@ -84,7 +84,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
         done"
     LAUNCHER+=(chroot .)
     start_idle
-    fails_with "has no /tmp*give it a writable one" "$PERF_JAVA" map "$PID"
+    fails_with "has no /tmp*give it a writable one" "$PERF_JAVA" map --agent "$PID"
     mkdir "/proc/$PID/root/tmp"
     assert_maps_idle
 }
@@ -102,16 +102,18 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     fails_with "$remedy" "$PERF_JAVA" stop "$PID"
     fails_with "use -o in its place" "$PERF_JAVA" map --options file=x "$PID"
     "$PERF_JAVA" map -o x "$PID"
-    run "$PERF_JAVA" record -d 0.1 --jitdump "$PID"
+    run blind "$PERF_JAVA" record -d 0.1 --jitdump "$PID"
     [[ $status = 1 && $output = *"leave out --jitdump" ]]
-    says "its own list*$remedy" "$PERF_JAVA" record -d 0.1 "$PID"
+    says "its own list*$remedy" blind "$PERF_JAVA" record -d 0.1 "$PID"
+    fails_with "$remedy*leave out --agent" "$PERF_JAVA" record -d 0.1 --agent "$PID"
+    "$PERF_JAVA" record -d 0.1 --jitdump "$PID"
     # The command may lie under /tmp itself.
     local launch=(inside env -C "$WORK" /proc/self/fd/9 record -- true)
     fails_with "$remedy" "${launch[@]}" 9<"$PERF_JAVA"
 
     inside mount -t tmpfs tmpfs /tmp
     cured "$PERF_JAVA" map "$PID"
-    cured "$PERF_JAVA" record -d 0.1 "$PID"
+    cured blind "$PERF_JAVA" record -d 0.1 "$PID"
     "$PERF_JAVA" stop "$PID"
     "${launch[@]}" 9<"$PERF_JAVA"
 }
@@ -135,7 +137,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
 
     "${AS_USER[@]}" prlimit --pid "$PID" --nproc=1:
     fails_with "raise the JVM's limit on threads" timeout -s KILL 30 "$PERF_JAVA" map --timeout 60 --options interval=1 "$PID"
-    fails_with "raise the JVM's limit on threads or files" timeout -s KILL 30 "$PERF_JAVA" record --timeout 60 -d 0.1 "$PID"
+    fails_with "raise the JVM's limit on threads or files" timeout -s KILL 30 "$PERF_JAVA" record --agent --timeout 60 -d 0.1 "$PID"
     "${AS_USER[@]}" prlimit --pid "$PID" --nproc=1000:
     "$PERF_JAVA" map --options interval=1 "$PID"
     refute "$PERF_JAVA" attach "$PID" load "$WORK/libperfmap.so" true history
@@ -151,13 +153,13 @@ has_recordings() {
     need_perf
     start_idle
     JVM=$PID
-    for i in {1..8}; do spawn "$i.log" "$PERF_JAVA" record --stacks none -o "$i.data" "$JVM"; done
+    for i in {1..8}; do spawn "$i.log" "$PERF_JAVA" record --agent --stacks none -o "$i.data" "$JVM"; done
     await has_recordings 8
-    fails_with "end one first" "$PERF_JAVA" record -d 0.1 "$JVM"
+    fails_with "end one first" "$PERF_JAVA" record --agent -d 0.1 "$JVM"
     kill "$PID"
     await has_ended "$PID"
     await has_recordings 7
-    "$PERF_JAVA" record -d 0.1 "$JVM"
+    "$PERF_JAVA" record --agent -d 0.1 "$JVM"
 }
 
 @test "check's remedies for flags, and stop's" {

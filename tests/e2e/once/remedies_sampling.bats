@@ -124,7 +124,7 @@ assert_whole_stacks() {
     warns "precise event" "leave out its :p, or use --stacks fp" "${record[@]}" -e cpu-clock:p "$PID"
     cured "${record[@]}" -e cpu-clock "$PID"
     cured "${record[@]}" -e cpu-clock:p --stacks fp "$PID"
-    warns "reached its size limit" "raise --max-history" "${record[@]}" --max-history 8k "$PID"
+    warns "reached its size limit" "raise --max-history" "${record[@]}" --agent --max-history 8k "$PID"
     cured "${record[@]}" --max-history 8m "$PID"
     kill "$PID"
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/requests.h"
+#include "agent/shared/agent_file.h"
 #include "agent/shared/options.h"
 #include "agent/vm.h"
 
@@ -23,12 +24,24 @@ struct library_search {
     char path[OPTIONS_PATH_MAX];
 };
 
+static bool may_be_copy(const struct dl_phdr_info *library)
+{
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_offset == 0 && (segment->p_flags & PF_R) &&
+            is_agent_head((const void *)(library->dlpi_addr + segment->p_vaddr),
+                          segment->p_filesz < AGENT_HEAD_SIZE ? segment->p_filesz : AGENT_HEAD_SIZE))
+            return true;
+    }
+    return is_agent_name(library->dlpi_name, strlen(library->dlpi_name));
+}
+
 /* Only copies the path: calling dlopen from inside dl_iterate_phdr can deadlock. */
 static int note_library(struct dl_phdr_info *library, size_t size, void *context)
 {
     (void)size;
     struct library_search *search = context;
-    if (!library->dlpi_name || !strstr(library->dlpi_name, "perfmap") || search->skip-- > 0)
+    if (!library->dlpi_name || !may_be_copy(library) || search->skip-- > 0)
         return 0;
     snprintf(search->path, sizeof(search->path), "%s", library->dlpi_name);
     return 1;
@@ -40,7 +53,7 @@ static const struct agent_copy *copy_in(const char *path)
     if (!library)
         return NULL;
     const struct agent_copy *(*describe)(void);
-    *(void **)&describe = dlsym(library, "Agent_PerfJavaCopy");
+    *(void **)&describe = dlsym(library, AGENT_COPY_SYMBOL);
     const struct agent_copy *copy = describe ? describe() : NULL;
     dlclose(library); /* copies are linked with -z nodelete */
     return copy;

@@ -1,5 +1,5 @@
-/* Writes the map file: on request, at intervals from a thread of its own, and at exit. Any thread but the
- * JVM's event thread may call these; they take turns. */
+/* Has the map file written: on request, at intervals, and at exit. Only a thread of its own touches the file.
+ * Any thread but the JVM's event thread may call these, and none waits long for a write that hangs. */
 #pragma once
 
 #include "agent/shared/options.h"
@@ -22,8 +22,10 @@ void keeper_write_configured(void);
 /* Writes a map that was borrowed in the style of the orders again. */
 void keeper_take_back(void);
 
-/* Writes the last map, if one is due, and stops. Does not wait long for a write that hangs. */
+/* Writes the last map, if one is due, and stops. */
 void keeper_exit(void);
+
+/* Afterwards the table may be freed. */
 void keeper_stop(void);
 
 uint64_t keeper_interval_ms(void);

@@ -1,6 +1,7 @@
 #include "agent/requests.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,10 +19,11 @@
 #define STARTUP_INTERVAL_MS 1000
 #define EXIT_PATIENCE SECOND
 
-/* Requests take turns. Events never take this lock. */
+/* Requests take turns. Events never wait for this lock. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static bool ended;
 static int64_t startup_stream;
+static atomic_bool listens_for_history;
 
 struct request {
     struct options options;
@@ -37,11 +39,26 @@ static int refuse(struct request *request, int rc, const char *cause, const char
     return rc;
 }
 
-static void stop(void)
+static bool has_table(void)
 {
+    struct wire_status status;
+    table_describe(&status);
+    return status.active;
+}
+
+static int listen_for(bool history)
+{
+    listens_for_history = history;
+    return vm_listen(history || has_table(), history);
+}
+
+/* The histories end before their events do, or they would claim a time of which they know nothing. */
+static void stop(enum wire_end reason, int64_t spared_stream)
+{
+    streams_end(reason, spared_stream, 0);
+    listens_for_history = false;
     vm_listen(false, false);
     keeper_stop();
-    streams_end(END_STOPPED, 0);
     table_stop();
 }
 
@@ -55,18 +72,18 @@ static int refuse_events(struct request *request, int rc)
                   "use `perf-java map --no-agent`");
 }
 
+/* A history needs no table, so it leaves none behind. */
 static int collect(struct request *request)
 {
-    bool replay = table_start(&request->options.style, request->options.memory_cap);
-    int rc = vm_listen(true, streams_count() > 0);
-    if (rc == 0 && !request->at_startup && (replay || request->stream))
+    bool replay = request->stream || table_start(&request->options.style, request->options.memory_cap);
+    int rc = listen_for(request->stream || streams_are_flowing());
+    if (rc == 0 && !request->at_startup && replay)
         rc = events_replay(request->stream);
     if (rc == 0)
         return 0;
-    /* Half a table must not pass for a whole one in the next request. */
-    vm_listen(false, false);
-    keeper_stop();
-    table_stop();
+    /* Half a table must not pass for a whole one in the next request. This one's stream carries the answer.
+     */
+    stop(rc == -ESHUTDOWN ? END_JVM_EXIT : END_REFUSED, request->stream);
     return refuse_events(request, rc);
 }
 
@@ -130,7 +147,7 @@ static int serve(struct request *request)
     if (ended)
         return refuse_events(request, -ESHUTDOWN);
     if (action == ACTION_STOP)
-        stop();
+        stop(END_STOPPED, NO_STREAM);
     if (action == ACTION_GIVE_BACK)
         keeper_take_back();
     if (action != ACTION_MAP && action != ACTION_HISTORY)
@@ -144,6 +161,7 @@ static void answer(struct request *request)
 {
     struct wire_status *status = &request->status;
     table_describe(status);
+    status->active = requests_is_active();
     status->recordings = (uint16_t)streams_count();
     status->interval_ms = keeper_interval_ms();
     if (request->stream)
@@ -179,17 +197,28 @@ int requests_serve(const char *option_list, bool at_startup)
 
 bool requests_is_active(void)
 {
-    struct wire_status status;
-    table_describe(&status);
-    return status.active;
+    return streams_are_flowing() || has_table();
+}
+
+void requests_drop_idle_events(void)
+{
+    if (!listens_for_history || streams_are_flowing() || pthread_mutex_trylock(&turn) != 0)
+        return;
+    if (!ended)
+        listen_for(streams_are_flowing());
+    pthread_mutex_unlock(&turn);
 }
 
 /* Some blobs and the first compiled methods are announced by a replay only. */
 void requests_vm_started(void)
 {
     pthread_mutex_lock(&turn);
-    if (requests_is_active() && events_replay(startup_stream) == 0)
-        keeper_write_configured();
+    if (requests_is_active()) {
+        if (events_replay(startup_stream) == 0)
+            keeper_write_configured();
+        else
+            stop(END_REFUSED, NO_STREAM);
+    }
     pthread_mutex_unlock(&turn);
 }
 
@@ -200,7 +229,7 @@ void requests_vm_ending(void)
         return;
     ended = true;
     keeper_exit();
-    streams_end(END_JVM_EXIT, EXIT_PATIENCE);
+    streams_end(END_JVM_EXIT, NO_STREAM, EXIT_PATIENCE);
     pthread_mutex_unlock(&turn);
 }
 
@@ -210,14 +239,19 @@ void requests_retire(char *handover)
     struct wire_status status;
     pthread_mutex_lock(&turn);
     table_describe(&status);
-    keeper_orders(handover + snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
-    stop();
+    *handover = '\0';
+    if (status.active)
+        keeper_orders(handover +
+                      snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
+    stop(END_STOPPED, NO_STREAM);
     pthread_mutex_unlock(&turn);
 }
 
 void requests_inherit(const char *handover)
 {
     struct request request = { .reply = -1 };
+    if (!*handover)
+        return;
     pthread_mutex_lock(&turn);
     int rc = options_parse(handover, &request.options, request.status.message);
     if (rc == 0)

@@ -11,9 +11,15 @@ int requests_serve(const char *option_list, bool at_startup);
 void requests_vm_started(void);
 void requests_vm_ending(void);
 
+/* Whether it keeps a table, or sends a history. */
 bool requests_is_active(void);
 
-/* Stops, and hands over the standing orders (see keeper_orders) and the memory cap. */
+/* Turns off the events that only a finished recording needed. A stream ends on a thread of ours, which may
+ * not call JVMTI, so the JVM's next event calls this. It never waits for a request. */
+void requests_drop_idle_events(void);
+
+/* Stops, and hands over the standing orders (see keeper_orders) and the memory cap: nothing, if there is
+ * no table. */
 #define HANDOVER_MAX 2048
 void requests_retire(char *handover);
 void requests_inherit(const char *handover);

@@ -35,7 +35,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t drained = PTHREAD_COND_INITIALIZER;
 static struct stream streams[STREAMS_MAX];
 static int64_t last_number;
-static atomic_uint open_count, with_code_count;
+static atomic_uint open_count, flowing_count, with_code_count;
 
 static void release(struct stream *stream)
 {
@@ -43,6 +43,7 @@ static void release(struct stream *stream)
     close(stream->wake);
     free(stream->queued.bytes);
     open_count--;
+    flowing_count -= !stream->ending;
     with_code_count -= stream->with_code;
     *stream = (struct stream){ 0 };
     pthread_cond_broadcast(&drained);
@@ -105,6 +106,7 @@ static int64_t start(struct stream *stream, int fd, bool with_code)
     stream->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     stream->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     open_count++;
+    flowing_count++;
     with_code_count += with_code;
     int rc = stream->fd < 0 || stream->wake < 0 ? -EMFILE : guest_start_thread(send_records, stream);
     if (rc == 0)
@@ -129,6 +131,11 @@ unsigned streams_count(void)
     return open_count;
 }
 
+bool streams_are_flowing(void)
+{
+    return flowing_count > 0;
+}
+
 bool streams_want_code(void)
 {
     return with_code_count > 0;
@@ -136,6 +143,7 @@ bool streams_want_code(void)
 
 static void end(struct stream *stream, enum wire_end reason, uint64_t time)
 {
+    flowing_count--;
     stream->ending = true;
     stream->reason = reason;
     stream->end_time = time;
@@ -186,12 +194,12 @@ void streams_put(int64_t number, enum wire_type type, uint64_t time, const void 
     pthread_mutex_unlock(&lock);
 }
 
-void streams_end(enum wire_end reason, uint64_t patience)
+void streams_end(enum wire_end reason, int64_t spared, uint64_t patience)
 {
     struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + patience);
     pthread_mutex_lock(&lock);
     for (struct stream *stream = streams; stream < streams + STREAMS_MAX; stream++)
-        if (stream->number && !stream->ending)
+        if (stream->number && stream->number != spared && !stream->ending)
             end(stream, reason, clock_now());
     while (open_count > 0 && pthread_cond_timedwait(&drained, &lock, &deadline) == 0)
         continue;

@@ -11,11 +11,13 @@
 
 /* Stream numbers are never used twice, so a stream that has ended is simply not found. */
 #define EVERY_STREAM 0
+#define NO_STREAM 0
 
 /* Keeps a duplicate of fd. Returns the stream's number, or -EBUSY past STREAMS_MAX. */
 int64_t streams_open(int fd, bool with_code);
 
 unsigned streams_count(void);
+bool streams_are_flowing(void); /* whether any has yet to be ended */
 bool streams_want_code(void);
 
 /* Queues a record made of first and then rest. A stream that falls STREAM_BUFFER_MAX behind is ended. Only
@@ -24,5 +26,5 @@ bool streams_want_code(void);
 void streams_put(int64_t stream, enum wire_type type, uint64_t time, const void *first, size_t first_size,
                  const void *rest, size_t rest_size);
 
-/* Ends every stream, and waits up to patience nanoseconds for the readers to hang up. */
-void streams_end(enum wire_end reason, uint64_t patience);
+/* Ends every stream but one, and waits up to patience nanoseconds for the readers to hang up. */
+void streams_end(enum wire_end reason, int64_t spared, uint64_t patience);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "agent/pool.h"
 #include "agent/shared/options.h"
 #include "agent/vm.h"
 
@@ -17,8 +18,10 @@ bool table_start(const struct style *style, uint64_t memory_cap)
 {
     bool inlining = style->unfold != UNFOLD_NONE, details = style_needs_details(style);
     pthread_mutex_lock(&lock);
-    if (!tab.names.budget)
+    if (!tab.names.budget) {
         symtab_init(&tab, DEFAULT_MEMORY_CAP);
+        tab.budget.allocator = &pool_allocator;
+    }
     bool replay = !active || (inlining && !with_inlining) || (details && !with_details);
     if (memory_cap) {
         replay |= memory_cap > tab.budget.limit && dropped_code + dropped_inlining > 0;

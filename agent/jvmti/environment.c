@@ -21,6 +21,7 @@ static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
 {
     if (size > 0)
         events_method_loaded((uintptr_t)method, (uintptr_t)start, (uint32_t)size, compile_info);
+    requests_drop_idle_events();
 }
 
 static void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID method, const void *start)

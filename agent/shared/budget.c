@@ -14,7 +14,7 @@ void *budget_alloc(struct budget *budget, size_t size)
         return malloc(size);
     if (budget->used > budget->limit || cost_of(size) > budget->limit - budget->used)
         return NULL;
-    void *memory = malloc(size);
+    void *memory = budget->allocator ? budget->allocator->allocate(size) : malloc(size);
     if (memory)
         budget->used += cost_of(size);
     return memory;
@@ -24,5 +24,8 @@ void budget_free(struct budget *budget, void *memory, size_t size)
 {
     if (memory && budget)
         budget->used -= cost_of(size);
-    free(memory);
+    if (memory && budget && budget->allocator)
+        budget->allocator->release(memory, size);
+    else
+        free(memory);
 }

@@ -28,7 +28,8 @@ enum wire_end {
     END_STOPPED = 2,  /* by `perf-java stop`, or by another version of the agent */
     END_OVERFLOW = 3, /* the agent ran out of buffer */
     END_LIMIT = 4,    /* the file reached its size limit */
-    END_CUT = 5,      /* never stored: the file ends without an end record */
+    END_REFUSED = 5,  /* the JVM refused the agent its events */
+    END_CUT = 6,      /* never stored: the file ends without an end record */
 };
 
 struct wire_head {

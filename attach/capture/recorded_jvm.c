@@ -73,7 +73,7 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
     record->time -= (uint64_t)recorded->clock_shift;
     if (record->type == WIRE_STATUS) {
         agent_read_status(record, &recorded->status);
-    } else if (record->type == WIRE_END && number > END_FINISHED && number < END_LIMIT) {
+    } else if (record->type == WIRE_END && number > END_FINISHED && number < END_CUT) {
         take_end(recorded, (enum wire_end)number, record->time);
     } else if (load && load->kind <= CODE_COMPILED && load->start < INVENTED_START) {
         if (recorded->java)

@@ -164,6 +164,7 @@ void quality_warn_of_damage(const struct recording *recording)
         [END_STOPPED] = "was ended by `perf-java stop`, or by another version of perf-java",
         [END_OVERFLOW] = "was given up by the agent, as it was not read fast enough",
         [END_LIMIT] = "reached its size limit (raise --max-history)",
+        [END_REFUSED] = "was given up by the agent, as the JVM refused to replay its code",
         [END_CUT] = "is cut short or damaged",
     };
     if (recording->has_foreign_directory)

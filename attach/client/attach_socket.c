@@ -59,7 +59,7 @@ static int connect_located(struct jvm *jvm, int located, uid_t owner)
 static int try_connect(struct jvm *jvm, struct error *err)
 {
     struct file_name name = name_for(jvm, ".java_pid", "");
-    int located = openat(jvm->tmp, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int located = openat(jvm->socket_dir, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     int fd = -ENOENT, rc = 0;
     uint64_t pause = 0;
@@ -81,10 +81,10 @@ static int try_connect(struct jvm *jvm, struct error *err)
     if (peer == jvm->pid)
         return fd;
     close(fd);
-    return fail(
-        err, -EADDRINUSE,
-        TEXT("the socket /tmp/%s of JVM %d belongs to another process (pid %d)", name.text, jvm->pid, peer),
-        "remove the socket and retry");
+    return fail(err, -EADDRINUSE,
+                TEXT("the socket %s/%s of JVM %d belongs to another process (pid %d)", jvm->socket_path,
+                     name.text, jvm->pid, peer),
+                "remove the socket and retry");
 }
 
 static int clear_path(struct jvm *jvm, int dir, const char *where, struct file_name name, struct error *err)
@@ -97,47 +97,77 @@ static int clear_path(struct jvm *jvm, int dir, const char *where, struct file_n
                           "remove it and retry");
 }
 
-/* The JVM takes anything at its socket's path for its socket, and looks no further than a trigger in its
- * working directory, even one that it then rejects. Both would end in a thread dump. */
-static int clear_paths(struct jvm *jvm, struct error *err)
+/* The JVM looks in its working directory, and only if there is nothing, in that of its socket. */
+struct trigger {
+    struct file_name name;
+    int cwd;
+    bool is_in_cwd;
+};
+
+static int directory_of(const struct jvm *jvm, const struct trigger *trigger)
 {
-    struct file_name trigger = name_for(jvm, ".attach_pid", "");
-    int cwd = openat(jvm->process.proc, "cwd", O_PATH | O_CLOEXEC);
-    struct stat status;
-    bool in_the_way = fstatat(cwd, trigger.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                      !(S_ISREG(status.st_mode) && status.st_uid == jvm->process.status.uid);
-    int rc = in_the_way ? clear_path(jvm, cwd, "working directory", trigger, err) : 0;
-    close_fd(&cwd);
-    if (rc == 0)
-        rc = clear_path(jvm, jvm->tmp, "/tmp", name_for(jvm, ".java_pid", ""), err);
-    if (rc == 0)
-        rc = clear_path(jvm, jvm->tmp, "/tmp", name_for(jvm, ".java_pid", ".tmp"), err);
-    return rc < 0 ? rc : clear_path(jvm, jvm->tmp, "/tmp", trigger, err);
+    return trigger->is_in_cwd ? trigger->cwd : jvm->socket_dir;
 }
 
-static int create_trigger(struct jvm *jvm, struct error *err)
+static bool is_valid_trigger(const struct jvm *jvm, int dir, const struct trigger *trigger,
+                             struct stat *status)
 {
-    struct file_name name = name_for(jvm, ".attach_pid", "");
+    return fstatat(dir, trigger->name.text, status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status->st_mode) &&
+           status->st_uid == jvm->process.status.uid;
+}
+
+/* The JVM takes anything at its socket's path for its socket, and looks no further than a trigger in its
+ * working directory, even one that it then rejects. Both would end in a thread dump. */
+static int clear_paths(struct jvm *jvm, struct trigger *trigger, struct error *err)
+{
+    struct stat status;
+    bool in_the_way = fstatat(trigger->cwd, trigger->name.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                      !is_valid_trigger(jvm, trigger->cwd, trigger, &status);
+    int rc = in_the_way ? clear_path(jvm, trigger->cwd, "working directory", trigger->name, err) : 0;
+    if (rc == 0)
+        rc = clear_path(jvm, jvm->socket_dir, jvm->socket_path, name_for(jvm, ".java_pid", ""), err);
+    if (rc == 0)
+        rc = clear_path(jvm, jvm->socket_dir, jvm->socket_path, name_for(jvm, ".java_pid", ".tmp"), err);
+    /* In a sticky directory, another user's file stays. */
+    trigger->is_in_cwd =
+        rc == 0 && clear_path(jvm, jvm->socket_dir, jvm->socket_path, trigger->name, err) < 0;
+    return rc;
+}
+
+/* With the JVM's identity. */
+static int create_file(const struct jvm *jvm, const struct trigger *trigger)
+{
+    int dir = directory_of(jvm, trigger);
+    struct stat status;
+    struct statvfs tmp;
+    if (mknodat(dir, trigger->name.text, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+        return -errno;
+    if (!is_valid_trigger(jvm, dir, trigger, &status))
+        return -EPERM; /* a file system that changes owners: the JVM would reject the file */
+    if (fstatvfs(jvm->socket_dir, &tmp) == 0 && tmp.f_files > 0 && tmp.f_ffree == 0)
+        return -ENOSPC; /* for the socket */
+    return 0;
+}
+
+static int create_trigger(struct jvm *jvm, const struct trigger *trigger, struct error *err)
+{
     int rc = process_assume_identity(&jvm->process);
     bool is_its_user = rc == 0;
     if (is_its_user) {
-        rc = mknodat(jvm->tmp, name.text, S_IFREG | 0600, 0) < 0 ? -errno : 0;
+        rc = create_file(jvm, trigger);
         process_resume_identity();
     }
-    struct stat status;
-    struct statvfs tmp;
-    if (rc == 0 && (fstatat(jvm->tmp, name.text, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-                    status.st_uid != jvm->process.status.uid))
-        rc = -EPERM; /* a file system that changes owners: the JVM would reject the file */
-    if (rc == 0 && fstatvfs(jvm->tmp, &tmp) == 0 && tmp.f_files > 0 && tmp.f_ffree == 0)
-        rc = -ENOSPC; /* for the socket */
     if (rc == 0)
         return 0;
-    unlinkat(jvm->tmp, name.text, 0);
+    unlinkat(directory_of(jvm, trigger), trigger->name.text, 0);
+    if (trigger->is_in_cwd && is_its_user)
+        return fail(err, rc, TEXT("%s, and its working directory takes no other", err->cause),
+                    "have its owner or root remove it");
     return fail(err, rc,
-                TEXT("cannot create /tmp/%s as uid %u for JVM %d (%s)", name.text, jvm->process.status.uid,
-                     jvm->pid, strerror(-rc)),
-                is_its_user ? "give it a /tmp with room, where that user can own files" : ACCESS_REMEDY);
+                TEXT("cannot create %s/%s as uid %u for JVM %d (%s)", jvm->socket_path, trigger->name.text,
+                     jvm->process.status.uid, jvm->pid, strerror(-rc)),
+                is_its_user ? TEXT("give it a %s with room, where that user can own files", jvm->socket_path)
+                            : ACCESS_REMEDY);
 }
 
 /* dnotify, because closing an inotify descriptor takes longer than all the rest of an attach. */
@@ -165,10 +195,10 @@ static void watch_end(struct directory_watch *watch)
     sigprocmask(SIG_SETMASK, &watch->mask_before, NULL);
 }
 
-static int signal_and_connect(struct jvm *jvm, struct error *err)
+static int signal_and_connect(struct jvm *jvm, const struct trigger *trigger, struct error *err)
 {
     struct directory_watch watch;
-    watch_start(&watch, jvm->tmp);
+    watch_start(&watch, jvm->socket_dir);
     int rc = process_signal(&jvm->process, SIGQUIT), fd = -ENOENT;
     uint64_t pause = 0;
     while (rc == 0 && (fd = try_connect(jvm, err)) == -ENOENT) {
@@ -180,7 +210,7 @@ static int signal_and_connect(struct jvm *jvm, struct error *err)
     watch_end(&watch);
     /* A JVM that has yet to act on the signal would print a thread dump if the trigger were gone by then. */
     if (rc != -ETIMEDOUT && rc != -EINTR)
-        unlinkat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, 0);
+        unlinkat(directory_of(jvm, trigger), trigger->name.text, 0);
     if (rc == -EPERM)
         return fail(err, rc,
                     TEXT("no permission to signal JVM %d of uid %u", jvm->pid, jvm->process.status.uid),
@@ -189,17 +219,17 @@ static int signal_and_connect(struct jvm *jvm, struct error *err)
 }
 
 /* Another tool, or a command of ours that timed out, has signalled already, and the socket is on its way. */
-static bool is_being_opened(const struct jvm *jvm)
+static bool is_being_opened(const struct jvm *jvm, const struct trigger *trigger)
 {
-    struct stat trigger;
-    if (fstatat(jvm->tmp, name_for(jvm, ".attach_pid", "").text, &trigger, AT_SYMLINK_NOFOLLOW) < 0 ||
-        !S_ISREG(trigger.st_mode) || trigger.st_uid != jvm->process.status.uid)
+    struct stat status;
+    if (!is_valid_trigger(jvm, trigger->cwd, trigger, &status) &&
+        !is_valid_trigger(jvm, jvm->socket_dir, trigger, &status))
         return false;
-    time_t age = time(NULL) - trigger.st_mtime;
+    time_t age = time(NULL) - status.st_mtime;
     return jvm->process.status.sigquit_pending || (age >= 0 && age < 2);
 }
 
-static int open_socket(struct jvm *jvm, struct error *err)
+static int open_socket(struct jvm *jvm, struct trigger *trigger, struct error *err)
 {
     uint64_t pause = 0;
     int rc;
@@ -210,29 +240,32 @@ static int open_socket(struct jvm *jvm, struct error *err)
         rc = hazard_of_waiting(jvm, err);
         if (rc == 0)
             rc = hazard_of_signal(jvm, err);
-        if (rc == 0 && is_being_opened(jvm))
+        if (rc == 0 && is_being_opened(jvm, trigger))
             rc = fail(err, -EINPROGRESS,
                       TEXT("JVM %d has not yet acted on an earlier request to attach", jvm->pid),
                       "retry with a longer --timeout");
     } while ((rc == -EINPROGRESS || (rc == HAZARD_NO_SIGNAL && process_age(&jvm->process) < SETTLING_TIME)) &&
              back_off(&pause, -1, jvm->deadline) == 0);
     if (rc == 0)
-        rc = clear_paths(jvm, err);
+        rc = clear_paths(jvm, trigger, err);
     if (rc == 0)
-        rc = create_trigger(jvm, err);
-    return rc < 0 ? rc : signal_and_connect(jvm, err);
+        rc = create_trigger(jvm, trigger, err);
+    return rc < 0 ? rc : signal_and_connect(jvm, trigger, err);
 }
 
 int attach_socket_connect(struct jvm *jvm, struct error *err)
 {
     int fd = hazard_of_waiting(jvm, err);
-    if (fd < 0 || (fd = try_connect(jvm, err)) != -ENOENT)
+    if (fd < 0 || (fd = hazard_of_request(jvm, err)) < 0 || (fd = try_connect(jvm, err)) != -ENOENT)
         return fd;
     /* A second SIGQUIT, from a second command, would find the socket open and print a thread dump. */
     bool locked_before = jvm->lock >= 0;
+    struct trigger trigger = { name_for(jvm, ".attach_pid", ""),
+                               openat(jvm->process.proc, "cwd", O_PATH | O_CLOEXEC) };
     fd = jvm_lock(jvm, err);
     if (fd == 0)
-        fd = open_socket(jvm, err);
+        fd = open_socket(jvm, &trigger, err);
+    close_fd(&trigger.cwd);
     if (!locked_before)
         jvm_unlock(jvm);
     return fd;

@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "agent/shared/known_crashes.h"
+#include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/hotspot/workload.h"
 #include "attach/process/headroom.h"
@@ -28,10 +29,19 @@ int hazard_of_waiting(struct jvm *jvm, struct error *err)
     if (process_is_frozen(&jvm->process))
         return fail(err, HAZARD_ASLEEP, TEXT("JVM %d is in a frozen cgroup", jvm->pid),
                     "thaw it (docker unpause) and retry");
-    if (jvm->tmp < 0)
-        return fail(err, HAZARD_NO_TMP,
-                    TEXT("JVM %d has no /tmp for its attach socket (%s)", jvm->pid, strerror(-jvm->tmp)),
-                    "give it a writable one");
+    int dir = jvm_socket_directory(jvm);
+    if (dir == -ENODATA)
+        return fail(
+            err, HAZARD_ATTACH_OFF,
+            TEXT("cannot tell whether JVM %d heeds its -XX:AltTempDir, as it has no hsperfdata and its "
+                 "memory is not readable",
+                 jvm->pid),
+            MEMORY_REMEDY);
+    if (dir < 0)
+        return fail(
+            err, HAZARD_NO_TMP,
+            TEXT("JVM %d has no %s for its attach socket (%s)", jvm->pid, jvm->socket_path, strerror(-dir)),
+            "give it a writable one");
     return 0;
 }
 
@@ -52,13 +62,25 @@ static uint64_t thread_stack_size(struct jvm *jvm)
     return kibibytes ? kibibytes << 10 : USUAL_STACK_SIZE;
 }
 
-static int check_room_for_listener(struct jvm *jvm, struct error *err)
+static int no_room_for(const struct jvm *jvm, const char *what, struct error *err)
+{
+    return fail(err, HAZARD_NO_ROOM, TEXT("JVM %d has no room for %s (%s)", jvm->pid, what, err->cause),
+                err->remedy);
+}
+
+static int check_room_for_thread(struct jvm *jvm, struct error *err)
 {
     if (headroom_for_thread(&jvm->process, err) == 0 &&
         headroom_for_memory(&jvm->process, thread_stack_size(jvm), jvm->signs.mapping_count, err) == 0)
         return 0;
-    return fail(err, HAZARD_NO_ROOM, TEXT("JVM %d has no room for another thread (%s)", jvm->pid, err->cause),
-                err->remedy);
+    return no_room_for(jvm, "another thread", err);
+}
+
+int hazard_of_request(struct jvm *jvm, struct error *err)
+{
+    return headroom_for_memory(&jvm->process, 0, jvm->signs.mapping_count, err) == 0
+               ? 0
+               : no_room_for(jvm, "a request", err);
 }
 
 int hazard_of_signal(struct jvm *jvm, struct error *err)
@@ -72,26 +94,28 @@ int hazard_of_signal(struct jvm *jvm, struct error *err)
                     jvm->signs.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
     if (disabled)
         return fail(err, HAZARD_ATTACH_OFF, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
-                    "restart it without, or with -agentpath:/path/to/libperfmap.so");
+                    "restart it without that flag");
     /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
     if (!jvm->process.status.catches_sigquit ||
-        (!jvm->signs.launcher && jvm_flag(jvm, "ReduceSignalUsage", false)))
+        (!jvm->signs.launcher && !process_has_thread(&jvm->process, "Signal Dispatch") &&
+         jvm_flag(jvm, "ReduceSignalUsage", false)))
         return fail(
             err, HAZARD_NO_SIGNAL,
             TEXT("JVM %d has no attach socket and does not catch SIGQUIT (-Xrs), so it cannot open one",
                  jvm->pid),
-            "restart it, and keep /tmp cleaners away from /tmp/.java_pid*");
+            TEXT("restart it, and keep cleaners away from %s/.java_pid*", jvm->socket_path));
     if (cannot_reopen(jvm))
         return fail(
             err, HAZARD_ATTACH_OFF,
             TEXT("the attach socket of JVM %d was deleted, and its JDK is too old to open another", jvm->pid),
             "restart it");
     struct statvfs tmp;
-    if (fstatvfs(jvm->tmp, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
+    if (fstatvfs(jvm->socket_dir, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
         return fail(err, HAZARD_NO_TMP,
-                    TEXT("the /tmp of JVM %d is read-only, so it cannot open its attach socket", jvm->pid),
-                    "mount a writable /tmp");
-    return check_room_for_listener(jvm, err);
+                    TEXT("the %s of JVM %d is read-only, so it cannot open its attach socket",
+                         jvm->socket_path, jvm->pid),
+                    TEXT("mount a writable %s", jvm->socket_path));
+    return check_room_for_thread(jvm, err);
 }
 
 int hazard_of_attach(struct jvm *jvm, struct error *err)
@@ -100,19 +124,20 @@ int hazard_of_attach(struct jvm *jvm, struct error *err)
     int rc = hazard_of_waiting(jvm, err);
     bool listening =
         rc == 0 &&
-        fstatat(jvm->tmp, TEXT(".java_pid%d", jvm->inner_pid), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        fstatat(jvm->socket_dir, TEXT(".java_pid%d", jvm->inner_pid), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISSOCK(status.st_mode);
-    return rc < 0 || listening ? rc : hazard_of_signal(jvm, err);
+    return rc < 0 ? rc : listening ? hazard_of_request(jvm, err) : hazard_of_signal(jvm, err);
 }
 
+/* It writes and sends on threads of its own, and must not take the application's last. */
 static int check_room_for_agent(struct jvm *jvm, struct error *err)
 {
-    size_t methods = headroom_is_memory_limited(&jvm->process) ? workload_count_methods(jvm) : 0;
-    if (headroom_for_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count, err) ==
+    size_t methods =
+        !jvm->signs.agent && headroom_is_memory_limited(&jvm->process) ? workload_count_methods(jvm) : 0;
+    if (headroom_for_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count, err) <
         0)
-        return 0;
-    return fail(err, HAZARD_NO_ROOM, TEXT("JVM %d has no room for the agent (%s)", jvm->pid, err->cause),
-                err->remedy);
+        return no_room_for(jvm, "the agent", err);
+    return check_room_for_thread(jvm, err);
 }
 
 int hazard_of_loading(struct jvm *jvm, struct error *err)
@@ -123,7 +148,15 @@ int hazard_of_loading(struct jvm *jvm, struct error *err)
     if (jvm_refuses_agents(jvm))
         return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid),
                     NULL);
-    return jvm->signs.agent ? 0 : check_room_for_agent(jvm, err);
+    return check_room_for_agent(jvm, err);
+}
+
+/* One that was stopped, or has only served a recording, needs a replay like a new one. */
+static bool has_agent_with_table(struct jvm *jvm)
+{
+    struct agent_call call = { .options = "status" };
+    struct error ignored;
+    return jvm->signs.agent && agent_call(jvm, &call, &ignored) == 0 && call.status.memory > 0;
 }
 
 static int check_replay(struct jvm *jvm, struct error *err)
@@ -139,7 +172,7 @@ static int check_replay(struct jvm *jvm, struct error *err)
 
 int hazard_of_replay(struct jvm *jvm, struct error *err)
 {
-    return jvm->signs.agent ? 0 : check_replay(jvm, err);
+    return check_replay(jvm, err) == 0 || has_agent_with_table(jvm) ? 0 : HAZARD_LONG_REPLAY;
 }
 
 /* HotSpot has virtual threads report each switch from the moment that any agent asks for JVMTI, for good. */

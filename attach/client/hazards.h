@@ -1,5 +1,6 @@
-/* Foresees, from outside, where asking a JVM would harm it or get no answer. Nothing here sends or changes
- * anything. Each returns 0, or a negative errno with a cause of one clause. */
+/* Foresees, from outside, where asking a JVM would harm it or get no answer. Nothing here changes anything,
+ * and only an agent that is there already may be asked how it is. Each returns 0, or a negative errno with a
+ * cause of one clause. */
 #pragma once
 
 #include <errno.h>
@@ -35,7 +36,8 @@ int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 
 /* The parts of those, in their order. */
 int hazard_of_waiting(struct jvm *jvm, struct error *err);
-int hazard_of_signal(struct jvm *jvm, struct error *err); /* for a JVM without a socket */
+int hazard_of_signal(struct jvm *jvm, struct error *err);  /* for a JVM without a socket */
+int hazard_of_request(struct jvm *jvm, struct error *err); /* for one with a socket */
 int hazard_of_loading(struct jvm *jvm, struct error *err);
 int hazard_of_replay(struct jvm *jvm, struct error *err);
 int hazard_to_virtual_threads(struct jvm *jvm, struct error *err);

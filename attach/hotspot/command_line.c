@@ -7,6 +7,7 @@
 
 #define OPTIONS_FILE_MAX ((size_t)4 << 20)
 #define OPTIONS_FILES_MAX 32
+#define COUNTER_TEXT_MAX 1023 /* longer ones are cut */
 
 struct reading {
     const struct jvm *jvm;
@@ -140,6 +141,26 @@ static void add_launcher_argument(struct reading *reading, const char *argument)
     free_strings(words);
 }
 
+/* The JVM's own account is whole however the options reached it, but does not quote spaces. */
+static void take_from_counters(const struct hsperfdata *counters, struct command_line *line)
+{
+    const char *options = command_line_in_counters(counters);
+    if (!options)
+        return;
+    free_strings(line->options);
+    line->options = NULL;
+    for (size_t size; *(options += strspn(options, " ")); options += size)
+        arrput(line->options, must_strndup(options, size = strcspn(options, " ")));
+    line->incomplete = false;
+}
+
+const char *command_line_in_counters(const struct hsperfdata *counters)
+{
+    const char *options = hsperfdata_text(counters, "java.rt.vmArgs"),
+               *from_file = hsperfdata_text(counters, "java.rt.vmFlags");
+    return !options || strlen(options) >= COUNTER_TEXT_MAX || (from_file && *from_file) ? NULL : options;
+}
+
 void command_line_read(const struct jvm *jvm, struct command_line *line)
 {
     *line = (struct command_line){ 0 };
@@ -166,6 +187,8 @@ void command_line_read(const struct jvm *jvm, struct command_line *line)
             add_launcher_argument(&reading, arguments + at);
     }
     add_variable(&reading, environment, environment_size, "_JAVA_OPTIONS=");
+    if (line->incomplete)
+        take_from_counters(&jvm->counters, line);
     free(environment);
     free(arguments);
 }

@@ -13,6 +13,9 @@ struct command_line {
 void command_line_read(const struct jvm *jvm, struct command_line *line);
 void command_line_free(struct command_line *line);
 
+/* All options, separated by spaces; NULL if the counters lack some. */
+const char *command_line_in_counters(const struct hsperfdata *counters);
+
 /* 1 for -XX:+name, 0 for -XX:-name, else fallback. */
 int command_line_flag(const struct command_line *line, const char *name, int fallback);
 

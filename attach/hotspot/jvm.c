@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -17,68 +16,21 @@
 /* Without hsperfdata nothing announces the end of start-up, which normally takes a tenth of this. */
 #define STARTUP_GRACE (SECOND / 2)
 
-static void note_file(struct mapped_file *file, const struct proc_mapping *mapping)
-{
-    if (file->start || mapping->offset != 0)
-        return;
-    file->start = mapping->start;
-    file->end = mapping->end;
-    file->deleted = mapping->deleted;
-    snprintf(file->path, sizeof(file->path), "%s", mapping->path);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static void note_mapping(struct jvm *jvm, const struct proc_mapping *mapping)
-{
-    struct jvm_signs *signs = &jvm->signs;
-    const char *name = basename(mapping->path);
-    if (strcmp(name, "libjvm.so") == 0)
-        note_file(&signs->libjvm, mapping);
-    /* Monitoring tools map the counters of other JVMs too, but only for reading. */
-    if (mapping->writable && strstr(mapping->path, "/hsperfdata_") &&
-        strtol(name, NULL, 10) == jvm->inner_pid)
-        note_file(&signs->hsperfdata, mapping);
-    signs->code_cache |= mapping->writable && mapping->executable;
-    signs->launcher |= strcmp(name, "libjli.so") == 0;
-    signs->openj9 |= starts_with(name, "libj9vm");
-    signs->musl |= starts_with(name, "ld-musl-");
-    signs->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
-    signs->mapping_count++;
-    signs->agent |= starts_with(name, "libperfmap");
-}
-
-static int read_signs(struct jvm *jvm)
-{
-    char *maps, *rest;
-    int rc = process_read(&jvm->process, "maps", &maps, NULL);
-    if (rc < 0)
-        return rc;
-    jvm->signs = (struct jvm_signs){ 0 };
-    for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        struct proc_mapping mapping;
-        if (proc_parse_mapping(line, &mapping))
-            note_mapping(jvm, &mapping);
-    }
-    free(maps);
-    return 0;
-}
-
 static void forget_files(struct jvm *jvm)
 {
     close_fd(&jvm->root);
     close_fd(&jvm->tmp);
+    if (jvm->socket_path)
+        close_fd(&jvm->socket_dir);
+    free(jvm->socket_path);
+    jvm->socket_path = NULL;
     free(jvm->counters.bytes);
     jvm->counters = (struct hsperfdata){ 0 };
 }
 
 static int open_files(struct jvm *jvm)
 {
-    forget_files(jvm);
-    jvm->root = openat(jvm->process.proc, "root", O_PATH | O_CLOEXEC);
+    jvm->root = openat(jvm->process.proc, jvm->signs.is_hidden ? "/" : "root", O_PATH | O_CLOEXEC);
     if (jvm->root < 0)
         return -errno;
     jvm->tmp = files_locate(jvm->root, "/tmp");
@@ -93,7 +45,7 @@ static int open_files(struct jvm *jvm)
 /* A program can load libjvm.so and never start a JVM, and a JVM's forked child has all its mappings. */
 static bool is_running(const struct jvm *jvm)
 {
-    if (!jvm->signs.code_cache || jvm->process.status.threads < 4)
+    if (!(jvm->signs.code_cache || jvm->signs.is_hidden) || jvm->process.status.threads < 4)
         return false;
     if (hsperfdata_text(&jvm->counters, "java.property.java.vm.name"))
         return hsperfdata_number(&jvm->counters, "sun.rt.vmInitDoneTime") != 0;
@@ -105,6 +57,9 @@ static bool is_running(const struct jvm *jvm)
 static int explain_no_access(const struct jvm *jvm, struct error *err)
 {
     const struct proc_status *status = &jvm->process.status;
+    if (process_is_ours(&jvm->process))
+        return fail(err, -EACCES, TEXT("no permission to inspect process %d: " HIDDEN_CAUSE, jvm->pid),
+                    MEMORY_REMEDY);
     bool lacks_group = status->uid == geteuid() && status->gid != getegid() && geteuid() != 0;
     return fail(err, -EACCES, TEXT("no permission to inspect process %d of uid %u", jvm->pid, status->uid),
                 lacks_group ? TEXT("run with its group too, gid %u, or as root", status->gid)
@@ -116,9 +71,13 @@ static int inspect(struct jvm *jvm, struct error *err)
     int rc = process_refresh(&jvm->process);
     jvm->pid = jvm->process.status.pid;
     jvm->inner_pid = jvm->process.status.inner_pid;
+    forget_files(jvm);
     if (rc == 0)
-        rc = read_signs(jvm);
-    if (rc == 0 && (jvm->signs.libjvm.start || jvm->signs.openj9))
+        rc = signs_read(&jvm->signs, &jvm->process);
+    if (rc == -EACCES && signs_read_hidden(&jvm->signs, &jvm->process, &jvm->counters))
+        rc = 0;
+    bool has_libjvm = jvm->signs.libjvm.start || jvm->signs.is_hidden;
+    if (rc == 0 && (has_libjvm || jvm->signs.openj9))
         rc = open_files(jvm);
     if (rc == -EACCES || rc == -EPERM)
         return explain_no_access(jvm, err);
@@ -127,10 +86,10 @@ static int inspect(struct jvm *jvm, struct error *err)
     if (jvm->signs.openj9)
         return fail(err, -ENOTSUP, TEXT("process %d is an OpenJ9 JVM, which is unsupported", jvm->pid),
                     "start it with -Xjit:perfTool for a map");
-    if (!jvm->signs.libjvm.start && !jvm->signs.launcher)
+    if (!has_libjvm && !jvm->signs.launcher)
         return fail(err, -ENOEXEC, TEXT("process %d is not a JVM (it has no libjvm.so)", jvm->pid),
                     "`perf-java list` shows the JVMs in sight");
-    if (!jvm->signs.libjvm.start || !is_running(jvm))
+    if (!has_libjvm || !is_running(jvm))
         return fail(err, -EAGAIN, TEXT("process %d has not finished starting a JVM", jvm->pid),
                     "try again when it has");
     return 0;
@@ -166,14 +125,23 @@ void jvm_close(struct jvm *jvm)
     process_close(&jvm->process);
 }
 
-/* The lock is on /proc/PID/fd: it leaves no file behind, and only the JVM's user and root can open it. */
+/* The lock is on /proc/PID/fd: it leaves no file behind, and only the JVM's user and root can open it. Where
+ * the kernel has given that to root, one that is open to all has to do. */
+static int open_lock(const struct jvm *jvm)
+{
+    struct stat status;
+    bool is_its_own =
+        fstatat(jvm->process.proc, "fd", &status, 0) < 0 || status.st_uid == jvm->process.status.uid;
+    return openat(jvm->process.proc, is_its_own ? "fd" : "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 int jvm_lock(struct jvm *jvm, struct error *err)
 {
     if (jvm->lock >= 0)
         return 0;
-    jvm->lock = openat(jvm->process.proc, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    jvm->lock = open_lock(jvm);
     if (jvm->lock < 0 && errno == EACCES && process_assume_identity(&jvm->process) == 0) {
-        jvm->lock = openat(jvm->process.proc, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        jvm->lock = open_lock(jvm);
         process_resume_identity();
     }
     if (jvm->lock < 0)
@@ -212,6 +180,9 @@ struct vm_structs *jvm_structs(struct jvm *jvm)
 
 int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
 {
+    if (jvm->signs.is_hidden)
+        return fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read (" HIDDEN_CAUSE ")", jvm->pid),
+                    MEMORY_REMEDY);
     if (!jvm_structs(jvm)) {
         int libjvm = jvm_open_libjvm(jvm);
         bool has_libjvm = libjvm >= 0;

@@ -1,35 +1,20 @@
 /* A process that has been confirmed to be a running HotSpot JVM. Opening one sends it nothing. */
 #pragma once
 
-#include <limits.h>
-
-#include "attach/hotspot/hsperfdata.h"
+#include "attach/hotspot/signs.h"
 #include "attach/hotspot/vm_layout.h"
-#include "attach/process/process.h"
 
 /* It follows a cause that names the JVM's user. Root in a container has only some of these. */
 #define ACCESS_REMEDY                                                                                        \
     "run as that user or as root (in a container, with CAP_SYS_PTRACE, CAP_SETUID, CAP_SETGID, CAP_KILL "    \
     "and CAP_DAC_OVERRIDE)"
 
-struct mapped_file {
-    uint64_t start, end; /* of its first mapping; 0 if it is not mapped */
-    bool deleted;
-    char path[PATH_MAX];
-};
-
-/* What the process's mappings give away. */
-struct jvm_signs {
-    struct mapped_file libjvm, hsperfdata;
-    bool launcher, code_cache, openj9, musl, agent;
-    bool jdk_agent; /* for -javaagent or a debugger */
-    size_t mapping_count;
-};
-
 struct jvm {
     struct process process;
     pid_t pid, inner_pid;
-    int root, tmp; /* O_PATH; tmp is a negative errno if the JVM has no /tmp */
+    int root, tmp;     /* O_PATH; tmp is a negative errno if the JVM has no /tmp */
+    char *socket_path; /* these two are set by jvm_socket_directory */
+    int socket_dir;
     int lock;
     uint64_t deadline; /* for all that waits on this JVM */
     struct jvm_signs signs;

@@ -1,9 +1,11 @@
 #include "attach/hotspot/settings.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/shared/agent_file.h"
 #include "agent/shared/known_crashes.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
@@ -13,7 +15,6 @@
 #include "attach/process/mapped_file.h"
 
 #define RELEASE_FILE_MAX 65536
-#define COUNTER_TEXT_MAX 1023 /* longer ones are cut */
 
 /* JEP 451 announces that a later one will refuse them by default. */
 #define LAST_JDK_KNOWN_TO_ALLOW_AGENTS 27
@@ -40,10 +41,8 @@ uint64_t jvm_number_flag(struct jvm *jvm, const char *name)
 /* The counters spare most JVMs the reading of all their flags. */
 static bool may_have_option(const struct jvm *jvm, const char *word)
 {
-    const char *options = hsperfdata_text(&jvm->counters, "java.rt.vmArgs"),
-               *from_file = hsperfdata_text(&jvm->counters, "java.rt.vmFlags");
-    return !options || strlen(options) >= COUNTER_TEXT_MAX || strstr(options, word) ||
-           (from_file && *from_file);
+    const char *options = command_line_in_counters(&jvm->counters);
+    return !options || strstr(options, word);
 }
 
 bool jvm_refuses_agents(struct jvm *jvm)
@@ -53,15 +52,54 @@ bool jvm_refuses_agents(struct jvm *jvm)
            jvm_flag(jvm, "EnableDynamicAgentLoading", true) == 0;
 }
 
-bool jvm_has_other_agent(const struct jvm *jvm)
+static bool has_option(const struct jvm *jvm, const char *prefix)
 {
     struct command_line line;
     command_line_read(jvm, &line);
-    bool found = jvm->signs.jdk_agent;
+    bool found = false;
     for (size_t i = 0; i < arrlenu(line.options); i++)
-        found |= strncmp(line.options[i], "-agent", 6) == 0;
+        found |= strncmp(line.options[i], prefix, strlen(prefix)) == 0;
     command_line_free(&line);
     return found;
+}
+
+bool jvm_has_other_agent(const struct jvm *jvm)
+{
+    return jvm->signs.jdk_agent || has_option(jvm, "-agent");
+}
+
+/* The counters lie in DIRECTORY/hsperfdata_USER/PID. NULL if there are none. */
+static char *directory_of_counters(const struct jvm *jvm)
+{
+    if (jvm->signs.is_hidden && jvm->counters.bytes)
+        return must_format("/tmp");
+    const char *path = process_inner_path(&jvm->process, jvm->signs.hsperfdata.path);
+    const char *slash = strrchr(path, '/');
+    slash = slash ? memrchr(path, '/', (size_t)(slash - path)) : NULL;
+    return slash ? must_strndup(path, (size_t)(slash - path)) : NULL;
+}
+
+/* An older JDK may have been told to ignore the option, so that alone decides nothing. */
+static char *find_socket_directory(struct jvm *jvm)
+{
+    char *seen = may_have_option(jvm, "AltTempDir") ? directory_of_counters(jvm) : must_format("/tmp");
+    if (seen && (strcmp(seen, "/tmp") == 0 || !jvm_structs(jvm)))
+        return seen;
+    free(seen);
+    if (!jvm_structs(jvm) && has_option(jvm, "-XX:AltTempDir="))
+        return NULL;
+    char path[PATH_MAX] = "";
+    uint64_t value = jvm_number_flag(jvm, "AltTempDir");
+    if (value)
+        vm_read_text(jvm->structs, value, path, sizeof(path));
+    return must_format("%s", path[0] == '/' ? path : "/tmp");
+}
+
+int jvm_socket_directory(struct jvm *jvm)
+{
+    if (!jvm->socket_path && (jvm->socket_path = find_socket_directory(jvm)))
+        jvm->socket_dir = files_locate(jvm->root, jvm->socket_path);
+    return jvm->socket_path ? jvm->socket_dir : -ENODATA;
 }
 
 int jvm_attach_disabled(struct jvm *jvm)
@@ -141,6 +179,18 @@ char *jvm_main(const struct jvm *jvm)
     return main;
 }
 
+/* -agentlib:NAME stands for libNAME.so. */
+static bool loads_our_agent(const struct jvm *jvm, const char *option, size_t size)
+{
+    const char *colon = memchr(option, ':', size);
+    if (strncmp(option, "-agent", 6) != 0 || !colon)
+        return false;
+    const char *library = TEXT("%.*s", (int)(option + size - colon - 1), colon + 1),
+               *name = basename(library);
+    return is_agent_name(name, strlen(name)) || strcmp(name, jvm->signs.renamed_agent) == 0 ||
+           strcmp(TEXT("lib%s.so", name), jvm->signs.renamed_agent) == 0;
+}
+
 char *jvm_startup_agent_options(const struct jvm *jvm)
 {
     struct command_line line;
@@ -148,7 +198,7 @@ char *jvm_startup_agent_options(const struct jvm *jvm)
     char *found = NULL;
     for (ptrdiff_t i = arrlen(line.options) - 1; i >= 0 && !found; i--) {
         const char *option = line.options[i], *end = strchrnul(option, '=');
-        if (strncmp(option, "-agent", 6) == 0 && memmem(option, (size_t)(end - option), "perfmap", 7))
+        if (loads_our_agent(jvm, option, (size_t)(end - option)))
             found = must_format("%s", *end ? end + 1 : "");
     }
     command_line_free(&line);

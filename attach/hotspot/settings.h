@@ -18,6 +18,10 @@ bool jvm_refuses_agents(struct jvm *jvm);
 /* Whether it was started with any agent, or has since loaded one of the JDK's. */
 bool jvm_has_other_agent(const struct jvm *jvm);
 
+/* Where it looks for a trigger and opens its attach socket: /tmp, or from JDK 28 its -XX:AltTempDir. Sets
+ * socket_path and socket_dir, and returns the latter; -ENODATA if that cannot be told. */
+int jvm_socket_directory(struct jvm *jvm);
+
 /* 0, 1 or FLAG_UNKNOWN. */
 int jvm_attach_disabled(struct jvm *jvm);
 

@@ -51,6 +51,15 @@ bool proc_parse_status(const char *text, struct proc_status *status)
     return status->pid > 0 && status->state && *value_of(text, "\nUid:");
 }
 
+gid_t *proc_parse_groups(const char *text)
+{
+    gid_t *groups = NULL;
+    char *end;
+    for (const char *at = value_of(text, "\nGroups:"); *at >= '0' && *at <= '9'; at = end + strspn(end, " "))
+        arrput(groups, (gid_t)strtoul(at, &end, 10));
+    return groups;
+}
+
 struct proc_stat proc_parse_stat(const char *text)
 {
     struct proc_stat stat = { "" };

@@ -20,6 +20,9 @@ struct proc_status {
 
 bool proc_parse_status(const char *text, struct proc_status *status);
 
+/* The supplementary groups in a status, as an stb array. */
+gid_t *proc_parse_groups(const char *text);
+
 /* Times are in clock ticks. What cannot be read is 0 or empty. */
 struct proc_stat {
     char name[16];

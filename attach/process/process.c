@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -17,7 +18,8 @@
 #define PROC_FILE_MAX ((size_t)512 << 20)
 
 static uid_t own_uid;
-static gid_t own_gid;
+static gid_t own_gid, *own_groups;
+static bool has_other_groups;
 
 static int read_at(int dir, const char *name, char **text, size_t *size)
 {
@@ -189,6 +191,26 @@ int process_signal(struct process *process, int number)
     return rc < 0 ? rc : kill(process->status.pid, number) == 0 ? 0 : -errno;
 }
 
+bool process_is_ours(const struct process *process)
+{
+    return process->status.uid == geteuid() && process->status.gid == getegid();
+}
+
+/* Groups that our user namespace cannot name are refused, and then none will do. */
+static int assume_groups(const struct process *process)
+{
+    char *text;
+    gid_t *groups = process_read(process, "status", &text, NULL) == 0 ? proc_parse_groups(text) : NULL;
+    int count = getgroups(0, NULL);
+    arrsetlen(own_groups, (size_t)(count > 0 ? count : 0));
+    has_other_groups = getgroups(count, own_groups) == count &&
+                       (setgroups(arrlenu(groups), groups) == 0 || setgroups(0, NULL) == 0);
+    int rc = has_other_groups || count == 0 ? 0 : -errno;
+    arrfree(groups);
+    free(text);
+    return rc;
+}
+
 int process_assume_identity(const struct process *process)
 {
     own_uid = geteuid();
@@ -196,10 +218,13 @@ int process_assume_identity(const struct process *process)
     /* Only JDK 8 cares about the group, and its refusal is reported where it happens. */
     if (process->status.gid != own_gid && setegid(process->status.gid) < 0 && own_uid != process->status.uid)
         return -errno;
-    if (process->status.uid == own_uid || seteuid(process->status.uid) == 0)
+    if (process->status.uid == own_uid)
         return 0;
-    int rc = -errno;
-    process_resume_identity();
+    int rc = assume_groups(process);
+    if (rc == 0 && seteuid(process->status.uid) < 0)
+        rc = -errno;
+    if (rc < 0)
+        process_resume_identity();
     return rc;
 }
 
@@ -207,6 +232,10 @@ void process_resume_identity(void)
 {
     if ((geteuid() != own_uid && seteuid(own_uid) < 0) || (getegid() != own_gid && setegid(own_gid) < 0))
         abort();
+    /* Failing to get our own groups back can only leave us with those of the JVM's user. */
+    if (has_other_groups)
+        (void)!setgroups(arrlenu(own_groups), own_groups);
+    has_other_groups = false;
 }
 
 long kernel_setting(const char *name, long fallback)

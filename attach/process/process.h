@@ -45,8 +45,14 @@ bool process_has_thread(const struct process *process, const char *name);
 bool process_shares_namespace(const struct process *process, const char *kind);
 int process_signal(struct process *process, int number);
 
-/* Takes on the process's effective user and group until process_resume_identity. JDK 8 accepts nobody else,
- * and it leaves us no rights in the process's files that it does not have itself. */
+/* Why the kernel may keep a process from its own user. */
+#define HIDDEN_CAUSE "it holds a capability or has changed its user"
+
+/* Whether its effective user and group are ours. */
+bool process_is_ours(const struct process *process);
+
+/* Takes on the process's effective user and its groups until process_resume_identity. JDK 8 accepts nobody
+ * else, and it leaves us no rights in the process's files that it does not have itself. */
 int process_assume_identity(const struct process *process);
 void process_resume_identity(void);
 

@@ -72,6 +72,9 @@ int allowance_check(const struct process *process, bool *without_kernel, struct 
     *without_kernel = rc < 0;
     if (rc < 0)
         rc = try_event(process->status.pid, false);
+    if (rc == -EACCES && process_is_ours(process) && getuid() == geteuid() && try_event(0, false) == 0)
+        return fail(err, rc, "this user may not sample that process: " HIDDEN_CAUSE,
+                    "run as root (in a container, with CAP_PERFMON)");
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 

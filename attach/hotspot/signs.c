@@ -1,0 +1,139 @@
+#include "attach/hotspot/signs.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/shared/agent_file.h"
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/process/mapped_file.h"
+
+static void note_file(struct mapped_file *file, const struct proc_mapping *mapping)
+{
+    if (file->start || mapping->offset != 0)
+        return;
+    file->start = mapping->start;
+    file->end = mapping->end;
+    file->deleted = mapping->deleted;
+    snprintf(file->path, sizeof(file->path), "%s", mapping->path);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void note_mapping(struct jvm_signs *signs, const struct proc_mapping *mapping, pid_t inner_pid)
+{
+    const char *name = basename(mapping->path);
+    if (strcmp(name, "libjvm.so") == 0)
+        note_file(&signs->libjvm, mapping);
+    /* Monitoring tools map the counters of other JVMs too, but only for reading. */
+    if (mapping->writable && strstr(mapping->path, "/hsperfdata_") && strtol(name, NULL, 10) == inner_pid)
+        note_file(&signs->hsperfdata, mapping);
+    signs->code_cache |= mapping->writable && mapping->executable;
+    signs->launcher |= strcmp(name, "libjli.so") == 0;
+    signs->openj9 |= starts_with(name, "libj9vm");
+    signs->musl |= starts_with(name, "ld-musl-");
+    signs->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
+    signs->mapping_count++;
+    signs->agent |= mapping->executable && is_agent_name(name, strlen(name));
+}
+
+/* The system's libraries have a version after .so, which spares opening them. */
+static bool may_be_agent(const struct proc_mapping *mapping)
+{
+    return mapping->executable && mapping->path[0] == '/' && !strstr(basename(mapping->path), ".so.");
+}
+
+static void note_if_agent(struct jvm_signs *signs, const struct process *process,
+                          const struct proc_mapping *mapping)
+{
+    char head[AGENT_HEAD_SIZE];
+    int fd =
+        mapped_file_open(process, mapping->start, mapping->end, mapping->deleted ? NULL : mapping->path, 0);
+    ssize_t size = fd < 0 ? 0 : read(fd, head, sizeof(head));
+    close_fd(&fd);
+    signs->agent = size > 0 && is_agent_head(head, (size_t)size);
+    if (signs->agent)
+        snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", basename(mapping->path));
+}
+
+int signs_read(struct jvm_signs *signs, const struct process *process)
+{
+    char *maps, *rest;
+    int rc = process_read(process, "maps", &maps, NULL);
+    if (rc < 0)
+        return rc;
+    *signs = (struct jvm_signs){ 0 };
+    struct proc_mapping mapping, *libraries = NULL;
+    for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (!proc_parse_mapping(line, &mapping))
+            continue;
+        note_mapping(signs, &mapping, process->status.inner_pid);
+        if (may_be_agent(&mapping))
+            arrput(libraries, mapping);
+    }
+    for (size_t i = 0; signs->libjvm.start && !signs->agent && i < arrlenu(libraries); i++)
+        note_if_agent(signs, process, &libraries[i]);
+    arrfree(libraries);
+    free(maps);
+    return 0;
+}
+
+/* Mounts have numbers that no two namespaces share, and paths that start at the process's root. */
+static bool has_our_mounts(const struct process *process)
+{
+    char *theirs, *ours = NULL;
+    bool same = process_read(process, "mountinfo", &theirs, NULL) == 0 &&
+                files_read(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), SIZE_MAX, &ours, NULL) == 0 &&
+                strcmp(ours, theirs) == 0;
+    free(theirs);
+    free(ours);
+    return same;
+}
+
+/* A killed JVM leaves its counters behind, for the next process with its pid. */
+static bool read_if_current(const struct process *process, const char *path, struct hsperfdata *counters)
+{
+    struct stat status;
+    int fd = files_open_entry(AT_FDCWD, path);
+    if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_uid != process->status.uid))
+        close_fd(&fd);
+    if (files_read(fd, HSPERFDATA_MAX, &counters->bytes, &counters->size) == 0 &&
+        (uint64_t)hsperfdata_number(counters, "sun.rt.createVmBeginTime") * MILLISECOND + SECOND >
+            clock_read(CLOCK_REALTIME) - process_age(process))
+        return true;
+    free(counters->bytes);
+    *counters = (struct hsperfdata){ 0 };
+    return false;
+}
+
+static void find_counters(const struct process *process, struct hsperfdata *counters)
+{
+    glob_t found = { 0 };
+    glob(TEXT("/tmp/hsperfdata_*/%d", process->status.inner_pid), GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && !read_if_current(process, found.gl_pathv[i], counters); i++)
+        continue;
+    globfree(&found);
+}
+
+static bool is_musl_installed(void)
+{
+    glob_t found = { 0 };
+    bool any = glob("/lib/ld-musl-*", GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+bool signs_read_hidden(struct jvm_signs *signs, const struct process *process, struct hsperfdata *counters)
+{
+    if (!process_is_ours(process) || process->status.threads < 2 || !has_our_mounts(process))
+        return false;
+    find_counters(process, counters);
+    *signs = (struct jvm_signs){ .is_hidden = true, .musl = is_musl_installed() };
+    return counters->bytes || process_has_thread(process, "VM Thread");
+}

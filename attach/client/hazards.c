@@ -144,11 +144,17 @@ int hazard_of_loading(struct jvm *jvm, struct error *err)
 {
     if (!jvm->signs.agent && jvm_is_foreign(jvm))
         return fail(err, HAZARD_NO_AGENT,
-                    TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid), NULL);
+                    TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid),
+                    "use a perf-java that is built for it");
     if (jvm_refuses_agents(jvm))
         return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid),
-                    NULL);
+                    "start the JVM with -XX:+EnableDynamicAgentLoading");
     return check_room_for_agent(jvm, err);
+}
+
+int hazard_of_old_jdk(struct jvm *jvm, struct error *err)
+{
+    return jvm_has_known_crashes(jvm) ? fail(err, HAZARD_OLD_JDK, KNOWN_CRASH, KNOWN_CRASH_REMEDY) : 0;
 }
 
 /* One that was stopped, or has only served a recording, needs a replay like a new one. */
@@ -181,7 +187,8 @@ int hazard_to_virtual_threads(struct jvm *jvm, struct error *err)
     if (jvm->signs.agent || !workload_has_virtual_threads(jvm) || jvm_has_other_agent(jvm))
         return 0;
     return fail(err, HAZARD_VIRTUAL_THREADS,
-                TEXT("JVM %d uses virtual threads, which any agent slows for good", jvm->pid), NULL);
+                TEXT("JVM %d uses virtual threads, which any agent slows for good", jvm->pid),
+                "where the agent is worth that, give --agent");
 }
 
 int hazard_of_agent(struct jvm *jvm, bool force, struct error *err)
@@ -189,8 +196,8 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err)
     int rc = hazard_of_attach(jvm, err);
     if (rc == 0)
         rc = hazard_of_loading(jvm, err);
-    if (rc == 0 && !force && jvm_has_known_crashes(jvm))
-        rc = fail(err, HAZARD_OLD_JDK, KNOWN_CRASH, KNOWN_CRASH_REMEDY);
+    if (rc == 0 && !force)
+        rc = hazard_of_old_jdk(jvm, err);
     if (rc == 0)
         rc = hazard_of_replay(jvm, err);
     return rc < 0 ? rc : hazard_to_virtual_threads(jvm, err);

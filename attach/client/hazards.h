@@ -39,5 +39,6 @@ int hazard_of_waiting(struct jvm *jvm, struct error *err);
 int hazard_of_signal(struct jvm *jvm, struct error *err);  /* for a JVM without a socket */
 int hazard_of_request(struct jvm *jvm, struct error *err); /* for one with a socket */
 int hazard_of_loading(struct jvm *jvm, struct error *err);
+int hazard_of_old_jdk(struct jvm *jvm, struct error *err);
 int hazard_of_replay(struct jvm *jvm, struct error *err);
 int hazard_to_virtual_threads(struct jvm *jvm, struct error *err);

@@ -2,7 +2,6 @@
 #include <jansson.h>
 #include <unistd.h>
 
-#include "agent/shared/known_crashes.h"
 #include "attach/base/collections.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
@@ -10,7 +9,9 @@
 #include "attach/cli/target.h"
 #include "attach/client/agent_call.h"
 #include "attach/client/hazards.h"
+#include "attach/code/code_reader.h"
 #include "attach/hotspot/settings.h"
+#include "attach/maps/map_owner.h"
 #include "attach/perf/program.h"
 #include "attach/process/mapped_file.h"
 #include "attach/sampling/ring_events.h"
@@ -24,7 +25,7 @@ enum level { OK, WARNING, ERROR };
 struct checkup {
     struct jvm jvm;
     json_t *findings, *agent;
-    bool can_load, failed;
+    bool is_readable, can_load, failed;
 };
 
 static void report(struct checkup *checkup, const char *id, enum level level, const char *finding,
@@ -39,29 +40,65 @@ static void report(struct checkup *checkup, const char *id, enum level level, co
     free(fix);
 }
 
-static void check_attach(struct checkup *checkup)
+static void report_error(struct checkup *checkup, const char *id, enum level level, const struct error *err)
+{
+    report(checkup, id, level, err->cause, *err->remedy ? err->remedy : "try again");
+}
+
+static void check_memory(struct checkup *checkup)
+{
+    struct code_reader *reader;
+    struct error err;
+    checkup->is_readable = code_reader_open(&reader, &checkup->jvm, &err) == 0;
+    code_reader_free(reader);
+    report(checkup, "memory", checkup->is_readable ? OK : WARNING,
+           checkup->is_readable ? "the JVM's code can be read from outside"
+                                : TEXT("%s, so names need an attach", err.cause),
+           checkup->is_readable || !*err.remedy ? "use a newer perf-java" : err.remedy);
+}
+
+/* hazard is 0, or the code of err. */
+static void report_hazard(struct checkup *checkup, const char *id, int hazard, const struct error *err,
+                          const char *otherwise)
+{
+    if (hazard == 0)
+        report(checkup, id, OK, otherwise, NULL);
+    else if (hazard == -ESRCH)
+        report(checkup, id, ERROR, err->cause, "start it again");
+    else if (checkup->is_readable)
+        report(checkup, id, WARNING,
+               TEXT("%s, so `map` %s", err->cause,
+                    map_is_kept_by_agent(&checkup->jvm) &&
+                            (hazard == HAZARD_NO_AGENT || map_is_kept_current(&checkup->jvm))
+                        ? "takes the one that its agent keeps"
+                        : "reads it from outside"),
+               err->remedy);
+    else if (hazard == HAZARD_NO_AGENT)
+        report(checkup, id, WARNING, TEXT("%s, so only plain maps work", err->cause), err->remedy);
+    else
+        report_error(checkup, id, hazard_is_only_a_cost(hazard) ? WARNING : ERROR, err);
+}
+
+/* The parts of hazard_of_agent, each on its own, so that mending one brings no surprise. */
+static void check_hazards(struct checkup *checkup)
 {
     struct jvm *jvm = &checkup->jvm;
     struct error err;
-    checkup->can_load = hazard_of_attach(jvm, &err) == 0;
-    if (checkup->can_load)
-        report(checkup, "attach", OK, "the JVM accepts attach requests", NULL);
+    int attach = hazard_of_attach(jvm, &err);
+    report_hazard(checkup, "attach", attach, &err, "the JVM accepts attach requests");
+    int loading = hazard_of_loading(jvm, &err);
+    if (attach == HAZARD_NO_ROOM && loading == HAZARD_NO_ROOM)
+        report(checkup, "dynamic-loading", OK, "agents are allowed", NULL);
     else
-        report(checkup, "attach", ERROR, err.cause, *err.remedy ? err.remedy : "start it again");
-
-    if (jvm_is_foreign(jvm)) {
-        report(checkup, "dynamic-loading", WARNING,
-               "the JVM is built for another ELF class or machine, so only plain maps work",
-               "use a perf-java that is built for it");
-        checkup->can_load = false;
-    } else if (jvm_flag(jvm, "EnableDynamicAgentLoading", true) == 0) {
-        report(
-            checkup, "dynamic-loading", WARNING, "agents cannot be loaded, so only plain maps work",
-            "start the JVM with -XX:+EnableDynamicAgentLoading, or with -agentpath:/path/to/libperfmap.so");
-        checkup->can_load = false;
-    } else {
-        report(checkup, "dynamic-loading", OK, "agents can be loaded", NULL);
-    }
+        report_hazard(checkup, "dynamic-loading", loading, &err, "agents can be loaded");
+    checkup->can_load = attach == 0 && loading != HAZARD_NO_AGENT;
+    if (hazard_of_old_jdk(jvm, &err) < 0)
+        report_hazard(checkup, "jdk", err.code, &err, NULL);
+    if (checkup->can_load || !jvm->signs.agent)
+        report_hazard(checkup, "replay", hazard_of_replay(jvm, &err), &err,
+                      "a map from the agent needs no long pause");
+    report_hazard(checkup, "virtual-threads", hazard_to_virtual_threads(jvm, &err), &err,
+                  "the agent would slow no virtual threads");
 }
 
 /* Its own, or those of a separate debug file. */
@@ -74,11 +111,9 @@ static bool has_symbols(const struct jvm *jvm, const struct elf_file *libjvm)
     return has_all;
 }
 
-static void check_compiler(struct checkup *checkup, const struct jvm_version *version)
+static void check_compiler(struct checkup *checkup)
 {
     struct jvm *jvm = &checkup->jvm;
-    if (version->feature == 8 && version->update < FIRST_SAFE_JDK8_UPDATE)
-        report(checkup, "jdk", ERROR, KNOWN_CRASH, KNOWN_CRASH_REMEDY);
     if (jvm_flag(jvm, "PreserveFramePointer", false) == 1)
         report(checkup, "frame-pointers", OK, "compiled code keeps frame pointers", NULL);
     else
@@ -89,9 +124,17 @@ static void check_compiler(struct checkup *checkup, const struct jvm_version *ve
         report(checkup, "inline-data", OK, "inline data is exact", NULL);
     else
         report(checkup, "inline-data", WARNING, COARSE_INLINING, COARSE_INLINING_REMEDY);
+}
 
+static void check_symbols(struct checkup *checkup)
+{
+    struct jvm *jvm = &checkup->jvm;
     struct elf_file libjvm;
-    if (elf_file_open(&libjvm, jvm_open_libjvm(jvm)) < 0)
+    bool is_open = elf_file_open(&libjvm, jvm_open_libjvm(jvm)) == 0;
+    if (jvm->signs.is_hidden)
+        report(checkup, "libjvm-symbols", WARNING, "this user cannot see which libjvm.so it has",
+               MEMORY_REMEDY);
+    else if (!is_open)
         report(checkup, "libjvm-symbols", WARNING,
                "libjvm.so cannot be read; it may have been upgraded under the JVM", DELETED_FILE_REMEDY);
     else if (has_symbols(jvm, &libjvm))
@@ -102,11 +145,6 @@ static void check_compiler(struct checkup *checkup, const struct jvm_version *ve
                "JVM_FindSignal",
                "install the JDK's debug symbols (Debian: openjdk-N-dbg; Red Hat: debuginfo-install)");
     elf_file_close(&libjvm);
-}
-
-static void report_error(struct checkup *checkup, const char *id, enum level level, const struct error *err)
-{
-    report(checkup, id, level, err->cause, *err->remedy ? err->remedy : "try again");
 }
 
 static void check_perf(struct checkup *checkup)
@@ -197,7 +235,10 @@ static void check_agent(struct checkup *checkup)
     const struct wire_status *status = &call.status;
     struct error err;
     if (!checkup->jvm.signs.agent) {
-        report(checkup, "agent", OK, "no agent is loaded yet", NULL);
+        report(checkup, "agent", OK,
+               checkup->jvm.signs.is_hidden ? "this user cannot see whether an agent is loaded"
+                                            : "no agent is loaded yet",
+               NULL);
     } else if (!checkup->can_load) {
         report(checkup, "agent", OK, "an agent is loaded, but cannot be asked for its counts", NULL);
     } else if (agent_call(&checkup->jvm, &call, &err) < 0) {
@@ -206,7 +247,7 @@ static void check_agent(struct checkup *checkup)
         char *finding =
             must_format("the agent is %s: %" PRIu64 " methods and %" PRIu64 " stubs in %" PRIu64
                         " KiB; it dropped %" PRIu64 " names and the inline ranges of %" PRIu64 " methods",
-                        status->active ? "active" : "stopped", status->methods, status->stubs,
+                        status->active ? "active" : "idle", status->methods, status->stubs,
                         status->memory >> 10, status->dropped_code, status->dropped_inlining);
         report(checkup, "agent", status->dropped_code + status->dropped_inlining ? WARNING : OK, finding,
                TEXT("raise its memory cap: perf-java map --options maxmem=%" PRIu64 "m %d",
@@ -239,8 +280,10 @@ static int run(struct arguments *arguments)
     struct checkup checkup = { .findings = json_array() };
     target_open(arguments, &checkup.jvm);
     struct jvm_version version = jvm_version(&checkup.jvm);
-    check_attach(&checkup);
-    check_compiler(&checkup, &version);
+    check_memory(&checkup);
+    check_hazards(&checkup);
+    check_compiler(&checkup);
+    check_symbols(&checkup);
     check_agent(&checkup);
     target_done();
     check_walking(&checkup);

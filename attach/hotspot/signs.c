@@ -44,9 +44,11 @@ static void note_mapping(struct jvm_signs *signs, const struct proc_mapping *map
 }
 
 /* The system's libraries have a version after .so, which spares opening them. */
-static bool may_be_agent(const struct proc_mapping *mapping)
+static bool may_be_renamed_agent(const struct proc_mapping *mapping)
 {
-    return mapping->executable && mapping->path[0] == '/' && !strstr(basename(mapping->path), ".so.");
+    const char *name = basename(mapping->path);
+    return mapping->executable && mapping->path[0] == '/' && !strstr(name, ".so.") &&
+           !is_agent_name(name, strlen(name));
 }
 
 static void note_if_agent(struct jvm_signs *signs, const struct process *process,
@@ -57,9 +59,10 @@ static void note_if_agent(struct jvm_signs *signs, const struct process *process
         mapped_file_open(process, mapping->start, mapping->end, mapping->deleted ? NULL : mapping->path, 0);
     ssize_t size = fd < 0 ? 0 : read(fd, head, sizeof(head));
     close_fd(&fd);
-    signs->agent = size > 0 && is_agent_head(head, (size_t)size);
-    if (signs->agent)
-        snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", basename(mapping->path));
+    if (size <= 0 || !is_agent_head(head, (size_t)size))
+        return;
+    signs->agent = true;
+    snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", basename(mapping->path));
 }
 
 int signs_read(struct jvm_signs *signs, const struct process *process)
@@ -74,10 +77,10 @@ int signs_read(struct jvm_signs *signs, const struct process *process)
         if (!proc_parse_mapping(line, &mapping))
             continue;
         note_mapping(signs, &mapping, process->status.inner_pid);
-        if (may_be_agent(&mapping))
+        if (may_be_renamed_agent(&mapping))
             arrput(libraries, mapping);
     }
-    for (size_t i = 0; signs->libjvm.start && !signs->agent && i < arrlenu(libraries); i++)
+    for (size_t i = 0; signs->libjvm.start && i < arrlenu(libraries); i++)
         note_if_agent(signs, process, &libraries[i]);
     arrfree(libraries);
     free(maps);

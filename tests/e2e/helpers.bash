@@ -108,6 +108,40 @@ contain() {
     LAUNCHER=(unshare $1 sh -ec "$2; exec \"\$@\"" -)
 }
 
+# contain_in_root [SHELL_COMMANDS]: the next JVM starts in a root that has only what it needs, and what these add.
+contain_in_root() {
+    mkdir root
+    contain -m "mount -t tmpfs tmpfs root; cd root; ${1:-true}
+        for dir in /usr /etc /lib /lib64 /proc /dev /var/cache $TEST_JDK $WORK/classes; do
+            [ ! -d \$dir ] || { mkdir -p .\$dir; mount --rbind \$dir .\$dir; }
+        done"
+    LAUNCHER+=(chroot .)
+}
+
+# The next JVM is of a JDK whose LIBJVM is the test's to change.
+copy_jdk() {
+    need_jdk 11
+    cp -rs "$TEST_JDK/." jdk
+    cp --remove-destination "$JAVA" jdk/bin/
+    cp --remove-destination "$TEST_JDK/lib/libjli.so" jdk/lib/ || skip "this JDK has another layout"
+    LIBJVM=$WORK/jdk/lib/server/libjvm.so
+    cp --remove-destination "$TEST_JDK/lib/server/libjvm.so" "$LIBJVM"
+    JAVA=$WORK/jdk/bin/java
+}
+
+# blind COMMAND...: it cannot read the JVM's memory.
+blind() {
+    unshare -m sh -ec "mount --bind /dev/null /proc/$PID/mem; exec \"\$@\"" - "$@"
+}
+
+has_agent() {
+    grep -q libperfmap "/proc/$PID/maps"
+}
+
+has_no_agent_thread() {
+    refute grep -qs perfmap "/proc/$PID"/task/*/comm
+}
+
 need_root() {
     { [ "$(id -u)" = 0 ] && unshare -m true; } || skip "needs root, with the right to make namespaces"
 }

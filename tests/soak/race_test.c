@@ -48,6 +48,7 @@ static void *compile(void *unused)
             uint64_t slot = roll(RACE_SLOTS), id = slot + (uint64_t)RACE_SLOTS * (1 + roll(4));
             events_method_unloaded(fake_address(slot));
             events_method_loaded(id, fake_address(slot), FAKE_SIZE, NULL);
+            requests_drop_idle_events();
         }
         events_stub_generated(RACE_STUB, fake_address(roll(RACE_SLOTS)) + FAKE_SIZE / 2, FAKE_SIZE);
     }

@@ -37,12 +37,8 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
 }
 
 @test "only the root differs, and its /tmp is a link that must be followed inside it" {
-    mkdir root outside
-    contain -m "mount -t tmpfs tmpfs root; cd root; mkdir -p .$WORK/outside .$WORK/classes; ln -s $WORK/outside tmp
-        for dir in /usr /etc /lib /lib64 /proc /dev /var/cache $TEST_JDK $WORK/classes; do
-            [ ! -d \$dir ] || { mkdir -p .\$dir; mount --rbind \$dir .\$dir; }
-        done"
-    LAUNCHER+=(chroot .)
+    mkdir outside
+    contain_in_root "mkdir -p .$WORK/outside; ln -s $WORK/outside tmp"
     start_idle
     nsenter -m -t "$PID" "$PERF_JAVA" map "$PID"
     grep -q Idle.work "$MAP"

@@ -34,12 +34,8 @@ start_impostor() {
 }
 
 @test "a JVM of another ELF class or machine is not given the agent" {
-    need_jdk 11
-    cp -rs "$TEST_JDK/." jdk
-    cp --remove-destination "$JAVA" jdk/bin/
-    cp --remove-destination "$TEST_JDK/lib/libjli.so" jdk/lib/ || skip "this JDK has another layout"
-    cp --remove-destination "$TEST_JDK/lib/server/libjvm.so" jdk/lib/server/
-    JAVA=$WORK/jdk/bin/java start_idle
+    copy_jdk
+    start_idle
     for offset in 18 4; do
         dd if="$TEST_JDK/lib/server/libjvm.so" of=jdk/lib/server/libjvm.so bs=64 count=1 conv=notrunc status=none
         printf '\001' | dd of=jdk/lib/server/libjvm.so bs=1 seek=$offset conv=notrunc status=none

@@ -52,3 +52,9 @@ inside() {
 finding() {
     "${@:2}" check --json "$PID" | jq -er ".findings[] | select(.id == \"$1\") | \"\(.level): \(.finding); \(.remedy)\""
 }
+
+# predicts ID CAUSE: check warns that map will read from outside, and does not fail.
+predicts() {
+    says "warning: *$2*reads it from outside; " finding "$1" "$PERF_JAVA"
+    "$PERF_JAVA" check "$PID" >/dev/null
+}

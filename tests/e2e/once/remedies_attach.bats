@@ -77,12 +77,7 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     inside mount -o remount,nr_inodes=100 /tmp
     assert_maps_idle
 
-    mkdir root
-    contain -m "mount -t tmpfs tmpfs root; cd root
-        for dir in /usr /etc /lib /lib64 /proc /dev $TEST_JDK $WORK/classes; do
-            [ ! -d \$dir ] || { mkdir -p .\$dir; mount --rbind \$dir .\$dir; }
-        done"
-    LAUNCHER+=(chroot .)
+    contain_in_root
     start_idle
     fails_with "has no /tmp*give it a writable one" "$PERF_JAVA" map --agent "$PID"
     mkdir "/proc/$PID/root/tmp"
@@ -178,17 +173,6 @@ has_recordings() {
     for row in dynamic-loading frame-pointers inline-data; do says "ok: " finding $row "$PERF_JAVA"; done
     says "nothing to stop" "$PERF_JAVA" stop "$PID"
     [ "$("$PERF_JAVA" map --inline "$PID" 2>&1)" = "$MAP" ]
-}
-
-# A JDK whose libjvm.so is the test's to change.
-copy_jdk() {
-    need_jdk 11
-    cp -rs "$TEST_JDK/." jdk
-    cp --remove-destination "$JAVA" jdk/bin/
-    cp --remove-destination "$TEST_JDK/lib/libjli.so" jdk/lib/ || skip "this JDK has another layout"
-    LIBJVM=$WORK/jdk/lib/server/libjvm.so
-    cp --remove-destination "$TEST_JDK/lib/server/libjvm.so" "$LIBJVM"
-    JAVA=$WORK/jdk/bin/java
 }
 
 @test "debug symbols in a file of their own satisfy check" {

@@ -1,3 +1,4 @@
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/events.h"
@@ -126,4 +127,24 @@ TEST(a_request_for_another_file_leaves_the_standing_orders_alone)
     serve("javanames,file=kept");
     keeper_orders(orders);
     ck_assert_str_eq(orders, "javanames,interval=2.500,file=kept");
+}
+
+static int open_history(int listener)
+{
+    ck_assert_int_eq(requests_serve("reply=reply,history", false), AGENT_ANSWERED);
+    return accept(listener, NULL, NULL);
+}
+
+TEST(a_recording_keeps_no_table_and_its_events_end_with_it)
+{
+    fake_method_count = 1;
+    int reader = open_history(fake_reply_listener());
+    requests_drop_idle_events();
+    ck_assert(fake_listening && requests_is_active());
+    ck_assert_uint_eq(status_now().memory, 0);
+    close(reader);
+    for (uint64_t deadline = clock_now() + 20 * SECOND; requests_is_active(); clock_sleep(MILLISECOND))
+        ck_assert(clock_now() < deadline);
+    requests_drop_idle_events();
+    ck_assert(!fake_listening);
 }

@@ -19,6 +19,14 @@ TEST(status_gives_the_process_of_a_thread_and_its_innermost_pid)
     ck_assert(!proc_parse_status("", &status));
 }
 
+TEST(groups_end_with_their_line)
+{
+    gid_t *groups = proc_parse_groups("\nGroups:\t4 1000000 \n7\n");
+    ck_assert(arrlen(groups) == 2 && groups[0] == 4 && groups[1] == 1000000);
+    ck_assert_ptr_null(proc_parse_groups("\nGroups:\t \nNStgid:\t7\n"));
+    arrfree(groups);
+}
+
 TEST(a_process_name_cannot_shift_the_fields_of_stat)
 {
     ck_assert_uint_eq(

@@ -124,10 +124,10 @@ static void find_counters(const struct process *process, struct hsperfdata *coun
     globfree(&found);
 }
 
-static bool is_musl_installed(void)
+static bool any_file_matches(const char *pattern)
 {
     glob_t found = { 0 };
-    bool any = glob("/lib/ld-musl-*", GLOB_NOSORT, NULL, &found) == 0;
+    bool any = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
     globfree(&found);
     return any;
 }
@@ -137,6 +137,8 @@ bool signs_read_hidden(struct jvm_signs *signs, const struct process *process, s
     if (!process_is_ours(process) || process->status.threads < 2 || !has_our_mounts(process))
         return false;
     find_counters(process, counters);
-    *signs = (struct jvm_signs){ .is_hidden = true, .musl = is_musl_installed() };
+    *signs = (struct jvm_signs){
+        .is_hidden = true, .musl = any_file_matches("/lib/ld-musl-*") && !any_file_matches("/lib*/ld-linux*")
+    };
     return counters->bytes || process_has_thread(process, "VM Thread");
 }

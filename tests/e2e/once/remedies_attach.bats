@@ -131,8 +131,9 @@ OWN_TMP='mount -t tmpfs tmpfs /tmp'
     says "ok: " finding agent "$PERF_JAVA"
 
     "${AS_USER[@]}" prlimit --pid "$PID" --nproc=1:
-    fails_with "raise the JVM's limit on threads" timeout -s KILL 30 "$PERF_JAVA" map --timeout 60 --options interval=1 "$PID"
-    fails_with "raise the JVM's limit on threads or files" timeout -s KILL 30 "$PERF_JAVA" record --agent --timeout 60 -d 0.1 "$PID"
+    fails_with "no room for another thread*raise the limit" "$PERF_JAVA" map --agent --options interval=1 "$PID"
+    refute "$PERF_JAVA" attach "$PID" load "$WORK/libperfmap.so" true interval=1
+    grep -q "cannot start a thread.*raise the JVM's limit on threads" jvm.log
     "${AS_USER[@]}" prlimit --pid "$PID" --nproc=1000:
     "$PERF_JAVA" map --options interval=1 "$PID"
     refute "$PERF_JAVA" attach "$PID" load "$WORK/libperfmap.so" true history

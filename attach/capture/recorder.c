@@ -53,6 +53,8 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     enum stack_mode *mode = &recorder->sampling.stacks;
     if (!walk_own_machine())
         obstacle = "stacks can be walked on x86-64 only";
+    recorder->facts.can_walk = !obstacle;
+    recorder->facts.keeps_frame_pointers = keeps_frame_pointers;
     bool copies = wants_copies(*mode);
     if (*mode == STACKS_COPY && obstacle)
         return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
@@ -200,7 +202,7 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     if (rc == 0)
         rc = recording_move(recorder->temporary, recorder->path, err);
     if (rc < 0)
-        fail(err, rc, err->cause, TEXT("the new recording is %s", recorder->temporary));
+        fail(err, rc, err->cause, TEXT("%s; the new recording is %s", err->remedy, recorder->temporary));
     free(old);
     free(recorder->temporary);
     recorder->temporary = NULL;

@@ -13,9 +13,10 @@ struct recording_facts {
     uint64_t samples, throttled;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
-    struct cpu_use cpu;     /* of the JVMs */
-    struct error early_end; /* its code is 0 if the recording ran its course */
-    bool is_discarded;      /* it was empty, so the earlier one has stayed */
+    bool can_walk, keeps_frame_pointers; /* whichever way stacks were taken */
+    struct cpu_use cpu;                  /* of the JVMs */
+    struct error early_end;              /* its code is 0 if the recording ran its course */
+    bool is_discarded;                   /* it was empty, so the earlier one has stayed */
 };
 
 struct recorder {

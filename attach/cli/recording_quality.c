@@ -10,6 +10,8 @@
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1
 
+#define MAX_STACK_REMEDY "raise kernel.perf_event_max_stack"
+
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
@@ -107,6 +109,13 @@ static const char *why_empty(const struct recording_facts *facts)
     return has_cpu_gap(facts) ? "" : "; the JVM was idle, so record for longer or under load";
 }
 
+static const char *remedy_for_frame_pointers(const struct recording_facts *facts)
+{
+    return facts->can_walk               ? "use --stacks copy"
+           : facts->keeps_frame_pointers ? "some native code keeps no frame pointers"
+                                         : "start the JVM with -XX:+PreserveFramePointer";
+}
+
 static void print_shares(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
 {
     const struct sampling *sampling = &recorder->sampling;
@@ -123,11 +132,13 @@ static void print_shares(const struct sample_counts *counts, const struct record
         print_problem("truncated stacks", counts->truncated, samples,
                       sampling->stack_size < STACK_COPY_MAX
                           ? "raise --stack-size"
-                          : "deeper than perf can copy: try -XX:+PreserveFramePointer with --stacks fp");
+                          : "deeper than perf can copy: try -XX:+PreserveFramePointer with --stacks fp, "
+                            "and " MAX_STACK_REMEDY);
     } else if (sampling->stacks == STACKS_FP) {
-        print_problem("broken stacks", counts->broken, samples, "use --stacks copy");
+        print_problem("broken stacks", counts->broken, samples, remedy_for_frame_pointers(&recorder->facts));
         print_problem("cut by max depth", counts->too_deep, samples,
-                      "use --stacks copy, or raise kernel.perf_event_max_stack");
+                      recorder->facts.can_walk ? "use --stacks copy, or " MAX_STACK_REMEDY
+                                               : MAX_STACK_REMEDY);
     }
     const char *fewer = recorder->facts.has_frequency
                             ? "lower -F or --stack-size"

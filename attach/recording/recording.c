@@ -13,6 +13,12 @@
 #include "attach/history/pruning.h"
 #include "attach/perf/features.h"
 
+static int fail_to_read(const char *path, const char *remedy, struct error *err)
+{
+    int rc = fail_errno(err, "read %s", path);
+    return fail(err, rc, err->cause, rc == -EACCES ? "run as the user who recorded it" : remedy);
+}
+
 static int map_part(struct recording *recording, const char *path, struct mapped_bytes *file,
                     struct error *err)
 {
@@ -24,7 +30,7 @@ static int map_part(struct recording *recording, const char *path, struct mapped
                                                              MAP_PRIVATE | MAP_POPULATE, fd, 0)
                                                       : "",
                                        (size_t)status.st_size };
-    int rc = file->bytes == MAP_FAILED ? fail_errno(err, "read %s", path) : 0;
+    int rc = file->bytes == MAP_FAILED ? fail_to_read(path, "copy it again, or remove it", err) : 0;
     if (rc == 0 && file->size > 0)
         arrput(recording->files, *file);
     close_fd(&fd);
@@ -63,7 +69,9 @@ static int load_histories(struct recording *recording, struct error *err)
     char *directory = recording_directory(recording->path);
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, is_history, versionsort);
-    int rc = count < 0 && errno != ENOENT ? fail_errno(err, "read %s", directory) : 0;
+    int rc = count < 0 && errno != ENOENT
+                 ? fail_to_read(directory, "move it away, or copy the recording's own there", err)
+                 : 0;
     for (int i = 0; i < count; i++) {
         char *path = must_format("%s/%s", directory, entries[i]->d_name);
         if (rc == 0)
@@ -108,10 +116,7 @@ int recording_open(struct recording *recording, const char *path, struct error *
     *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
-        return fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)),
-                    TEXT("%s", errno == EACCES
-                                   ? "run as the user who recorded it"
-                                   : "name a recording with -i, or make one with `perf-java record`"));
+        return fail_to_read(path, "name a recording with -i, or make one with `perf-java record`", err);
     int rc = perf_reader_open(&recording->perf, fd, path, err);
     if (rc < 0)
         return rc;

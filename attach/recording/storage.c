@@ -7,6 +7,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/base/output_file.h"
 
 char *recording_directory(const char *path)
 {
@@ -59,7 +60,8 @@ int recording_move(const char *from, const char *to, struct error *err)
     recording_remove(to);
     int rc = 0;
     if (rename(from, to) < 0 || (rename(old_directory, new_directory) < 0 && errno != ENOENT))
-        rc = fail_errno(err, "move the recording %s to %s", from, to);
+        rc = fail(err, -errno, TEXT("cannot move the recording %s to %s: %s", from, to, strerror(errno)),
+                  output_remedy(-errno));
     free(old_directory);
     free(new_directory);
     return rc;

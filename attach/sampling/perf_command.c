@@ -155,6 +155,16 @@ static int run(struct perf_command *perf, char **words, const struct source_setu
     return rc;
 }
 
+/* What each of count rings may have, if all are to be locked. Each takes a page more than its size. */
+static uint64_t room_for_each(uint64_t count, uint64_t wanted, uint64_t cpus)
+{
+    struct rings rings;
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), for_each_cpu = (wanted + page) * count / cpus + 1;
+    uint64_t room = rings_open(&rings, page, 2 * for_each_cpu) == 0 ? rings.size * cpus / count : 0;
+    rings_close(&rings);
+    return room < 2 * page ? 0 : ring_size_within(room - page);
+}
+
 /* Rings of our own, for a moment, tell how large perf's can be. */
 static int choose_ring_size(const struct process *process, const struct sampling *sampling,
                             struct source_facts *facts, uint64_t *size, struct error *err)
@@ -164,9 +174,14 @@ static int choose_ring_size(const struct process *process, const struct sampling
     uint64_t count =
         perf_has_option(sampling->perf_options, "--per-thread", 6) ? process->status.threads : cpus;
     int rc = allowance_open_rings(&rings, sampling, RING_MEMORY_MAX / 2 / count, facts, err);
-    *size = facts->has_small_rings && count > cpus ? ring_size_within(rings.size * cpus / count) : rings.size;
+    *size = rings.size;
     rings_close(&rings);
-    if (rc == 0 && sampling->stacks == STACKS_COPY && *size <= sampling->stack_size + 8)
+    uint64_t room = rc == 0 && count > cpus ? room_for_each(count, *size, cpus) : *size;
+    if (room < *size) {
+        *size = room;
+        facts->has_small_rings = true;
+    }
+    if (rc == 0 && *size <= (sampling->stacks == STACKS_COPY ? sampling->stack_size + 8 : 0))
         return fail(err, -ENOBUFS, "too little memory may be locked for a buffer for each thread",
                     "leave out --per-thread, " LOCKING_REMEDY);
     return rc;

@@ -32,7 +32,8 @@ posts_code_events() {
     local phase=$(($(grep -c ^phase jvm.log) + 2))
     await grep -q "^phase $phase " jvm.log
     posts_code_events
-    says "Phase$phase." "$PERF_JAVA" map -o - "$PID"
+    "$PERF_JAVA" map "$PID"
+    [ "$(grep -oP ' Phase\K\d+' "$MAP" | sort -n | tail -n 1)" -ge $phase ]
     assert_unharmed
 }
 

@@ -84,6 +84,21 @@ END
     says Stacks. "$PERF_JAVA" report -- --stdio
 
     fails_with "run as the user who recorded it" "${AS_USER[@]}" ./perf-java report -- --stdio
+    cp -r perf.data.java parts
+    chmod a+r perf.data
+    local closed
+    for closed in perf.data.java perf.data.java/{"$PID.history",native.names}; do
+        chmod -R a+rX perf.data.java
+        chmod go= "$closed"
+        fails_with "cannot read $closed*run as the user who recorded it" "${AS_USER[@]}" ./perf-java flame
+    done
+    rm -r perf.data.java
+    touch perf.data.java
+    fails_with "move it away, or copy the recording's own there" "$PERF_JAVA" flame
+    rm perf.data.java
+    "$PERF_JAVA" flame
+    mv parts perf.data.java
+    chmod go= perf.data
     fails_with "run as its owner or as root" "${AS_USER[@]}" ./perf-java flame
     "$PERF_JAVA" flame
 
@@ -128,8 +143,10 @@ END
     done
 
     mkdir -p perf.data.old/mine
-    fails_with "the new recording is perf.data.*.new" "$PERF_JAVA" record -d 0.2 "$PID"
+    fails_with "remove what is there; the new recording is perf.data.*.new" "$PERF_JAVA" record -d 0.2 "$PID"
     says Stacks.leaf "$PERF_JAVA" flame -i "${output##* }" -o -
+    rm -r perf.data.old
+    "$PERF_JAVA" record -d 0.2 "$PID"
 }
 
 @test "a full disk under a recording, a report and a map" {
@@ -153,6 +170,67 @@ END
     rm "$root/tmp/filler"
     "$PERF_JAVA" map --options interval=9 "$PID"
     says Stacks. "${there[@]}" report -- --stdio
+
+    inside mount -t tmpfs -o ro tmpfs /tmp
+    fails_with "in /tmp*make it writable, or use \`perf-java flame\`" "${there[@]}" report -- --stdio
+    says Stacks.leaf "${there[@]}" flame -o -
+    inside mount -o remount,rw /tmp
+    says Stacks. "${there[@]}" report -- --stdio
+}
+
+@test "a library that is not provably here has names where it ran, and in a recording of ours" {
+    need_perf
+    need_root
+    objcopy --remove-section .note.gnu.build-id "$BUILD/tests/libspin.so" libspin.so
+    start_java Native 120 "$WORK/libspin.so"
+    await grep -q loaded jvm.log
+    perf record -q --no-bpf-event -e cpu-clock -p "$PID" -- sleep 0.3
+    "$PERF_JAVA" record -d 0.3 -o again.data "$PID"
+    kill "$PID"
+    await has_ended "$PID"
+    local elsewhere=(unshare -m sh -ec 'mount --bind /dev/null libspin.so; exec "$@"' - "$PERF_JAVA")
+    warns "libspin.so has no names" "where it was made, or record again" "${elsewhere[@]}" flame -o -
+    cured "$PERF_JAVA" flame -o -
+    [[ $output = *spin_natively* ]]
+    cured "${elsewhere[@]}" flame -i again.data -o -
+    [[ $output = *spin_natively* ]]
+}
+
+# interrupt_top COMMAND...: top ends after the command has run. Sets output.
+interrupt_top() {
+    local jvm=$PID
+    spawn top.log "$PERF_JAVA" top "$jvm" -- --stdio -d 1 -F 500
+    await grep -q 'Stacks\.' top.log
+    "$@"
+    kill "$PID"
+    wait "$PID"
+    PID=$jvm output=$(<top.log)
+}
+
+block_map() {
+    rm "$MAP"
+    mkdir "$MAP"
+}
+
+@test "a map that top cannot give back" {
+    need_perf
+    start_java "${STACKS[@]}" "-agentpath:$AGENT=msig" Stacks 120 1
+    interrupt_top kill -STOP "$PID"
+    [[ $output = *"keeps the style"*"map --options STYLE"* ]]
+    kill -CONT "$PID"
+    refute grep -F 'leaf(' "$MAP"
+    "$PERF_JAVA" map --options msig "$PID"
+    grep -qF 'leaf(' "$MAP"
+    kill "$PID"
+
+    start_java "${STACKS[@]}" Stacks 120 1
+    echo '1000 10 foreign' >"$MAP"
+    interrupt_top block_map
+    local aside
+    aside=$(grep -oP 'cannot put.* back.*rename \K\S+' <<<"$output")
+    rmdir "$MAP"
+    mv "/tmp/$aside" "$MAP"
+    [ "$(<"$MAP")" = '1000 10 foreign' ]
 }
 
 @test "a map that cannot be written" {

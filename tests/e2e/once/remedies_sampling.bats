@@ -100,6 +100,10 @@ assert_whole_stacks() {
     local limited=(prlimit --memlock=0 "${AS_USER[@]}") record=(./perf-java record -d 0.1 -e cpu-clock "$PID")
     fails_with "leave out --per-thread, raise \`ulimit -l\`" "${limited[@]}" "${record[@]}" -- --per-thread
     "${limited[@]}" "${MAY_LOCK[@]}" "${record[@]}" -- --per-thread
+    # Room for a buffer for each CPU is not room for one for each thread.
+    limited[1]=--memlock=$((7 << 20))
+    prlimit --as=2000000000 "${limited[@]}" "${record[@]}" --stack-size 4k -- --per-thread
+    limited[1]=--memlock=0
     fails_with "leave out perf's -m and --per-thread, raise" "${limited[@]}" "${record[@]}" -- -m 2M
     "${limited[@]}" "${MAY_LOCK[@]}" "${record[@]}" -- -m 2M
     "${limited[@]}" "${record[@]}"
@@ -134,6 +138,29 @@ assert_whole_stacks() {
     assert_whole_stacks
 }
 
+@test "a stack of large frames, deeper than a copy, is whole with frame pointers" {
+    need_perf
+    echo "public class Wide { static void down(int depth) { long $(seq -s, -f 'a%g = 0' 250);
+        if (depth > 0) down(depth - 1); else for (System.out.println(\"ready\");;); }
+        public static void main(String[] args) { down(20); } }" >Wide.java
+    "$TEST_JDK/bin/javac" -d classes Wide.java
+    start_java -Xint -XX:+PreserveFramePointer Wide
+    warns "deeper than perf can copy" "--stacks fp, and raise kernel.perf_event_max_stack" "$PERF_JAVA" record -d 0.3 "$PID"
+    cured "$PERF_JAVA" flame -d 0.3 --stacks fp -o out.folded "$PID"
+    share_at_least 90 call_stub Interpreter out.folded
+}
+
+@test "where frame pointers were no choice, broken stacks do not send the user back to copies" {
+    need_root
+    start_busy
+    warns "using frame pointers" "broken stacks*start the JVM with -XX:+PreserveFramePointer" blind "$PERF_JAVA" record -d 0.3 "$PID"
+    [[ $output != *"--stacks copy"* ]]
+    kill "$PID"
+    start_busy -XX:+PreserveFramePointer
+    blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    share_at_least 90 call_stub 'Stacks\.leaf' out.folded
+}
+
 @test "where stacks cannot be copied or walked, frame pointers do" {
     need_root
     start_java -XX:+PreserveFramePointer -Xint Stacks 120 1
@@ -146,18 +173,23 @@ jvm_ticks() {
     awk '{ print $14 + $15 }' "/proc/$JVM/stat"
 }
 
-has_reached() {
-    [ "$(jvm_ticks)" -ge "$1" ]
+jvm_faults_by_500() {
+    awk '{ print int($10 / 500) }' "/proc/$JVM/stat"
 }
 
-# record_with_pause OPTION...: the command stands still while the JVM uses half a second of CPU time.
+has_reached() {
+    [ "$("$METER")" -ge "$1" ]
+}
+
+# record_with_pause OPTION...: the command stands still while METER rises by 50: half a second of the JVM's CPU time.
 record_with_pause() {
-    spawn record.log "$PERF_JAVA" record "$@" "$JVM"
+    : "${METER:=jvm_ticks}"
+    spawn record.log "$PERF_JAVA" record "$JVM" "$@"
     await test -s "perf.data.$PID.new"
     kill -STOP "$PID"
-    await has_reached $(($(jvm_ticks) + 50))
+    await has_reached $(($("$METER") + 50))
     kill -CONT "$PID"
-    await has_reached $(($(jvm_ticks) + 20))
+    await has_reached $(($("$METER") + 20))
     kill "$PID"
     await has_ended "$PID"
     output=$(<record.log)
@@ -173,6 +205,16 @@ record_with_pause() {
     record_with_pause -F 10
     [ "$(account 'lost by perf')" = 0 ]
     record_with_pause -F 2000 --stack-size 256
+    [ "$(account 'lost by perf')" = 0 ]
+    kill "$JVM"
+
+    # That buffer holds some 8,000 samples, and the pause lasts for 25,000 events.
+    start_java Faults 120
+    JVM=$PID METER=jvm_faults_by_500
+    local faults=(-e page-faults --stack-size $((16384 / $(getconf _NPROCESSORS_ONLN))))
+    record_with_pause "${faults[@]}"
+    [[ $(account 'lost by perf') -gt 0 && $output = *"take fewer events with \`-- -c 10\`"* ]]
+    record_with_pause "${faults[@]}" -- -c 10
     [ "$(account 'lost by perf')" = 0 ]
 }
 

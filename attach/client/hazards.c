@@ -83,6 +83,20 @@ int hazard_of_request(struct jvm *jvm, struct error *err)
                : no_room_for(jvm, "a request", err);
 }
 
+static bool is_read_only(int dir)
+{
+    struct statvfs volume;
+    return fstatvfs(dir, &volume) == 0 && (volume.f_flag & ST_RDONLY);
+}
+
+int hazard_of_map_file(struct jvm *jvm, struct error *err)
+{
+    if (jvm->tmp >= 0 && !is_read_only(jvm->tmp))
+        return 0;
+    return fail(err, HAZARD_NO_TMP, TEXT("JVM %d has no writable /tmp for its agent's map", jvm->pid),
+                "mount a writable /tmp, or use `perf-java map -o FILE`");
+}
+
 int hazard_of_signal(struct jvm *jvm, struct error *err)
 {
     int disabled = jvm_attach_disabled(jvm);
@@ -109,8 +123,7 @@ int hazard_of_signal(struct jvm *jvm, struct error *err)
             err, HAZARD_ATTACH_OFF,
             TEXT("the attach socket of JVM %d was deleted, and its JDK is too old to open another", jvm->pid),
             "restart it");
-    struct statvfs tmp;
-    if (fstatvfs(jvm->socket_dir, &tmp) == 0 && (tmp.f_flag & ST_RDONLY))
+    if (is_read_only(jvm->socket_dir))
         return fail(err, HAZARD_NO_TMP,
                     TEXT("the %s of JVM %d is read-only, so it cannot open its attach socket",
                          jvm->socket_path, jvm->pid),

@@ -34,6 +34,9 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
 /* Likewise of a recording's history, for which even an agent that is there already needs a replay. */
 int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 
+/* Of having the agent write to /tmp, which need not be where the attach socket is. */
+int hazard_of_map_file(struct jvm *jvm, struct error *err);
+
 /* The parts of those, in their order. */
 int hazard_of_waiting(struct jvm *jvm, struct error *err);
 int hazard_of_signal(struct jvm *jvm, struct error *err);  /* for a JVM without a socket */

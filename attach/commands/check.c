@@ -92,6 +92,10 @@ static void check_hazards(struct checkup *checkup)
     else
         report_hazard(checkup, "dynamic-loading", loading, &err, "agents can be loaded");
     checkup->can_load = attach == 0 && loading != HAZARD_NO_AGENT;
+    if (attach == 0 && hazard_of_map_file(jvm, &err) < 0)
+        report(checkup, "map-file", WARNING,
+               TEXT("%s%s", err.cause, checkup->is_readable ? ", so `map` reads it from outside" : ""),
+               err.remedy);
     if (hazard_of_old_jdk(jvm, &err) < 0)
         report_hazard(checkup, "jdk", err.code, &err, NULL);
     if (checkup->can_load || !jvm->signs.agent)

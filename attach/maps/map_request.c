@@ -202,6 +202,8 @@ static int try_agent(struct job *job, struct error *err)
     int hazard = hazard_of_agent(job->jvm, request->force, err), rc = hazard;
     if (hazard_is_only_a_cost(hazard) && (insists || !can_read(job->jvm)))
         hazard = 0;
+    if (!hazard && !request->output && options_have_default_path(&job->options))
+        rc = hazard = hazard_of_map_file(job->jvm, err);
     if (!hazard)
         rc = request->output ? download_from_agent(job, err) : ask_agent(job, err);
     bool is_silent = rc == -ETIMEDOUT && !job->result->status.error;

@@ -151,6 +151,7 @@ GUEST=$BUILD/tests/libguest.so
     JAVA=$WORK/old/bin/java start_idle
     fails_with "before 8u382" "$PERF_JAVA" map --agent "$PID"
     assert_maps_from_outside "before 8u382"
+    "$PERF_JAVA" check "$PID" | grep '^warning .*before 8u382.*reads it from outside'
     assert_untouched
     assert_maps_idle --force
     [ "$(agent_status active)" = true ]

@@ -92,6 +92,13 @@ reads_from_outside() {
     contain -m "mount -t tmpfs -o ro tmpfs /tmp"
     start_idle
     reads_from_outside attach read-only
+    contain -m "mount -t tmpfs tmpfs /tmp"
+    start_idle -Xrs -XX:-UsePerfData
+    inside mount -o remount,ro /tmp
+    reads_from_outside map-file "no writable /tmp"
+    says Idle.work "$PERF_JAVA" map --agent -o - "$PID"
+    inside mount -o remount,rw /tmp
+    assert_takes_agent
 
     LAUNCHER=()
     start_idle

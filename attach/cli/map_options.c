@@ -87,10 +87,6 @@ void map_options_warn(struct jvm *jvm, const struct map_result *result)
         warn_of_losses(&result->status);
     else
         tell_source(result);
-    if (result->left_out)
-        say("%zu methods have no name, because classes were unloaded each time that they were read; try "
-            "again",
-            result->left_out);
     bool has_ranges = result->source == MAP_FROM_OUTSIDE || result->status.inline_ranges;
     if (result->is_unfolded && has_ranges && !has_exact_inlining(jvm))
         say(COARSE_INLINING "; for exact ranges, " COARSE_INLINING_REMEDY);

@@ -6,29 +6,36 @@
 #include "attach/code/scopes.h"
 #include "attach/code/stubs.h"
 
-/* A method's name is right if no class was unloaded while it was read. So the cache is read in batches, and
- * one is read again if the count has changed. A concurrent collector frees classes some time after it counts
- * them, so a batch must also be quick. */
-#define BATCH_BLOBS 512
-#define BATCH_TIME_MAX (20 * MILLISECOND)
-#define ATTEMPTS_MAX 8
+/* The cache is read in batches: first the blobs, and then what names them, which is thus no older than they
+ * are. A name is right if its blob is still there afterwards, since code goes before its class does. That
+ * look is spared if no class was unloaded meanwhile, and the batch was too quick for a concurrent collector
+ * to finish an unloading that it had counted before. */
+#define BATCH_BLOBS_MAX 4096
+#define QUICK_TIME (20 * MILLISECOND)
 
 /* No address has these bits. */
-#define AGE_SHIFT 56
+#define BATCH_SHIFT 48
+
+struct found_blob {
+    struct blob blob;
+    struct code_cursor after;
+};
 
 struct filler {
     struct code_reader *reader;
     struct symtab *tab;
     bool with_details, with_inlining;
-    uint64_t retries; /* keeps names that were read before one apart from those after */
+    uint64_t batch; /* a Method* stands for one method only within a batch */
+    struct found_blob *found;
 };
 
 /* Returns a reference, or NULL. */
 static struct symbol *resolve(struct filler *filler, uint64_t method)
 {
-    uint64_t id = method ^ filler->retries << AGE_SHIFT;
+    uint64_t id = method ^ filler->batch << BATCH_SHIFT;
     struct method_text text;
-    struct symbol *symbol = names_find_method(&filler->tab->names, id, filler->with_details);
+    struct symbol *symbol =
+        filler->with_inlining ? names_find_method(&filler->tab->names, id, filler->with_details) : NULL;
     if (!symbol && java_method_describe(filler->reader, method, filler->with_details, &text))
         symbol = names_add_method(&filler->tab->names, id, &text);
     return symbol;
@@ -72,55 +79,51 @@ static void insert_stubs(struct filler *filler, const struct blob *blob)
     }
 }
 
-/* Returns false if the names may be wrong; *methods, an stb array, then has their blobs. */
-static bool fill_batch(struct filler *filler, struct code_cursor *cursor, struct blob **methods,
-                       bool *has_more)
+static void erase_gone(struct filler *filler, size_t count)
 {
-    struct code_reader *reader = filler->reader;
-    uint64_t unloaded = reader->age.unloaded_classes, began = clock_now();
-    struct blob blob;
-    page_cache_forget(reader->pages);
-    arrclear(*methods);
-    for (int i = 0; i < BATCH_BLOBS && (i % 16 < 15 || clock_now() < began + BATCH_TIME_MAX / 4) &&
-                    (*has_more = code_cache_next(&reader->cache, cursor, &blob));
-         i++) {
-        if (blob.is_method) {
-            insert_method(filler, &blob);
-            arrput(*methods, blob);
-        } else {
-            insert_stubs(filler, &blob);
-        }
+    page_cache_forget(filler->reader->pages);
+    for (size_t i = 0; i < count; i++) {
+        const struct blob *blob = &filler->found[i].blob;
+        struct blob now;
+        if (blob->is_method && !(code_cache_read(&filler->reader->cache, blob->start, &now) &&
+                                 now.compile_id == blob->compile_id && now.method == blob->method))
+            symtab_erase(filler->tab, blob->code, blob->code_end - blob->code);
     }
-    code_reader_read_age(reader);
-    return reader->age.unloaded_classes == unloaded && clock_now() < began + BATCH_TIME_MAX;
 }
 
-size_t code_table_fill(struct code_reader *reader, const struct style *style, struct symtab *tab)
+/* Returns the number of blobs that it had time for, and moves cursor past them. */
+static size_t fill_batch(struct filler *filler, struct code_cursor *cursor, size_t limit)
+{
+    struct code_reader *reader = filler->reader;
+    struct code_age age = reader->age;
+    uint64_t began = clock_now();
+    size_t found = 0, count = 0;
+    page_cache_forget(reader->pages);
+    while (found < limit && code_cache_next(&reader->cache, cursor, &filler->found[found].blob))
+        filler->found[found++].after = *cursor;
+    page_cache_forget(reader->pages);
+    for (uint64_t end = clock_now() + QUICK_TIME / 2; count < found && (count % 64 < 63 || clock_now() < end);
+         count++) {
+        const struct blob *blob = &filler->found[count].blob;
+        (blob->is_method ? insert_method : insert_stubs)(filler, blob);
+        *cursor = filler->found[count].after;
+    }
+    code_reader_read_age(reader);
+    if (reader->age.unloaded_classes != age.unloaded_classes ||
+        reader->age.cleaning_cycles != age.cleaning_cycles || clock_now() > began + QUICK_TIME)
+        erase_gone(filler, count);
+    return count;
+}
+
+void code_table_fill(struct code_reader *reader, const struct style *style, struct symtab *tab)
 {
     struct filler filler = { reader, tab, style_needs_details(style), style->unfold != UNFOLD_NONE };
     struct code_cursor cursor = { 0 };
-    struct blob *methods = NULL;
-    size_t left_out = 0;
+    filler.found = must_realloc(NULL, BATCH_BLOBS_MAX * sizeof(*filler.found));
     code_reader_refresh(reader);
     code_reader_read_age(reader);
-    bool has_more = true;
-    for (int attempt = 1; has_more; attempt++) {
-        struct code_cursor start = cursor;
-        if (fill_batch(&filler, &cursor, &methods, &has_more)) {
-            attempt = 0;
-            continue;
-        }
-        filler.retries++;
-        for (size_t i = 0; i < arrlenu(methods); i++)
-            symtab_erase(tab, methods[i].code, methods[i].code_end - methods[i].code);
-        if (attempt < ATTEMPTS_MAX) {
-            cursor = start;
-            has_more = true;
-        } else {
-            left_out += arrlenu(methods);
-            attempt = 0;
-        }
-    }
-    arrfree(methods);
-    return left_out;
+    for (size_t limit = BATCH_BLOBS_MAX / 4, count; (count = fill_batch(&filler, &cursor, limit));
+         filler.batch++)
+        limit = 2 * count < BATCH_BLOBS_MAX ? 2 * count : BATCH_BLOBS_MAX;
+    free(filler.found);
 }

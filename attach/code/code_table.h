@@ -5,6 +5,5 @@
 #include "agent/shared/symtab.h"
 #include "attach/code/code_reader.h"
 
-/* Reads what style needs. Returns the number of methods that were left out, since they changed each time that
- * they were read. */
-size_t code_table_fill(struct code_reader *reader, const struct style *style, struct symtab *tab);
+/* Reads what style needs. */
+void code_table_fill(struct code_reader *reader, const struct style *style, struct symtab *tab);

@@ -6,35 +6,46 @@
 #include "attach/base/collections.h"
 
 #define PAGE 4096
-#define SLOT_BITS 8
+#define PAGE_COUNT 256
+#define INDEX_BITS 13
 
+/* Pages are used in turn. The index is much larger, so that two pages in use rarely share a place in it. */
 struct page_cache {
     struct jvm_memory port;
     const struct jvm_memory *memory;
     uint64_t generation;
+    uint8_t next, index[1 << INDEX_BITS];
     struct slot {
         uint64_t start, generation;
         bool is_readable;
-    } slots[1 << SLOT_BITS];
-    char pages[1 << SLOT_BITS][PAGE];
+    } slots[PAGE_COUNT];
+    char pages[PAGE_COUNT][PAGE];
 };
+_Static_assert(PAGE_COUNT == UINT8_MAX + 1, "next wraps around");
+
+static inline const char *page_at(struct page_cache *cache, uint64_t start)
+{
+    uint8_t *number = &cache->index[hash_slot(start, INDEX_BITS)];
+    if (cache->slots[*number].start != start || cache->slots[*number].generation != cache->generation) {
+        *number = cache->next++;
+        cache->slots[*number] = (struct slot){ start, cache->generation,
+                                               jvm_read(cache->memory, start, cache->pages[*number], PAGE) };
+    }
+    return cache->slots[*number].is_readable ? cache->pages[*number] : NULL;
+}
 
 static bool read_cached(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
 {
     struct page_cache *cache = (struct page_cache *)port;
     if (size > PAGE)
         return jvm_read(cache->memory, address, out, size);
-    for (size_t done = 0, part; done < size; done += part) {
-        uint64_t offset = (address + done) % PAGE, start = address + done - offset;
-        size_t index = hash_slot(start, SLOT_BITS);
-        struct slot *slot = &cache->slots[index];
-        if (slot->start != start || slot->generation != cache->generation)
-            *slot = (struct slot){ start, cache->generation,
-                                   jvm_read(cache->memory, start, cache->pages[index], PAGE) };
-        if (!slot->is_readable)
+    for (size_t part; size > 0; address += part, size -= part) {
+        uint64_t offset = address % PAGE;
+        const char *page = page_at(cache, address - offset);
+        if (!page)
             return false;
-        part = size - done < PAGE - offset ? size - done : PAGE - offset;
-        memcpy((char *)out + done, cache->pages[index] + offset, part);
+        part = size < PAGE - offset ? size : PAGE - offset;
+        out = mempcpy(out, page + offset, part);
     }
     return true;
 }
@@ -56,6 +67,7 @@ const struct jvm_memory *page_cache_memory(const struct page_cache *cache)
 void page_cache_forget(struct page_cache *cache)
 {
     cache->generation++;
+    cache->next = 0;
 }
 
 void page_cache_free(struct page_cache *cache)

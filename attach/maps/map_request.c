@@ -128,7 +128,7 @@ static int read_from_outside(struct job *job, struct code_reader *reader, struct
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
     job->result->source = MAP_FROM_OUTSIDE;
-    job->result->left_out = code_table_fill(reader, &job->options.style, &tab);
+    code_table_fill(reader, &job->options.style, &tab);
     int rc = code_reader_read_age(reader)
                  ? save_table(job, &tab, err)
                  : fail(err, -ESRCH, TEXT("JVM %d ended while its code was read", job->jvm->pid), NULL);

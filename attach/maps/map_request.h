@@ -26,7 +26,6 @@ struct map_result {
     struct wire_status status; /* for MAP_BY_AGENT */
     bool is_unfolded;          /* inline ranges were asked for */
     bool is_not_kept;          /* although interval= asked for that */
-    size_t left_out;           /* methods, for MAP_FROM_OUTSIDE */
     char path[PATH_MAX];
 };
 

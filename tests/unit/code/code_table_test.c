@@ -6,15 +6,13 @@
 _Static_assert(METHOD_CODE == 0x258 && STUBS_CODE == 0x358, "as in the maps below");
 
 static struct fake_code fake;
-static size_t left_out;
-
 static const char *map_of(bool is_recent, struct style style)
 {
     struct symtab tab;
     symtab_init(&tab, SIZE_MAX);
     style.java_names = true;
     struct code_reader *reader = fake_code_open(&fake, is_recent);
-    left_out = code_table_fill(reader, &style, &tab);
+    code_table_fill(reader, &style, &tab);
     const char *text = map_text(&tab, &style);
     code_reader_free(reader);
     symtab_clear(&tab);
@@ -64,10 +62,35 @@ static void unload_a_class(struct fake_code *code)
     code->memory.unloaded_classes++;
 }
 
-TEST(methods_are_left_out_while_classes_never_stop_unloading)
+TEST(code_that_stays_is_named_while_classes_never_stop_unloading)
 {
     fake_code_fill(&fake.memory, false);
     fake.before_read = unload_a_class;
-    ck_assert_str_eq(map_of(false, (struct style){ 0 }), STUBS);
-    ck_assert_uint_eq(left_out, 1);
+    ck_assert_str_eq(map_of(false, (struct style){ 0 }), "258 40 shop.Cart.total\n" STUBS);
+}
+
+static int reads_until_unloading;
+
+/* Its Method* goes to another method. */
+static void unload_total(struct fake_code *code)
+{
+    if (reads_until_unloading-- != 0)
+        return;
+    unload_a_class(code);
+    code->memory.blocks[METHOD_BLOCK].used = false;
+    code->memory.methods[TOTAL] = code->memory.methods[PRICE];
+}
+
+TEST(code_that_goes_at_any_point_of_the_reading_never_gets_another_name)
+{
+    fake.before_read = unload_total;
+    bool has_named = false;
+    for (int reads = 0; reads < 100; reads++) {
+        fake_code_fill(&fake.memory, false);
+        reads_until_unloading = reads;
+        const char *map = map_of(false, (struct style){ 0 });
+        ck_assert_ptr_null(strstr(map, "price"));
+        has_named = strstr(map, "total");
+    }
+    ck_assert(has_named);
 }

@@ -12,9 +12,10 @@ perf-java - Java names for Linux perf
 
 # DESCRIPTION
 
-perf sees the code that a JVM generates as bare addresses. *perf-java* attaches
-to a running HotSpot JVM, in a container too, and names that code. It needs no
-JDK and no restart of the JVM. Run it as the JVM's user or as root.
+perf sees the code that a JVM generates as bare addresses. *perf-java* names
+that code in a running HotSpot JVM, in a container too, by reading its memory or
+by loading an agent. It needs no JDK and no restart of the JVM. Run it as the
+JVM's user or as root.
 
 _TARGET_ is a pid or thread id as the caller sees it, or the main class or jar
 of exactly one JVM. Results go to standard output; progress and warnings go to
@@ -34,8 +35,11 @@ Each command lists the options that it takes. OPTIONS describes them.
 Write /tmp/perf-PID.map and print its path. A map has no clock and the JVM
 reuses addresses, so write it right after *perf record*, or use *record*.
 
-Options: *--inline*, *--options*, *--no-agent*, *--output*, *--force*, *--pid*,
-*--timeout*.
+It uses the agent. Where that would harm the JVM or cannot come, it reads the
+JVM's memory from outside, and says why.
+
+Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
+*--force*, *--pid*, *--timeout*.
 
 ## stop
 
@@ -80,9 +84,11 @@ Options: *--pid*, *--timeout*.
 
 Sample a JVM into perf.data. The directory perf.data.java/ beside it holds the
 names; keep the two together. A recording without samples replaces nothing.
+A running JVM is read from outside, unless the agent is in it already.
 
 Options: *--duration*, *--freq*, *--event*, *--stacks*, *--stack-size*,
-*--jitdump*, *--max-history*, *--output*, *--force*, *--pid*, *--timeout*.
+*--jitdump*, *--max-history*, *--output*, *--agent*, *--no-agent*, *--force*,
+*--pid*, *--timeout*.
 
 ## report
 
@@ -100,8 +106,8 @@ Draw a flame graph (.html; flame.html by default) or write folded stacks
 (.folded). With a _TARGET_ or a _COMMAND_, record to perf.data first.
 
 Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
-*--event*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--force*,
-*--pid*, *--timeout*.
+*--event*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+*--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## top
 
@@ -109,8 +115,8 @@ Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
 
 Run *perf top*, with names that stay current.
 
-Options: *--inline*, *--no-inline*, *--options*, *--no-agent*, *--refresh*,
-*--force*, *--pid*, *--timeout*.
+Options: *--inline*, *--no-inline*, *--options*, *--agent*, *--no-agent*,
+*--refresh*, *--force*, *--pid*, *--timeout*.
 
 ## symbolize
 
@@ -120,8 +126,8 @@ Options: *--inline*, *--no-inline*, *--options*, *--no-agent*, *--refresh*,
 Copy _FILE_ or standard input, adding Java names to the JIT addresses in it.
 All other bytes stay as they are.
 
-Options: *--map*, *--lenient*, *--options*, *--no-agent*, *--force*, *--pid*,
-*--timeout*.
+Options: *--map*, *--lenient*, *--options*, *--agent*, *--no-agent*, *--force*,
+*--pid*, *--timeout*.
 
 ## tidy
 
@@ -131,6 +137,10 @@ Make any runtime's perf map sorted, disjoint and well-formed. Where lines
 overlap, the later one wins. A line that cannot be read is reported by number.
 
 # OPTIONS
+
+*--agent*
+	Use the agent, even where it pauses or slows the JVM. Fail where it cannot
+	come, or would kill the JVM.
 
 *--base* _FILE_
 	Show the change since this recording or folded file.
@@ -177,7 +187,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	The limit on each JVM's code history. The default is 1g.
 
 *--no-agent*
-	Load nothing; use the JVM's own list of its code. JDK 8 has no such list.
+	Load nothing; read the JVM's memory from outside. If that cannot be read,
+	use the JVM's own list of its code.
 
 *--no-inline*
 	Show each compiled method whole, with what is inlined in it.

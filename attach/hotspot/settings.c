@@ -160,8 +160,12 @@ struct jvm_version jvm_version(struct jvm *jvm)
     return version;
 }
 
+/* The agent goes by HotSpot's own version, which a vendor may have set apart from the JDK's. */
 bool jvm_has_known_crashes(struct jvm *jvm)
 {
+    const char *hotspot = hsperfdata_text(&jvm->counters, "java.property.java.vm.version");
+    if (hotspot)
+        return has_known_crashes(hotspot);
     struct jvm_version version = jvm_version(jvm);
     return version.feature == 8 && version.update < FIRST_SAFE_JDK8_UPDATE;
 }

@@ -124,7 +124,7 @@ GUEST=$BUILD/tests/libguest.so
     JAVA_TOOL_OPTIONS=-XX:+DisableAttachMechanism start_idle -XX:-UsePerfData
     assert_maps_from_outside DisableAttachMechanism
     run "$PERF_JAVA" check "$PID"
-    [[ $status = 1 && $output = *"error "*DisableAttachMechanism* ]]
+    [[ $output = *"warning  JVM"*DisableAttachMechanism*"reads it from outside"* ]]
     assert_unharmed
 }
 

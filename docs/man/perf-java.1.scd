@@ -45,7 +45,8 @@ Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
 
 *perf-java stop* _TARGET_
 
-Turn the agent's events off and free its table. The library stays loaded.
+Turn the agent's events off and free its table. The library stays loaded. Like
+*attach*, it refuses a JVM that has no room for an attach, which could kill it.
 
 Options: *--pid*, *--timeout*.
 
@@ -59,7 +60,9 @@ List the JVMs in sight, containers included.
 
 *perf-java check* [_OPTION_...] _TARGET_
 
-Show what stands between a JVM and a good profile, each with its remedy.
+Show what stands between a JVM and a good profile, each with its remedy. It
+also tells whether the JVM's memory can be read, and warns where *map* will read
+that instead of loading the agent.
 
 Options: *--json*, *--pid*, *--timeout*.
 

@@ -28,8 +28,7 @@ lives_through_every_command() {
     PID=$jvm
 
     fails_with "$refusal" "$PERF_JAVA" attach "$PID" properties
-    [ ! -e "/tmp/.java_pid$PID" ]
-    assert_unharmed
+    assert_untouched
 }
 
 assert_takes_agent() {

@@ -23,8 +23,7 @@ load once/remedies
     predicts virtual-threads "uses virtual threads"
     says "uses virtual threads*comes from its memory" "$PERF_JAVA" map "$PID"
     grep -q 'VirtualThread\.' "$MAP"
-    refute has_agent
-    [ ! -e "/tmp/.java_pid$PID" ]
+    assert_untouched
     "$PERF_JAVA" map --agent "$PID"
     has_agent
     says "ok: " finding virtual-threads "$PERF_JAVA"

@@ -129,11 +129,6 @@ copy_jdk() {
     JAVA=$WORK/jdk/bin/java
 }
 
-# blind COMMAND...: it cannot read the JVM's memory.
-blind() {
-    unshare -m sh -ec "mount --bind /dev/null /proc/$PID/mem; exec \"\$@\"" - "$@"
-}
-
 has_agent() {
     grep -q libperfmap "/proc/$PID/maps"
 }
@@ -153,6 +148,7 @@ tracing() {
 
 # blind COMMAND...: without the right to read the memory of PID.
 blind() {
+    # shellcheck disable=SC2016 # for the inner shell
     unshare -m sh -c 'mount --bind /dev/null "/proc/$0/mem"; exec "$@"' "$PID" "$@"
 }
 
@@ -176,6 +172,7 @@ assert_unharmed() {
     refute grep -P 'Full thread dump|got SIGQUIT|fatal error|in native method(?!.*CallStaticObjectMethod)|JNI local refs' jvm.log
 }
 
+# shellcheck disable=SC2120 # a contained JVM's test gives the inner pid
 assert_no_litter() {
     local found
     found=$(find "/proc/$PID/root/tmp/" "/proc/$PID/root/var/tmp/" "/proc/$PID/cwd/" -maxdepth 1 \
@@ -205,7 +202,7 @@ assert_maps_from_outside() {
 
 # Nothing was sent to the JVM, or loaded into it.
 assert_untouched() {
-    refute grep -q libperfmap "/proc/$PID/maps"
+    refute has_agent
     refute grep -qs 'Attach Listener' "/proc/$PID"/task/*/comm
     assert_no_litter
     assert_unharmed

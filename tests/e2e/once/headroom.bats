@@ -77,8 +77,7 @@ leave_address_space() {
 # reads_from_outside FINDING CAUSE: as check predicts.
 reads_from_outside() {
     predicts "$1" "$2"
-    says "$2*comes from its memory" "$PERF_JAVA" map --timeout 0.5 "$PID"
-    grep -q ' Idle\.work$' "$MAP"
+    assert_maps_from_outside "$2" --timeout 0.5
 }
 
 @test "check predicts each map from outside, and fails only where there would be none" {

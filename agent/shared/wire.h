@@ -43,7 +43,16 @@ struct wire_head {
 #define HIGHEST_TIER 4
 #define UNKNOWN_METHOD "[unknown method]"
 
-enum code_kind { CODE_STUB, CODE_COMPILED, CODE_INTERPRETED, CODE_MARKER };
+/* From the third on, these are at invented addresses only. */
+enum code_kind {
+    CODE_STUB,
+    CODE_COMPILED,
+    CODE_INTERPRETED,
+    CODE_MARKER,
+    CODE_KERNEL,
+    CODE_CLASS,
+    CODE_KIND_COUNT
+};
 
 /* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of
  * inlining.h; and the machine code. */

@@ -5,6 +5,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+#include "attach/capture/made_samples.h"
 #include "attach/capture/stack_rewriter.h"
 #include "attach/capture/thread_namer.h"
 #include "attach/capture/write_failure.h"
@@ -25,6 +26,7 @@ struct loop {
     struct stack_rewriter *rewriter;
     struct native_namer *namer;
     struct thread_namer *thread_namer;
+    struct made_samples *made; /* NULL unless the event is a made one */
     struct pollfd *fds;
     uint64_t began, stopped, next_tick; /* stopped is 0 until then */
     bool source_has_ended;
@@ -248,6 +250,8 @@ static int start_rewriter(struct loop *loop, struct error *err)
     loop->rewriter->context = loop;
     loop->rewriter->namer = loop->namer;
     thread_namer_begin(loop->thread_namer, loop->source->header, &loop->rewriter->writer);
+    if (loop->recorder->sampling.made)
+        loop->made = made_samples_create(loop->recorder->sampling.made, loop->rewriter, loop->thread_namer);
     return 0;
 }
 
@@ -257,7 +261,7 @@ static void finish_samples(struct loop *loop)
     struct stack_rewriter *rewriter = loop->rewriter;
     recorder->facts.samples = rewriter->samples;
     recorder->facts.throttled = rewriter->throttled;
-    recorder->facts.is_clock = perf_is_clock(&loop->source->header->events[0].attr);
+    recorder->facts.is_clock = perf_is_clock(&rewriter->file_header->events[0].attr);
     recorder->facts.has_frequency = loop->source->header->events[0].attr.freq;
     if (rewriter->precise)
         arrput(recorder->notes,
@@ -299,6 +303,7 @@ int recorder_loop(struct recorder *recorder, struct error *err)
         loop.source->close(loop.source);
     if (loop.namer)
         recorder_note_write(recorder, native_namer_finish(loop.namer));
+    made_samples_free(loop.made);
     thread_namer_free(loop.thread_namer);
     arrfree(loop.fds);
     return rc;

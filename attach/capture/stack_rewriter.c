@@ -12,7 +12,7 @@
 struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int file)
 {
     struct stack_rewriter *rewriter = must_calloc(1, sizeof(*rewriter));
-    rewriter->header = header;
+    rewriter->header = rewriter->file_header = header;
     rewriter->writer = (struct perf_writer){ file, header, true };
     rewriter->depth_limit = (uint64_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
     rewriter->walk.machine = &x86_64_machine;
@@ -20,16 +20,17 @@ struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int fil
     return rewriter;
 }
 
-/* A caller's address follows its call, and so lies in the next function if the call never returns. */
-static inline void name_address(struct stack_rewriter *rewriter, const struct perf_sample *sample,
-                                uint64_t address, bool in_kernel, bool is_caller)
+/* For the sample whose process and time are in rewriter->walk. A caller's address follows its call, and so
+ * lies in the next function if the call never returns. */
+static inline void name_address(struct stack_rewriter *rewriter, uint64_t address, bool in_kernel,
+                                bool is_caller)
 {
-    const struct java_process *java = rewriter->walk.java;
-    bool is_java =
-        !in_kernel && (address >= INVENTED_START || (java && code_cache_holds(&java->cache, address)));
+    const struct walk *walk = &rewriter->walk;
+    bool is_java = !in_kernel && (address >= INVENTED_START ||
+                                  (walk->java && code_cache_holds(&walk->java->cache, address)));
     if (rewriter->namer && !is_java)
-        native_namer_note(rewriter->namer, &rewriter->native, in_kernel ? KERNEL_PID : sample->pid,
-                          address - is_caller, sample->time);
+        native_namer_note(rewriter->namer, &rewriter->native, in_kernel ? KERNEL_PID : walk->pid,
+                          address - is_caller, walk->time);
 }
 
 /* With PEBS the instruction pointer and the stack come from different instants, which would mislead the walk.
@@ -42,23 +43,36 @@ static enum walk_end keep_leaf(struct stack_rewriter *rewriter, const struct per
     return WALK_BROKEN;
 }
 
-/* Returns the invented address of the root that says why the stack ends early, or 0. */
-static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sample *sample)
+uint64_t stack_rewriter_name_walk(struct stack_rewriter *rewriter, enum walk_end end)
 {
-    struct walk *walk = &rewriter->walk;
-    walk->depth = 0;
-    if (!sample->registers || !sample->chain)
-        return 0;
-    walk->pid = sample->pid;
-    walk->time = sample->time;
-    enum walk_end end = sample->attr->precise_ip ? keep_leaf(rewriter, sample) : walk_sample(walk, sample);
+    const struct walk *walk = &rewriter->walk;
     for (size_t i = 0; i < walk->depth; i++)
         if (i < 2 || walk->frames[i] != walk->frames[i - 1])
-            name_address(rewriter, sample, walk->frames[i], false, i > 0);
+            name_address(rewriter, walk->frames[i], false, i > 0);
     if (end == WALK_WHOLE || !walk->java || walk->java->cache.heap_count == 0)
         return 0;
     return history_invent_address(walk->java->history, end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK,
                                   CODE_MARKER);
+}
+
+static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sample *sample)
+{
+    rewriter->walk.depth = 0;
+    if (!sample->registers || !sample->chain)
+        return 0;
+    return stack_rewriter_name_walk(rewriter, sample->attr->precise_ip
+                                                  ? keep_leaf(rewriter, sample)
+                                                  : walk_sample(&rewriter->walk, sample));
+}
+
+void stack_rewriter_write_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                                 uint64_t time)
+{
+    if (rewriter->samples++ == 0 || time < rewriter->first_time)
+        rewriter->first_time = time;
+    if (time > rewriter->last_time)
+        rewriter->last_time = time;
+    perf_writer_add(&rewriter->writer, record, record->size);
 }
 
 /* The history may later get other code at the same address, which must not lend its name to this sample. */
@@ -84,14 +98,17 @@ static void add_rewritten(struct stack_rewriter *rewriter, const struct perf_eve
     const uint64_t *start = (const uint64_t *)record;
     uint16_t size = (uint16_t)((end - rewriter->record) * 8);
     memcpy((char *)rewriter->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
-    if (rewriter->walk.java && rewriter->walk.java->watch) {
-        struct perf_sample copy = *sample;
-        copy.ip = sample->ip ? rewriter->record + (sample->ip - start) : NULL;
-        copy.chain = sample->chain ? rewriter->record + (sample->chain - start) : NULL;
-        copy.chain_size = copy.chain ? copy.chain[-1] : 0;
+    struct perf_sample copy = *sample;
+    copy.ip = sample->ip ? rewriter->record + (sample->ip - start) : NULL;
+    copy.chain = sample->chain ? rewriter->record + (sample->chain - start) : NULL;
+    copy.chain_size = copy.chain ? copy.chain[-1] : 0;
+    if (rewriter->walk.java && rewriter->walk.java->watch)
         check_names(rewriter->walk.java, &copy, sample->attr->sample_type & PERF_SAMPLE_STACK_USER);
-    }
-    perf_writer_add(&rewriter->writer, rewriter->record, size);
+    if (rewriter->divert)
+        rewriter->divert(rewriter->context, &copy);
+    else
+        stack_rewriter_write_sample(rewriter, (const struct perf_event_header *)rewriter->record,
+                                    sample->time);
 }
 
 static void rewrite_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
@@ -151,13 +168,11 @@ static void mark_cut(struct stack_rewriter *rewriter, const struct perf_event_he
 static void take_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
                         const struct perf_sample *sample)
 {
-    if (rewriter->samples++ == 0 || sample->time < rewriter->first_time)
-        rewriter->first_time = sample->time;
-    if (sample->time > rewriter->last_time)
-        rewriter->last_time = sample->time;
+    rewriter->walk.pid = sample->pid;
+    rewriter->walk.time = sample->time;
     rewriter->walk.java = rewriter->note_sample ? rewriter->note_sample(rewriter->context, sample) : NULL;
     for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack);)
-        name_address(rewriter, sample, *stack.address, stack.in_kernel, stack.is_caller);
+        name_address(rewriter, *stack.address, stack.in_kernel, stack.is_caller);
     if (sample->attr->sample_type & PERF_SAMPLE_STACK_USER)
         rewrite_sample(rewriter, record, sample);
     else if (rewriter->walk.java && record->size + 8U <= sizeof(rewriter->record) && is_cut(rewriter, sample))
@@ -191,9 +206,9 @@ void stack_rewriter_flush(struct stack_rewriter *rewriter)
 
 int stack_rewriter_finish(struct stack_rewriter *rewriter)
 {
-    perf_features_add_build_id(rewriter->header, KERNEL_FILE, kernel_build_id(), true);
-    native_code_add_build_ids(&rewriter->native, rewriter->header);
-    perf_features_set_sample_times(rewriter->header, rewriter->first_time, rewriter->last_time);
+    perf_features_add_build_id(rewriter->file_header, KERNEL_FILE, kernel_build_id(), true);
+    native_code_add_build_ids(&rewriter->native, rewriter->file_header);
+    perf_features_set_sample_times(rewriter->file_header, rewriter->first_time, rewriter->last_time);
     int rc = perf_writer_finish(&rewriter->writer);
     close(rewriter->writer.fd);
     native_code_free(&rewriter->native);

@@ -9,6 +9,8 @@
 struct stack_rewriter {
     /* Hears of each sample, and gives the JVM that it is from, or NULL. */
     struct java_process *(*note_sample)(void *context, const struct perf_sample *sample);
+    /* If not NULL, gets each sample with its finished chain, in place of the file. */
+    void (*divert)(void *context, const struct perf_sample *sample);
     void *context;
     struct native_namer *namer; /* borrowed; may be NULL */
 
@@ -18,7 +20,7 @@ struct stack_rewriter {
     uint64_t throttled; /* times that the kernel paused an event that took too long */
     uint64_t precise;   /* samples that could not be walked for that reason */
 
-    struct perf_header *header;
+    struct perf_header *header, *file_header; /* the same, except for a made event */
     struct perf_writer writer;
     struct native_code native;
     struct walk walk;
@@ -31,6 +33,14 @@ struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int fil
 /* size includes any bytes that trail the record. */
 void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_event_header *record,
                          size_t size);
+
+/* For a sample that is finished already. */
+void stack_rewriter_write_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,
+                                 uint64_t time);
+
+/* For a walk that was made in rewriter->walk: has its frames named, and returns the invented address of the
+ * root that says why it ends early, or 0. */
+uint64_t stack_rewriter_name_walk(struct stack_rewriter *rewriter, enum walk_end end);
 
 /* Has all that was taken so far reach the files. */
 void stack_rewriter_flush(struct stack_rewriter *rewriter);

@@ -63,10 +63,10 @@ static void explain_cpu_gap(const struct sample_counts *counts, const struct rec
 
 static void print_event(const struct sample_counts *counts, const struct recording *recording)
 {
-    bool is_clock;
-    char *event = recording_event(recording, &is_clock), *shown = printable(event);
-    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", is_clock ? "samples" : "events", counts->weight, "",
-            shown);
+    enum count_unit unit;
+    char *event = recording_event(recording, &unit), *shown = printable(event);
+    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", TEXT("%ss", count_unit_name(unit)), counts->weight,
+            "", shown);
     free(shown);
     free(event);
 }

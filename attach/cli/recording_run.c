@@ -57,8 +57,11 @@ static struct sampling sampling_of(const struct arguments *arguments)
 {
     const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
     bool is_max = frequency && strcmp(frequency, "max") == 0;
+    enum made_event made = event ? made_event_named(event) : MADE_NONE;
     struct sampling sampling = {
-        .event = event && strcmp(event, "cpu") != 0 ? event : NULL,
+        .event = event && !made && strcmp(event, "cpu") != 0 ? event : NULL,
+        .made = made,
+        .is_bare = made == MADE_LOCK || made == MADE_ALLOC,
         .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
         .stacks = stack_mode_of(arguments),
         .stack_size =

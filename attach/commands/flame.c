@@ -122,10 +122,11 @@ static int write_output(const struct profile *profile, const char *path, const c
 static void say_what_is_counted(const struct profile *profile, const char *output)
 {
     char *const *events = profile->events;
-    const bool *counts_events = profile->counts_events;
+    const enum count_unit *units = profile->units;
     if (events[SIDE_MAIN] && !is_html(output))
-        say("the counts are %s of %s", counts_events[SIDE_MAIN] ? "events" : "samples", events[SIDE_MAIN]);
-    if (events[SIDE_MAIN] && events[SIDE_BASE] && (counts_events[SIDE_MAIN] || counts_events[SIDE_BASE]) &&
+        say("the counts are %ss of %s", count_unit_name(units[SIDE_MAIN]), events[SIDE_MAIN]);
+    if (events[SIDE_MAIN] && events[SIDE_BASE] &&
+        (units[SIDE_MAIN] != UNIT_SAMPLES || units[SIDE_BASE] != UNIT_SAMPLES) &&
         strcmp(events[SIDE_MAIN], events[SIDE_BASE]) != 0)
         say("warning: this compares %s with %s", events[SIDE_BASE], events[SIDE_MAIN]);
 }

@@ -72,7 +72,7 @@ struct wire_load *load_of(const struct wire_head *record)
                     load->range_count * sizeof(struct inline_range) + load->code_size;
     bool valid = size == record->size && load->names_size % 4 == 0 && load->size > 0 &&
                  load->size <= CODE_SIZE_MAX && load->start < ALIAS_START && load->code_size <= load->size &&
-                 load->kind <= CODE_MARKER && has_all_names(load) && has_sound_tree(load);
+                 load->kind < CODE_KIND_COUNT && has_all_names(load) && has_sound_tree(load);
     return valid ? load : NULL;
 }
 

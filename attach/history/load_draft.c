@@ -15,22 +15,21 @@ static void pad(char **draft, size_t alignment)
         arrput(*draft, '\0');
 }
 
-static char *begin(void)
+char *load_draft_begin(void)
 {
     char *draft = NULL;
     memset(arraddnptr(draft, HEADS_SIZE), 0, HEADS_SIZE);
     return draft;
 }
 
-static void add_name(char **draft, const char *name, const char *file)
+void load_draft_add_name(char **draft, const char *name, const char *file)
 {
     append_bytes(draft, name, strlen(name) + 1);
     append_bytes(draft, file, strlen(file) + 1);
 }
 
-/* draft holds the names. tree may be NULL. */
-static char *finish(char *draft, struct wire_load load, const struct inlining *tree,
-                    const struct jvm_memory *code)
+char *load_draft_finish(char *draft, struct wire_load load, const struct inlining *tree,
+                        const struct jvm_memory *code)
 {
     pad(&draft, 4);
     load.names_size = (uint32_t)(arrlenu(draft) - HEADS_SIZE);
@@ -72,20 +71,20 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
     const struct java_method *method = blob->method ? java_method_find(reader, blob->method) : NULL;
     if (!method || blob->code == blob->code_end)
         return NULL;
-    char *draft = begin();
-    add_name(&draft, method->name, method->file);
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, method->name, method->file);
     struct inlining tree;
     bool has_tree = scopes_read(reader, blob, &tree) == 0 && tree.range_count > 0;
     for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
         method = java_method_find(reader, tree.methods[i]);
-        add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");
+        load_draft_add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");
     }
     if (has_tree)
         turn_into_lines(reader, &tree);
     struct wire_load load = { blob->code,       (uint32_t)(blob->code_end - blob->code),
                               CODE_COMPILED,    blob->tier <= HIGHEST_TIER ? blob->tier : 0,
                               .replayed = true, .method_count = has_tree ? (uint16_t)tree.method_count : 1 };
-    draft = finish(draft, load, has_tree ? &tree : NULL, with_code ? reader->live : NULL);
+    draft = load_draft_finish(draft, load, has_tree ? &tree : NULL, with_code ? reader->live : NULL);
     inlining_free(&tree);
     return draft;
 }
@@ -93,17 +92,9 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
 /* Not as replayed, which would leave smaller stubs of an earlier blob standing. */
 char *load_draft_stub(struct code_reader *reader, const struct blob_piece *piece, bool with_code)
 {
-    char *draft = begin();
-    add_name(&draft, piece->name, "");
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, piece->name, "");
     struct wire_load load = { piece->start, (uint32_t)(piece->end - piece->start), CODE_STUB,
                               .method_count = 1 };
-    return finish(draft, load, NULL, with_code ? reader->live : NULL);
-}
-
-void load_draft_write(char *draft, struct history_writer *history, uint64_t time)
-{
-    struct wire_head *record = (struct wire_head *)draft;
-    record->time = time;
-    history_write(history, record);
-    arrfree(draft);
+    return load_draft_finish(draft, load, NULL, with_code ? reader->live : NULL);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "attach/base/collections.h"
+#include "attach/history/load_draft.h"
 
 #define INVENTED_SIZE 16
 
@@ -54,33 +55,72 @@ void history_write(struct history_writer *writer, struct wire_head *record)
         put_record(writer, record);
 }
 
+void history_write_draft(struct history_writer *writer, char *draft, uint64_t time)
+{
+    struct wire_head *record = (struct wire_head *)draft;
+    record->time = time;
+    history_write(writer, record);
+    arrfree(draft);
+}
+
 void history_write_name(struct history_writer *writer, struct wire_load load, uint64_t time, const char *name)
 {
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, name, "");
     load.method_count = 1;
-    load.names_size = (uint32_t)(strlen(name) + 2 + 3) & ~3U;
     load.scope_count = 0;
     load.range_count = load.code_size = 0;
-    uint32_t size = (uint32_t)sizeof(load) + load.names_size;
-    struct wire_head *record = must_calloc(1, wire_record_size(size));
-    *record = (struct wire_head){ .size = size, .type = WIRE_LOAD, .time = time };
-    stpcpy(mempcpy(record + 1, &load, sizeof(load)), name);
-    history_write(writer, record);
-    free(record);
+    history_write_draft(writer, load_draft_finish(draft, load, NULL, NULL), time);
+}
+
+/* Returns 0 if key has none yet. */
+static uint64_t find_invented(struct history_writer *writer, const char *key)
+{
+    if (!writer->invented)
+        sh_new_arena(writer->invented);
+    return shget(writer->invented, key);
+}
+
+static struct wire_load invent(struct history_writer *writer, const char *key, enum code_kind kind)
+{
+    uint64_t address = INVENTED_START + INVENTED_SIZE * shlenu(writer->invented);
+    shput(writer->invented, key, address);
+    return (
+        struct wire_load){ .start = address, .size = INVENTED_SIZE, .kind = (uint8_t)kind, .replayed = true };
 }
 
 uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind)
 {
-    if (!writer->invented)
-        sh_new_arena(writer->invented);
-    uint64_t address = shget(writer->invented, name);
-    if (address)
-        return address;
-    address = INVENTED_START + INVENTED_SIZE * shlenu(writer->invented);
-    shput(writer->invented, name, address);
-    struct wire_load load = {
-        .start = address, .size = INVENTED_SIZE, .kind = (uint8_t)kind, .replayed = true
-    };
-    history_write_name(writer, load, writer->last_time, name);
+    /* A class can have the name of a method or of a kernel function. No name has a line break. */
+    char *key = kind > CODE_MARKER ? must_format("%s\n%d", name, kind) : NULL;
+    uint64_t address = find_invented(writer, key ? key : name);
+    if (!address) {
+        struct wire_load load = invent(writer, key ? key : name, kind);
+        history_write_name(writer, load, writer->last_time, name);
+        address = load.start;
+    }
+    free(key);
+    return address;
+}
+
+uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
+                             enum code_kind kind)
+{
+    char *key = must_format("%s\n%s\n%u\n%d", name, file, line, kind);
+    uint64_t address = find_invented(writer, key);
+    if (!address) {
+        struct wire_load load = invent(writer, key, kind);
+        struct inlining tree = { .scopes = &(struct inline_scope){ 0 },
+                                 .ranges = &(struct inline_range){ INVENTED_SIZE, 0, line },
+                                 .scope_count = 1,
+                                 .range_count = 1 };
+        char *draft = load_draft_begin();
+        load_draft_add_name(&draft, name, file);
+        load.method_count = 1;
+        history_write_draft(writer, load_draft_finish(draft, load, &tree, NULL), writer->last_time);
+        address = load.start;
+    }
+    free(key);
     return address;
 }
 

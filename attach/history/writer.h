@@ -23,12 +23,19 @@ int history_writer_open(struct history_writer *writer, const char *path, const s
 /* Fills in the checksum. */
 void history_write(struct history_writer *writer, struct wire_head *record);
 
+/* Frees draft, which is from load_draft.h. */
+void history_write_draft(struct history_writer *writer, char *draft, uint64_t time);
+
 /* Writes load with nothing but a name. */
 void history_write_name(struct history_writer *writer, struct wire_load load, uint64_t time,
                         const char *name);
 
 /* The invented address with this name. A new one is written to the history. */
 uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind);
+
+/* Likewise for a line of a Java method; line is 0 if it is unknown. */
+uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
+                             enum code_kind kind);
 
 /* Notes that the history is whole up to time, and flushes it. */
 void history_write_tick(struct history_writer *writer, uint64_t time);

@@ -14,6 +14,7 @@ enum frame_kind {
     FRAME_JVM,
     FRAME_KERNEL,
     FRAME_OTHER, /* threads, and the roots of broken stacks */
+    FRAME_CLASS, /* of a lock, or of what was allocated */
     FRAME_KIND_COUNT,
 };
 

@@ -100,10 +100,10 @@ static const struct load_method *methods_of(struct frame_names *names, const str
 
 static enum frame_kind kind_of(const struct wire_load *load)
 {
-    static const enum frame_kind kinds[] = { [CODE_STUB] = FRAME_JVM,
-                                             [CODE_COMPILED] = FRAME_JAVA,
-                                             [CODE_INTERPRETED] = FRAME_INTERPRETED,
-                                             [CODE_MARKER] = FRAME_OTHER };
+    static const enum frame_kind kinds[] = {
+        [CODE_STUB] = FRAME_JVM,     [CODE_COMPILED] = FRAME_JAVA, [CODE_INTERPRETED] = FRAME_INTERPRETED,
+        [CODE_MARKER] = FRAME_OTHER, [CODE_KERNEL] = FRAME_KERNEL, [CODE_CLASS] = FRAME_CLASS
+    };
     if (load->kind == CODE_STUB && strcmp(load_names(load), "Interpreter") == 0)
         return FRAME_INTERPRETED;
     return load->tier == 0 ? kinds[load->kind] : load->tier < 4 ? FRAME_C1 : FRAME_C2;

@@ -142,13 +142,16 @@ void recording_close(struct recording *recording)
     perf_reader_close(&recording->perf);
 }
 
-char *recording_event(const struct recording *recording, bool *is_clock)
+char *recording_event(const struct recording *recording, enum count_unit *unit)
 {
     const struct perf_header *header = &recording->perf.header;
     size_t index = recording->side.main_event;
-    *is_clock = index >= arrlenu(header->events) || perf_is_clock(&header->events[index].attr);
+    const struct perf_event_attr *attr = index < arrlenu(header->events) ? &header->events[index].attr : NULL;
+    *unit = attr ? count_unit_of(attr) : UNIT_SAMPLES;
+    if (attr && made_event_of(attr))
+        return must_format("%s", made_event_name(made_event_of(attr)));
     char *name = perf_features_event_name(header, index);
-    return name ? name : must_format("%s", *is_clock ? "cpu-clock" : "an unnamed event");
+    return name ? name : must_format("%s", *unit == UNIT_SAMPLES ? "cpu-clock" : "an unnamed event");
 }
 
 struct file_proofs *recording_proofs(struct recording *recording)

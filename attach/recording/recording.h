@@ -4,6 +4,7 @@
 #include "attach/history/history.h"
 #include "attach/perf/reader.h"
 #include "attach/recording/file_proofs.h"
+#include "attach/recording/made_event.h"
 #include "attach/recording/side_records.h"
 #include "attach/recording/storage.h"
 #include "attach/recording/stored_names.h"
@@ -30,9 +31,8 @@ struct recording {
 int recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
 
-/* The name of the event that views show, which the caller frees. A clock is counted in samples, and any other
- * in events. */
-char *recording_event(const struct recording *recording, bool *is_clock);
+/* The name of the event that views show, which the caller frees. */
+char *recording_event(const struct recording *recording, enum count_unit *unit);
 
 /* Found on first use. */
 struct file_proofs *recording_proofs(struct recording *recording);

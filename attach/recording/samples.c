@@ -197,6 +197,7 @@ struct sample *samples_next(struct samples *samples)
         .event = fields.attr,
         .is_main_event = main_event < arrlenu(reader->header.events) &&
                          is_same_event(fields.attr, &reader->header.events[main_event].attr),
+        .is_waiting = made_event_of(fields.attr) && (record->misc & MADE_MISC_WAITING),
         .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
         .record = record,
         .history = history_of(samples->recording, &fields),

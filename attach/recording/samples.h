@@ -21,6 +21,7 @@ struct sample {
     const char *thread;
     const struct perf_event_attr *event;
     bool is_main_event;
+    bool is_waiting; /* its thread was, in a recording of wall or lock */
     uint64_t weight; /* what it adds to a view's counts: 1 for a clock, or else its period */
 
     struct perf_event_header *record;

@@ -4,6 +4,10 @@
 
 int source_start(struct source **source, const struct source_setup *setup, struct error *err)
 {
+    if (setup->sampling->is_bare) {
+        bare_source_start(source, setup);
+        return 0;
+    }
     if (!setup->sampling->event && !setup->sampling->perf_options[0])
         return ring_source_start(source, setup, NULL, err);
     struct counted_event event;

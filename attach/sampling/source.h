@@ -5,6 +5,7 @@
 
 #include "attach/perf/header.h"
 #include "attach/process/process.h"
+#include "attach/recording/made_event.h"
 
 #define STACK_COPY_MAX 65528
 
@@ -16,6 +17,8 @@ struct sampling {
     enum stack_mode stacks;    /* not STACKS_AUTO, by the time that a source sees it */
     uint64_t stack_size;       /* a multiple of 8 */
     char *const *perf_options; /* ends in NULL */
+    enum made_event made;      /* with one, event is NULL */
+    bool is_bare;              /* such an event needs no samples from the kernel */
 };
 
 struct source_setup {
@@ -64,3 +67,4 @@ struct counted_event;
 int ring_source_start(struct source **source, const struct source_setup *setup,
                       const struct counted_event *counted, struct error *err);
 int perf_source_start(struct source **source, const struct source_setup *setup, struct error *err);
+void bare_source_start(struct source **source, const struct source_setup *setup);

@@ -109,7 +109,7 @@ static void settle(struct code_watch *watch, char **drafts, bool is_sure, uint64
 {
     for (size_t i = 0; i < arrlenu(drafts); i++) {
         if (is_sure)
-            load_draft_write(drafts[i], watch->history, time);
+            history_write_draft(watch->history, drafts[i], time);
         else
             arrfree(drafts[i]);
     }

@@ -19,7 +19,7 @@ static const char *mark_of(const struct profile_node *node)
         float samples;
         const char *mark;
     } ways[] = {
-        { kinds[FRAME_NATIVE] + kinds[FRAME_JVM] + kinds[FRAME_OTHER], "" },
+        { kinds[FRAME_NATIVE] + kinds[FRAME_JVM] + kinds[FRAME_OTHER] + kinds[FRAME_CLASS], "" },
         { kinds[FRAME_JAVA] + kinds[FRAME_C1] + kinds[FRAME_C2] + kinds[FRAME_INTERPRETED], "_[j]" },
         { kinds[FRAME_INLINED], "_[i]" },
         { kinds[FRAME_KERNEL], "_[k]" },

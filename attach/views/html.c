@@ -61,7 +61,7 @@ static void put_data(const struct profile *profile, const char *title, FILE *fil
     put_string(title, file);
     fputs(",\"event\":", file);
     put_string(profile->events[SIDE_MAIN] ? profile->events[SIDE_MAIN] : "", file);
-    fprintf(file, ",\"unit\":\"%s\"", profile->counts_events[SIDE_MAIN] ? "event" : "sample");
+    fprintf(file, ",\"unit\":\"%s\"", count_unit_name(profile->units[SIDE_MAIN]));
     fprintf(file, ",\"differential\":%s,\"names\":[", profile->totals[SIDE_BASE] > 0 ? "true" : "false");
     for (size_t i = 0; i < shlenu(profile->names); i++) {
         fputs(i ? ",\n" : "\n", file);

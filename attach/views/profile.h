@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "attach/recording/frame.h"
+#include "attach/recording/made_event.h"
 
 struct profile_frame {
     uint32_t name;
@@ -33,8 +34,8 @@ struct profile {
         uint32_t value;
     } * children; /* all but the first of each node */
     double totals[2];
-    char *events[2];       /* the profile owns them; NULL for a folded file, which does not say */
-    bool counts_events[2]; /* and not samples */
+    char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
+    enum count_unit units[2];
 };
 
 void profile_init(struct profile *profile);

@@ -36,11 +36,10 @@ void folder_add(void *context, const struct sample *sample)
 
 void folder_label(struct folder *folder, const struct recording *recording)
 {
-    bool is_clock;
-    char *event = recording_event(recording, &is_clock), escaped[EVENT_NAME_MAX + 1];
+    char *event = recording_event(recording, &folder->profile->units[folder->side]),
+         escaped[EVENT_NAME_MAX + 1];
     escape_name(escaped, EVENT_NAME_MAX, event, strlen(event), ESCAPE_TEXT);
     folder->profile->events[folder->side] = must_format("%s", escaped);
-    folder->profile->counts_events[folder->side] = !is_clock;
     free(event);
 }
 

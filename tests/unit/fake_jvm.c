@@ -180,7 +180,7 @@ struct wire_load fake_jvm_announce(struct fake_jvm *jvm, uint64_t time, uint64_t
         struct wire_load load;
         char name[16];
     } event = { { address, 16, kind }, "Interpreter" };
-    if (kind > CODE_MARKER)
+    if (kind >= CODE_KIND_COUNT)
         java_process_note_unload(jvm->java, time, address);
     else
         java_process_note_load(jvm->java, time, &event.load);

@@ -51,6 +51,7 @@ const KINDS = [
   { label: "JVM", colour: "jvm" },
   { label: "kernel", colour: "kernel" },
   { label: "other", colour: "other" },
+  { label: "class", colour: "other" },
 ];
 
 const emptyMix = () => KINDS.map(() => 0);

@@ -1,0 +1,31 @@
+/* Writes the samples of a made event, with the records of threads and mappings that perf needs to show them.
+ */
+#pragma once
+
+#include "attach/capture/recorded_jvm.h"
+#include "attach/capture/stack_rewriter.h"
+#include "attach/capture/thread_namer.h"
+#include "attach/recording/made_event.h"
+
+struct made_sample {
+    pid_t tid; /* as we see it */
+    uint64_t time, weight;
+    bool is_waiting;
+    bool is_repeat;        /* its thread and its addresses were in an earlier one, and have been named */
+    const uint64_t *chain; /* leaf first, as in a perf_sample: it starts with a PERF_CONTEXT_ marker */
+    size_t chain_size;
+};
+
+/* The arguments must outlive the result. Call it before anything is written: the file becomes one of event.
+ */
+struct made_samples *made_samples_create(enum made_event event, struct stack_rewriter *rewriter,
+                                         struct thread_namer *thread_namer);
+
+/* Call it after stack_rewriter_finish. Accepts NULL. */
+void made_samples_free(struct made_samples *made);
+
+/* Reports the libraries and the code that jvm has mapped since. A walk needs them. Cheap while there are
+ * none. */
+void made_samples_note_mappings(struct made_samples *made, struct recorded_jvm *jvm);
+
+void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const struct made_sample *sample);

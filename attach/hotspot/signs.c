@@ -1,7 +1,7 @@
 #include "attach/hotspot/signs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,6 +10,8 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/process/mapped_file.h"
+
+#define MUSL_LOADER "ld-musl-"
 
 static void note_file(struct mapped_file *file, const struct proc_mapping *mapping)
 {
@@ -37,7 +39,7 @@ static void note_mapping(struct jvm_signs *signs, const struct proc_mapping *map
     signs->code_cache |= mapping->writable && mapping->executable;
     signs->launcher |= strcmp(name, "libjli.so") == 0;
     signs->openj9 |= starts_with(name, "libj9vm");
-    signs->musl |= starts_with(name, "ld-musl-");
+    signs->musl |= starts_with(name, MUSL_LOADER);
     signs->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
     signs->mapping_count++;
     signs->agent |= mapping->executable && is_agent_name(name, strlen(name));
@@ -100,7 +102,7 @@ static bool has_our_mounts(const struct process *process)
 }
 
 /* A killed JVM leaves its counters behind, for the next process with its pid. */
-static bool read_if_current(const struct process *process, const char *path, struct hsperfdata *counters)
+static void read_if_current(const struct process *process, const char *path, struct hsperfdata *counters)
 {
     struct stat status;
     int fd = files_open_entry(AT_FDCWD, path);
@@ -109,27 +111,30 @@ static bool read_if_current(const struct process *process, const char *path, str
     if (files_read(fd, HSPERFDATA_MAX, &counters->bytes, &counters->size) == 0 &&
         (uint64_t)hsperfdata_number(counters, "sun.rt.createVmBeginTime") * MILLISECOND + SECOND >
             clock_read(CLOCK_REALTIME) - process_age(process))
-        return true;
+        return;
     free(counters->bytes);
     *counters = (struct hsperfdata){ 0 };
-    return false;
 }
 
 static void find_counters(const struct process *process, struct hsperfdata *counters)
 {
-    glob_t found = { 0 };
-    glob(TEXT("/tmp/hsperfdata_*/%d", process->status.inner_pid), GLOB_NOSORT, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc && !read_if_current(process, found.gl_pathv[i], counters); i++)
-        continue;
-    globfree(&found);
+    DIR *tmp = opendir("/tmp");
+    if (!tmp)
+        return;
+    for (struct dirent *entry; !counters->bytes && (entry = readdir(tmp));)
+        if (starts_with(entry->d_name, "hsperfdata_"))
+            read_if_current(process, TEXT("/tmp/%s/%d", entry->d_name, process->status.inner_pid), counters);
+    closedir(tmp);
 }
 
-static bool any_file_matches(const char *pattern)
+/* The shell names its loader near its start, and a JDK is likely to use the same. */
+static bool is_musl_system(void)
 {
-    glob_t found = { 0 };
-    bool any = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-    return any;
+    char shell[1024];
+    int fd = open("/bin/sh", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, shell, sizeof(shell));
+    close_fd(&fd);
+    return size > 0 && memmem(shell, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER));
 }
 
 bool signs_read_hidden(struct jvm_signs *signs, const struct process *process, struct hsperfdata *counters)
@@ -137,8 +142,6 @@ bool signs_read_hidden(struct jvm_signs *signs, const struct process *process, s
     if (!process_is_ours(process) || process->status.threads < 2 || !has_our_mounts(process))
         return false;
     find_counters(process, counters);
-    *signs = (struct jvm_signs){
-        .is_hidden = true, .musl = any_file_matches("/lib/ld-musl-*") && !any_file_matches("/lib*/ld-linux*")
-    };
+    *signs = (struct jvm_signs){ .is_hidden = true, .musl = is_musl_system() };
     return counters->bytes || process_has_thread(process, "VM Thread");
 }

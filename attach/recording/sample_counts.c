@@ -37,8 +37,9 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
     const char *root = outermost ? load_names(outermost->load) : "";
     bool is_marked = outermost && outermost->load->kind == CODE_MARKER;
     bool is_truncated = is_marked && strcmp(root, TRUNCATED_STACK) == 0;
-    /* Java code is only ever entered through that stub. */
-    bool lacks_entry = depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub");
+    /* Java code is only ever entered through that stub. Compiler.perfmap names only the blob around it. */
+    bool lacks_entry = depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub") &&
+                       !strstr(root, "StubRoutines");
     if (depth_limit && arrlenu(sample->sites) >= depth_limit)
         counts->too_deep++;
     else if (is_truncated)

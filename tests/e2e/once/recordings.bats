@@ -124,6 +124,7 @@ no_history_thread() {
     start_busy -XX:-EnableDynamicAgentLoading -XX:+PreserveFramePointer
     run blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
     [[ $status = 0 && $output = *"names come from its own list"* ]]
+    [ "$JDK" -lt 17 ] || [ $((10 * $(account 'broken stacks'))) -lt "$(account samples)" ]
     share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
 }
 

@@ -125,7 +125,7 @@ no_history_thread() {
     run blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
     [[ $status = 0 && $output = *"names come from its own list"* ]]
     [ "$JDK" -lt 17 ] || [ $((10 * $(account 'broken stacks'))) -lt "$(account samples)" ]
-    share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
+    share_at_least 90 ';Stacks\.leaf' '^java;' out.folded
 }
 
 @test "--jitdump gives stock perf names through time, for sampled code only" {

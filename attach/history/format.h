@@ -30,6 +30,7 @@ _Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
 #define BROKEN_STACK "[broken stack]"
 #define TRUNCATED_STACK "[truncated]"
 #define FRAMES_ON_HEAP "[frames on the heap]"
+#define UNKNOWN_NATIVE_FRAMES "[unknown native frames]"
 #define UNKNOWN_CODE "[unknown Java code]"
 
 uint32_t history_checksum(const struct wire_head *record);

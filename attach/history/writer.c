@@ -124,6 +124,12 @@ uint64_t history_invent_line(struct history_writer *writer, const char *name, co
     return address;
 }
 
+const char *history_invented_name(const struct history_writer *writer, uint64_t address)
+{
+    uint64_t index = (address - INVENTED_START) / INVENTED_SIZE;
+    return index < shlenu(writer->invented) ? writer->invented[index].key : UNKNOWN_CODE;
+}
+
 void history_write_tick(struct history_writer *writer, uint64_t time)
 {
     if (time > writer->last_time)

@@ -37,6 +37,9 @@ uint64_t history_invent_address(struct history_writer *writer, const char *name,
 uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
                              enum code_kind kind);
 
+/* The name of an address that history_invent_address gave. It lasts as long as writer. */
+const char *history_invented_name(const struct history_writer *writer, uint64_t address);
+
 /* Notes that the history is whole up to time, and flushes it. */
 void history_write_tick(struct history_writer *writer, uint64_t time);
 

@@ -73,6 +73,26 @@ struct proc_stat proc_parse_stat(const char *text)
     return stat;
 }
 
+bool proc_parse_syscall(const char *text, uint64_t *sp, uint64_t *pc)
+{
+    size_t count = 0;
+    *sp = *pc = 0;
+    for (const char *at = strchr(text, ' '); at; at = strchr(at + 1, ' '), count++) {
+        *sp = *pc;
+        *pc = strtoull(at, NULL, 16);
+    }
+    return count >= 2;
+}
+
+/* "[<0>] futex_wait+0x8c/0x110 [module]". Old kernels end the stack with a bare address. */
+const char *proc_parse_kernel_frame(char *line)
+{
+    char *name = strstr(line, "] "), *end = name ? strchr(name, '+') : NULL;
+    if (end)
+        *end = '\0';
+    return end ? name + 2 : NULL;
+}
+
 int64_t proc_parse_clock_shift(const char *text)
 {
     return (int64_t)(number_of(text, "monotonic", 0, 10) * 1000000000 + number_of(text, "monotonic", 1, 10));

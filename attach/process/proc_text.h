@@ -32,6 +32,13 @@ struct proc_stat {
 
 struct proc_stat proc_parse_stat(const char *text);
 
+/* From a thread's file `syscall`. False if the thread is running. Both are 0 for one that has no stack left.
+ */
+bool proc_parse_syscall(const char *text, uint64_t *sp, uint64_t *pc);
+
+/* The function on a line of a thread's file `stack`, which it ends there; NULL if there is none. */
+const char *proc_parse_kernel_frame(char *line);
+
 /* By how many nanoseconds CLOCK_MONOTONIC is ahead, from timens_offsets. */
 int64_t proc_parse_clock_shift(const char *text);
 

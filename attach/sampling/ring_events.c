@@ -32,8 +32,8 @@ static struct perf_event_attr counted_attr(const struct perf_event_attr *counted
     return attr;
 }
 
-static struct perf_event_attr with_stacks(struct perf_event_attr attr, const struct sampling *sampling,
-                                          bool without_kernel)
+struct perf_event_attr ring_events_with_stacks(struct perf_event_attr attr, const struct sampling *sampling,
+                                               bool without_kernel)
 {
     attr.exclude_kernel |= without_kernel;
     attr.exclude_hv = attr.exclude_callchain_kernel = without_kernel;
@@ -137,8 +137,8 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                                   RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), facts, err);
     if (rc < 0)
         return rc;
-    events->attr = with_stacks(counted ? counted_attr(counted) : clock_attr(setup->sampling), setup->sampling,
-                               facts->without_kernel);
+    events->attr = ring_events_with_stacks(counted ? counted_attr(counted) : clock_attr(setup->sampling),
+                                           setup->sampling, facts->without_kernel);
     events->rings.has_cpu_field = events->attr.sample_type & PERF_SAMPLE_CPU;
     events->is_per_cpu = !counted && try_per_cpu(events, process, setup->is_launch, &facts->per_thread);
     events->reports_changes = !events->is_per_cpu || setup->is_launch;

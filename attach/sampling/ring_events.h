@@ -25,3 +25,7 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                      struct source_facts *facts, struct error *err);
 void ring_events_enable(const struct ring_events *events);
 void ring_events_close(struct ring_events *events);
+
+/* attr, with what its samples need for stacks of this kind. */
+struct perf_event_attr ring_events_with_stacks(struct perf_event_attr attr, const struct sampling *sampling,
+                                               bool without_kernel);

@@ -72,7 +72,7 @@ uint32_t java_heap_array_length(const struct java_heap *heap, uint64_t array)
     return (uint32_t)jvm_read_number(heap->memory, array, header_size, 4);
 }
 
-static bool is_paused(const struct java_heap *heap)
+bool java_heap_is_paused(const struct java_heap *heap)
 {
     return jvm_read_number(heap->memory, heap->address, heap->layout->is_collecting, 1);
 }
@@ -98,7 +98,7 @@ bool java_heap_read_still(const struct java_heap *heap, java_heap_reader *read, 
 {
     uint64_t phase = phase_of(heap);
     memset(result, 0, size);
-    return !is_paused(heap) && read(context, result) &&
+    return !java_heap_is_paused(heap) && read(context, result) &&
            (heap->layout->collector == COLLECTOR_PAUSING || reads_the_same(read, context, result, size)) &&
-           !is_paused(heap) && phase_of(heap) == phase;
+           !java_heap_is_paused(heap) && phase_of(heap) == phase;
 }

@@ -29,6 +29,9 @@ uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object);
 
 uint32_t java_heap_array_length(const struct java_heap *heap, uint64_t array);
 
+/* Whether a collector has paused the application. Nothing can be read then. */
+bool java_heap_is_paused(const struct java_heap *heap);
+
 /* Has read fill result, size bytes that start as zeros, and returns true if it did, with no object moving
  * meanwhile. */
 typedef bool java_heap_reader(void *context, void *result);

@@ -28,7 +28,6 @@ static void load_list(struct thread_layout *layout, struct vm_loader *loader)
 
 static void load_states(struct thread_layout *layout, struct vm_loader *loader)
 {
-    layout->thread_state = REQUIRED("JavaThread::_thread_state");
     layout->stack_base = REQUIRED("JavaThread::_stack_base", "Thread::_stack_base");
     layout->stack_size = REQUIRED("JavaThread::_stack_size", "Thread::_stack_size");
     layout->anchor = REQUIRED("JavaThread::_anchor");

@@ -5,7 +5,7 @@
 #define THREADS_MAX (1 << 20)
 #define ENDED_THREADS_KEPT 4096
 
-static pid_t id_of(const struct thread_list *list, uint64_t thread)
+pid_t thread_list_id_of(const struct thread_list *list, uint64_t thread)
 {
     uint64_t os_thread = jvm_read_number(list->memory, thread, list->layout->os_thread, 8);
     return os_thread ? (pid_t)jvm_read_number(list->memory, os_thread, list->layout->os_thread_id, 4) : 0;
@@ -19,7 +19,7 @@ static size_t read_count(const struct thread_list *list)
 /* Threads come newest first, so this returns false at the first one that is known. */
 static bool add_if_new(struct thread_list *list, uint64_t thread, struct listed_thread **found)
 {
-    pid_t id = id_of(list, thread);
+    pid_t id = thread_list_id_of(list, thread);
     if (id > 0 && hmget(list->by_id, id) == thread)
         return false;
     if (id > 0)
@@ -77,7 +77,14 @@ bool thread_list_update(struct thread_list *list)
 uint64_t thread_list_find(struct thread_list *list, pid_t id)
 {
     uint64_t thread = hmget(list->by_id, id);
-    return thread && id_of(list, thread) == id ? thread : 0;
+    return thread && thread_list_id_of(list, thread) == id ? thread : 0;
+}
+
+struct thread_stack thread_list_stack(const struct thread_list *list, uint64_t thread)
+{
+    uint64_t high = jvm_read_number(list->memory, thread, list->layout->stack_base, 8),
+             size = jvm_read_number(list->memory, thread, list->layout->stack_size, 8);
+    return (struct thread_stack){ size < high ? high - size : high, high };
 }
 
 void thread_list_free(struct thread_list *list)

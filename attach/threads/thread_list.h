@@ -23,4 +23,14 @@ bool thread_list_update(struct thread_list *list);
 /* The JavaThread of this id, or 0 if there is none by now. */
 uint64_t thread_list_find(struct thread_list *list, pid_t id);
 
+/* The id of a JavaThread, or 0. */
+pid_t thread_list_id_of(const struct thread_list *list, uint64_t thread);
+
+/* The addresses that a JavaThread's stack may take. */
+struct thread_stack {
+    uint64_t low, high;
+};
+
+struct thread_stack thread_list_stack(const struct thread_list *list, uint64_t thread);
+
 void thread_list_free(struct thread_list *list);

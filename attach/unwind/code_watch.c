@@ -7,10 +7,6 @@
 #define URGENT_TIME (SECOND / 2)
 #define STUBS_INTERVAL (SECOND / 4)
 
-/* Before JDK 20 the cache is cleaned without a collection, and only libjvm.so's symbol table leads to that
- * count. Without it, this is taken to be too short for code to run, be swept twice, and be replaced. */
-#define UNCOUNTED_LIFETIME (200 * MILLISECOND)
-
 struct code_watch *code_watch_create(struct code_reader *reader, struct history_writer *history,
                                      bool with_code)
 {

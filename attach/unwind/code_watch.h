@@ -8,6 +8,10 @@
 #include "attach/code/code_reader.h"
 #include "attach/history/writer.h"
 
+/* Before JDK 20 the cache is cleaned without a collection, and only libjvm.so's symbol table leads to that
+ * count. Without it, this is taken to be too short for code to run, be swept twice, and be replaced. */
+#define UNCOUNTED_LIFETIME (200 * MILLISECOND)
+
 struct code_watch {
     struct code_reader *reader;
     struct history_writer *history;

@@ -66,14 +66,19 @@ void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t
         blob_mirror_change(&java->blobs, time, address, NULL);
 }
 
-void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
+void java_process_locate(struct java_process *java, struct code_reader *reader)
 {
-    java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
     code_cache_locate(&java->cache);
     interpreter_locate(&java->interpreter);
     interpreted_frames_begin(&java->interpreted);
     for (size_t i = 0; i < COUNT_OF(return_barriers) && !java->return_barrier; i++)
         java->return_barrier = stubs_find(reader, return_barriers[i]);
+}
+
+void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
+{
+    java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
+    java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);
     /* Nearly every stack needs these, so they must not first be met at a time of doubt. */
     java_process_names(java, java->interpreter.code.start, java->watch->look_time, false);

@@ -29,6 +29,9 @@ void java_process_free(struct java_process *java); /* accepts NULL */
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load);
 void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t address);
 
+/* Finds the interpreter and the stubs that a walk must know, in a JVM that has finished starting. */
+void java_process_locate(struct java_process *java, struct code_reader *reader);
+
 /* In place of the agent's events, for a JVM that has finished starting. Takes over reader. */
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code);
 

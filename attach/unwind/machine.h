@@ -18,10 +18,6 @@ struct machine_frame {
     struct registers registers; /* the others */
 };
 
-struct place {
-    uint64_t pc, sp, fp;
-};
-
 struct guesses {
     struct place places[GUESSED_PLACES_MAX];
     size_t count;
@@ -54,6 +50,10 @@ struct machine {
     /* For native code without call frame information. */
     void (*guess_native_caller)(struct walk *walk, const struct machine_frame *frame,
                                 struct guesses *guesses);
+
+    /* For a native function that is found by its frame pointer, where that register is unknown. 0 if there is
+     * no telling. */
+    uint64_t (*find_frame_pointer)(struct walk *walk, const struct machine_frame *frame);
 };
 
 static inline bool read_code(const struct walk *walk, uint64_t address, uint8_t *bytes, size_t size)
@@ -111,3 +111,6 @@ static inline enum step leave_java(struct walk *walk, struct machine_frame *fram
 }
 
 bool can_be_return_address(struct walk *walk, uint64_t pc);
+
+/* The rule of the native code at pc, if it has a brief form; otherwise NULL. Valid until the next step. */
+const struct brief_rule *brief_rule_at(struct walk *walk, uint64_t pc);

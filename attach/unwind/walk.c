@@ -11,6 +11,7 @@
 #define GUESSES_MAX 4
 #define CACHE_LINE 64
 #define PREFETCH_SIZE 8192
+#define FRAME_SEARCH_SIZE 4096
 
 /* A guess that ends in [truncated] needs this many more frames to count as confirmed. */
 #define CONFIRMING_FRAMES 4
@@ -69,6 +70,14 @@ static const struct brief_rule *find_rule(struct walk *walk, uint64_t pc, Dwarf_
     return &known->rule;
 }
 
+const struct brief_rule *brief_rule_at(struct walk *walk, uint64_t pc)
+{
+    Dwarf_Frame *whole;
+    const struct brief_rule *brief = find_rule(walk, pc, &whole);
+    free(whole);
+    return brief;
+}
+
 static enum step apply_rule(struct walk *walk, struct machine_frame *frame, const struct brief_rule *brief,
                             Dwarf_Frame *whole)
 {
@@ -106,6 +115,8 @@ static Dwarf_Frame *signal_rule(struct walk *walk, uint64_t pc)
 
 static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
+    if (walk->lacks_registers && !frame->fp)
+        frame->fp = walk->machine->find_frame_pointer(walk, frame);
     /* A call that never returns may be the last instruction of its function. */
     Dwarf_Frame *whole;
     const struct brief_rule *brief = find_rule(walk, frame->pc - (frame->arrival != INTERRUPTED), &whole);
@@ -182,6 +193,16 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
 }
 // NOLINTEND(misc-no-recursion)
 
+static enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth)
+{
+    walk->depth = depth;
+    walk->entry_depth = 0;
+    walk->steps_left = STEPS_MAX;
+    walk->guesses = 0;
+    walk->unfilled_pc = 0;
+    return walk_from(walk, &frame);
+}
+
 enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
 {
     struct machine_frame frame = { .arrival = INTERRUPTED };
@@ -194,15 +215,65 @@ enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
      * turn. */
     for (size_t offset = 0; offset < sample->stack_size && offset < PREFETCH_SIZE; offset += CACHE_LINE)
         __builtin_prefetch(sample->stack + offset);
-    walk->depth = walk->entry_depth = 0;
-    walk->steps_left = STEPS_MAX;
-    walk->guesses = 0;
-    walk->unfilled_pc = 0;
+    walk->lacks_registers = false;
     if (walk->java)
         blob_mirror_advance(&walk->java->blobs, walk->time);
-    uint64_t pc = frame.pc;
-    enum walk_end end = walk_from(walk, &frame);
+    enum walk_end end = walk_on(walk, frame, 0);
     if (walk->depth == 0)
-        add_frame(walk, pc);
+        add_frame(walk, frame.pc);
     return end;
+}
+
+static enum walk_end walk_from_top(struct walk *walk, struct place top)
+{
+    return walk_on(walk, (struct machine_frame){ top.pc, top.sp, top.fp, INTERRUPTED }, 0);
+}
+
+/* For a thread that was stopped in Java code. The interpreter and some stubs are found by their frame
+ * pointer, which points below a return address: the nearest one from which the whole stack follows. */
+static enum walk_end walk_without_note(struct walk *walk, struct place top)
+{
+    enum walk_end end = walk_from_top(walk, top);
+    uint64_t pc;
+    if (end == WALK_WHOLE || walk->depth == WALK_DEPTH_MAX || !walk->java || top.fp)
+        return end;
+    for (uint64_t fp = top.sp;
+         fp < top.sp + FRAME_SEARCH_SIZE && stack_read(&walk->stack, fp + sizeof(pc), &pc); fp += sizeof(pc))
+        if (in_code_cache(walk, pc) &&
+            walk_from_top(walk, (struct place){ top.pc, top.sp, fp }) == WALK_WHOLE)
+            return WALK_WHOLE;
+    return walk_from_top(walk, top);
+}
+
+/* Leaves the native frames above the first of the JVM's, and a marker if they do not reach it. */
+static void walk_native_part(struct walk *walk, struct place top)
+{
+    size_t depth = 0;
+    walk->depth = 0;
+    if (top.sp)
+        walk_from_top(walk, top);
+    while (depth < walk->depth && walk->frames[depth] < INVENTED_START &&
+           !in_code_cache(walk, walk->frames[depth]))
+        depth++;
+    bool has_gap = depth == walk->depth;
+    walk->depth = depth;
+    if (has_gap)
+        add_frame(walk, history_invent_address(walk->java->history, UNKNOWN_NATIVE_FRAMES, CODE_MARKER));
+}
+
+enum walk_end walk_resting(struct walk *walk, struct place top, struct place last_java)
+{
+    walk->lacks_registers = true;
+    if (walk->java)
+        blob_mirror_advance(&walk->java->blobs, walk->time);
+    /* Generated code writes the note a little before its call, and clears it a little after. */
+    if (!walk->java || last_java.sp <= top.sp || in_code_cache(walk, top.pc))
+        return walk_without_note(walk, (struct place){ top.pc, top.sp, last_java.sp ? last_java.fp : 0 });
+    walk_native_part(walk, top);
+    if (!last_java.pc)
+        stack_read(&walk->stack, last_java.sp - sizeof(last_java.pc), &last_java.pc);
+    if (!in_code_cache(walk, last_java.pc))
+        return WALK_BROKEN;
+    return walk_on(walk, (struct machine_frame){ last_java.pc, last_java.sp, last_java.fp, FROM_JAVA },
+                   walk->depth);
 }

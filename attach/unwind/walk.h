@@ -11,6 +11,10 @@
 
 enum walk_end { WALK_WHOLE, WALK_BROKEN, WALK_TRUNCATED };
 
+struct place {
+    uint64_t pc, sp, fp;
+};
+
 #define KNOWN_RULE_BITS 16
 
 struct known_rule {
@@ -29,6 +33,7 @@ struct walk {
     struct stack_copy stack;
 
     uint64_t frames[WALK_DEPTH_MAX]; /* leaf first; an interpreted frame has its method's invented address */
+    struct frame_words *words;       /* NULL, or as many, which get those of the interpreted frames */
     size_t depth;
     size_t entry_depth; /* of the last frame that certainly called into Java */
     /* The interpreted frames that replace a compiled one hold a stale method until they are filled in, the
@@ -36,6 +41,7 @@ struct walk {
     uint64_t unfilled_pc;
     size_t steps_left;
     int guesses;
+    bool lacks_registers; /* the thread is at rest, and only its pc and sp are known */
 
     struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
@@ -50,3 +56,8 @@ uint64_t walk_sampled_registers(const struct machine *machine);
 
 /* The caller has set the fields of walk up to its time. */
 enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);
+
+/* For a thread that is not running. The caller has set the fields of walk up to its stack. top is where the
+ * thread is, without the frame pointer; last_java is the JVM's note of its last Java frame, perhaps without
+ * the pc. Either has an sp of 0 if it is unknown. */
+enum walk_end walk_resting(struct walk *walk, struct place top, struct place last_java);

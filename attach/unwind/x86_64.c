@@ -1,5 +1,6 @@
 /* HotSpot's frames on x86-64, and where each has its caller. */
 #include "attach/unwind/x86_64_dry_run.h"
+#include "attach/unwind/x86_64_frame_pointer.h"
 
 #define STUB_FRAME_WORDS_MAX 512
 #define CARRIER_WORDS_MIN 6
@@ -319,6 +320,11 @@ static enum step step_interpreted(struct walk *walk, struct machine_frame *frame
         address = frame->pc;
     else if (read_slot(walk, frame, layout->method_slot, RBX, &words.method))
         address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
+    if (walk->words && walk->depth < WALK_DEPTH_MAX) {
+        walk->words[walk->depth] = words;
+        if (frame->arrival == INTERRUPTED) /* the slot is as of the method's last call */
+            walk->words[walk->depth].bytecode = frame->registers.values[R13];
+    }
     bool linked = address && add_frame(walk, address) && place_at(walk, frame->fp + WORD, 0, true, &place) &&
                   read_slot(walk, frame, layout->sender_sp_slot, R13, &place.sp);
     return linked ? leave_java(walk, frame, place) : FAILED;
@@ -491,4 +497,5 @@ const struct machine x86_64_machine = {
     .step_interpreted = step_interpreted,
     .step_stub = step_stub,
     .guess_native_caller = guess_native_caller,
+    .find_frame_pointer = x86_64_find_frame_pointer,
 };

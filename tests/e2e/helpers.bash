@@ -228,13 +228,6 @@ share_at_least() {
     at_least "$1" "$(count "^(?=.*$3).*$2" "$4")" "$(count "$3" "$4")"
 }
 
-# assert_thread_name PERCENT THREAD METHOD: patterns. Of the samples of Named.METHOD in out.folded, this share is under
-# THREAD, and the rest under a name that the kernel could hold.
-assert_thread_name() {
-    share_at_least "$1" "^$2;" ";Named\.$3[; ]" out.folded || return
-    [ "$(count "^(?!$2;)[^;\\\\]{16,};.*;Named\.$3[; ]" out.folded)" = 0 ] || fail "$3 ran under another's name"
-}
-
 # account LABEL: the count on that line of record's closing account, in $output.
 account() {
     sed -n "s/^ *$1  *\([0-9]*\) .*/\1/p" <<<"$output"

@@ -2,25 +2,12 @@
 # Threads have their Java names in a recording, on every JDK and with every collector.
 
 load helpers
-
-# A line of flags for each collector of this JDK, and for each form of reference and header.
-heaps() {
-    echo -XX:+UseG1GC
-    [ "$JDK" = 8 ] && echo -XX:+UseConcMarkSweepGC -XX:-UseCompressedOops
-    [ "$JDK" = 11 ] && echo -XX:+UseSerialGC -XX:-UseCompressedOops
-    [ "$JDK" = 17 ] && echo -XX:+UseParallelGC -XX:-CompactStrings -XX:HeapBaseMinAddress=64g
-    [ "$JDK" -ge 11 ] && echo -XX:+UseZGC -XX:ZFragmentationLimit=1
-    [ "$JDK" -ge 17 ] && echo -XX:+UseShenandoahGC -XX:ShenandoahGCHeuristics=aggressive
-    [ "$JDK" = 21 ] && echo -XX:+UseZGC -XX:+ZGenerational -XX:+ZStressRelocateInPlace -XX:ZCollectionInterval=0.1
-    [ "$JDK" -ge 25 ] && echo -XX:+UseParallelGC -XX:+UseCompactObjectHeaders
-    true
-}
+load threads
 
 @test "with each collector, threads have their whole names, and never another's" {
     need_perf
-    while read -ra flags; do
-        echo "${flags[*]}"
-        start_java -Xmx96m -XX:+UnlockExperimentalVMOptions -XX:+UnlockDiagnosticVMOptions "${flags[@]}" Named 120
+    while read -r flags; do
+        start_with_heap "$flags" Named 120
         "$PERF_JAVA" flame -d 1.2 -F 1999 -o out.folded "$PID"
         kill "$PID"
         assert_thread_name 90 order-service-worker-api api

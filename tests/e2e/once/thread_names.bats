@@ -2,6 +2,7 @@
 # Java names of threads, in each way to record and each view.
 
 load ../helpers
+load ../threads
 
 @test "report, stock perf and the page show the Java names too, also of perf's events in a container" {
     need_perf

@@ -1,0 +1,38 @@
+#include "attach/base/waiting.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/console.h"
+#include "attach/cli/target.h"
+#include "attach/views/dump_writer.h"
+
+static int run(struct arguments *arguments)
+{
+    struct jvm jvm;
+    struct thread_dump dump;
+    struct error err;
+    target_open(arguments, &jvm);
+    int rc = thread_dump_take(&dump, &jvm, &err);
+    jvm_close(&jvm);
+    /* A pager may hold up the output for as long as it likes. */
+    target_done();
+    release_interrupts();
+    if (rc == 0 && arguments->values[OPTION_JSON])
+        print_json(dump_to_json(&dump));
+    else if (rc == 0)
+        dump_write_text(&dump, stdout);
+    fflush(stdout);
+    for (size_t i = 0; i < arrlenu(dump.notes); i++)
+        say("%s", dump.notes[i]);
+    thread_dump_free(&dump);
+    return conclude(rc, &err);
+}
+
+const struct command threads_command = {
+    .name = "threads",
+    .run = run,
+    .summary = "Show every thread's state and stack, without stopping the JVM",
+    .usage = "[--json] TARGET",
+    .examples = "perf-java threads 1234\n"
+                "perf-java threads --json app.jar | jq '.groups[] | select(.state == \"BLOCKED\") | .lock'",
+    .options = TAKES_TARGET | TAKES(OPTION_JSON),
+    .operands_max = 1,
+};

@@ -1,0 +1,85 @@
+#include "attach/views/thread_groups.h"
+
+#include <string.h>
+
+#define ADDRESS_ORDER(a, b) COMPARE((uintptr_t)(a), (uintptr_t)(b))
+
+static int compare_frames(const struct dump_frame *a, const struct dump_frame *b)
+{
+    int order = COMPARE(arrlenu(a), arrlenu(b));
+    for (size_t i = 0; !order && i < arrlenu(a); i++)
+        if (!(order = ADDRESS_ORDER(a[i].name, b[i].name)) && !(order = ADDRESS_ORDER(a[i].file, b[i].file)))
+            order = COMPARE(a[i].line, b[i].line);
+    return order;
+}
+
+static int compare_doings(const struct dumped_thread *a, const struct dumped_thread *b)
+{
+    const int orders[] = { strcmp(a->state ? a->state : "", b->state ? b->state : ""),
+                           COMPARE(a->is_running, b->is_running),
+                           COMPARE(a->is_deadlocked, b->is_deadlocked),
+                           COMPARE(a->lock_use, b->lock_use),
+                           a->lock_use ? ADDRESS_ORDER(a->lock_class, b->lock_class) : 0,
+                           ADDRESS_ORDER(a->owner, b->owner) };
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return compare_frames(a->frames, b->frames);
+}
+
+/* worker-9 comes before worker-10. */
+static int compare_names(const struct dumped_thread *a, const struct dumped_thread *b)
+{
+    int order = strverscmp(a->name, b->name);
+    return order ? order : COMPARE(a->tid, b->tid);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct dumped_thread *first = *(const struct dumped_thread *const *)a,
+                               *second = *(const struct dumped_thread *const *)b;
+    int order = compare_doings(first, second);
+    return order ? order : compare_names(first, second);
+}
+
+static int rank_of(const struct dumped_thread *thread)
+{
+    bool is_in_java = false;
+    for (size_t i = 0; i < arrlenu(thread->frames); i++)
+        is_in_java |= thread->frames[i].kind == DUMP_JAVA;
+    return thread->is_deadlocked ? 0 : is_in_java ? 1 : thread->state ? 2 : 3;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct dumped_thread **first = ((const struct thread_group *)a)->threads,
+                               **second = ((const struct thread_group *)b)->threads;
+    int order = rank_of(*first) - rank_of(*second);
+    if (!order)
+        order = COMPARE(arrlenu(second), arrlenu(first));
+    return order ? order : compare_names(*first, *second);
+}
+
+struct thread_group *thread_groups_make(const struct thread_dump *dump)
+{
+    const struct dumped_thread **sorted = NULL;
+    struct thread_group *groups = NULL;
+    for (size_t i = 0; i < arrlenu(dump->threads); i++)
+        arrput(sorted, &dump->threads[i]);
+    arrsort(sorted, compare_threads);
+    for (size_t i = 0; i < arrlenu(sorted); i++) {
+        if (i == 0 || compare_doings(sorted[i - 1], sorted[i]) != 0)
+            arrput(groups, (struct thread_group){ 0 });
+        arrput(arrlast(groups).threads, sorted[i]);
+    }
+    arrfree(sorted);
+    arrsort(groups, compare_groups);
+    return groups;
+}
+
+void thread_groups_free(struct thread_group *groups)
+{
+    for (size_t i = 0; i < arrlenu(groups); i++)
+        arrfree(groups[i].threads);
+    arrfree(groups);
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# `perf-java threads`: its text, a real server, and what it does with fewer rights.
+
+load ../helpers
+load ../threads
+
+@test "threads agrees with jstack on a real Tomcat" {
+    need_jdk 11
+    [ -e /usr/share/java/tomcat10-embed-core.jar ] || skip "needs Debian's libtomcat10-embed-java"
+    start_java -cp /usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar "$SOURCE/tests/e2e/fixtures/Shop.java"
+    assert_agrees_with_jstack 18
+    [ "$(jq '[.groups[] | select(.lock.owner.name == "main") | .threads[]] | length' dump.json)" = 12 ]
+}
+
+@test "the text groups 2,000 equal stacks, and puts a deadlock first, with attach turned off" {
+    start_java -XX:+DisableAttachMechanism Stuck 120 2000
+    timeout 20 "$PERF_JAVA" threads "$PID" >dump.txt
+    head -n 1 dump.txt | grep -E "^JVM $PID: 20[0-9]{2} threads in [0-9]{2} groups, [0-9]+ running, 2 in DEADLOCK$"
+    [[ $(sed -n 3,4p dump.txt) = '"holds-left" tid='*' daemon'$'\n''  WAITING, parked for '*', held by "holds-right" tid='*': DEADLOCK' ]]
+    [[ $(grep -A 11 '^2000 threads:' dump.txt | tail -n 1) = '"idle-worker-of-the-pool-10" '* ]]
+    grep -qF "    at Stuck.outer(Stuck.java:$(grep -n '^ *middle(lock)' "$SOURCE/tests/java/Stuck.java" | cut -d: -f1))" dump.txt
+    assert_unharmed
+}
+
+@test "in a container, threads have the host's ids and their own, kernel frames, and names that stay text" {
+    contain "-pfm --mount-proc" true
+    start_java Named 120
+    take_dump
+    [[ $(of_thread main '.threads[] | select(.name == "main") | .inner_tid') -lt 9 ]]
+    [ -d "/proc/$PID/task/$(of_thread main '.threads[] | select(.name == "main") | .tid')" ]
+    [[ $(stack_of Finalizer) = kernel:*futex*native:*java:java.lang.Object.wait* ]]
+    "$PERF_JAVA" threads "$PID" >dump.txt
+    grep -qF '"café 世界 😀 a;b\x0a\x1b[31m<i>" tid=' dump.txt
+    grep -qF '"[unnamed thread]" tid=' dump.txt
+}
+
+@test "a JVM that is stopped in the interpreter, a stub or compiled code has whole stacks" {
+    for program in "-Xint Pool 120 0" "Javac 120"; do
+        # shellcheck disable=SC2086 # words
+        start_java $program
+        for _ in {1..12}; do
+            kill -STOP "$PID"
+            await refute grep -q '^State:.[^T]' "/proc/$PID"/task/*/status
+            take_dump
+            kill -CONT "$PID"
+            stack_of main
+            sleep 0.02
+        done
+        kill "$PID"
+    done >stacks
+    [ "$(grep -c 'java:\(Pool\|Javac\).main;stub:call_stub;.*native:JavaMain;' stacks)" -ge 21 ] || fail "$(cat stacks)"
+}
+
+@test "an ordinary user gets stacks without the kernel's part; without sampling, all but the running ones" {
+    need_perf
+    need_root
+    LAUNCHER=("${NOBODY[@]}")
+    start_java Stuck 120 0 spin
+    cp "$PERF_JAVA" "$BUILD/tests/no_sampling" .
+    take_dump "${NOBODY[@]}" ./perf-java 2>notes
+    [[ $(cat notes) = "perf-java: the kernel frames of waiting threads are missing; run as root"* && $(wc -l <notes) = 1 ]]
+    [[ $(stack_of spinner) = java:Stuck.spin\;* ]]
+    take_dump ./no_sampling ./perf-java 2>notes
+    [[ $(cat notes) = *"running threads are missing"*"seccomp filter forbids"* && $(wc -l <notes) = 1 ]]
+    [[ $(stack_of spinner) = 'marker:[not caught];' && $(jq '.notes | length' dump.json) = 1 ]]
+    assert_locks_of_stuck
+}
+
+@test "threads says why it cannot read another user's JVM" {
+    need_root
+    start_idle
+    cp "$PERF_JAVA" .
+    fails_with "run as that user or as root" "${NOBODY[@]}" ./perf-java threads "$PID"
+}

@@ -121,6 +121,17 @@ Run *perf top*, with names that stay current.
 Options: *--inline*, *--no-inline*, *--options*, *--agent*, *--no-agent*,
 *--refresh*, *--force*, *--pid*, *--timeout*.
 
+## threads
+
+*perf-java threads* [*--json*] _TARGET_
+
+Show every thread's name, state and stack, with Java lines, native frames and
+kernel frames, and the lock that it waits for with its owner. Threads with equal
+stacks are grouped, and deadlocks come first. The JVM is only read, so it may be
+stuck or stopped. A running thread is caught by one sample.
+
+Options: *--json*, *--pid*, *--timeout*.
+
 ## symbolize
 
 *perf-java symbolize* [_OPTION_...] _TARGET_ [_FILE_]++

@@ -11,6 +11,8 @@ void make_seeds(void)
         "NStgid:\t42\t7\nThreads:\t19\nShdPnd:\t0004\nSigIgn:\t0000\nSigCgt:\t2000000181005ccf\n");
     add_text_seed("42 (a) b) S 1 42 42 0 -1 4194304 1 2 3 4 5 6 7 8 20 0 19 0 123456 7 8\n");
     add_text_seed("7f0000001000-7f0000002000 r-xp 00001000 08:01 1234    /jdk/lib/libjvm.so (deleted)");
+    add_text_seed("202 0x1 0x89 0x0 0x0 0x0 0xffffffff 0x7ffd10 0x7f1234\n");
+    add_text_seed("[<0>] nfs_wait+0x8c/0x110 [nfs]");
     add_text_seed("7:freezer:/a\n0::/b/c\n");
     add_text_seed("-Xrs \"-Da=b c\" '' # a comment\n-XX:+Use'G1'GC");
 }
@@ -65,6 +67,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_cgroup(text, "freezer");
     check_words(text, false);
     check_words(text, true);
+    uint64_t sp, pc;
+    require(!proc_parse_syscall(text, &sp, &pc) || strchr(text, ' '));
+    const char *function = proc_parse_kernel_frame(text);
+    require(!function || lies_within(function, strlen(function), text, size));
     free(text);
     return 0;
 }

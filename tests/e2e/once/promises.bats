@@ -70,6 +70,9 @@ json_keys() {
     "$PERF_JAVA" check --json "$PID" >check.json || true
     json_keys check <check.json >>found
     jq -r '"finding " + .findings[].id' check.json >>found
+    kill "$PID"
+    start_java Stuck 120 0
+    "$PERF_JAVA" threads --json "$PID" | json_keys threads >>found
     assert_kept json found
 }
 

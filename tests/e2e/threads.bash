@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016,SC2154 # jq has variables of its own, and helpers.bash sets the others
+# shellcheck disable=SC2016,SC2119,SC2120,SC2154 # jq has its own variables; helpers.bash and the tests set the rest
 # What the tests of threads share.
 
 # Lines of flags. Over all JDKs, they cover each collector, and each form of reference, header and lock.
@@ -29,6 +29,7 @@ assert_thread_name() {
     [ "$(count "^(?!$2;)[^;\\\\]{16,};.*;Named\\.$3[; ]" out.folded)" = 0 ] || fail "$3 ran under another's name"
 }
 
+# take_dump [PROGRAM...]: into dump.json.
 take_dump() {
     "${@:-$PERF_JAVA}" threads --json "$PID" >dump.json
 }

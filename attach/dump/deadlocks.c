@@ -42,9 +42,9 @@ void deadlocks_find(struct dumped_thread *threads, struct thread_states *states)
         if (!at || visitor[at - threads] != first + 1)
             continue;
         bool is_stuck = still_waits(states, at, deadline);
-        for (const struct dumped_thread *next = at->owner; is_stuck && next != at; next = next->owner)
+        for (const struct dumped_thread *next = at->owner; is_stuck && next && next != at; next = next->owner)
             is_stuck = still_waits(states, next, deadline);
-        for (; is_stuck && !at->is_deadlocked; at = at->owner)
+        for (; is_stuck && at && !at->is_deadlocked; at = at->owner)
             threads[at - threads].is_deadlocked = true;
     }
     free(visitor);

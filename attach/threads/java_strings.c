@@ -28,7 +28,7 @@ static bool is_text_array(struct java_strings *strings, uint64_t array)
                strings->coder == VM_MISSING ? "[C" : "[B") == 0) {
         strings->array_class = class;
         strings->array_data =
-            jvm_read_number(heap->memory, class, heap->layout->class_layout, 4) >> 16 & 0xff;
+            (uint8_t)(jvm_read_number(heap->memory, class, heap->layout->class_layout, 4) >> 16);
     }
     return class && class == strings->array_class;
 }

@@ -19,6 +19,7 @@ lives_through_every_command() {
     says Crowded.main\;Crowded.work "$PERF_JAVA" flame -d 0.1 -o - "$PID"
     says "nothing to stop" "$PERF_JAVA" stop "$PID"
     says "$PID*Crowded" "$PERF_JAVA" list
+    says "Crowded.main" "$PERF_JAVA" threads "$PID"
     predicts attach "no room*$1"
 
     spawn top.log "$PERF_JAVA" top "$jvm" -- --stdio -d 1 -F 500

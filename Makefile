@@ -29,7 +29,7 @@ TOOL_SOURCES := $(SHARED_SOURCES) $(sort $(wildcard attach/*/*.c))
 LIBRARY_SOURCES := $(filter-out attach/commands/% attach/cli/%,$(TOOL_SOURCES))
 AGENT_FILES := $(AGENT_SOURCES) $(sort $(wildcard agent/*.h agent/*/*.h))
 PAGE_FILES := $(wildcard attach/views/page/*)
-TOOL_LIBS ?= -ldw -lelf -liberty -ljansson -lz -lzstd
+TOOL_LIBS ?= -ldw -lelf -liberty -ljansson -lm -lz -lzstd
 
 AGENT ?= $(BUILD)/libperfmap.so
 AGENT_BUILD ?= $(shell cat $(AGENT_FILES) | sha256sum | cut -c1-16)

@@ -66,7 +66,7 @@ static const struct agent_copy *find_active_copy(void)
         if (!dl_iterate_phdr(note_library, &search))
             return NULL;
         const struct agent_copy *copy = copy_in(search.path);
-        if (copy && copy->is_active())
+        if (copy && copy != &this_copy && copy->is_active())
             return copy;
     }
 }
@@ -83,10 +83,18 @@ static bool needs_this_build(const char *option_list)
            !(options.safe_builds_only && vm_has_known_crashes());
 }
 
+static bool asks_for_allocations(const char *option_list)
+{
+    struct options options;
+    char error[OPTIONS_ERROR_MAX];
+    return options_parse(option_list, &options, error) == 0 && options.action == ACTION_ALLOCATIONS;
+}
+
 int copies_serve(const char *option_list, bool at_startup)
 {
-    const struct agent_copy *other = requests_is_active() ? NULL : find_active_copy();
-    if (!other)
+    const struct agent_copy *other = requests_follow_code() ? NULL : find_active_copy();
+    /* Allocations need no table, and to take over another build's would pause the JVM for a replay. */
+    if (!other || (strcmp(other->build, this_copy.build) != 0 && asks_for_allocations(option_list)))
         return requests_serve(option_list, at_startup);
     if (at_startup || strcmp(other->build, this_copy.build) == 0 || !needs_this_build(option_list))
         return other->serve(option_list, at_startup);

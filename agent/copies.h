@@ -1,5 +1,5 @@
 /* Several copies of this library can be loaded in one JVM: one by -agentpath and one by perf-java, or two
- * versions. Only one of them is ever active. */
+ * versions. Only one of them ever follows the code. */
 #pragma once
 
 #include <stdbool.h>

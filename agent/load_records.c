@@ -90,18 +90,6 @@ static bool append_method(struct record *record, uint64_t method_id)
     return true;
 }
 
-/* A class file may list its lines in any order. */
-static uint16_t line_at(const struct line_table *table, uint16_t bci)
-{
-    const struct vm_line *best = NULL;
-    for (int i = 0; i < table->count; i++) {
-        const struct vm_line *line = &table->lines[i];
-        if (line->first_bci <= bci && (!best || line->first_bci > best->first_bci))
-            best = line;
-    }
-    return best ? (uint16_t)best->line : 0;
-}
-
 static bool turn_into_lines(struct inlining *tree)
 {
     struct line_table *tables = tree->method_count ? calloc(tree->method_count, sizeof(*tables)) : NULL;
@@ -114,7 +102,8 @@ static bool turn_into_lines(struct inlining *tree)
     tree->range_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct inline_range range = tree->ranges[i];
-        range.position = line_at(&tables[tree->scopes[range.scope].method], range.position);
+        const struct line_table *table = &tables[tree->scopes[range.scope].method];
+        range.position = vm_line_at(table->lines, table->count, range.position);
         inlining_append(tree, range);
     }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/allocation_stream.h"
 #include "agent/channel.h"
 #include "agent/events.h"
 #include "agent/guest.h"
@@ -18,6 +19,7 @@
 
 #define STARTUP_INTERVAL_MS 1000
 #define EXIT_PATIENCE SECOND
+#define ALLOCATIONS_PATIENCE SECOND
 
 /* Requests take turns. Events never wait for this lock. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
@@ -30,8 +32,13 @@ struct request {
     bool at_startup;
     int reply;      /* -1 without reply= */
     int64_t stream; /* once the history is flowing */
+    bool is_answered_later;
     struct wire_status status;
 };
+
+/* A request for allocations from the JVM's start waits until that is running. So the agents that the JVM was
+ * started with get the capability first, and none of them fails for our sake. */
+static struct request waiting = { .reply = -1 };
 
 static int refuse(struct request *request, int rc, const char *cause, const char *remedy)
 {
@@ -60,6 +67,12 @@ static void stop(enum wire_end reason, int64_t spared_stream)
     vm_listen(false, false);
     keeper_stop();
     table_stop();
+}
+
+static void stop_everything(void)
+{
+    allocation_stream_end(END_STOPPED, ALLOCATIONS_PATIENCE);
+    stop(END_STOPPED, NO_STREAM);
 }
 
 static int refuse_events(struct request *request, int rc)
@@ -141,13 +154,41 @@ static int serve_history(struct request *request)
     return collect(request);
 }
 
+/* This needs no code events, and so no replay. */
+static int serve_allocations(struct request *request)
+{
+    if (request->reply < 0)
+        return refuse(request, -EINVAL,
+                      "the option allocations= needs reply=", "use perf-java record -e alloc");
+    int rc = vm_prepare();
+    if (rc < 0)
+        return refuse_events(request, rc);
+    if (!request->at_startup) {
+        rc = allocation_stream_open(request->reply, request->options.allocation_interval);
+    } else if (waiting.reply < 0) {
+        waiting = (struct request){ request->options, .reply = request->reply };
+        request->reply = -1;
+    } else {
+        rc = -EBUSY;
+    }
+    if (rc == -EBUSY || rc == -EAGAIN)
+        return refuse(request, rc, "a recording of its allocations is running already", "end that one first");
+    if (rc < 0)
+        return refuse(request, rc, "cannot start to sample allocations",
+                      "raise the JVM's limit on threads or files");
+    request->is_answered_later = true;
+    return 0;
+}
+
 static int serve(struct request *request)
 {
     enum action action = request->options.action;
     if (ended)
         return refuse_events(request, -ESHUTDOWN);
+    if (action == ACTION_ALLOCATIONS)
+        return serve_allocations(request);
     if (action == ACTION_STOP)
-        stop(END_STOPPED, NO_STREAM);
+        stop_everything();
     if (action == ACTION_GIVE_BACK)
         keeper_take_back();
     if (action != ACTION_MAP && action != ACTION_HISTORY)
@@ -162,11 +203,11 @@ static void answer(struct request *request)
     struct wire_status *status = &request->status;
     table_describe(status);
     status->active = requests_is_active();
-    status->recordings = (uint16_t)streams_count();
+    status->recordings = (uint16_t)(streams_count() + allocation_stream_is_open());
     status->interval_ms = keeper_interval_ms();
     if (request->stream)
         streams_put(request->stream, WIRE_STATUS, clock_now(), status, sizeof(*status), NULL, 0);
-    else
+    else if (!request->is_answered_later)
         channel_send_record(request->reply, WIRE_STATUS, status, sizeof(*status));
     close(request->reply);
 }
@@ -192,12 +233,17 @@ int requests_serve(const char *option_list, bool at_startup)
     else if (rc < 0)
         guest_complain(request.status.message);
     pthread_mutex_unlock(&turn);
-    return request.reply >= 0 ? AGENT_ANSWERED : -rc;
+    return request.options.reply[0] ? AGENT_ANSWERED : -rc;
+}
+
+bool requests_follow_code(void)
+{
+    return streams_are_flowing() || has_table();
 }
 
 bool requests_is_active(void)
 {
-    return streams_are_flowing() || has_table();
+    return requests_follow_code() || allocation_stream_is_open();
 }
 
 void requests_drop_idle_events(void)
@@ -213,11 +259,17 @@ void requests_drop_idle_events(void)
 void requests_vm_started(void)
 {
     pthread_mutex_lock(&turn);
-    if (requests_is_active()) {
+    if (requests_follow_code()) {
         if (events_replay(startup_stream) == 0)
             keeper_write_configured();
         else
             stop(END_REFUSED, NO_STREAM);
+    }
+    if (waiting.reply >= 0) {
+        waiting.status.error = -serve_allocations(&waiting);
+        answer(&waiting);
+        waiting.reply = -1;
+        allocation_stream_await_start(ALLOCATIONS_PATIENCE);
     }
     pthread_mutex_unlock(&turn);
 }
@@ -228,6 +280,7 @@ void requests_vm_ending(void)
     if (!guest_lock_within(&turn, EXIT_PATIENCE))
         return;
     ended = true;
+    allocation_stream_end(END_JVM_EXIT, EXIT_PATIENCE);
     keeper_exit();
     streams_end(END_JVM_EXIT, NO_STREAM, EXIT_PATIENCE);
     pthread_mutex_unlock(&turn);
@@ -243,7 +296,7 @@ void requests_retire(char *handover)
     if (status.active)
         keeper_orders(handover +
                       snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
-    stop(END_STOPPED, NO_STREAM);
+    stop_everything();
     pthread_mutex_unlock(&turn);
 }
 

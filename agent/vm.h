@@ -10,6 +10,19 @@ struct vm_line {
     int32_t line;
 };
 
+/* A class file may list its lines in any order. */
+static inline uint16_t vm_line_at(const struct vm_line *lines, int count, int64_t bci)
+{
+    const struct vm_line *best = NULL;
+    for (int i = 0; i < count; i++)
+        if (lines[i].first_bci <= bci && (!best || lines[i].first_bci > best->first_bci))
+            best = &lines[i];
+    return best ? (uint16_t)best->line : 0;
+}
+
+/* From now on the JVM tells of its start and its end. Fails like vm_listen, which includes it. */
+int vm_prepare(void);
+
 /* Sets which events arrive. A callback may still be running after its event was turned off.
  * Returns -EAGAIN while the JVM is starting, and -ESHUTDOWN when it has ended. */
 int vm_listen(bool code, bool unloads);
@@ -29,3 +42,30 @@ int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t star
 
 void vm_free_method(struct method_text *text);
 void vm_free(void *memory);
+
+/* After vm_prepare: makes the calling thread a daemon of the running JVM, as the next two calls need. */
+int vm_join(const char *name);
+void vm_leave(void);
+
+/* Has allocation_samples_take called, on average once in interval bytes. Returns -ENOTSUP before JDK 11,
+ * and -EBUSY if another agent has the capability. A callback may still be running after the stop. */
+int vm_start_sampling(uint64_t interval);
+void vm_stop_sampling(void);
+
+struct vm_allocation; /* lasts for its event */
+
+struct vm_frame {
+    uint64_t method_id;
+    int64_t bci;
+};
+
+struct vm_thread {
+    bool is_virtual;
+    char name[1024]; /* in modified UTF-8; empty if it has none */
+};
+
+/* Leaf first, inlined frames included. Returns their number, or a negative errno. */
+int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int room);
+void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread);
+/* Returns the signature, for vm_free, or NULL. */
+char *vm_class_of(const struct vm_allocation *event);

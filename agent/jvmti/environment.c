@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "agent/events.h"
+#include "agent/jvmti/allocations.h"
 #include "agent/keeper.h"
 #include "agent/requests.h"
 #include "agent/shared/known_crashes.h"
@@ -53,7 +54,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 // NOLINTEND(misc-unused-parameters)
 #pragma GCC diagnostic pop
 
-static int errno_of(jvmtiError error)
+int environment_errno(jvmtiError error)
 {
     if (error != JVMTI_ERROR_WRONG_PHASE)
         return error == JVMTI_ERROR_NONE ? 0 : -ENOTSUP;
@@ -70,52 +71,65 @@ static int get_environment(void)
     return result == JNI_OK ? 0 : result == JNI_EDETACHED ? -EAGAIN : -ENOTSUP;
 }
 
-static jvmtiError prepare(void)
+jvmtiError environment_set_event(jvmtiEvent event, bool on)
+{
+    return (*agent_jvmti)
+        ->SetEventNotificationMode(agent_jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
+}
+
+/* A JVM takes as many callbacks as it knows. */
+static jvmtiError set_callbacks(void)
+{
+    union {
+        jvmtiEventCallbacks named;
+        allocation_callback *numbered[EVENT_SAMPLED_OBJECT_ALLOC - JVMTI_MIN_EVENT_TYPE_VAL + 1];
+    } callbacks;
+    memset(&callbacks, 0, sizeof(callbacks));
+    callbacks.named.CompiledMethodLoad = on_method_load;
+    callbacks.named.CompiledMethodUnload = on_method_unload;
+    callbacks.named.DynamicCodeGenerated = on_dynamic_code;
+    callbacks.named.DataDumpRequest = on_data_dump;
+    callbacks.named.VMInit = on_vm_init;
+    callbacks.named.VMDeath = on_vm_death;
+    callbacks.numbered[EVENT_SAMPLED_OBJECT_ALLOC - JVMTI_MIN_EVENT_TYPE_VAL] = on_sampled_allocation;
+    return (*agent_jvmti)->SetEventCallbacks(agent_jvmti, &callbacks.named, sizeof(callbacks));
+}
+
+int vm_prepare(void)
 {
     static const jvmtiCapabilities capabilities = {
         .can_generate_compiled_method_load_events = 1,
         .can_get_source_file_name = 1,
         .can_get_line_numbers = 1,
     };
-    static const jvmtiEventCallbacks callbacks = {
-        .CompiledMethodLoad = on_method_load,
-        .CompiledMethodUnload = on_method_unload,
-        .DynamicCodeGenerated = on_dynamic_code,
-        .DataDumpRequest = on_data_dump,
-        .VMInit = on_vm_init,
-        .VMDeath = on_vm_death,
-    };
-    jvmtiError error = (*agent_jvmti)->AddCapabilities(agent_jvmti, &capabilities);
-    return error ? error : (*agent_jvmti)->SetEventCallbacks(agent_jvmti, &callbacks, sizeof(callbacks));
-}
-
-static jvmtiError set_event(jvmtiEvent event, bool on)
-{
-    return (*agent_jvmti)
-        ->SetEventNotificationMode(agent_jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
+    static bool prepared;
+    int rc = get_environment();
+    if (rc < 0 || prepared)
+        return rc;
+    jvmtiError error;
+    prepared = !(error = (*agent_jvmti)->AddCapabilities(agent_jvmti, &capabilities)) &&
+               !(error = set_callbacks()) && !(error = environment_set_event(JVMTI_EVENT_VM_INIT, true)) &&
+               !(error = environment_set_event(JVMTI_EVENT_VM_DEATH, true));
+    return environment_errno(error);
 }
 
 int vm_listen(bool code, bool unloads)
 {
     static const jvmtiEvent code_events[] = { JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
-                                              JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_DATA_DUMP_REQUEST,
-                                              JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH };
-    static bool prepared, hears_code, hears_unloads;
+                                              JVMTI_EVENT_COMPILED_METHOD_LOAD,
+                                              JVMTI_EVENT_DATA_DUMP_REQUEST };
+    static bool hears_code, hears_unloads;
     if (code == hears_code && unloads == hears_unloads)
         return 0;
-    int rc = get_environment();
+    int rc = vm_prepare();
     if (rc < 0)
         return rc;
-    jvmtiError error = prepared ? JVMTI_ERROR_NONE : prepare();
-    if (error)
-        return errno_of(error);
-    prepared = true;
     hears_code = code;
     hears_unloads = unloads;
-    error = set_event(JVMTI_EVENT_COMPILED_METHOD_UNLOAD, unloads);
+    jvmtiError error = environment_set_event(JVMTI_EVENT_COMPILED_METHOD_UNLOAD, unloads);
     for (size_t i = 0; !error && i < sizeof(code_events) / sizeof(*code_events); i++)
-        error = set_event(code_events[i], code);
-    return errno_of(error);
+        error = environment_set_event(code_events[i], code);
+    return environment_errno(error);
 }
 
 /* Blobs come first: their list is a snapshot, and a method may have taken a freed blob's place since. */
@@ -124,7 +138,7 @@ int vm_replay(void)
     jvmtiError error = (*agent_jvmti)->GenerateEvents(agent_jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     if (!error)
         error = (*agent_jvmti)->GenerateEvents(agent_jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
-    return errno_of(error);
+    return environment_errno(error);
 }
 
 bool vm_has_known_crashes(void)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/shared/allocation_wire.h"
+
 #define SPACES " \t\r\n"
 #define SECONDS_MAX ((uint64_t)366 * 24 * 3600)
 #define MEMORY_CAP_MIN 65536
@@ -140,6 +142,11 @@ static int apply_setting(struct options *options, const char *name, const char *
     } else if (strcmp(name, "file") == 0) {
         if (!has_valid_percents(value) || !copy_path(options->file, sizeof(options->file), value))
             remedy = "give file= a path of under 1024 bytes, with %p for the pid and %% for a percent sign";
+    } else if (strcmp(name, "allocations") == 0) {
+        options->action = ACTION_ALLOCATIONS;
+        if (parse_byte_size(value, &options->allocation_interval) < 0 ||
+            options->allocation_interval < INTERVAL_MIN || options->allocation_interval > INTERVAL_MAX)
+            remedy = "give a size from 1k to 1g, such as allocations=512k";
     } else if (strcmp(name, "reply") == 0) {
         if (!copy_path(options->reply, sizeof(options->reply), value))
             remedy = "give reply= the path of a socket, of under 108 bytes";

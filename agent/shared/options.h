@@ -11,16 +11,17 @@
 #define DEFAULT_MAP_PATH "/tmp/perf-%p.map"
 #define DEFAULT_MEMORY_CAP ((size_t)256 << 20)
 
-enum action { ACTION_MAP, ACTION_STATUS, ACTION_STOP, ACTION_HISTORY, ACTION_GIVE_BACK };
+enum action { ACTION_MAP, ACTION_STATUS, ACTION_STOP, ACTION_HISTORY, ACTION_GIVE_BACK, ACTION_ALLOCATIONS };
 
 struct options {
     enum action action;
     struct style style;
-    int64_t interval_ms;   /* -1 if not given */
-    uint64_t memory_cap;   /* 0 if not given */
-    bool borrows;          /* a map that the agent keeps has this style only until it is given back */
-    bool with_code;        /* the history carries machine code */
-    bool safe_builds_only; /* stay idle in a JVM that is known to crash in code events */
+    int64_t interval_ms;          /* -1 if not given */
+    uint64_t memory_cap;          /* 0 if not given */
+    uint64_t allocation_interval; /* in bytes */
+    bool borrows;                 /* a map that the agent keeps has this style only until it is given back */
+    bool with_code;               /* the history carries machine code */
+    bool safe_builds_only;        /* stay idle in a JVM that is known to crash in code events */
     char file[OPTIONS_PATH_MAX];
     char reply[108]; /* a UNIX socket that takes the answer, or empty */
 };

@@ -20,6 +20,9 @@ enum wire_type {
     WIRE_UNLOAD = 4, /* uint64_t start */
     WIRE_END = 5,    /* uint64_t, an enum wire_end */
     WIRE_TICK = 6,   /* nothing: the history is whole up to this time */
+    WIRE_SITE = 7,   /* this and the next are in allocation_wire.h */
+    WIRE_ALLOCATION = 8,
+    WIRE_LOST = 9, /* uint64_t: that many more samples of allocations found no room */
 };
 
 enum wire_end {

@@ -114,14 +114,17 @@ void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const
     bool in_kernel = sample->chain[0] == (uint64_t)PERF_CONTEXT_KERNEL;
     uint16_t misc = (in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
                     (sample->is_waiting ? MADE_MISC_WAITING : 0);
+    uint64_t time = sample->thread_name ? thread_namer_tell(made->thread_namer, jvm->jvm.pid, sample->tid,
+                                                            sample->thread_name, sample->time)
+                                        : sample->time;
     const struct fields fields = { { PERF_RECORD_SAMPLE, misc, (uint16_t)(sizeof(fields) + 8 * size) },
                                    sample->chain[1],
                                    jvm->jvm.pid,
                                    sample->tid,
-                                   sample->time,
+                                   time,
                                    sample->weight,
                                    size };
-    if (!sample->is_repeat) {
+    if (!sample->is_repeat && !sample->thread_name) {
         announce_thread(made, jvm, sample->tid, sample->time);
         thread_namer_note_sample(
             made->thread_namer, &jvm->jvm,
@@ -130,5 +133,5 @@ void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const
     if (sample->time > jvm->last_sample)
         jvm->last_sample = sample->time;
     memcpy(mempcpy(made->record, &fields, sizeof(fields)), sample->chain, 8 * size);
-    stack_rewriter_write_sample(made->rewriter, (const struct perf_event_header *)made->record, sample->time);
+    stack_rewriter_write_sample(made->rewriter, (const struct perf_event_header *)made->record, time);
 }

@@ -6,6 +6,7 @@
 #include "agent/shared/style.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+#include "attach/capture/made_samples.h"
 #include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
@@ -57,6 +58,12 @@ static bool is_watched(const struct recorded_jvm *recorded)
 
 static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64_t time)
 {
+    /* The history names all that has come, so it is whole, whatever has ended them. */
+    if (recorded->allocations.interval && reason != END_JVM_EXIT) {
+        recorded->allocations_end = reason;
+        recorded->hang_up_time = clock_now();
+        return;
+    }
     recorded->end = reason;
     recorded->hang_up_time =
         clock_now() + (recorded->java && recorded->java->is_walked ? LAST_SAMPLES_TIME : 0);
@@ -65,15 +72,26 @@ static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64
         history_write_end(&recorded->history, reason, time);
 }
 
+static bool take_allocations(struct recorded_jvm *recorded, const struct wire_head *record)
+{
+    struct made_sample sample;
+    int rc = allocations_take(&recorded->allocations, &recorded->history, record, &sample);
+    if (rc > 0)
+        made_samples_add(recorded->made, recorded, &sample);
+    return rc >= 0;
+}
+
 int recorded_jvm_take(void *context, struct wire_head *record, struct error *err)
 {
     struct recorded_jvm *recorded = context;
     struct wire_load *load = load_of(record);
     uint64_t number = record->size == sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
     record->time -= (uint64_t)recorded->clock_shift;
+    if (recorded->made && is_about_allocations(record) && take_allocations(recorded, record))
+        return 0;
     if (record->type == WIRE_STATUS) {
         agent_read_status(record, &recorded->status);
-    } else if (record->type == WIRE_END && number > END_FINISHED && number < END_CUT) {
+    } else if (record->type == WIRE_END && (number > END_FINISHED || recorded->made) && number < END_CUT) {
         take_end(recorded, (enum wire_end)number, record->time);
     } else if (load && load->kind <= CODE_COMPILED && load->start < INVENTED_START) {
         if (recorded->java)
@@ -94,10 +112,11 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
 /* A killed JVM says no goodbye. If it is still there, the agent has given up on a reader that stalled. */
 static void note_hang_up(struct recorded_jvm *recorded)
 {
-    wait_readable(recorded->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
-    if (recorded->end == END_FINISHED)
+    if (!recorded->hang_up_time && !recorded->status.error) {
+        wait_readable(recorded->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
         take_end(recorded, process_refresh(&recorded->jvm.process) < 0 ? END_JVM_EXIT : END_OVERFLOW,
                  recorded->history.last_time);
+    }
     inbox_close(&recorded->channel);
 }
 
@@ -176,6 +195,7 @@ void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *be
 int recorded_jvm_end(struct recorded_jvm *recorded)
 {
     inbox_close(&recorded->channel);
+    allocations_free(&recorded->allocations);
     if (recorded->history.file)
         history_write_end(&recorded->history, recorded->end, sample_clock_now());
     java_process_free(recorded->java);

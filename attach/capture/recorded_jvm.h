@@ -3,6 +3,7 @@
 
 #include "agent/shared/symtab.h"
 #include "attach/base/inbox.h"
+#include "attach/capture/allocations.h"
 #include "attach/capture/cpu_meter.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/unwind/java_process.h"
@@ -19,6 +20,11 @@ struct recorded_jvm {
     int64_t clock_shift;  /* of the agent's times */
     uint64_t last_sample; /* its time */
     struct cpu_meter cpu;
+
+    /* With an interval, the agent sends these in place of code. */
+    struct allocations allocations;
+    struct made_samples *made;
+    enum wire_end allocations_end; /* END_FINISHED unless they ended before their time */
 };
 
 /* jvm is open. Creates the history within the recording at path. */

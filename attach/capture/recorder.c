@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "attach/client/agent_call.h"
 #include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
+#include "attach/hotspot/workload.h"
 #include "attach/maps/jcmd_listing.h"
 #include "attach/recording/storage.h"
 #include "attach/unwind/walk.h"
@@ -137,6 +139,28 @@ static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded,
     return rc == HAZARD_NO_AGENT ? use_listing(recorder, recorded, err) : rc;
 }
 
+static char *allocation_options(const struct recorder *recorder)
+{
+    return must_format("allocations=%" PRIu64, recorder->sampling.allocation_interval);
+}
+
+static int ask_for_allocations(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
+{
+    struct jvm *jvm = &recorded->jvm;
+    char *options = allocation_options(recorder);
+    struct agent_call call = { options, .channel = &recorded->channel };
+    int rc = hazard_of_allocations(jvm, err);
+    if (rc == 0)
+        rc = agent_call(jvm, &call, err);
+    free(options);
+    if (rc == 0 && workload_has_virtual_threads(jvm))
+        arrput(recorder->notes,
+               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
+                           "each of their switches until the JVM ends",
+                           jvm->pid));
+    return rc;
+}
+
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
 {
     struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
@@ -146,6 +170,8 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
     int rc = make_room(recorder, err);
     if (rc < 0 || (rc = recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, err)) < 0)
         return rc;
+    if (recorder->sampling.allocation_interval)
+        return ask_for_allocations(recorder, recorded, err);
 
     bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     if (recorded->java)
@@ -161,8 +187,10 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     int rc = make_room(recorder, err);
     if (rc < 0 || (rc = choose_stacks(recorder, launch_keeps_frame_pointers(command), NULL, err)) < 0)
         return rc;
-    char *options = must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
-                                recorder->force ? "" : ",safebuilds");
+    char *options = recorder->sampling.allocation_interval
+                        ? allocation_options(recorder)
+                        : must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
+                                      recorder->force ? "" : ",safebuilds");
     recorder->launch = launch;
     rc = launch_prepare(launch, command, recorder->agent == AGENT_NEVER ? NULL : options, err);
     free(options);
@@ -179,15 +207,47 @@ static void finish_listing(struct recorder *recorder, struct recorded_jvm *recor
     symtab_clear(&after);
 }
 
+static void end_allocations(struct recorder *recorder, const struct recorded_jvm *recorded)
+{
+    struct recording_facts *facts = &recorder->facts;
+    pid_t pid = recorded->jvm.pid;
+    facts->lost_allocations += recorded->allocations.lost;
+    if (recorded->allocations.has_virtual_threads && recorder->launch)
+        arrput(recorder->notes,
+               must_format("JVM %d used virtual threads, and the agent slowed each of their switches", pid));
+    if (facts->early_end.code || recorded->allocations_end == END_FINISHED)
+        return;
+    if (recorded->allocations_end == END_STOPPED)
+        fail(&facts->early_end, -ECANCELED,
+             TEXT("the agent in JVM %d was ended by `perf-java stop`, or by another version of perf-java",
+                  pid),
+             NULL);
+    else
+        fail(&facts->early_end, -ETIMEDOUT,
+             TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid), NULL);
+}
+
+/* A launched JVM's agent refuses when the command is already running. */
+static int check_allocations_began(const struct recorder *recorder, struct error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && recorder->facts.samples == 0 && i < arrlenu(recorder->jvms); i++)
+        rc = agent_status_error(&recorder->jvms[i]->status, recorder->jvms[i]->jvm.pid, err);
+    return rc;
+}
+
 static void end_jvm(struct recorder *recorder, struct recorded_jvm *recorded)
 {
     pid_t pid = recorded->jvm.pid;
     if (recorder->listing)
         finish_listing(recorder, recorded);
+    end_allocations(recorder, recorded);
     cpu_meter_add_to(&recorded->cpu, &recorder->facts.cpu);
     recorder_note_write(recorder, recorded_jvm_end(recorded));
     if (recorded->status.error) {
-        arrput(recorder->notes, must_format("JVM %d has no Java names: %s", pid, recorded->status.message));
+        arrput(recorder->notes,
+               must_format("JVM %d has no %s: %s", pid, recorded->made ? "samples" : "Java names",
+                           recorded->status.message));
         char *path = recording_history_path(recorder->temporary, pid);
         unlink(path);
         free(path);
@@ -214,6 +274,8 @@ int recorder_run(struct recorder *recorder, struct error *err)
     int rc = recorder_loop(recorder, err);
     if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
         close_fd(&recorder->launch->directory.listener);
+    if (rc == 0 && recorder->sampling.allocation_interval)
+        rc = check_allocations_began(recorder, err);
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)

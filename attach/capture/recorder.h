@@ -11,6 +11,7 @@
 struct recording_facts {
     struct source_facts source;
     uint64_t samples, throttled;
+    uint64_t lost_allocations;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
     bool can_walk, keeps_frame_pointers; /* whichever way stacks were taken */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
@@ -19,6 +20,9 @@
 /* Events of the last code that was sampled are still on their way when sampling stops. */
 #define LAST_EVENTS_TIME (50 * MILLISECOND)
 #define LAST_EVENTS_INTERVAL (10 * MILLISECOND)
+
+/* For an agent to give back its capability, and to send its last allocations. */
+#define LAST_ALLOCATIONS_TIME (5 * SECOND)
 
 struct loop {
     struct recorder *recorder;
@@ -123,6 +127,22 @@ static void stop(struct loop *loop)
     loop->source->stop(loop->source);
 }
 
+static void steer_allocations(struct loop *loop, struct recorded_jvm *recorded)
+{
+    recorded->allocations.interval = loop->recorder->sampling.allocation_interval;
+    recorded->made = loop->made;
+    if (loop->stopped && recorded->channel.fd >= 0)
+        shutdown(recorded->channel.fd, SHUT_WR);
+}
+
+static bool awaits_allocations(const struct loop *loop, uint64_t now)
+{
+    for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++)
+        if (loop->recorder->jvms[i]->made && loop->recorder->jvms[i]->channel.fd >= 0)
+            return now < loop->stopped + LAST_ALLOCATIONS_TIME;
+    return false;
+}
+
 /* One read from each, so that the rings never wait long. */
 static void listen_to_agents(void *context)
 {
@@ -131,6 +151,8 @@ static void listen_to_agents(void *context)
     for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++) {
         struct recorded_jvm *recorded = loop->recorder->jvms[i];
         enum wire_end before = recorded->end;
+        if (loop->recorder->sampling.allocation_interval)
+            steer_allocations(loop, recorded);
         loop->agent_has_more |= recorded_jvm_listen(recorded);
         if (recorded->end != before && loop->began && !loop->stopped)
             cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
@@ -207,7 +229,7 @@ static bool target_has_ended(struct loop *loop)
     }
     struct recorded_jvm *recorded = recorder->jvms[0];
     return recorded->channel.fd < 0 &&
-           (recorded->end == END_JVM_EXIT || process_refresh(&recorded->jvm.process) < 0);
+           (recorded->end == END_JVM_EXIT || recorded->made || process_refresh(&recorded->jvm.process) < 0);
 }
 
 static void run(struct loop *loop)
@@ -219,7 +241,8 @@ static void run(struct loop *loop)
     read_cpu_times(recorder);
     if (recorder->launch)
         launch_release(recorder->launch);
-    for (uint64_t now = 0; !loop->source_has_ended || now < loop->stopped + LAST_EVENTS_TIME;) {
+    for (uint64_t now = 0; !loop->source_has_ended || now < loop->stopped + LAST_EVENTS_TIME ||
+                           awaits_allocations(loop, now);) {
         /* Events go first only while the rings have room, so that a sample finds the code that it is in. */
         if (wait_for_work(loop))
             take_samples(loop);

@@ -240,6 +240,20 @@ void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const
     }
 }
 
+uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time)
+{
+    struct named_thread *thread = find_thread(namer, tid);
+    thread->sampled = later_of(time, later_of(thread->sampled, namer->settled) + 1);
+    namer->latest = later_of(namer->latest, thread->sampled);
+    if (thread->pid != pid || !thread->java_name || strcmp(thread->java_name, name) != 0) {
+        free(thread->java_name);
+        thread->java_name = must_format("%s", name);
+        thread->pid = pid;
+        write_name(namer, thread, thread->java_name, thread->sampled);
+    }
+    return thread->sampled;
+}
+
 /* We hear of this late, and may have read the Java name that caused it already. */
 static void note_kernel_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
 {

@@ -18,6 +18,10 @@ void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, 
 /* Before the sample is written. */
 void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample);
 
+/* In its place, where the name is known; that has at most JAVA_TEXT_MAX bytes. Returns the time to give the
+ * sample, which is later if it has come too late for its own. */
+uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time);
+
 /* After any record is written. */
 void thread_namer_note_record(struct thread_namer *namer, const struct perf_event_header *record);
 

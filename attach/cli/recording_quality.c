@@ -153,6 +153,13 @@ static void print_shares(const struct sample_counts *counts, const struct record
                     : "plain perf shows these wrong: use `perf-java report` or `flame`, or --jitdump");
 }
 
+static void print_allocation_shares(const struct sample_counts *counts, const struct recording_facts *facts)
+{
+    print_share("truncated stacks", counts->truncated, counts->samples, NULL);
+    print_share("lost by the agent", facts->lost_allocations, counts->samples + facts->lost_allocations,
+                facts->lost_allocations ? "their bytes are missing: raise --interval" : NULL);
+}
+
 void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
                    const struct recording *recording, bool is_exact)
 {
@@ -164,7 +171,10 @@ void quality_print(const struct sample_counts *counts, const struct recorder *re
             counts->samples ? "" : why_empty(facts));
     if (counts->samples > 0) {
         print_event(counts, recording);
-        print_shares(counts, recorder, is_exact);
+        if (recorder->sampling.made == MADE_ALLOC)
+            print_allocation_shares(counts, facts);
+        else
+            print_shares(counts, recorder, is_exact);
     }
     say_what_was_not_seen(counts, facts);
 }

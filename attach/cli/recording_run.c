@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "agent/shared/allocation_wire.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/recorder.h"
@@ -53,15 +54,39 @@ static void check_perf_options(const struct arguments *arguments)
                arguments->rest[0]);
 }
 
+static struct sampling sampling_of_allocations(const struct arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    if (values[OPTION_NO_AGENT])
+        misuse(arguments,
+               "only an agent can hear of allocations, so -e alloc needs one; leave out --no-agent");
+    if (values[OPTION_FREQUENCY])
+        misuse(arguments, "-e alloc samples by bytes, not by time; give --interval SIZE in place of -F");
+    if (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] || values[OPTION_JITDUMP] ||
+        (arrlen(arguments->operands) > 0 && arguments->rest[0]))
+        misuse(arguments,
+               "the samples of -e alloc come from the JVM; leave out --stacks, --stack-size, --jitdump "
+               "and options for perf");
+    return (struct sampling){ .stacks = STACKS_NONE,
+                              .made = MADE_ALLOC,
+                              .is_bare = true,
+                              .allocation_interval = argument_size(arguments, OPTION_INTERVAL, USUAL_INTERVAL,
+                                                                   INTERVAL_MIN, INTERVAL_MAX) };
+}
+
 static struct sampling sampling_of(const struct arguments *arguments)
 {
     const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
     bool is_max = frequency && strcmp(frequency, "max") == 0;
     enum made_event made = event ? made_event_named(event) : MADE_NONE;
+    if (made == MADE_ALLOC)
+        return sampling_of_allocations(arguments);
+    if (arguments->values[OPTION_INTERVAL])
+        misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
     struct sampling sampling = {
         .event = event && !made && strcmp(event, "cpu") != 0 ? event : NULL,
         .made = made,
-        .is_bare = made == MADE_LOCK || made == MADE_ALLOC,
+        .is_bare = made == MADE_LOCK,
         .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
         .stacks = stack_mode_of(arguments),
         .stack_size =
@@ -146,7 +171,8 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     int rc = recording_open(recording, recorder->path, err);
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
-    say_and_free(map_installer_leave(recording));
+    if (recorder->sampling.made != MADE_ALLOC) /* it knows no code, and would displace a map that does */
+        say_and_free(map_installer_leave(recording));
     if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),
              TEXT("%s is good, but without what --jitdump adds", recorder->path));

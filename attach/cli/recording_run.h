@@ -8,7 +8,7 @@
 #define TAKES_RECORDING                                                                                      \
     (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \
      TAKES(OPTION_STACKS) | TAKES(OPTION_STACK_SIZE) | TAKES(OPTION_JITDUMP) | TAKES(OPTION_MAX_HISTORY) |   \
-     TAKES_AGENT)
+     TAKES(OPTION_INTERVAL) | TAKES_AGENT)
 
 #define DEFAULT_RECORDING "perf.data"
 

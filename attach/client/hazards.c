@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
+#include "agent/shared/allocation_wire.h"
 #include "agent/shared/known_crashes.h"
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
@@ -220,4 +221,20 @@ int hazard_of_history(struct jvm *jvm, bool force, struct error *err)
 {
     int rc = hazard_of_agent(jvm, force, err);
     return rc < 0 ? rc : check_replay(jvm, err);
+}
+
+int hazard_of_allocations(struct jvm *jvm, struct error *err)
+{
+    int feature = jvm_version(jvm).feature;
+    if (feature > 0 && feature < FIRST_JDK_WITH_SAMPLING)
+        return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d " NO_ALLOCATION_EVENTS, jvm->pid),
+                    NO_ALLOCATION_EVENTS_REMEDY);
+    int rc = hazard_of_attach(jvm, err);
+    if (rc == 0)
+        rc = hazard_of_loading(jvm, err);
+    if (rc == 0 && headroom_for_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->signs.mapping_count, err) < 0)
+        rc = no_room_for(jvm, "the agent", err);
+    return rc < 0 && rc != -ESRCH
+               ? fail(err, rc, TEXT("-e alloc needs the agent, but %s", err->cause), err->remedy)
+               : rc;
 }

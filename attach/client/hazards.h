@@ -34,6 +34,9 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
 /* Likewise of a recording's history, for which even an agent that is there already needs a replay. */
 int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 
+/* Of having it sample allocations, which needs no code events: none is a mere cost. */
+int hazard_of_allocations(struct jvm *jvm, struct error *err);
+
 /* Of having the agent write to /tmp, which need not be where the attach socket is. */
 int hazard_of_map_file(struct jvm *jvm, struct error *err);
 

@@ -12,13 +12,14 @@
 enum stack_mode { STACKS_AUTO, STACKS_FP, STACKS_COPY, STACKS_NONE };
 
 struct sampling {
-    const char *event;         /* NULL for the CPU's time */
-    uint64_t frequency;        /* 0 for the default */
-    enum stack_mode stacks;    /* not STACKS_AUTO, by the time that a source sees it */
-    uint64_t stack_size;       /* a multiple of 8 */
-    char *const *perf_options; /* ends in NULL */
-    enum made_event made;      /* with one, event is NULL */
-    bool is_bare;              /* such an event needs no samples from the kernel */
+    const char *event;            /* NULL for the CPU's time */
+    uint64_t frequency;           /* 0 for the default */
+    enum stack_mode stacks;       /* not STACKS_AUTO, by the time that a source sees it */
+    uint64_t stack_size;          /* a multiple of 8 */
+    char *const *perf_options;    /* ends in NULL */
+    enum made_event made;         /* with one, event is NULL */
+    bool is_bare;                 /* such an event needs no samples from the kernel */
+    uint64_t allocation_interval; /* in bytes; 0 for any other event */
 };
 
 struct source_setup {

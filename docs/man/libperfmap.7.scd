@@ -87,8 +87,9 @@ start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 *debug_dump_unfold_entries*
 	Ignored. Accepted because perf-map-agent has it.
 
-*status*, *history*, *withcode*, *borrow*, *giveback* and *reply*=_SOCKET_ are
-how *perf-java* talks to the agent. They are not for use by hand.
+*status*, *history*, *withcode*, *borrow*, *giveback*, *allocations*=_SIZE_ and
+*reply*=_SOCKET_ are how *perf-java* talks to the agent. They are not for use by
+hand.
 
 # SEE ALSO
 

@@ -89,7 +89,7 @@ Sample a JVM into perf.data. The directory perf.data.java/ beside it holds the
 names; keep the two together. A recording without samples replaces nothing.
 A running JVM is read from outside, unless the agent is in it already.
 
-Options: *--duration*, *--freq*, *--event*, *--stacks*, *--stack-size*,
+Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*,
 *--jitdump*, *--max-history*, *--output*, *--agent*, *--no-agent*, *--force*,
 *--pid*, *--timeout*.
 
@@ -109,7 +109,7 @@ Draw a flame graph (.html; flame.html by default) or write folded stacks
 (.folded). With a _TARGET_ or a _COMMAND_, record to perf.data first.
 
 Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
-*--event*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+*--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
 *--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## top
@@ -181,6 +181,10 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *-i*, *--input* _FILE_
 	The recording to read. The default is perf.data.
+
+*--interval* _SIZE_
+	The mean number of bytes between samples of *-e alloc*, from 1k to 1g. The
+	default is 512k.
 
 *--jitdump*
 	Make stock perf exact, with disassembly and Java lines in *perf annotate*.

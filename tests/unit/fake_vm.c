@@ -1,14 +1,23 @@
 #include "tests/unit/fake_vm.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "agent/allocation_samples.h"
 #include "agent/events.h"
 #include "agent/vm.h"
 #include "tests/unit/support.h"
 
 atomic_uint fake_method_count, fake_replays;
 atomic_bool fake_listening;
+atomic_int fake_join_result, fake_joined, fake_sampling_result;
+_Atomic uint64_t fake_sampling_interval;
+
+int vm_prepare(void)
+{
+    return 0;
+}
 
 int vm_listen(bool code, bool unloads)
 {
@@ -74,6 +83,58 @@ void vm_free_method(struct method_text *text)
 void vm_free(void *memory)
 {
     free(memory);
+}
+
+int vm_join(const char *name)
+{
+    (void)name;
+    int rc = fake_join_result;
+    fake_joined += rc == 0;
+    return rc;
+}
+
+void vm_leave(void)
+{
+    fake_joined--;
+}
+
+int vm_start_sampling(uint64_t interval)
+{
+    int rc = fake_sampling_result;
+    if (rc == 0)
+        fake_sampling_interval = interval;
+    return rc;
+}
+
+void vm_stop_sampling(void)
+{
+    fake_sampling_interval = 0;
+}
+
+int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int room)
+{
+    int depth = event->depth < room ? event->depth : room;
+    if (event->meanwhile)
+        event->meanwhile();
+    for (int i = 0; i < depth; i++)
+        frames[i] = (struct vm_frame){ event->leaf + (uint64_t)i, 0 };
+    return depth;
+}
+
+void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread)
+{
+    thread->is_virtual = event->is_virtual;
+    snprintf(thread->name, sizeof(thread->name), "%s", event->thread);
+}
+
+char *vm_class_of(const struct vm_allocation *event)
+{
+    return must_format("%s", event->signature);
+}
+
+void fake_allocate(struct vm_allocation allocation)
+{
+    allocation_samples_take(&allocation, allocation.size);
 }
 
 int fake_reply_listener(void)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FAKE_SIZE 0x100
@@ -16,6 +17,22 @@ static inline uint64_t fake_address(uint64_t method_id)
 {
     return 0x100000 + method_id * FAKE_SIZE;
 }
+
+extern atomic_int fake_join_result, fake_sampling_result; /* what those calls return */
+extern atomic_int fake_joined;
+extern _Atomic uint64_t fake_sampling_interval; /* 0 while the agent does not hold the capability */
+
+/* Its stack is method leaf, called by leaf + 1, and so on. */
+struct vm_allocation {
+    const char *signature, *thread;
+    uint64_t size, leaf;
+    int depth;
+    bool is_virtual;
+    void (*meanwhile)(void); /* called inside the event */
+};
+
+/* The event comes whether or not it is on, as one may that was on its way. */
+void fake_allocate(struct vm_allocation allocation);
 
 /* A socket for reply=reply. */
 int fake_reply_listener(void);

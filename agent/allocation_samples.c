@@ -1,0 +1,212 @@
+/* All naming happens inside the event. The sampled thread's own stack keeps those classes loaded, whereas a
+ * jmethodID that is looked at later can crash the JVM. */
+#include "agent/allocation_samples.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/channel.h"
+#include "agent/record_ring.h"
+#include "agent/shared/allocation_wire.h"
+#include "agent/shared/clock.h"
+#include "agent/vm.h"
+
+/* A safepoint or the scheduler can hold a thread inside its event, so there are more than CPUs. */
+#define DESKS 512
+
+#define SITE_SET_BITS 15
+#define SITE_WAYS 4
+
+#define GATE_OPEN 1U
+#define GATE_USER 2U
+
+/* Room for one event's work. The thread's own stack may be nearly used up. */
+struct desk {
+    struct vm_thread thread;
+    union {
+        struct vm_frame frames[ALLOCATION_FRAMES_MAX + 1];
+        uint64_t sites[ALLOCATION_FRAMES_MAX]; /* each is written over frames that have been read */
+    };
+};
+
+/* One mapping, of which only the pages in use take memory. */
+struct sampler {
+    uint64_t interval;
+    _Atomic uint64_t lost;
+    _Alignas(64) atomic_bool is_taken[DESKS];
+    _Atomic uint64_t described[1 << SITE_SET_BITS][SITE_WAYS]; /* a site that falls out is described again */
+    struct record_ring ring;
+    struct desk desks[DESKS];
+};
+
+_Static_assert(sizeof(struct sampler) <= SAMPLER_SIZE_MAX, "perf-java looks for that much room");
+
+static struct sampler *_Atomic current;
+
+/* An event can still come, or be running, long after it was turned off. Whoever leaves last frees current. */
+static atomic_uint gate;
+
+static bool enter(void)
+{
+    for (unsigned seen = gate; seen & GATE_OPEN;)
+        if (atomic_compare_exchange_weak(&gate, &seen, seen + GATE_USER))
+            return true;
+    return false;
+}
+
+static void leave(unsigned share)
+{
+    if (atomic_fetch_sub(&gate, share) != share)
+        return;
+    munmap(current, sizeof(struct sampler));
+    current = NULL;
+}
+
+int allocation_samples_open(uint64_t interval)
+{
+    if (current)
+        return -EAGAIN;
+    struct sampler *sampler =
+        mmap(NULL, sizeof(*sampler), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (sampler == MAP_FAILED)
+        return -ENOMEM;
+    madvise(sampler, sizeof(*sampler), MADV_NOHUGEPAGE);
+    sampler->interval = interval;
+    current = sampler;
+    gate = GATE_OPEN;
+    return 0;
+}
+
+void allocation_samples_close(void)
+{
+    leave(GATE_OPEN);
+}
+
+int allocation_samples_send(int fd)
+{
+    struct sampler *sampler = current;
+    int rc = ring_drain(&sampler->ring, channel_send, fd);
+    uint64_t lost = atomic_exchange(&sampler->lost, 0);
+    return rc == 0 && lost ? channel_send_record(fd, WIRE_LOST, &lost, sizeof(lost)) : rc;
+}
+
+void allocation_samples_forget_sites(void)
+{
+    struct sampler *sampler = current;
+    for (size_t set = 0; set < 1 << SITE_SET_BITS; set++)
+        for (size_t way = 0; way < SITE_WAYS; way++)
+            if (atomic_load_explicit(&sampler->described[set][way], memory_order_relaxed))
+                sampler->described[set][way] = UNKNOWN_SITE;
+}
+
+static struct iovec text_part(const char *text)
+{
+    return (struct iovec){ (void *)text, strlen(text) + 1 };
+}
+
+/* A jmethodID is an address or a count, and never goes to a second method. A native method's bci is -1. */
+static uint64_t site_of(struct vm_frame frame)
+{
+    return frame.method_id >> 48 ? UNKNOWN_SITE : frame.method_id << 16 | (uint16_t)frame.bci;
+}
+
+/* Returns false if there is no room. A method that the JVM does not describe stays unknown to the reader. */
+static bool describe(struct sampler *sampler, uint64_t site, struct vm_frame frame)
+{
+    struct method_text text;
+    bool has_room = true;
+    if (vm_describe_method(frame.method_id, true, &text) == 0) {
+        struct vm_line *lines;
+        int count = vm_line_table(frame.method_id, &lines);
+        struct wire_site head = { site, vm_line_at(lines, count, frame.bci) };
+        const struct iovec parts[] = { { &head, sizeof(head) },
+                                       text_part(text.class_signature),
+                                       text_part(text.name),
+                                       text_part(text.source_file ? text.source_file : "") };
+        has_room = ring_put(&sampler->ring, WIRE_SITE, parts, sizeof(parts) / sizeof(*parts));
+        vm_free(lines);
+    }
+    vm_free_method(&text);
+    return has_room;
+}
+
+/* A site is marked only after its record has its place in the ring, so no sample can come before that. */
+static bool make_known(struct sampler *sampler, uint64_t site, struct vm_frame frame)
+{
+    _Atomic uint64_t *set = sampler->described[hash_slot(site, SITE_SET_BITS)], *free_way = NULL;
+    for (size_t way = 0; way < SITE_WAYS; way++) {
+        uint64_t there = set[way];
+        if (there == site)
+            return true;
+        if (there == UNKNOWN_SITE)
+            free_way = &set[way];
+    }
+    if (!describe(sampler, site, frame))
+        return false;
+    *(free_way ? free_way : &set[hash_slot(clock_now(), 8) % SITE_WAYS]) = site;
+    return true;
+}
+
+static bool put_sample(struct sampler *sampler, struct desk *desk, const struct vm_allocation *event,
+                       uint64_t size)
+{
+    int depth = vm_stack_of(event, desk->frames, ALLOCATION_FRAMES_MAX + 1);
+    if (depth < 0)
+        return false;
+    struct wire_allocation head = { size, (int32_t)syscall(SYS_gettid),
+                                    .is_truncated = depth > ALLOCATION_FRAMES_MAX };
+    head.depth = (uint16_t)(depth - head.is_truncated);
+    for (size_t i = 0; i < head.depth; i++) {
+        struct vm_frame frame = desk->frames[i];
+        desk->sites[i] = site_of(frame);
+        if (desk->sites[i] != UNKNOWN_SITE && !make_known(sampler, desk->sites[i], frame))
+            return false;
+    }
+    vm_thread_of(event, &desk->thread);
+    head.is_virtual = desk->thread.is_virtual;
+    if (!*desk->thread.name)
+        prctl(PR_GET_NAME, desk->thread.name, 0, 0, 0);
+
+    char *signature = vm_class_of(event);
+    const struct iovec parts[] = { { &head, sizeof(head) },
+                                   { desk->sites, head.depth * sizeof(*desk->sites) },
+                                   text_part(signature ? signature : ""),
+                                   text_part(desk->thread.name) };
+    bool is_put =
+        signature && ring_put(&sampler->ring, WIRE_ALLOCATION, parts, sizeof(parts) / sizeof(*parts));
+    vm_free(signature);
+    return is_put;
+}
+
+static bool put_at_a_desk(struct sampler *sampler, const struct vm_allocation *event, uint64_t size)
+{
+    for (size_t i = 0; i < DESKS; i++) {
+        if (sampler->is_taken[i] || atomic_exchange(&sampler->is_taken[i], true))
+            continue;
+        bool is_put = put_sample(sampler, &sampler->desks[i], event, size);
+        sampler->is_taken[i] = false;
+        return is_put;
+    }
+    return false;
+}
+
+/* The count keeps it fair where the clock is coarse. */
+static bool is_passed_on(uint64_t size, uint64_t interval)
+{
+    static _Atomic uint64_t draws;
+    double share = share_passed_on(size, interval);
+    return share >= 1 || (double)hash_slot(clock_now() + draws++, 32) < share * 0x1p32;
+}
+
+void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
+{
+    if (!enter())
+        return;
+    struct sampler *sampler = current;
+    if (is_passed_on(size, sampler->interval) && !put_at_a_desk(sampler, event, size))
+        sampler->lost++;
+    leave(GATE_USER);
+}

@@ -1,0 +1,52 @@
+/* The records of `perf-java record -e alloc`. They only cross the socket, and the agent that sends them is of
+ * the reader's own build, so their layout is free to change. Texts are as the JVM gives them: the reader
+ * escapes them, and no application thread spends time on that. */
+#pragma once
+
+#include "agent/shared/wire.h"
+
+/* HotSpot's own mean distance between samples. */
+#define USUAL_INTERVAL ((uint64_t)512 << 10)
+#define INTERVAL_MIN ((uint64_t)1 << 10)
+#define INTERVAL_MAX ((uint64_t)1 << 30)
+
+#define ALLOCATION_FRAMES_MAX 2048
+
+/* What a recording adds to the JVM's address space. */
+#define SAMPLER_SIZE_MAX ((size_t)26 << 20)
+
+#define FIRST_JDK_WITH_SAMPLING 11
+#define NO_ALLOCATION_EVENTS "cannot report allocations, which takes JDK 11 or later"
+#define NO_ALLOCATION_EVENTS_REMEDY "run the program on a newer JDK, or record its CPU time"
+
+/* A site is one bytecode of one method, in one word. This one could not be put into a word. */
+#define UNKNOWN_SITE 0
+
+/* WIRE_SITE. It comes before any sample that has the site, and may come again with another line.
+ * Followed by CLASS_SIGNATURE NUL METHOD NUL FILE NUL. */
+struct wire_site {
+    uint64_t site;
+    uint64_t line; /* 0 if unknown */
+};
+
+/* WIRE_ALLOCATION. Followed by the sites, leaf first, and CLASS_SIGNATURE NUL THREAD NUL. */
+struct wire_allocation {
+    uint64_t size; /* of the object */
+    int32_t tid;   /* as the JVM sees it */
+    uint16_t depth;
+    uint8_t is_truncated, is_virtual;
+};
+
+/* Each thread has drawn the distance to its next sample before a recording begins, and keeps the last one
+ * after it. Drawn with a long interval, that sample would be weighed wrongly by as much. So the JVM never
+ * gets more than its usual interval, and the agent passes on only a share of its samples. */
+static inline uint64_t interval_for_jvm(uint64_t interval)
+{
+    return interval < USUAL_INTERVAL ? interval : USUAL_INTERVAL;
+}
+
+static inline double share_passed_on(uint64_t size, uint64_t interval)
+{
+    uint64_t bytes_for_each = size > USUAL_INTERVAL ? size : USUAL_INTERVAL;
+    return bytes_for_each < interval ? (double)bytes_for_each / (double)interval : 1;
+}

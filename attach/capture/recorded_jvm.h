@@ -20,6 +20,7 @@ struct recorded_jvm {
     int64_t clock_shift;  /* of the agent's times */
     uint64_t last_sample; /* its time */
     struct cpu_meter cpu;
+    struct wait_sampler *waits; /* left to the loop */
 
     /* With an interval, the agent sends these in place of code. */
     struct allocations allocations;

@@ -57,6 +57,11 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
         obstacle = "stacks can be walked on x86-64 only";
     recorder->facts.can_walk = !obstacle;
     recorder->facts.keeps_frame_pointers = keeps_frame_pointers;
+    if (obstacle && made_event_is_of_waits(recorder->sampling.made))
+        return fail(
+            err, -ENOTSUP,
+            TEXT("-e %s needs to walk stacks, and %s", made_event_name(recorder->sampling.made), obstacle),
+            NULL);
     bool copies = wants_copies(*mode);
     if (*mode == STACKS_COPY && obstacle)
         return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
@@ -176,7 +181,8 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
     bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     if (recorded->java)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
-    rc = follow_code(recorder, recorded, err);
+    if (recorded->java || !made_event_is_of_waits(recorder->sampling.made))
+        rc = follow_code(recorder, recorded, err);
     return rc < 0 ? rc
                   : choose_stacks(recorder, keeps_frame_pointers,
                                   recorded->java ? NULL : ERROR_SENTENCE(&recorded->unwalkable), err);

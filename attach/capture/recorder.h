@@ -14,6 +14,7 @@ struct recording_facts {
     uint64_t lost_allocations;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
+    bool lacks_kernel_stacks;            /* of waiting threads */
     bool can_walk, keeps_frame_pointers; /* whichever way stacks were taken */
     struct cpu_use cpu;                  /* of the JVMs */
     struct error early_end;              /* its code is 0 if the recording ran its course */

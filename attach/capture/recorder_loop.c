@@ -9,6 +9,7 @@
 #include "attach/capture/made_samples.h"
 #include "attach/capture/stack_rewriter.h"
 #include "attach/capture/thread_namer.h"
+#include "attach/capture/wait_sampler.h"
 #include "attach/capture/write_failure.h"
 #include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
@@ -33,6 +34,7 @@ struct loop {
     struct made_samples *made; /* NULL unless the event is a made one */
     struct pollfd *fds;
     uint64_t began, stopped, next_tick; /* stopped is 0 until then */
+    uint64_t round_ended;
     bool source_has_ended;
     bool agent_has_more;
 };
@@ -93,6 +95,13 @@ static struct java_process *note_sample(void *context, const struct perf_sample 
     return recorded->java;
 }
 
+static void take_running(void *context, const struct perf_sample *sample)
+{
+    struct recorded_jvm *recorded = jvm_of(context, sample);
+    if (recorded && recorded->waits)
+        wait_sampler_take_running(recorded->waits, sample);
+}
+
 static void take_record(void *context, const struct perf_event_header *record, size_t size)
 {
     struct loop *loop = context;
@@ -116,6 +125,29 @@ static void read_cpu_times(const struct recorder *recorder)
 {
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         cpu_meter_read(&recorder->jvms[i]->cpu, &recorder->jvms[i]->jvm.process);
+}
+
+static void finish_waits(struct loop *loop, struct recorded_jvm *recorded, uint64_t time)
+{
+    loop->recorder->facts.lacks_kernel_stacks |=
+        recorded->waits && wait_sampler_lacks_kernel(recorded->waits);
+    wait_sampler_finish(recorded->waits, time);
+    recorded->waits = NULL;
+}
+
+static void look_at_waits(struct loop *loop)
+{
+    struct recorder *recorder = loop->recorder;
+    for (size_t i = 0; made_event_is_of_waits(recorder->sampling.made) && i < arrlenu(recorder->jvms); i++) {
+        struct recorded_jvm *recorded = recorder->jvms[i];
+        if (!recorded->java || recorded->end == END_JVM_EXIT || loop->stopped) {
+            finish_waits(loop, recorded, sample_clock_now());
+            continue;
+        }
+        if (!recorded->waits)
+            recorded->waits = wait_sampler_create(&recorder->sampling, recorded, loop->rewriter, loop->made);
+        wait_sampler_look(recorded->waits);
+    }
 }
 
 static void stop(struct loop *loop)
@@ -175,6 +207,8 @@ static bool wait_for_work(struct loop *loop)
     for (size_t i = 0; i < arrlenu(recorder->jvms) && pause > URGENT_INTERVAL; i++)
         if (recorder->jvms[i]->java && java_process_is_urgent(recorder->jvms[i]->java))
             pause = URGENT_INTERVAL;
+    if (made_event_is_of_waits(recorder->sampling.made) && pause > SECOND / recorder->sampling.frequency)
+        pause = SECOND / recorder->sampling.frequency;
     if (pause > URGENT_INTERVAL && thread_namer_is_urgent(loop->thread_namer))
         pause = URGENT_INTERVAL;
     uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
@@ -206,12 +240,19 @@ static void take_samples(struct loop *loop)
 static void tick(struct loop *loop, uint64_t now)
 {
     struct recorder *recorder = loop->recorder;
+    uint64_t lag = 0;
     loop->next_tick = now + TICK_INTERVAL;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        if (recorder->jvms[i]->waits && wait_sampler_lag(recorder->jvms[i]->waits) > lag)
+            lag = wait_sampler_lag(recorder->jvms[i]->waits);
         recorded_jvm_tick(recorder->jvms[i]);
         recorder_note_write(recorder, recorder->jvms[i]->history.error);
     }
     thread_namer_end_round(loop->thread_namer);
+    if (now >= loop->round_ended + lag) {
+        stack_rewriter_end_round(loop->rewriter);
+        loop->round_ended = now;
+    }
     stack_rewriter_flush(loop->rewriter);
     if (loop->stopped)
         return;
@@ -236,7 +277,8 @@ static void run(struct loop *loop)
 {
     struct recorder *recorder = loop->recorder;
     take_samples(loop);
-    loop->began = clock_now();
+    look_at_waits(loop);
+    loop->began = loop->round_ended = clock_now();
     loop->next_tick = loop->began + TICK_INTERVAL / 4;
     read_cpu_times(recorder);
     if (recorder->launch)
@@ -253,10 +295,11 @@ static void run(struct loop *loop)
             (recorder->duration && now - loop->began >= recorder->duration))
             stop(loop);
         take_samples(loop);
-        if (loop->source_has_ended) {
+        if (loop->source_has_ended)
             stop(loop);
+        look_at_waits(loop);
+        if (loop->source_has_ended)
             native_namer_flush(loop->namer);
-        }
         if (now >= loop->next_tick)
             tick(loop, now);
     }
@@ -273,6 +316,7 @@ static int start_rewriter(struct loop *loop, struct error *err)
     loop->rewriter->context = loop;
     loop->rewriter->namer = loop->namer;
     thread_namer_begin(loop->thread_namer, loop->source->header, &loop->rewriter->writer);
+    loop->rewriter->divert = loop->recorder->sampling.made ? take_running : NULL;
     if (loop->recorder->sampling.made)
         loop->made = made_samples_create(loop->recorder->sampling.made, loop->rewriter, loop->thread_namer);
     return 0;

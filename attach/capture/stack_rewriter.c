@@ -194,11 +194,14 @@ void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_even
     add_invented_range(&rewriter->writer, record);
 }
 
-/* Without these marks, perf would hold the whole file in memory to sort it. */
-void stack_rewriter_flush(struct stack_rewriter *rewriter)
+void stack_rewriter_end_round(struct stack_rewriter *rewriter)
 {
     const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
     perf_writer_add(&rewriter->writer, &round, sizeof(round));
+}
+
+void stack_rewriter_flush(struct stack_rewriter *rewriter)
+{
     perf_writer_flush(&rewriter->writer);
     if (rewriter->namer)
         native_namer_flush(rewriter->namer);

@@ -42,6 +42,10 @@ void stack_rewriter_write_sample(struct stack_rewriter *rewriter, const struct p
  * root that says why it ends early, or 0. */
 uint64_t stack_rewriter_name_walk(struct stack_rewriter *rewriter, enum walk_end end);
 
+/* Tells perf that no later record is older than those before the last such call. Without these marks, perf
+ * would hold the whole file in memory to sort it. */
+void stack_rewriter_end_round(struct stack_rewriter *rewriter);
+
 /* Has all that was taken so far reach the files. */
 void stack_rewriter_flush(struct stack_rewriter *rewriter);
 

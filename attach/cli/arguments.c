@@ -26,7 +26,7 @@ static const struct {
     [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; read the JVM's memory from outside" },
     [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },
     [OPTION_FREQUENCY] = { "freq", 'F', "HZ", "samples a second (default 999; 99 above 8 CPUs)" },
-    [OPTION_EVENT] = { "event", 'e', "EVENT", "cpu (default), alloc, or any perf event" },
+    [OPTION_EVENT] = { "event", 'e', "EVENT", "cpu (default), wall, lock, alloc, or any perf event" },
     [OPTION_INTERVAL] = { "interval", 0, "SIZE", "bytes between samples of -e alloc (default 512k)" },
     [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
     [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",

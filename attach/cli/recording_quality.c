@@ -10,6 +10,8 @@
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1
 
+#define BROKEN_NOTE "their older callers could not be proved; the frames shown are right"
+
 #define MAX_STACK_REMEDY "raise kernel.perf_event_max_stack"
 
 static double percent(uint64_t part, uint64_t whole)
@@ -87,6 +89,9 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
             percent(facts->cpu.used.system, total(facts->cpu.used)));
     else if (source->without_kernel)
         say("what happens in the kernel is missing; " KERNEL_REMEDY);
+    if (facts->lacks_kernel_stacks)
+        say("a waiting thread shows only the kernel function that it sleeps in; for all, run as root (in a "
+            "container, with CAP_SYS_ADMIN)");
     if (source->threads_left_out)
         say("the %zu threads that had used the least CPU were left out, for lack of file "
             "descriptors; " DESCRIPTORS_REMEDY,
@@ -98,10 +103,13 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
             ERROR_SENTENCE(&source->per_thread));
 }
 
-static const char *why_empty(const struct recording_facts *facts)
+static const char *why_empty(const struct recorder *recorder)
 {
+    const struct recording_facts *facts = &recorder->facts;
     if (facts->early_end.code)
         return "";
+    if (recorder->sampling.made == MADE_LOCK)
+        return "; no thread was seen waiting for a lock, so try -e wall for what they do wait for";
     if (facts->source.without_kernel && !facts->is_clock)
         return "; the event did not happen outside the kernel, which is all that this user may sample";
     if (!facts->is_clock)
@@ -127,8 +135,7 @@ static void print_shares(const struct sample_counts *counts, const struct record
                     ? "the code history has gaps: see any warning above"
                     : NULL);
     if (sampling->stacks == STACKS_COPY) {
-        print_problem("broken stacks", counts->broken, samples,
-                      "their older callers could not be proved; the frames shown are right");
+        print_problem("broken stacks", counts->broken, samples, BROKEN_NOTE);
         print_problem("truncated stacks", counts->truncated, samples,
                       sampling->stack_size < STACK_COPY_MAX
                           ? "raise --stack-size"
@@ -155,9 +162,25 @@ static void print_shares(const struct sample_counts *counts, const struct record
 
 static void print_allocation_shares(const struct sample_counts *counts, const struct recording_facts *facts)
 {
-    print_share("truncated stacks", counts->truncated, counts->samples, NULL);
+    print_share("truncated stacks", counts->truncated, counts->weight, NULL);
     print_share("lost by the agent", facts->lost_allocations, counts->samples + facts->lost_allocations,
                 facts->lost_allocations ? "their bytes are missing: raise --interval" : NULL);
+}
+
+static void print_waits(const struct sample_counts *counts, const struct recorder *recorder)
+{
+    if (recorder->sampling.made == MADE_WALL) {
+        print_share("running", counts->weight - counts->queued - counts->on_locks - counts->waiting,
+                    counts->weight, NULL);
+        print_share("waiting for a CPU", counts->queued, counts->weight, NULL);
+        print_share("waiting for a lock", counts->on_locks, counts->weight, NULL);
+        print_share("other waits", counts->waiting, counts->weight, NULL);
+    }
+    print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
+    if (counts->truncated)
+        print_share("truncated stacks", counts->truncated, counts->weight, NULL);
+    if (counts->lost)
+        say("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", counts->lost);
 }
 
 void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
@@ -165,14 +188,16 @@ void quality_print(const struct sample_counts *counts, const struct recorder *re
 {
     const struct recording_facts *facts = &recorder->facts;
     if (facts->is_discarded)
-        say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(facts));
+        say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(recorder));
     else
         say("%" PRIu64 " samples in %s%s", counts->samples, recorder->path,
-            counts->samples ? "" : why_empty(facts));
+            counts->samples ? "" : why_empty(recorder));
     if (counts->samples > 0) {
         print_event(counts, recording);
         if (recorder->sampling.made == MADE_ALLOC)
             print_allocation_shares(counts, facts);
+        else if (made_event_is_of_waits(recorder->sampling.made))
+            print_waits(counts, recorder);
         else
             print_shares(counts, recorder, is_exact);
     }

@@ -16,6 +16,7 @@
 #include "attach/process/process.h"
 #include "attach/sampling/allowance.h"
 #include "attach/sampling/perf_command.h"
+#include "attach/waits/look_plan.h"
 
 #define DEFAULT_HISTORY_LIMIT ((uint64_t)1 << 30)
 
@@ -74,6 +75,23 @@ static struct sampling sampling_of_allocations(const struct arguments *arguments
                                                                    INTERVAL_MIN, INTERVAL_MAX) };
 }
 
+static void fit_to_waits(const struct arguments *arguments, struct sampling *sampling)
+{
+    const char *event = made_event_name(sampling->made);
+    bool is_launch = arrlen(arguments->operands) == 0;
+    if (sampling->stacks != STACKS_AUTO && sampling->stacks != STACKS_COPY)
+        misuse(arguments, "-e %s always walks the stacks; leave out --stacks", event);
+    if (!is_launch && arguments->rest[0])
+        misuse(arguments, "-e %s is no event of perf's, so it takes no options for perf after --", event);
+    if (sampling->frequency > LOOK_RATE_MAX && sampling->frequency != UINT64_MAX)
+        misuse(arguments, "-e %s takes a -F of at most %d", event, LOOK_RATE_MAX);
+    sampling->frequency = !sampling->frequency                  ? DEFAULT_LOOK_RATE
+                          : sampling->frequency < LOOK_RATE_MAX ? sampling->frequency
+                                                                : LOOK_RATE_MAX;
+    /* Without the agent, only samples lead to a launched command's JVMs. */
+    sampling->is_bare &= !(is_launch && arguments->values[OPTION_NO_AGENT]);
+}
+
 static struct sampling sampling_of(const struct arguments *arguments)
 {
     const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
@@ -92,7 +110,9 @@ static struct sampling sampling_of(const struct arguments *arguments)
         .stack_size =
             (argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) + 7) / 8 * 8,
     };
-    if (!is_max && sampling.frequency > allowance_frequency(&sampling))
+    if (made_event_is_of_waits(made))
+        fit_to_waits(arguments, &sampling);
+    else if (!is_max && sampling.frequency > allowance_frequency(&sampling))
         say("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
             allowance_frequency(&sampling));
     return sampling;

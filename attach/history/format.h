@@ -31,6 +31,7 @@ _Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
 #define TRUNCATED_STACK "[truncated]"
 #define FRAMES_ON_HEAP "[frames on the heap]"
 #define UNKNOWN_NATIVE_FRAMES "[unknown native frames]"
+#define WAITING_FOR_CPU "[waiting for a CPU]"
 #define UNKNOWN_CODE "[unknown Java code]"
 
 uint32_t history_checksum(const struct wire_head *record);

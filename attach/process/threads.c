@@ -34,16 +34,27 @@ static int compare_threads(const void *a, const void *b)
     return busier ? busier : COMPARE(first->start_time, second->start_time);
 }
 
-struct thread *threads_list(const struct process *process)
+pid_t *threads_ids(const struct process *process)
 {
-    struct thread *threads = NULL, thread;
+    pid_t *ids = NULL;
     DIR *tasks = opendir(files_fd_path(process->proc, "task").text);
     if (!tasks)
         return NULL;
     for (struct dirent *task; (task = readdir(tasks));)
-        if (task->d_name[0] != '.' && threads_read(process, (pid_t)strtol(task->d_name, NULL, 10), &thread))
-            arrput(threads, thread);
+        if (task->d_name[0] != '.')
+            arrput(ids, (pid_t)strtol(task->d_name, NULL, 10));
     closedir(tasks);
+    return ids;
+}
+
+struct thread *threads_list(const struct process *process)
+{
+    struct thread *threads = NULL, thread;
+    pid_t *ids = threads_ids(process);
+    for (size_t i = 0; i < arrlenu(ids); i++)
+        if (threads_read(process, ids[i], &thread))
+            arrput(threads, thread);
+    arrfree(ids);
     arrsort(threads, compare_threads);
     return threads;
 }

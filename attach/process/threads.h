@@ -8,6 +8,9 @@ struct thread {
     struct proc_stat stat;
 };
 
+/* An stb array. */
+pid_t *threads_ids(const struct process *process);
+
 /* An stb array: those that have used the most CPU first, then the oldest. */
 struct thread *threads_list(const struct process *process);
 

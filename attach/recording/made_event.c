@@ -48,16 +48,19 @@ enum made_event made_event_of(const struct perf_event_attr *attr)
 
 void made_event_describe(enum made_event event, struct perf_header *header)
 {
-    const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-                                          .size = PERF_ATTR_SIZE_VER5,
-                                          .config = PERF_COUNT_SW_BPF_OUTPUT,
-                                          .config1 = CONFIG_MARK + event,
-                                          .sample_period = 1,
-                                          .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                                         PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
-                                          .sample_id_all = 1,
-                                          .use_clockid = 1,
-                                          .clockid = CLOCK_MONOTONIC };
+    const struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = PERF_ATTR_SIZE_VER5,
+        .config = PERF_COUNT_SW_BPF_OUTPUT,
+        .config1 = CONFIG_MARK + event,
+        .sample_period = 1,
+        .sample_type =
+            PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+        .exclude_kernel = event != MADE_WALL, /* or perf warns that the kernel is not mapped */
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC
+    };
     perf_header_add_event(header, (const char *)&attr, attr.size, NULL, 0);
     perf_features_describe(header, names[event]);
 }

@@ -17,6 +17,11 @@ enum count_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_MILLISECONDS, UNIT_BYTES };
 const char *count_unit_name(enum count_unit unit);
 enum count_unit count_unit_of(const struct perf_event_attr *attr);
 
+static inline bool made_event_is_of_waits(enum made_event event)
+{
+    return event == MADE_WALL || event == MADE_LOCK;
+}
+
 const char *made_event_name(enum made_event event);
 enum made_event made_event_named(const char *name);
 enum made_event made_event_of(const struct perf_event_attr *attr);

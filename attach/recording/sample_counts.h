@@ -8,7 +8,9 @@ struct sample_counts {
     uint64_t samples, lost;
     uint64_t generated, named; /* samples that fell in generated code, and those of them with a name */
     uint64_t misnamed;         /* samples that the best map gives another name */
-    uint64_t broken, truncated, too_deep;
+    uint64_t broken, truncated, too_deep; /* for a made event, by weight */
+    uint64_t queued, on_locks,
+        waiting; /* the weights of waits: for a CPU, for a lock, and for anything else */
 };
 
 /* Set the first two members, and leave the rest zero. */

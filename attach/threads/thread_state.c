@@ -95,7 +95,8 @@ static void read_monitor(struct thread_states *states, uint64_t thread, bool is_
     if (!object || !name_lock(threads, object, state->lock_class))
         return;
     state->lock_use = is_entering ? LOCK_ENTERING : LOCK_WAITING;
-    uint64_t owner = is_entering ? lock_owners_find(&states->owners, monitor, object) : 0;
+    uint64_t owner =
+        is_entering && !states->skips_monitor_owners ? lock_owners_find(&states->owners, monitor, object) : 0;
     if (owner && owner != thread)
         state->lock_owner = thread_list_id_of(&threads->list, owner);
 }
@@ -152,6 +153,8 @@ static bool read_state(void *context, void *result)
         return false;
     uint64_t status = jvm_read_number(threads->memory, holder, states->status, 4);
     state->name = name_of(status);
+    state->status = status;
+    state->status_address = holder + (uint64_t)states->status;
     state->is_daemon =
         states->daemon != VM_MISSING && jvm_read_number(threads->memory, holder, states->daemon, 1);
     state->java_id =

@@ -11,7 +11,8 @@ enum lock_use {
 };
 
 struct thread_state {
-    const char *name; /* a constant, as in Thread.State */
+    const char *name;                /* a constant, as in Thread.State */
+    uint64_t status, status_address; /* the bits behind that name, and where they lie for now */
     uint64_t java_id;
     bool is_daemon;
     enum lock_use lock_use;
@@ -23,6 +24,7 @@ struct thread_state {
 struct thread_states {
     struct java_threads *threads;
     struct lock_owners owners;
+    bool skips_monitor_owners; /* which can take a look at every thread */
     int64_t holder, status, daemon, java_id, blocker;
     struct {
         uint64_t key;  /* a blocker's class */

@@ -97,6 +97,13 @@ start_java() {
         -o -name ".perf-java-*-$PID" \) ! -newer "$WORK/jvm.began" -exec rm -rf {} + 2>/dev/null || true
 }
 
+# start_tomcat FIXTURE
+start_tomcat() {
+    need_jdk 11
+    [ -e /usr/share/java/tomcat10-embed-core.jar ] || skip "needs Debian's libtomcat10-embed-java"
+    start_java -cp /usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar "$SOURCE/tests/e2e/fixtures/$1.java"
+}
+
 start_idle() {
     start_java -Xbatch "$@" Idle 120
 }
@@ -226,6 +233,12 @@ count() {
 # share_at_least PERCENT PART_PATTERN WHOLE_PATTERN FOLDED_FILE
 share_at_least() {
     at_least "$1" "$(count "^(?=.*$3).*$2" "$4")" "$(count "$3" "$4")"
+}
+
+# assert_near PERCENT WANTED FOUND
+assert_near() {
+    echo "$3, wanted $2"
+    [ $(($3 * 100)) -ge $(($2 * (100 - $1))) ] && [ $(($3 * 100)) -le $(($2 * (100 + $1))) ]
 }
 
 # account LABEL: the count on that line of record's closing account, in $output.

@@ -135,7 +135,7 @@ assert_printed_stack() {
     start_java "${CHURN[@]}" Churn 120 20
     local source
     for source in --no-agent --agent; do
-        run "$PERF_JAVA" flame -d 2 $source -o out.folded "$PID"
+        run "$PERF_JAVA" flame -d 3 $source -o out.folded "$PID"
         at_least 97 "$(account 'of those, named')" "$(account 'in generated code')"
         share_at_least 99 ';Churn\.main;' ';Phase\d' out.folded
         [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]

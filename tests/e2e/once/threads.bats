@@ -5,9 +5,7 @@ load ../helpers
 load ../threads
 
 @test "threads agrees with jstack on a real Tomcat" {
-    need_jdk 11
-    [ -e /usr/share/java/tomcat10-embed-core.jar ] || skip "needs Debian's libtomcat10-embed-java"
-    start_java -cp /usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar "$SOURCE/tests/e2e/fixtures/Shop.java"
+    start_tomcat Shop
     assert_agrees_with_jstack 18
     [ "$(jq '[.groups[] | select(.lock.owner.name == "main") | .threads[]] | length' dump.json)" = 12 ]
 }

@@ -1,0 +1,22 @@
+#!/usr/bin/env bats
+# Each event finds its planted problem in a real server under load.
+
+load ../helpers
+
+REQUEST='^http-nio[^;]*-exec-\d+;.*;Store\.doGet;'
+
+start_store() {
+    need_perf
+    start_tomcat Store
+}
+
+@test "wall finds the slow backend, and lock the contended lock" {
+    start_store
+    "$PERF_JAVA" flame -e wall -d 2 -o wall.folded "$PID"
+    share_at_least 40 'Store\.quote;java\.net\.Socket.*\.read' "$REQUEST" wall.folded
+    share_at_least 15 'Store\.reserve;.*;Store\$Inventory \d' "$REQUEST" wall.folded
+    [ "$(id -u)" != 0 ] || share_at_least 90 ';(tcp_recvmsg|sk_wait_data|do_sys_poll|\w*sys_poll)' 'Store\.quote;java\.net\.Socket.*\.read' wall.folded
+    "$PERF_JAVA" flame -e lock -d 2 -o lock.folded "$PID"
+    share_at_least 95 "${REQUEST#^}Store\.reserve;Store\\\$Inventory \d" . lock.folded
+    assert_untouched
+}

@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# -e wall and -e lock, on every JDK.
+
+load helpers
+
+@test "wall gives each sleeper the whole length, and splits a thread between its nap and its work" {
+    need_perf
+    start_java Waits 120 timed
+    "$PERF_JAVA" flame -e wall -F 500 -d 4 -o out.folded "$PID"
+    local sleeper
+    for sleeper in inventory ledger backend idle; do
+        assert_near 5 4000 "$(count "^order-service-worker-$sleeper;.*;Waits\.$sleeper;" out.folded)"
+    done
+    local nap
+    nap=$(awk '/^cycle/ { nap += $2; all += $2 + $3 } END { printf "%.1f", 100 * nap / all }' jvm.log)
+    share_at_least "($nap - 5)" ';Waits\.nap' ';Waits\.(nap|compute)' out.folded
+    share_at_least "(95 - $nap)" ';Waits\.compute' ';Waits\.(nap|compute)' out.folded
+    assert_near 10 4000 "$(count '^order-service-worker-mixed;' out.folded)"
+    if [ "$(id -u)" = 0 ]; then
+        share_at_least 99 'pipe_read' ';Waits\.backend;' out.folded
+        share_at_least 99 'futex_wait' ';Waits\.idle;' out.folded
+    fi
+    assert_untouched
+}
+
+@test "lock has the monitor and the ReentrantLock, whose waits never end, and nothing else" {
+    start_java Waits 120
+    "$PERF_JAVA" flame -e lock -d 1 -o out.folded "$PID"
+    [ "$(wc -l <out.folded)" = 2 ]
+    assert_near 5 1000 "$(count '^order-service-worker-inventory;.*;Waits\.inventory;Waits\$Stock ' out.folded)"
+    assert_near 5 1000 "$(count '^order-service-worker-ledger;.*;Waits\.ledger;.*;java\.util\.concurrent\.locks\.ReentrantLock ' out.folded)"
+    assert_untouched
+}
+
+@test "lock tells locks from conditions, latches and permits, and sees a notified thread that cannot run" {
+    start_java Locks 120
+    local jvm=$PID
+    spawn record.log "$PERF_JAVA" record -e lock -d 1.5 "$jvm"
+    await sh -c 'test -s perf.data.*.new'
+    touch notify
+    wait "$PID"
+    diff <("$PERF_JAVA" flame -o - | sed 's/;.*;/ /; s/ [0-9]*$//' | uniq) - <<'END'
+class Locks.class
+notified Locks$Mailbox
+reader java.util.concurrent.locks.ReentrantReadWriteLock
+stamped java.util.concurrent.locks.StampedLock
+END
+}

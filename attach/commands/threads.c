@@ -2,6 +2,7 @@
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/target.h"
+#include "attach/process/own_limits.h"
 #include "attach/views/dump_writer.h"
 
 static int run(struct arguments *arguments)
@@ -9,9 +10,15 @@ static int run(struct arguments *arguments)
     struct jvm jvm;
     struct thread_dump dump;
     struct error err;
+    own_priority_raise();
     target_open(arguments, &jvm);
+    /* At the deadline, the threads that are left have yet to be taken as they are. */
+    uint64_t deadline = jvm.deadline, now = clock_now();
+    target_allow(&jvm, deadline > now ? 2 * (deadline - now) : 0);
+    jvm.deadline = deadline;
     int rc = thread_dump_take(&dump, &jvm, &err);
     jvm_close(&jvm);
+    own_priority_restore();
     /* A pager may hold up the output for as long as it likes. */
     target_done();
     release_interrupts();

@@ -193,12 +193,13 @@ static bool put_at_a_desk(struct sampler *sampler, const struct vm_allocation *e
     return false;
 }
 
-/* The count keeps it fair where the clock is coarse. */
+/* Multiples of the golden ratio fall evenly and never repeat. The clock would not do: a sample that is passed
+ * on takes longer, and so sways the next draw. */
 static bool is_passed_on(uint64_t size, uint64_t interval)
 {
     static _Atomic uint64_t draws;
     double share = share_passed_on(size, interval);
-    return share >= 1 || (double)hash_slot(clock_now() + draws++, 32) < share * 0x1p32;
+    return share >= 1 || (double)hash_slot(draws++, 32) < share * 0x1p32;
 }
 
 void allocation_samples_take(const struct vm_allocation *event, uint64_t size)

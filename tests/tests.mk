@@ -8,7 +8,7 @@ UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) 
 	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
-FIXTURES := $(addprefix $(BUILD)/tests/,impostor no_sampling libguest.so libspin.so libstall.so libundumpable.so \
+FIXTURES := $(addprefix $(BUILD)/tests/,impostor no_sampling libguest.so librival.so libspin.so libstall.so libundumpable.so \
 	classes/built other/libperfmap.so)
 
 .PHONY: bench test test-vm unit-tests fixtures lint format

@@ -62,11 +62,15 @@ static void take_record(void *context, const struct perf_event_header *record, s
     thread_namer_note_record(made->thread_namer, record);
 }
 
+static struct mapped_jvm *add_jvm(struct made_samples *made, struct recorded_jvm *jvm)
+{
+    hmputs(made->jvms, ((struct mapped_jvm){ jvm, { &jvm->jvm.process, false, take_record, made } }));
+    return hmgetp(made->jvms, jvm);
+}
+
 static struct proc_records *records_of(struct made_samples *made, struct recorded_jvm *jvm, uint64_t time)
 {
-    if (hmgeti(made->jvms, jvm) < 0)
-        hmputs(made->jvms, ((struct mapped_jvm){ jvm, { &jvm->jvm.process, false, take_record, made } }));
-    struct mapped_jvm *mapped = hmgetp(made->jvms, jvm);
+    struct mapped_jvm *mapped = hmgeti(made->jvms, jvm) < 0 ? add_jvm(made, jvm) : hmgetp(made->jvms, jvm);
     if (time >= mapped->next_look) {
         proc_records_mappings(&mapped->records, time);
         mapped->next_look = time + MAPPINGS_INTERVAL;
@@ -124,6 +128,8 @@ void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const
                                    time,
                                    sample->weight,
                                    size };
+    if (sample->thread_name && hmgeti(made->jvms, jvm) < 0)
+        proc_records_token_code(&add_jvm(made, jvm)->records);
     if (!sample->is_repeat && !sample->thread_name) {
         announce_thread(made, jvm, sample->tid, sample->time);
         thread_namer_note_sample(

@@ -14,7 +14,8 @@ struct made_sample {
     bool is_repeat;        /* its thread and its addresses were in an earlier one, and have been named */
     const uint64_t *chain; /* leaf first, as in a perf_sample: it starts with a PERF_CONTEXT_ marker */
     size_t chain_size;
-    const char *thread_name; /* if the JVM itself has told it; then tid may be as the JVM sees it */
+    const char
+        *thread_name; /* from the agent: then tid is as the JVM sees it, and all addresses are invented */
 };
 
 /* The arguments must outlive the result. Call it before anything is written: the file becomes one of event.

@@ -78,6 +78,11 @@ static void emit_mapping(struct proc_records *records, const struct proc_mapping
          sizeof(fields), path, time);
 }
 
+void proc_records_token_code(struct proc_records *records)
+{
+    emit_mapping(records, &(struct proc_mapping){ 0x1000, 0x2000 }, "//anon", 0);
+}
+
 /* The code cache grows into the reserved memory after it, so that counts from the start. Points into text. */
 static struct proc_mapping *executable_mappings(char *text)
 {

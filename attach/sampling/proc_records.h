@@ -25,6 +25,10 @@ void proc_records_thread_name(struct proc_records *records, pid_t tid, const cha
 /* The executable mappings that are new since the last call, dated at time. Cheap while there are none. */
 void proc_records_mappings(struct proc_records *records, uint64_t time);
 
+/* In their place, for samples that have only invented addresses: `report` gives names to a process beside its
+ * generated code, so this makes up a page of that. The process may have ended. */
+void proc_records_token_code(struct proc_records *records);
+
 bool proc_records_has_seen(const struct proc_records *records, uint64_t address);
 
 void proc_records_free(struct proc_records *records);

@@ -4,7 +4,7 @@ import java.lang.management.ManagementFactory;
  * Known allocation. small() makes 75% of the bytes, as long[6] of 64 bytes, and is inlined. large() makes 25%, as
  * byte[] too big for a TLAB. Once compiled, scalar() makes none, because its object never escapes.
  * Usage: Allocs SECONDS [FILE]
- * With FILE, it begins when that exists, and at the end prints the bytes that the JVM has counted since.
+ * With FILE, it begins when that exists, and makes 5 GB (-Drounds=150) more. It ends with the JVM's own count.
  */
 public class Allocs {
     static final int LARGE = 8 << 20;
@@ -17,6 +17,7 @@ public class Allocs {
         System.out.println("ready");
         for (int i = 0; i < 6000 && args.length > 1 && !new java.io.File(args[1]).exists(); i++) Thread.sleep(10);
         long before = allocated();
+        for (int i = 0; i < Integer.getInteger("rounds", 150) && args.length > 1; i++) round();
         for (long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000L; System.nanoTime() < end; ) round();
         System.out.println("allocated " + (allocated() - before));
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/shared/allocation_wire.h"
 #include "agent/shared/inlining.h"
 #include "tests/soak/map_check.h"
 #include "tests/unit/fake_vm.h"
@@ -48,4 +49,23 @@ void check_load(const struct wire_head *record)
     check_name(names, load->start, load->start + load->size);
     require(load->method_count == (load->kind == CODE_STUB ? 1 : 2), "%s has %u methods", names,
             load->method_count);
+}
+
+void check_allocation_record(const struct wire_head *record, bool described[2 * RACE_LEAVES])
+{
+    if (record->type == WIRE_SITE) {
+        const struct wire_site *site = (const struct wire_site *)(record + 1);
+        uint64_t id = site->site >> 16;
+        require(id < (uint64_t)2 * RACE_LEAVES && site->line == id &&
+                    strtoul((const char *)(site + 1) + 2, NULL, 10) == id,
+                "site %lx has another's name", site->site);
+        described[id] = true;
+    } else if (record->type == WIRE_ALLOCATION) {
+        const struct wire_allocation *allocation = (const struct wire_allocation *)(record + 1);
+        const uint64_t *sites = (const uint64_t *)(allocation + 1);
+        for (uint64_t i = 0; i < allocation->depth; i++)
+            require(sites[i] >> 16 == allocation->size + i && described[sites[i] >> 16],
+                    "site %lx is another sample's, or has not been described", sites[i]);
+        require(memcmp(sites + allocation->depth, "[J\0racer", 9) == 0, "a sample has lost its texts");
+    }
 }

@@ -17,3 +17,9 @@
 void check_lines(const char *text, uint64_t *end);
 
 void check_load(const struct wire_head *record);
+
+/* A stack of a sample starts at a method below this, and is at most as deep. */
+#define RACE_LEAVES 64
+
+/* Any record of a stream of allocations. described holds a flag for each method, and starts as zeros. */
+void check_allocation_record(const struct wire_head *record, bool described[2 * RACE_LEAVES]);

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/allocation_stream.h"
 #include "agent/events.h"
 #include "agent/keeper.h"
 #include "agent/requests.h"
@@ -21,7 +22,8 @@
 #define COUNT(counter) atomic_fetch_add_explicit(&(counter), 1, memory_order_relaxed)
 #define PEEK(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 
-static atomic_uint seeds, files_checked, downloads, loads, stalls, hang_ups, goodbyes, interruptions;
+static atomic_uint seeds, files_checked, downloads, loads, allocations, stalls, hang_ups, goodbyes,
+    interruptions;
 static atomic_bool finished, deserted;
 static const char *limits = "";
 static int listener;
@@ -55,6 +57,18 @@ static void *compile(void *unused)
     return unused;
 }
 
+static void *allocate(void *unused)
+{
+    while (rest(4)) {
+        for (int i = 0; i < 10; i++) {
+            uint64_t leaf = 1 + roll(RACE_LEAVES - 1);
+            fake_allocate(
+                (struct vm_allocation){ "[J", "racer", .size = leaf, leaf, (int)roll(RACE_LEAVES) });
+        }
+    }
+    return unused;
+}
+
 static void serve(const char *list)
 {
     char *whole = must_format("javanames,%s%s", limits, list);
@@ -75,6 +89,8 @@ static void *make_requests(void *unused)
         "reply=reply,history",
         "reply=reply,history",
         "reply=reply,status",
+        "reply=reply,allocations=4k",
+        "reply=reply,allocations=4k",
     };
     while (rest(60))
         serve(lists[roll(COUNT_OF(lists))]);
@@ -119,6 +135,7 @@ static void *read_maps(void *unused)
 struct reading {
     uint64_t map_end;
     bool is_history, answered, ended;
+    bool described[2 * RACE_LEAVES];
 };
 
 static void check_record(const struct wire_head *record, struct reading *reading)
@@ -131,8 +148,9 @@ static void check_record(const struct wire_head *record, struct reading *reading
         free(text);
     } else if (record->type == WIRE_STATUS) {
         require(record->size == sizeof(*status) && !reading->answered, "a bad or second status");
-        require(status->error == 0 || status->error == EBUSY || status->error == ESHUTDOWN, "%s",
-                status->message);
+        require(status->error == 0 || status->error == EBUSY || status->error == EAGAIN ||
+                    status->error == ESHUTDOWN,
+                "%s", status->message);
         reading->answered = true;
         if (reading->map_end)
             COUNT(downloads);
@@ -140,6 +158,10 @@ static void check_record(const struct wire_head *record, struct reading *reading
         check_load(record);
         reading->is_history = true;
         COUNT(loads);
+    } else if (record->type >= WIRE_SITE) {
+        require(reading->answered, "an allocation came before the status");
+        check_allocation_record(record, reading->described);
+        COUNT(allocations);
     } else {
         require((record->type == WIRE_UNLOAD || record->type == WIRE_END) && record->size == sizeof(uint64_t),
                 "a record of type %u has %u bytes", record->type, record->size);
@@ -209,7 +231,8 @@ static void await(bool (*condition)(void), const char *what)
 static bool has_seen_everything(void)
 {
     return PEEK(files_checked) >= 10 && PEEK(downloads) >= 3 && PEEK(loads) >= 2 * RACE_SLOTS &&
-           PEEK(stalls) >= 5 && PEEK(hang_ups) >= 5 && PEEK(goodbyes) >= 2 && PEEK(interruptions) >= 4;
+           PEEK(allocations) >= 2000 && PEEK(stalls) >= 5 && PEEK(hang_ups) >= 5 && PEEK(goodbyes) >= 2 &&
+           PEEK(interruptions) >= 4;
 }
 
 static bool has_a_stream(void)
@@ -219,13 +242,13 @@ static bool has_a_stream(void)
 
 static bool has_no_streams(void)
 {
-    return streams_count() == 0;
+    return streams_count() == 0 && !allocation_stream_is_open();
 }
 
 static void race(void)
 {
-    void *(*const jobs[])(void *) = { compile,       compile,   compile,   make_requests,
-                                      make_requests, interrupt, dump_data, read_maps };
+    void *(*const jobs[])(void *) = { compile,       compile,       compile,   allocate,  allocate, allocate,
+                                      make_requests, make_requests, interrupt, dump_data, read_maps };
     pthread_t threads[COUNT_OF(jobs)];
     listener = fake_reply_listener();
     int descriptors = count_entries("/proc/self/fd");

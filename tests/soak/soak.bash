@@ -39,7 +39,7 @@ soak() {
     await grep -q '^redefined ' jvm.log
     before=$(descriptors)
 
-    summary=$(SOAK_TARGET=$WORK "$SOURCE/tests/soak/calls" "$PID" "$1" $seed $records) || {
+    summary=$(SOAK_TARGET=$WORK "$SOURCE/tests/soak/calls" "$PID" "$1" $seed $records $((JDK >= 11))) || {
         head -n 60 hs_err_pid* 2>/dev/null
         fail "under $2, with SOAK_SEED=$SOAK_SEED"
     }

@@ -1,0 +1,69 @@
+/* What an agent sends under -e alloc. */
+#include "attach/capture/allocations.h"
+
+#include "agent/shared/allocation_wire.h"
+#include "agent/shared/clock.h"
+#include "attach/capture/made_samples.h"
+#include "attach/client/agent_records.h"
+#include "tests/fuzz/support.h"
+
+void make_seeds(void)
+{
+    const struct {
+        struct wire_head site_head;
+        struct wire_site site;
+        char site_texts[24];
+        struct wire_head head;
+        struct wire_allocation allocation;
+        uint64_t sites[2];
+        char texts[16];
+        struct wire_head lost_head;
+        uint64_t lost;
+    } seed = { { .size = 40, .type = WIRE_SITE, .time = 100 * SECOND },
+               { 5, 12 },
+               "La/Cart;\0add\0Carts.java",
+               { .size = 48, .type = WIRE_ALLOCATION },
+               { 64, 1, 2, .is_truncated = true },
+               { 5, 6 },
+               "[[La/Item;\0main",
+               { .size = 8, .type = WIRE_LOST },
+               3 };
+    add_seed(&seed, sizeof(seed));
+}
+
+static void check_names(const char *bytes, size_t size)
+{
+    for (const char *at = bytes; at < bytes + size;) {
+        const struct wire_head *record = (const struct wire_head *)at;
+        const struct wire_load *load = load_of(record);
+        require(load && is_printable(load_names(load), strlen(load_names(load))));
+        at += wire_record_size(record->size);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct inbox inbox = { -1, copy_bytes(data, size), .end = size };
+    struct allocations allocations = { .interval = size % 2 ? INTERVAL_MIN : INTERVAL_MAX };
+    char *written;
+    size_t written_size;
+    struct history_writer history = { open_memstream(&written, &written_size), .limit = UINT64_MAX };
+    for (struct wire_head *record; agent_take_record(&inbox, &record) > 0;) {
+        struct made_sample sample;
+        struct wire_head *alone = (struct wire_head *)copy_bytes(record, sizeof(*record) + record->size);
+        if (is_about_allocations(alone) && allocations_take(&allocations, &history, alone, &sample) > 0) {
+            require(sample.weight > 0 && sample.chain_size >= 2 &&
+                    strlen(sample.thread_name) <= JAVA_TEXT_MAX);
+            require(is_printable(sample.thread_name, strlen(sample.thread_name)));
+            for (size_t i = 1; i < sample.chain_size; i++)
+                require(sample.chain[i] >= INVENTED_START);
+        }
+        free(alone);
+    }
+    allocations_free(&allocations);
+    history_writer_close(&history);
+    check_names(written, written_size);
+    free(written);
+    free(inbox.bytes);
+    return 0;
+}

@@ -1,0 +1,213 @@
+/* From the fake VM's event, through the agent and its socket, to the sample and its names. */
+#include "attach/capture/allocations.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/allocation_samples.h"
+#include "agent/record_ring.h"
+#include "agent/requests.h"
+#include "agent/shared/allocation_wire.h"
+#include "agent/shared/clock.h"
+#include "agent/shared/options.h"
+#include "attach/capture/made_samples.h"
+#include "attach/client/agent_records.h"
+#include "tests/unit/fake_vm.h"
+#include "tests/unit/support.h"
+
+#define PATIENCE (20 * SECOND)
+
+static int listener;
+static struct inbox inbox;
+static struct allocations allocations;
+static struct history_writer history;
+static unsigned sites_described;
+
+static struct wire_head *next_record(void)
+{
+    struct wire_head *record;
+    while (agent_take_record(&inbox, &record) == 0)
+        ck_assert_int_gt(inbox_fill(&inbox), 0);
+    return record;
+}
+
+/* Returns the error that the agent answers. */
+static int ask(struct inbox *on, const char *interval)
+{
+    struct wire_status status;
+    struct wire_head *record;
+    if (!listener)
+        listener = fake_reply_listener();
+    ck_assert_int_eq(requests_serve(TEXT("reply=reply,allocations=%s", interval), false), AGENT_ANSWERED);
+    *on = (struct inbox){ accept(listener, NULL, NULL) };
+    struct timeval patience = { PATIENCE / SECOND };
+    setsockopt(on->fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    while (agent_take_record(on, &record) == 0)
+        ck_assert_int_gt(inbox_fill(on), 0);
+    agent_read_status(record, &status);
+    if (status.error)
+        inbox_close(on);
+    return status.error;
+}
+
+static void begin(const char *interval)
+{
+    ck_assert_int_eq(ask(&inbox, interval), 0);
+    parse_byte_size(interval, &allocations.interval);
+    if (!history.file)
+        history_writer_open(&history, "history", &(struct history_head){ 0 }, UINT64_MAX);
+}
+
+/* Returns false at the end. */
+static bool next_sample(struct made_sample *sample)
+{
+    for (struct wire_head *record; (record = next_record())->type != WIRE_END;) {
+        int rc = allocations_take(&allocations, &history, record, sample);
+        ck_assert_int_ge(rc, 0);
+        sites_described += record->type == WIRE_SITE;
+        if (rc > 0)
+            return true;
+    }
+    return false;
+}
+
+static void await_idle(void)
+{
+    for (uint64_t deadline = clock_now() + PATIENCE; requests_is_active() || fake_joined;
+         clock_sleep(MILLISECOND))
+        ck_assert(clock_now() < deadline);
+    ck_assert_uint_eq(fake_sampling_interval, 0);
+}
+
+static void hang_up(void)
+{
+    inbox_close(&inbox);
+    await_idle();
+}
+
+static uint64_t address_of_method(unsigned id)
+{
+    return history_invent_line(&history, TEXT("p%u.C%u.m%u", id, id, id), TEXT("C%u.java", id), id % 1000,
+                               CODE_COMPILED);
+}
+
+TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
+{
+    struct made_sample sample;
+    begin("4k");
+    ck_assert_uint_eq(fake_sampling_interval, 4096);
+    ck_assert(!fake_listening && fake_replays == 0);
+    fake_allocate(
+        (struct vm_allocation){ "[[Ljava/lang/String;", "a\nb", .size = 1 << 20, .leaf = 7, .depth = 2 });
+    ck_assert(next_sample(&sample));
+    const uint64_t chain[] = { PERF_CONTEXT_USER,
+                               history_invent_address(&history, "java.lang.String[][]", CODE_CLASS),
+                               address_of_method(7), address_of_method(8) };
+    ck_assert_uint_eq(sample.chain_size, COUNT_OF(chain));
+    ck_assert_mem_eq(sample.chain, chain, sizeof(chain));
+    ck_assert_str_eq(sample.thread_name, "a\\x0ab");
+    ck_assert_uint_eq(sample.weight, 1 << 20);
+
+    fake_allocate(
+        (struct vm_allocation){ "[Z", "", .size = 16, .leaf = 7, .depth = 9999, .is_virtual = true });
+    ck_assert(next_sample(&sample));
+    ck_assert_uint_eq(sample.chain[1], history_invent_address(&history, "boolean[]", CODE_CLASS));
+    ck_assert_uint_eq(sample.chain[sample.chain_size - 1],
+                      history_invent_address(&history, TRUNCATED_STACK, CODE_MARKER));
+    ck_assert_str_eq(sample.thread_name, VIRTUAL_THREADS);
+    ck_assert_uint_eq(sites_described, ALLOCATION_FRAMES_MAX);
+
+    allocation_samples_forget_sites();
+    fake_allocate((struct vm_allocation){ "LA;", "main", .size = 16, .leaf = 7, .depth = 1 });
+    fake_allocate(
+        (struct vm_allocation){ "LA;", "main", .size = 16, .leaf = 7 + ((uint64_t)1 << 48), .depth = 1 });
+    ck_assert(next_sample(&sample) && next_sample(&sample));
+    ck_assert_uint_eq(sites_described, ALLOCATION_FRAMES_MAX + 1);
+    ck_assert_uint_eq(sample.chain[2], history_invent_address(&history, UNKNOWN_METHOD, CODE_COMPILED));
+    hang_up();
+}
+
+TEST(a_weight_is_the_size_over_its_chance)
+{
+    ck_assert_uint_eq(allocation_weight(16, USUAL_INTERVAL), USUAL_INTERVAL + 8);
+    ck_assert_uint_eq(allocation_weight(1000, 1000), 1582);
+    ck_assert_uint_eq(allocation_weight((uint64_t)8 << 30, USUAL_INTERVAL), (uint64_t)8 << 30);
+    ck_assert_uint_eq(allocation_weight(16, 4 * USUAL_INTERVAL), 4 * (USUAL_INTERVAL + 8));
+}
+
+TEST(a_long_interval_passes_on_a_share_and_weighs_it_up)
+{
+    const uint64_t events = 4000;
+    uint64_t bytes = 0;
+    begin("2m");
+    ck_assert_uint_eq(fake_sampling_interval, USUAL_INTERVAL);
+    for (uint64_t i = 0; i < events; i++)
+        fake_allocate((struct vm_allocation){ "[J", "main", .size = 16 });
+    shutdown(inbox.fd, SHUT_WR);
+    for (struct made_sample sample; next_sample(&sample);)
+        bytes += sample.weight;
+    ck_assert_double_eq_tol((double)bytes / (double)(events * USUAL_INTERVAL), 1, 0.01);
+    hang_up();
+}
+
+TEST(samples_are_whole_or_counted_as_lost_as_the_ring_fills_and_goes_round)
+{
+    const unsigned depth = 1000, burst = 2 * RING_SIZE / 8 / depth;
+    unsigned taken = 0;
+    struct made_sample sample;
+    begin("4k");
+    for (unsigned i = 0; i < 2 * burst; i++) {
+        fake_allocate(
+            (struct vm_allocation){ "[J", "main", .size = 16, .leaf = 1 + i % 7, .depth = (int)depth });
+        if (i == 2 * burst - 1)
+            shutdown(inbox.fd, SHUT_WR);
+        while (i % burst == burst - 1 && taken + allocations.lost <= i && (i > burst || taken < burst / 3) &&
+               next_sample(&sample)) {
+            ck_assert_uint_eq(sample.chain_size, 2 + depth);
+            ck_assert_uint_gt(sample.chain[1 + depth], sample.chain[depth]);
+            taken++;
+        }
+    }
+    ck_assert_uint_gt(allocations.lost, 0);
+    ck_assert_uint_gt(taken, burst / 2);
+    ck_assert_uint_eq(taken + allocations.lost, 2 * (uint64_t)burst);
+    hang_up();
+}
+
+static void end_and_ask_again(void)
+{
+    hang_up();
+    ck_assert_int_eq(ask(&inbox, "4k"), EAGAIN);
+    await_idle();
+}
+
+TEST(an_event_may_outlast_its_recording)
+{
+    begin("4k");
+    fake_allocate((struct vm_allocation){ "[J", "main", .size = 16, .leaf = 1, .depth = 3,
+                                          .meanwhile = end_and_ask_again });
+    fake_allocate((struct vm_allocation){ "[J", "late", .size = 16 });
+    begin("4k");
+    shutdown(inbox.fd, SHUT_WR);
+    ck_assert(!next_sample(&(struct made_sample){ 0 }));
+    hang_up();
+}
+
+TEST(refusals_leave_nothing_behind)
+{
+    fake_join_result = -ENOMEM;
+    ck_assert_int_eq(ask(&inbox, "4k"), ENOMEM);
+    await_idle();
+    fake_join_result = 0;
+    fake_sampling_result = -EBUSY;
+    ck_assert_int_eq(ask(&inbox, "4k"), EBUSY);
+    await_idle();
+    fake_sampling_result = 0;
+    ck_assert_int_eq(ask(&inbox, "1"), EINVAL);
+    ck_assert_int_eq(requests_serve("allocations=4k", false), EINVAL);
+    begin("4k");
+    ck_assert_int_eq(ask(&(struct inbox){ 0 }, "4k"), EBUSY);
+    ck_assert_int_eq(requests_serve("stop", false), 0);
+    ck_assert_uint_eq(*(uint64_t *)(next_record() + 1), END_STOPPED);
+    hang_up();
+}

@@ -42,9 +42,9 @@ static int read_input(const struct input *input)
 void make_seeds(void)
 {
     static struct fake_threads fake;
-    for (uint8_t form = 0; form < 2 * COLLECTOR_COUNT; form++) {
+    for (int form = 0; form < 2 * COLLECTOR_COUNT; form++) {
         fake_threads_fill(&fake, form % 2);
-        struct input input = { form % 2, form / 2, false, fake.memory };
+        struct input input = { (uint8_t)(form % 2), (uint8_t)(form / 2), false, fake.memory };
         require(input.collector == COLLECTOR_GENERATIONAL_Z || read_input(&input) == 2);
         add_seed(&input, sizeof(input));
     }

@@ -9,7 +9,6 @@
 #include "attach/capture/made_samples.h"
 #include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
-#include "attach/hotspot/settings.h"
 #include "attach/recording/storage.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
@@ -29,6 +28,8 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t
     struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
                                  recorded->jvm.process.start_time, sample_clock_now() };
     recorded->clock_shift = process_clock_shift(&recorded->jvm.process);
+    recorded->main = jvm_main(&recorded->jvm);
+    recorded->version = jvm_version(&recorded->jvm);
     struct vm_layout layout;
     char *file = recording_history_path(path, head.pid);
     int rc = history_writer_open(&recorded->history, file, &head, history_limit);

@@ -6,10 +6,13 @@
 #include "attach/capture/allocations.h"
 #include "attach/capture/cpu_meter.h"
 #include "attach/hotspot/jvm.h"
+#include "attach/hotspot/settings.h"
 #include "attach/unwind/java_process.h"
 
 struct recorded_jvm {
     struct jvm jvm;
+    char *main; /* its class or jar */
+    struct jvm_version version;
     struct inbox channel;
     struct history_writer history;
     struct java_process *java; /* NULL if its memory cannot be read */

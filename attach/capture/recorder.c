@@ -275,6 +275,27 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     return rc;
 }
 
+static void store_about(struct recorder *recorder)
+{
+    const struct sampling *sampling = &recorder->sampling;
+    if (sampling->made == MADE_ALLOC)
+        recorder->about.rate = must_format("every %" PRIu64 " bytes", sampling->allocation_interval);
+    else if (sampling->made)
+        recorder->about.rate = must_format("up to %" PRIu64 " Hz", sampling->frequency);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        struct recorded_jvm *recorded = recorder->jvms[i];
+        arrput(
+            recorder->about.jvms,
+            ((struct about_jvm){ recorded->jvm.pid, must_format("%s", recorded->main ? recorded->main : ""),
+                                 must_format("%s", recorded->version.text) }));
+    }
+    for (size_t i = 0; i < arrlenu(recorder->notes); i++)
+        arrput(recorder->about.caveats, must_format("%s", recorder->notes[i]));
+    if (recorder->facts.early_end.code)
+        arrput(recorder->about.caveats, must_format("it ended early: %s", recorder->facts.early_end.cause));
+    about_store(&recorder->about, recorder->temporary);
+}
+
 int recorder_run(struct recorder *recorder, struct error *err)
 {
     int rc = recorder_loop(recorder, err);
@@ -295,6 +316,7 @@ int recorder_run(struct recorder *recorder, struct error *err)
             recorder->notes,
             must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "
                         "has a /tmp of its own, start it first and record it by pid"));
+    store_about(recorder);
     recorder->facts.is_discarded = recorder->facts.samples == 0 && access(recorder->path, F_OK) == 0;
     return recorder->facts.is_discarded ? 0 : put_in_place(recorder, err);
 }
@@ -304,6 +326,7 @@ void recorder_close(struct recorder *recorder)
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         recorded_jvm_end(recorder->jvms[i]);
         jvm_close(&recorder->jvms[i]->jvm);
+        free(recorder->jvms[i]->main);
         free(recorder->jvms[i]);
     }
     arrfree(recorder->jvms);
@@ -314,4 +337,5 @@ void recorder_close(struct recorder *recorder)
         recording_remove(recorder->temporary);
     free(recorder->temporary);
     free_strings(recorder->notes);
+    about_free(&recorder->about);
 }

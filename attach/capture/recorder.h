@@ -5,6 +5,7 @@
 #include "attach/capture/launch.h"
 #include "attach/capture/recorded_jvm.h"
 #include "attach/client/agent_call.h"
+#include "attach/recording/about.h"
 #include "attach/sampling/source.h"
 
 /* How a recording went, beyond what its files tell. */
@@ -30,9 +31,10 @@ struct recorder {
     bool jitdump, force;
     void (*progress)(uint64_t elapsed, uint64_t size);
 
-    char **notes; /* an stb array of what the user should know; the caller may take them at any time */
+    char **notes; /* an stb array of what the user should know */
 
     struct recording_facts facts;
+    struct about about; /* what is stored of it; the closing account adds to its caveats later */
 
     char *temporary;
     struct recorded_jvm **jvms;

@@ -155,6 +155,7 @@ static void stop(struct loop *loop)
     if (loop->stopped)
         return;
     loop->stopped = clock_now();
+    loop->recorder->about.end = sample_clock_now();
     read_cpu_times(loop->recorder);
     loop->source->stop(loop->source);
 }
@@ -276,6 +277,7 @@ static bool target_has_ended(struct loop *loop)
 static void run(struct loop *loop)
 {
     struct recorder *recorder = loop->recorder;
+    recorder->about.start = sample_clock_now();
     take_samples(loop);
     look_at_waits(loop);
     loop->began = loop->round_ended = clock_now();

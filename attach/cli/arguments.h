@@ -20,6 +20,12 @@ enum option_id {
     OPTION_MAX_HISTORY,
     OPTION_INPUT,
     OPTION_BASE,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_THREAD,
+    OPTION_JVM,
+    OPTION_LINES,
+    OPTION_ROWS,
     OPTION_OUTPUT,
     OPTION_MARKS,
     OPTION_MAP,
@@ -32,7 +38,7 @@ enum option_id {
     OPTION_COUNT,
 };
 
-#define TAKES(option) (1U << (option))
+#define TAKES(option) ((uint64_t)1 << (option))
 #define TAKES_TARGET (TAKES(OPTION_PID) | TAKES(OPTION_TIMEOUT))
 #define TAKES_AGENT (TAKES(OPTION_AGENT) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_FORCE))
 #define TAKES_MAP_STYLE (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES_AGENT)
@@ -50,7 +56,7 @@ struct command {
     const char *summary;
     const char *usage; /* a line for each form, without "perf-java NAME" */
     const char *examples;
-    unsigned options;
+    uint64_t options;
     int operands_max;
     bool takes_rest;
     bool verbatim; /* after two operands, nothing is an option */

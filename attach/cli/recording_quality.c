@@ -25,8 +25,20 @@ static void print_share(const char *label, uint64_t part, uint64_t whole, const 
             remedy ? "  " : "", remedy ? remedy : "");
 }
 
+/* What quality_print has warned of so far. */
+static char **caveats;
+
+#define warn(...) (arrput(caveats, must_format(__VA_ARGS__)), say("%s", arrlast(caveats)))
+
+static void note_share(const char *label, uint64_t part, uint64_t whole)
+{
+    if (percent(part, whole) >= NOTABLE)
+        arrput(caveats, must_format("%s: %.1f%%", label, percent(part, whole)));
+}
+
 static void print_problem(const char *label, uint64_t part, uint64_t whole, const char *remedy)
 {
+    note_share(label, part, whole);
     print_share(label, part, whole, percent(part, whole) >= NOTABLE ? remedy : NULL);
 }
 
@@ -51,26 +63,24 @@ static void explain_cpu_gap(const struct sample_counts *counts, const struct rec
         facts->source.threads_left_out)
         return; /* each of these has its own line */
     if (facts->throttled)
-        say("CPU time is missing, because the kernel paused sampling %" PRIu64 " times; lower -F",
-            facts->throttled);
+        warn("CPU time is missing, because the kernel paused sampling %" PRIu64 " times; lower -F",
+             facts->throttled);
     else if (facts->source.by_perf)
-        say("CPU time is missing: perf gives each thread its own clock, which misses threads that live "
-            "briefly; leave out -e and perf's options");
+        warn("CPU time is missing: perf gives each thread its own clock, which misses threads that live "
+             "briefly; leave out -e and perf's options");
     else if (facts->source.per_thread.code)
-        say("CPU time is missing, most likely that of threads that live briefly");
+        warn("CPU time is missing, most likely that of threads that live briefly");
     else
-        say("CPU time is missing: the clock cannot tick while interrupts are off, or while a hypervisor "
-            "holds the CPU");
+        warn("CPU time is missing: the clock cannot tick while interrupts are off, or while a hypervisor "
+             "holds the CPU");
 }
 
 static void print_event(const struct sample_counts *counts, const struct recording *recording)
 {
-    enum count_unit unit;
-    char *event = recording_event(recording, &unit), *shown = printable(event);
-    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", TEXT("%ss", count_unit_name(unit)), counts->weight,
-            "", shown);
+    char *shown = printable(recording->about.event);
+    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", TEXT("%ss", count_unit_name(recording->about.unit)),
+            counts->weight, "", shown);
     free(shown);
-    free(event);
 }
 
 static void print_cpu_time(const struct recording_facts *facts)
@@ -85,22 +95,22 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
 {
     const struct source_facts *source = &facts->source;
     if (source->without_kernel && facts->is_clock)
-        say("time in the kernel is missing (%.0f%% of the JVM's); " KERNEL_REMEDY,
-            percent(facts->cpu.used.system, total(facts->cpu.used)));
+        warn("time in the kernel is missing (%.0f%% of the JVM's); " KERNEL_REMEDY,
+             percent(facts->cpu.used.system, total(facts->cpu.used)));
     else if (source->without_kernel)
-        say("what happens in the kernel is missing; " KERNEL_REMEDY);
+        warn("what happens in the kernel is missing; " KERNEL_REMEDY);
     if (facts->lacks_kernel_stacks)
-        say("a waiting thread shows only the kernel function that it sleeps in; for all, run as root (in a "
-            "container, with CAP_SYS_ADMIN)");
+        warn("a waiting thread shows only the kernel function that it sleeps in; for all, run as root (in a "
+             "container, with CAP_SYS_ADMIN)");
     if (source->threads_left_out)
-        say("the %zu threads that had used the least CPU were left out, for lack of file "
-            "descriptors; " DESCRIPTORS_REMEDY,
-            source->threads_left_out);
+        warn("the %zu threads that had used the least CPU were left out, for lack of file "
+             "descriptors; " DESCRIPTORS_REMEDY,
+             source->threads_left_out);
     if (facts->is_clock && !facts->early_end.code && has_cpu_gap(facts))
         explain_cpu_gap(counts, facts);
     if (source->per_thread.code)
-        say("each thread had its own clock, which undercounts threads that live briefly: %s",
-            ERROR_SENTENCE(&source->per_thread));
+        warn("each thread had its own clock, which undercounts threads that live briefly: %s",
+             ERROR_SENTENCE(&source->per_thread));
 }
 
 static const char *why_empty(const struct recorder *recorder)
@@ -130,6 +140,7 @@ static void print_shares(const struct sample_counts *counts, const struct record
     uint64_t samples = counts->samples;
     print_cpu_time(&recorder->facts);
     print_share("in generated code", counts->generated, samples, NULL);
+    note_share("generated code without a name", counts->generated - counts->named, counts->generated);
     print_share("  of those, named", counts->named, counts->generated,
                 percent(counts->generated - counts->named, counts->generated) >= NOTABLE
                     ? "the code history has gaps: see any warning above"
@@ -150,6 +161,7 @@ static void print_shares(const struct sample_counts *counts, const struct record
     const char *fewer = recorder->facts.has_frequency
                             ? "lower -F or --stack-size"
                             : "lower --stack-size, or take fewer events with `-- -c 10`";
+    note_share("samples lost", counts->lost, samples + counts->lost);
     print_share("lost by perf", counts->lost, samples + counts->lost,
                 !counts->lost                            ? NULL
                 : recorder->facts.source.has_small_rings ? TEXT(LOCKING_REMEDY "; or %s", fewer)
@@ -162,7 +174,8 @@ static void print_shares(const struct sample_counts *counts, const struct record
 
 static void print_allocation_shares(const struct sample_counts *counts, const struct recording_facts *facts)
 {
-    print_share("truncated stacks", counts->truncated, counts->weight, NULL);
+    print_problem("truncated stacks", counts->truncated, counts->weight, NULL);
+    note_share("samples lost", facts->lost_allocations, counts->samples + facts->lost_allocations);
     print_share("lost by the agent", facts->lost_allocations, counts->samples + facts->lost_allocations,
                 facts->lost_allocations ? "their bytes are missing: raise --interval" : NULL);
 }
@@ -178,15 +191,16 @@ static void print_waits(const struct sample_counts *counts, const struct recorde
     }
     print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
     if (counts->truncated)
-        print_share("truncated stacks", counts->truncated, counts->weight, NULL);
+        print_problem("truncated stacks", counts->truncated, counts->weight, NULL);
     if (counts->lost)
-        say("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", counts->lost);
+        warn("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", counts->lost);
 }
 
-void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
-                   const struct recording *recording, bool is_exact)
+char **quality_print(const struct sample_counts *counts, const struct recorder *recorder,
+                     const struct recording *recording, bool is_exact)
 {
     const struct recording_facts *facts = &recorder->facts;
+    caveats = NULL;
     if (facts->is_discarded)
         say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(recorder));
     else
@@ -202,6 +216,7 @@ void quality_print(const struct sample_counts *counts, const struct recorder *re
             print_shares(counts, recorder, is_exact);
     }
     say_what_was_not_seen(counts, facts);
+    return caveats;
 }
 
 void quality_warn_of_damage(const struct recording *recording)

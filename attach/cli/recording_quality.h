@@ -4,9 +4,10 @@
 #include "attach/capture/recorder.h"
 #include "attach/recording/sample_counts.h"
 
-/* recording is NULL if it was discarded. is_exact: stock perf names it correctly. */
-void quality_print(const struct sample_counts *counts, const struct recorder *recorder,
-                   const struct recording *recording, bool is_exact);
+/* recording is NULL if it was discarded. is_exact: stock perf names it correctly. Returns what it has warned
+ * of, for free_strings. */
+char **quality_print(const struct sample_counts *counts, const struct recorder *recorder,
+                     const struct recording *recording, bool is_exact);
 
 /* Says nothing about a recording that is whole. */
 void quality_warn_of_damage(const struct recording *recording);

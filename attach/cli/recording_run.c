@@ -131,10 +131,10 @@ static void say_and_free(char **notes)
     free_strings(notes);
 }
 
-static void say_notes(struct recorder *recorder)
+static void say_notes(struct recorder *recorder, size_t *said)
 {
-    say_and_free(recorder->notes);
-    recorder->notes = NULL;
+    for (; *said < arrlenu(recorder->notes); ++*said)
+        say("%s", recorder->notes[*said]);
 }
 
 static int begin(struct recording_run *run, const struct arguments *arguments, struct recorder *recorder,
@@ -161,14 +161,14 @@ static int begin(struct recording_run *run, const struct arguments *arguments, s
 
 struct shared_pass {
     struct sample_counter counter;
-    const struct recording_run *run;
+    const struct sample_sink *sink;
 };
 
 static void count_and_pass_on(void *context, const struct sample *sample)
 {
     struct shared_pass *pass = context;
     sample_counter_add(&pass->counter, sample);
-    pass->run->take(pass->run->context, sample);
+    pass->sink->take(pass->sink->context, sample);
 }
 
 static int count_samples(const struct recording_run *run, const struct recorder *recorder,
@@ -176,12 +176,25 @@ static int count_samples(const struct recording_run *run, const struct recorder 
 {
     uint64_t depth_limit =
         recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
-    struct shared_pass pass = { { recording, depth_limit }, run };
-    if (run->begin)
-        run->begin(run->context, recording);
-    int rc = run->take ? samples_pass_named(recording, count_and_pass_on, &pass, err) : 0;
-    *counts = run->take ? sample_counter_finish(&pass.counter) : sample_counts_take(recording, depth_limit);
+    if (!run->sink) {
+        *counts = sample_counts_take(recording, depth_limit);
+        return 0;
+    }
+    struct shared_pass pass = { { recording, depth_limit }, run->sink };
+    run->sink->begin(run->sink->context, recording);
+    int rc = samples_pass_named(recording, count_and_pass_on, &pass, err);
+    *counts = sample_counter_finish(&pass.counter);
     return rc;
+}
+
+/* Takes over caveats. */
+static void store_caveats(struct recording *recording, char **caveats)
+{
+    for (size_t i = 0; i < arrlenu(caveats); i++)
+        arrput(recording->about.caveats, caveats[i]);
+    if (caveats)
+        about_store(&recording->about, recording->path);
+    arrfree(caveats);
 }
 
 static int conclude_recording(const struct recording_run *run, const struct recorder *recorder,
@@ -198,7 +211,9 @@ static int conclude_recording(const struct recording_run *run, const struct reco
              TEXT("%s is good, but without what --jitdump adds", recorder->path));
     recording_prune(recording);
     quality_warn_of_damage(recording);
-    quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0);
+    store_caveats(recording, quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0));
+    if (run->sink)
+        run->sink->end(run->sink->context, recording);
     return rc;
 }
 
@@ -216,16 +231,17 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         .force = values[OPTION_FORCE],
     };
     struct error err;
+    size_t said = 0;
     int rc = begin(run, arguments, &recorder, &err);
-    say_notes(&recorder);
+    say_notes(&recorder, &said);
     if (rc == 0)
         rc = recorder_run(&recorder, &err);
     if (recorder.progress)
         fputs("\r\033[K", stderr);
-    say_notes(&recorder);
+    say_notes(&recorder, &said);
     recorder_close(&recorder);
     if (rc == 0 && recorder.facts.is_discarded)
-        quality_print(&(struct sample_counts){ 0 }, &recorder, NULL, false);
+        free_strings(quality_print(&(struct sample_counts){ 0 }, &recorder, NULL, false));
     if (rc == 0 && !recorder.facts.is_discarded) {
         struct recording recording;
         rc = conclude_recording(run, &recorder, &recording, &err);

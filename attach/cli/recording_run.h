@@ -12,12 +12,17 @@
 
 #define DEFAULT_RECORDING "perf.data"
 
-/* Set the first three members, or none, and leave the rest zero. */
-struct recording_run {
+/* A view that takes the named samples of one recording. A new recording has its caveats only by the end. */
+struct sample_sink {
     void (*begin)(void *context, const struct recording *recording);
-    sample_handler *take; /* gets the named samples in the pass that counts them */
+    sample_handler *take;
+    void (*end)(void *context, const struct recording *recording);
     void *context;
+};
 
+/* All zero at first. */
+struct recording_run {
+    const struct sample_sink *sink; /* if not NULL, gets the samples in the pass that counts them */
     struct launch launch;
     bool launched;
 };

@@ -12,6 +12,11 @@
 #define MISC_BUILD_ID_SIZE (1U << 15)
 #define ANY_PROCESS (-1)
 
+struct clock_reference {
+    uint32_t version, clock;
+    uint64_t time_of_day, time;
+};
+
 static uint32_t padded_size(const char *text)
 {
     return (uint32_t)(strlen(text) + TEXT_ALIGNMENT) / TEXT_ALIGNMENT * TEXT_ALIGNMENT;
@@ -56,10 +61,8 @@ void perf_features_describe(struct perf_header *header, const char *event_name)
     put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     describe_event(&features[PERF_FEATURE_EVENTS], header->events[0], event_name);
 
-    const struct {
-        uint32_t version, clock;
-        uint64_t time_of_day, time;
-    } reference = { 1, CLOCK_MONOTONIC, clock_read(CLOCK_REALTIME), sample_clock_now() };
+    const struct clock_reference reference = { 1, CLOCK_MONOTONIC, clock_read(CLOCK_REALTIME),
+                                               sample_clock_now() };
     append_bytes(&features[PERF_FEATURE_CLOCK_REFERENCE], &reference, sizeof(reference));
 }
 
@@ -100,11 +103,20 @@ void perf_features_read_build_ids(const char *bytes, size_t size, build_id_handl
     }
 }
 
-char *perf_features_kernel_release(const struct perf_header *header)
+char *perf_features_text(const struct perf_header *header, size_t number)
 {
-    const char *feature = header->features[PERF_FEATURE_KERNEL_RELEASE];
+    const char *feature = header->features[number];
     size_t size = arrlenu(feature);
     return size > sizeof(uint32_t) ? must_strndup(feature + sizeof(uint32_t), size - sizeof(uint32_t)) : NULL;
+}
+
+int64_t perf_features_time_of_day_offset(const struct perf_header *header)
+{
+    struct clock_reference reference;
+    if (arrlenu(header->features[PERF_FEATURE_CLOCK_REFERENCE]) < sizeof(reference))
+        return 0;
+    memcpy(&reference, header->features[PERF_FEATURE_CLOCK_REFERENCE], sizeof(reference));
+    return (int64_t)(reference.time_of_day - reference.time);
 }
 
 void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last)

@@ -16,5 +16,9 @@ typedef void build_id_handler(void *context, const char *path, struct build_id i
 void perf_features_read_build_ids(const char *bytes, size_t size, build_id_handler *take, void *context);
 
 /* These two give NULL if the file does not say. The caller frees the result. */
-char *perf_features_kernel_release(const struct perf_header *header);
+char *perf_features_text(const struct perf_header *header,
+                         size_t number); /* for a feature that is one text */
 char *perf_features_event_name(const struct perf_header *header, size_t index);
+
+/* What to add to a sample's time for the nanoseconds since 1970; 0 if the file does not say. */
+int64_t perf_features_time_of_day_offset(const struct perf_header *header);

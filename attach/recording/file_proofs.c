@@ -103,7 +103,7 @@ static bool is_from_running_release(const struct perf_header *header)
 {
     struct utsname system = { 0 };
     uname(&system);
-    char *release = perf_features_kernel_release(header);
+    char *release = perf_features_text(header, PERF_FEATURE_KERNEL_RELEASE);
     bool is_same = !release || strcmp(release, system.release) == 0;
     free(release);
     return is_same;

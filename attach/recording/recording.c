@@ -11,7 +11,8 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/history/pruning.h"
-#include "attach/perf/features.h"
+
+#define ABOUT_SIZE_MAX ((size_t)16 << 20)
 
 static int fail_to_read(const char *path, const char *remedy, struct error *err)
 {
@@ -111,6 +112,21 @@ static void drop_directory(struct recording *recording)
     recording->has_names = false;
 }
 
+static void load_about(struct recording *recording)
+{
+    char *path = recording_about_path(recording->path), *text;
+    size_t size;
+    if (!recording->has_foreign_directory && arrlen(recording->histories) > 0 &&
+        files_read(files_open_entry(AT_FDCWD, path), ABOUT_SIZE_MAX, &text, &size) == 0) {
+        about_parse(&recording->about, text, size);
+        free(text);
+    }
+    free(path);
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        about_jvm(&recording->about, recording->histories[i].head.pid);
+    about_complete(&recording->about, &recording->perf.header, &recording->side);
+}
+
 int recording_open(struct recording *recording, const char *path, struct error *err)
 {
     *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
@@ -127,6 +143,7 @@ int recording_open(struct recording *recording, const char *path, struct error *
     recording->has_foreign_directory = arrlen(recording->files) > 0 && !owns_directory(recording);
     if (recording->has_foreign_directory)
         drop_directory(recording);
+    load_about(recording);
     return 0;
 }
 
@@ -136,22 +153,18 @@ void recording_close(struct recording *recording)
     for (size_t i = 0; i < arrlenu(recording->files); i++)
         munmap((void *)recording->files[i].bytes, recording->files[i].size);
     arrfree(recording->files);
+    about_free(&recording->about);
     file_proofs_free(&recording->proofs);
     free_strings(recording->nameless);
     side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
 }
 
-char *recording_event(const struct recording *recording, enum count_unit *unit)
+void recording_choose_event(struct recording *recording, size_t index)
 {
-    const struct perf_header *header = &recording->perf.header;
-    size_t index = recording->side.main_event;
-    const struct perf_event_attr *attr = index < arrlenu(header->events) ? &header->events[index].attr : NULL;
-    *unit = attr ? count_unit_of(attr) : UNIT_SAMPLES;
-    if (attr && made_event_of(attr))
-        return must_format("%s", made_event_name(made_event_of(attr)));
-    char *name = perf_features_event_name(header, index);
-    return name ? name : must_format("%s", *unit == UNIT_SAMPLES ? "cpu-clock" : "an unnamed event");
+    recording->side.main_event = index;
+    recording->selection.only_main_event = true;
+    about_complete(&recording->about, &recording->perf.header, &recording->side);
 }
 
 struct file_proofs *recording_proofs(struct recording *recording)

@@ -3,8 +3,9 @@
 
 #include "attach/history/history.h"
 #include "attach/perf/reader.h"
+#include "attach/recording/about.h"
 #include "attach/recording/file_proofs.h"
-#include "attach/recording/made_event.h"
+#include "attach/recording/selection.h"
 #include "attach/recording/side_records.h"
 #include "attach/recording/storage.h"
 #include "attach/recording/stored_names.h"
@@ -19,6 +20,8 @@ struct recording {
     struct perf_reader perf;
     struct side_records side;
     struct history *histories; /* an stb array; empty for a recording of plain perf */
+    struct about about;
+    struct selection selection; /* left to the caller */
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
     bool has_foreign_directory; /* another recording's, and so ignored */
@@ -31,8 +34,8 @@ struct recording {
 int recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
 
-/* The name of the event that views show, which the caller frees. */
-char *recording_event(const struct recording *recording, enum count_unit *unit);
+/* Makes the event with this index in the header the one that views show, and leaves out the others. */
+void recording_choose_event(struct recording *recording, size_t index);
 
 /* Found on first use. */
 struct file_proofs *recording_proofs(struct recording *recording);

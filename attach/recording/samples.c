@@ -31,6 +31,14 @@ struct samples {
     struct recording *recording;
     struct thread_names threads;
     struct frame_names names;
+    struct {
+        const char *key; /* as thread_name_at gives it */
+        bool value;
+    } * is_selected;
+    struct {
+        pid_t key;
+        char *value;
+    } * jvm_labels;
     bool is_named;
     other_record_handler *take_other;
     void *context;
@@ -51,6 +59,10 @@ void samples_close(struct samples *samples)
 {
     thread_names_free(&samples->threads);
     frame_names_free(&samples->names);
+    hmfree(samples->is_selected);
+    for (size_t i = 0; i < hmlenu(samples->jvm_labels); i++)
+        free(samples->jvm_labels[i].value);
+    hmfree(samples->jvm_labels);
     arrfree(samples->known_frames);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
@@ -174,18 +186,59 @@ static bool is_same_event(const struct perf_event_attr *a, const struct perf_eve
     return a->type == b->type && (uint32_t)a->config == (uint32_t)b->config;
 }
 
+static bool is_main_event(const struct recording *recording, const struct perf_event_attr *attr)
+{
+    size_t index = recording->side.main_event;
+    return index < arrlenu(recording->perf.header.events) &&
+           is_same_event(attr, &recording->perf.header.events[index].attr);
+}
+
+static bool is_selected(struct samples *samples, const struct perf_sample *fields)
+{
+    const struct selection *selection = &samples->recording->selection;
+    if (fields->time < selection->from || (selection->to && fields->time >= selection->to) ||
+        (selection->jvm && fields->pid != selection->jvm) ||
+        (selection->only_main_event && !is_main_event(samples->recording, fields->attr)))
+        return false;
+    if (!selection->thread)
+        return true;
+    const char *name = thread_name_at(&samples->threads, fields->tid, fields->time);
+    if (hmgeti(samples->is_selected, name) < 0)
+        hmput(samples->is_selected, name, regexec(selection->thread, name, 0, NULL, 0) == 0);
+    return hmget(samples->is_selected, name);
+}
+
+/* Without a main class, the process goes by the last name of its first thread. */
+static const char *jvm_label(struct samples *samples, pid_t pid)
+{
+    const struct about_jvm *jvms = samples->recording->about.jvms;
+    char *label = arrlen(jvms) > 1 ? hmget(samples->jvm_labels, pid) : NULL;
+    if (label || arrlen(jvms) <= 1)
+        return label;
+    const char *name = thread_name_at(&samples->threads, pid, UINT64_MAX);
+    for (size_t i = 0; i < arrlenu(jvms); i++)
+        if (jvms[i].pid == pid && *jvms[i].main)
+            name = jvms[i].main;
+    label = must_format("%s (%d)", name, pid);
+    hmput(samples->jvm_labels, pid, label);
+    return label;
+}
+
 struct sample *samples_next(struct samples *samples)
 {
     struct perf_reader *reader = &samples->recording->perf;
     struct perf_event_header *record;
     struct perf_sample fields;
-    while ((record = perf_reader_next(reader)) && !perf_parse_sample(&reader->header, record, &fields))
-        if (samples->take_other)
+    while ((record = perf_reader_next(reader))) {
+        bool is_sample = perf_parse_sample(&reader->header, record, &fields);
+        if (is_sample && is_selected(samples, &fields))
+            break;
+        if (!is_sample && samples->take_other)
             samples->take_other(samples->context, record, reader->record_size);
+    }
     if (!record)
         return NULL;
 
-    size_t main_event = samples->recording->side.main_event;
     struct sample *sample = &samples->current;
     arrclear(sample->sites);
     arrclear(sample->frames);
@@ -195,8 +248,9 @@ struct sample *samples_next(struct samples *samples)
         .tid = fields.tid,
         .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
         .event = fields.attr,
-        .is_main_event = main_event < arrlenu(reader->header.events) &&
-                         is_same_event(fields.attr, &reader->header.events[main_event].attr),
+        .is_main_event = is_main_event(samples->recording, fields.attr),
+        .jvm = jvm_label(samples, fields.pid),
+        .period = fields.period,
         .is_waiting = made_event_of(fields.attr) && (record->misc & MADE_MISC_WAITING),
         .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
         .record = record,

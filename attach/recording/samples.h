@@ -19,10 +19,14 @@ struct sample {
     uint64_t time;
     pid_t pid, tid;
     const char *thread;
+    const char
+        *jvm; /* "MAIN (PID)" if the recording holds several JVMs, for other processes too; else NULL */
     const struct perf_event_attr *event;
     bool is_main_event;
     bool is_waiting; /* its thread was, in a recording of wall or lock */
     uint64_t weight; /* what it adds to a view's counts: 1 for a clock, or else its period */
+
+    uint64_t period; /* nanoseconds, for a clock */
 
     struct perf_event_header *record;
     struct history *history; /* NULL if none covers it */
@@ -45,7 +49,7 @@ void samples_pass_others(struct samples *samples, other_record_handler *take, vo
 /* Gives the samples their frames. Call it before samples_pass_others and the first samples_next. */
 int samples_name(struct samples *samples, struct error *err);
 
-/* In the order of the file. NULL at its end. */
+/* Those of the recording's selection, in the order of the file. NULL at its end. */
 struct sample *samples_next(struct samples *samples);
 
 /* Passes each sample of recording to take, with its frames. -EINTR after an interrupt. */

@@ -57,6 +57,10 @@ void side_records_read(struct side_records *side, struct perf_reader *reader)
                 side->main_event = event;
             has_samples = true;
             note_time(side, sample.time);
+            if (!side->first_sample || sample.time < side->first_sample)
+                side->first_sample = sample.time;
+            if (sample.time > side->last_sample)
+                side->last_sample = sample.time;
             continue;
         }
         side->lost += perf_parse_lost(record);

@@ -18,8 +18,9 @@ struct side_records {
         struct spans value;
     } * generated;
     uint64_t lost;
-    uint64_t first_time, last_time; /* of the records that have one; 0 if none has */
-    size_t main_event;              /* the first of the header's events that has samples, or 0 */
+    uint64_t first_time, last_time;     /* of the records that have one; 0 if none has */
+    uint64_t first_sample, last_sample; /* likewise */
+    size_t main_event;                  /* the first of the header's events that has samples, or 0 */
 };
 
 void side_records_read(struct side_records *side, struct perf_reader *reader);

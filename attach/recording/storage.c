@@ -24,6 +24,11 @@ char *recording_names_path(const char *path)
     return must_format("%s.java/" NAMES_FILE, path);
 }
 
+char *recording_about_path(const char *path)
+{
+    return must_format("%s.java/" ABOUT_FILE, path);
+}
+
 char *recording_old_path(const char *path)
 {
     return must_format("%s.old", path);
@@ -36,7 +41,8 @@ int recording_check_replaceable(const char *path, struct error *err)
     bool is_ours = entries || errno == ENOENT;
     for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
         is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
-                  strcmp(entry->d_name, NAMES_FILE) == 0 || !entry->d_name[strspn(entry->d_name, ".")];
+                  strcmp(entry->d_name, NAMES_FILE) == 0 || strstr(entry->d_name, ABOUT_FILE) ||
+                  !entry->d_name[strspn(entry->d_name, ".")];
     if (entries)
         closedir(entries);
     if (!is_ours)

@@ -7,11 +7,13 @@
 
 #define HISTORY_SUFFIX ".history"
 #define NAMES_FILE "native.names"
+#define ABOUT_FILE "about.json"
 
 /* The caller frees these. */
 char *recording_directory(const char *path);
 char *recording_history_path(const char *path, pid_t pid);
 char *recording_names_path(const char *path);
+char *recording_about_path(const char *path);
 char *recording_old_path(const char *path); /* where a new recording puts the one before it */
 
 /* Fails if path.java is anything but a recording's directory. It could well be someone's source file. */

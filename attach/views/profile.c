@@ -15,6 +15,8 @@ void profile_free(struct profile *profile)
 {
     free(profile->events[SIDE_MAIN]);
     free(profile->events[SIDE_BASE]);
+    about_free(&profile->abouts[SIDE_MAIN]);
+    about_free(&profile->abouts[SIDE_BASE]);
     shfree(profile->names);
     arrfree(profile->nodes);
     hmfree(profile->children);

@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "attach/recording/about.h"
 #include "attach/recording/frame.h"
-#include "attach/recording/made_event.h"
 
 struct profile_frame {
     uint32_t name;
@@ -36,6 +36,7 @@ struct profile {
     double totals[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
     enum count_unit units[2];
+    struct about abouts[2]; /* with the caveats, once a side is filled; all zero for a folded file */
 };
 
 void profile_init(struct profile *profile);

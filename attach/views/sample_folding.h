@@ -4,10 +4,11 @@
 #include "attach/recording/samples.h"
 #include "attach/views/profile.h"
 
-/* Set the first two members, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct folder {
     struct profile *profile;
     enum side side;
+    bool with_lines; /* in the names of frames */
 
     uint64_t without_history; /* samples in generated code that only a map file could name */
     uint64_t unwalked;        /* samples whose callers are only in a copy of the stack */
@@ -15,6 +16,10 @@ struct folder {
 
     struct profile_frame *frames; /* an stb array, root first */
     uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
+    struct {
+        uint64_t key; /* a number and a line */
+        uint32_t value;
+    } * line_names;
 };
 
 /* A sample_handler, for the named samples of one recording. */

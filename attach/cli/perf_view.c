@@ -1,0 +1,88 @@
+#include "attach/cli/perf_view.h"
+
+#include "attach/base/collections.h"
+#include "attach/base/waiting.h"
+#include "attach/cli/console.h"
+#include "attach/cli/recording_quality.h"
+#include "attach/cli/recording_run.h"
+#include "attach/export/jitdump.h"
+#include "attach/export/report_copy.h"
+#include "attach/perf/program.h"
+#include "attach/recording/sample_counts.h"
+
+/* Frees options, which say what to read. copy becomes descriptor 3. Returns perf's status. */
+static int run_perf(const struct arguments *arguments, char **options, int copy, struct error *err)
+{
+    char **words = NULL;
+    add_words(&words, "perf", arguments->command->name, "--max-stack=8192", NULL);
+    for (size_t i = 0; i < arrlenu(options); i++)
+        add_words(&words, options[i], NULL);
+    add_word_list(&words, arguments->rest);
+    pid_t pid = perf_start(words, &(struct subprocess_setup){ .fds[3] = copy, .dies_with_us = true }, err);
+    free_strings(words);
+    free_strings(options);
+    return pid < 0 ? pid : subprocess_wait(pid);
+}
+
+/* Only the files of --jitdump have lines, and they hold compiled methods whole. */
+static bool wants_inlined(const struct arguments *arguments, const struct recording *recording)
+{
+    for (char **option = arguments->rest; *option; option++)
+        if ((strstr(*option, "srcline") || strstr(*option, "srcfile")) && jitdump_exists(recording->path))
+            return false;
+    return !arguments->values[OPTION_NO_INLINE];
+}
+
+static int view_copy(const struct arguments *arguments, struct recording *recording, struct error *err)
+{
+    struct stand_ins stand_ins;
+    sample_counts_take(recording, 0);
+    catch_interrupts(); /* Ctrl-C is for perf; we still have files to remove */
+    int rc = stand_ins_begin(&stand_ins, recording, err);
+    FILE *copy = rc == 0 ? tmpfile() : NULL;
+    if (rc == 0)
+        rc = copy ? report_copy_write(&stand_ins, wants_inlined(arguments, recording), fileno(copy), err)
+                  : fail_errno(err, "create a temporary file in /tmp");
+    if (rc == 0) {
+        quality_warn_of_nameless(recording);
+        /* perf would ask addr2line about each address, and add native frames that no other view has. */
+        char **options = NULL;
+        add_words(&options, "-i", "/proc/self/fd/3", "--no-inline", NULL);
+        if (stand_ins.kernel)
+            add_words(&options, "--kallsyms", stand_ins.kernel->path, NULL);
+        rc = run_perf(arguments, options, fileno(copy), err);
+    }
+    stand_ins_remove(&stand_ins);
+    if (copy)
+        fclose(copy);
+    return rc;
+}
+
+static int view(const struct arguments *arguments, struct recording *recording, struct error *err)
+{
+    quality_warn_of_damage(recording);
+    if (arrlen(recording->histories) == 0)
+        say("there is no code history in %s.java/, so Java names depend on /tmp/perf-PID.map",
+            recording->path);
+    if (arrlen(recording->histories) > 0 || recording->has_names ||
+        !selection_is_all(&recording->selection) || recording_proofs(recording)->has_misleading)
+        return view_copy(arguments, recording, err);
+    char **options = NULL;
+    add_words(&options, "-i", recording->path, NULL);
+    catch_interrupts();
+    return run_perf(arguments, options, 0, err);
+}
+
+int perf_view_run(struct arguments *arguments)
+{
+    const char *path = arguments->values[OPTION_INPUT] ? arguments->values[OPTION_INPUT] : DEFAULT_RECORDING;
+    struct recording recording;
+    struct error err;
+    struct selection_options selection = selection_options_of(arguments, false);
+    int rc = recording_open(&recording, path, &err);
+    if (rc == 0 && (rc = selection_options_apply(&selection, &recording, &err)) == 0)
+        rc = view(arguments, &recording, &err);
+    recording_close(&recording);
+    selection_options_free(&selection);
+    return rc < 0 ? conclude(rc, &err) : rc;
+}

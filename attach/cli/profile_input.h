@@ -1,0 +1,10 @@
+/* Fills a profile from the command line: from recordings or folded files, with --base and --lines. */
+#pragma once
+
+#include "attach/cli/sample_input.h"
+#include "attach/views/profile.h"
+
+#define TAKES_PROFILE (TAKES_SAMPLES | TAKES(OPTION_BASE) | TAKES(OPTION_LINES))
+
+/* Returns an exit status. */
+int profile_input_read(struct profile *profile, struct sample_input *input);

@@ -1,0 +1,53 @@
+#include "attach/cli/sample_input.h"
+
+#include "attach/base/collections.h"
+#include "attach/cli/console.h"
+#include "attach/cli/recording_quality.h"
+
+struct sample_input sample_input_of(const struct arguments *arguments)
+{
+    const char *const *values = arguments->values;
+    bool records = arrlen(arguments->operands) > 0 || arguments->rest[0];
+    if (records && values[OPTION_INPUT])
+        misuse(arguments, "give either -i FILE or something to record, not both");
+    for (int option = 0; !records && option < OPTION_COUNT; option++)
+        if (values[option] && TAKES(option) & TAKES_RECORDING & ~TAKES_SELECTION)
+            misuse(arguments, "options for recording need a TARGET, or a command after --");
+    return (struct sample_input){ arguments, values[OPTION_INPUT] ? values[OPTION_INPUT] : DEFAULT_RECORDING,
+                                  records, selection_options_of(arguments, records) };
+}
+
+int sample_input_read(const char *path, const struct selection_options *selection,
+                      const struct sample_sink *sink, struct error *err)
+{
+    struct recording recording;
+    int rc = recording_open(&recording, path, err);
+    if (rc == 0)
+        quality_warn_of_damage(&recording);
+    if (rc == 0 && (rc = selection_options_apply(selection, &recording, err)) == 0) {
+        sink->begin(sink->context, &recording);
+        rc = samples_pass_named(&recording, sink->take, sink->context, err);
+        sink->end(sink->context, &recording);
+        quality_warn_of_nameless(&recording);
+    }
+    recording_close(&recording);
+    return rc;
+}
+
+/* The closing account needs all samples, so only a view of all can share its pass. */
+int sample_input_pass(struct sample_input *input, const struct sample_sink *sink)
+{
+    struct error err;
+    input->run.sink = selection_options_choose_all(&input->selection) ? sink : NULL;
+    int status = input->records ? recording_run(&input->run, input->arguments, input->path) : 0;
+    if (status || (input->records && input->run.sink))
+        return status;
+    return conclude(sample_input_read(input->path, &input->selection, sink, &err), &err);
+}
+
+int sample_input_end(struct sample_input *input, int status)
+{
+    selection_options_free(&input->selection);
+    fflush(stdout);
+    return recording_run_end(&input->run, status);
+}

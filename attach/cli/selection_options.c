@@ -1,0 +1,170 @@
+#include "attach/cli/selection_options.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/escape.h"
+#include "attach/base/collections.h"
+#include "attach/recording/samples.h"
+
+#define LISTED_MAX 5
+#define LISTED_NAME_MAX 48
+
+static struct moment moment_of(const struct arguments *arguments, enum option_id option)
+{
+    struct moment moment = { 0 };
+    const char *text = arguments->values[option];
+    if (text && !moment_parse(text, &moment))
+        misuse(arguments,
+               "--%s takes a time after the start (2.5, 90s, 10m), before the end (-10m), of day (14:32:05), "
+               "or in ISO 8601, not '%s'",
+               option == OPTION_FROM ? "from" : "to", text);
+    return moment;
+}
+
+struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording)
+{
+    const char *pattern = arguments->values[OPTION_THREAD];
+    struct selection_options options = { moment_of(arguments, OPTION_FROM), moment_of(arguments, OPTION_TO),
+                                         .jvm = (pid_t)argument_size(arguments, OPTION_JVM, 0, 1, INT_MAX),
+                                         .event = is_recording ? NULL : arguments->values[OPTION_EVENT] };
+    if (!pattern)
+        return options;
+    options.thread = must_calloc(1, sizeof(*options.thread));
+    int rc = regcomp(options.thread, pattern, REG_EXTENDED | REG_NOSUB);
+    char problem[128];
+    if (rc != 0 && regerror(rc, options.thread, problem, sizeof(problem)))
+        misuse(arguments,
+               "--thread takes a regular expression as for grep -E, and '%s' is none (%s); put \\ before a "
+               "sign that stands for itself",
+               pattern, problem);
+    if (strstr(pattern, "\\d"))
+        misuse(arguments,
+               "--thread takes a regular expression as for grep -E, which has no \\d; write [0-9]");
+    return options;
+}
+
+void selection_options_free(struct selection_options *options)
+{
+    if (options->thread)
+        regfree(options->thread);
+    free(options->thread);
+}
+
+bool selection_options_choose_all(const struct selection_options *options)
+{
+    return !options->from.kind && !options->to.kind && !options->thread && !options->jvm && !options->event;
+}
+
+/* perf's name has the modifiers and terms that the user may leave out. */
+static bool is_event_named(const char *name, const char *wanted)
+{
+    size_t size = strlen(wanted);
+    if (strcmp(wanted, "cpu") == 0)
+        return strncmp(name, "cpu-clock", 9) == 0 || strncmp(name, "task-clock", 10) == 0;
+    return strncmp(name, wanted, size) == 0 && (!name[size] || name[size] == ':' || name[size] == '/');
+}
+
+static bool choose_event(struct recording *recording, const char *wanted)
+{
+    for (size_t i = 0; i < arrlenu(recording->perf.header.events); i++) {
+        char *name = about_event_name(&recording->perf.header, i);
+        bool is_wanted = is_event_named(name, wanted);
+        free(name);
+        if (is_wanted) {
+            recording_choose_event(recording, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct tally {
+    char *key;
+    uint64_t value;
+};
+
+static void count(struct tally **tallies, const char *name)
+{
+    if (!*tallies)
+        sh_new_arena(*tallies);
+    uint64_t before = shget(*tallies, name);
+    shput(*tallies, name, before + 1);
+}
+
+static int compare_tallies(const void *a, const void *b)
+{
+    return COMPARE(((const struct tally *)b)->value, ((const struct tally *)a)->value);
+}
+
+/* The most sampled first. Frees tallies. */
+static const char *list_of(struct tally *tallies, char out[TEXT_SIZE])
+{
+    char name[LISTED_NAME_MAX + 1];
+    *out = '\0';
+    if (tallies)
+        qsort(tallies, shlenu(tallies), sizeof(*tallies), compare_tallies);
+    for (size_t i = 0; i < shlenu(tallies) && i < LISTED_MAX; i++) {
+        escape_name(name, LISTED_NAME_MAX, tallies[i].key, strlen(tallies[i].key), ESCAPE_TEXT);
+        text_format(out, "%s", TEXT("%s%s%s", out, i ? ", " : "", name));
+    }
+    if (shlenu(tallies) > LISTED_MAX)
+        text_format(out, "%s", TEXT("%s and %zu more", out, shlenu(tallies) - LISTED_MAX));
+    shfree(tallies);
+    return out;
+}
+
+static int explain_emptiness(struct recording *recording, struct error *err)
+{
+    const struct perf_header *header = &recording->perf.header;
+    struct tally *threads = NULL, *pids = NULL, *events = NULL;
+    uint64_t *by_event = must_calloc(arrlenu(header->events) + 1, sizeof(*by_event));
+    recording->selection = (struct selection){ 0 };
+    struct samples *samples = samples_open(recording);
+    for (const struct sample *sample; (sample = samples_next(samples));) {
+        count(&threads, sample->thread);
+        count(&pids, sample->jvm ? sample->jvm : TEXT("%d", sample->pid));
+        if (by_event[(const struct perf_event *)sample->event - header->events]++ == 0) {
+            char *name =
+                about_event_name(header, (size_t)((const struct perf_event *)sample->event - header->events));
+            count(&events, name);
+            free(name);
+        }
+    }
+    samples_close(samples);
+    free(by_event);
+    if (!threads)
+        return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path),
+                    "record for longer, or under load");
+    const struct about *about = &recording->about;
+    char start[TEXT_SIZE], event_list[TEXT_SIZE], pid_list[TEXT_SIZE], thread_list[TEXT_SIZE];
+    about_time_of_day(about, about->start, start);
+    return fail(err, -ENODATA, TEXT("no sample of %s is in that selection", recording->path),
+                TEXT("it holds %.2f s%s%s; events: %s; JVMs: %s; threads: %s",
+                     (double)(about->end - about->start) / SECOND, *start ? " from " : "", start,
+                     list_of(events, event_list), list_of(pids, pid_list), list_of(threads, thread_list)));
+}
+
+static bool has_samples(struct recording *recording)
+{
+    struct samples *samples = samples_open(recording);
+    bool has = samples_next(samples) != NULL;
+    samples_close(samples);
+    return has;
+}
+
+int selection_options_apply(const struct selection_options *options, struct recording *recording,
+                            struct error *err)
+{
+    struct selection *selection = &recording->selection;
+    if (selection_options_choose_all(options))
+        return 0;
+    *selection = (struct selection){ .thread = options->thread, .jvm = options->jvm };
+    if ((options->from.kind && !moment_resolve(&options->from, &recording->about, &selection->from)) ||
+        (options->to.kind && !moment_resolve(&options->to, &recording->about, &selection->to)))
+        return fail(err, -ENODATA, TEXT("%s does not tell the time of day", recording->path),
+                    "give seconds after its start, or with a minus before its end");
+    bool has_event = !options->event || choose_event(recording, options->event);
+    return has_event && has_samples(recording) ? 0 : explain_emptiness(recording, err);
+}

@@ -1,0 +1,27 @@
+/* The options that choose among a recording's samples. */
+#pragma once
+
+#include "attach/cli/arguments.h"
+#include "attach/recording/moment.h"
+#include "attach/recording/recording.h"
+
+#define TAKES_SELECTION                                                                                      \
+    (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM) | TAKES(OPTION_EVENT))
+
+/* All zero chooses all. */
+struct selection_options {
+    struct moment from, to;
+    regex_t *thread;
+    pid_t jvm;
+    const char *event;
+};
+
+/* Exits on misuse. is_recording: -e then says what to record. */
+struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording);
+void selection_options_free(struct selection_options *options);
+
+bool selection_options_choose_all(const struct selection_options *options);
+
+/* options must outlive recording. Fails, with what the recording does hold, if they choose no sample. */
+int selection_options_apply(const struct selection_options *options, struct recording *recording,
+                            struct error *err);

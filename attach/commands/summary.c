@@ -1,0 +1,58 @@
+#include "attach/views/summary.h"
+
+#include "attach/base/collections.h"
+#include "attach/cli/commands.h"
+#include "attach/cli/profile_input.h"
+
+#define DEFAULT_ROWS 15
+
+static const char *selection_in_words(const struct arguments *arguments, char out[TEXT_SIZE])
+{
+    static const struct {
+        enum option_id option;
+        const char *words;
+    } parts[] = { { OPTION_FROM, "from" },
+                  { OPTION_TO, "to" },
+                  { OPTION_THREAD, "threads matching" },
+                  { OPTION_JVM, "JVM" } };
+    *out = '\0';
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (arguments->values[parts[i].option])
+            text_format(
+                out, "%s",
+                TEXT("%s%s%s %s", out, *out ? ", " : "", parts[i].words, arguments->values[parts[i].option]));
+    return out;
+}
+
+static int run(struct arguments *arguments)
+{
+    char selection[TEXT_SIZE];
+    struct sample_input input = sample_input_of(arguments);
+    const struct summary_options options = { { input.path, arguments->values[OPTION_BASE] },
+                                             selection_in_words(arguments, selection),
+                                             argument_size(arguments, OPTION_ROWS, DEFAULT_ROWS, 1,
+                                                           1000000) };
+    struct profile profile;
+    profile_init(&profile);
+    int status = profile_input_read(&profile, &input);
+    if (status == 0) {
+        profile_sort(&profile);
+        summary_write(&profile, &options, stdout);
+    }
+    profile_free(&profile);
+    return sample_input_end(&input, status);
+}
+
+const struct command summary_command = {
+    .name = "summary",
+    .run = run,
+    .summary = "Print the hottest methods and the busiest threads",
+    .usage = "[OPTION...] [--base FILE] [-i FILE]\n[OPTION...] TARGET [-- "
+             "PERF_RECORD_OPTION...]\n[OPTION...] -- COMMAND [ARG...]",
+    .examples = "perf-java summary -d 10 1234\n"
+                "perf-java summary --from 14:32:05 --to 14:32:07 --lines\n"
+                "perf-java summary --base perf.data.old -n 5",
+    .options = TAKES_PROFILE | TAKES(OPTION_ROWS),
+    .operands_max = 1,
+    .takes_rest = true,
+};

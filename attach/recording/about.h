@@ -1,0 +1,47 @@
+/* What a recording is of. The part that perf.data has no place for is stored as FILE.java/about.json. */
+#pragma once
+
+#include "attach/base/error.h"
+#include "attach/recording/made_event.h"
+#include "attach/recording/side_records.h"
+
+/* Texts are not escaped, and "" if the recording does not say. */
+struct about_jvm {
+    pid_t pid;
+    char *main, *jdk;
+};
+
+struct about {
+    uint64_t start, end;    /* on the samples' clock; each sample is in [start, end) */
+    struct about_jvm *jvms; /* an stb array */
+    char *rate;             /* such as "999 Hz" */
+    char **caveats;         /* an stb array: what the closing account warned of */
+
+    /* These are not stored, but follow from perf.data. */
+    int64_t start_of_day; /* start, in nanoseconds since 1970; 0 if unknown */
+    char *host, *event;
+    enum count_unit unit;
+};
+
+/* A failure only loses the description. */
+void about_store(const struct about *about, const char *recording_path);
+
+/* Takes what it can from text, which may be damaged, and leaves the rest. */
+void about_parse(struct about *about, const char *text, size_t size);
+
+/* Adds what perf.data tells of its main event. Call it again if that changes. */
+void about_complete(struct about *about, const struct perf_header *header, const struct side_records *side);
+
+/* Adds a JVM of which only the pid is known, unless it is there. */
+struct about_jvm *about_jvm(struct about *about, pid_t pid);
+
+/* The caller frees it. */
+char *about_event_name(const struct perf_header *header, size_t index);
+
+/* The local time of day at time, as in "2026-03-01 14:32:05 +0100"; "" if it is unknown. */
+const char *about_time_of_day(const struct about *about, uint64_t time, char out[TEXT_SIZE]);
+
+/* to is empty. from has been completed. */
+void about_copy(struct about *to, const struct about *from);
+
+void about_free(struct about *about);

@@ -1,0 +1,307 @@
+#include "attach/views/pprof.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/java_name.h"
+#include "attach/base/collections.h"
+
+/* The numbers of the fields, by message. */
+enum {
+    SAMPLE_TYPE = 1,
+    SAMPLE,
+    MAPPING,
+    LOCATION,
+    FUNCTION,
+    STRING,
+    START = 9,
+    DURATION,
+    PERIOD_TYPE,
+    PERIOD,
+    COMMENT
+};
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINE_FRAMES = 10 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+
+/* Sequences are interned an element at a time: each link has the id of the sequence before it, or 0. An id is
+ * an index plus one. */
+struct link {
+    uint64_t before, item;
+};
+
+struct sequence {
+    struct link key;
+    bool value; /* it is whole, and not only the beginning of another */
+};
+
+struct stack {
+    uint64_t locations, thread, pid, process, is_waiting;
+};
+
+struct pprof {
+    char *message; /* all but the samples */
+    struct {
+        char *key;
+        bool value;
+    } * strings;
+    struct {
+        const char *key; /* a text that keeps its address */
+        uint64_t value;
+    } * known_strings;
+    struct sequence *functions, *locations, *chains;
+    struct summed_stack {
+        struct stack key;
+        uint64_t weight, time;
+    } * stacks;
+    const struct about *about; /* from begin to end */
+    enum count_unit unit;
+    bool has_states;
+    uint64_t period;
+    uint64_t thread_key, pid_key, process_key, state_key, states[2];
+};
+
+static void put_varint(char **out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        arrput(*out, (char)(value | 0x80));
+    arrput(*out, (char)value);
+}
+
+static void put_number(char **out, unsigned field, uint64_t value)
+{
+    put_varint(out, field << 3);
+    put_varint(out, value);
+}
+
+static void put_bytes(char **out, unsigned field, const char *bytes, size_t size)
+{
+    put_varint(out, field << 3 | 2);
+    put_varint(out, size);
+    append_bytes(out, bytes, size);
+}
+
+/* Frees message. */
+static void put_message(char **out, unsigned field, char *message)
+{
+    put_bytes(out, field, message, arrlenu(message));
+    arrfree(message);
+}
+
+/* A type and its unit, a label's key and text, or a function and a line: each has the fields 1 and 2. */
+static void put_pair(char **out, unsigned field, uint64_t first, uint64_t second)
+{
+    char *pair = NULL;
+    put_number(&pair, 1, first);
+    put_number(&pair, 2, second);
+    put_message(out, field, pair);
+}
+
+static uint64_t string_of(struct pprof *pprof, const char *text)
+{
+    char escaped[JAVA_NAME_MAX + 1];
+    size_t size = escape_name(escaped, JAVA_NAME_MAX, text, strlen(text), ESCAPE_TEXT);
+    if (shgeti(pprof->strings, escaped) < 0) {
+        shput(pprof->strings, escaped, true);
+        put_bytes(&pprof->message, STRING, escaped, size);
+    }
+    return (uint64_t)shgeti(pprof->strings, escaped);
+}
+
+static uint64_t known_string_of(struct pprof *pprof, const char *text)
+{
+    ptrdiff_t index = hmgeti(pprof->known_strings, text);
+    if (index >= 0)
+        return pprof->known_strings[index].value;
+    uint64_t string = string_of(pprof, text);
+    hmput(pprof->known_strings, text, string);
+    return string;
+}
+
+static uint64_t intern(struct sequence **sequences, uint64_t before, uint64_t item)
+{
+    struct link link = { before, item };
+    ptrdiff_t index = hmgeti(*sequences, link);
+    if (index < 0)
+        hmput(*sequences, link, false);
+    return index < 0 ? hmlenu(*sequences) : (uint64_t)index + 1;
+}
+
+static bool is_new(struct sequence *sequences, uint64_t id)
+{
+    bool was_whole = sequences[id - 1].value;
+    sequences[id - 1].value = true;
+    return !was_whole;
+}
+
+/* Without a system name, pprof does not try to demangle or shorten the name. */
+static uint64_t function_of(struct pprof *pprof, const struct frame *frame)
+{
+    uint64_t name = known_string_of(pprof, frame->name), file = known_string_of(pprof, frame->file);
+    uint64_t id = intern(&pprof->functions, name, file);
+    if (is_new(pprof->functions, id)) {
+        char *function = NULL;
+        put_number(&function, FUNCTION_ID, id);
+        put_number(&function, FUNCTION_NAME, name);
+        put_number(&function, FUNCTION_FILE, file);
+        put_message(&pprof->message, FUNCTION, function);
+    }
+    return id;
+}
+
+/* The frames of one site, innermost first, as pprof has inlining too. */
+static uint64_t location_of(struct pprof *pprof, const struct frame *frames, size_t count)
+{
+    uint64_t id = 0;
+    for (size_t i = 0; i < count; i++)
+        id = intern(&pprof->locations, id, function_of(pprof, &frames[i]) << 32 | frames[i].line);
+    if (is_new(pprof->locations, id)) {
+        char *location = NULL;
+        put_number(&location, LOCATION_ID, id);
+        put_number(&location, LOCATION_MAPPING, 1);
+        for (size_t i = 0; i < count; i++)
+            put_pair(&location, LOCATION_LINE, function_of(pprof, &frames[i]), frames[i].line);
+        put_message(&pprof->message, LOCATION, location);
+    }
+    return id;
+}
+
+struct pprof *pprof_create(void)
+{
+    struct pprof *pprof = must_calloc(1, sizeof(*pprof));
+    sh_new_arena(pprof->strings);
+    string_of(pprof, "");
+    pprof->thread_key = string_of(pprof, "thread");
+    pprof->pid_key = string_of(pprof, "pid");
+    pprof->process_key = string_of(pprof, "process");
+    pprof->state_key = string_of(pprof, "state");
+    pprof->states[false] = string_of(pprof, "running");
+    pprof->states[true] = string_of(pprof, "waiting");
+    return pprof;
+}
+
+void pprof_free(struct pprof *pprof)
+{
+    arrfree(pprof->message);
+    shfree(pprof->strings);
+    hmfree(pprof->known_strings);
+    hmfree(pprof->functions);
+    hmfree(pprof->locations);
+    hmfree(pprof->chains);
+    hmfree(pprof->stacks);
+    free(pprof);
+}
+
+void pprof_begin(void *context, const struct recording *recording)
+{
+    struct pprof *pprof = context;
+    pprof->about = &recording->about;
+    pprof->unit = recording->about.unit;
+    pprof->has_states = strcmp(recording->about.event, made_event_name(MADE_WALL)) == 0;
+}
+
+void pprof_add(void *context, const struct sample *sample)
+{
+    struct pprof *pprof = context;
+    if (!sample->is_main_event)
+        return;
+    struct stack stack = { 0, known_string_of(pprof, sample->thread),
+                           string_of(pprof, TEXT("%d", sample->pid)), 0, sample->is_waiting };
+    for (size_t i = 0; i < arrlenu(pprof->about->jvms); i++)
+        if (pprof->about->jvms[i].pid == sample->pid)
+            stack.process = known_string_of(pprof, pprof->about->jvms[i].main);
+    const struct frame *frame = sample->frames + arrlen(sample->frames);
+    for (size_t i = arrlenu(sample->sites); i-- > 0;) {
+        frame -= sample->sites[i].frame_count;
+        stack.locations =
+            intern(&pprof->chains, stack.locations, location_of(pprof, frame, sample->sites[i].frame_count));
+    }
+    if (hmgeti(pprof->stacks, stack) < 0)
+        hmputs(pprof->stacks, (struct summed_stack){ stack });
+    struct summed_stack *sum = hmgetp(pprof->stacks, stack);
+    sum->weight += sample->weight;
+    sum->time += pprof->period = sample->period;
+}
+
+/* With the names that Go's own profiles have, by which other tools know them. */
+static void put_types(struct pprof *pprof, const struct about *about)
+{
+    const char *name = about->unit == UNIT_SAMPLES                       ? "cpu"
+                       : about->unit == UNIT_BYTES                       ? "alloc_space"
+                       : about->unit == UNIT_EVENTS || pprof->has_states ? about->event
+                                                                         : "delay";
+    const char *unit = about->unit == UNIT_BYTES    ? "bytes"
+                       : about->unit == UNIT_EVENTS ? "count"
+                                                    : "nanoseconds";
+    if (about->unit == UNIT_SAMPLES)
+        put_pair(&pprof->message, SAMPLE_TYPE, string_of(pprof, "samples"), string_of(pprof, "count"));
+    uint64_t type = string_of(pprof, name), unit_string = string_of(pprof, unit);
+    put_pair(&pprof->message, SAMPLE_TYPE, type, unit_string);
+    put_pair(&pprof->message, PERIOD_TYPE, about->unit == UNIT_BYTES ? string_of(pprof, "space") : type,
+             unit_string);
+    put_number(&pprof->message, PERIOD, about->unit == UNIT_SAMPLES ? pprof->period : 1);
+}
+
+void pprof_end(void *context, const struct recording *recording)
+{
+    struct pprof *pprof = context;
+    const struct about *about = &recording->about;
+    const struct selection *selection = &recording->selection;
+    uint64_t from = selection->from > about->start ? selection->from : about->start,
+             to = selection->to && selection->to < about->end ? selection->to : about->end;
+    put_types(pprof, about);
+    if (about->start_of_day)
+        put_number(&pprof->message, START, (uint64_t)about->start_of_day + from - about->start);
+    put_number(&pprof->message, DURATION, to - from);
+    for (size_t i = 0; i < arrlenu(about->caveats); i++)
+        put_number(&pprof->message, COMMENT, string_of(pprof, about->caveats[i]));
+    char *mapping = NULL; /* says that all is named already */
+    put_number(&mapping, MAPPING_ID, 1);
+    put_number(&mapping, MAPPING_FILE,
+               string_of(pprof, arrlen(about->jvms) == 1 && *about->jvms->main ? about->jvms->main : "java"));
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
+        put_number(&mapping, field, true);
+    put_message(&pprof->message, MAPPING, mapping);
+    pprof->about = NULL;
+}
+
+bool pprof_is_empty(const struct pprof *pprof)
+{
+    return !pprof->stacks;
+}
+
+static char *sample_of(const struct pprof *pprof, const struct summed_stack *sum)
+{
+    char *sample = NULL, *locations = NULL, *values = NULL, *field = NULL;
+    for (uint64_t id = sum->key.locations; id; id = pprof->chains[id - 1].key.before)
+        put_varint(&locations, pprof->chains[id - 1].key.item);
+    put_message(&sample, SAMPLE_LOCATIONS, locations);
+    put_varint(&values, pprof->unit == UNIT_MILLISECONDS ? sum->weight * MILLISECOND : sum->weight);
+    if (pprof->unit == UNIT_SAMPLES)
+        put_varint(&values, sum->time);
+    put_message(&sample, SAMPLE_VALUES, values);
+    put_pair(&sample, SAMPLE_LABEL, pprof->thread_key, sum->key.thread);
+    put_pair(&sample, SAMPLE_LABEL, pprof->pid_key, sum->key.pid);
+    if (sum->key.process)
+        put_pair(&sample, SAMPLE_LABEL, pprof->process_key, sum->key.process);
+    if (pprof->has_states)
+        put_pair(&sample, SAMPLE_LABEL, pprof->state_key, pprof->states[sum->key.is_waiting]);
+    put_message(&field, SAMPLE, sample);
+    return field;
+}
+
+int pprof_write(const struct pprof *pprof, int fd)
+{
+    gzFile file = gzdopen(dup(fd), "wb");
+    bool is_whole = file && gzfwrite(pprof->message, arrlenu(pprof->message), 1, file) == 1;
+    for (size_t i = 0; is_whole && i < hmlenu(pprof->stacks); i++) {
+        char *field = sample_of(pprof, &pprof->stacks[i]);
+        is_whole = gzfwrite(field, arrlenu(field), 1, file) == 1;
+        arrfree(field);
+    }
+    int rc = is_whole ? 0 : -errno;
+    return gzclose(file) == Z_OK || rc < 0 ? rc : -errno;
+}

@@ -1,0 +1,77 @@
+#include "attach/views/profile_sums.h"
+
+#include "attach/base/collections.h"
+
+struct open_node {
+    uint32_t name;
+    struct name_sum *java; /* the innermost Java frame down to here, or NULL */
+    bool is_thread;
+    double total[2];
+};
+
+struct summer {
+    struct name_sum *sums;
+    uint32_t *times_open; /* by name */
+    struct open_node *path;
+};
+
+static bool is_java(const struct profile_node *node)
+{
+    const float *kinds = node->kinds;
+    return kinds[FRAME_JAVA] + kinds[FRAME_C1] + kinds[FRAME_C2] + kinds[FRAME_INLINED] +
+               kinds[FRAME_INTERPRETED] >
+           0;
+}
+
+static void close_node(struct summer *summer)
+{
+    struct open_node node = arrpop(summer->path);
+    bool is_outermost = !node.is_thread && --summer->times_open[node.name] == 0;
+    for (int side = 0; side < 2; side++) {
+        summer->sums[node.name].total[side] += is_outermost ? node.total[side] : 0;
+        summer->sums[node.name].thread[side] += node.is_thread ? node.total[side] : 0;
+        if (arrlen(summer->path) > 0)
+            arrlast(summer->path).total[side] += node.total[side];
+    }
+}
+
+static void open_node(struct summer *summer, const struct profile_node *node, bool is_thread)
+{
+    struct name_sum *sum = &summer->sums[node->name];
+    struct open_node open = { node->name,
+                              is_java(node)              ? sum
+                              : arrlen(summer->path) > 0 ? arrlast(summer->path).java
+                                                         : NULL,
+                              is_thread,
+                              { node->self[SIDE_MAIN], node->self[SIDE_BASE] } };
+    sum->is_java |= is_java(node);
+    summer->times_open[node->name] += !is_thread;
+    for (int side = 0; side < 2; side++) {
+        sum->self[side] += is_thread ? 0 : node->self[side];
+        if (open.java)
+            open.java->java_self[side] += node->self[side];
+    }
+    arrput(summer->path, open);
+}
+
+struct name_sum *profile_sums(const struct profile *profile)
+{
+    size_t count = shlenu(profile->names), depth = 0;
+    struct summer summer = { must_calloc(count, sizeof(*summer.sums)),
+                             must_calloc(count, sizeof(*summer.times_open)) };
+    for (uint32_t name = 0; name < count; name++)
+        summer.sums[name].name = name;
+    /* Only a recording says that its stacks start with a thread, after the JVM if there are several. */
+    const struct about *about = &profile->abouts[SIDE_MAIN];
+    size_t thread_depth = !about->event ? 0 : arrlen(about->jvms) > 1 ? 2 : 1;
+    for (uint32_t node = 0; (node = profile_next(profile, node, &depth));) {
+        while (arrlenu(summer.path) >= depth)
+            close_node(&summer);
+        open_node(&summer, &profile->nodes[node], depth <= thread_depth);
+    }
+    while (arrlen(summer.path) > 0)
+        close_node(&summer);
+    arrfree(summer.path);
+    free(summer.times_open);
+    return summer.sums;
+}

@@ -33,14 +33,17 @@ void events_method_loaded(uint64_t method_id, uint64_t start, uint32_t size, con
 {
     struct code_event event;
     struct inlining tree;
-    bool recording = begin_event(&event, start, size);
-    if (!recording && table_add_plain_method(method_id, start, size))
-        return;
-    bool readable = vm_read_inlining(compile_info, method_id, start, size, &tree) == 0;
-    table_add_method(method_id, start, size, readable ? &tree : NULL);
-    if (recording)
+    bool is_recorded = begin_event(&event, start, size), readable;
+    if (!table_add_plain_method(method_id, start, size)) {
+        readable = vm_read_inlining(compile_info, method_id, start, size, false, &tree) == 0;
+        table_add_method(method_id, start, size, readable ? &tree : NULL);
+        inlining_free(&tree);
+    }
+    if (is_recorded) { /* a map has no lines, and so no use for the scopes that tell calls apart */
+        readable = vm_read_inlining(compile_info, method_id, start, size, true, &tree) == 0;
         load_record_method(&event, method_id, readable ? &tree : NULL);
-    inlining_free(&tree);
+        inlining_free(&tree);
+    }
 }
 
 void events_method_unloaded(uint64_t start)

@@ -90,6 +90,12 @@ static bool append_method(struct record *record, uint64_t method_id)
     return true;
 }
 
+static uint16_t line_at(void *tables, uint16_t method, uint16_t bci)
+{
+    const struct line_table *table = (const struct line_table *)tables + method;
+    return vm_line_at(table->lines, table->count, bci);
+}
+
 static bool turn_into_lines(struct inlining *tree)
 {
     struct line_table *tables = tree->method_count ? calloc(tree->method_count, sizeof(*tables)) : NULL;
@@ -98,15 +104,7 @@ static bool turn_into_lines(struct inlining *tree)
     for (uint32_t i = 0; i < tree->method_count; i++)
         tables[i].count = vm_line_table(tree->methods[i], &tables[i].lines);
 
-    uint32_t count = tree->range_count;
-    tree->range_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        struct inline_range range = tree->ranges[i];
-        const struct line_table *table = &tables[tree->scopes[range.scope].method];
-        range.position = vm_line_at(table->lines, table->count, range.position);
-        inlining_append(tree, range);
-    }
-
+    inlining_turn_into_lines(tree, line_at, tables);
     for (uint32_t i = 0; i < tree->method_count; i++)
         vm_free(tables[i].lines);
     free(tables);
@@ -125,7 +123,10 @@ void load_record_method(const struct code_event *event, uint64_t method_id, stru
     if (tree) {
         whole = whole && turn_into_lines(tree) &&
                 append(&record, tree->scopes, tree->scope_count * sizeof(*tree->scopes)) &&
-                append(&record, tree->ranges, tree->range_count * sizeof(*tree->ranges));
+                append(&record, tree->ranges, tree->range_count * sizeof(*tree->ranges)) &&
+                append(&record, tree->calls, tree->scope_count * sizeof(*tree->calls)) &&
+                append(&record, "\0", -record.size & 3);
+        load.flags = LOAD_HAS_CALL_LINES;
         load.scope_count = (uint16_t)tree->scope_count;
         load.range_count = tree->range_count;
     }

@@ -36,9 +36,9 @@ bool vm_has_known_crashes(void);
 int vm_describe_method(uint64_t method_id, bool with_details, struct method_text *text);
 /* Returns the number of lines, 0 if there are none. Release them with vm_free. */
 int vm_line_table(uint64_t method_id, struct vm_line **lines);
-/* Call inlining_free in any case. */
+/* with_calls: see inlining_add_with_calls. Call inlining_free in any case. */
 int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
-                     struct inlining *tree);
+                     bool with_calls, struct inlining *tree);
 
 void vm_free_method(struct method_text *text);
 void vm_free(void *memory);

@@ -74,7 +74,7 @@ int vm_describe_method(uint64_t method_id, bool with_details, struct method_text
 }
 
 int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
-                     struct inlining *tree)
+                     bool with_calls, struct inlining *tree)
 {
     const jvmtiCompiledMethodLoadRecordHeader *header = compile_info;
     while (header && header->kind != JVMTI_CMLR_INLINE_INFO)
@@ -87,9 +87,11 @@ int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t star
     int rc = inlining_init(tree, method_id, size, count, frames);
     for (size_t i = 0; rc == 0 && i < count; i++) {
         const PCStackInfo *info = &record->pcinfo[i];
-        if (info->numstackframes > 0)
-            rc = inlining_add(tree, (int64_t)((uintptr_t)info->pc - start), info->methods,
-                              info->numstackframes, info->bcis[0]);
+        int64_t offset = (int64_t)((uintptr_t)info->pc - start);
+        if (with_calls)
+            rc = inlining_add_with_calls(tree, offset, info->methods, info->numstackframes, info->bcis);
+        else if (info->numstackframes > 0)
+            rc = inlining_add(tree, offset, info->methods, info->numstackframes, info->bcis[0]);
     }
     return rc;
 }

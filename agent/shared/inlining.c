@@ -19,13 +19,14 @@ static uint16_t *method_slot(const struct inlining *tree, uint64_t id)
     }
 }
 
-static uint16_t *scope_slot(const struct inlining *tree, struct inline_scope scope)
+static uint16_t *scope_slot(const struct inlining *tree, struct inline_scope scope, uint16_t call)
 {
     size_t mask = ((size_t)1 << tree->slot_bits) - 1;
-    uint64_t key = (uint64_t)scope.method << 16 | scope.parent;
+    uint64_t key = (uint64_t)call << 32 | (uint64_t)scope.method << 16 | scope.parent;
     for (size_t at = hash_slot(key, tree->slot_bits);; at = (at + 1) & mask) {
         uint16_t *slot = &tree->scope_slots[at];
-        if (!*slot || memcmp(&tree->scopes[*slot - 1], &scope, sizeof(scope)) == 0)
+        if (!*slot ||
+            (memcmp(&tree->scopes[*slot - 1], &scope, sizeof(scope)) == 0 && tree->calls[*slot - 1] == call))
             return slot;
     }
 }
@@ -42,7 +43,7 @@ static int resize_slots(struct inlining *tree, unsigned bits)
     for (uint32_t i = 0; i < tree->method_count; i++)
         *method_slot(tree, tree->methods[i]) = (uint16_t)(i + 1);
     for (uint32_t i = 1; i < tree->scope_count; i++)
-        *scope_slot(tree, tree->scopes[i]) = (uint16_t)(i + 1);
+        *scope_slot(tree, tree->scopes[i], tree->calls[i]) = (uint16_t)(i + 1);
     return 0;
 }
 
@@ -53,19 +54,22 @@ int inlining_init(struct inlining *tree, uint64_t root, uint32_t code_size, size
     tree->code_size = code_size;
     tree->range_limit = (uint32_t)record_count;
     tree->scope_limit = frame_count < INLINE_SCOPES_MAX ? (uint32_t)frame_count + 1 : INLINE_SCOPES_MAX;
-    tree->methods = malloc(tree->scope_limit * (sizeof(*tree->methods) + sizeof(*tree->scopes)) +
-                           record_count * sizeof(*tree->ranges));
+    tree->methods =
+        malloc(tree->scope_limit * (sizeof(*tree->methods) + sizeof(*tree->scopes) + sizeof(*tree->calls)) +
+               record_count * sizeof(*tree->ranges));
     if (!tree->methods)
         return -ENOMEM;
     tree->scopes = (struct inline_scope *)(tree->methods + tree->scope_limit);
     tree->ranges = (struct inline_range *)(tree->scopes + tree->scope_limit);
+    tree->calls = (uint16_t *)(tree->ranges + record_count);
+    tree->calls[0] = 0;
     tree->methods[tree->method_count++] = root;
     tree->scopes[tree->scope_count++] = (struct inline_scope){ 0 };
     tree->path[tree->depth++] = 0;
     return resize_slots(tree, FIRST_SLOT_BITS);
 }
 
-static int find_scope(struct inlining *tree, uint16_t parent, uint64_t id)
+static int find_scope(struct inlining *tree, uint16_t parent, uint64_t id, uint16_t call)
 {
     if (tree->scope_count >= tree->scope_limit)
         return -E2BIG;
@@ -77,23 +81,32 @@ static int find_scope(struct inlining *tree, uint16_t parent, uint64_t id)
         *slot = (uint16_t)tree->method_count;
     }
     struct inline_scope scope = { (uint16_t)(*slot - 1), parent };
-    slot = scope_slot(tree, scope);
+    slot = scope_slot(tree, scope, call);
     if (!*slot) {
+        tree->calls[tree->scope_count] = call;
         tree->scopes[tree->scope_count++] = scope;
         *slot = (uint16_t)tree->scope_count;
     }
     return *slot - 1;
 }
 
+/* Negative indexes stand for method entry and synchronisation. */
+static uint16_t position_of(int32_t bci)
+{
+    return bci < 0 ? 0 : (uint16_t)bci;
+}
+
 /* Neighbouring records mostly share their outer frames, so only the rest is looked up. */
-static int follow_path(struct inlining *tree, const char *frames, int depth)
+static int follow_path(struct inlining *tree, const char *frames, int depth, const int32_t *bcis)
 {
     for (int level = 1; level < depth; level++) {
         uint64_t id;
         memcpy(&id, frames + (size_t)(depth - 1 - level) * sizeof(id), sizeof(id));
-        if (level < tree->depth && tree->methods[tree->scopes[tree->path[level]].method] == id)
+        uint16_t call = bcis ? position_of(bcis[depth - level]) : 0;
+        if (level < tree->depth && tree->methods[tree->scopes[tree->path[level]].method] == id &&
+            tree->calls[tree->path[level]] == call)
             continue;
-        int scope = find_scope(tree, tree->path[level - 1], id);
+        int scope = find_scope(tree, tree->path[level - 1], id, call);
         if (scope < 0)
             return scope;
         tree->path[level] = (uint16_t)scope;
@@ -102,7 +115,8 @@ static int follow_path(struct inlining *tree, const char *frames, int depth)
     return tree->path[depth - 1];
 }
 
-void inlining_append(struct inlining *tree, struct inline_range range)
+/* Extends the last range if only its end differs. */
+static void append_range(struct inlining *tree, struct inline_range range)
 {
     uint32_t count = tree->range_count;
     if (count && tree->ranges[count - 1].scope == range.scope &&
@@ -112,7 +126,8 @@ void inlining_append(struct inlining *tree, struct inline_range range)
     tree->range_count = count + 1;
 }
 
-int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci)
+static int add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci,
+               const int32_t *bcis)
 {
     uint32_t count = tree->range_count;
     int64_t end = pc_offset < tree->code_size ? pc_offset + 1 : tree->code_size;
@@ -120,13 +135,35 @@ int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, i
         return 0;
     if (depth > INLINE_DEPTH_MAX || tree->range_count == tree->range_limit)
         return -E2BIG;
-    int scope = follow_path(tree, frames, depth);
+    int scope = follow_path(tree, frames, depth, bcis);
     if (scope < 0)
         return scope;
-    /* Negative indexes stand for method entry and synchronisation. */
-    struct inline_range range = { (uint32_t)end, (uint16_t)scope, bci < 0 ? 0 : (uint16_t)bci };
-    inlining_append(tree, range);
+    append_range(tree, (struct inline_range){ (uint32_t)end, (uint16_t)scope, position_of(bci) });
     return 0;
+}
+
+int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci)
+{
+    return add(tree, pc_offset, frames, depth, bci, NULL);
+}
+
+int inlining_add_with_calls(struct inlining *tree, int64_t pc_offset, const void *frames, int depth,
+                            const int32_t *bcis)
+{
+    return depth < 1 ? 0 : add(tree, pc_offset, frames, depth, bcis[0], bcis);
+}
+
+void inlining_turn_into_lines(struct inlining *tree, inlining_line_finder *line_of, void *context)
+{
+    uint32_t count = tree->range_count;
+    tree->range_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct inline_range range = tree->ranges[i];
+        range.position = line_of(context, tree->scopes[range.scope].method, range.position);
+        append_range(tree, range);
+    }
+    for (uint32_t i = 1; i < tree->scope_count; i++)
+        tree->calls[i] = line_of(context, tree->scopes[tree->scopes[i].parent].method, tree->calls[i]);
 }
 
 void inlining_free(struct inlining *tree)

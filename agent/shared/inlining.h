@@ -26,6 +26,7 @@ struct inlining {
     uint64_t *methods; /* each id once; the first is the root */
     struct inline_scope *scopes;
     struct inline_range *ranges;
+    uint16_t *calls; /* for each scope, the position in its parent; all 0 after inlining_add */
     uint32_t method_count, scope_count, range_count;
 
     uint32_t code_size, range_limit, scope_limit;
@@ -44,8 +45,13 @@ int inlining_init(struct inlining *tree, uint64_t root, uint32_t code_size, size
  * Returns -E2BIG past INLINE_DEPTH_MAX or INLINE_SCOPES_MAX. */
 int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci);
 
-/* Adds a range, or extends the last one if only its end differs. */
-void inlining_append(struct inlining *tree, struct inline_range range);
+/* Likewise with a bytecode index for each frame. Two calls of one method then have a scope each. */
+int inlining_add_with_calls(struct inlining *tree, int64_t pc_offset, const void *frames, int depth,
+                            const int32_t *bcis);
+
+/* Turns the bytecode indexes of ranges and calls into lines. method is an index of tree->methods. */
+typedef uint16_t inlining_line_finder(void *context, uint16_t method, uint16_t bci);
+void inlining_turn_into_lines(struct inlining *tree, inlining_line_finder *line_of, void *context);
 
 void inlining_free(struct inlining *tree);
 

@@ -57,15 +57,20 @@ enum code_kind {
     CODE_KIND_COUNT
 };
 
+enum {
+    LOAD_HAS_CALL_LINES = 1,
+    LOAD_OF_LINES = 2, /* at invented addresses: each stands for the line that is its offset */
+};
+
 /* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of
- * inlining.h; and the machine code. */
+ * inlining.h; with LOAD_HAS_CALL_LINES, its calls as lines; and the machine code. */
 struct wire_load {
     uint64_t start;
     uint32_t size;
     uint8_t kind;
     uint8_t tier;     /* 1 to 3 for C1, 4 for C2, 0 if unknown or neither */
     uint8_t replayed; /* the code was there before the history began */
-    uint8_t reserved;
+    uint8_t flags;
     uint32_t names_size;
     uint16_t method_count, scope_count;
     uint32_t range_count;
@@ -98,6 +103,12 @@ static inline void wire_status_explain(struct wire_status *status, const char *c
     snprintf(status->message, sizeof(status->message), "%s%s%s", cause, remedy ? REMEDY_SEPARATOR : "",
              remedy ? remedy : "");
     status->cause_size = remedy ? (uint16_t)strlen(cause) : 0;
+}
+
+/* Padded to 4 bytes. */
+static inline uint32_t wire_call_lines_size(const struct wire_load *load)
+{
+    return load->flags & LOAD_HAS_CALL_LINES ? (load->scope_count + 1U) / 2 * 4 : 0;
 }
 
 static inline uint64_t wire_record_size(uint32_t payload_size)

@@ -37,6 +37,9 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t
         fail_to_write(err, rc, "create", file);
     else if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
         recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history);
+    struct code_layout code;
+    if (recorded->java && !code_layout_load(&code, recorded->jvm.structs, -ENOENT, 0))
+        interpreted_frames_add_lines(&recorded->java->interpreted, &code);
     free(file);
     return rc;
 }

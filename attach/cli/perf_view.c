@@ -38,7 +38,7 @@ static int view_copy(const struct arguments *arguments, struct recording *record
     struct stand_ins stand_ins;
     sample_counts_take(recording, 0);
     catch_interrupts(); /* Ctrl-C is for perf; we still have files to remove */
-    int rc = stand_ins_begin(&stand_ins, recording, err);
+    int rc = stand_ins_begin(&stand_ins, recording, strcmp(arguments->command->name, "script") == 0, err);
     FILE *copy = rc == 0 ? tmpfile() : NULL;
     if (rc == 0)
         rc = copy ? report_copy_write(&stand_ins, wants_inlined(arguments, recording), fileno(copy), err)

@@ -46,7 +46,7 @@ static bool insert_inlined(struct filler *filler, const struct blob *blob)
     struct names *names = &filler->tab->names;
     struct inlining tree;
     struct symbol **methods = NULL, *next;
-    bool is_whole = scopes_read(filler->reader, blob, &tree) == 0 && tree.scope_count > 1;
+    bool is_whole = scopes_read(filler->reader, blob, false, &tree) == 0 && tree.scope_count > 1;
     for (uint32_t i = 0; is_whole && i < tree.method_count; i++)
         if ((is_whole = (next = resolve(filler, tree.methods[i]))))
             arrput(methods, next);

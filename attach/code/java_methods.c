@@ -105,7 +105,7 @@ bool java_method_describe(struct code_reader *reader, uint64_t method, bool with
     return true;
 }
 
-static void free_method(struct java_method *method)
+void java_method_free(struct java_method *method)
 {
     if (!method)
         return;
@@ -137,6 +137,11 @@ static struct java_method *read_method(struct code_reader *reader, uint64_t addr
     return method;
 }
 
+struct java_method *java_method_read(struct code_reader *reader, uint64_t method)
+{
+    return read_method(reader, method, read_head(reader, method));
+}
+
 /* Redefining a class frees its methods without a count, so each find compares what lies there now. */
 const struct java_method *java_method_find(struct code_reader *reader, uint64_t method)
 {
@@ -148,7 +153,7 @@ const struct java_method *java_method_find(struct code_reader *reader, uint64_t 
         known->pool == head.pool && known->name_index == head.name_index &&
         known->bytecode_size == bytecode_size_of(reader, head.constants))
         return known;
-    free_method(known);
+    java_method_free(known);
     known = read_method(reader, method, head);
     hmput(reader->methods, method, known);
     return known;
@@ -166,9 +171,16 @@ uint16_t java_method_line(const struct java_method *method, int bci)
     return best ? best->line : 0;
 }
 
+/* It is an address, except during a collection on JDK 8. */
+uint16_t java_method_line_at(const struct java_method *method, uint64_t position)
+{
+    uint64_t bci = position && position < method->bytecode_size ? position : position - method->bytecode;
+    return bci < method->bytecode_size ? java_method_line(method, (int)bci) : 0;
+}
+
 void java_methods_forget(struct code_reader *reader)
 {
     for (ptrdiff_t i = 0; i < hmlen(reader->methods); i++)
-        free_method(reader->methods[i].value);
+        java_method_free(reader->methods[i].value);
     hmfree(reader->methods);
 }

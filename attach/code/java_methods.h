@@ -26,7 +26,14 @@ struct java_method {
  * method. */
 const struct java_method *java_method_find(struct code_reader *reader, uint64_t method);
 
+/* Likewise, but read anew for the caller to keep. */
+struct java_method *java_method_read(struct code_reader *reader, uint64_t method);
+void java_method_free(struct java_method *method); /* accepts NULL */
+
 /* 0 if unknown. */
 uint16_t java_method_line(const struct java_method *method, int bci);
+
+/* Likewise, for the word in which an interpreted frame keeps its place. */
+uint16_t java_method_line_at(const struct java_method *method, uint64_t position);
 
 void java_methods_forget(struct code_reader *reader);

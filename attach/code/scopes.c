@@ -122,11 +122,11 @@ static size_t follow_scopes(const struct debug_data *data, uint32_t offset, stru
 
 struct decoded_record {
     int32_t pc;
-    int bci;
     size_t first, depth; /* among all frames */
 };
 
-static int decode_records(const struct debug_data *data, struct decoded_record **records, uint64_t **frames)
+static int decode_records(const struct debug_data *data, struct decoded_record **records, uint64_t **frames,
+                          int32_t **bcis)
 {
     struct scope_frame chain[INLINE_DEPTH_MAX];
     for (size_t i = 0; i < data->record_count; i++) {
@@ -137,25 +137,33 @@ static int decode_records(const struct debug_data *data, struct decoded_record *
         if (depth == 0 || arrlenu(*frames) > FRAMES_MAX)
             return -EPROTO;
         arrput(*records, ((struct decoded_record){ record_field(data, i, data->layout->record_pc),
-                                                   chain[0].bci, arrlenu(*frames), depth }));
-        for (size_t level = 0; level < depth; level++)
+                                                   arrlenu(*frames), depth }));
+        for (size_t level = 0; level < depth; level++) {
             arrput(*frames, chain[level].method);
+            arrput(*bcis, chain[level].bci);
+        }
     }
     return 0;
 }
 
-int scopes_read(struct code_reader *reader, const struct blob *blob, struct inlining *tree)
+int scopes_read(struct code_reader *reader, const struct blob *blob, bool with_calls, struct inlining *tree)
 {
     struct debug_data data = read_debug_data(reader, blob);
     struct decoded_record *records = NULL;
     uint64_t *frames = NULL;
-    int decoded = decode_records(&data, &records, &frames);
+    int32_t *bcis = NULL;
+    int decoded = decode_records(&data, &records, &frames, &bcis);
     int rc = inlining_init(tree, blob->method, (uint32_t)(blob->code_end - blob->code), arrlenu(records),
                            arrlenu(frames));
     rc = decoded < 0 ? decoded : rc;
-    for (size_t i = 0; rc == 0 && i < arrlenu(records); i++)
-        rc = inlining_add(tree, records[i].pc, frames + records[i].first, (int)records[i].depth,
-                          records[i].bci);
+    for (size_t i = 0; rc == 0 && i < arrlenu(records); i++) {
+        struct decoded_record record = records[i];
+        rc = with_calls ? inlining_add_with_calls(tree, record.pc, frames + record.first, (int)record.depth,
+                                                  bcis + record.first)
+                        : inlining_add(tree, record.pc, frames + record.first, (int)record.depth,
+                                       bcis[record.first]);
+    }
+    arrfree(bcis);
     arrfree(records);
     arrfree(frames);
     free_debug_data(&data);

@@ -4,8 +4,9 @@
 #include "agent/shared/inlining.h"
 #include "attach/code/code_reader.h"
 
-/* The ids in tree are Method*. Fails if the data does not hold together. Call inlining_free in any case. */
-int scopes_read(struct code_reader *reader, const struct blob *blob, struct inlining *tree);
+/* The ids in tree are Method*; for with_calls, see inlining_add_with_calls. Fails if the data does not hold
+ * together. Call inlining_free in any case. */
+int scopes_read(struct code_reader *reader, const struct blob *blob, bool with_calls, struct inlining *tree);
 
 struct scope_frame {
     uint64_t method;

@@ -219,11 +219,7 @@ static void add_invented(struct live_stacks *stacks, uint64_t address, struct fr
         add(stacks, frames, (struct dump_frame){ name, .kind = *name == '[' ? DUMP_MARKER : DUMP_JAVA });
         return;
     }
-    /* During a collection, JDK 8 keeps an index there. */
-    uint64_t bci = words.bytecode && words.bytecode < method->bytecode_size
-                       ? words.bytecode
-                       : words.bytecode - method->bytecode;
-    uint16_t line = bci < method->bytecode_size ? java_method_line(method, (int)bci) : 0;
+    uint16_t line = java_method_line_at(method, words.position);
     add(stacks, frames, (struct dump_frame){ name, method->file, line, DUMP_JAVA });
 }
 

@@ -32,7 +32,8 @@ static bool needs_stand_in(struct recording *recording, const char *path)
            (recording->has_names ? FILE_GONE : FILE_MISLEADING);
 }
 
-int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, struct error *err)
+int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, bool shows_paths,
+                    struct error *err)
 {
     *stand_ins = (struct stand_ins){ recording, must_format("/tmp/.perf-java-report-XXXXXX") };
     sh_new_arena(stand_ins->libraries);
@@ -43,9 +44,11 @@ int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, st
     }
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
         struct history *history = &recording->histories[i];
-        /* As perf calls a map. */
-        struct stand_in *jvm = add(stand_ins, TEXT("[JIT] tid %d", history->head.pid), best_map_of(history),
-                                   ALIAS_START, INVENTED_END);
+        /* As perf calls a map. Tools that read its script know Java by the end of that path. */
+        struct stand_in *jvm = add(stand_ins,
+                                   shows_paths ? TEXT("tmp/perf-%d.map", history->head.pid)
+                                               : TEXT("[JIT] tid %d", history->head.pid),
+                                   best_map_of(history), ALIAS_START, INVENTED_END);
         best_map_add(jvm->names, jvm->start, 1, UNKNOWN_CODE);
         hmput(stand_ins->jvms, history->head.pid, jvm);
     }
@@ -108,7 +111,8 @@ int stand_ins_write(const struct stand_ins *stand_ins)
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < arrlenu(stand_ins->all); i++) {
         const struct stand_in *stand_in = stand_ins->all[i];
-        if (mkdir(TEXT("%s/%zu", stand_ins->directory, i), 0700) < 0)
+        if (mkdir(TEXT("%s/%zu", stand_ins->directory, i), 0700) < 0 ||
+            mkdir(TEXT("%s/%zu/tmp", stand_ins->directory, i), 0700) < 0)
             rc = -errno;
         else if (stand_in == stand_ins->kernel)
             rc = symbol_file_write_kallsyms(stand_in->path, stand_in->names, text->path + strlen(KERNEL_FILE),

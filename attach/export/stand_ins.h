@@ -32,8 +32,10 @@ struct stand_ins {
     struct perf_mapping kernel_text;
 };
 
-/* The samples have been counted. Call stand_ins_remove in any case. */
-int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, struct error *err);
+/* The samples have been counted. shows_paths: perf will print whole paths, as in `perf script`. Call
+ * stand_ins_remove in any case. */
+int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, bool shows_paths,
+                    struct error *err);
 
 /* Each gives NULL if perf is left to itself. */
 struct stand_in *stand_in_of_jvm(struct stand_ins *stand_ins, pid_t pid);

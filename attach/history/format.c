@@ -67,9 +67,9 @@ struct wire_load *load_of(const struct wire_head *record)
     struct wire_load *load = (struct wire_load *)(record + 1);
     if (record->type != WIRE_LOAD || record->size < sizeof(*load))
         return NULL;
-    uint64_t size = sizeof(*load) + (uint64_t)load->names_size +
-                    load->scope_count * sizeof(struct inline_scope) +
-                    load->range_count * sizeof(struct inline_range) + load->code_size;
+    uint64_t size =
+        sizeof(*load) + (uint64_t)load->names_size + load->scope_count * sizeof(struct inline_scope) +
+        load->range_count * sizeof(struct inline_range) + wire_call_lines_size(load) + load->code_size;
     bool valid = size == record->size && load->names_size % 4 == 0 && load->size > 0 &&
                  load->size <= CODE_SIZE_MAX && load->start < ALIAS_START && load->code_size <= load->size &&
                  load->kind < CODE_KIND_COUNT && has_all_names(load) && has_sound_tree(load);

@@ -62,9 +62,16 @@ static inline const struct inline_range *load_ranges(const struct wire_load *loa
     return (const struct inline_range *)(load_scopes(load) + load->scope_count);
 }
 
+/* The line at which a scope is called in its parent; 0 if unknown. */
+static inline uint16_t load_call_line(const struct wire_load *load, uint16_t scope)
+{
+    const uint16_t *lines = (const uint16_t *)(load_ranges(load) + load->range_count);
+    return load->flags & LOAD_HAS_CALL_LINES ? lines[scope] : 0;
+}
+
 static inline const char *load_code(const struct wire_load *load)
 {
-    return (const char *)(load_ranges(load) + load->range_count);
+    return (const char *)(load_ranges(load) + load->range_count) + wire_call_lines_size(load);
 }
 
 struct load_method {

@@ -38,6 +38,9 @@ char *load_draft_finish(char *draft, struct wire_load load, const struct inlinin
         load.range_count = tree->range_count;
         append_bytes(&draft, tree->scopes, tree->scope_count * sizeof(*tree->scopes));
         append_bytes(&draft, tree->ranges, tree->range_count * sizeof(*tree->ranges));
+        append_bytes(&draft, tree->calls, tree->scope_count * sizeof(*tree->calls));
+        pad(&draft, 4);
+        load.flags |= LOAD_HAS_CALL_LINES;
     }
     size_t before_code = arrlenu(draft);
     if (code && load.size <= CODE_SIZE_MAX &&
@@ -50,20 +53,20 @@ char *load_draft_finish(char *draft, struct wire_load load, const struct inlinin
     return draft;
 }
 
-static void turn_into_lines(struct code_reader *reader, struct inlining *tree)
+struct line_finder {
+    struct code_reader *reader;
+    const struct inlining *tree;
+    const struct java_method *method; /* the last one, which the next is likely to be */
+    int index;
+};
+
+static uint16_t find_line(void *context, uint16_t method, uint16_t bci)
 {
-    const struct java_method *method = NULL;
-    uint32_t count = tree->range_count, found = UINT32_MAX;
-    tree->range_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        struct inline_range range = tree->ranges[i];
-        if (found != tree->scopes[range.scope].method) {
-            found = tree->scopes[range.scope].method;
-            method = java_method_find(reader, tree->methods[found]);
-        }
-        range.position = method ? java_method_line(method, range.position) : 0;
-        inlining_append(tree, range);
-    }
+    struct line_finder *finder = context;
+    if (finder->index != method)
+        finder->method = java_method_find(finder->reader, finder->tree->methods[method]);
+    finder->index = method;
+    return finder->method ? java_method_line(finder->method, bci) : 0;
 }
 
 char *load_draft_method(struct code_reader *reader, const struct blob *blob, bool with_code)
@@ -74,13 +77,13 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
     char *draft = load_draft_begin();
     load_draft_add_name(&draft, method->name, method->file);
     struct inlining tree;
-    bool has_tree = scopes_read(reader, blob, &tree) == 0 && tree.range_count > 0;
+    bool has_tree = scopes_read(reader, blob, true, &tree) == 0 && tree.range_count > 0;
     for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
         method = java_method_find(reader, tree.methods[i]);
         load_draft_add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");
     }
     if (has_tree)
-        turn_into_lines(reader, &tree);
+        inlining_turn_into_lines(&tree, find_line, &(struct line_finder){ reader, &tree, NULL, -1 });
     struct wire_load load = { blob->code,       (uint32_t)(blob->code_end - blob->code),
                               CODE_COMPILED,    blob->tier <= HIGHEST_TIER ? blob->tier : 0,
                               .replayed = true, .method_count = has_tree ? (uint16_t)tree.method_count : 1 };

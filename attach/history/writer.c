@@ -8,6 +8,10 @@
 
 #define INVENTED_SIZE 16
 
+/* Each name has room for all lines. Its load covers only those that are known, in steps. */
+#define INVENTED_STRIDE ((uint64_t)UINT16_MAX + 1)
+#define LINES_STEP 256
+
 struct end_record {
     struct wire_head head;
     uint64_t reason;
@@ -70,6 +74,7 @@ void history_write_name(struct history_writer *writer, struct wire_load load, ui
     load.method_count = 1;
     load.scope_count = 0;
     load.range_count = load.code_size = 0;
+    load.flags = 0;
     history_write_draft(writer, load_draft_finish(draft, load, NULL, NULL), time);
 }
 
@@ -83,7 +88,7 @@ static uint64_t find_invented(struct history_writer *writer, const char *key)
 
 static struct wire_load invent(struct history_writer *writer, const char *key, enum code_kind kind)
 {
-    uint64_t address = INVENTED_START + INVENTED_SIZE * shlenu(writer->invented);
+    uint64_t address = INVENTED_START + INVENTED_STRIDE * shlenu(writer->invented);
     shput(writer->invented, key, address);
     return (
         struct wire_load){ .start = address, .size = INVENTED_SIZE, .kind = (uint8_t)kind, .replayed = true };
@@ -103,30 +108,32 @@ uint64_t history_invent_address(struct history_writer *writer, const char *name,
     return address;
 }
 
+/* The table holds the address of the last line that the load covers. */
 uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
                              enum code_kind kind)
 {
-    char *key = must_format("%s\n%s\n%u\n%d", name, file, line, kind);
-    uint64_t address = find_invented(writer, key);
-    if (!address) {
-        struct wire_load load = invent(writer, key, kind);
-        struct inlining tree = { .scopes = &(struct inline_scope){ 0 },
-                                 .ranges = &(struct inline_range){ INVENTED_SIZE, 0, line },
-                                 .scope_count = 1,
-                                 .range_count = 1 };
+    char *key = must_format("%s\n%s\n%d", name, file, kind);
+    uint64_t last = find_invented(writer, key),
+             start = last ? last - last % INVENTED_STRIDE : invent(writer, key, kind).start;
+    if (start + line > last) {
+        struct wire_load load = { start,
+                                  (line / LINES_STEP + 1U) * LINES_STEP,
+                                  (uint8_t)kind,
+                                  .replayed = true,
+                                  .flags = LOAD_OF_LINES,
+                                  .method_count = 1 };
         char *draft = load_draft_begin();
         load_draft_add_name(&draft, name, file);
-        load.method_count = 1;
-        history_write_draft(writer, load_draft_finish(draft, load, &tree, NULL), writer->last_time);
-        address = load.start;
+        history_write_draft(writer, load_draft_finish(draft, load, NULL, NULL), writer->last_time);
+        shput(writer->invented, key, start + load.size - 1);
     }
     free(key);
-    return address;
+    return start + line;
 }
 
 const char *history_invented_name(const struct history_writer *writer, uint64_t address)
 {
-    uint64_t index = (address - INVENTED_START) / INVENTED_SIZE;
+    uint64_t index = (address - INVENTED_START) / INVENTED_STRIDE;
     return index < shlenu(writer->invented) ? writer->invented[index].key : UNKNOWN_CODE;
 }
 

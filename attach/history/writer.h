@@ -33,7 +33,8 @@ void history_write_name(struct history_writer *writer, struct wire_load load, ui
 /* The invented address with this name. A new one is written to the history. */
 uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind);
 
-/* Likewise for a line of a Java method; line is 0 if it is unknown. */
+/* Likewise for a line of a Java method; line is 0 if it is unknown. The lines before it have the addresses
+ * before. */
 uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
                              enum code_kind kind);
 

@@ -21,7 +21,7 @@ enum frame_kind {
 struct frame {
     const char *name; /* not escaped, if it comes from a file */
     const char *file; /* the source of Java code, or the library of native code; "" if unknown */
-    uint32_t line;    /* 0 if unknown; known for the innermost frame at an address only */
+    uint32_t line;    /* 0 if unknown */
     enum frame_kind kind;
     uint32_t number; /* small, and the same only for the same name: a key for what a view derives from it */
 };

@@ -117,10 +117,11 @@ static void add_java_frames(struct frame_names *names, const struct site *site, 
     uint32_t index = inline_range_at(load_ranges(load), load->range_count, *site->address - load->start);
     struct inline_range range =
         index < load->range_count ? load_ranges(load)[index] : (struct inline_range){ 0 };
-    uint32_t line = range.position;
-    for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent, line = 0) {
+    uint32_t line = load->flags & LOAD_OF_LINES ? (uint16_t)(*site->address - load->start) : range.position;
+    for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent) {
         const struct load_method *method = &methods[scopes[scope].method];
         add_frame(names, (struct frame){ method->name, method->file, line, FRAME_INLINED }, frames);
+        line = load_call_line(load, scope);
     }
     add_frame(names, (struct frame){ methods[0].name, methods[0].file, line, kind_of(load) }, frames);
 }

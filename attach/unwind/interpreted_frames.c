@@ -2,6 +2,7 @@
 
 #include "agent/shared/clock.h"
 #include "agent/shared/hash_set.h"
+#include "attach/base/collections.h"
 
 /* Without the count of unloaded classes: concurrent collectors unload some time after they count the
  * collection. */
@@ -35,12 +36,33 @@ void interpreted_frames_begin(struct interpreted_frames *frames)
     read_generation(frames);
 }
 
-static uint64_t look_up(struct interpreted_frames *frames, uint64_t method)
+void interpreted_frames_add_lines(struct interpreted_frames *frames, const struct code_layout *layout)
+{
+    frames->sources = must_calloc(1, sizeof(*frames->sources));
+    *frames->sources = (struct code_reader){ frames->memory, frames->memory, .vm = *frames->layout, *layout };
+}
+
+void interpreted_frames_free(struct interpreted_frames *frames)
+{
+    for (size_t i = 0; frames->sources && i < COUNT_OF(frames->methods); i++)
+        java_method_free(frames->methods[i].source);
+    free(frames->sources);
+}
+
+/* With a source, which the caller frees, the result is that of line 0. */
+static uint64_t look_up(struct interpreted_frames *frames, uint64_t method, struct java_method **source)
 {
     char name[JAVA_NAME_MAX + 1];
-    return method_read_name(frames->memory, frames->layout, method, name)
-               ? history_invent_address(frames->history, name, CODE_INTERPRETED)
-               : 0;
+    *source = frames->sources ? java_method_read(frames->sources, method) : NULL;
+    if (!*source)
+        return method_read_name(frames->memory, frames->layout, method, name)
+                   ? history_invent_address(frames->history, name, CODE_INTERPRETED)
+                   : 0;
+    uint16_t last = 0;
+    for (size_t i = 0; i < arrlenu((*source)->lines); i++)
+        last = (*source)->lines[i].line > last ? (*source)->lines[i].line : last;
+    return history_invent_line(frames->history, (*source)->name, (*source)->file, last, CODE_INTERPRETED) -
+           last;
 }
 
 static uint64_t nameless(struct interpreted_frames *frames)
@@ -56,7 +78,9 @@ static bool fits(const struct method_parts *parts, struct frame_words words)
            (words.bytecode <= BYTECODE_INDEX_MAX || words.bytecode - parts->body <= parts->body_size);
 }
 
-uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words, uint64_t time)
+/* *source is left to the caller, unless known has taken it. */
+static uint64_t find_name(struct interpreted_frames *frames, struct frame_words words, uint64_t time,
+                          struct java_method **source)
 {
     uint64_t method = words.method;
     if (method == 0 || method % 8 != 0)
@@ -82,15 +106,19 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
     /* The parts come first: should the method go in between, its successor's name then fits no later frame.
      */
     struct method_parts parts = method_read_parts(frames->memory, frames->layout, method);
-    uint64_t read_time = frames->generation_time, address = look_up(frames, method);
+    uint64_t read_time = frames->generation_time, address = look_up(frames, method, source);
     read_generation(frames);
     /* The class has gone, or the whole JVM. It takes two unloadings for another method to come and go. */
     if (!address && is_known && frames->generation - known->generation <= 1)
         return known->address;
     if (!address)
         return is_known || is_reusing ? nameless(frames) : 0;
-    if (time >= frames->change_time)
-        *known = (struct known_method){ method, address, time, frames->generation, read_time, parts };
+    if (time >= frames->change_time) {
+        java_method_free(known->source);
+        *known =
+            (struct known_method){ method, address, time, frames->generation, read_time, parts, *source };
+        *source = NULL;
+    }
     if (!fits(&parts, words)) {
         frames->reuse_time = time;
         return nameless(frames);
@@ -102,6 +130,16 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
      * collections unload nothing, so without the count only a change of name raises that doubt. */
     bool is_sure = is_known ? known->address == address : !frames->unload_count;
     return is_sure ? address : nameless(frames);
+}
+
+uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words, uint64_t time)
+{
+    struct java_method *unkept = NULL;
+    uint64_t address = find_name(frames, words, time, &unkept);
+    java_method_free(unkept);
+    const struct known_method *known = &frames->methods[hash_slot(words.method, KNOWN_METHOD_BITS)];
+    bool has_lines = known->source && known->method == words.method && known->address == address;
+    return address + (has_lines ? java_method_line_at(known->source, words.position) : 0);
 }
 
 bool interpreted_frames_are_urgent(const struct interpreted_frames *frames)

@@ -2,6 +2,7 @@
  * and gives the invented address that stands for that name in the history. */
 #pragma once
 
+#include "attach/code/java_methods.h"
 #include "attach/history/writer.h"
 #include "attach/hotspot/methods.h"
 
@@ -14,11 +15,13 @@ struct known_method {
     uint64_t checked, generation;
     uint64_t read_time;
     struct method_parts parts;
+    struct java_method *source; /* NULL without lines */
 };
 
-/* From an interpreted frame. The last two are 0 while it is being built. */
+/* From an interpreted frame. The second and third are 0 while it is being built. */
 struct frame_words {
     uint64_t method, pool_cache, bytecode;
+    uint64_t position; /* where it is in its bytecode by now; 0 if unknown */
 };
 
 /* Set the first three members, and leave the rest zero. */
@@ -27,6 +30,7 @@ struct interpreted_frames {
     const struct vm_layout *layout;
     struct history_writer *history;
 
+    struct code_reader *sources;           /* NULL unless frames get their lines */
     uint64_t unload_count;                 /* its address, once found */
     uint64_t generation;                   /* that count, or else the collections' */
     uint64_t generation_time, change_time; /* when it was last read, and last found changed */
@@ -36,6 +40,11 @@ struct interpreted_frames {
 
 /* Call it once the JVM has generated its interpreter. */
 void interpreted_frames_begin(struct interpreted_frames *frames);
+
+/* From now on, the address of a frame tells its file and line too. */
+void interpreted_frames_add_lines(struct interpreted_frames *frames, const struct code_layout *layout);
+
+void interpreted_frames_free(struct interpreted_frames *frames);
 
 /* For a sample of this time. 0 if the words have no method. If its name is in doubt, it is "Interpreter". */
 uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words,

@@ -25,6 +25,7 @@ void java_process_free(struct java_process *java)
         return;
     blob_mirror_free(&java->blobs);
     code_watch_free(java->watch);
+    interpreted_frames_free(&java->interpreted);
     code_bytes_free(&java->bytes);
     interpreter_free(&java->interpreter);
     free(java);

@@ -315,16 +315,16 @@ static enum step step_interpreted(struct walk *walk, struct machine_frame *frame
         if (in_code_cache(walk, words.bytecode)) /* JDK 8 keeps an on-stack replacement there */
             words.bytecode = 0;
     }
+    /* The slot is as of the method's last call. */
+    uint64_t in_register = frame->registers.values[R13] > UINT16_MAX ? frame->registers.values[R13] : 0;
+    words.position = frame->arrival == INTERRUPTED ? in_register : words.bytecode;
     uint64_t address = 0;
     if (frame->pc == walk->unfilled_pc)
         address = frame->pc;
     else if (read_slot(walk, frame, layout->method_slot, RBX, &words.method))
         address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
-    if (walk->words && walk->depth < WALK_DEPTH_MAX) {
+    if (walk->words && walk->depth < WALK_DEPTH_MAX)
         walk->words[walk->depth] = words;
-        if (frame->arrival == INTERRUPTED) /* the slot is as of the method's last call */
-            walk->words[walk->depth].bytecode = frame->registers.values[R13];
-    }
     bool linked = address && add_frame(walk, address) && place_at(walk, frame->fp + WORD, 0, true, &place) &&
                   read_slot(walk, frame, layout->sender_sp_slot, R13, &place.sp);
     return linked ? leave_java(walk, frame, place) : FAILED;

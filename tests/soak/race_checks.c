@@ -42,7 +42,8 @@ void check_load(const struct wire_head *record)
     require(record->size >= sizeof(*load) &&
                 record->size == sizeof(*load) + load->names_size +
                                     load->scope_count * sizeof(struct inline_scope) +
-                                    load->range_count * sizeof(struct inline_range) + load->code_size,
+                                    load->range_count * sizeof(struct inline_range) +
+                                    wire_call_lines_size(load) + load->code_size,
             "the parts of a load do not add up to its %u bytes", record->size);
     const char *names = (const char *)(load + 1);
     require(load->names_size > 0 && names[load->names_size - 1] == '\0', "a load's names have no end");

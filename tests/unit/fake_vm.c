@@ -61,9 +61,9 @@ int vm_line_table(uint64_t method_id, struct vm_line **lines)
 }
 
 int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
-                     struct inlining *tree)
+                     bool with_calls, struct inlining *tree)
 {
-    (void)compile_info, (void)start;
+    (void)compile_info, (void)start, (void)with_calls;
     int rc = inlining_init(tree, method_id, size, 2, 3);
     if (rc == 0)
         rc = inlining_add(tree, size / 4 - 1, &method_id, 1, 0);

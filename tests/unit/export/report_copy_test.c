@@ -35,7 +35,7 @@ static const char *names_in_copy(bool with_inlined)
     struct stand_ins stand_ins;
     struct error err;
     sample_counts_take(recording, 0);
-    ck_assert_int_eq(stand_ins_begin(&stand_ins, recording, &err), 0);
+    ck_assert_int_eq(stand_ins_begin(&stand_ins, recording, false, &err), 0);
     ck_assert_int_eq(
         report_copy_write(&stand_ins, with_inlined, open("copy", O_WRONLY | O_CREAT, 0600), &err), 0);
     ck_assert_int_eq(recording_open(&copy, "copy", &err), 0);
@@ -84,7 +84,7 @@ TEST(a_copy_that_cannot_be_written_says_so)
     struct stand_ins stand_ins;
     struct error err;
     fake_recording_begin();
-    ck_assert_int_eq(stand_ins_begin(&stand_ins, fake_recording_open(), &err), 0);
+    ck_assert_int_eq(stand_ins_begin(&stand_ins, fake_recording_open(), false, &err), 0);
     ck_assert_int_eq(report_copy_write(&stand_ins, true, open("/dev/full", O_WRONLY), &err), -ENOSPC);
     stand_ins_remove(&stand_ins);
 }

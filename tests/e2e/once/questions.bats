@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Choosing among a recording's samples, and the views as text and as pprof.
+
+load ../helpers
+
+setup_file() {
+    [ -n "$(type -P perf)" ] || return 0
+    cd "$BATS_FILE_TMPDIR" || return
+    HOME=$PWD "$PERF_JAVA" record -- "$JAVA" -cp "$BUILD/tests/classes" Spike 2>record.log
+    rm "/tmp/perf-$(basename perf.data.java/*.history .history).map"
+}
+
+take_spike() {
+    need_perf
+    cp -r "$BATS_FILE_TMPDIR"/perf.data* .
+}
+
+total() {
+    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | awk '{ sum += $NF } END { print sum }'
+}
+
+need_pprof() {
+    GO=$("$SOURCE/tests/conda-env" go-nocgo) || skip "needs micromamba, for Go's pprof"
+}
+
+pprof() {
+    GOCACHE=$GO/build-cache "$GO/bin/go" tool pprof "$@"
+}
+
+@test "the spike is found by time after the start, before the end, of day, and in ISO 8601" {
+    take_spike
+    export TZ=Asia/Kolkata
+    "$PERF_JAVA" flame --from 2.5 --to 4000ms -o out.folded
+    share_at_least 95 ';Spike\.spike' . out.folded
+    "$PERF_JAVA" flame --from -3.7 --to=-0.04m -o out.folded
+    share_at_least 95 ';Spike\.spike' . out.folded
+    [ $(($(total --to 3) + $(total --from 3))) = "$(total)" ]
+
+    local start format
+    start=$(date -d "$("$PERF_JAVA" summary | sed -n 's/.* s from \(.*\), on .*/\1/p')" +%s)
+    for format in %T %FT%T "%F %T %z" %FT%T%:z; do
+        "$PERF_JAVA" flame --from "$(date -d @$((start + 3)) +"$format")" --to "$(date -ud @$((start + 3)) +%FT%T.9Z)" -o out.folded
+        share_at_least 60 ';Spike\.spike' . out.folded
+        [ "$(count . out.folded)" -lt 1100 ]
+    done
+}
+
+@test "flame, summary, report, script and pprof agree on a selection" {
+    take_spike
+    local choice=(--from 1 --to 3 --thread '^main$') samples spike
+    "$PERF_JAVA" flame "${choice[@]}" -o out.folded
+    samples=$(count . out.folded) spike=$(count ';Spike\.spike' out.folded)
+    [[ $samples -lt $(total) && $(count '^main;' out.folded) = "$samples" && $spike -gt 100 && $spike -lt $samples ]]
+
+    "$PERF_JAVA" summary "${choice[@]}" >summary.txt
+    grep -q "^Recording perf.data: $samples samples of cpu-clock, at [0-9]* Hz" summary.txt
+    grep -qE "^  JVM +Spike, pid [0-9]+, JDK (1\.)?$JDK" summary.txt
+    grep -qE "% +$spike  Spike\.spike$" summary.txt
+    grep -qE "100\.0% +$samples  main$" summary.txt
+
+    [ "$("$PERF_JAVA" report "${choice[@]}" -- --stdio --no-children -g none -F sample,comm | awk '$2 == "main" { print $1 }')" = "$samples" ]
+    "$PERF_JAVA" script "${choice[@]}" >script.txt
+    [[ $(grep -c '^main ' script.txt) = "$samples" && $(grep -cE ' Spike\.spike\S* \(\S*/tmp/perf-[0-9]+\.map\)$' script.txt) = "$spike" ]]
+
+    need_pprof
+    "$PERF_JAVA" flame "${choice[@]}" -o out.pb.gz
+    pprof -sample_index samples -top -cum -lines out.pb.gz >top.txt
+    grep -q "Total samples = $samples\b" top.txt
+    grep -qE " $spike +[0-9.]+% +Spike\.spike Spike\.java:$(grep -n 'void spike' "$SOURCE/tests/java/Spike.java" | cut -d: -f1)" top.txt
+    pprof -top out.pb.gz | grep -q '^Type: cpu'
+    pprof -tags out.pb.gz | tr -d '\n' | grep -qE 'pid: .*process: .*: Spike.*thread: .*: main'
+}
+
+@test "pprof has inlining, and the unit of each event" {
+    need_perf
+    need_pprof
+    start_java "${STACKS[@]}" "${EXACT[@]}" -Xbatch Stacks 120 1
+    "$PERF_JAVA" flame -d 0.5 -o cpu.pb.gz "$PID"
+    pprof -top -cum -lines cpu.pb.gz | grep -qE 'Stacks\.middle Stacks\.java:[0-9]+ \(inline\)'
+    start_java Waits 120
+    "$PERF_JAVA" flame -e wall -d 0.5 -o wall.pb.gz "$PID"
+    pprof -top -unit ms -tagfocus state=waiting wall.pb.gz | grep -E "^Type: wall|Total samples = $(total)ms| Waits.Stock$" >found
+    [ "$(wc -l <found)" = 3 ]
+    need_jdk 11
+    start_java Allocs 120
+    "$PERF_JAVA" flame -e alloc -d 0.5 -o alloc.pb.gz "$PID"
+    pprof -top -unit B alloc.pb.gz | grep -E "^Type: alloc_space|of $(total)B total| long\[\]$" >found
+    [ "$(wc -l <found)" = 3 ]
+}
+
+@test "summary says what grew and shrank, and calls noise nothing" {
+    take_spike
+    "$PERF_JAVA" flame --to 2 -o calm.folded
+    "$PERF_JAVA" flame --from 2.5 --to 4 -o spike.folded
+    "$PERF_JAVA" summary --base calm.folded -i spike.folded -n 1 >summary.txt
+    grep -A 2 '^Grew, by total' summary.txt | grep -qE '\+(9.|100)\.[0-9]%.* Spike\.spike$'
+    grep -A 2 '^Shrank, by total' summary.txt | grep -qE -- '-(8|9).\.[0-9]%.* Spike\.calm$'
+    [ "$("$PERF_JAVA" summary --base perf.data | grep -c 'Nothing, beyond the noise')" = 4 ]
+}
+
+@test "summary keeps to 120 columns, and stays text" {
+    perl -e 'print "a;", "\xe8\xa8\x88" x 200, " 5\nb;\e[2J", "x" x 300, " 123456789012345\n"' >"$(printf 'long%.0s' {1..50}).folded"
+    "$PERF_JAVA" summary -i long*.folded >summary.txt
+    [ "$(LC_ALL=C.UTF-8 wc -L <summary.txt)" -le 120 ]
+    grep -qF '\x1b[2Jx' summary.txt
+    iconv -f UTF-8 -t UTF-8 summary.txt >/dev/null
+}
+
+@test "an empty selection says what the recording holds, and a wrong one how to write it" {
+    take_spike
+    local words
+    for words in "--from 1h" "--from 3 --to 2" "--thread nosuch" "--jvm 1" "-e page-faults"; do
+        for command in flame summary report script; do
+            # shellcheck disable=SC2086 # the options are words
+            fails_with "no sample*it holds 6.* s from 20*events: cpu-clock*JVMs: [1-9]*threads: main" "$PERF_JAVA" $command $words
+        done
+    done
+    for words in "--from 2min|90s" "--to 25:00|14:32:05" "--thread (|grep -E" '--thread a\d|[0-9]' "--jvm x|a number" "--base perf.data -o x.pb.gz|diff_base"; do
+        # shellcheck disable=SC2086 # the options are words
+        run "$PERF_JAVA" flame ${words%|*}
+        [[ $status = 2 && $output = *"${words#*|}"* ]]
+    done
+    "$PERF_JAVA" flame -o out.folded
+    fails_with "is no recording*give the recording" "$PERF_JAVA" flame -i out.folded --from 1
+}
+
+@test "-e chooses among several events, in a recording of plain perf too" {
+    need_perf
+    start_java Faults 120
+    perf record -q --no-bpf-event -e cpu-clock -e page-faults/period=1/ -o perf.data -p "$PID" -- sleep 0.5
+    local faults
+    faults=$(perf script -i perf.data -F event | grep -c page-faults)
+    [[ $faults -gt 0 && $(total -e page-faults) = "$faults" && $(total -e cpu) = "$(total)" && $(total) != "$faults" ]]
+    [ "$("$PERF_JAVA" script -e page-faults -- -F event | wc -l)" = "$faults" ]
+    fails_with "does not tell the time of day*give seconds" "$PERF_JAVA" flame --from 12:00
+}
+
+@test "several JVMs each get a frame, and --jvm chooses one; caveats stay with the recording" {
+    need_perf
+    "$PERF_JAVA" flame --stack-size 512 -o out.folded -- sh -c "'$JAVA' Stacks 1 1; '$JAVA' Steady 1 1"
+    local pid file
+    for file in perf.data.java/*.history; do LITTER+=("/tmp/perf-$(basename "$file" .history).map"); done
+    pid=$(sed -n 's/^Stacks (\([0-9]*\));main;.*/\1/p;T;q' out.folded)
+    [[ $(count '^Steady \(\d+\);' out.folded) -gt 100 && $(total --jvm "$pid") = "$(count "^Stacks \($pid\);" out.folded)" ]]
+    "$PERF_JAVA" summary >summary.txt
+    grep -qE '^  Caveat +truncated stacks: [0-9.]+%' summary.txt
+    [ "$(grep -c '^  JVM ' summary.txt)" = 2 ]
+}
+
+@test "a recording of version 1 can be questioned, as far as its data goes" {
+    need_perf
+    cp -r "$SOURCE"/tests/recordings/v1/perf.data* .
+    [ $(($(total --to 0.2) + $(total --from 0.2))) = "$(total)" ]
+    "$PERF_JAVA" summary --lines --thread java 2>/dev/null | grep -qE 'Churn\.run:[0-9]+$'
+    need_pprof
+    "$PERF_JAVA" flame -o out.pb.gz
+    pprof -sample_index samples -top out.pb.gz | grep -q "Total samples = $(total)\b"
+}

@@ -95,22 +95,50 @@ Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*, *--stack-s
 
 ## report
 
-*perf-java report* [*--input* _FILE_] [*--no-inline*] [-- _PERF_REPORT_OPTION_...]
+*perf-java report* [_OPTION_...] [-- _PERF_REPORT_OPTION_...]
 
 Run *perf report*, with the recording's names in place.
 
+Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
+*--event*.
+
 ## flame
 
-*perf-java flame* [*-o* _FILE_] [*--base* _FILE_] [*-i* _FILE_]++
+*perf-java flame* [_OPTION_...] [*-o* _FILE_] [*--base* _FILE_] [*-i* _FILE_]++
 *perf-java flame* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
 *perf-java flame* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Draw a flame graph (.html; flame.html by default) or write folded stacks
-(.folded). With a _TARGET_ or a _COMMAND_, record to perf.data first.
+Draw a flame graph (.html; flame.html by default), or write folded stacks
+(.folded) or pprof (.pb.gz). With a _TARGET_ or a _COMMAND_, record to
+perf.data first.
 
-Options: *--input*, *--base*, *--output*, *--marks*, *--duration*, *--freq*,
-*--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
+*--to*, *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
 *--no-agent*, *--force*, *--pid*, *--timeout*.
+
+## summary
+
+*perf-java summary* [_OPTION_...] [*--base* _FILE_] [*-i* _FILE_]++
+*perf-java summary* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
+
+Print what was recorded, the hottest methods and the busiest threads, in at
+most 120 columns. With *--base*, also what grew and shrank.
+
+Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
+*--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+*--no-agent*, *--force*, *--pid*, *--timeout*.
+
+## script
+
+*perf-java script* [_OPTION_...] [-- _PERF_SCRIPT_OPTION_...]
+
+Run *perf script*, with exact names and inlined frames.
+
+Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
+*--event*.
 
 ## top
 
@@ -163,15 +191,21 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Stop after this time. By default, stop at Ctrl-C or when the JVM exits.
 
 *-e*, *--event* _EVENT_
-	*cpu*, the default, samples CPU time and needs no perf. Any other word is
-	an event for *perf record*.
+	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
+	running or not, and *lock* the part spent blocked on a lock, both in
+	milliseconds. *alloc* is bytes allocated. These need no perf; any other
+	word is an event for *perf record*. For a file, it chooses one of several.
 
 *--force*
 	Use the agent even on a JDK with known crashes in its code events.
 
 *-F*, *--freq* _HZ_
 	Samples a second. The default is 999, or 99 above 8 CPUs; for tracepoints,
-	probes and software events it is every event.
+	probes and software events it is every event, and for *wall* and *lock* 99.
+
+*--from* _WHEN_
+	Only the samples from then on. _WHEN_ is after the start (2.5, 90s, 10m),
+	before the end (-10m), a time of day (14:32:05), or in ISO 8601.
 
 *-h*, *--help*
 	Show the command's options and examples.
@@ -192,8 +226,14 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--json*
 	Print JSON.
 
+*--jvm* _PID_
+	Only this JVM of several.
+
 *--lenient*
 	Skip and count a map's lines that cannot be read.
+
+*--lines*
+	Add the line to each Java frame, as in Cart.total:30.
 
 *--map* _FILE_
 	Take the names from this perf map, not from a running JVM.
@@ -223,17 +263,26 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--refresh* _SECONDS_
 	The least time between new maps. The default is 5; 0 means never.
 
+*-n*, *--rows* _COUNT_
+	The rows in each table. The default is 15.
+
 *--stack-size* _BYTES_
 	How much of each stack to copy. The default, and the most, is 65528.
 
 *--stacks* _MODE_
 	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*
 	walks a copy of each stack (x86-64 only). *none* records
-	no stacks. *auto*, the default, is *copy* where that is possible and the JVM
-	keeps no frame pointers, and otherwise *fp*.
+	no stacks. *auto*, the default, is *copy* where that is possible, and
+	otherwise *fp*.
+
+*--thread* _REGEX_
+	Only the threads whose names have a match, as for *grep -E*.
 
 *--timeout* _SECONDS_
 	Give up on the JVM after this time. The default is 10.
+
+*--to* _WHEN_
+	Only the samples before then. See *--from*.
 
 # EXIT STATUS
 
@@ -269,4 +318,4 @@ Java frames in a gdb backtrace:
 # SEE ALSO
 
 *libperfmap*(7), *perf-java-scripts*(1), *perf*(1), *perf-record*(1),
-*perf-report*(1), *perf-top*(1)
+*perf-report*(1), *perf-script*(1), *perf-top*(1)

@@ -145,6 +145,8 @@ pprof() {
     "$PERF_JAVA" summary >summary.txt
     grep -qE '^  Caveat +truncated stacks: [0-9.]+%' summary.txt
     [ "$(grep -c '^  JVM ' summary.txt)" = 2 ]
+    truncate -s 100 perf.data.java/about.json
+    "$PERF_JAVA" flame --jvm "$pid" -o - | grep -q "^java ($pid);main;"
 }
 
 @test "a recording of version 1 can be questioned, as far as its data goes" {

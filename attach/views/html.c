@@ -72,6 +72,10 @@ static void put_data(const struct profile *profile, const char *title, FILE *fil
     size_t depth = 0, before = 0;
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth)); before = depth)
         put_node(profile, &profile->nodes[node], before + 1 - depth, file);
+    fputs("],\n\"waiting\":[0,0", file);
+    for (uint32_t node = 0, number = 1; (node = profile_next(profile, node, &depth)); number++)
+        if (profile->nodes[node].waiting > 0)
+            fprintf(file, ",%u,%.16g", number, profile->nodes[node].waiting);
     fputs("]}", file);
 }
 

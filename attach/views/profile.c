@@ -57,8 +57,8 @@ static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name
     return profile->nodes[parent].recent_child = child;
 }
 
-void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double samples)
+uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
+                     size_t depth, double samples)
 {
     uint32_t node = 0;
     for (size_t i = 0; i < depth; i++) {
@@ -67,6 +67,7 @@ void profile_add(struct profile *profile, enum side side, const struct profile_f
     }
     profile->nodes[node].self[side] += samples;
     profile->totals[side] += samples;
+    return node;
 }
 
 static int compare_names(const void *a, const void *b, void *context)

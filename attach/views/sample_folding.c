@@ -48,7 +48,9 @@ void folder_add(void *context, const struct sample *sample)
     for (size_t i = 0; i < arrlenu(sample->frames); i++)
         folder->frames[depth - 1 - i] =
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind };
-    profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight);
+    uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight);
+    if (sample->is_waiting && folder->side == SIDE_MAIN)
+        folder->profile->nodes[leaf].waiting += (double)sample->weight;
 }
 
 void folder_label(struct folder *folder, const struct recording *recording)

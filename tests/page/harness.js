@@ -33,6 +33,14 @@ export function flame(lines, { base, suffix = ".html" } = {}) {
   return output;
 }
 
+/** Records a class of tests/java from its start, and returns the page's path. */
+export function flameOfJava(options, ...command) {
+  const java = process.env.TEST_JDK ? join(process.env.TEST_JDK, "bin/java") : "java", output = join(directory, `${++fileCount}.html`);
+  execFileSync(tool, ["flame", ...options, "-o", output, "--", java, "-cp", resolve(process.env.BUILD, "tests/classes"), ...command],
+    { cwd: directory, timeout: WAIT_MS, stdio: "pipe" });
+  return output;
+}
+
 /** Runs in the browser. Keeps the boxes of the latest drawing, so that tests see what a user sees. */
 function recordDrawing() {
   const context = CanvasRenderingContext2D.prototype, { scale, fillRect, fillText } = context;

@@ -1,7 +1,7 @@
 // The flame graph page, as a user meets it. The harness also fails any test that logs an error or makes a request.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { flame, runTests, test, writeScratch } from "./harness.js";
+import { flame, flameOfJava, runTests, test, writeScratch } from "./harness.js";
 
 const { deepEqual, equal, ok } = assert;
 
@@ -167,6 +167,17 @@ test("the base's widths show the stacks that vanished", async tab => {
   await tab.click("A.gone");
   await tab.press("b");
   deepEqual((await tab.layout()).slice(2), after);
+});
+
+test("wall: waits have their colours, and idle threads can be hidden, but not blocked ones", async tab => {
+  await tab.open(flameOfJava(["-e", "wall"], "Waits", "3"));
+  assert.match(await tab.text("#summary"), /^wall: [\d.]+ (s|min)$/);
+  await Promise.all([tab.page.waitForEvent("load"), tab.page.click("#hide-idle")]);
+  await tab.page.setViewportSize({ width: 4000, height: 900 });
+  await tab.until(() => document.getElementById("canvas").width > 3000);
+  const colours = await tab.colours();
+  deepEqual(["Waits.inventory", "Waits.ledger", "Waits$Stock", "Waits.backend", "Waits.nap", "Waits.idle"].map(name => colours[name]),
+    ["#f2789f", "#f2789f", "#e3c39d", "#b4cdec", "#b4cdec", undefined]);
 });
 
 test("hostile names stay text", async tab => {

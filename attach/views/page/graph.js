@@ -1,5 +1,5 @@
 /* Lays a tree of frames out, draws the rows in view, and keeps the zoom and the selection. */
-/* global childrenOf, colourOf */
+/* global childrenOf, colourOf, STATES */
 /* exported Graph */
 
 const ROW_HEIGHT = 18;
@@ -190,7 +190,10 @@ class Graph {
   /** @param {Frame} frame */
   fill(frame) {
     if (frame.parent && this.matches?.[frame.name]) return this.colour("match");
-    if (!this.profile.differential) return this.colour(colourOf(frame.mix));
+    if (!this.profile.differential) {
+      const kind = colourOf(frame.mix), state = STATES[frame.states.indexOf(Math.max(...frame.states))];
+      return this.colour(kind !== "class" && state?.colour || kind);
+    }
     const change = (frame.total - frame.baseTotal) / Math.max(frame.total, frame.baseTotal);
     return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), Math.abs(change));
   }

@@ -1,6 +1,6 @@
 /* Connects the controls, the pointer and the keys to the views. */
 /* global Profile, forwardRoot, reversedRoot, KINDS, Graph, MethodTable, methodColumns, neighbourColumns,
-   formatCount, formatShare, formatChange, textElement, swatch */
+   STATES, idleThreads, formatCount, formatAmount, formatShare, formatChange, textElement, swatch */
 
 /** @typedef {"flame" | "reversed" | "methods"} View */
 
@@ -10,21 +10,19 @@ const KIND_LEGEND = {
   java: "Java", inlined: "Inlined", interpreted: "Interpreted", native: "Native", jvm: "JVM", kernel: "Kernel",
   other: "Thread or other", match: "Search match",
 };
+const STATE_LEGEND = { waiting: "Waiting", blocked: "Blocked on a lock", queued: "Waiting for a CPU" };
 const CHANGE_LEGEND = { grown: "Grown or new", unchanged: "Same share", shrunk: "Shrunk or gone", match: "Search match" };
 const TOOLTIP_GAP = 14;
 
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @type {(count: number, unit: string) => string} */
-const formatAmount = (count, unit) => `${formatCount(count)} ${unit}${count === 1 ? "" : "s"}`;
-
 /**
  * @param {Profile} profile
  * @param {Frame} frame
  * @returns {string[]} lines, the name first
  */
-function describe({ unit, names, differential, whole, baseSamples }, { name, total, baseTotal, mix }) {
+function describe({ unit, names, differential, whole, baseSamples }, { name, total, baseTotal, mix, states }) {
   /** @type {(count: number, scaled: number) => string} */
   const samples = (count, scaled) => `${formatAmount(count, unit)}, ${formatShare(scaled, whole)}`;
   const lines = [names[name]];
@@ -35,6 +33,7 @@ function describe({ unit, names, differential, whole, baseSamples }, { name, tot
   } else {
     lines.push(samples(total, total));
   }
+  if (states.length) lines.push(STATES.flatMap(({ label }, state) => states[state] ? `${label} ${formatAmount(states[state], unit)}` : []).join(", "));
   const sum = mix.reduce((a, b) => a + b);
   const kinds = KINDS.flatMap(({ label }, kind) =>
     !mix[kind] || label === "other" ? [] : mix[kind] === sum ? label : `${label} ${(100 * mix[kind] / sum).toFixed(1)}%`);
@@ -117,7 +116,9 @@ class Page {
     this.view = view;
     byId("graph").hidden = view === "methods";
     byId("methods").hidden = view !== "methods";
-    const legend = this.profile.differential && view !== "methods" ? CHANGE_LEGEND : KIND_LEGEND;
+    const legend = this.profile.differential && view !== "methods" ? CHANGE_LEGEND : {
+      ...KIND_LEGEND, ...["millisecond", "byte"].includes(this.profile.unit) && { class: "Class" }, ...this.profile.hasStates && STATE_LEGEND,
+    };
     byId("legend").replaceChildren(...Object.entries(legend).map(([colour, text]) => {
       const item = textElement("li", text);
       item.prepend(swatch(colour));
@@ -293,7 +294,12 @@ function main() {
   const data = JSON.parse(source.textContent ?? "");
   // Its text may be tens of megabytes.
   source.remove();
-  const profile = new Profile(data), { samples, baseSamples } = profile;
+  const all = new Profile(data), idle = idleThreads(all), hidesIdle = location.hash === "#hide-idle";
+  const profile = hidesIdle ? new Profile(data, idle) : all, { samples, baseSamples } = profile;
+  byId("hide-idle").hidden = !idle.length || idle.reduce((sum, thread) => sum + all.total[thread], 0) === all.samples;
+  byId("hide-idle").textContent = `${hidesIdle ? "Show" : "Hide"} ${formatAmount(idle.length, "idle thread")}`;
+  byId("hide-idle").addEventListener("click", () => { location.hash = hidesIdle ? "" : "hide-idle"; });
+  addEventListener("hashchange", () => location.reload());
   document.title = byId("title").textContent = data.title;
   const counts = profile.differential
     ? `${formatAmount(baseSamples, data.unit)} before, ${formatCount(samples)} after, compared by share`

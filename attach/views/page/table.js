@@ -1,6 +1,6 @@
 /* Figures as text: a sortable table of methods, and the formats that the rest of the page shares with it. */
 /* global colourOf */
-/* exported MethodTable, methodColumns, neighbourColumns, formatCount, formatShare, formatChange, textElement, swatch */
+/* exported MethodTable, methodColumns, neighbourColumns, formatCount, formatAmount, formatShare, formatChange, textElement, swatch */
 
 /** More rows would slow the page and go unread. Sorting and search reach the rest. */
 const MOST_ROWS = 300;
@@ -11,6 +11,22 @@ const countFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 })
 
 /** @param {number} count */
 const formatCount = count => countFormat.format(count);
+
+/** Each step is a unit's name and how many of it make the next.
+ * @type {Record<string, [string, number][]>} */
+const SCALES = {
+  millisecond: [["ms", 1000], ["s", 60], ["min", 60], ["h", Infinity]],
+  byte: [["B", 1024], ["KiB", 1024], ["MiB", 1024], ["GiB", 1024], ["TiB", Infinity]],
+};
+
+/** @type {(count: number, unit: string) => string} */
+function formatAmount(count, unit) {
+  for (const [name, next] of SCALES[unit] ?? []) {
+    if (count < next) return `${formatCount(count < 100 ? Number(count.toPrecision(3)) : Math.round(count))} ${name}`;
+    count /= next;
+  }
+  return `${formatCount(count)} ${unit}${count === 1 ? "" : "s"}`;
+}
 
 /**
  * @param {number} part
@@ -51,12 +67,12 @@ function swatch(colour) {
  * @param {string[]} titles
  * @returns {Column[]}
  */
-function columnsOf({ differential, whole }, field, titles) {
+function columnsOf({ differential, whole, unit }, field, titles) {
   const baseField = field === "self" ? "baseSelf" : "baseTotal";
   const share = (/** @type {number} */ value) => formatShare(value, whole);
   if (!differential) {
     return [
-      { title: titles[0], value: method => method[field], format: formatCount },
+      { title: titles[0], value: method => method[field], format: value => SCALES[unit] ? formatAmount(value, unit) : formatCount(value) },
       { title: titles[1], value: method => method[field], format: share },
     ];
   }
@@ -76,7 +92,7 @@ function methodColumns(profile) {
 
 /** @param {Profile} profile */
 function neighbourColumns(profile) {
-  const counts = profile.unit === "event" ? "Events" : "Samples";
+  const counts = { event: "Events", millisecond: "Time", byte: "Bytes" }[profile.unit] ?? "Samples";
   return columnsOf(profile, "total", profile.differential ? ["Before", "After", "Change"] : [counts, "Share"]);
 }
 

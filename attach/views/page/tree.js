@@ -1,7 +1,7 @@
 /*
  * The profile, and the sums that the views show. Nothing here touches the document.
  *
- * html.c writes {title, event, unit, differential, names, frameless, nodes}. names[0] is "all", the root's name.
+ * html.c writes {title, event, unit, differential, names, frameless, nodes, waiting}. names[0] is "all", the root's name.
  * event is empty if unknown. unit, in the singular, is what "samples" stands for here. frameless is
  * the root's self and base self.
  * nodes is a flat array of numbers: the count of nodes, root included, and then for each node
@@ -14,14 +14,16 @@
  *   base self  only if differential; not yet scaled to the main profile's total
  *   samples    only if the mask has several bits: one count for each, lowest bit first
  *
+ * waiting has pairs: a node's number in that order, and the part of its self in which the thread was not running.
+ *
  * Counts may be fractional. Stacks may be thousands deep, so nothing recurses.
  */
 "use strict";
-/* exported Profile, forwardRoot, reversedRoot, childrenOf, colourOf, KINDS */
+/* exported Profile, forwardRoot, reversedRoot, childrenOf, colourOf, KINDS, STATES, idleThreads */
 
 /**
  * @typedef {{title: string, event: string, unit: string, differential: boolean, names: string[], frameless: number[],
- *   nodes: number[]}} ProfileData
+ *   nodes: number[], waiting: number[]}} ProfileData
  */
 /** @typedef {{name: number, self: number, total: number, baseSelf: number, baseTotal: number, mix: number[]}} Method */
 
@@ -37,6 +39,7 @@
  * @property {number} start samples to its left
  * @property {number} baseStart
  * @property {number[]} mix samples by kind
+ * @property {number[]} states samples by the state of their thread
  * @property {Frame[] | (() => Frame[])} children read it through childrenOf
  */
 
@@ -51,8 +54,23 @@ const KINDS = [
   { label: "JVM", colour: "jvm" },
   { label: "kernel", colour: "kernel" },
   { label: "other", colour: "other" },
-  { label: "class", colour: "other" },
+  { label: "class", colour: "class" },
 ];
+
+const STATES = [
+  { label: "running", colour: "" },
+  { label: "waiting", colour: "waiting" },
+  { label: "blocked on a lock", colour: "blocked" },
+  { label: "waiting for a CPU", colour: "queued" },
+];
+const [RUNNING, WAITING, BLOCKED, QUEUED] = STATES.keys();
+const CLASS_MASK = 1 << KINDS.length - 1;
+/** A wait under one of these is for an answer or a device, and not for work. */
+const TRANSFER = /^(?:java\.io|java\.net|sun\.nio\.ch)\..*\.(?:read|write|connect|force|sync)/;
+/** A timer's ticks cost less than this share of a thread's time. */
+const IDLE_SHARE = 0.01;
+/** On a full machine each tick also queues for a CPU. */
+const STARVED_SHARE = 0.1;
 
 const emptyMix = () => KINDS.map(() => 0);
 
@@ -71,8 +89,11 @@ function colourOf(mix) {
 
 /** Nodes are numbered in pre-order, so the subtree of a node is the range from it to end[node]. */
 class Profile {
-  /** @param {ProfileData} data */
-  constructor({ unit, names, frameless, nodes, differential }) {
+  /**
+   * @param {ProfileData} data
+   * @param {number[]} hidden the nodes of threads to leave out
+   */
+  constructor({ event, unit, names, frameless, nodes, waiting, differential }, hidden = []) {
     const count = nodes[0];
     this.unit = unit;
     this.names = names;
@@ -96,6 +117,18 @@ class Profile {
     this.total = this.self.slice();
     this.baseTotal = this.baseSelf.slice();
     this.sumSubtrees();
+    this.hasStates = event === "wall" && !differential;
+    /** For each state, the self of each node. */
+    this.selfIn = this.hasStates ? this.splitByState(waiting) : [];
+    for (const thread of hidden) {
+      this.total[0] -= this.total[thread];
+      for (const counts of [this.self, this.total, ...this.selfIn]) counts.fill(0, thread, this.end[thread]);
+    }
+    this.totalIn = this.selfIn.map(self => {
+      const total = self.slice();
+      for (let node = count - 1; node > 0; node--) total[this.parent[node]] += total[node];
+      return total;
+    });
 
     this.samples = this.total[0];
     this.baseSamples = this.baseTotal[0];
@@ -121,6 +154,18 @@ class Profile {
       this.mixStart[node] = this.mixes.length;
       if (mask & (mask - 1)) for (let bits = mask; bits; bits &= bits - 1) this.mixes.push(nodes[at++]);
     }
+  }
+
+  /** @param {number[]} waiting */
+  splitByState(waiting) {
+    const selfIn = STATES.map((_, state) => state === RUNNING ? this.self.slice() : new Float64Array(this.count));
+    for (let at = 0; at < waiting.length; at += 2) {
+      const node = waiting[at];
+      const state = this.mask[node] & CLASS_MASK ? BLOCKED : this.names[this.name[node]] === "[waiting for a CPU]" ? QUEUED : WAITING;
+      selfIn[RUNNING][node] -= waiting[at + 1];
+      selfIn[state][node] += waiting[at + 1];
+    }
+    return selfIn;
   }
 
   sumSubtrees() {
@@ -182,7 +227,7 @@ class Profile {
     const countedUntil = new Uint32Array(this.names.length);
     for (let node = 1; node < this.count; node++) {
       const named = namedAfter(node);
-      if (!named) continue;
+      if (!named || !(this.total[node] + this.baseTotal[node])) continue;
       const name = this.name[named];
       const method = methods[name] ??= { name, self: 0, total: 0, baseSelf: 0, baseTotal: 0, mix: emptyMix() };
       method.self += this.self[node];
@@ -218,7 +263,21 @@ class Profile {
  */
 function newFrame(name, parent) {
   const depth = parent ? parent.depth + 1 : 0;
-  return { name, parent, depth, height: 0, total: 0, baseTotal: 0, start: 0, baseStart: 0, mix: emptyMix(), children: [] };
+  return { name, parent, depth, height: 0, total: 0, baseTotal: 0, start: 0, baseStart: 0, mix: emptyMix(), states: [], children: [] };
+}
+
+/**
+ * The nodes of the threads that only wait for work.
+ * @param {Profile} profile
+ */
+function idleThreads({ hasStates, count, end, name, names, total, totalIn }) {
+  const idle = [];
+  for (let thread = 1; hasStates && thread < count; thread = end[thread]) {
+    const isBusy = totalIn[BLOCKED][thread] > 0 || totalIn[RUNNING][thread] >= IDLE_SHARE * total[thread] ||
+      totalIn[QUEUED][thread] >= STARVED_SHARE * total[thread];
+    if (!isBusy && !name.subarray(thread, end[thread]).some(index => TRANSFER.test(names[index]))) idle.push(thread);
+  }
+  return idle;
 }
 
 /** @param {Frame} frame */
@@ -248,6 +307,7 @@ function forwardRoot(profile) {
     frame.baseTotal = profile.baseTotal[node];
     frame.height = profile.height[node];
     profile.addMix(frame.mix, node, 1);
+    frame.states = profile.totalIn.map(total => total[node]);
     frame.children = () => {
       const children = [];
       for (let child = node + 1; child < profile.end[node]; child = profile.end[child]) children.push(frameOf(child, frame));
@@ -284,6 +344,7 @@ function reversedRoot(profile) {
       frame.baseTotal += baseSelf;
       frame.height = Math.max(frame.height, profile.depth[node] - 1);
       profile.addMix(frame.mix, node, self + baseSelf);
+      profile.selfIn.forEach((counts, state) => { frame.states[state] = (frame.states[state] ?? 0) + counts[leaves[stack]]; });
       own.push(stack);
       cursors[stack] = profile.parent[node];
     }

@@ -52,12 +52,8 @@ int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct err
         return rc;
     recorded->java->keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     java_process_watch(recorded->java, reader, with_code);
+    recorded->is_watched = true;
     return 0;
-}
-
-static bool is_watched(const struct recorded_jvm *recorded)
-{
-    return recorded->java && recorded->java->watch;
 }
 
 static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64_t time)
@@ -126,7 +122,7 @@ static void note_hang_up(struct recorded_jvm *recorded)
 
 bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
-    if (is_watched(recorded) && recorded->end == END_FINISHED) {
+    if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
         blob_mirror_look(&recorded->java->blobs);
         if (recorded->java->watch->has_ended)
             take_end(recorded, END_JVM_EXIT, 0);
@@ -153,7 +149,7 @@ void recorded_jvm_tick(struct recorded_jvm *recorded)
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
     if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
-    if (is_watched(recorded))
+    if (recorded->is_watched && recorded->java)
         history_write_tick(&recorded->history, recorded->last_sample);
     /* A build can start hundreds of JVMs, and each holds descriptors. */
     if (recorded->end == END_JVM_EXIT && recorded->history.file &&
@@ -161,7 +157,7 @@ void recorded_jvm_tick(struct recorded_jvm *recorded)
         recorded_jvm_end(recorded);
         jvm_close(&recorded->jvm);
     }
-    if (recorded->java && !is_watched(recorded) && now > SAMPLE_DELAY_MAX)
+    if (recorded->java && !recorded->is_watched && now > SAMPLE_DELAY_MAX)
         blob_mirror_advance(&recorded->java->blobs, now - SAMPLE_DELAY_MAX);
 }
 

@@ -17,6 +17,7 @@ struct recorded_jvm {
     struct history_writer history;
     struct java_process *java; /* NULL if its memory cannot be read */
     struct error unwalkable;   /* then, why */
+    bool is_watched;           /* from outside */
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;

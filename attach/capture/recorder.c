@@ -7,20 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/capture/jvm_sources.h"
 #include "attach/capture/recorder_loop.h"
 #include "attach/capture/write_failure.h"
-#include "attach/client/agent_call.h"
-#include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
-#include "attach/hotspot/workload.h"
-#include "attach/maps/jcmd_listing.h"
 #include "attach/recording/storage.h"
 #include "attach/unwind/walk.h"
-
-#define LISTING_TIMEOUT (10 * SECOND)
 
 static int make_room(struct recorder *recorder, struct error *err)
 {
@@ -75,97 +69,6 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     return 0;
 }
 
-static int read_listing(struct jvm *jvm, struct symtab *tab, struct error *err)
-{
-    bool has_stubs;
-    symtab_init(tab, SIZE_MAX);
-    return jcmd_listing_read(jvm, tab, &has_stubs, err);
-}
-
-/* *err holds why neither the agent nor the memory serves. */
-static int use_listing(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
-{
-    struct error obstacle = *err;
-    if (recorder->jitdump)
-        return fail(err, -ENOTSUP, TEXT("%s, so --jitdump has no code", obstacle.cause),
-                    "leave out --jitdump");
-    recorder->listing = must_calloc(1, sizeof(*recorder->listing));
-    int rc = read_listing(&recorded->jvm, recorder->listing, err);
-    if (rc < 0)
-        return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause),
-                    *obstacle.remedy ? obstacle.remedy : err->remedy);
-    arrput(recorder->notes,
-           must_format(
-               "%s, so names come from its own list of code, before and after: there are no inlined frames, "
-               "and code that lived only in between gets a wrong name or none%s%s",
-               obstacle.cause, *obstacle.remedy ? "; " : "", obstacle.remedy));
-    if (recorded->java)
-        recorded->unwalkable = obstacle;
-    java_process_free(recorded->java);
-    recorded->java = NULL;
-    return 0;
-}
-
-static int use_agent(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
-{
-    struct agent_call call = { recorder->jitdump ? "history,withcode" : "history", recorder->force,
-                               recorded_jvm_take, recorded, &recorded->channel };
-    int rc = hazard_of_agent(&recorded->jvm, recorder->force, err);
-    return rc < 0 && !hazard_is_only_a_cost(rc) ? rc : agent_call(&recorded->jvm, &call, err);
-}
-
-/* An agent that is there already costs the JVM little more, and it misses no code, however brief. */
-static bool has_used_present_agent(struct recorder *recorder, struct recorded_jvm *recorded, int *rc,
-                                   struct error *err)
-{
-    struct jvm *jvm = &recorded->jvm;
-    if (recorder->agent == AGENT_NEVER || !jvm->signs.agent ||
-        hazard_of_history(jvm, recorder->force, err) < 0)
-        return false;
-    *rc = use_agent(recorder, recorded, err);
-    return *rc == 0 || *rc == -EINTR || recorded->history.size > sizeof(struct history_head);
-}
-
-static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
-{
-    int rc;
-    if (recorder->agent == AGENT_ALWAYS)
-        return (rc = use_agent(recorder, recorded, err)) == 0 ? 0 : agent_explain_insisting(rc, err);
-    if (has_used_present_agent(recorder, recorded, &rc, err))
-        return rc;
-    if ((rc = recorded_jvm_watch(recorded, recorder->jitdump, err)) == 0)
-        return 0;
-    if (recorder->agent == AGENT_NEVER)
-        return use_listing(recorder, recorded, err);
-    struct error unread = *err;
-    if ((rc = use_agent(recorder, recorded, err)) == 0 || rc == -EINTR || rc == -ESRCH)
-        return rc;
-    agent_explain_with_unread(err, &unread);
-    return rc == HAZARD_NO_AGENT ? use_listing(recorder, recorded, err) : rc;
-}
-
-static char *allocation_options(const struct recorder *recorder)
-{
-    return must_format("allocations=%" PRIu64, recorder->sampling.allocation_interval);
-}
-
-static int ask_for_allocations(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
-{
-    struct jvm *jvm = &recorded->jvm;
-    char *options = allocation_options(recorder);
-    struct agent_call call = { options, .channel = &recorded->channel };
-    int rc = hazard_of_allocations(jvm, err);
-    if (rc == 0)
-        rc = agent_call(jvm, &call, err);
-    free(options);
-    if (rc == 0 && workload_has_virtual_threads(jvm))
-        arrput(recorder->notes,
-               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
-                           "each of their switches until the JVM ends",
-                           jvm->pid));
-    return rc;
-}
-
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
 {
     struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
@@ -175,14 +78,14 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
     int rc = make_room(recorder, err);
     if (rc < 0 || (rc = recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, err)) < 0)
         return rc;
-    if (recorder->sampling.allocation_interval)
-        return ask_for_allocations(recorder, recorded, err);
+    if (recorder->sampling.made == MADE_ALLOC)
+        return jvm_sources_begin(recorder, recorded, err);
 
     bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
     if (recorded->java)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
     if (recorded->java || !made_event_is_of_waits(recorder->sampling.made))
-        rc = follow_code(recorder, recorded, err);
+        rc = jvm_sources_begin(recorder, recorded, err);
     return rc < 0 ? rc
                   : choose_stacks(recorder, keeps_frame_pointers,
                                   recorded->java ? NULL : ERROR_SENTENCE(&recorded->unwalkable), err);
@@ -193,61 +96,18 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     int rc = make_room(recorder, err);
     if (rc < 0 || (rc = choose_stacks(recorder, launch_keeps_frame_pointers(command), NULL, err)) < 0)
         return rc;
-    char *options = recorder->sampling.allocation_interval
-                        ? allocation_options(recorder)
-                        : must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
-                                      recorder->force ? "" : ",safebuilds");
+    char *options = jvm_sources_agent_options(recorder);
     recorder->launch = launch;
     rc = launch_prepare(launch, command, recorder->agent == AGENT_NEVER ? NULL : options, err);
     free(options);
     return rc;
 }
 
-static void finish_listing(struct recorder *recorder, struct recorded_jvm *recorded)
-{
-    struct symtab after;
-    struct error ignored; /* the JVM may have ended; the first list is still good */
-    recorded->jvm.deadline = clock_now() + LISTING_TIMEOUT;
-    read_listing(&recorded->jvm, &after, &ignored);
-    recorded_jvm_take_listings(recorded, recorder->listing, &after);
-    symtab_clear(&after);
-}
-
-static void end_allocations(struct recorder *recorder, const struct recorded_jvm *recorded)
-{
-    struct recording_facts *facts = &recorder->facts;
-    pid_t pid = recorded->jvm.pid;
-    facts->lost_allocations += recorded->allocations.lost;
-    if (recorded->allocations.has_virtual_threads && recorder->launch)
-        arrput(recorder->notes,
-               must_format("JVM %d used virtual threads, and the agent slowed each of their switches", pid));
-    if (facts->early_end.code || recorded->allocations_end == END_FINISHED)
-        return;
-    if (recorded->allocations_end == END_STOPPED)
-        fail(&facts->early_end, -ECANCELED,
-             TEXT("the agent in JVM %d was ended by `perf-java stop`, or by another version of perf-java",
-                  pid),
-             NULL);
-    else
-        fail(&facts->early_end, -ETIMEDOUT,
-             TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid), NULL);
-}
-
-/* A launched JVM's agent refuses when the command is already running. */
-static int check_allocations_began(const struct recorder *recorder, struct error *err)
-{
-    int rc = 0;
-    for (size_t i = 0; rc == 0 && recorder->facts.samples == 0 && i < arrlenu(recorder->jvms); i++)
-        rc = agent_status_error(&recorder->jvms[i]->status, recorder->jvms[i]->jvm.pid, err);
-    return rc;
-}
-
 static void end_jvm(struct recorder *recorder, struct recorded_jvm *recorded)
 {
     pid_t pid = recorded->jvm.pid;
-    if (recorder->listing)
-        finish_listing(recorder, recorded);
-    end_allocations(recorder, recorded);
+    jvm_sources_end(recorder, recorded);
+    recorder->facts.has_only_sampled_code |= recorded->is_watched;
     cpu_meter_add_to(&recorded->cpu, &recorder->facts.cpu);
     recorder_note_write(recorder, recorded_jvm_end(recorded));
     if (recorded->status.error) {
@@ -301,9 +161,7 @@ int recorder_run(struct recorder *recorder, struct error *err)
     int rc = recorder_loop(recorder, err);
     if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
         close_fd(&recorder->launch->directory.listener);
-    if (rc == 0 && recorder->sampling.allocation_interval)
-        rc = check_allocations_began(recorder, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = jvm_sources_check(recorder, err)) < 0)
         return rc;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         end_jvm(recorder, recorder->jvms[i]);

@@ -15,6 +15,7 @@ struct recording_facts {
     uint64_t lost_allocations;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
+    bool has_only_sampled_code;          /* in a history, as it was read from outside */
     bool lacks_kernel_stacks;            /* of waiting threads */
     bool can_walk, keeps_frame_pointers; /* whichever way stacks were taken */
     struct cpu_use cpu;                  /* of the JVMs */

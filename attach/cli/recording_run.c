@@ -205,7 +205,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
     if (recorder->sampling.made != MADE_ALLOC) /* it knows no code, and would displace a map that does */
-        say_and_free(map_installer_leave(recording));
+        say_and_free(map_installer_leave(recording, recorder->facts.has_only_sampled_code));
     if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),
              TEXT("%s is good, but without what --jitdump adds", recorder->path));
@@ -240,6 +240,7 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         fputs("\r\033[K", stderr);
     say_notes(&recorder, &said);
     recorder_close(&recorder);
+    run->is_discarded = recorder.facts.is_discarded;
     if (rc == 0 && recorder.facts.is_discarded)
         free_strings(quality_print(&(struct sample_counts){ 0 }, &recorder, NULL, false));
     if (rc == 0 && !recorder.facts.is_discarded) {

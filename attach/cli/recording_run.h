@@ -23,6 +23,7 @@ struct sample_sink {
 /* All zero at first. */
 struct recording_run {
     const struct sample_sink *sink; /* if not NULL, gets the samples in the pass that counts them */
+    bool is_discarded;              /* it had no samples, so the path still has the one before */
     struct launch launch;
     bool launched;
 };

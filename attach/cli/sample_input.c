@@ -40,7 +40,7 @@ int sample_input_pass(struct sample_input *input, const struct sample_sink *sink
     struct error err;
     input->run.sink = selection_options_choose_all(&input->selection) ? sink : NULL;
     int status = input->records ? recording_run(&input->run, input->arguments, input->path) : 0;
-    if (status || (input->records && input->run.sink))
+    if (status || (input->records && (input->run.sink || input->run.is_discarded)))
         return status;
     return conclude(sample_input_read(input->path, &input->selection, sink, &err), &err);
 }

@@ -72,9 +72,11 @@ static int export_pprof(struct sample_input *input, const char *output)
     struct error err;
     int status = sample_input_pass(input, &(struct sample_sink){ pprof_begin, pprof_add, pprof_end, pprof });
     if (status == 0 && pprof_is_empty(pprof))
-        status = conclude(fail(&err, -ENODATA, TEXT("%s holds no samples", input->path),
-                               "record for longer, or under load"),
-                          &err);
+        status =
+            conclude(fail(&err, -ENODATA,
+                          TEXT("%s holds no samples", input->records ? "the new recording" : input->path),
+                          "record for longer, or under load"),
+                     &err);
     if (status == 0 && (status = conclude(output_open(&out, output, 0666, &err), &err)) == 0)
         status = conclude(output_finish(&out, pprof_write(pprof, out.file.fd), &err), &err);
     pprof_free(pprof);

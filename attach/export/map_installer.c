@@ -5,6 +5,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/code/code_table.h"
 #include "attach/history/best_map.h"
 #include "attach/maps/map_owner.h"
 
@@ -27,17 +28,35 @@ static const char *other_owner(const struct history *history, struct jvm *jvm, i
                : NULL;
 }
 
-/* Returns a note, or NULL. */
-static char *leave(struct history *history)
+/* The JVM's code as it is now, under the best map's names for the addresses that were sampled. */
+static bool fill_in(struct jvm *jvm, struct history *history, const struct style *style, struct symtab *tab)
 {
-    static const struct style as_it_is;
+    struct code_reader *reader;
+    struct error ignored;
+    if (code_reader_open(&reader, jvm, &ignored) < 0)
+        return false;
+    code_table_fill(reader, style, tab);
+    code_reader_free(reader);
+    for (struct span *span = spans_from(&best_map_of(history)->spans, 0); span; span = span_next(span))
+        symtab_insert_stub(tab, span->start, span->size, span_root(span)->name, span_root(span)->size, 0);
+    return true;
+}
+
+/* Returns a note, or NULL. */
+static char *leave(struct history *history, bool has_only_sampled_code)
+{
+    static const struct style style = { .java_names = true };
     struct jvm jvm;
     struct error err;
+    struct symtab whole;
+    symtab_init(&whole, SIZE_MAX);
     int found = jvm_peek(&jvm, history->head.pid, &err);
     const char *owner = other_owner(history, &jvm, found);
-    bool is_settled = owner ||
-                      (found == 0 && map_publish(&jvm, best_map_of(history), &as_it_is, &err) == 0) ||
-                      map_save_for_perf(history->head.pid, best_map_of(history), &as_it_is, &err) == 0;
+    bool is_filled = has_only_sampled_code && !owner && found == 0 && fill_in(&jvm, history, &style, &whole);
+    struct symtab *map = is_filled ? &whole : best_map_of(history);
+    bool is_settled = owner || (found == 0 && map_publish(&jvm, map, &style, &err) == 0) ||
+                      map_save_for_perf(history->head.pid, map, &style, &err) == 0;
+    symtab_clear(&whole);
     jvm_close(&jvm);
     if (owner)
         return must_format("%s %s, so it stays as it is; plain perf takes its names from there, and "
@@ -48,11 +67,11 @@ static char *leave(struct history *history)
                : must_format("%s; `perf-java report` and `flame` do without that map", ERROR_SENTENCE(&err));
 }
 
-char **map_installer_leave(const struct recording *recording)
+char **map_installer_leave(const struct recording *recording, bool has_only_sampled_code)
 {
     char **notes = NULL;
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
-        char *note = leave(&recording->histories[i]);
+        char *note = leave(&recording->histories[i], has_only_sampled_code);
         if (note)
             arrput(notes, note);
     }

@@ -3,5 +3,6 @@
 
 #include "attach/recording/recording.h"
 
-/* Unless another has the better right. Returns an stb array of notes on the maps that were not put there. */
-char **map_installer_leave(const struct recording *recording);
+/* Unless another has the better right. With has_only_sampled_code, the rest is read from each JVM that still
+ * runs. Returns an stb array of notes on the maps that were not put there. */
+char **map_installer_leave(const struct recording *recording, bool has_only_sampled_code);

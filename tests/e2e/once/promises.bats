@@ -43,6 +43,14 @@ samples_by_thread() {
     done
 }
 
+@test "version 3 also keeps its lines, its description, and each event of our own" {
+    cp -r "$SOURCE"/tests/recordings/v3/* .
+    for event in perf wall lock alloc; do
+        "$PERF_JAVA" flame --lines --marks -i $event.data -o - | diff - $event.lines
+    done
+    TZ=UTC "$PERF_JAVA" summary | head -n 3 | diff - about
+}
+
 @test "each released command still takes each of its options" {
     for command in $(promised options | cut -d' ' -f1 | uniq); do
         "$PERF_JAVA" "$command" --help | grep -oP '^ +\K(-\w, )?--[a-z-]+( [A-Z]+\b)?' | sed "s/^/$command /; s/ [A-Z]\+$/ VALUE/"

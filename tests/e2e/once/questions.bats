@@ -122,6 +122,9 @@ pprof() {
     done
     "$PERF_JAVA" flame -o out.folded
     fails_with "is no recording*give the recording" "$PERF_JAVA" flame -i out.folded --from 1
+    start_idle
+    run "$PERF_JAVA" summary -e lock -d 0.1 --thread main "$PID"
+    [[ $status = 1 && $output = *"the new recording holds no samples"* && $output != *Spike* ]]
 }
 
 @test "-e chooses among several events, in a recording of plain perf too" {

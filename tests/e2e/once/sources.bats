@@ -16,6 +16,9 @@ has_one_recording() {
     start_busy
     "$PERF_JAVA" record -d 0.3 "$PID"
     assert_untouched
+    assert_well_formed "$MAP"
+    grep -q ' Stacks\.leaf$' "$MAP"
+    grep -q ' flush_icache_stub$' "$MAP" # the map has what no sample met, too
     "$PERF_JAVA" map "$PID"
     JVM=$PID
     spawn record.log "$PERF_JAVA" record "$JVM"

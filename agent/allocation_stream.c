@@ -19,7 +19,7 @@
 #define ROUND_MS 20
 
 /* A method keeps its jmethodID when its class is redefined, but not its lines. */
-#define SITE_LIFETIME (10 * SECOND)
+#define SITE_LIFETIME (20 * SECOND)
 
 enum phase { PHASE_CLOSED, PHASE_STARTING, PHASE_FLOWING, PHASE_ENDING };
 

@@ -7,6 +7,9 @@
 
 /* HotSpot's own mean distance between samples. */
 #define USUAL_INTERVAL ((uint64_t)512 << 10)
+
+/* The JVM takes about a microsecond for each frame of a stack. At its own interval that slows javac by 4%. */
+#define DEFAULT_INTERVAL ((uint64_t)4 << 20)
 #define INTERVAL_MIN ((uint64_t)1 << 10)
 #define INTERVAL_MAX ((uint64_t)1 << 30)
 

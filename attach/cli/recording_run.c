@@ -71,7 +71,7 @@ static struct sampling sampling_of_allocations(const struct arguments *arguments
     return (struct sampling){ .stacks = STACKS_NONE,
                               .made = MADE_ALLOC,
                               .is_bare = true,
-                              .allocation_interval = argument_size(arguments, OPTION_INTERVAL, USUAL_INTERVAL,
+                              .allocation_interval = argument_size(arguments, OPTION_INTERVAL, DEFAULT_INTERVAL,
                                                                    INTERVAL_MIN, INTERVAL_MAX) };
 }
 

@@ -218,7 +218,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--interval* _SIZE_
 	The mean number of bytes between samples of *-e alloc*, from 1k to 1g. The
-	default is 512k.
+	default is 4m.
 
 *--jitdump*
 	Make stock perf exact, with disassembly and Java lines in *perf annotate*.

@@ -20,3 +20,10 @@ start_store() {
     share_at_least 95 "${REQUEST#^}Store\.reserve;Store\\\$Inventory \d" . lock.folded
     assert_untouched
 }
+
+@test "alloc finds the wasteful endpoint" {
+    start_tomcat Store
+    "$PERF_JAVA" flame -e alloc -d 1 -o alloc.folded "$PID"
+    share_at_least 70 "${REQUEST#^}Store\.render;.*byte\[\] \d" . alloc.folded
+    assert_unharmed
+}

@@ -214,7 +214,7 @@ void pprof_add(void *context, const struct sample *sample)
         if (pprof->about->jvms[i].pid == sample->pid)
             stack.process = known_string_of(pprof, pprof->about->jvms[i].main);
     const struct frame *frame = sample->frames + arrlen(sample->frames);
-    for (size_t i = arrlenu(sample->sites); i-- > 0;) {
+    for (size_t i = frame ? arrlenu(sample->sites) : 0; i-- > 0;) {
         frame -= sample->sites[i].frame_count;
         stack.locations =
             intern(&pprof->chains, stack.locations, location_of(pprof, frame, sample->sites[i].frame_count));

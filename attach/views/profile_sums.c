@@ -65,7 +65,7 @@ struct name_sum *profile_sums(const struct profile *profile)
     const struct about *about = &profile->abouts[SIDE_MAIN];
     size_t thread_depth = !about->event ? 0 : arrlen(about->jvms) > 1 ? 2 : 1;
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth));) {
-        while (arrlenu(summer.path) >= depth)
+        while (summer.path && arrlenu(summer.path) >= depth)
             close_node(&summer);
         open_node(&summer, &profile->nodes[node], depth <= thread_depth);
     }

@@ -104,7 +104,7 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
                                history_invent_address(&history, "java.lang.String[][]", CODE_CLASS),
                                address_of_method(7), address_of_method(8) };
     ck_assert_uint_eq(sample.chain_size, COUNT_OF(chain));
-    ck_assert_mem_eq(sample.chain, chain, sizeof(chain));
+    ck_assert(memcmp(sample.chain, chain, sizeof(chain)) == 0);
     ck_assert_str_eq(sample.thread_name, "a\\x0ab");
     ck_assert_uint_eq(sample.weight, 1 << 20);
 

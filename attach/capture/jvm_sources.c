@@ -89,6 +89,16 @@ char *jvm_sources_agent_options(const struct recorder *recorder)
                        recorder->force ? "" : ",safebuilds");
 }
 
+static void tell_of_virtual_threads(struct recorder *recorder, struct recorded_jvm *recorded)
+{
+    if (!recorded->is_cost_told)
+        arrput(recorder->notes,
+               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
+                           "each of their switches until the JVM ends",
+                           recorded->jvm.pid));
+    recorded->is_cost_told = true;
+}
+
 static int ask_for_allocations(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
 {
     struct jvm *jvm = &recorded->jvm;
@@ -99,10 +109,7 @@ static int ask_for_allocations(struct recorder *recorder, struct recorded_jvm *r
         rc = agent_call(jvm, &call, err);
     free(options);
     if (rc == 0 && workload_has_virtual_threads(jvm))
-        arrput(recorder->notes,
-               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
-                           "each of their switches until the JVM ends",
-                           jvm->pid));
+        tell_of_virtual_threads(recorder, recorded);
     return rc;
 }
 
@@ -122,14 +129,13 @@ static void finish_listing(struct recorder *recorder, struct recorded_jvm *recor
     symtab_clear(&after);
 }
 
-static void end_allocations(struct recorder *recorder, const struct recorded_jvm *recorded)
+static void end_allocations(struct recorder *recorder, struct recorded_jvm *recorded)
 {
     struct recording_facts *facts = &recorder->facts;
     pid_t pid = recorded->jvm.pid;
     facts->lost_allocations += recorded->allocations.lost;
-    if (recorded->allocations.has_virtual_threads && recorder->launch)
-        arrput(recorder->notes,
-               must_format("JVM %d used virtual threads, and the agent slowed each of their switches", pid));
+    if (recorded->allocations.has_virtual_threads)
+        tell_of_virtual_threads(recorder, recorded);
     if (facts->early_end.code || recorded->allocations_end == END_FINISHED)
         return;
     if (recorded->allocations_end == END_STOPPED)

@@ -30,6 +30,7 @@ struct recorded_jvm {
     struct allocations allocations;
     struct made_samples *made;
     enum wire_end allocations_end; /* END_FINISHED unless they ended before their time */
+    bool is_cost_told;             /* that to its virtual threads */
 };
 
 /* jvm is open. Creates the history within the recording at path. */

@@ -42,6 +42,6 @@ load alloc
     refute grep unknown out.folded
     if [ "$JDK" -ge 21 ]; then
         within 100 "$(count '^\[virtual threads\];.*;Litter.visit;char\[\] ' out.folded)" 100016000 5
-        [[ $output = *"used virtual threads, and the agent slowed"* ]]
+        [[ $output = *"uses virtual threads: -e alloc needs the agent, which slows"* ]]
     fi
 }

@@ -28,7 +28,7 @@ AGENT_SOURCES := $(SHARED_SOURCES) $(CORE_SOURCES) $(sort $(wildcard agent/jvmti
 TOOL_SOURCES := $(SHARED_SOURCES) $(sort $(wildcard attach/*/*.c))
 LIBRARY_SOURCES := $(filter-out attach/commands/% attach/cli/%,$(TOOL_SOURCES))
 AGENT_FILES := $(AGENT_SOURCES) $(sort $(wildcard agent/*.h agent/*/*.h))
-PAGE_FILES := $(wildcard attach/views/page/*)
+PAGE_FILES := $(wildcard attach/views/page/*.* attach/views/page/*/*.js)
 TOOL_LIBS ?= -ldw -lelf -liberty -ljansson -lm -lz -lzstd
 
 AGENT ?= $(BUILD)/libperfmap.so

@@ -57,6 +57,24 @@ bool selection_options_choose_all(const struct selection_options *options)
     return !options->from.kind && !options->to.kind && !options->thread && !options->jvm && !options->event;
 }
 
+const char *selection_options_in_words(const struct arguments *arguments, char out[TEXT_SIZE])
+{
+    static const struct {
+        enum option_id option;
+        const char *words;
+    } parts[] = { { OPTION_FROM, "from" },
+                  { OPTION_TO, "to" },
+                  { OPTION_THREAD, "threads matching" },
+                  { OPTION_JVM, "JVM" } };
+    *out = '\0';
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (arguments->values[parts[i].option])
+            text_format(
+                out, "%s",
+                TEXT("%s%s%s %s", out, *out ? ", " : "", parts[i].words, arguments->values[parts[i].option]));
+    return out;
+}
+
 /* perf's name has the modifiers and terms that the user may leave out. */
 static bool is_event_named(const char *name, const char *wanted)
 {

@@ -22,6 +22,9 @@ void selection_options_free(struct selection_options *options);
 
 bool selection_options_choose_all(const struct selection_options *options);
 
+/* As in "from 2, threads matching http", not escaped; "" if they leave out no sample of the event. */
+const char *selection_options_in_words(const struct arguments *arguments, char out[TEXT_SIZE]);
+
 /* options must outlive recording. Fails, with what the recording does hold, if they choose no sample. */
 int selection_options_apply(const struct selection_options *options, struct recording *recording,
                             struct error *err);

@@ -26,7 +26,16 @@ static bool is_html(const char *path)
     return has_extension(path, ".html") || has_extension(path, ".htm");
 }
 
-static int write_output(const struct profile *profile, const char *path, const char *title, bool with_marks,
+static void write_page(const struct profile *profile, const struct sample_input *input, FILE *file)
+{
+    char selection[TEXT_SIZE];
+    const char *base = input->arguments->values[OPTION_BASE];
+    const struct page_origin origin = { { input->path, base ? base : input->path },
+                                        selection_options_in_words(input->arguments, selection) };
+    html_write(profile, &origin, file);
+}
+
+static int write_output(const struct profile *profile, const char *path, const struct sample_input *input,
                         struct error *err)
 {
     struct output_file out;
@@ -36,12 +45,10 @@ static int write_output(const struct profile *profile, const char *path, const c
     FILE *file = fdopen(dup(out.file.fd), "w");
     if (!file)
         return output_finish(&out, -errno, err);
-    char *shown = printable(title);
     if (is_html(path))
-        html_write(profile, shown, file);
+        write_page(profile, input, file);
     else
-        folded_write(profile, with_marks, file);
-    free(shown);
+        folded_write(profile, input->arguments->values[OPTION_MARKS], file);
     bool failed = ferror(file);
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
@@ -50,18 +57,20 @@ static int draw(struct sample_input *input, const char *output)
 {
     struct profile profile;
     struct error err;
+    struct stack_log log;
     profile_init(&profile);
+    stack_log_init(&log);
+    profile.log = is_html(output) ? &log : NULL;
     int status = profile_input_read(&profile, input);
     /* A page says this itself, and folded stacks have no place for it. */
     if (status == 0 && profile.events[SIDE_MAIN] && !is_html(output))
         say("the counts are %ss of %s", count_unit_name(profile.units[SIDE_MAIN]), profile.events[SIDE_MAIN]);
     if (status == 0) {
         profile_sort(&profile);
-        status = conclude(write_output(&profile, output, basename(input->path),
-                                       input->arguments->values[OPTION_MARKS], &err),
-                          &err);
+        status = conclude(write_output(&profile, output, input, &err), &err);
     }
     profile_free(&profile);
+    stack_log_free(&log);
     return status;
 }
 

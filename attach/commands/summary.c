@@ -1,35 +1,16 @@
 #include "attach/views/summary.h"
 
-#include "attach/base/collections.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/profile_input.h"
 
 #define DEFAULT_ROWS 15
-
-static const char *selection_in_words(const struct arguments *arguments, char out[TEXT_SIZE])
-{
-    static const struct {
-        enum option_id option;
-        const char *words;
-    } parts[] = { { OPTION_FROM, "from" },
-                  { OPTION_TO, "to" },
-                  { OPTION_THREAD, "threads matching" },
-                  { OPTION_JVM, "JVM" } };
-    *out = '\0';
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (arguments->values[parts[i].option])
-            text_format(
-                out, "%s",
-                TEXT("%s%s%s %s", out, *out ? ", " : "", parts[i].words, arguments->values[parts[i].option]));
-    return out;
-}
 
 static int run(struct arguments *arguments)
 {
     char selection[TEXT_SIZE];
     struct sample_input input = sample_input_of(arguments);
     const struct summary_options options = { { input.path, arguments->values[OPTION_BASE] },
-                                             selection_in_words(arguments, selection),
+                                             selection_options_in_words(arguments, selection),
                                              argument_size(arguments, OPTION_ROWS, DEFAULT_ROWS, 1,
                                                            1000000) };
     struct profile profile;

@@ -2,25 +2,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <time.h>
 
 #include "agent/shared/clock.h"
-#include "agent/shared/escape.h"
 #include "attach/base/collections.h"
+#include "attach/base/json_text.h"
 #include "attach/base/output_file.h"
 #include "attach/perf/features.h"
 #include "attach/recording/storage.h"
 
-/* JSON takes only valid UTF-8. */
-static json_t *json_text(const char *text)
-{
-    char escaped[NAME_PART_MAX + 1];
-    escape_name(escaped, NAME_PART_MAX, text, strlen(text), ESCAPE_TEXT);
-    return json_string(escaped);
-}
-
-void about_store(const struct about *about, const char *recording_path)
+json_t *about_json(const struct about *about)
 {
     json_t *jvms = json_array(), *caveats = json_array();
     for (size_t i = 0; i < arrlenu(about->jvms); i++)
@@ -29,9 +20,13 @@ void about_store(const struct about *about, const char *recording_path)
                                               json_text(about->jvms[i].jdk)));
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         json_array_append_new(caveats, json_text(about->caveats[i]));
-    json_t *all =
-        json_pack("{sI sI so so so}", "start", (json_int_t)about->start, "end", (json_int_t)about->end,
-                  "rate", json_text(about->rate ? about->rate : ""), "jvms", jvms, "caveats", caveats);
+    return json_pack("{sI sI so so so}", "start", (json_int_t)about->start, "end", (json_int_t)about->end,
+                     "rate", json_text(about->rate), "jvms", jvms, "caveats", caveats);
+}
+
+void about_store(const struct about *about, const char *recording_path)
+{
+    json_t *all = about_json(about);
     char *path = recording_about_path(recording_path);
     struct output_file out;
     struct error ignored;

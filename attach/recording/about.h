@@ -1,6 +1,8 @@
 /* What a recording is of. The part that perf.data has no place for is stored as FILE.java/about.json. */
 #pragma once
 
+#include <jansson.h>
+
 #include "attach/base/error.h"
 #include "attach/recording/made_event.h"
 #include "attach/recording/side_records.h"
@@ -22,6 +24,9 @@ struct about {
     char *host, *event;
     enum count_unit unit;
 };
+
+/* The part that is stored. The caller releases it. */
+json_t *about_json(const struct about *about);
 
 /* A failure only loses the description. */
 void about_store(const struct about *about, const char *recording_path);

@@ -1,17 +1,24 @@
 #include "attach/views/html.h"
 
-#include <jansson.h>
-
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/embed.h"
+#include "attach/base/json_text.h"
+#include "attach/views/page_samples.h"
+
+#define MODEL(name) EMBEDDED("attach/views/page/model/" name ".js")
+#define UI(name) EMBEDDED("attach/views/page/ui/" name ".js")
 
 EMBED_FILE(page_html, "attach/views/page/page.html");
 EMBED_FILE(page_style, "attach/views/page/page.css");
-EMBED_FILE(page_tree, "attach/views/page/tree.js");
-EMBED_FILE(page_graph, "attach/views/page/graph.js");
-EMBED_FILE(page_table, "attach/views/page/table.js");
-EMBED_FILE(page_main, "attach/views/page/main.js");
-extern const char page_html[], page_style[], page_tree[], page_graph[], page_table[], page_main[];
+/* clang-format off */
+EMBED(page_script,
+      MODEL("format") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods") MODEL("search")
+      MODEL("bands") MODEL("clock") MODEL("address") MODEL("describe")
+      UI("dom") UI("tooltip") UI("graph") UI("graph_input") UI("table") UI("methods_view") UI("strip")
+      UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("main"));
+/* clang-format on */
+extern const char page_html[], page_style[], page_script[];
 
 /* JSON has "<" only inside strings, where an escape keeps a name from ending the script element. */
 static int put_json_text(const char *text, size_t size, void *file)
@@ -25,58 +32,48 @@ static int put_json_text(const char *text, size_t size, void *file)
     return 0;
 }
 
-static void put_string(const char *text, FILE *file)
+/* Without its directory, which a page that is passed on should not tell. The caller frees it. */
+static char *file_name(const char *path)
 {
-    json_t *string = json_string(text);
-    json_dump_callback(string, put_json_text, file, JSON_ENCODE_ANY);
-    json_decref(string);
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    const char *slash = memrchr(path, '/', size), *name = slash ? slash + 1 : path;
+    return must_strndup(name, size - (size_t)(name - path));
 }
 
-static void put_number(double number, FILE *file)
+static json_t *json_side(const struct about *about, const char *path)
 {
-    if (number <= UINT32_MAX && number == (double)(uint32_t)number)
-        fprintf(file, ",%u", (uint32_t)number);
-    else
-        fprintf(file, ",%.16g", number);
+    char began[TEXT_SIZE], *file = file_name(path);
+    uint64_t length = about->end > about->start ? (about->end - about->start - 1) / MILLISECOND + 1 : 0;
+    json_t *side = json_pack("{so so ss so ss sI sI}", "file", json_text(file), "event",
+                             json_text(about->event), "unit", count_unit_name(about->unit), "host",
+                             json_text(about->host), "began", about_time_of_day(about, about->start, began),
+                             "fraction", (json_int_t)((uint64_t)about->start_of_day % SECOND / MILLISECOND),
+                             "length", (json_int_t)length),
+           *stored = about_json(about);
+    json_object_update(side, stored);
+    json_decref(stored);
+    free(file);
+    return side;
 }
 
-/* tree.js describes the layout. */
-static void put_node(const struct profile *profile, const struct profile_node *node, size_t climb, FILE *file)
+/* page/model/profile.js describes it. */
+static void put_description(const struct profile *profile, const struct page_origin *origin, FILE *file)
 {
-    unsigned kinds = 0;
-    for (unsigned kind = 0; kind < FRAME_KIND_COUNT; kind++)
-        kinds |= (unsigned)(node->kinds[kind] > 0) << kind;
-    fprintf(file, ",%zu,%u,%u", climb, node->name, kinds);
-    put_number(node->self[SIDE_MAIN], file);
+    json_t *sides = json_array(), *names = json_array(), *sources = json_object();
+    json_array_append_new(sides, json_side(&profile->abouts[SIDE_MAIN], origin->paths[SIDE_MAIN]));
     if (profile->totals[SIDE_BASE] > 0)
-        put_number(node->self[SIDE_BASE], file);
-    for (unsigned kind = 0; (kinds & (kinds - 1)) && kind < FRAME_KIND_COUNT; kind++)
-        if (kinds >> kind & 1)
-            put_number(node->kinds[kind], file);
-}
-
-static void put_data(const struct profile *profile, const char *title, FILE *file)
-{
-    fputs("{\"title\":", file);
-    put_string(title, file);
-    fputs(",\"event\":", file);
-    put_string(profile->events[SIDE_MAIN] ? profile->events[SIDE_MAIN] : "", file);
-    fprintf(file, ",\"unit\":\"%s\"", count_unit_name(profile->units[SIDE_MAIN]));
-    fprintf(file, ",\"differential\":%s,\"names\":[", profile->totals[SIDE_BASE] > 0 ? "true" : "false");
-    for (size_t i = 0; i < shlenu(profile->names); i++) {
-        fputs(i ? ",\n" : "\n", file);
-        put_string(profile->names[i].key, file);
-    }
-    fprintf(file, "],\n\"frameless\":[%.16g,%.16g],\"nodes\":[%zu", profile->nodes[0].self[SIDE_MAIN],
-            profile->nodes[0].self[SIDE_BASE], arrlenu(profile->nodes));
-    size_t depth = 0, before = 0;
-    for (uint32_t node = 0; (node = profile_next(profile, node, &depth)); before = depth)
-        put_node(profile, &profile->nodes[node], before + 1 - depth, file);
-    fputs("],\n\"waiting\":[0,0", file);
-    for (uint32_t node = 0, number = 1; (node = profile_next(profile, node, &depth)); number++)
-        if (profile->nodes[node].waiting > 0)
-            fprintf(file, ",%u,%.16g", number, profile->nodes[node].waiting);
-    fputs("]}", file);
+        json_array_append_new(sides, json_side(&profile->abouts[SIDE_BASE], origin->paths[SIDE_BASE]));
+    for (size_t i = 0; i < shlenu(profile->names); i++)
+        json_array_append_new(names, json_string(profile->names[i].key));
+    for (size_t i = 0; i < hmlenu(profile->log->sources); i++)
+        json_object_set_new(sources, TEXT("%u", profile->log->sources[i].key),
+                            json_text(profile->log->sources[i].value));
+    json_t *all = json_pack("{so so so so}", "sides", sides, "selection", json_text(origin->selection),
+                            "names", names, "sources", sources);
+    json_dump_callback(all, put_json_text, file, JSON_COMPACT);
+    json_decref(all);
 }
 
 /* Copies the template up to the mark, and returns what follows it. */
@@ -87,12 +84,15 @@ static const char *copy_to(const char *template, const char *mark, FILE *file)
     return found + strlen(mark);
 }
 
-void html_write(const struct profile *profile, const char *title, FILE *file)
+void html_write(const struct profile *profile, const struct page_origin *origin, FILE *file)
 {
     const char *rest = copy_to(page_html, "/*STYLE*/", file);
     fputs(page_style, file);
-    rest = copy_to(rest, "/*DATA*/", file);
-    put_data(profile, title, file);
+    rest = copy_to(rest, "/*DESCRIPTION*/", file);
+    put_description(profile, origin, file);
+    rest = copy_to(rest, "/*SAMPLES*/", file);
+    page_samples_write(profile->log, profile->abouts[SIDE_MAIN].start, file);
     rest = copy_to(rest, "/*SCRIPT*/", file);
-    fprintf(file, "%s%s%s%s%s", page_tree, page_graph, page_table, page_main, rest);
+    fputs(page_script, file);
+    fputs(rest, file);
 }

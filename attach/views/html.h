@@ -5,5 +5,11 @@
 
 #include "attach/views/profile.h"
 
-/* profile is sorted. title is valid UTF-8. */
-void html_write(const struct profile *profile, const char *title, FILE *file);
+/* The texts need not be escaped. */
+struct page_origin {
+    const char *paths[2];  /* by side; a folded file can hold both */
+    const char *selection; /* in words, or "" */
+};
+
+/* profile has a log. */
+void html_write(const struct profile *profile, const struct page_origin *origin, FILE *file);

@@ -57,17 +57,21 @@ static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name
     return profile->nodes[parent].recent_child = child;
 }
 
-uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
-                     size_t depth, double samples)
+void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
+                 double samples)
 {
+    profile->totals[side] += samples;
+    if (profile->log) {
+        stack_log_add(profile->log, (struct stack_group){ .is_base = side == SIDE_BASE }, frames, depth, 0,
+                      samples);
+        return;
+    }
     uint32_t node = 0;
     for (size_t i = 0; i < depth; i++) {
         node = child_of(profile, node, frames[i].name);
         profile->nodes[node].kinds[frames[i].kind] += (float)samples;
     }
     profile->nodes[node].self[side] += samples;
-    profile->totals[side] += samples;
-    return node;
 }
 
 static int compare_names(const void *a, const void *b, void *context)

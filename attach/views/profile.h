@@ -7,11 +7,7 @@
 
 #include "attach/recording/about.h"
 #include "attach/recording/frame.h"
-
-struct profile_frame {
-    uint32_t name;
-    enum frame_kind kind;
-};
+#include "attach/views/stack_log.h"
 
 /* A differential profile holds two. */
 enum side { SIDE_MAIN, SIDE_BASE };
@@ -20,7 +16,6 @@ struct profile_node {
     uint32_t name, parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
     uint32_t recent_child;                            /* the next stack is likely to go the same way */
     double self[2];
-    double waiting;                /* the part of self[SIDE_MAIN] in which the thread was not running */
     float kinds[FRAME_KIND_COUNT]; /* samples, by how the frame ran */
 };
 
@@ -33,7 +28,8 @@ struct profile {
     struct {
         uint64_t key;
         uint32_t value;
-    } * children; /* all but the first of each node */
+    } * children;          /* all but the first of each node */
+    struct stack_log *log; /* borrowed. If it is set, it takes the stacks, and nodes stays empty. */
     double totals[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
     enum count_unit units[2];
@@ -46,9 +42,9 @@ void profile_free(struct profile *profile);
 /* Escapes name, and gives its index in profile->names. */
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
-/* frames has the root first. Returns the node of the last. */
-uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
-                     size_t depth, double samples);
+/* frames has the root first. */
+void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
+                 double samples);
 
 /* Orders siblings by name. Nothing may be added afterwards. */
 void profile_sort(struct profile *profile);

@@ -27,6 +27,32 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
     return folder->names[frame->number] - 1;
 }
 
+static enum sample_state state_of(const struct sample *sample)
+{
+    if (!sample->is_waiting)
+        return SAMPLE_RUNNING;
+    if (arrlen(sample->frames) == 0)
+        return SAMPLE_WAITING;
+    const struct frame *leaf = &sample->frames[0];
+    return leaf->kind == FRAME_CLASS                  ? SAMPLE_BLOCKED
+           : strcmp(leaf->name, WAITING_FOR_CPU) == 0 ? SAMPLE_QUEUED
+                                                      : SAMPLE_WAITING;
+}
+
+static void log_sample(struct folder *folder, const struct sample *sample)
+{
+    struct stack_log *log = folder->profile->log;
+    struct stack_group group = { state_of(sample), folder->side == SIDE_BASE, sample->jvm != NULL };
+    size_t depth = arrlenu(folder->frames), known = arrlenu(log->nodes);
+    stack_log_add(log, group, folder->frames, depth, group.is_base ? 0 : sample->time,
+                  (double)sample->weight);
+    folder->profile->totals[folder->side] += (double)sample->weight;
+    /* Only a new node can bring a new name, and the new ones are at the leaf's end. */
+    for (size_t i = 0; i < arrlenu(log->nodes) - known && i < arrlenu(sample->frames); i++)
+        if (sample->frames[i].line)
+            stack_log_note_source(log, folder->frames[depth - 1 - i].name, sample->frames[i].file);
+}
+
 void folder_add(void *context, const struct sample *sample)
 {
     struct folder *folder = context;
@@ -47,10 +73,12 @@ void folder_add(void *context, const struct sample *sample)
                                 FRAME_OTHER };
     for (size_t i = 0; i < arrlenu(sample->frames); i++)
         folder->frames[depth - 1 - i] =
-            (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind };
-    uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight);
-    if (sample->is_waiting && folder->side == SIDE_MAIN)
-        folder->profile->nodes[leaf].waiting += (double)sample->weight;
+            (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
+                                    sample->frames[i].line };
+    if (folder->profile->log)
+        log_sample(folder, sample);
+    else
+        profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight);
 }
 
 void folder_label(struct folder *folder, const struct recording *recording)

@@ -112,6 +112,12 @@ Draw a flame graph (.html; flame.html by default), or write folded stacks
 (.folded) or pprof (.pb.gz). With a _TARGET_ or a _COMMAND_, record to
 perf.data first.
 
+The page is one file that works offline. Drag on its strip to choose a range of
+time, and open its list of threads to choose JVMs, pools and threads. It has a
+flame graph, a reversed one, and a table of methods with their lines, callers
+and callees; all figures are of the selection. Its keys are listed at its foot,
+and its address holds the view.
+
 Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
 *--to*, *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
 *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,

@@ -51,37 +51,51 @@ static void check_folded(const struct profile *profile)
     free(text);
 }
 
-/* The data in the page is JSON, and nothing in it can end its script element. */
-static void check_page(const struct profile *profile)
+static bool read_sides(struct profile *profile, const uint8_t *data, size_t size)
 {
+    const uint8_t *feed = memchr(data, '\f', size);
+    size_t main_size = feed ? (size_t)(feed - data) : size;
+    return read_side(profile, SIDE_MAIN, feed, data, main_size) &&
+           (!feed || read_side(profile, SIDE_BASE, true, feed + 1, size - main_size - 1));
+}
+
+/* The page's description is JSON, and nothing in it can end its script element. */
+static void check_page(const uint8_t *input, size_t input_size)
+{
+    struct profile profile;
+    struct stack_log log;
+    profile_init(&profile);
+    stack_log_init(&log);
+    profile.log = &log;
+    require(read_sides(&profile, input, input_size));
+
     char *page;
     size_t size;
     FILE *file = open_memstream(&page, &size);
-    html_write(profile, "<title>", file);
+    html_write(&profile, &(struct page_origin){ { "<title>\xff", "/" }, "" }, file);
     fclose(file);
-    const char *start = strstr(page, "{\"title\":");
+    const char *start = strstr(page, "{\"sides\":");
     require(start);
     json_t *data = json_loadb(start, strcspn(start, "<"), JSON_DECODE_INT_AS_REAL, NULL);
-    require(json_array_size(json_object_get(data, "names")) == shlenu(profile->names));
+    require(json_array_size(json_object_get(data, "names")) == shlenu(profile.names));
     json_decref(data);
     free(page);
+    profile_free(&profile);
+    stack_log_free(&log);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const uint8_t *feed = memchr(data, '\f', size);
-    size_t main_size = feed ? (size_t)(feed - data) : size;
     struct profile profile;
     profile_init(&profile);
-    if (read_side(&profile, SIDE_MAIN, feed, data, main_size) &&
-        (!feed || read_side(&profile, SIDE_BASE, true, feed + 1, size - main_size - 1))) {
+    if (read_sides(&profile, data, size)) {
         profile_sort(&profile);
         size_t visited = 1, depth = 0;
         for (uint32_t node = 0; (node = profile_next(&profile, node, &depth));)
             visited++;
         require(visited == arrlenu(profile.nodes) && depth == 0);
         check_folded(&profile);
-        check_page(&profile);
+        check_page(data, size);
     }
     profile_free(&profile);
     return 0;

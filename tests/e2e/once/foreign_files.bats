@@ -33,7 +33,7 @@ load recording
     diff change.folded <("$PERF_JAVA" flame --marks -i - -o - <change.folded)
     fails_with "without --base" "$PERF_JAVA" flame --base before.folded -i change.folded
     "$PERF_JAVA" flame -i change.folded
-    grep -q '"differential":true' flame.html
+    [ "$(grep -o '{"file":' flame.html | wc -l)" = 2 ]
 }
 
 # plain_record OPTION...: of the JVM, with a map.

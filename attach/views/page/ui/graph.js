@@ -1,14 +1,25 @@
-/* Lays a tree of frames out, draws the rows in view, and keeps the zoom and the selection. */
-/* global childrenOf, colourOf, STATES */
+/* Lays a tree of frames out, draws the rows in view, and keeps the selected frame. */
+/* global STATES, RUNNING, colourOf, changeOf, shortName, byId, clearCanvas, themeColour */
 /* exported Graph */
+
+/**
+ * @typedef {object} GraphContent
+ * @property {FrameTree} tree
+ * @property {Frame} zoomed
+ * @property {boolean} downward whether the root is at the top
+ * @property {boolean} baseWidths
+ */
 
 const ROW_HEIGHT = 18;
 const THINNEST_FRAME = 0.5;
 const LABEL_PADDING = 4;
 const NARROWEST_LABEL = 28;
 /** Rows laid out beyond the view. With them the scroll bar is exact for most profiles, and an upper bound for the rest. */
-const ROWS_AHEAD = 100;
-const PACKAGE_PREFIX = /^(?:[a-z]\w*[./])+(?=[A-Z])/;
+const ROWS_AHEAD = 20;
+/** So many of a zoomed frame's ancestors stay in view. */
+const ROWS_BEHIND = 2;
+/** A match that is thinner than this is magnified. */
+const NARROWEST_MATCH = 12;
 
 /**
  * @param {string} from #rrggbb
@@ -21,27 +32,21 @@ function blend(from, to, amount) {
   return `rgb(${channel(1)} ${channel(3)} ${channel(5)})`;
 }
 
+/** The canvas is only as large as the view. The scroller lies over it, and the spacer gives that its range. */
 class Graph {
-  /**
-   * The canvas is only as large as the view. The scroller lies over it, and the spacer gives that its range.
-   * @param {Profile} profile
-   * @param {Frame} root
-   * @param {{canvas: HTMLCanvasElement, scroller: HTMLElement, spacer: HTMLElement}} elements
-   */
-  constructor(profile, root, { canvas, scroller, spacer }) {
-    this.profile = profile;
-    this.canvas = canvas;
-    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    this.scroller = scroller;
-    this.spacer = spacer;
-    this.root = root;
-    this.zoomed = root;
+  /** @param {GraphContent} content */
+  constructor(content) {
+    this.profile = content.tree.profile;
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+    this.scroller = byId("scroller");
+    this.content = content;
+    /** The frame that has the whole width: the zoomed one, or one near a thin match. */
+    this.widest = content.tree.root;
     /** @type {Frame | null} */
     this.selected = null;
     /** @type {Uint8Array | null} by name */
     this.matches = null;
-    this.downward = false;
-    this.baseWidths = false;
     this.width = 0;
     /** @type {Frame[][]} the frames wide enough to draw, by depth, as far as they are laid out */
     this.rows = [];
@@ -53,83 +58,86 @@ class Graph {
 
   /** @param {Frame} frame */
   weight(frame) {
-    return this.baseWidths ? frame.baseTotal : frame.total;
+    return this.content.baseWidths ? frame.baseTotal : frame.total;
   }
 
   /** @param {Frame} frame */
   span(frame) {
-    if (frame.depth <= this.zoomed.depth) return { x: 0, width: this.width };
-    const scale = this.width / this.weight(this.zoomed);
-    const offset = this.baseWidths ? frame.baseStart - this.zoomed.baseStart : frame.start - this.zoomed.start;
+    if (frame.depth <= this.widest.depth) return { x: 0, width: this.width };
+    const scale = this.width / this.weight(this.widest);
+    const offset = this.content.baseWidths ? frame.baseStart - this.widest.baseStart : frame.start - this.widest.start;
     return { x: offset * scale, width: this.weight(frame) * scale };
   }
 
   /** How far the view is from the root, in pixels. */
   get scrolled() {
-    return Math.max(0, this.downward ? this.scroller.scrollTop : -this.scroller.scrollTop);
+    return Math.max(0, this.content.downward ? this.scroller.scrollTop : -this.scroller.scrollTop);
   }
 
   set scrolled(distance) {
-    this.scroller.scrollTop = this.downward ? distance : -distance;
+    this.scroller.scrollTop = this.content.downward ? distance : -distance;
   }
 
   /**
-   * @param {Frame} root
-   * @param {boolean} downward whether the root is at the top
+   * @param {GraphContent} content
+   * @param {Uint8Array | null} matches
    */
-  show(root, downward) {
-    this.root = root;
-    this.downward = downward;
+  show(content, matches) {
+    const { zoomed, downward, baseWidths } = content, hasMoved = zoomed.depth !== this.widest.depth || downward !== this.content.downward;
+    if (zoomed !== this.content.zoomed || zoomed !== this.widest || baseWidths !== this.content.baseWidths) {
+      this.selected = zoomed.parent && zoomed;
+      this.rows = [];
+    }
+    this.content = content;
+    this.matches = matches;
+    this.widest = zoomed;
     this.scroller.classList.toggle("downward", downward);
-    this.reset();
-  }
-
-  reset() {
-    this.selected = null;
-    this.scrolled = 0;
-    this.zoom(this.root);
-  }
-
-  /** @param {Frame} frame */
-  zoom(frame) {
-    this.zoomed = frame;
-    this.rows = [];
+    if (hasMoved) this.scrollTo(zoomed.depth - ROWS_BEHIND);
     this.draw();
   }
 
-  /** @param {boolean} baseWidths */
-  setBaseWidths(baseWidths) {
-    this.baseWidths = baseWidths;
-    /** @type {(frame: Frame) => Frame} */
-    const nearestWithWidth = frame => {
-      while (frame.parent && !this.weight(frame)) frame = frame.parent;
-      return frame;
-    };
-    this.selected &&= nearestWithWidth(this.selected);
-    this.zoom(nearestWithWidth(this.zoomed));
+  /** @param {number} depth the row to put at the root's edge, if there are enough beyond it */
+  scrollTo(depth) {
+    this.layOut(depth + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT));
+    this.scrolled = Math.max(0, depth) * ROW_HEIGHT;
+  }
+
+  /**
+   * Selects a frame, wide enough to see and in the middle of the view.
+   * @param {Frame} frame
+   */
+  reveal(frame) {
+    const { zoomed } = this.content, most = this.weight(frame) * this.width / NARROWEST_MATCH;
+    this.widest = frame.depth > zoomed.depth ? frame : zoomed;
+    while (this.widest !== zoomed && this.widest.parent && this.weight(this.widest.parent) <= most) this.widest = this.widest.parent;
+    this.rows = [];
+    this.scrollTo(frame.depth - Math.floor(this.scroller.clientHeight / ROW_HEIGHT / 2));
+    this.select(frame);
   }
 
   /** @param {number} depth the deepest row needed */
   layOut(depth) {
+    if (this.scroller.clientWidth !== this.width) this.rows = [];
+    this.width = this.scroller.clientWidth;
     if (!this.rows.length) {
-      for (let frame = /** @type {Frame | null} */ (this.zoomed); frame; frame = frame.parent) this.rows.push([frame]);
+      for (let frame = /** @type {Frame | null} */ (this.widest); frame; frame = frame.parent) this.rows.push([frame]);
       this.rows.reverse();
     }
-    const least = THINNEST_FRAME * this.weight(this.zoomed) / this.width;
+    const least = THINNEST_FRAME * this.weight(this.widest) / this.width;
     let last = this.rows[this.rows.length - 1];
     while (last.length && this.rows.length <= depth + ROWS_AHEAD) {
-      last = last.flatMap(childrenOf).filter(frame => this.weight(frame) > 0 && this.weight(frame) >= least);
+      last = last.flatMap(frame => this.content.tree.childrenOf(frame)).filter(frame => this.weight(frame) > 0 && this.weight(frame) >= least);
       this.rows.push(last);
     }
     const beyond = last.reduce((most, frame) => Math.max(most, frame.height), -1);
     const rowCount = Math.max(this.rows.length + beyond, (this.selected?.depth ?? 0) + 1);
-    this.spacer.style.height = `${rowCount * ROW_HEIGHT}px`;
+    byId("spacer").style.height = `${rowCount * ROW_HEIGHT}px`;
   }
 
   /** @param {number} depth */
   rowTop(depth) {
     const distance = depth * ROW_HEIGHT - this.scrolled;
-    return Math.round(this.downward ? distance : this.scroller.clientHeight - distance - ROW_HEIGHT);
+    return Math.round(this.content.downward ? distance : this.scroller.clientHeight - distance - ROW_HEIGHT);
   }
 
   /**
@@ -137,7 +145,7 @@ class Graph {
    * @param {number} y from the view's top
    */
   frameAt(x, y) {
-    const distance = this.scrolled + (this.downward ? y : this.scroller.clientHeight - y);
+    const distance = this.scrolled + (this.content.downward ? y : this.scroller.clientHeight - y);
     return this.rows[Math.floor(distance / ROW_HEIGHT)]?.find(frame => {
       const span = this.span(frame);
       return x >= span.x && x < span.x + span.width;
@@ -158,9 +166,9 @@ class Graph {
    * @returns {Frame | undefined}
    */
   widestChild(frame) {
-    if (frame.depth < this.zoomed.depth) return this.rows[frame.depth + 1][0];
+    if (frame.depth < this.widest.depth) return this.rows[frame.depth + 1][0];
     let widest;
-    for (const child of childrenOf(frame)) if (this.weight(child) > (widest ? this.weight(widest) : 0)) widest = child;
+    for (const child of this.content.tree.childrenOf(frame)) if (this.weight(child) > (widest ? this.weight(widest) : 0)) widest = child;
     return widest;
   }
 
@@ -171,18 +179,18 @@ class Graph {
    * @returns {Frame | undefined}
    */
   beside(frame, direction, thinToo) {
-    if (!frame.parent || frame.depth <= this.zoomed.depth) return undefined;
+    if (!frame.parent || frame.depth <= this.widest.depth) return undefined;
     const { x } = this.span(frame);
     /** @type {(frames: Frame[]) => Frame | undefined} */
     const nearest = frames => frames
       .filter(other => this.weight(other) > 0 && (this.span(other).x - x) * direction > 0)
       .at(direction > 0 ? 0 : -1);
-    return (thinToo ? nearest(childrenOf(frame.parent)) : undefined) ?? nearest(this.rows[frame.depth] ?? []);
+    return (thinToo ? nearest(this.content.tree.childrenOf(frame.parent)) : undefined) ?? nearest(this.rows[frame.depth] ?? []);
   }
 
   /** @param {string} name a custom property of page.css */
   colour(name) {
-    const colour = this.palette.get(name) ?? getComputedStyle(this.canvas).getPropertyValue(`--${name}`).trim();
+    const colour = this.palette.get(name) ?? themeColour(name);
     this.palette.set(name, colour);
     return colour;
   }
@@ -190,12 +198,17 @@ class Graph {
   /** @param {Frame} frame */
   fill(frame) {
     if (frame.parent && this.matches?.[frame.name]) return this.colour("match");
-    if (!this.profile.differential) {
-      const kind = colourOf(frame.mix), state = STATES[frame.states.indexOf(Math.max(...frame.states))];
-      return this.colour(kind !== "class" && state?.colour || kind);
+    const { tree } = this.content;
+    if (this.profile.differential) {
+      const change = changeOf(this.profile, frame, tree.weights);
+      const larger = change > 0 ? frame.total / tree.weights.total : frame.baseTotal / tree.weights.baseTotal;
+      return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && Math.abs(change) / larger);
     }
-    const change = (frame.total - frame.baseTotal) / Math.max(frame.total, frame.baseTotal);
-    return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), Math.abs(change));
+    const { kinds, states } = tree.mixOf(frame), colour = colourOf(kinds), state = states.indexOf(Math.max(...states));
+    if (!this.profile.hasStates || state === RUNNING || colour === "class") return this.colour(colour);
+    // Paler outside Java, so that the method which waits stands out from the way it waits.
+    const isNative = colour === "native" || colour === "jvm" || colour === "kernel";
+    return blend(this.colour(STATES[state].colour), this.colour("page"), isNative ? 0.4 : 0);
   }
 
   /**
@@ -215,13 +228,12 @@ class Graph {
   }
 
   /**
-   * The package goes first, as it tells the least.
    * @param {string} name
    * @param {number} room
    */
   label(name, room) {
     if (this.fitting(name, room) === name) return name;
-    const short = name.replace(PACKAGE_PREFIX, "");
+    const short = shortName(name);
     return this.fitting(short, room) === short ? short : `${this.fitting(short, room - 10)}…`;
   }
 
@@ -231,7 +243,7 @@ class Graph {
    */
   drawFrame(frame, top) {
     const { context } = this, { x, width } = this.span(frame);
-    context.globalAlpha = frame.depth < this.zoomed.depth ? 0.5 : 1;
+    context.globalAlpha = frame.depth < this.widest.depth ? 0.5 : 1;
     context.fillStyle = this.fill(frame);
     context.fillRect(x, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     if (width < NARROWEST_LABEL) return;
@@ -241,18 +253,10 @@ class Graph {
   }
 
   draw() {
-    const { canvas, context } = this, { clientWidth: width, clientHeight: height } = this.scroller;
+    const { context } = this, { clientWidth: width, clientHeight: height } = this.scroller;
     if (!width) return;
-    if (width !== this.width) this.rows = [];
-    this.width = width;
     this.layOut(Math.ceil((this.scrolled + height) / ROW_HEIGHT));
-
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
-    canvas.style.width = `${width}px`;
-    canvas.style.height = `${height}px`;
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+    clearCanvas(this.canvas, width, height);
     this.palette.clear();
 
     const first = Math.floor(this.scrolled / ROW_HEIGHT), end = Math.ceil((this.scrolled + height) / ROW_HEIGHT);

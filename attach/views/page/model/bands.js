@@ -1,0 +1,144 @@
+/*
+ * What the strip's colours stand for. A machine that is busy throughout has a flat strip, whatever it is busy with. So the
+ * colours go to the frames whose samples bunch up in time the most.
+ */
+/* global STATES, STATE_BITS, IS_BASE, KINDS, shortName */
+/* exported chooseBands, focusBands, sumOverTime */
+
+/**
+ * @typedef {object} Bands
+ * @property {{colour: string, label: string}[]} entries from the bottom up
+ * @property {Uint8Array} of by node
+ */
+
+const MOST_BANDS = 5;
+const MOST_PICKS = 4096;
+const PERIODS = 24;
+/** For a frame that runs evenly the score is about 12, and above this for less than one in a million. */
+const LEAST_SCORE = 40;
+
+/**
+ * Samples at even steps of weight, each with the period of the recording that it falls in.
+ * @param {Profile} profile
+ * @param {Uint8Array} hidden by thread
+ */
+function pickSamples({ sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
+  const counts = (/** @type {number} */ sample) => !hidden[sampleThread[sample]] && !(sampleGroup[sample] & IS_BASE);
+  let total = 0, count = 0;
+  for (let sample = 0; sample < sampleNode.length; sample++) {
+    if (!counts(sample)) continue;
+    total += sampleWeight[sample];
+    count++;
+  }
+  const picks = [], step = total / Math.min(count, MOST_PICKS);
+  for (let sample = 0, due = -step / 2; total && sample < sampleNode.length; sample++) {
+    for (due += counts(sample) ? sampleWeight[sample] : 0; due > 0; due -= step) {
+      const time = Math.max(0, sampleTime[sample] - from - (unit === "millisecond" ? due : 0));
+      picks.push({ node: sampleNode[sample], period: Math.min(PERIODS - 1, Math.floor(time / (to - from) * PERIODS)) });
+    }
+  }
+  return picks;
+}
+
+/**
+ * The names that tell most about when a sample was taken, and that mostly have no samples in common.
+ * @param {Profile} profile
+ * @param {Uint8Array} hidden by thread
+ * @param {Uint8Array} shown by node
+ */
+function bunchedNames(profile, hidden, shown) {
+  const { parent, name, depth, kind } = profile, picks = pickSamples(profile, hidden);
+  /** @type {Map<number, {name: number, picks: number[], favour: number, score: number}>} */
+  const candidates = new Map();
+  picks.forEach((pick, index) => {
+    for (let node = pick.node; node; node = parent[node]) {
+      if (!shown[node]) continue;
+      let candidate = candidates.get(name[node]);
+      // Of a chain of calls with the same samples, the outermost Java method says best what the work is.
+      const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000;
+      if (!candidate) candidates.set(name[node], candidate = { name: name[node], picks: [], favour, score: 0 });
+      if (candidate.picks.at(-1) !== index) candidate.picks.push(index);
+    }
+  });
+  // The log-likelihood ratio, against samples that are spread evenly.
+  for (const candidate of candidates.values()) {
+    const periods = new Array(PERIODS).fill(0), even = candidate.picks.length / PERIODS;
+    for (const index of candidate.picks) periods[picks[index].period]++;
+    candidate.score = candidate.favour * periods.reduce((sum, seen) => sum + (seen && seen * Math.log(seen / even)), 0);
+  }
+  const taken = new Uint8Array(picks.length), chosen = [];
+  for (const candidate of [...candidates.values()].filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score)) {
+    if (candidate.picks.filter(index => taken[index]).length > candidate.picks.length / 5) continue;
+    for (const index of candidate.picks) taken[index] = 1;
+    if (chosen.push(candidate.name) === MOST_BANDS) break;
+  }
+  return chosen;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Uint8Array} hidden by thread
+ * @param {Uint8Array} shown by node
+ * @returns {Bands}
+ */
+function chooseBands(profile, hidden, shown) {
+  const { count, parent, name, group, names } = profile, of = new Uint8Array(count);
+  if (profile.hasStates) {
+    // Plain waiting is most of it, and goes on top.
+    const order = [0, 3, 2, 1];
+    for (let node = 1; node < count; node++) of[node] = order[group[node] & STATE_BITS];
+    return { entries: order.map(state => STATES[state]), of };
+  }
+  const chosen = bunchedNames(profile, hidden, shown), rest = chosen.length, bandOfName = new Uint8Array(names.length).fill(rest);
+  chosen.forEach((index, band) => { bandOfName[index] = band; });
+  of[0] = rest;
+  for (let node = 1; node < count; node++) of[node] = Math.min(of[parent[node]], shown[node] ? bandOfName[name[node]] : rest);
+  const entries = chosen.map((index, band) => ({ colour: `band-${band}`, label: shortName(names[index]) }));
+  return { entries: [...entries, { colour: "band-rest", label: rest ? "The rest" : "All samples" }], of };
+}
+
+/**
+ * Tells the samples of a zoom and a search from the rest. The zoom goes by its path, as it may have nodes outside the range.
+ * @param {Profile} profile
+ * @param {Uint8Array} shown
+ * @param {number[]} zoom
+ * @param {Search | null} search
+ * @returns {Bands}
+ */
+function focusBands({ count, parent, end, name, names }, shown, zoom, search) {
+  const of = new Uint8Array(count).fill(zoom.length ? 1 : 0), reached = new Uint32Array(zoom.length && count);
+  for (let node = 1; zoom.length && node < count;) {
+    const before = reached[parent[node]], isOnPath = !shown[node] || name[node] === zoom[before];
+    reached[node] = before + shown[node];
+    if (isOnPath && reached[node] === zoom.length) of.fill(0, node, end[node]);
+    node = isOnPath && reached[node] < zoom.length ? node + 1 : end[node];
+  }
+  for (let node = 1; search && node < count; node++) of[node] |= search.inStack[node] ^ 1;
+  const focus = search ? { colour: "match", label: "Search match" } : { colour: "band-1", label: shortName(names[zoom[zoom.length - 1]]) };
+  return { entries: [focus, { colour: "band-rest", label: "The rest" }], of };
+}
+
+/**
+ * For each step of time, the weight of each band.
+ * @param {Profile} profile
+ * @param {Uint8Array} hidden by thread
+ * @param {Bands} bands
+ * @param {TimeRange} span
+ * @param {number} step in milliseconds
+ */
+function sumOverTime({ sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup, unit }, hidden, { entries, of }, [from, to], step) {
+  const width = entries.length, sums = new Float64Array(Math.ceil((to - from) / step) * width), lasts = unit === "millisecond";
+  for (let sample = 0; sample < sampleNode.length; sample++) {
+    if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
+    const time = sampleTime[sample], band = of[sampleNode[sample]];
+    if (!lasts) {
+      if (time >= from && time < to) sums[Math.floor((time - from) / step) * width + band] += sampleWeight[sample];
+      continue;
+    }
+    // A wait is written when it has lasted for a while, and is drawn over that while.
+    const first = Math.max(from, time + 1 - sampleWeight[sample]) - from, last = Math.min(to, time + 1) - from;
+    for (let column = Math.floor(first / step); first < last && column * step < last; column++)
+      sums[column * width + band] += Math.min(last, (column + 1) * step) - Math.max(first, column * step);
+  }
+  return sums;
+}

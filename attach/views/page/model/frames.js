@@ -1,0 +1,189 @@
+/* The boxes of a graph. Nodes that show under one name in one place are one frame, whatever their lines and kinds. */
+/* global KINDS, STATES, STATE_BITS, IS_BASE, shownAt, innermostCalls */
+/* exported CalleeTree, CallerTree, pathTo */
+
+/** There may be millions, so each is made only when its parent is shown. */
+class Frame {
+  /**
+   * @param {number} name
+   * @param {Frame | null} parent
+   */
+  constructor(name, parent) {
+    this.name = name;
+    this.parent = parent;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    /** At least as many as there are rows beyond this one. */
+    this.height = 0;
+    this.total = 0;
+    this.baseTotal = 0;
+    /** The weight to its left. */
+    this.start = 0;
+    this.baseStart = 0;
+    /** @type {number[]} */
+    this.nodes = [];
+    /** @type {number[] | null} in a tree of callers, where the stack through each of the nodes ends */
+    this.leaves = null;
+    /** @type {Frame[] | null} read it through childrenOf */
+    this.children = null;
+    /** @type {{kinds: number[], states: number[]} | null} read it through mixOf */
+    this.mix = null;
+  }
+}
+
+/**
+ * The names that lead to a frame.
+ * @param {Frame} frame
+ */
+function pathTo(frame) {
+  const path = [];
+  for (; frame.parent; frame = frame.parent) path.push(frame.name);
+  return path.reverse();
+}
+
+class FrameTree {
+  /**
+   * @param {Weights} weights
+   * @param {Uint8Array} shown
+   */
+  constructor(weights, shown) {
+    this.profile = weights.profile;
+    this.weights = weights;
+    this.shown = shown;
+    this.root = Object.assign(new Frame(0, null), { total: weights.total, baseTotal: weights.baseTotal });
+    /** @type {(Frame | null)[]} by name: the children that are being made */
+    this.open = this.profile.names.map(() => null);
+  }
+
+  /** @type {(parent: Frame, children: Frame[]) => void} */
+  makeChildren() {}
+
+  /** @param {Frame} frame */
+  childrenOf(frame) {
+    if (frame.children) return frame.children;
+    /** @type {Frame[]} */
+    const children = frame.children = [];
+    this.makeChildren(frame, children);
+    let { start, baseStart } = frame;
+    for (const child of children) {
+      this.open[child.name] = null;
+      child.start = start;
+      child.baseStart = baseStart;
+      start += child.total;
+      baseStart += child.baseTotal;
+    }
+    return children;
+  }
+
+  /**
+   * Adds a node to the child that has its name.
+   * @param {Frame} parent
+   * @param {Frame[]} children
+   * @param {number} node
+   * @param {number} weight
+   * @param {number} height
+   */
+  deal(parent, children, node, weight, height) {
+    const name = this.profile.name[node];
+    let child = this.open[name];
+    if (child) {
+      child.nodes.push(node);
+    } else {
+      children.push(child = this.open[name] = new Frame(name, parent));
+      child.nodes = [node];
+    }
+    if (this.profile.group[node] & IS_BASE) child.baseTotal += weight;
+    else child.total += weight;
+    if (height > child.height) child.height = height;
+    return child;
+  }
+
+  /**
+   * The frame at the end of as much of path as has samples.
+   * @param {number[]} path
+   */
+  find(path) {
+    let frame = this.root;
+    for (const name of path) {
+      const child = this.childrenOf(frame).find(other => other.name === name);
+      if (!child) break;
+      frame = child;
+    }
+    return frame;
+  }
+
+  /**
+   * A frame's weight by the way it ran, and by the state of its thread.
+   * @param {Frame} frame
+   */
+  mixOf(frame) {
+    if (frame.mix) return frame.mix;
+    const kinds = KINDS.map(() => 0), states = STATES.map(() => 0), { kind, group } = this.profile, { nodes, leaves } = frame;
+    for (let at = 0; frame.parent && at < nodes.length; at++) {
+      const node = nodes[at], weight = leaves ? this.weights.self[leaves[at]] : this.weights.subtree[node];
+      kinds[kind[node]] += weight;
+      if (!(group[node] & IS_BASE)) states[group[node] & STATE_BITS] += weight;
+    }
+    return frame.mix = { kinds, states };
+  }
+}
+
+class CalleeTree extends FrameTree {
+  /**
+   * @param {Weights} weights
+   * @param {Uint8Array} shown
+   */
+  constructor(weights, shown) {
+    super(weights, shown);
+    this.root.nodes = [0];
+  }
+
+  /**
+   * @param {Frame} parent
+   * @param {Frame[]} children
+   */
+  makeChildren(parent, children) {
+    const { end, height, names } = this.profile, { subtree } = this.weights, { shown } = this;
+    for (const top of parent.nodes) {
+      for (let node = top + 1; node < end[top]; node = subtree[node] && !shown[node] ? node + 1 : end[node])
+        if (subtree[node] && shown[node]) this.deal(parent, children, node, subtree[node], height[node]);
+    }
+    if (children.length > 1) children.sort((a, b) => names[a.name] < names[b.name] ? -1 : 1);
+  }
+}
+
+/** Whole, it would have a frame for nearly every frame of every stack. So a frame keeps the stacks that pass through it. */
+class CallerTree extends FrameTree {
+  /**
+   * @param {Weights} weights
+   * @param {Uint8Array} shown
+   * @param {number} method the name that stacks start from; with 0 they start from their leaves
+   */
+  constructor(weights, shown, method) {
+    super(weights, shown);
+    const { profile, root } = this;
+    root.leaves = weights.leaves;
+    if (!method) {
+      root.nodes = root.leaves;
+      return;
+    }
+    const { call } = innermostCalls(weights, shown, method);
+    root.leaves = root.leaves.filter(leaf => call[leaf]);
+    root.nodes = root.leaves.map(leaf => call[leaf]);
+    root.total = root.baseTotal = 0;
+    for (const leaf of root.leaves) root[profile.group[leaf] & IS_BASE ? "baseTotal" : "total"] += weights.self[leaf];
+  }
+
+  /**
+   * @param {Frame} parent
+   * @param {Frame[]} children
+   */
+  makeChildren(parent, children) {
+    const { profile, shown } = this, { self } = this.weights, { nodes } = parent, leaves = parent.leaves ?? [];
+    for (let at = 0; at < nodes.length; at++) {
+      const node = shownAt(profile, shown, parent.parent ? profile.parent[nodes[at]] : nodes[at]);
+      if (node) (this.deal(parent, children, node, self[leaves[at]], profile.depth[node]).leaves ??= []).push(leaves[at]);
+    }
+    if (children.length > 1) children.sort((a, b) => b.total - a.total || b.baseTotal - a.baseTotal || a.name - b.name);
+  }
+}

@@ -1,0 +1,132 @@
+/* The sums of the tables: by method, and for one method by caller, by callee and by line. */
+/* global KINDS, IS_BASE, colourOf, shownAt, CallerTree */
+/* exported innermostCalls, sumMethods, sumCallers, sumCallees, sumLines */
+
+/** @typedef {Sums & {name: number, label: string, colour: string, self: number, baseSelf: number}} Row */
+
+/** Rows under construction, by a small key. */
+class Tally {
+  /**
+   * @param {Profile} profile
+   * @param {number} size above any key
+   */
+  constructor(profile, size) {
+    this.profile = profile;
+    this.size = size;
+    /** These two have the main side at twice the key, and the base after it. */
+    this.self = new Float64Array(2 * size);
+    this.total = new Float64Array(2 * size);
+    this.kinds = new Float64Array(KINDS.length * size);
+    this.countedUntil = new Uint32Array(size);
+  }
+
+  /** @type {(key: number, node: number, weight: number) => void} */
+  addSelf(key, node, weight) {
+    this.self[2 * key + (this.profile.group[node] & IS_BASE ? 1 : 0)] += weight;
+  }
+
+  /** @type {(key: number, node: number, weight: number) => void} */
+  addTotal(key, node, weight) {
+    this.total[2 * key + (this.profile.group[node] & IS_BASE ? 1 : 0)] += weight;
+    this.kinds[KINDS.length * key + this.profile.kind[node]] += weight;
+  }
+
+  /**
+   * For nodes in pre-order. One below another of its key adds nothing, so recursion counts once.
+   * @type {(key: number, node: number, weight: number) => void}
+   */
+  addSubtree(key, node, weight) {
+    if (node < this.countedUntil[key]) return;
+    this.countedUntil[key] = this.profile.end[node];
+    this.addTotal(key, node, weight);
+  }
+
+  /** @param {(key: number) => string} labelOf */
+  rows(labelOf = key => this.profile.names[key]) {
+    /** @type {Row[]} */
+    const rows = [];
+    for (let key = 0; key < this.size; key++) {
+      const total = this.total[2 * key], baseTotal = this.total[2 * key + 1];
+      if (!total && !baseTotal) continue;
+      const colour = colourOf(this.kinds.subarray(KINDS.length * key, KINDS.length * (key + 1)));
+      rows.push({ name: key, label: labelOf(key), colour, total, baseTotal, self: this.self[2 * key], baseSelf: this.self[2 * key + 1] });
+    }
+    return rows;
+  }
+}
+
+/**
+ * For each node, the innermost call of the method on its stack, and what that call was calling; 0 for none. Calls of a
+ * method by itself are part of the first. So a sample has one caller and at most one callee, however it recurses.
+ * @param {Weights} weights
+ * @param {Uint8Array} shown
+ * @param {number} method
+ */
+function innermostCalls({ profile: { count, parent, end, name }, subtree }, shown, method) {
+  const call = new Uint32Array(count), callee = new Uint32Array(count);
+  for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node]) {
+    const outer = call[parent[node]], outerCallee = callee[parent[node]];
+    if (shown[node] && name[node] === method) {
+      call[node] = outer && !outerCallee ? outer : node;
+    } else if (outer) {
+      call[node] = outer;
+      callee[node] = outerCallee || (shown[node] ? node : 0);
+    }
+  }
+  return { call, callee };
+}
+
+/**
+ * @param {Weights} weights
+ * @param {Uint8Array} shown
+ */
+function sumMethods({ profile, self, subtree, leaves }, shown) {
+  const { count, end, name } = profile, tally = new Tally(profile, profile.names.length);
+  for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node])
+    if (shown[node] && subtree[node]) tally.addSubtree(name[node], node, subtree[node]);
+  for (const leaf of leaves) {
+    const node = shownAt(profile, shown, leaf);
+    if (node) tally.addSelf(name[node], node, self[leaf]);
+  }
+  return tally.rows();
+}
+
+/**
+ * They are the reversed view's own frames, so the two agree.
+ * @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]}
+ */
+function sumCallers(weights, shown, method) {
+  const tree = new CallerTree(weights, shown, method);
+  return tree.childrenOf(tree.root).flatMap(frame => tree.childrenOf(frame)).map(frame => {
+    const { name, total, baseTotal } = frame;
+    return { name, label: weights.profile.names[name], colour: colourOf(tree.mixOf(frame).kinds), total, baseTotal, self: 0, baseSelf: 0 };
+  });
+}
+
+/** @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]} */
+function sumCallees(weights, shown, method) {
+  const { profile, self, leaves } = weights, { callee } = innermostCalls(weights, shown, method);
+  const tally = new Tally(profile, profile.names.length);
+  for (const leaf of leaves) if (callee[leaf]) tally.addTotal(profile.name[callee[leaf]], callee[leaf], self[leaf]);
+  return tally.rows();
+}
+
+/**
+ * None if no line is known.
+ * @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]}
+ */
+function sumLines({ profile, self, subtree, leaves }, shown, method) {
+  const { count, end, name, line } = profile, nodes = [];
+  for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node])
+    if (name[node] === method && shown[node] && subtree[node]) nodes.push(node);
+  const lines = [...new Set(nodes.map(node => line[node]))], keys = new Map(lines.map((number, key) => [number, key]));
+  if (!lines.some(Boolean)) return [];
+  const tally = new Tally(profile, lines.length);
+  for (const node of nodes) tally.addSubtree(keys.get(line[node]) ?? 0, node, subtree[node]);
+  for (const leaf of leaves) {
+    const node = shownAt(profile, shown, leaf);
+    if (name[node] === method) tally.addSelf(keys.get(line[node]) ?? 0, node, self[leaf]);
+  }
+  const source = profile.sources[method];
+  return tally.rows(key => !lines[key] ? "[unknown line]" : source ? `${source}:${lines[key]}` : `line ${lines[key]}`);
+}

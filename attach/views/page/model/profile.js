@@ -1,0 +1,286 @@
+/*
+ * All that the page holds: its stacks, as a tree of nodes, and its samples. Nothing here changes after loading.
+ *
+ * html.c writes a Description. page_samples.c writes these numbers, each as LEB128, through zlib and base64:
+ *
+ *   sites     their count, and for each its name, its kind and its line, or 0
+ *   nodes     their count, root included; then for all but the root, in pre-order:
+ *     climbs  0 for a child of the previous node, 1 for its sibling, 2 for its parent's sibling...
+ *     sites   an index; but for a child of the root, which is no frame, the bits of its group
+ *   samples   their count; then for all:
+ *     nodes
+ *     weights twice a whole number, or else 1 and a little-endian double
+ *     times   milliseconds since the one before: twice that, or if negative, twice its size less 1
+ *
+ * Stacks may be thousands deep, so nothing recurses.
+ */
+/* exported Profile, unpack, colourOf, KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
+
+/**
+ * One recording or folded file. A text is empty, and length 0, if it does not say.
+ * @typedef {object} Side
+ * @property {string} file
+ * @property {string} event
+ * @property {string} unit of weights, in the singular
+ * @property {string} rate
+ * @property {string} host
+ * @property {string} began as in "2026-03-01 14:32:05 +0100"
+ * @property {number} fraction the milliseconds that began leaves out
+ * @property {number} length in milliseconds
+ * @property {{pid: number, main: string, jdk: string}[]} jvms
+ * @property {string[]} caveats
+ */
+
+/**
+ * @typedef {object} Description
+ * @property {Side[]} sides the main one, and in a comparison the base
+ * @property {string} selection in words, if the command left samples out
+ * @property {string[]} names the first is "all", the root's
+ * @property {Record<number, string>} sources files, by name
+ */
+
+/** @typedef {{jvm: string, name: string}} Thread Threads of one name are one. jvm is empty if there is only one. */
+
+/** In the order of enum frame_kind. */
+const KINDS = [
+  { label: "compiled", colour: "java", isJava: true },
+  { label: "C1", colour: "java", isJava: true },
+  { label: "C2", colour: "java", isJava: true },
+  { label: "inlined", colour: "inlined", isJava: true },
+  { label: "interpreted", colour: "interpreted", isJava: true },
+  { label: "native", colour: "native", isJava: false },
+  { label: "JVM", colour: "jvm", isJava: false },
+  { label: "kernel", colour: "kernel", isJava: false },
+  // Markers and classes belong to a Java stack.
+  { label: "", colour: "other", isJava: true },
+  { label: "class", colour: "class", isJava: true },
+];
+
+/** In the order of enum sample_state. */
+const STATES = [
+  { label: "Running", colour: "java" },
+  { label: "Waiting", colour: "waiting" },
+  { label: "Blocked on a lock", colour: "blocked" },
+  { label: "Waiting for a CPU", colour: "queued" },
+];
+const RUNNING = 0, BLOCKED = 2, QUEUED = 3;
+
+/** The bits of a group. */
+const STATE_BITS = 3, IS_BASE = 4, HAS_JVM = 8;
+
+const ROLE = { group: 0, jvm: 1, thread: 2, launcher: 3, frame: 4 };
+
+/** MAIN (PID), and perhaps a container. */
+const JVM_LABEL = /^\S.* \(\d+\)(?: |$)/;
+
+/** What starts a thread, in libc, in the java launcher and in HotSpot. */
+const LAUNCHER = new RegExp(`^(?:${[
+  "_*(?:GI___)?clone3?", "thread_start", "start_thread", "start", "\\[(?:libc|libpthread|libjli|ld-musl)[-.].*\\]",
+  "(?:Thread)?JavaMain", "invoke(?:Static|Instance)Main\\w*", "jni_Call(?:Static)?VoidMethod", "jni_invoke_(?:non)?static",
+  "thread_native_entry", "java_start", "Thread::call_run", "JavaThread::(?:run|thread_main_inner)", "thread_entry",
+  "JavaCalls::call(?:_virtual|_helper)?", "call_stub",
+].join("|")})(?:$|[(@]|\\.[a-z]+(?:\\.\\d+)?$)`);
+
+/**
+ * The dominant kind's colour. Kinds that share a colour count together.
+ * @param {ArrayLike<number>} mix weights by kind
+ */
+function colourOf(mix) {
+  let best = "other", most = 0, sum = 0;
+  KINDS.forEach(({ colour }, kind) => {
+    sum = (colour === KINDS[kind - 1]?.colour ? sum : 0) + mix[kind];
+    if (sum > most) [best, most] = [colour, sum];
+  });
+  return best;
+}
+
+/** @param {string} base64 */
+async function unpack(base64) {
+  const text = atob(base64), packed = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
+  const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+class NumberReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer);
+    this.at = 0;
+  }
+
+  whole() {
+    for (let number = 0, scale = 1; ; scale *= 128) {
+      const byte = this.bytes[this.at++];
+      number += (byte & 127) * scale;
+      if (!(byte & 128)) return number;
+    }
+  }
+
+  signed() {
+    const number = this.whole();
+    return number % 2 ? -(number + 1) / 2 : number / 2;
+  }
+
+  weight() {
+    const number = this.whole();
+    if (number !== 1) return number / 2;
+    this.at += 8;
+    return this.view.getFloat64(this.at - 8, true);
+  }
+}
+
+/** Nodes are numbered in pre-order, so the subtree of a node is the range from it to end[node]. */
+class Profile {
+  /**
+   * @param {Description} description
+   * @param {Uint8Array} bytes
+   */
+  constructor({ sides, selection, names, sources }, bytes) {
+    const reader = new NumberReader(bytes);
+    const sites = Uint32Array.from({ length: 3 * reader.whole() }, () => reader.whole());
+    this.names = names;
+    this.sources = sources;
+    this.unit = sides[0].unit;
+    this.baseUnit = sides.at(-1)?.unit ?? this.unit;
+    this.differential = sides.length > 1;
+    this.hasStates = sides[0].event === "wall";
+
+    const count = this.count = reader.whole();
+    this.parent = new Uint32Array(count);
+    this.end = new Uint32Array(count);
+    this.depth = new Uint32Array(count);
+    this.height = new Uint32Array(count);
+    this.name = new Uint32Array(count);
+    this.line = new Uint32Array(count);
+    this.kind = new Uint8Array(count);
+    this.group = new Uint8Array(count);
+    this.role = new Uint8Array(count);
+    this.readShape(reader);
+    this.readSites(reader, sites);
+    this.findRoles(sides);
+
+    /** @type {Thread[]} */
+    this.threads = [{ jvm: "", name: "[no frames]" }];
+    this.thread = new Uint32Array(count);
+    this.findThreads();
+
+    const samples = reader.whole();
+    this.sampleNode = new Uint32Array(samples);
+    this.sampleWeight = new Float64Array(samples);
+    this.sampleTime = new Float64Array(samples);
+    this.sampleThread = new Uint32Array(samples);
+    this.sampleGroup = new Uint8Array(samples);
+    this.readSamples(reader);
+    /** @type {TimeRange} what the page holds of the recording; empty for a folded file */
+    this.extent = selection && sides[0].length ? this.sampledRange() : [0, sides[0].length];
+    /** What one observation weighs, by side. The lines of a folded file are sums of samples that weigh 1. */
+    this.grain = sides.map((side, index) => side.length ? this.meanWeight(index ? IS_BASE : 0) : 1);
+  }
+
+  /** @param {NumberReader} reader */
+  readShape(reader) {
+    const { count, parent, depth, end, height } = this;
+    for (let node = 1; node < count; node++) {
+      let above = node - 1;
+      for (let climb = reader.whole(); climb > 0; climb--) above = parent[above];
+      parent[node] = above;
+      depth[node] = depth[above] + 1;
+    }
+    end[0] = count;
+    for (let node = count - 1; node > 0; node--) {
+      end[node] ||= node + 1;
+      end[parent[node]] ||= end[node];
+      height[parent[node]] = Math.max(height[parent[node]], height[node] + 1);
+    }
+  }
+
+  /**
+   * @param {NumberReader} reader
+   * @param {Uint32Array} sites
+   */
+  readSites(reader, sites) {
+    const { count, parent, name, kind, line, group } = this;
+    for (let node = 1; node < count; node++) {
+      const site = reader.whole(), above = parent[node];
+      group[node] = above ? group[above] : site;
+      if (!above) continue;
+      name[node] = sites[3 * site];
+      kind[node] = sites[3 * site + 1];
+      line[node] = sites[3 * site + 2];
+    }
+  }
+
+  /** @param {Side[]} sides */
+  findRoles(sides) {
+    const { count, parent, end, name, names, group, role } = this;
+    for (let node = 1, hasJvms = false; node < count;) {
+      const above = role[parent[node]];
+      if (!parent[node]) hasJvms = sides[group[node] & IS_BASE ? 1 : 0].event ? Boolean(group[node] & HAS_JVM) : this.startsWithJvms(node);
+      else if (above === ROLE.group) role[node] = hasJvms ? ROLE.jvm : ROLE.thread;
+      else if (above === ROLE.jvm) role[node] = ROLE.thread;
+      else if (LAUNCHER.test(names[name[node]])) role[node] = ROLE.launcher;
+      else role.fill(ROLE.frame, node, end[node]);
+      node = role[node] === ROLE.frame ? end[node] : node + 1;
+    }
+  }
+
+  /**
+   * A folded file tells only by the look of its roots.
+   * @param {number} top a group's node
+   */
+  startsWithJvms(top) {
+    const { end, name, names } = this;
+    for (let node = top + 1; node < end[top]; node = end[node]) if (!JVM_LABEL.test(names[name[node]])) return false;
+    return true;
+  }
+
+  findThreads() {
+    const { names, name, parent, role, end } = this;
+    /** @type {Map<string, number>} */
+    const known = new Map();
+    for (let node = 1; node < this.count; node = role[node] === ROLE.thread ? end[node] : node + 1) {
+      if (role[node] !== ROLE.thread) continue;
+      const jvm = name[parent[node]], key = `${jvm} ${name[node]}`;
+      const index = known.get(key) ?? this.threads.push({ jvm: jvm ? names[jvm] : "", name: names[name[node]] }) - 1;
+      known.set(key, index);
+      this.thread.fill(index, node, end[node]);
+    }
+  }
+
+  /** @param {NumberReader} reader */
+  readSamples(reader) {
+    const { sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup } = this, count = sampleNode.length;
+    for (let sample = 0; sample < count; sample++) {
+      const node = sampleNode[sample] = reader.whole();
+      sampleThread[sample] = this.thread[node];
+      sampleGroup[sample] = this.group[node];
+    }
+    for (let sample = 0; sample < count; sample++) sampleWeight[sample] = reader.weight();
+    for (let sample = 0, time = 0; sample < count; sample++) sampleTime[sample] = time += reader.signed();
+  }
+
+  /** @returns {TimeRange} */
+  sampledRange() {
+    const { sampleTime, sampleGroup } = this;
+    let first = Infinity, last = 0;
+    for (let sample = 0; sample < sampleTime.length; sample++) {
+      if (sampleGroup[sample] & IS_BASE) continue;
+      first = Math.min(first, sampleTime[sample]);
+      last = Math.max(last, sampleTime[sample]);
+    }
+    return [first, last + 1];
+  }
+
+  /** @param {number} side IS_BASE or 0 */
+  meanWeight(side) {
+    let sum = 0, count = 0;
+    for (let sample = 0; sample < this.sampleNode.length; sample++) {
+      if ((this.sampleGroup[sample] & IS_BASE) !== side) continue;
+      sum += this.sampleWeight[sample];
+      count++;
+    }
+    return sum / count;
+  }
+}

@@ -1,0 +1,139 @@
+/* Which samples count and which frames show, and the weight that this leaves at each node. */
+/* global KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
+/* exported Weights, selectSamples, shownNodes, shownAt, threadTotals, idleThreads, changeOf */
+
+/** @typedef {{total: number, baseTotal: number}} Sums */
+
+/** A wait under one of these is for an answer or a device, and not for work. */
+const TRANSFER = /^(?:java\.io|java\.net|sun\.nio\.ch)\..*\.(?:read|write|connect|force|sync)/;
+/** A timer's ticks cost less than this share of a thread's time. */
+const IDLE_SHARE = 0.01;
+/** On a full machine each tick also queues for a CPU. */
+const STARVED_SHARE = 0.1;
+/** In standard errors. The usual 2 would mark one unchanged frame in twenty, and a graph has thousands. */
+const NOISE_LIMIT = 3;
+
+/** The weight of some samples, by node. As Sums, it is that of all of them. */
+class Weights {
+  /**
+   * @param {Profile} profile
+   * @param {Float64Array} self
+   */
+  constructor(profile, self) {
+    const { parent, end, group, count } = profile, subtree = self.slice();
+    for (let node = count - 1; node > 0; node--) subtree[parent[node]] += subtree[node];
+    this.profile = profile;
+    this.self = self;
+    this.subtree = subtree;
+    this.total = 0;
+    this.baseTotal = 0;
+    for (let node = 1; node < count; node = end[node]) this[group[node] & IS_BASE ? "baseTotal" : "total"] += subtree[node];
+    /** @type {number[] | null} */
+    this.knownLeaves = null;
+  }
+
+  /** The nodes at which samples end. */
+  get leaves() {
+    if (this.knownLeaves) return this.knownLeaves;
+    const { self } = this, leaves = [];
+    for (let node = 1; node < self.length; node++) if (self[node]) leaves.push(node);
+    return this.knownLeaves = leaves;
+  }
+
+  /**
+   * Only the samples that pass through one of these.
+   * @param {number[]} nodes
+   */
+  within(nodes) {
+    const self = new Float64Array(this.self.length), { end } = this.profile;
+    for (const top of nodes) for (let node = top; node < end[top]; node++) self[node] = this.self[node];
+    return new Weights(this.profile, self);
+  }
+}
+
+/**
+ * The times of a comparison's base are another recording's, so the range leaves it whole.
+ * @param {Profile} profile
+ * @param {TimeRange | null} range
+ * @param {Uint8Array} hidden by thread
+ */
+function selectSamples(profile, range, hidden) {
+  const { sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup } = profile, [from, to] = range ?? [0, Infinity];
+  const self = new Float64Array(profile.count);
+  for (let sample = 0; sample < sampleNode.length; sample++) {
+    const isInRange = (sampleTime[sample] >= from && sampleTime[sample] < to) || sampleGroup[sample] & IS_BASE;
+    if (isInRange && !hidden[sampleThread[sample]]) self[sampleNode[sample]] += sampleWeight[sample];
+  }
+  return new Weights(profile, self);
+}
+
+/**
+ * By thread, of the main side.
+ * @param {Profile} profile
+ * @param {TimeRange | null} range
+ */
+function threadTotals({ threads, sampleWeight, sampleTime, sampleThread, sampleGroup }, range) {
+  const totals = new Float64Array(threads.length), [from, to] = range ?? [0, Infinity];
+  for (let sample = 0; sample < sampleTime.length; sample++) {
+    const counts = sampleTime[sample] >= from && sampleTime[sample] < to && !(sampleGroup[sample] & IS_BASE);
+    if (counts) totals[sampleThread[sample]] += sampleWeight[sample];
+  }
+  return totals;
+}
+
+/**
+ * The threads that only wait for work, throughout.
+ * @param {Profile} profile
+ */
+function idleThreads({ hasStates, threads, names, name, thread, sampleWeight, sampleThread, sampleGroup }) {
+  if (!hasStates) return [];
+  const times = threads.map(() => STATES.map(() => 0)), transfers = new Uint8Array(threads.length);
+  sampleThread.forEach((index, sample) => { times[index][sampleGroup[sample] & STATE_BITS] += sampleWeight[sample]; });
+  const isTransfer = Uint8Array.from(names, text => Number(TRANSFER.test(text)));
+  for (let node = 1; node < name.length; node++) transfers[thread[node]] |= isTransfer[name[node]];
+  return times.flatMap((time, index) => {
+    const all = time.reduce((a, b) => a + b);
+    return !transfers[index] && !time[BLOCKED] && time[RUNNING] < IDLE_SHARE * all && time[QUEUED] < STARVED_SHARE * all ? [index] : [];
+  });
+}
+
+/**
+ * By node. The weight of a frame that does not show goes to its caller.
+ * @param {Profile} profile
+ * @param {{java: boolean, launcher: boolean, merged: boolean}} switches
+ */
+function shownNodes({ count, role, kind }, { java, launcher, merged }) {
+  const shown = new Uint8Array(count), showsKind = Uint8Array.from(KINDS, ({ isJava }) => Number(isJava || !java));
+  for (let node = 1; node < count; node++) {
+    if (role[node] === ROLE.frame) shown[node] = showsKind[kind[node]];
+    else if (role[node] === ROLE.launcher) shown[node] = Number(launcher && !java);
+    else shown[node] = Number(role[node] === ROLE.jvm || (role[node] === ROLE.thread && !merged));
+  }
+  return shown;
+}
+
+/**
+ * The node, or else its nearest caller that shows, or else 0.
+ * @param {Profile} profile
+ * @param {Uint8Array} shown
+ * @param {number} node
+ */
+function shownAt({ parent }, shown, node) {
+  while (node && !shown[node]) node = parent[node];
+  return node;
+}
+
+/**
+ * By how much the part's share has grown, or 0 if the chance of sampling explains the difference.
+ * @param {Profile} profile
+ * @param {Sums} part
+ * @param {Sums} whole
+ */
+function changeOf({ grain }, part, whole) {
+  if (!whole.total || !whole.baseTotal) return 0;
+  const after = part.total / whole.total, before = part.baseTotal / whole.baseTotal;
+  const count = whole.total / grain[0], baseCount = whole.baseTotal / grain[1];
+  const pooled = (after * count + before * baseCount) / (count + baseCount);
+  const error = Math.sqrt(pooled * (1 - pooled) * (1 / count + 1 / baseCount));
+  return Math.abs(after - before) > NOISE_LIMIT * error ? after - before : 0;
+}

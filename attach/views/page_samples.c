@@ -1,0 +1,138 @@
+#include "attach/views/page_samples.h"
+
+#include <endian.h>
+#include <zlib.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+
+static void put_number(uint8_t **bytes, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        arrput(*bytes, (uint8_t)(number | 0x80));
+    arrput(*bytes, (uint8_t)number);
+}
+
+static void put_weight(uint8_t **bytes, double weight)
+{
+    if (weight <= UINT32_MAX && weight == (double)(uint32_t)weight) {
+        put_number(bytes, 2 * (uint64_t)weight);
+        return;
+    }
+    uint64_t bits;
+    memcpy(&bits, &weight, sizeof(bits));
+    bits = htole64(bits);
+    put_number(bytes, 1);
+    memcpy(arraddnptr(*bytes, sizeof(bits)), &bits, sizeof(bits));
+}
+
+/* The place of each node in pre-order. The caller frees it. */
+static uint32_t *find_places(const struct logged_node *nodes)
+{
+    size_t count = arrlenu(nodes);
+    uint32_t *below = must_calloc(count, sizeof(*below)), *places = must_calloc(count, sizeof(*places)),
+             *dealt = must_calloc(count, sizeof(*dealt));
+    for (size_t node = count; node-- > 1;)
+        below[nodes[node].parent] += below[node] + 1;
+    for (size_t node = 1; node < count; node++) {
+        uint32_t parent = nodes[node].parent;
+        places[node] = places[parent] + 1 + dealt[parent];
+        dealt[parent] += below[node] + 1;
+    }
+    free(below);
+    free(dealt);
+    return places;
+}
+
+/* Returns for each node its site, or its group. The caller frees it. */
+static uint32_t *put_sites(uint8_t **bytes, const struct logged_node *nodes)
+{
+    struct {
+        uint64_t key;
+        struct profile_frame value;
+    } *sites = NULL;
+    uint32_t *site_of = must_calloc(arrlenu(nodes), sizeof(*site_of));
+    for (size_t i = 1; i < arrlenu(nodes); i++) {
+        const struct logged_node *node = &nodes[i];
+        ptrdiff_t site = node->parent ? hmgeti(sites, node->frame) : (ptrdiff_t)node->frame;
+        if (site < 0) {
+            site = hmlen(sites);
+            hmput(sites, node->frame, stack_log_frame(node));
+        }
+        site_of[i] = (uint32_t)site;
+    }
+    put_number(bytes, hmlenu(sites));
+    for (size_t i = 0; i < hmlenu(sites); i++) {
+        put_number(bytes, sites[i].value.name);
+        put_number(bytes, sites[i].value.kind);
+        put_number(bytes, sites[i].value.line);
+    }
+    hmfree(sites);
+    return site_of;
+}
+
+static void put_nodes(uint8_t **bytes, const struct logged_node *nodes, const uint32_t *places)
+{
+    size_t count = arrlenu(nodes);
+    uint32_t *site_of = put_sites(bytes, nodes), *order = must_calloc(count, sizeof(*order));
+    for (uint32_t node = 0; node < count; node++)
+        order[places[node]] = node;
+    put_number(bytes, count);
+    for (size_t i = 1; i < count; i++) {
+        size_t climb = 0;
+        for (uint32_t node = order[i - 1]; node != nodes[order[i]].parent; node = nodes[node].parent)
+            climb++;
+        put_number(bytes, climb);
+    }
+    for (size_t i = 1; i < count; i++)
+        put_number(bytes, site_of[order[i]]);
+    free(site_of);
+    free(order);
+}
+
+static void put_samples(uint8_t **bytes, const struct logged_sample *samples, const uint32_t *places,
+                        uint64_t start)
+{
+    size_t count = arrlenu(samples);
+    put_number(bytes, count);
+    for (size_t i = 0; i < count; i++)
+        put_number(bytes, places[samples[i].node]);
+    for (size_t i = 0; i < count; i++)
+        put_weight(bytes, samples[i].weight);
+    uint64_t before = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t time = samples[i].time > start ? (samples[i].time - start) / MILLISECOND : 0;
+        put_number(bytes, time >= before ? 2 * (time - before) : 2 * (before - time) - 1);
+        before = time;
+    }
+}
+
+static void write_base64(const uint8_t *bytes, size_t size, FILE *file)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (at + i < size ? bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            putc_unlocked(at + i <= size ? digits[bits >> (18 - 6 * i) & 63] : '=', file);
+    }
+}
+
+void page_samples_write(const struct stack_log *log, uint64_t start, FILE *file)
+{
+    uint8_t *bytes = NULL;
+    uint32_t *places = find_places(log->nodes);
+    put_nodes(&bytes, log->nodes, places);
+    put_samples(&bytes, log->samples, places, start);
+    free(places);
+
+    uLongf size = compressBound(arrlenu(bytes));
+    uint8_t *packed = must_calloc(size, 1);
+    /* With that much room it fails only for lack of memory, which ends the tool anywhere. */
+    if (compress2(packed, &size, bytes, arrlenu(bytes), Z_BEST_SPEED) != Z_OK)
+        abort();
+    write_base64(packed, size, file);
+    free(packed);
+    arrfree(bytes);
+}

@@ -1,0 +1,11 @@
+import { runTests } from "../harness.js";
+import "./graph.js";
+import "./search.js";
+import "./methods.js";
+import "./selection.js";
+import "./address.js";
+import "./comparison.js";
+import "./document.js";
+import "./jvm.js";
+
+await runTests(process.argv.slice(2));

@@ -1,0 +1,48 @@
+// Recordings of real JVMs.
+import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { test } from "../harness.js";
+import { flame, once, perfJava, recordJava } from "../inputs.js";
+
+const spike = once(() => recordJava([], "Spike"));
+const waits = once(() => recordJava(["-e", "wall"], "Waits", "3"));
+
+const samplesIn = (lines, text) => lines.filter(line => line.includes(text)).reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+const formatted = count => count.toLocaleString("en-US");
+
+test("Spike: the strip shows the spike, and a drag over it selects what --from and --to do", async tab => {
+  const path = await spike();
+  await tab.open(flame(path));
+  match(await tab.text("#about"), /^Spike \(pid \d+, JDK \S+\) · on \S+ · cpu-clock, in samples · \d+ Hz · 2\d{3}-.* · for [\d.]+ s$/);
+  deepEqual((await tab.labels()).filter(label => /^(main|Spike|call_stub|JavaMain)/.test(label)).slice(0, 2), ["main", "Spike.main"]);
+
+  const colour = await tab.page.evaluate(() => {
+    const { style } = [...document.querySelectorAll("#bands li")].find(item => item.textContent === "Spike.spike").firstChild;
+    return getComputedStyle(document.documentElement).getPropertyValue(style.background.slice(4, -1)).trim();
+  });
+  const columns = (await tab.boxes("#strip-canvas")).filter(box => box.colour === colour), { x, y, width } = await tab.place("#strip");
+  const left = columns[0].x, right = columns.at(-1).x + columns.at(-1).width;
+  ok(left > 0.3 * width && right < 0.75 * width && right - left > 0.15 * width, `${left} to ${right} of ${width}`);
+  await tab.drag(x + left + 4, x + right - 4, y + 20);
+
+  const [, from, to] = /^#from=([\d.]+)&to=([\d.]+)$/.exec(await tab.hash()), choice = ["-i", path, "--from", from, "--to", to];
+  const lines = perfJava("flame", ...choice, "-o", "-").trim().split("\n"), total = samplesIn(lines, ""), spiked = samplesIn(lines, ";Spike.spike");
+  ok(spiked >= 0.95 * total, `${spiked} of ${total}`);
+  match(await tab.text("#summary"), new RegExp(`^${formatted(total)} of `));
+  equal(await tab.search("Spike.spike"), `Matched ${(100 * spiked / total).toFixed(2)}% (${formatted(spiked)} of ${formatted(total)})`);
+  match(perfJava("summary", ...choice), new RegExp(`: ${total} samples of[^]*% +${spiked}  Spike\\.spike\n`));
+
+  await tab.click("#show-methods");
+  await tab.click("#method-table .name", "Spike.spike");
+  match((await tab.rows("#lines")).join(), new RegExp(`^Spike\\.java:12 ${formatted(spiked)} `));
+});
+
+test("Waits: waits have their colours, and idle threads can be hidden, but not blocked ones", async tab => {
+  await tab.open(flame(await waits()), { size: { width: 4000, height: 900 } });
+  match(await tab.text("#about"), / · wall, in milliseconds · /);
+  match(await tab.text("#summary"), /^[\d.]+ (s|min)$/);
+  await tab.click("#hide-idle");
+  const colours = await tab.colours();
+  deepEqual(["Waits.inventory", "Waits.ledger", "Waits$Stock", "Waits.backend", "Waits.nap", "Waits.idle"].map(name => colours[name]),
+    ["#f2789f", "#f2789f", "#e3c39d", "#b4cdec", "#b4cdec", undefined]);
+  ok((await tab.texts("#bands li")).includes("Blocked on a lock"));
+});

@@ -1,0 +1,119 @@
+// Writes a recording of made-up samples, as docs/formats.md describes it, so that a test knows every figure.
+import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:fs";
+
+/** On the samples' clock. */
+const START = 1000e9;
+const START_OF_DAY = BigInt(Date.parse("2026-03-01T14:32:05.250Z")) * 1_000_000n;
+const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n };
+const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
+/** A frame's mark, and the kind of code that it stands for. Without one it is compiled. */
+const CODE_KINDS = { stub: 0, interpreted: 2, marker: 3, kernel: 4, class: 5 };
+const MOST_LINES = 1024;
+const FLUSH_SIZE = 1 << 20;
+
+const u16 = (...numbers) => Buffer.from(Uint16Array.from(numbers).buffer);
+const u32 = (...numbers) => Buffer.from(Uint32Array.from(numbers).buffer);
+const u64 = (...numbers) => Buffer.from(BigUint64Array.from(numbers, BigInt).buffer);
+const join = (...parts) => Buffer.concat(parts.map(part => typeof part === "string" ? Buffer.from(part) : part));
+const padded = (bytes, step) => join(bytes, Buffer.alloc(-bytes.length & (step - 1)));
+
+const CRC_TABLE = Array.from({ length: 256 }, (_, crc) => {
+  for (let bit = 0; bit < 8; bit++) crc = crc >>> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+  return crc;
+});
+const crc32 = bytes => ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 255] ^ crc >>> 8, ~0);
+
+function historyRecord(type, time, payload) {
+  const checked = join(u32(payload.length, type, 0), u64(time), payload);
+  return padded(join(u32(crc32(checked)), checked), 8);
+}
+
+/** The code and the threads of one JVM, which come to be as samples name them. */
+class Jvm {
+  constructor(pid) {
+    this.pid = pid;
+    this.threads = new Map();
+    this.starts = new Map();
+    this.chains = new Map();
+    this.history = [join("PJAVAHIS", u32(1, pid), u64(0, START))];
+  }
+
+  /** frame is NAME, NAME:LINE, or either with a mark such as "/kernel". */
+  addressOf(frame) {
+    const [, name, line = 0, mark] = /^(.*?)(?::(\d+))?(?:\/([a-z]+))?$/.exec(frame), key = `${name}/${mark}`;
+    if (!this.starts.has(key)) {
+      const start = 0x7000_0000_0000 + this.pid * 0x1000_1010 + this.starts.size * MOST_LINES;
+      const names = padded(join(`${name}\0${name.split(".").at(-2)}.java\0`), 4), kind = Buffer.of(CODE_KINDS[mark] ?? 1, mark ? 0 : 4, 1, 2);
+      this.history.push(historyRecord(3, START, join(u64(start), u32(MOST_LINES), kind, u32(names.length), u16(1, 0), u32(0, 0), names)));
+      this.starts.set(key, start);
+    }
+    return this.starts.get(key) + Number(line);
+  }
+
+  chainOf(stack) {
+    if (!this.chains.has(stack)) this.chains.set(stack, u64(stack.length + 1, CONTEXT_USER, ...stack.map(frame => this.addressOf(frame)).reverse()));
+    return this.chains.get(stack);
+  }
+}
+
+function attrOf(event) {
+  const made = MADE_EVENTS[event], sampleType = 0x127, flags = (made ? 0 : 1 << 10) | 1 << 18 | 1 << 25;
+  const fields = u64(made ? 10 : 0, made ? 1 : 49, sampleType, 0, flags, 0, made ? 0x504a415641455600n + made : 0, 0, 0, 0);
+  return join(u32(1, 112), fields, u32(0, 1), u64(0, 0));
+}
+
+function* recordsOf(samples, jvms) {
+  let tids = 100_000;
+  for (const { time, pid, thread = "main", stack, weight = 1, waits } of samples) {
+    const jvm = jvms.find(other => other.pid === pid) ?? jvms[0], chain = jvm.chainOf(stack);
+    if (!jvm.threads.has(thread)) {
+      const ids = u32(jvm.pid, ++tids), body = join(ids, padded(join(`${thread}\0`), 8), ids, u64(0));
+      jvm.threads.set(thread, ids);
+      yield join(u32(3), u16(0, 8 + body.length), body);
+    }
+    const record = Buffer.allocUnsafe(40 + chain.length);
+    record.writeUInt32LE(9, 0);
+    record.writeUInt16LE(MISC_USER | (waits ? MISC_WAITING : 0), 4);
+    record.writeUInt16LE(record.length, 6);
+    chain.copy(record, 8, 16, 24);
+    jvm.threads.get(thread).copy(record, 16);
+    record.writeBigUInt64LE(BigInt(START + Math.round(time * 1e6)), 24);
+    record.writeBigUInt64LE(BigInt(weight), 32);
+    chain.copy(record, 40);
+    yield record;
+  }
+}
+
+function writeData(path, event, records) {
+  const file = openSync(path, "w"), attr = join(attrOf(event), u64(0, 0)), dataStart = 104 + attr.length;
+  let end = dataStart, pending = [], pendingSize = 0;
+  const flush = () => {
+    end += writeSync(file, Buffer.concat(pending), 0, pendingSize, end);
+    [pending, pendingSize] = [[], 0];
+  };
+  for (const record of records) {
+    pending.push(record);
+    if ((pendingSize += record.length) > FLUSH_SIZE) flush();
+  }
+  flush();
+  const host = join(u32(64), padded(join("shop-7\0"), 64)), clock = join(u32(1, 1), u64(START_OF_DAY, START));
+  const features = join(u64(end + 32, host.length, end + 32 + host.length, clock.length), host, clock);
+  const head = join("PERFILE2", u64(104, attr.length, 104, attr.length, dataStart, end - dataStart, 0, 0, 1 << 3 | 1 << 29, 0, 0, 0), attr);
+  writeSync(file, features, 0, features.length, end);
+  writeSync(file, head, 0, head.length, 0);
+  closeSync(file);
+}
+
+/**
+ * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits}, of which the first two are
+ * needed; its stack is an array of frames, root first.
+ */
+export function writeRecording(path, { samples, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
+  const written = jvms.map(({ pid }) => new Jvm(pid)), end = START + length * 1e6, last = historyRecord(5, end, u64(0));
+  writeData(path, event, recordsOf(samples, written));
+  mkdirSync(`${path}.java`);
+  for (const { pid, history } of written) writeFileSync(`${path}.java/${pid}.history`, Buffer.concat([...history, last]));
+  writeFileSync(`${path}.java/native.names`, join("PJAVANAT", u32(2, 0), u64(0, 0), last));
+  writeFileSync(`${path}.java/about.json`, JSON.stringify({ start: START, end, rate: "", jvms, caveats }));
+  return path;
+}

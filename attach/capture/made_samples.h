@@ -3,9 +3,9 @@
 #pragma once
 
 #include "attach/capture/recorded_jvm.h"
-#include "attach/capture/stack_rewriter.h"
-#include "attach/capture/thread_namer.h"
 #include "attach/recording/made_event.h"
+#include "attach/writing/stack_rewriter.h"
+#include "attach/writing/thread_namer.h"
 
 struct made_sample {
     pid_t tid; /* as we see it */

@@ -7,9 +7,9 @@
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/made_samples.h"
-#include "attach/capture/write_failure.h"
 #include "attach/client/agent_call.h"
 #include "attach/recording/storage.h"
+#include "attach/writing/write_failure.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
  */

@@ -11,10 +11,10 @@
 #include "attach/base/files.h"
 #include "attach/capture/jvm_sources.h"
 #include "attach/capture/recorder_loop.h"
-#include "attach/capture/write_failure.h"
 #include "attach/hotspot/settings.h"
 #include "attach/recording/storage.h"
 #include "attach/unwind/walk.h"
+#include "attach/writing/write_failure.h"
 
 static int make_room(struct recorder *recorder, struct error *err)
 {

@@ -7,13 +7,13 @@
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/capture/made_samples.h"
-#include "attach/capture/stack_rewriter.h"
-#include "attach/capture/thread_namer.h"
 #include "attach/capture/wait_sampler.h"
-#include "attach/capture/write_failure.h"
 #include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
 #include "attach/recording/storage.h"
+#include "attach/writing/stack_rewriter.h"
+#include "attach/writing/thread_namer.h"
+#include "attach/writing/write_failure.h"
 
 #define TICK_INTERVAL (SECOND / 2)
 #define URGENT_INTERVAL (2 * MILLISECOND)

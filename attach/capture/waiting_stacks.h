@@ -2,9 +2,9 @@
 #pragma once
 
 #include "attach/capture/recorded_jvm.h"
-#include "attach/capture/stack_rewriter.h"
 #include "attach/dump/resting_thread.h"
 #include "attach/threads/thread_state.h"
+#include "attach/writing/stack_rewriter.h"
 
 /* Set the first three members, and leave the rest zero. */
 struct waiting_stacks {

@@ -1,7 +1,7 @@
 /* A name is read a moment after the sample that calls for it. Where two readings agree, the name counts for
  * the samples between them; where they differ, those samples keep the kernel's name. A thread that is newer
  * than the recording has its first name from its start. */
-#include "attach/capture/thread_namer.h"
+#include "attach/writing/thread_namer.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"

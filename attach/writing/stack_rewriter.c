@@ -1,4 +1,4 @@
-#include "attach/capture/stack_rewriter.h"
+#include "attach/writing/stack_rewriter.h"
 
 #include <unistd.h>
 

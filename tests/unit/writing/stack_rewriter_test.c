@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "attach/capture/stack_rewriter.h"
 #include "attach/perf/reader.h"
+#include "attach/writing/stack_rewriter.h"
 #include "tests/unit/support.h"
 
 #define HEAD(type, words)                                                                                    \

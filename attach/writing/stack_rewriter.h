@@ -2,9 +2,9 @@
  * ordinary call chain, and its native addresses go to the namer. */
 #pragma once
 
-#include "attach/capture/native_namer.h"
 #include "attach/perf/writer.h"
 #include "attach/unwind/walk.h"
+#include "attach/writing/native_namer.h"
 
 struct stack_rewriter {
     /* Hears of each sample, and gives the JVM that it is from, or NULL. */

@@ -1,4 +1,4 @@
-#include "attach/capture/native_namer.h"
+#include "attach/writing/native_namer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +9,10 @@
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/capture/write_failure.h"
 #include "attach/recording/stored_names.h"
 #include "attach/symbols/elf_functions.h"
 #include "attach/symbols/kernel.h"
+#include "attach/writing/write_failure.h"
 
 #define SEEN_BITS 15
 #define PID_BITS 22

@@ -69,6 +69,8 @@ static void run_child(char **vector, const struct subprocess_setup *setup, int r
     }
     report = fcntl(report, F_DUPFD_CLOEXEC, COUNT_OF(setup->fds));
     set_up_child(setup);
+    if (setup->prepare)
+        setup->prepare();
     execvp(vector[0], vector);
     int code = errno;
     if (setup->gate)

@@ -17,6 +17,7 @@ struct subprocess_setup {
     bool dies_with_us;
     uint64_t file_size_limit; /* if not 0, a write beyond it fails */
     int gate;                 /* if not 0, the child waits for a byte here before it runs the program */
+    void (*prepare)(void);    /* if not NULL, called in the child */
 };
 
 /* Appends copies of the words up to NULL to *words, an stb array for free_strings. */

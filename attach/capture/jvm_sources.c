@@ -25,8 +25,8 @@ static int use_listing(struct recorder *recorder, struct recorded_jvm *recorded,
     if (recorder->jitdump)
         return fail(err, -ENOTSUP, TEXT("%s, so --jitdump has no code", obstacle.cause),
                     "leave out --jitdump");
-    recorder->listing = must_calloc(1, sizeof(*recorder->listing));
-    int rc = read_listing(&recorded->jvm, recorder->listing, err);
+    recorded->listing = must_calloc(1, sizeof(*recorded->listing));
+    int rc = read_listing(&recorded->jvm, recorded->listing, err);
     if (rc < 0)
         return fail(err, rc, TEXT("%s, and %s", obstacle.cause, err->cause),
                     *obstacle.remedy ? obstacle.remedy : err->remedy);
@@ -72,6 +72,8 @@ static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded,
         return rc;
     if ((rc = recorded_jvm_watch(recorded, recorder->jitdump, err)) == 0)
         return 0;
+    if (recorder->follows_all || recorder->keeping.time)
+        return rc;
     if (recorder->agent == AGENT_NEVER)
         return use_listing(recorder, recorded, err);
     struct error unread = *err;
@@ -119,13 +121,13 @@ int jvm_sources_begin(struct recorder *recorder, struct recorded_jvm *recorded, 
                                                  : follow_code(recorder, recorded, err);
 }
 
-static void finish_listing(struct recorder *recorder, struct recorded_jvm *recorded)
+static void finish_listing(struct recorded_jvm *recorded)
 {
     struct symtab after;
     struct error ignored; /* the JVM may have ended; the first list is still good */
     recorded->jvm.deadline = clock_now() + LISTING_TIMEOUT;
     read_listing(&recorded->jvm, &after, &ignored);
-    recorded_jvm_take_listings(recorded, recorder->listing, &after);
+    recorded_jvm_take_listings(recorded, recorded->listing, &after);
     symtab_clear(&after);
 }
 
@@ -148,20 +150,12 @@ static void end_allocations(struct recorder *recorder, struct recorded_jvm *reco
              TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid), NULL);
 }
 
-/* A launched JVM's agent refuses when the command is already running. */
-int jvm_sources_check(const struct recorder *recorder, struct error *err)
-{
-    int rc = 0;
-    for (size_t i = 0; rc == 0 && recorder->sampling.made == MADE_ALLOC && recorder->facts.samples == 0 &&
-                       i < arrlenu(recorder->jvms);
-         i++)
-        rc = agent_status_error(&recorder->jvms[i]->status, recorder->jvms[i]->jvm.pid, err);
-    return rc;
-}
-
 void jvm_sources_end(struct recorder *recorder, struct recorded_jvm *recorded)
 {
-    if (recorder->listing)
-        finish_listing(recorder, recorded);
+    if (recorded->listing)
+        finish_listing(recorded);
     end_allocations(recorder, recorded);
+    /* A launched JVM's agent refuses when the command is already running. */
+    if (recorder->sampling.made == MADE_ALLOC && !recorder->refusal.code)
+        agent_status_error(&recorded->status, recorded->jvm.pid, &recorder->refusal);
 }

@@ -10,7 +10,4 @@ int jvm_sources_begin(struct recorder *recorder, struct recorded_jvm *recorded, 
 /* For the agent in a launched one. The caller frees them. */
 char *jvm_sources_agent_options(const struct recorder *recorder);
 
-/* Once sampling has ended. Fails if a launched JVM refused, and nothing was recorded. */
-int jvm_sources_check(const struct recorder *recorder, struct error *err);
-
 void jvm_sources_end(struct recorder *recorder, struct recorded_jvm *recorded);

@@ -39,7 +39,7 @@ struct made_samples *made_samples_create(enum made_event event, struct stack_rew
     made_event_describe(event, &made->header);
     made->rewriter = rewriter;
     made->thread_namer = thread_namer;
-    rewriter->writer.header = rewriter->file_header = &made->header;
+    rewriter->file_header = &made->header;
     return made;
 }
 
@@ -53,6 +53,22 @@ void made_samples_free(struct made_samples *made)
     hmfree(made->threads);
     perf_header_free(&made->header);
     free(made);
+}
+
+void made_samples_forget_jvm(struct made_samples *made, struct recorded_jvm *jvm, bool has_ended)
+{
+    struct mapped_jvm *mapped = hmgetp_null(made->jvms, jvm);
+    if (!mapped)
+        return;
+    if (has_ended)
+        proc_records_exit(&mapped->records, sample_clock_now());
+    proc_records_free(&mapped->records);
+    (void)hmdel(made->jvms, jvm);
+}
+
+void made_samples_begin_anew(struct made_samples *made)
+{
+    hmfree(made->threads);
 }
 
 static void take_record(void *context, const struct perf_event_header *record, size_t size)

@@ -18,13 +18,19 @@ struct made_sample {
         *thread_name; /* from the agent: then tid is as the JVM sees it, and all addresses are invented */
 };
 
-/* The arguments must outlive the result. Call it before anything is written: the file becomes one of event.
+/* The arguments must outlive the result. Call it before rewriter begins a file, which becomes one of event.
  */
 struct made_samples *made_samples_create(enum made_event event, struct stack_rewriter *rewriter,
                                          struct thread_namer *thread_namer);
 
-/* Call it after stack_rewriter_finish. Accepts NULL. */
+/* Call it after the last file has ended. Accepts NULL. */
 void made_samples_free(struct made_samples *made);
+
+/* has_ended also says so in the file. */
+void made_samples_forget_jvm(struct made_samples *made, struct recorded_jvm *jvm, bool has_ended);
+
+/* The rewriter has gone on to a new file. */
+void made_samples_begin_anew(struct made_samples *made);
 
 /* Reports the libraries and the code that jvm has mapped since. A walk needs them. Cheap while there are
  * none. */

@@ -8,6 +8,7 @@
 #include "attach/base/waiting.h"
 #include "attach/capture/made_samples.h"
 #include "attach/client/agent_call.h"
+#include "attach/process/container.h"
 #include "attach/recording/storage.h"
 #include "attach/writing/write_failure.h"
 
@@ -18,30 +19,72 @@
 /* After a read of this size, the agent probably has more than its socket could hold. */
 #define MORE_WAITING_SIZE 65536
 
+#define IDLE_LOOK_INTERVAL SECOND
+
 /* Nothing older than this is still on its way from the agent, or waiting in a buffer of samples. */
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
 
-int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
-                       struct error *err)
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal)
 {
-    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
-                                 recorded->jvm.process.start_time, sample_clock_now() };
+    struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
+    recorded->jvm = *jvm;
+    recorded->channel.fd = channel;
     recorded->clock_shift = process_clock_shift(&recorded->jvm.process);
     recorded->main = jvm_main(&recorded->jvm);
+    recorded->container = container_name(&recorded->jvm.process);
     recorded->version = jvm_version(&recorded->jvm);
     struct vm_layout layout;
-    char *file = recording_history_path(path, head.pid);
-    int rc = history_writer_open(&recorded->history, file, &head, history_limit);
-    if (rc < 0)
-        fail_to_write(err, rc, "create", file);
-    else if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
-        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history);
+    if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
+        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history, is_frugal);
     struct code_layout code;
     if (recorded->java && !code_layout_load(&code, recorded->jvm.structs, -ENOENT, 0))
         interpreted_frames_add_lines(&recorded->java->interpreted, &code);
-    free(file);
-    return rc;
+    return recorded;
+}
+
+void recorded_jvm_free(struct recorded_jvm *recorded)
+{
+    inbox_close(&recorded->channel);
+    allocations_free(&recorded->allocations);
+    java_process_free(recorded->java);
+    history_writer_close(&recorded->history);
+    if (recorded->listing)
+        symtab_clear(recorded->listing);
+    free(recorded->listing);
+    jvm_close(&recorded->jvm);
+    free(recorded->history_path);
+    free(recorded->container);
+    free(recorded->main);
+    free(recorded);
+}
+
+int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit, uint64_t time,
+                       struct error *err)
+{
+    const struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
+                                       recorded->jvm.process.start_time, time };
+    int rc = -EEXIST;
+    for (unsigned turn = 1; rc == -EEXIST; turn++) {
+        free(recorded->history_path);
+        recorded->history_path = recording_history_path(path, head.pid, turn);
+        rc = history_writer_open(&recorded->history, recorded->history_path, &head, history_limit);
+    }
+    if (recorded->is_watched)
+        java_process_begin_anew(recorded->java, time);
+    return rc < 0 ? fail_to_write(err, rc, "create", recorded->history_path) : 0;
+}
+
+int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time)
+{
+    history_write_end(&recorded->history, recorded->end, time);
+    return history_writer_close(&recorded->history);
+}
+
+struct about_jvm recorded_jvm_about(struct recorded_jvm *recorded)
+{
+    return (struct about_jvm){ recorded->jvm.pid, recorded->main, recorded->version.text, recorded->container,
+                               recorded->jvm.process.start_time };
 }
 
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err)
@@ -123,7 +166,8 @@ static void note_hang_up(struct recorded_jvm *recorded)
 bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
     if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
-        blob_mirror_look(&recorded->java->blobs);
+        if (!recorded->is_one_of_many)
+            blob_mirror_look(&recorded->java->blobs);
         if (recorded->java->watch->has_ended)
             take_end(recorded, END_JVM_EXIT, 0);
     }
@@ -143,6 +187,19 @@ bool recorded_jvm_listen(struct recorded_jvm *recorded)
     return got >= MORE_WAITING_SIZE;
 }
 
+/* An agent may have more to say. */
+void recorded_jvm_note_death(struct recorded_jvm *recorded)
+{
+    recorded->has_died = true;
+    if (recorded->channel.fd < 0 && recorded->end == END_FINISHED)
+        take_end(recorded, END_JVM_EXIT, 0);
+}
+
+bool recorded_jvm_is_over(const struct recorded_jvm *recorded)
+{
+    return recorded->channel.fd < 0 && (recorded->end == END_JVM_EXIT || recorded->has_died);
+}
+
 void recorded_jvm_tick(struct recorded_jvm *recorded)
 {
     uint64_t now = sample_clock_now();
@@ -151,12 +208,8 @@ void recorded_jvm_tick(struct recorded_jvm *recorded)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
     if (recorded->is_watched && recorded->java)
         history_write_tick(&recorded->history, recorded->last_sample);
-    /* A build can start hundreds of JVMs, and each holds descriptors. */
-    if (recorded->end == END_JVM_EXIT && recorded->history.file &&
-        clock_now() > recorded->hang_up_time + 2 * SECOND) {
-        recorded_jvm_end(recorded);
-        jvm_close(&recorded->jvm);
-    }
+    if (recorded->is_watched && recorded->java && now > recorded->java->watch->look_time + IDLE_LOOK_INTERVAL)
+        blob_mirror_look(&recorded->java->blobs);
     if (recorded->java && !recorded->is_watched && now > SAMPLE_DELAY_MAX)
         blob_mirror_advance(&recorded->java->blobs, now - SAMPLE_DELAY_MAX);
 }
@@ -190,15 +243,4 @@ void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *be
 {
     take_undisputed(recorded, before, after, true);
     take_undisputed(recorded, after, before, false);
-}
-
-int recorded_jvm_end(struct recorded_jvm *recorded)
-{
-    inbox_close(&recorded->channel);
-    allocations_free(&recorded->allocations);
-    if (recorded->history.file)
-        history_write_end(&recorded->history, recorded->end, sample_clock_now());
-    java_process_free(recorded->java);
-    recorded->java = NULL;
-    return history_writer_close(&recorded->history);
 }

@@ -7,17 +7,22 @@
 #include "attach/capture/cpu_meter.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/hotspot/settings.h"
+#include "attach/recording/about.h"
 #include "attach/unwind/java_process.h"
 
 struct recorded_jvm {
     struct jvm jvm;
-    char *main; /* its class or jar */
+    char *main, *container; /* the former is its class or jar */
     struct jvm_version version;
+    bool has_died;
     struct inbox channel;
     struct history_writer history;
+    char *history_path;
+    struct symtab *listing;    /* of a JVM that takes no agent, from before the recording */
     struct java_process *java; /* NULL if its memory cannot be read */
     struct error unwalkable;   /* then, why */
     bool is_watched;           /* from outside */
+    bool is_one_of_many;       /* then it is looked at only when it is sampled, and once a second */
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;
@@ -33,9 +38,19 @@ struct recorded_jvm {
     bool is_cost_told;             /* that to its virtual threads */
 };
 
-/* jvm is open. Creates the history within the recording at path. */
-int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit,
+/* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal);
+void recorded_jvm_free(struct recorded_jvm *recorded);
+
+/* Creates its history within the recording at path, for the samples from time on. After a failure it can
+ * still be recorded, to no file. */
+int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit, uint64_t time,
                        struct error *err);
+
+/* Returns the first failure to write. A watched JVM can then begin again. */
+int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time);
+
+struct about_jvm recorded_jvm_about(struct recorded_jvm *recorded);
 
 /* Follows its code from outside. Fails if its memory cannot be read. */
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err);
@@ -46,12 +61,14 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
 /* Takes what has arrived, up to a point. Returns true if more is likely to be waiting. */
 bool recorded_jvm_listen(struct recorded_jvm *recorded);
 
+void recorded_jvm_note_death(struct recorded_jvm *recorded);
+
+/* Whether it has ended, and there is no more to hear from it. */
+bool recorded_jvm_is_over(const struct recorded_jvm *recorded);
+
 /* Called about twice a second. */
 void recorded_jvm_tick(struct recorded_jvm *recorded);
 
 /* For a JVM that takes no agent and cannot be read: its own lists of code, from before and after, as the
  * whole history. */
 void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *before, struct symtab *after);
-
-/* Ends the history, and lets the agent go. Returns the first failure to write. */
-int recorded_jvm_end(struct recorded_jvm *recorded);

@@ -2,8 +2,6 @@
 #include "attach/capture/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +9,8 @@
 #include "attach/base/files.h"
 #include "attach/capture/jvm_sources.h"
 #include "attach/capture/recorder_loop.h"
+#include "attach/capture/rotation.h"
+#include "attach/capture/run.h"
 #include "attach/hotspot/settings.h"
 #include "attach/recording/storage.h"
 #include "attach/unwind/walk.h"
@@ -29,9 +29,9 @@ static int make_room(struct recorder *recorder, struct error *err)
     free(old);
     if (rc < 0)
         return fail(err, rc, err->cause, "move it, or " ELSEWHERE_REMEDY);
-    recorder->temporary = must_format("%s.%d.new", recorder->path, getpid());
-    recording_remove(recorder->temporary);
-    char *directory = recording_directory(recorder->temporary);
+    recorder->current = must_format("%s.%d.new", recorder->path, getpid());
+    recording_remove(recorder->current);
+    char *directory = recording_directory(recorder->current);
     rc = mkdir(directory, 0700) < 0 ? fail_to_write(err, -errno, "write beside", recorder->path) : 0;
     free(directory);
     return rc;
@@ -69,32 +69,45 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     return 0;
 }
 
+int recorder_open(struct recorder *recorder, struct error *err)
+{
+    int rc = recorder->keeping.time ? rotation_open(recorder, err) : make_room(recorder, err);
+    return rc == 0 && recorder->follows_all ? choose_stacks(recorder, false, NULL, err) : rc;
+}
+
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err)
 {
-    struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
-    recorded->jvm = *jvm;
-    recorded->channel.fd = -1;
+    struct recorded_jvm *recorded = recorded_jvm_create(jvm, -1, recorder->sampling.is_frugal);
     arrput(recorder->jvms, recorded);
-    int rc = make_room(recorder, err);
-    if (rc < 0 || (rc = recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, err)) < 0)
+    int rc =
+        recorded_jvm_begin(recorded, recorder->current, recorder->history_limit, sample_clock_now(), err);
+    if (rc < 0)
         return rc;
-    if (recorder->sampling.made == MADE_ALLOC)
-        return jvm_sources_begin(recorder, recorded, err);
-
-    bool keeps_frame_pointers = jvm_flag(&recorded->jvm, "PreserveFramePointer", false) == 1;
-    if (recorded->java)
+    if (recorded->java && recorder->sampling.made != MADE_ALLOC)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
-    if (recorded->java || !made_event_is_of_waits(recorder->sampling.made))
-        rc = jvm_sources_begin(recorder, recorded, err);
-    return rc < 0 ? rc
-                  : choose_stacks(recorder, keeps_frame_pointers,
-                                  recorded->java ? NULL : ERROR_SENTENCE(&recorded->unwalkable), err);
+    return recorded->java || !made_event_is_of_waits(recorder->sampling.made)
+               ? jvm_sources_begin(recorder, recorded, err)
+               : 0;
+}
+
+/* All JVMs are sampled in one way, which is frame pointers if one of them cannot be walked. */
+int recorder_choose_stacks(struct recorder *recorder, struct error *err)
+{
+    if (recorder->sampling.made == MADE_ALLOC)
+        return 0;
+    const struct error *obstacle = NULL;
+    bool keeps_frame_pointers = true;
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        keeps_frame_pointers &= jvm_flag(&recorder->jvms[i]->jvm, "PreserveFramePointer", false) == 1;
+        obstacle = recorder->jvms[i]->java ? obstacle : &recorder->jvms[i]->unwalkable;
+    }
+    return choose_stacks(recorder, keeps_frame_pointers, obstacle ? ERROR_SENTENCE(obstacle) : NULL, err);
 }
 
 int recorder_launch(struct recorder *recorder, struct launch *launch, char *const *command, struct error *err)
 {
-    int rc = make_room(recorder, err);
-    if (rc < 0 || (rc = choose_stacks(recorder, launch_keeps_frame_pointers(command), NULL, err)) < 0)
+    int rc = choose_stacks(recorder, launch_keeps_frame_pointers(command), NULL, err);
+    if (rc < 0)
         return rc;
     char *options = jvm_sources_agent_options(recorder);
     recorder->launch = launch;
@@ -103,21 +116,10 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     return rc;
 }
 
-static void end_jvm(struct recorder *recorder, struct recorded_jvm *recorded)
+void recorder_tell(struct recorder *recorder)
 {
-    pid_t pid = recorded->jvm.pid;
-    jvm_sources_end(recorder, recorded);
-    recorder->facts.has_only_sampled_code |= recorded->is_watched;
-    cpu_meter_add_to(&recorded->cpu, &recorder->facts.cpu);
-    recorder_note_write(recorder, recorded_jvm_end(recorded));
-    if (recorded->status.error) {
-        arrput(recorder->notes,
-               must_format("JVM %d has no %s: %s", pid, recorded->made ? "samples" : "Java names",
-                           recorded->status.message));
-        char *path = recording_history_path(recorder->temporary, pid);
-        unlink(path);
-        free(path);
-    }
+    for (; recorder->notes_told < arrlenu(recorder->notes); recorder->notes_told++)
+        recorder->say(recorder->notes[recorder->notes_told]);
 }
 
 static int put_in_place(struct recorder *recorder, struct error *err)
@@ -126,74 +128,52 @@ static int put_in_place(struct recorder *recorder, struct error *err)
     struct stat status;
     int rc = lstat(recorder->path, &status) == 0 ? recording_move(recorder->path, old, err) : 0;
     if (rc == 0)
-        rc = recording_move(recorder->temporary, recorder->path, err);
+        rc = recording_move(recorder->current, recorder->path, err);
     if (rc < 0)
-        fail(err, rc, err->cause, TEXT("%s; the new recording is %s", err->remedy, recorder->temporary));
+        fail(err, rc, err->cause, TEXT("%s; the new recording is %s", err->remedy, recorder->current));
     free(old);
-    free(recorder->temporary);
-    recorder->temporary = NULL;
+    free(recorder->current);
+    recorder->current = NULL;
     return rc;
 }
 
-static void store_about(struct recorder *recorder)
+static const char *why_no_jvm(const struct recorder *recorder)
 {
-    const struct sampling *sampling = &recorder->sampling;
-    if (sampling->made == MADE_ALLOC)
-        recorder->about.rate = must_format("every %" PRIu64 " bytes", sampling->allocation_interval);
-    else if (sampling->made)
-        recorder->about.rate = must_format("up to %" PRIu64 " Hz", sampling->frequency);
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
-        struct recorded_jvm *recorded = recorder->jvms[i];
-        arrput(
-            recorder->about.jvms,
-            ((struct about_jvm){ recorded->jvm.pid, must_format("%s", recorded->main ? recorded->main : ""),
-                                 must_format("%s", recorded->version.text) }));
-    }
-    for (size_t i = 0; i < arrlenu(recorder->notes); i++)
-        arrput(recorder->about.caveats, must_format("%s", recorder->notes[i]));
-    if (recorder->facts.early_end.code)
-        arrput(recorder->about.caveats, must_format("it ended early: %s", recorder->facts.early_end.cause));
-    about_store(&recorder->about, recorder->temporary);
+    if (recorder->follows_all)
+        return "no JVM was in sight; `perf-java list` shows those that are";
+    if (recorder->agent == AGENT_NEVER)
+        return "no sample met a JVM under the command; for one that ends at once, leave out --no-agent";
+    return "the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or has a /tmp "
+           "of "
+           "its own, start it first and record it by pid";
 }
 
 int recorder_run(struct recorder *recorder, struct error *err)
 {
     int rc = recorder_loop(recorder, err);
-    if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
-        close_fd(&recorder->launch->directory.listener);
-    if (rc < 0 || (rc = jvm_sources_check(recorder, err)) < 0)
+    if (rc < 0 || recorder->rotation)
         return rc;
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-        end_jvm(recorder, recorder->jvms[i]);
-    if (arrlen(recorder->jvms) == 0 && recorder->agent == AGENT_NEVER)
-        arrput(recorder->notes,
-               must_format(
-                   "no sample met a JVM under the command; for one that ends at once, leave out --no-agent"));
-    else if (arrlen(recorder->jvms) == 0)
-        arrput(
-            recorder->notes,
-            must_format("the command started no JVM that loaded the agent; if it clears JAVA_TOOL_OPTIONS or "
-                        "has a /tmp of its own, start it first and record it by pid"));
-    store_about(recorder);
+    if (recorder->refusal.code && recorder->facts.samples == 0) {
+        *err = recorder->refusal;
+        return err->code;
+    }
+    if (arrlen(recorder->about.jvms) == 0)
+        arrput(recorder->notes, must_format("%s", why_no_jvm(recorder)));
+    recorder_store_about(recorder, NULL);
     recorder->facts.is_discarded = recorder->facts.samples == 0 && access(recorder->path, F_OK) == 0;
     return recorder->facts.is_discarded ? 0 : put_in_place(recorder, err);
 }
 
 void recorder_close(struct recorder *recorder)
 {
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
-        recorded_jvm_end(recorder->jvms[i]);
-        jvm_close(&recorder->jvms[i]->jvm);
-        free(recorder->jvms[i]->main);
-        free(recorder->jvms[i]);
-    }
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        recorded_jvm_free(recorder->jvms[i]);
     arrfree(recorder->jvms);
-    if (recorder->listing)
-        symtab_clear(recorder->listing);
-    free(recorder->listing);
-    if (recorder->temporary)
-        recording_remove(recorder->temporary);
-    free(recorder->temporary);
+    if (recorder->rotation)
+        rotation_close(recorder);
+    else if (recorder->current)
+        recording_remove(recorder->current);
+    free(recorder->current);
     free_strings(recorder->notes);
     about_free(&recorder->about);
 }

@@ -1,5 +1,6 @@
-/* Makes a recording: a source samples, each JVM's code goes into a history, and stack copies are walked as
- * they come. It is written under a temporary name, so that a failed attempt displaces nothing. */
+/* Makes a recording, or segment after segment: a source samples, each JVM's code goes into a history, and
+ * stack copies are walked as they come. A single recording is written under a temporary name, so that a
+ * failed attempt displaces nothing. */
 #pragma once
 
 #include "attach/capture/launch.h"
@@ -7,11 +8,12 @@
 #include "attach/client/agent_call.h"
 #include "attach/recording/about.h"
 #include "attach/sampling/source.h"
+#include "attach/segments/segment_store.h"
 
 /* How a recording went, beyond what its files tell. */
 struct recording_facts {
     struct source_facts source;
-    uint64_t samples, throttled;
+    uint64_t samples, throttled, segments;
     uint64_t lost_allocations;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
@@ -30,26 +32,41 @@ struct recorder {
     uint64_t duration, history_limit; /* a duration of 0 has no end */
     enum agent_choice agent;
     bool jitdump, force;
+    bool follows_all; /* every JVM in sight */
+    struct keeping keeping;
     void (*progress)(uint64_t elapsed, uint64_t size);
+    void (*say)(const char *text);
+    char **(*on_start)(const struct recorder *recorder); /* for segments; gives the caveats of them all */
 
-    char **notes; /* an stb array of what the user should know */
+    char **notes; /* an stb array of what the user should know; see recorder_tell */
+    size_t notes_told;
 
     struct recording_facts facts;
-    struct about about; /* what is stored of it; the closing account adds to its caveats later */
+    struct about about;   /* what is stored of it; the closing account adds to its caveats later */
+    struct error refusal; /* of a launched JVM's agent; its code is 0 if there was none */
 
-    char *temporary;
+    char *current; /* the recording that is being written */
     struct recorded_jvm **jvms;
-    struct symtab *listing; /* of a JVM that takes no agent, from before the recording */
     struct launch *launch;
+    struct rotation *rotation; /* NULL for a single recording */
+    bool is_disk_full;         /* a write to the current segment has failed for that */
 };
 
-/* One of these two comes first. jvm is taken over. Call recorder_close in any case. */
+/* This comes first. Call recorder_close in any case. */
+int recorder_open(struct recorder *recorder, struct error *err);
+
+/* Then, unless it follows all: the first for each JVM, which is taken over, and the second; or else the
+ * third. */
 int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct error *err);
+int recorder_choose_stacks(struct recorder *recorder, struct error *err);
 int recorder_launch(struct recorder *recorder, struct launch *launch, char *const *command,
                     struct error *err);
 
-/* Records until the duration is over, the target ends, or the user interrupts. Then puts the recording in
- * place, and keeps an earlier one as .old. Succeeds if sampling began; facts tell the rest. */
+/* Says the notes that are new. */
+void recorder_tell(struct recorder *recorder);
+
+/* Records until the duration is over, the target ends, or the user interrupts. Then puts a single recording
+ * in place, and keeps an earlier one as .old. Succeeds if sampling began; facts tell the rest. */
 int recorder_run(struct recorder *recorder, struct error *err);
 
 void recorder_close(struct recorder *recorder);

@@ -1,22 +1,24 @@
 #include "attach/capture/recorder_loop.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/socket.h>
 
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/base/waiting.h"
-#include "attach/capture/made_samples.h"
+#include "attach/capture/roster.h"
+#include "attach/capture/rotation.h"
 #include "attach/capture/wait_sampler.h"
-#include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
-#include "attach/recording/storage.h"
-#include "attach/writing/stack_rewriter.h"
-#include "attach/writing/thread_namer.h"
-#include "attach/writing/write_failure.h"
 
 #define TICK_INTERVAL (SECOND / 2)
 #define URGENT_INTERVAL (2 * MILLISECOND)
+
+/* About one sample's time at its rate. */
+#define FRUGAL_URGENT_INTERVAL (20 * MILLISECOND)
+
+/* A source passes on all that is older than this. */
+#define SOURCE_DELAY MILLISECOND
 
 /* Events of the last code that was sampled are still on their way when sampling stops. */
 #define LAST_EVENTS_TIME (50 * MILLISECOND)
@@ -26,153 +28,79 @@
 #define LAST_ALLOCATIONS_TIME (5 * SECOND)
 
 struct loop {
-    struct recorder *recorder;
-    struct source *source;
-    struct stack_rewriter *rewriter;
-    struct native_namer *namer;
-    struct thread_namer *thread_namer;
-    struct made_samples *made; /* NULL unless the event is a made one */
+    struct run run;
     struct pollfd *fds;
-    uint64_t began, stopped, next_tick; /* stopped is 0 until then */
-    uint64_t round_ended;
+    uint64_t next_tick, round_ended;
+    uint64_t drained; /* the samples before this time have been taken */
     bool source_has_ended;
     bool agent_has_more;
 };
 
-void recorder_note_write(struct recorder *recorder, int rc)
-{
-    if (rc < 0 && !recorder->facts.early_end.code)
-        fail_to_write(&recorder->facts.early_end, rc, "write all of", recorder->path);
-}
-
-/* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
-static struct recorded_jvm *add_launched_jvm(struct loop *loop, const struct jvm *jvm, int channel)
-{
-    struct recorder *recorder = loop->recorder;
-    struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
-    struct error err;
-    recorded->jvm = *jvm;
-    recorded->channel.fd = channel;
-    arrput(recorder->jvms, recorded);
-    if (!loop->stopped)
-        cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
-    bool walks = recorder->sampling.stacks == STACKS_COPY;
-    if (recorded_jvm_begin(recorded, recorder->temporary, recorder->history_limit, &err) < 0 ||
-        (channel < 0 && recorded_jvm_watch(recorded, recorder->jitdump, &err) < 0)) {
-        arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&err)));
-        recorded_jvm_end(recorded);
-    } else if (recorded->java) {
-        recorded->java->is_walked = walks;
-    } else if (walks) {
-        arrput(recorder->notes,
-               must_format("Java stacks break, because %s; use --stacks fp", recorded->unwalkable.cause));
-    }
-    return recorded;
-}
-
-/* The latest JVM first, since a pid can come round again. */
-static struct recorded_jvm *jvm_of(struct loop *loop, const struct perf_sample *sample)
-{
-    struct recorder *recorder = loop->recorder;
-    for (size_t i = arrlenu(recorder->jvms); i-- > 0;)
-        if (recorder->jvms[i]->jvm.pid == sample->pid)
-            return recorder->jvms[i];
-    struct jvm jvm;
-    bool is_new = recorder->launch && launch_find_jvm(recorder->launch, sample->pid, sample->time, &jvm);
-    return is_new ? add_launched_jvm(loop, &jvm, -1) : NULL;
-}
-
 static struct java_process *note_sample(void *context, const struct perf_sample *sample)
 {
-    struct loop *loop = context;
-    struct recorded_jvm *recorded = jvm_of(loop, sample);
+    struct run *run = context;
+    struct recorded_jvm *recorded = roster_find(run, sample);
     if (!recorded)
         return NULL;
-    if (sample->attr == &loop->source->header->events[0].attr)
+    if (sample->attr == &run->source->header->events[0].attr)
         cpu_meter_count(&recorded->cpu, sample->time, sample->period);
     recorded->last_sample = sample->time;
-    thread_namer_note_sample(loop->thread_namer, &recorded->jvm, sample);
+    thread_namer_note_sample(run->thread_namer, &recorded->jvm, sample);
     return recorded->java;
 }
 
 static void take_running(void *context, const struct perf_sample *sample)
 {
-    struct recorded_jvm *recorded = jvm_of(context, sample);
+    struct recorded_jvm *recorded = roster_find(context, sample);
     if (recorded && recorded->waits)
         wait_sampler_take_running(recorded->waits, sample);
 }
 
-static void take_record(void *context, const struct perf_event_header *record, size_t size)
-{
-    struct loop *loop = context;
-    stack_rewriter_take(loop->rewriter, record, size);
-    thread_namer_note_record(loop->thread_namer, record);
-}
-
-static void accept_agents(struct loop *loop)
-{
-    pid_t pid;
-    for (int fd; (fd = launch_accept(loop->recorder->launch, &pid)) >= 0;) {
-        struct jvm jvm;
-        struct error ignored;
-        jvm_peek(&jvm, pid, &ignored); /* says that it is still starting */
-        jvm.pid = pid;
-        add_launched_jvm(loop, &jvm, fd);
-    }
-}
-
+/* For the closing account, which segments do not get. */
 static void read_cpu_times(const struct recorder *recorder)
 {
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+    for (size_t i = 0; !recorder->rotation && i < arrlenu(recorder->jvms); i++)
         cpu_meter_read(&recorder->jvms[i]->cpu, &recorder->jvms[i]->jvm.process);
 }
 
-static void finish_waits(struct loop *loop, struct recorded_jvm *recorded, uint64_t time)
+static void look_at_waits(struct run *run)
 {
-    loop->recorder->facts.lacks_kernel_stacks |=
-        recorded->waits && wait_sampler_lacks_kernel(recorded->waits);
-    wait_sampler_finish(recorded->waits, time);
-    recorded->waits = NULL;
-}
-
-static void look_at_waits(struct loop *loop)
-{
-    struct recorder *recorder = loop->recorder;
+    struct recorder *recorder = run->recorder;
     for (size_t i = 0; made_event_is_of_waits(recorder->sampling.made) && i < arrlenu(recorder->jvms); i++) {
         struct recorded_jvm *recorded = recorder->jvms[i];
-        if (!recorded->java || recorded->end == END_JVM_EXIT || loop->stopped) {
-            finish_waits(loop, recorded, sample_clock_now());
+        if (!recorded->java || recorded->end == END_JVM_EXIT || run->stopped) {
+            run_finish_waits(run, recorded);
             continue;
         }
         if (!recorded->waits)
-            recorded->waits = wait_sampler_create(&recorder->sampling, recorded, loop->rewriter, loop->made);
+            recorded->waits = wait_sampler_create(&recorder->sampling, recorded, run->rewriter, run->made);
         wait_sampler_look(recorded->waits);
     }
 }
 
-static void stop(struct loop *loop)
+static void stop(struct run *run)
 {
-    if (loop->stopped)
+    if (run->stopped)
         return;
-    loop->stopped = clock_now();
-    loop->recorder->about.end = sample_clock_now();
-    read_cpu_times(loop->recorder);
-    loop->source->stop(loop->source);
+    run->stopped = clock_now();
+    run->recorder->about.end = sample_clock_now();
+    read_cpu_times(run->recorder);
+    run->source->stop(run->source);
 }
 
-static void steer_allocations(struct loop *loop, struct recorded_jvm *recorded)
+static void steer_allocations(struct run *run, struct recorded_jvm *recorded)
 {
-    recorded->allocations.interval = loop->recorder->sampling.allocation_interval;
-    recorded->made = loop->made;
-    if (loop->stopped && recorded->channel.fd >= 0)
+    recorded->allocations.interval = run->recorder->sampling.allocation_interval;
+    recorded->made = run->made;
+    if (run->stopped && recorded->channel.fd >= 0)
         shutdown(recorded->channel.fd, SHUT_WR);
 }
 
-static bool awaits_allocations(const struct loop *loop, uint64_t now)
+static bool awaits_allocations(const struct run *run, uint64_t now)
 {
-    for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++)
-        if (loop->recorder->jvms[i]->made && loop->recorder->jvms[i]->channel.fd >= 0)
-            return now < loop->stopped + LAST_ALLOCATIONS_TIME;
+    for (size_t i = 0; i < arrlenu(run->recorder->jvms); i++)
+        if (run->recorder->jvms[i]->made && run->recorder->jvms[i]->channel.fd >= 0)
+            return now < run->stopped + LAST_ALLOCATIONS_TIME;
     return false;
 }
 
@@ -180,200 +108,237 @@ static bool awaits_allocations(const struct loop *loop, uint64_t now)
 static void listen_to_agents(void *context)
 {
     struct loop *loop = context;
+    struct run *run = &loop->run;
     loop->agent_has_more = false;
-    for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++) {
-        struct recorded_jvm *recorded = loop->recorder->jvms[i];
+    for (size_t i = 0; i < arrlenu(run->recorder->jvms); i++) {
+        struct recorded_jvm *recorded = run->recorder->jvms[i];
         enum wire_end before = recorded->end;
-        if (loop->recorder->sampling.allocation_interval)
-            steer_allocations(loop, recorded);
+        if (run->recorder->sampling.allocation_interval)
+            steer_allocations(run, recorded);
         loop->agent_has_more |= recorded_jvm_listen(recorded);
-        if (recorded->end != before && loop->began && !loop->stopped)
+        if (recorded->end != before && run->began && !run->stopped)
             cpu_meter_read(&recorded->cpu, &recorded->jvm.process);
     }
+}
+
+static bool is_urgent(const struct run *run)
+{
+    for (size_t i = 0; i < arrlenu(run->recorder->jvms); i++)
+        if (run->recorder->jvms[i]->java && java_process_is_urgent(run->recorder->jvms[i]->java))
+            return true;
+    return thread_namer_is_urgent(run->thread_namer);
+}
+
+static uint64_t pause_of(const struct loop *loop)
+{
+    const struct sampling *sampling = &loop->run.recorder->sampling;
+    uint64_t pause = loop->source_has_ended ? LAST_EVENTS_INTERVAL : loop->run.source->interval,
+             urgent = sampling->is_frugal ? FRUGAL_URGENT_INTERVAL : URGENT_INTERVAL;
+    if (made_event_is_of_waits(sampling->made) && pause > SECOND / sampling->frequency)
+        pause = SECOND / sampling->frequency;
+    if (loop->agent_has_more || (!loop->run.stopped && arrlen(loop->run.arrivals.candidates) > 0))
+        return 0;
+    return pause > urgent && is_urgent(&loop->run) ? urgent : pause;
 }
 
 /* The agents do not wake us: a JVM that warms up would do so a thousand times a second. Returns true if a
  * ring is filling up. */
 static bool wait_for_work(struct loop *loop)
 {
-    struct recorder *recorder = loop->recorder;
-    size_t rings = loop->source_has_ended ? 0 : arrlenu(loop->source->fds);
+    struct run *run = &loop->run;
+    struct recorder *recorder = run->recorder;
+    size_t rings = loop->source_has_ended ? 0 : arrlenu(run->source->fds);
     arrclear(loop->fds);
     for (size_t i = 0; i < rings; i++)
-        arrput(loop->fds, loop->source->fds[i]);
+        arrput(loop->fds, run->source->fds[i]);
+    arrput(loop->fds, ((struct pollfd){ run->deaths, POLLIN }));
     arrput(loop->fds,
            ((struct pollfd){ recorder->launch ? recorder->launch->directory.listener : -1, POLLIN }));
 
-    uint64_t pause = loop->source_has_ended ? LAST_EVENTS_INTERVAL : loop->source->interval;
-    for (size_t i = 0; i < arrlenu(recorder->jvms) && pause > URGENT_INTERVAL; i++)
-        if (recorder->jvms[i]->java && java_process_is_urgent(recorder->jvms[i]->java))
-            pause = URGENT_INTERVAL;
-    if (made_event_is_of_waits(recorder->sampling.made) && pause > SECOND / recorder->sampling.frequency)
-        pause = SECOND / recorder->sampling.frequency;
-    if (pause > URGENT_INTERVAL && thread_namer_is_urgent(loop->thread_namer))
-        pause = URGENT_INTERVAL;
-    uint64_t deadline = clock_now() + (loop->agent_has_more ? 0 : pause),
-             end = loop->began + recorder->duration;
+    uint64_t deadline = clock_now() + pause_of(loop), end = run->began + recorder->duration;
     int ready = wait_for(loop->fds, arrlenu(loop->fds),
-                         recorder->duration && !loop->stopped && end < deadline ? end : deadline);
+                         recorder->duration && !run->stopped && end < deadline ? end : deadline);
     if (ready == -EINTR) {
         if (recorder->launch)
             launch_pass_interrupt(recorder->launch);
         interrupt_signal = 0;
-        stop(loop);
+        stop(run);
     }
     if (recorder->launch)
-        accept_agents(loop);
-    return ready > (arrlast(loop->fds).revents != 0);
+        roster_accept_agents(run);
+    return ready > (loop->fds[rings].revents != 0) + (loop->fds[rings + 1].revents != 0);
 }
 
+/* Deaths are asked for each time: we may have been stopped since the last, for long enough that a pid has
+ * come round again. */
 static void take_samples(struct loop *loop)
 {
+    struct run *run = &loop->run;
     struct error err;
+    roster_note_deaths(run);
     if (loop->source_has_ended)
         return;
-    int rc = loop->source->pass_on(loop->source, take_record, loop, &err);
+    loop->drained = sample_clock_now() - SOURCE_DELAY;
+    int rc = run->source->pass_on(run->source, run_take_record, run, &err);
     if (rc < 0)
-        loop->recorder->facts.early_end = err;
+        run->recorder->facts.early_end = err;
     loop->source_has_ended = rc <= 0;
 }
 
 static void tick(struct loop *loop, uint64_t now)
 {
-    struct recorder *recorder = loop->recorder;
+    struct run *run = &loop->run;
+    struct recorder *recorder = run->recorder;
     uint64_t lag = 0;
     loop->next_tick = now + TICK_INTERVAL;
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         if (recorder->jvms[i]->waits && wait_sampler_lag(recorder->jvms[i]->waits) > lag)
             lag = wait_sampler_lag(recorder->jvms[i]->waits);
-        recorded_jvm_tick(recorder->jvms[i]);
-        recorder_note_write(recorder, recorder->jvms[i]->history.error);
-    }
-    thread_namer_end_round(loop->thread_namer);
+    roster_tick(run);
+    thread_namer_end_round(run->thread_namer);
     if (now >= loop->round_ended + lag) {
-        stack_rewriter_end_round(loop->rewriter);
+        perf_writer_end_round(&run->rewriter->writer);
         loop->round_ended = now;
     }
-    stack_rewriter_flush(loop->rewriter);
-    if (loop->stopped)
+    stack_rewriter_flush(run->rewriter);
+    if (recorder->rotation)
+        rotation_tick(run);
+    if (run->stopped)
         return;
     read_cpu_times(recorder);
     if (recorder->progress)
-        recorder->progress(now - loop->began, loop->rewriter->writer.head.data.size);
+        recorder->progress(now - run->began, run->rewriter->writer.head.data.size);
 }
 
-static bool target_has_ended(struct loop *loop)
+static bool is_over(struct run *run, uint64_t now)
 {
-    struct recorder *recorder = loop->recorder;
-    if (recorder->launch) {
-        launch_reap_orphans(recorder->launch, loop->source->child);
-        return launch_has_ended(recorder->launch);
-    }
-    struct recorded_jvm *recorded = recorder->jvms[0];
-    return recorded->channel.fd < 0 &&
-           (recorded->end == END_JVM_EXIT || recorded->made || process_refresh(&recorded->jvm.process) < 0);
+    struct recorder *recorder = run->recorder;
+    if (recorder->launch)
+        launch_reap_orphans(recorder->launch,
+                            recorder->rotation ? rotation_child(recorder) : run->source->child);
+    return recorder->facts.early_end.code || (recorder->duration && now - run->began >= recorder->duration) ||
+           (recorder->launch ? launch_has_ended(recorder->launch) : roster_has_ended(run));
 }
 
-static void run(struct loop *loop)
+static void go_round(struct loop *loop)
 {
-    struct recorder *recorder = loop->recorder;
-    recorder->about.start = sample_clock_now();
+    struct run *run = &loop->run;
+    struct recorder *recorder = run->recorder;
+    if (!recorder->rotation)
+        recorder->about.start = sample_clock_now();
     take_samples(loop);
-    look_at_waits(loop);
-    loop->began = loop->round_ended = clock_now();
-    loop->next_tick = loop->began + TICK_INTERVAL / 4;
+    roster_update(run);
+    look_at_waits(run);
+    run->began = loop->round_ended = clock_now();
+    loop->next_tick = run->began + TICK_INTERVAL / 4;
     read_cpu_times(recorder);
     if (recorder->launch)
         launch_release(recorder->launch);
-    for (uint64_t now = 0; !loop->source_has_ended || now < loop->stopped + LAST_EVENTS_TIME ||
-                           awaits_allocations(loop, now);) {
+    for (uint64_t now = 0;
+         !loop->source_has_ended || now < run->stopped + LAST_EVENTS_TIME || awaits_allocations(run, now);) {
         /* Events go first only while the rings have room, so that a sample finds the code that it is in. */
         if (wait_for_work(loop))
             take_samples(loop);
         listen_to_agents(loop);
         now = clock_now();
-        recorder_note_write(recorder, loop->rewriter->writer.error);
-        if (recorder->facts.early_end.code || target_has_ended(loop) ||
-            (recorder->duration && now - loop->began >= recorder->duration))
-            stop(loop);
+        recorder_note_write(recorder, run->rewriter->writer.error);
+        if (is_over(run, now))
+            stop(run);
         take_samples(loop);
         if (loop->source_has_ended)
-            stop(loop);
-        look_at_waits(loop);
+            stop(run);
+        if (recorder->rotation && !run->stopped)
+            rotation_turn(run, loop->drained);
+        look_at_waits(run);
+        roster_update(run);
         if (loop->source_has_ended)
-            native_namer_flush(loop->namer);
+            native_namer_flush(run->namer);
         if (now >= loop->next_tick)
             tick(loop, now);
     }
 }
 
-static int start_rewriter(struct loop *loop, struct error *err)
+static int start_source(struct loop *loop, struct error *err)
 {
-    const char *temporary = loop->recorder->temporary;
-    int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0)
-        return fail_to_write(err, -errno, "create", temporary);
-    loop->rewriter = stack_rewriter_create(loop->source->header, file);
-    loop->rewriter->note_sample = note_sample;
-    loop->rewriter->context = loop;
-    loop->rewriter->namer = loop->namer;
-    thread_namer_begin(loop->thread_namer, loop->source->header, &loop->rewriter->writer);
-    loop->rewriter->divert = loop->recorder->sampling.made ? take_running : NULL;
-    if (loop->recorder->sampling.made)
-        loop->made = made_samples_create(loop->recorder->sampling.made, loop->rewriter, loop->thread_namer);
-    return 0;
+    struct recorder *recorder = loop->run.recorder;
+    pid_t *pids = NULL;
+    if (recorder->launch)
+        arrput(pids, recorder->launch->pid);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        arrput(pids, recorder->jvms[i]->jvm.pid);
+    const struct source_setup setup = {
+        &recorder->sampling, pids, arrlenu(pids), recorder->launch != NULL, loop->run.is_crowd,
+        listen_to_agents,    loop
+    };
+    int rc = source_start(&loop->run.source, &setup, err);
+    arrfree(pids);
+    return rc;
 }
 
-static void finish_samples(struct loop *loop)
+static void start_rewriter(struct run *run)
 {
-    struct recorder *recorder = loop->recorder;
-    struct stack_rewriter *rewriter = loop->rewriter;
-    recorder->facts.samples = rewriter->samples;
-    recorder->facts.throttled = rewriter->throttled;
-    recorder->facts.is_clock = perf_is_clock(&rewriter->file_header->events[0].attr);
-    recorder->facts.has_frequency = loop->source->header->events[0].attr.freq;
-    if (rewriter->precise)
+    struct recording_facts *facts = &run->recorder->facts;
+    enum made_event made = run->recorder->sampling.made;
+    run->rewriter = stack_rewriter_create(run->source->header);
+    run->rewriter->note_sample = note_sample;
+    run->rewriter->context = run;
+    run->rewriter->namer = run->namer;
+    run->rewriter->divert = made ? take_running : NULL;
+    thread_namer_begin(run->thread_namer, run->source->header, &run->rewriter->writer);
+    if (made)
+        run->made = made_samples_create(made, run->rewriter, run->thread_namer);
+    facts->source = run->source->facts;
+    facts->is_clock = perf_is_clock(&run->rewriter->file_header->events[0].attr);
+    facts->has_frequency = run->source->header->events[0].attr.freq;
+}
+
+static void finish_samples(struct run *run)
+{
+    struct recorder *recorder = run->recorder;
+    recorder->facts.source = run->source->facts;
+    recorder->facts.throttled = run->rewriter->throttled;
+    if (run->rewriter->precise)
         arrput(recorder->notes,
                must_format(
                    "the stacks of a precise event cannot be walked; leave out its :p, or use --stacks fp"));
-    size_t count;
-    const char *unread = native_code_find_unread(&rewriter->native, &count);
-    if (unread)
-        arrput(recorder->notes,
-               must_format("warning: %s%s cannot be read as it was loaded, so its frames have no "
-                           "names; " DELETED_FILE_REMEDY,
-                           unread, count > 1 ? TEXT(" (one of %zu such files)", count) : ""));
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+    for (size_t i = 0; !recorder->follows_all && !recorder->rotation && i < arrlenu(recorder->jvms); i++)
         if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
-            native_code_cache_files(&rewriter->native, recorder->jvms[i]->jvm.pid);
-    thread_namer_end_round(loop->thread_namer);
-    recorder_note_write(recorder, stack_rewriter_finish(rewriter));
+            native_code_cache_files(&run->rewriter->native, recorder->jvms[i]->jvm.pid);
+    run_end_files(run);
 }
 
 int recorder_loop(struct recorder *recorder, struct error *err)
 {
-    struct loop loop = { recorder, .thread_namer = thread_namer_create() };
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-        thread_namer_note_jvm(loop.thread_namer, &recorder->jvms[i]->jvm);
-    struct source_setup setup = { &recorder->sampling,
-                                  recorder->launch ? recorder->launch->pid : recorder->jvms[0]->jvm.pid,
-                                  recorder->launch != NULL, listen_to_agents, &loop };
-    char *names = recording_names_path(recorder->temporary);
-    int rc = native_namer_start(&loop.namer, names, err); /* before the source raises our priority */
-    free(names);
-    if (rc == 0 && (rc = source_start(&loop.source, &setup, err)) == 0 &&
-        (rc = start_rewriter(&loop, err)) == 0) {
-        recorder->facts.source = loop.source->facts;
-        run(&loop);
-        own_priority_restore();
-        finish_samples(&loop);
+    struct loop loop = { { recorder, .thread_namer = thread_namer_create(),
+                           .is_crowd = recorder->follows_all || arrlen(recorder->jvms) > 1 } };
+    struct run *run = &loop.run;
+    roster_open(run);
+    int rc = native_namer_start(&run->namer, err); /* before the source raises our priority */
+    if (rc == 0 && (rc = start_source(&loop, err)) == 0) {
+        start_rewriter(run);
+        rc = run_begin_files(run, err);
     }
-    if (loop.source)
-        loop.source->close(loop.source);
-    if (loop.namer)
-        recorder_note_write(recorder, native_namer_finish(loop.namer));
-    made_samples_free(loop.made);
-    thread_namer_free(loop.thread_namer);
+    if (rc == 0) {
+        if (recorder->rotation)
+            rotation_begin(run);
+        go_round(&loop);
+        own_priority_restore();
+        finish_samples(run);
+    }
+    run->stopped = clock_now();
+    if (run->source)
+        run->source->close(run->source);
+    if (recorder->launch) /* JVMs that start from now on find nobody listening, and run as usual */
+        close_fd(&recorder->launch->directory.listener);
+    if (run->namer)
+        recorder_note_write(recorder, native_namer_finish(run->namer));
+    roster_close(run);
+    if (rc == 0 && recorder->rotation)
+        rotation_end(run);
+    made_samples_free(run->made);
+    if (run->rewriter)
+        stack_rewriter_free(run->rewriter);
+    thread_namer_free(run->thread_namer);
     arrfree(loop.fds);
     return rc;
 }

@@ -25,7 +25,8 @@ static const struct {
     [OPTION_AGENT] = { "agent", 0, NULL, "use the agent, even where it pauses or slows the JVM" },
     [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; read the JVM's memory from outside" },
     [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },
-    [OPTION_FREQUENCY] = { "freq", 'F', "HZ", "samples a second (default 999; 99 above 8 CPUs)" },
+    [OPTION_FREQUENCY] = { "freq", 'F', "HZ",
+                           "samples a second (default 999; 99 above 8 CPUs; 49 with --keep)" },
     [OPTION_EVENT] = { "event", 'e', "EVENT",
                        "cpu (default), wall, lock, alloc or a perf event; in a file, which of several" },
     [OPTION_INTERVAL] = { "interval", 0, "SIZE", "bytes between samples of -e alloc (default 4m)" },
@@ -34,7 +35,12 @@ static const struct {
                             "how much of each stack to copy (default and most: 65528)" },
     [OPTION_JITDUMP] = { "jitdump", 0, NULL, "make stock perf exact, with disassembly and Java lines" },
     [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's code history (default 1g)" },
-    [OPTION_INPUT] = { "input", 'i', "FILE", "the recording to read (default perf.data)" },
+    [OPTION_ALL] = { "all", 0, NULL, "every JVM in sight, and those that start later; from outside" },
+    [OPTION_KEEP] = { "keep", 0, "TIME", "stay on, and keep this much (10m, 1h, 2d) in the directory -o" },
+    [OPTION_SEGMENT] = { "segment", 0, "TIME", "the length of each recording in it (default 1m)" },
+    [OPTION_MAX_SIZE] = { "max-size", 0, "SIZE", "limit on them all (default 1g)" },
+    [OPTION_ON_SEGMENT] = { "on-segment", 0, "PROGRAM", "run it with the path of each finished one" },
+    [OPTION_INPUT] = { "input", 'i', "FILE", "the recording or directory to read (default perf.data)" },
     [OPTION_BASE] = { "base", 0, "FILE", "show the change since this recording or folded file" },
     [OPTION_FROM] = { "from", 0, "WHEN", "only from then on: 2.5, 90s, -10m, 14:32:05 or an ISO time" },
     [OPTION_TO] = { "to", 0, "WHEN", "only before then" },
@@ -47,11 +53,20 @@ static const struct {
     [OPTION_LENIENT] = { "lenient", 0, NULL, "skip and count a map's lines that cannot be read" },
     [OPTION_MAP] = { "map", 0, "FILE", "take the names from this perf map" },
     [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "least time between new maps (default 5; 0 for never)" },
+    [OPTION_CPU] = { "cpu", 0, NULL, "add the CPU use and container of each, the busiest first" },
     [OPTION_JSON] = { "json", 0, NULL, "print JSON" },
     [OPTION_FORCE] = { "force", 0, NULL, "use the agent even on a JDK with known crashes" },
     [OPTION_PID] = { "pid", 'p', "PID", "the same as TARGET" },
     [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "give up on the JVM after this time (default 10)" },
 };
+
+/* Scripts may shorten these, so a newer option never makes such a name ambiguous. */
+#define OLDEST_OPTIONS                                                                                       \
+    (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_DURATION) |  \
+     TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) | TAKES(OPTION_STACKS) | TAKES(OPTION_STACK_SIZE) |       \
+     TAKES(OPTION_JITDUMP) | TAKES(OPTION_MAX_HISTORY) | TAKES(OPTION_INPUT) | TAKES(OPTION_BASE) |          \
+     TAKES(OPTION_OUTPUT) | TAKES(OPTION_MAP) | TAKES(OPTION_REFRESH) | TAKES(OPTION_JSON) |                 \
+     TAKES(OPTION_FORCE) | TAKES(OPTION_PID) | TAKES(OPTION_TIMEOUT))
 
 static void print_lines(const char *lines, const char *first_prefix, const char *prefix, const char *name)
 {
@@ -89,18 +104,35 @@ void misuse(const struct arguments *arguments, const char *format, ...)
     exit(EXIT_MISUSE);
 }
 
-static void describe_options(const struct command *command, struct option *longs, char *letters)
+static bool is_short_for_one(uint64_t options, const char *name, size_t size)
 {
+    int count = 0;
+    for (int i = 0; i < OPTION_COUNT; i++)
+        count += options & TAKES(i) && strncmp(catalogue[i].name, name, size) == 0;
+    return count == 1;
+}
+
+/* Returns an stb array, with names of its own. */
+static struct option *describe_options(const struct command *command, char *letters)
+{
+    struct option *longs = NULL;
     letters = stpcpy(letters, "-:h");
-    *longs++ = (struct option){ "help", no_argument, NULL, 'h' };
+    arrput(longs, ((struct option){ must_format("help"), no_argument, NULL, 'h' }));
     for (int i = 0; i < OPTION_COUNT; i++) {
+        const char *name = catalogue[i].name;
         if (!(command->options & TAKES(i)))
             continue;
-        *longs++ = (struct option){ catalogue[i].name, catalogue[i].value ? required_argument : no_argument,
-                                    NULL, FIRST_CODE + i };
+        for (size_t size = strlen(name); size > 0; size--)
+            if (!name[size] || (TAKES(i) & OLDEST_OPTIONS &&
+                                is_short_for_one(command->options & OLDEST_OPTIONS, name, size)))
+                arrput(longs, ((struct option){ must_strndup(name, size),
+                                                catalogue[i].value ? required_argument : no_argument, NULL,
+                                                FIRST_CODE + i }));
         if (catalogue[i].letter)
             letters = stpcpy(letters, (char[]){ catalogue[i].letter, ':', '\0' });
     }
+    arrput(longs, (struct option){ 0 });
+    return longs;
 }
 
 static void take_option(struct arguments *arguments, int code, const char *word)
@@ -129,9 +161,8 @@ static void take_option(struct arguments *arguments, int code, const char *word)
 
 void arguments_parse(const struct command *command, int count, char **words, struct arguments *arguments)
 {
-    struct option longs[OPTION_COUNT + 2] = { 0 };
     char letters[2 * OPTION_COUNT + 4];
-    describe_options(command, longs, letters);
+    struct option *longs = describe_options(command, letters);
     *arguments = (struct arguments){ .command = command };
     while (!(command->verbatim && arrlen(arguments->operands) == 2)) {
         const char *word = words[optind];
@@ -143,6 +174,9 @@ void arguments_parse(const struct command *command, int count, char **words, str
         else
             take_option(arguments, code, word);
     }
+    for (size_t i = 0; i < arrlenu(longs); i++)
+        free((char *)longs[i].name);
+    arrfree(longs);
     while (!command->takes_rest && optind < count)
         arrput(arguments->operands, words[optind++]);
     arguments->rest = words + optind;

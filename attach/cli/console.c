@@ -55,7 +55,12 @@ void print_text(FILE *to, const char *text, size_t size)
 
 void print_json(json_t *value)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2));
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     putchar('\n');
     json_decref(value);
+}
+
+void say_text(const char *text)
+{
+    say("%s", text);
 }

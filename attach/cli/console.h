@@ -10,6 +10,8 @@ enum { EXIT_MISUSE = 2 };
 /* One line on stderr, after the program's name. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
+void say_text(const char *text);
+
 /* Says what is in err if rc is negative. Returns the exit status. */
 int conclude(int rc, const struct error *err);
 

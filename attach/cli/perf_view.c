@@ -33,18 +33,40 @@ static bool wants_inlined(const struct arguments *arguments, const struct record
     return !arguments->values[OPTION_NO_INLINE];
 }
 
-static int view_copy(const struct arguments *arguments, struct recording *recording, struct error *err)
+/* One of recording and segments is NULL. */
+static int write_copy(const struct arguments *arguments, struct recording *recording,
+                      struct segment_reader *segments, struct stand_ins *stand_ins, int fd, struct error *err)
+{
+    struct report_copy_counts counts;
+    struct report_copy *copy =
+        report_copy_begin(stand_ins, wants_inlined(arguments, recording ? recording : &segments->whole), fd);
+    int rc = recording ? report_copy_add(copy, recording, err)
+                       : segment_reader_each(segments, report_copy_add, copy, err);
+    rc = report_copy_finish(copy, rc, &counts, err);
+    if (rc == 0 && recording)
+        quality_warn_of_nameless(recording);
+    if (counts.left_out)
+        say("%zu segments were recorded with other --stacks than the first, and are left out; choose them "
+            "with "
+            "--from",
+            counts.left_out);
+    return rc == 0 && segments && counts.samples == 0 ? selection_options_explain_segments(segments, err)
+                                                      : rc;
+}
+
+static int view_copy(const struct arguments *arguments, struct recording *recording,
+                     struct segment_reader *segments, struct error *err)
 {
     struct stand_ins stand_ins;
-    sample_counts_take(recording, 0);
+    if (recording)
+        sample_counts_take(recording, 0);
     catch_interrupts(); /* Ctrl-C is for perf; we still have files to remove */
-    int rc = stand_ins_begin(&stand_ins, recording, strcmp(arguments->command->name, "script") == 0, err);
+    int rc = stand_ins_begin(&stand_ins, strcmp(arguments->command->name, "script") == 0, segments, err);
     FILE *copy = rc == 0 ? tmpfile() : NULL;
     if (rc == 0)
-        rc = copy ? report_copy_write(&stand_ins, wants_inlined(arguments, recording), fileno(copy), err)
+        rc = copy ? write_copy(arguments, recording, segments, &stand_ins, fileno(copy), err)
                   : fail_errno(err, "create a temporary file in /tmp");
     if (rc == 0) {
-        quality_warn_of_nameless(recording);
         /* perf would ask addr2line about each address, and add native frames that no other view has. */
         char **options = NULL;
         add_words(&options, "-i", "/proc/self/fd/3", "--no-inline", NULL);
@@ -66,23 +88,43 @@ static int view(const struct arguments *arguments, struct recording *recording, 
             recording->path);
     if (arrlen(recording->histories) > 0 || recording->has_names ||
         !selection_is_all(&recording->selection) || recording_proofs(recording)->has_misleading)
-        return view_copy(arguments, recording, err);
+        return view_copy(arguments, recording, NULL, err);
     char **options = NULL;
     add_words(&options, "-i", recording->path, NULL);
     catch_interrupts();
     return run_perf(arguments, options, 0, err);
 }
 
+static int view_file(const struct arguments *arguments, const char *path,
+                     const struct selection_options *selection, struct error *err)
+{
+    struct recording recording;
+    int rc = recording_open(&recording, path, err);
+    if (rc == 0 && (rc = selection_options_apply(selection, &recording, err)) == 0)
+        rc = view(arguments, &recording, err);
+    recording_close(&recording);
+    return rc;
+}
+
+static int view_segments(const struct arguments *arguments, const char *path,
+                         const struct selection_options *selection, struct error *err)
+{
+    struct segment_reader reader;
+    int rc = segment_reader_open(&reader, path, say_text, err);
+    if (rc == 0) {
+        selection_options_apply_to_segments(selection, &reader);
+        rc = view_copy(arguments, NULL, &reader, err);
+    }
+    segment_reader_close(&reader);
+    return rc;
+}
+
 int perf_view_run(struct arguments *arguments)
 {
     const char *path = arguments->values[OPTION_INPUT] ? arguments->values[OPTION_INPUT] : DEFAULT_RECORDING;
-    struct recording recording;
     struct error err;
     struct selection_options selection = selection_options_of(arguments, false);
-    int rc = recording_open(&recording, path, &err);
-    if (rc == 0 && (rc = selection_options_apply(&selection, &recording, &err)) == 0)
-        rc = view(arguments, &recording, &err);
-    recording_close(&recording);
+    int rc = (is_segment_directory(path) ? view_segments : view_file)(arguments, path, &selection, &err);
     selection_options_free(&selection);
     return rc < 0 ? conclude(rc, &err) : rc;
 }

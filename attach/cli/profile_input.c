@@ -15,6 +15,11 @@ static void begin_folding(void *folder, const struct recording *recording)
     folder_label(folder, recording);
 }
 
+static void forget_frames(void *folder)
+{
+    folder_free(folder);
+}
+
 static void end_folding(void *context, const struct recording *recording)
 {
     const struct folder *folder = context;
@@ -44,6 +49,8 @@ static int read_file(struct folder *folder, const struct sample_sink *sink, cons
     struct selection_options selection = input->selection;
     if (folder->side == SIDE_BASE) /* another run has other pids */
         selection.jvm = 0;
+    if (is_segment_directory(path))
+        return sample_input_read(path, &selection, sink, err);
     FILE *file = lines_open(path, err);
     if (!file)
         return err->code;
@@ -67,7 +74,7 @@ static int read_side(struct profile *profile, enum side side, struct sample_inpu
 {
     const char *const *values = input->arguments->values;
     struct folder folder = { profile, side, .with_lines = values[OPTION_LINES] };
-    const struct sample_sink sink = { begin_folding, folder_add, end_folding, &folder };
+    const struct sample_sink sink = { begin_folding, folder_add, end_folding, &folder, forget_frames };
     struct error err;
     bool records = side == SIDE_MAIN && input->records;
     int status =

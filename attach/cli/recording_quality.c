@@ -94,11 +94,11 @@ static void print_cpu_time(const struct recording_facts *facts)
 static void say_what_was_not_seen(const struct sample_counts *counts, const struct recording_facts *facts)
 {
     const struct source_facts *source = &facts->source;
-    if (source->without_kernel && facts->is_clock)
+    if (source->without_kernel && facts->is_clock && total(facts->cpu.used) > 0)
         warn("time in the kernel is missing (%.0f%% of the JVM's); " KERNEL_REMEDY,
              percent(facts->cpu.used.system, total(facts->cpu.used)));
     else if (source->without_kernel)
-        warn("what happens in the kernel is missing; " KERNEL_REMEDY);
+        warn("%s in the kernel is missing; " KERNEL_REMEDY, facts->is_clock ? "time" : "what happens");
     if (facts->lacks_kernel_stacks)
         warn("a waiting thread shows only the kernel function that it sleeps in; for all, run as root (in a "
              "container, with CAP_SYS_ADMIN)");
@@ -216,6 +216,15 @@ char **quality_print(const struct sample_counts *counts, const struct recorder *
             print_shares(counts, recorder, is_exact);
     }
     say_what_was_not_seen(counts, facts);
+    return caveats;
+}
+
+char **quality_print_start(const struct recorder *recorder)
+{
+    caveats = NULL;
+    say("recording into %s; view it with `perf-java flame -i %s --from=-10m`", recorder->path,
+        recorder->path);
+    say_what_was_not_seen(&(struct sample_counts){ 0 }, &recorder->facts);
     return caveats;
 }
 

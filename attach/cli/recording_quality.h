@@ -9,6 +9,9 @@
 char **quality_print(const struct sample_counts *counts, const struct recorder *recorder,
                      const struct recording *recording, bool is_exact);
 
+/* Likewise, as segments begin. */
+char **quality_print_start(const struct recorder *recorder);
+
 /* Says nothing about a recording that is whole. */
 void quality_warn_of_damage(const struct recording *recording);
 

@@ -4,119 +4,16 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "agent/shared/allocation_wire.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
-#include "attach/capture/recorder.h"
 #include "attach/cli/console.h"
+#include "attach/cli/recorder_options.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/target.h"
 #include "attach/export/jitdump.h"
 #include "attach/export/map_installer.h"
+#include "attach/process/own_limits.h"
 #include "attach/process/process.h"
-#include "attach/sampling/allowance.h"
-#include "attach/sampling/perf_command.h"
-#include "attach/waits/look_plan.h"
-
-#define DEFAULT_HISTORY_LIMIT ((uint64_t)1 << 30)
-
-static enum stack_mode stack_mode_of(const struct arguments *arguments)
-{
-    static const char *const names[] = {
-        [STACKS_AUTO] = "auto", [STACKS_FP] = "fp", [STACKS_COPY] = "copy", [STACKS_NONE] = "none"
-    };
-    const char *name = arguments->values[OPTION_STACKS];
-    for (size_t mode = 0; mode < COUNT_OF(names); mode++)
-        if (!name || strcmp(name, names[mode]) == 0)
-            return (enum stack_mode)mode;
-    misuse(arguments, "--stacks takes auto, fp, copy or none, not '%s'", name);
-}
-
-static void check_perf_options(const struct arguments *arguments)
-{
-    static const char *const ours[] = {
-        "-o", "--output", "-z", "--compression-level", "-k", "--clockid", "--switch-output", "--threads"
-    };
-    for (char **option = arguments->rest; *option; option++) {
-        if (strcmp(*option, "--") == 0)
-            misuse(arguments, "perf takes no command of its own here; set the time with -d");
-        for (size_t i = 0; i < COUNT_OF(ours); i++)
-            if (strncmp(*option, ours[i], strlen(ours[i])) == 0)
-                misuse(arguments, "perf's %s cannot be used here, since the recording could not be read back",
-                       ours[i]);
-    }
-    if (perf_has_option(arguments->rest, "--overwrite", 4) ||
-        perf_has_option(arguments->rest, "--tail-synthesize", 4))
-        misuse(arguments, "perf's --overwrite and --tail-synthesize cannot be used here, since stacks are "
-                          "walked as they come");
-    if (arguments->rest[0] && arguments->rest[0][0] != '-')
-        misuse(arguments,
-               "after a TARGET, what follows -- are options for perf, not '%s'; set the time with -d",
-               arguments->rest[0]);
-}
-
-static struct sampling sampling_of_allocations(const struct arguments *arguments)
-{
-    const char *const *values = arguments->values;
-    if (values[OPTION_NO_AGENT])
-        misuse(arguments,
-               "only an agent can hear of allocations, so -e alloc needs one; leave out --no-agent");
-    if (values[OPTION_FREQUENCY])
-        misuse(arguments, "-e alloc samples by bytes, not by time; give --interval SIZE in place of -F");
-    if (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] || values[OPTION_JITDUMP] ||
-        (arrlen(arguments->operands) > 0 && arguments->rest[0]))
-        misuse(arguments,
-               "the samples of -e alloc come from the JVM; leave out --stacks, --stack-size, --jitdump "
-               "and options for perf");
-    return (struct sampling){ .stacks = STACKS_NONE,
-                              .made = MADE_ALLOC,
-                              .is_bare = true,
-                              .allocation_interval = argument_size(arguments, OPTION_INTERVAL, DEFAULT_INTERVAL,
-                                                                   INTERVAL_MIN, INTERVAL_MAX) };
-}
-
-static void fit_to_waits(const struct arguments *arguments, struct sampling *sampling)
-{
-    const char *event = made_event_name(sampling->made);
-    bool is_launch = arrlen(arguments->operands) == 0;
-    if (sampling->stacks != STACKS_AUTO && sampling->stacks != STACKS_COPY)
-        misuse(arguments, "-e %s always walks the stacks; leave out --stacks", event);
-    if (!is_launch && arguments->rest[0])
-        misuse(arguments, "-e %s is no event of perf's, so it takes no options for perf after --", event);
-    if (sampling->frequency > LOOK_RATE_MAX && sampling->frequency != UINT64_MAX)
-        misuse(arguments, "-e %s takes a -F of at most %d", event, LOOK_RATE_MAX);
-    sampling->frequency = !sampling->frequency                  ? DEFAULT_LOOK_RATE
-                          : sampling->frequency < LOOK_RATE_MAX ? sampling->frequency
-                                                                : LOOK_RATE_MAX;
-    /* Without the agent, only samples lead to a launched command's JVMs. */
-    sampling->is_bare &= !(is_launch && arguments->values[OPTION_NO_AGENT]);
-}
-
-static struct sampling sampling_of(const struct arguments *arguments)
-{
-    const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
-    bool is_max = frequency && strcmp(frequency, "max") == 0;
-    enum made_event made = event ? made_event_named(event) : MADE_NONE;
-    if (made == MADE_ALLOC)
-        return sampling_of_allocations(arguments);
-    if (arguments->values[OPTION_INTERVAL])
-        misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
-    struct sampling sampling = {
-        .event = event && !made && strcmp(event, "cpu") != 0 ? event : NULL,
-        .made = made,
-        .is_bare = made == MADE_LOCK,
-        .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
-        .stacks = stack_mode_of(arguments),
-        .stack_size =
-            (argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) + 7) / 8 * 8,
-    };
-    if (made_event_is_of_waits(made))
-        fit_to_waits(arguments, &sampling);
-    else if (!is_max && sampling.frequency > allowance_frequency(&sampling))
-        say("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
-            allowance_frequency(&sampling));
-    return sampling;
-}
 
 static void show_progress(uint64_t elapsed, uint64_t size)
 {
@@ -131,31 +28,56 @@ static void say_and_free(char **notes)
     free_strings(notes);
 }
 
-static void say_notes(struct recorder *recorder, size_t *said)
+static bool is_attached(const struct recorder *recorder, pid_t pid)
 {
-    for (; *said < arrlenu(recorder->notes); ++*said)
-        say("%s", recorder->notes[*said]);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        if (recorder->jvms[i]->jvm.pid == pid)
+            return true;
+    return false;
+}
+
+/* All are found before any is asked for anything. */
+static int attach_targets(const struct arguments *arguments, struct recorder *recorder, struct error *err)
+{
+    struct jvm *jvms = NULL, jvm;
+    int rc = 0;
+    own_limits_raise();
+    for (size_t i = 0; rc == 0 && i < arrlenu(arguments->operands); i++)
+        if ((rc = target_open_one(arguments, i, &jvm, err)) == 0)
+            arrput(jvms, jvm);
+    if (rc == 0)
+        rc = recorder_open(recorder, err);
+    for (size_t i = 0; i < arrlenu(jvms); i++) {
+        if (i > 0)
+            target_renew(arguments, &jvms[i]);
+        if (rc == 0 && !is_attached(recorder, jvms[i].pid))
+            rc = recorder_attach(recorder, &jvms[i], err);
+        else
+            jvm_close(&jvms[i]);
+    }
+    arrfree(jvms);
+    if (rc == 0)
+        rc = recorder_choose_stacks(recorder, err);
+    target_done();
+    return rc;
 }
 
 static int begin(struct recording_run *run, const struct arguments *arguments, struct recorder *recorder,
                  struct error *err)
 {
-    static char *const no_options[] = { NULL };
-    if (arrlen(arguments->operands) == 0 && arguments->rest[0]) {
-        catch_interrupts();
-        recorder->sampling.perf_options = no_options;
-        int rc = recorder_launch(recorder, &run->launch, arguments->rest, err);
-        run->launched = recorder->launch != NULL;
-        return rc;
-    }
-    check_perf_options(arguments);
-    recorder->sampling.perf_options = arguments->rest;
+    bool is_launch = recorder_options_launch(arguments);
     /* A launched command has the terminal to itself. */
-    recorder->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    struct jvm jvm;
-    target_open(arguments, &jvm);
-    int rc = recorder_attach(recorder, &jvm, err);
-    target_done();
+    recorder->progress =
+        !is_launch && !recorder->keeping.time && isatty(STDERR_FILENO) ? show_progress : NULL;
+    if (arguments->operands)
+        return attach_targets(arguments, recorder, err);
+    catch_interrupts();
+    if (recorder->follows_all && !own_right_to_trace())
+        say("only this user's JVMs are in sight; for all, " MEMORY_REMEDY);
+    int rc = recorder_open(recorder, err);
+    if (rc == 0 && is_launch)
+        rc = recorder_launch(recorder, &run->launch, arguments->rest, err);
+    run->launched = recorder->launch != NULL;
     return rc;
 }
 
@@ -204,7 +126,8 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     int rc = recording_open(recording, recorder->path, err);
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
-    if (recorder->sampling.made != MADE_ALLOC) /* it knows no code, and would displace a map that does */
+    /* -e alloc knows no code, and would displace a map that does. --all leaves nothing in any container. */
+    if (recorder->sampling.made != MADE_ALLOC && !recorder->follows_all)
         say_and_free(map_installer_leave(recording, recorder->facts.has_only_sampled_code));
     if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),
@@ -217,37 +140,41 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     return rc;
 }
 
+static int account_for(struct recording_run *run, struct recorder *recorder, struct error *err)
+{
+    const struct recording_facts *facts = &recorder->facts;
+    run->is_discarded = facts->is_discarded;
+    if (recorder->keeping.time) {
+        say("%" PRIu64 " samples in %" PRIu64 " new segments in %s", facts->samples, facts->segments,
+            recorder->path);
+        return 0;
+    }
+    if (facts->is_discarded) {
+        free_strings(quality_print(&(struct sample_counts){ 0 }, recorder, NULL, false));
+        return 0;
+    }
+    struct recording recording;
+    int rc = conclude_recording(run, recorder, &recording, err);
+    recording_close(&recording);
+    return rc;
+}
+
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path)
 {
-    const char *const *values = arguments->values;
-    struct recorder recorder = {
-        .path = path,
-        .sampling = sampling_of(arguments),
-        .duration = argument_duration(arguments, OPTION_DURATION, 0),
-        .history_limit =
-            argument_size(arguments, OPTION_MAX_HISTORY, DEFAULT_HISTORY_LIMIT, 4096, (uint64_t)1 << 40),
-        .agent = target_agent_choice(arguments),
-        .jitdump = values[OPTION_JITDUMP],
-        .force = values[OPTION_FORCE],
-    };
+    struct recorder recorder = recorder_options_of(arguments, path);
     struct error err;
-    size_t said = 0;
+    recorder.say = say_text;
+    recorder.on_start = quality_print_start;
     int rc = begin(run, arguments, &recorder, &err);
-    say_notes(&recorder, &said);
+    recorder_tell(&recorder);
     if (rc == 0)
         rc = recorder_run(&recorder, &err);
     if (recorder.progress)
         fputs("\r\033[K", stderr);
-    say_notes(&recorder, &said);
+    recorder_tell(&recorder);
     recorder_close(&recorder);
-    run->is_discarded = recorder.facts.is_discarded;
-    if (rc == 0 && recorder.facts.is_discarded)
-        free_strings(quality_print(&(struct sample_counts){ 0 }, &recorder, NULL, false));
-    if (rc == 0 && !recorder.facts.is_discarded) {
-        struct recording recording;
-        rc = conclude_recording(run, &recorder, &recording, &err);
-        recording_close(&recording);
-    }
+    if (rc == 0)
+        rc = account_for(run, &recorder, &err);
     const struct error *early_end = &recorder.facts.early_end;
     if (early_end->code)
         say("the recording ended early: %s", ERROR_SENTENCE(early_end));

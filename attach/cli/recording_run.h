@@ -8,17 +8,9 @@
 #define TAKES_RECORDING                                                                                      \
     (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \
      TAKES(OPTION_STACKS) | TAKES(OPTION_STACK_SIZE) | TAKES(OPTION_JITDUMP) | TAKES(OPTION_MAX_HISTORY) |   \
-     TAKES(OPTION_INTERVAL) | TAKES_AGENT)
+     TAKES(OPTION_INTERVAL) | TAKES(OPTION_ALL) | TAKES_AGENT)
 
 #define DEFAULT_RECORDING "perf.data"
-
-/* A view that takes the named samples of one recording. A new recording has its caveats only by the end. */
-struct sample_sink {
-    void (*begin)(void *context, const struct recording *recording);
-    sample_handler *take;
-    void (*end)(void *context, const struct recording *recording);
-    void *context;
-};
 
 /* All zero at first. */
 struct recording_run {

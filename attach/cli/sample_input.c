@@ -7,7 +7,7 @@
 struct sample_input sample_input_of(const struct arguments *arguments)
 {
     const char *const *values = arguments->values;
-    bool records = arrlen(arguments->operands) > 0 || arguments->rest[0];
+    bool records = arrlen(arguments->operands) > 0 || arguments->rest[0] || values[OPTION_ALL];
     if (records && values[OPTION_INPUT])
         misuse(arguments, "give either -i FILE or something to record, not both");
     for (int option = 0; !records && option < OPTION_COUNT; option++)
@@ -17,9 +17,27 @@ struct sample_input sample_input_of(const struct arguments *arguments)
                                   records, selection_options_of(arguments, records) };
 }
 
+static int read_segments(const char *path, const struct selection_options *selection,
+                         const struct sample_sink *sink, struct error *err)
+{
+    struct segment_reader reader;
+    uint64_t count;
+    int rc = segment_reader_open(&reader, path, say_text, err);
+    if (rc == 0) {
+        selection_options_apply_to_segments(selection, &reader);
+        if ((rc = segment_reader_pass(&reader, sink, &count, err)) == 0 && count == 0 &&
+            !selection_options_choose_all(selection))
+            rc = selection_options_explain_segments(&reader, err);
+    }
+    segment_reader_close(&reader);
+    return rc;
+}
+
 int sample_input_read(const char *path, const struct selection_options *selection,
                       const struct sample_sink *sink, struct error *err)
 {
+    if (is_segment_directory(path))
+        return read_segments(path, selection, sink, err);
     struct recording recording;
     int rc = recording_open(&recording, path, err);
     if (rc == 0)

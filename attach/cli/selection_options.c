@@ -11,6 +11,9 @@
 #define LISTED_MAX 5
 #define LISTED_NAME_MAX 48
 
+/* The newest may have only just begun. */
+#define EXPLAINING_SEGMENTS 2
+
 static struct moment moment_of(const struct arguments *arguments, enum option_id option)
 {
     struct moment moment = { 0 };
@@ -75,20 +78,12 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
     return out;
 }
 
-/* perf's name has the modifiers and terms that the user may leave out. */
-static bool is_event_named(const char *name, const char *wanted)
-{
-    size_t size = strlen(wanted);
-    if (strcmp(wanted, "cpu") == 0)
-        return strncmp(name, "cpu-clock", 9) == 0 || strncmp(name, "task-clock", 10) == 0;
-    return strncmp(name, wanted, size) == 0 && (!name[size] || name[size] == ':' || name[size] == '/');
-}
-
 static bool choose_event(struct recording *recording, const char *wanted)
 {
     for (size_t i = 0; i < arrlenu(recording->perf.header.events); i++) {
         char *name = about_event_name(&recording->perf.header, i);
-        bool is_wanted = is_event_named(name, wanted);
+        bool is_wanted = about_is_event_named(
+            arrlen(recording->perf.header.events) > 1 ? name : recording->about.event, wanted);
         free(name);
         if (is_wanted) {
             recording_choose_event(recording, i);
@@ -133,35 +128,58 @@ static const char *list_of(struct tally *tallies, char out[TEXT_SIZE])
     return out;
 }
 
-static int explain_emptiness(struct recording *recording, struct error *err)
+struct contents {
+    struct tally *threads, *pids, *events;
+};
+
+/* A segment_visitor. */
+static int count_contents(void *context, struct recording *recording, struct error *err)
 {
+    struct contents *contents = context;
     const struct perf_header *header = &recording->perf.header;
-    struct tally *threads = NULL, *pids = NULL, *events = NULL;
     uint64_t *by_event = must_calloc(arrlenu(header->events) + 1, sizeof(*by_event));
-    recording->selection = (struct selection){ 0 };
     struct samples *samples = samples_open(recording);
+    (void)err;
     for (const struct sample *sample; (sample = samples_next(samples));) {
-        count(&threads, sample->thread);
-        count(&pids, sample->jvm ? sample->jvm : TEXT("%d", sample->pid));
-        if (by_event[(const struct perf_event *)sample->event - header->events]++ == 0) {
-            char *name =
-                about_event_name(header, (size_t)((const struct perf_event *)sample->event - header->events));
-            count(&events, name);
+        size_t event = (size_t)((const struct perf_event *)sample->event - header->events);
+        count(&contents->threads, sample->thread);
+        count(&contents->pids, sample->jvm ? sample->jvm : TEXT("%d", sample->pid));
+        if (by_event[event]++ == 0) {
+            char *name = about_event_name(header, event);
+            count(&contents->events, arrlen(header->events) > 1 ? name : recording->about.event);
             free(name);
         }
     }
     samples_close(samples);
     free(by_event);
-    if (!threads)
+    return 0;
+}
+
+/* Frees contents. */
+static int explain_with(const char *path, const struct about *about, struct contents *contents,
+                        const char *part, struct error *err)
+{
+    char start[TEXT_SIZE], events[TEXT_SIZE], pids[TEXT_SIZE], threads[TEXT_SIZE];
+    about_time_of_day(about, about->start, start);
+    const char *lists =
+        contents->threads
+            ? TEXT("; %sevents: %s; JVMs: %s; threads: %s", part, list_of(contents->events, events),
+                   list_of(contents->pids, pids), list_of(contents->threads, threads))
+            : "";
+    return fail(err, -ENODATA, TEXT("no sample of %s is in that selection", path),
+                TEXT("it holds %.2f s%s%s%s", (double)(about->end - about->start) / SECOND,
+                     *start ? " from " : "", start, lists));
+}
+
+static int explain_emptiness(struct recording *recording, struct error *err)
+{
+    struct contents contents = { 0 };
+    recording->selection = (struct selection){ 0 };
+    count_contents(&contents, recording, err);
+    if (!contents.threads)
         return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path),
                     "record for longer, or under load");
-    const struct about *about = &recording->about;
-    char start[TEXT_SIZE], event_list[TEXT_SIZE], pid_list[TEXT_SIZE], thread_list[TEXT_SIZE];
-    about_time_of_day(about, about->start, start);
-    return fail(err, -ENODATA, TEXT("no sample of %s is in that selection", recording->path),
-                TEXT("it holds %.2f s%s%s; events: %s; JVMs: %s; threads: %s",
-                     (double)(about->end - about->start) / SECOND, *start ? " from " : "", start,
-                     list_of(events, event_list), list_of(pids, pid_list), list_of(threads, thread_list)));
+    return explain_with(recording->path, &recording->about, &contents, "", err);
 }
 
 static bool has_samples(struct recording *recording)
@@ -185,4 +203,24 @@ int selection_options_apply(const struct selection_options *options, struct reco
                     "give seconds after its start, or with a minus before its end");
     bool has_event = !options->event || choose_event(recording, options->event);
     return has_event && has_samples(recording) ? 0 : explain_emptiness(recording, err);
+}
+
+void selection_options_apply_to_segments(const struct selection_options *options,
+                                         struct segment_reader *reader)
+{
+    const struct selection selection = { options->from.kind ? segment_reader_resolve(reader, &options->from)
+                                                            : 0,
+                                         options->to.kind ? segment_reader_resolve(reader, &options->to) : 0,
+                                         options->thread, options->jvm };
+    segment_reader_select(reader, &selection, options->event);
+}
+
+int selection_options_explain_segments(struct segment_reader *reader, struct error *err)
+{
+    struct contents contents = { 0 };
+    size_t count = arrlenu(reader->segments);
+    uint64_t from = reader->segments[count > EXPLAINING_SEGMENTS ? count - EXPLAINING_SEGMENTS : 0].position;
+    segment_reader_select(reader, &(struct selection){ from }, NULL);
+    segment_reader_each(reader, count_contents, &contents, err);
+    return explain_with(reader->whole.path, &reader->span, &contents, "lately, ", err);
 }

@@ -4,6 +4,7 @@
 #include "attach/cli/arguments.h"
 #include "attach/recording/moment.h"
 #include "attach/recording/recording.h"
+#include "attach/segments/segment_reader.h"
 
 #define TAKES_SELECTION                                                                                      \
     (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM) | TAKES(OPTION_EVENT))
@@ -28,3 +29,8 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
 /* options must outlive recording. Fails, with what the recording does hold, if they choose no sample. */
 int selection_options_apply(const struct selection_options *options, struct recording *recording,
                             struct error *err);
+
+/* The same for a directory, where only reading it tells whether they choose any. */
+void selection_options_apply_to_segments(const struct selection_options *options,
+                                         struct segment_reader *reader);
+int selection_options_explain_segments(struct segment_reader *reader, struct error *err);

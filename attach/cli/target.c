@@ -42,19 +42,24 @@ void target_done(void)
     alarm(0);
 }
 
-void target_open(const struct arguments *arguments, struct jvm *jvm)
+int target_open_one(const struct arguments *arguments, size_t index, struct jvm *jvm, struct error *err)
 {
-    if (arrlen(arguments->operands) == 0)
-        misuse(arguments, "say which JVM, by its pid, main class or jar (`perf-java list` shows them)");
     uint64_t deadline = arm(argument_duration(arguments, OPTION_TIMEOUT, DEFAULT_TIMEOUT));
     catch_interrupts();
-    struct error err;
     pid_t pid;
-    int rc = discovery_find(arguments->operands[0], &pid, &err);
-    if (rc == 0)
-        rc = jvm_open(jvm, pid, deadline, &err);
-    if (rc < 0)
-        exit(conclude(rc, &err));
+    int rc = discovery_find(arguments->operands[index], &pid, err);
+    if (rc == 0 && (rc = jvm_open(jvm, pid, deadline, err)) < 0)
+        jvm_close(jvm);
+    return rc;
+}
+
+void target_open(const struct arguments *arguments, struct jvm *jvm)
+{
+    struct error err;
+    if (arrlen(arguments->operands) == 0)
+        misuse(arguments, NO_TARGET);
+    if (target_open_one(arguments, 0, jvm, &err) < 0)
+        exit(conclude(err.code, &err));
 }
 
 enum agent_choice target_agent_choice(const struct arguments *arguments)

@@ -5,9 +5,14 @@
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/jvm.h"
 
+#define NO_TARGET "say which JVM, by its pid, main class or jar (`perf-java list` shows them)"
+
 /* Says why and exits if there is no such JVM. Until target_done, the command ends at its deadline even if the
  * JVM's files block. */
 void target_open(const struct arguments *arguments, struct jvm *jvm);
+
+/* Likewise for the operand with this index, except that it returns a failure. */
+int target_open_one(const struct arguments *arguments, size_t index, struct jvm *jvm, struct error *err);
 
 /* Starts --timeout anew, for a command that attaches more than once. */
 void target_renew(const struct arguments *arguments, struct jvm *jvm);

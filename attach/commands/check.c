@@ -203,6 +203,10 @@ static void check_sampling(struct checkup *checkup)
     struct error err;
     int rc = ring_events_open(&events, &checkup->jvm.process, &(struct source_setup){ &sampling }, NULL,
                               &facts, &err);
+    struct process_events own = { 0 };
+    if (rc == 0)
+        rc = ring_events_add(&events, &checkup->jvm.process, &own, NULL, &facts, &err);
+    ring_events_remove(&events, &checkup->jvm.process, &own);
     ring_events_close(&events);
     if (rc < 0)
         report_error(checkup, "sampling", ERROR, &err);

@@ -79,7 +79,8 @@ static int export_pprof(struct sample_input *input, const char *output)
     struct pprof *pprof = pprof_create();
     struct output_file out;
     struct error err;
-    int status = sample_input_pass(input, &(struct sample_sink){ pprof_begin, pprof_add, pprof_end, pprof });
+    int status = sample_input_pass(
+        input, &(struct sample_sink){ pprof_begin, pprof_add, pprof_end, pprof, pprof_forget });
     if (status == 0 && pprof_is_empty(pprof))
         status =
             conclude(fail(&err, -ENODATA,
@@ -123,14 +124,15 @@ const struct command flame_command = {
     .name = "flame",
     .run = flame,
     .summary = "Draw a flame graph (.html), or write folded stacks (.folded) or pprof (.pb.gz)",
-    .usage = "[OPTION...] [-o FILE] [--base FILE] [-i FILE]\n[OPTION...] TARGET [-- "
-             "PERF_RECORD_OPTION...]\n[OPTION...] "
-             "-- COMMAND [ARG...]",
+    .usage = "[OPTION...] [-o FILE] [--base FILE] [-i FILE]\n"
+             "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n"
+             "[OPTION...] --all\n"
+             "[OPTION...] -- COMMAND [ARG...]",
     .examples = "perf-java flame -d 30 1234    # records to perf.data, and writes flame.html\n"
                 "perf-java flame -i perf.data -o app.folded\n"
                 "perf-java flame --from 2 --to 4 --thread http -o spike.pb.gz\n"
                 "perf-java flame --base perf.data.old -i perf.data -o change.html",
     .options = TAKES_PROFILE | TAKES(OPTION_OUTPUT) | TAKES(OPTION_MARKS),
-    .operands_max = 1,
+    .operands_max = TARGETS_MAX,
     .takes_rest = true,
 };

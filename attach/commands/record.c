@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "attach/cli/commands.h"
+#include "attach/cli/recorder_options.h"
 #include "attach/cli/recording_run.h"
 
 static int run(struct arguments *arguments)
@@ -18,12 +19,14 @@ const struct command record_command = {
     .name = "record",
     .run = run,
     .summary = "Sample a JVM into perf.data, with its Java names in perf.data.java/",
-    .usage = "[OPTION...] TARGET [-- PERF_RECORD_OPTION...]\n[OPTION...] -- COMMAND [ARG...]",
+    .usage = "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n[OPTION...] --all\n[OPTION...] -- COMMAND "
+             "[ARG...]",
     .examples = "perf-java record -d 30 1234\n"
                 "perf-java record -- java -jar app.jar\n"
+                "perf-java record --all --keep 1h -o /var/lib/perf-java\n"
                 "perf-java record -d 10 -e page-faults 1234\n"
                 "perf-java record -d 10 --jitdump 1234 && perf annotate",
-    .options = TAKES_RECORDING | TAKES(OPTION_OUTPUT),
-    .operands_max = 1,
+    .options = TAKES_RECORDING | TAKES_KEEPING | TAKES(OPTION_OUTPUT),
+    .operands_max = TARGETS_MAX,
     .takes_rest = true,
 };

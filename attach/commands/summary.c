@@ -28,12 +28,14 @@ const struct command summary_command = {
     .name = "summary",
     .run = run,
     .summary = "Print the hottest methods and the busiest threads",
-    .usage = "[OPTION...] [--base FILE] [-i FILE]\n[OPTION...] TARGET [-- "
-             "PERF_RECORD_OPTION...]\n[OPTION...] -- COMMAND [ARG...]",
+    .usage = "[OPTION...] [--base FILE] [-i FILE]\n"
+             "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n"
+             "[OPTION...] --all\n"
+             "[OPTION...] -- COMMAND [ARG...]",
     .examples = "perf-java summary -d 10 1234\n"
                 "perf-java summary --from 14:32:05 --to 14:32:07 --lines\n"
                 "perf-java summary --base perf.data.old -n 5",
     .options = TAKES_PROFILE | TAKES(OPTION_ROWS),
-    .operands_max = 1,
+    .operands_max = TARGETS_MAX,
     .takes_rest = true,
 };

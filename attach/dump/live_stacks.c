@@ -17,7 +17,10 @@ struct live_stacks {
     struct history_writer history; /* writes nothing, and only invents addresses */
     struct proc_records mappings;
     struct native_code native;
-    struct functions **functions; /* by the number of the file */
+    struct {
+        const struct native_file *key;
+        struct functions value;
+    } * functions;
     struct functions kernel;
     bool has_kernel;
     struct code_range *memory; /* an stb array: the writable mappings */
@@ -53,7 +56,8 @@ static void start_afresh(struct live_stacks *stacks)
     forget_code(stacks);
     stacks->age = stacks->reader->age;
     stacks->since = sample_clock_now();
-    stacks->walk.java = java_process_create(stacks->jvm->memory, &stacks->reader->vm, &stacks->history);
+    stacks->walk.java =
+        java_process_create(stacks->jvm->memory, &stacks->reader->vm, &stacks->history, false);
     java_process_locate(stacks->walk.java, stacks->reader);
 }
 
@@ -84,12 +88,9 @@ void live_stacks_free(struct live_stacks *stacks)
     if (!stacks)
         return;
     forget_code(stacks);
-    for (size_t i = 0; i < arrlenu(stacks->functions); i++) {
-        if (stacks->functions[i])
-            functions_free(stacks->functions[i]);
-        free(stacks->functions[i]);
-    }
-    arrfree(stacks->functions);
+    for (size_t i = 0; i < hmlenu(stacks->functions); i++)
+        functions_free(&stacks->functions[i].value);
+    hmfree(stacks->functions);
     functions_free(&stacks->kernel);
     arrfree(stacks->memory);
     native_code_free(&stacks->native);
@@ -123,17 +124,16 @@ static void add(struct live_stacks *stacks, struct dump_frame **frames, struct d
     dump_frames_add(frames, stacks->texts, frame);
 }
 
+/* Valid until the next call. */
 static const struct functions *functions_of(struct live_stacks *stacks, const struct native_file *file)
 {
-    while (arrlenu(stacks->functions) <= file->number)
-        arrput(stacks->functions, NULL);
-    struct functions **functions = &stacks->functions[file->number];
-    if (!*functions) {
-        *functions = must_calloc(1, sizeof(**functions));
+    if (hmgeti(stacks->functions, file) < 0) {
+        struct functions functions = { 0 };
         if (file->file.elf)
-            elf_functions_read(*functions, &file->file, stacks->jvm->root, file->path);
+            elf_functions_read(&functions, &file->file, stacks->jvm->root, file->path);
+        hmput(stacks->functions, file, functions);
     }
-    return *functions;
+    return &hmgetp(stacks->functions, file)->value;
 }
 
 static void add_native(struct live_stacks *stacks, uint64_t pc, struct dump_frame **frames)

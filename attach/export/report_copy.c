@@ -9,9 +9,12 @@
 #include "attach/perf/writer.h"
 #include "attach/recording/samples.h"
 
-struct copier {
+struct report_copy {
     struct stand_ins *stand_ins;
+    struct perf_header header;
     struct perf_writer writer;
+    struct report_copy_counts counts;
+    bool has_kernel;
     bool with_inlined;
     bool has_jitdump; /* so that perf is right about compiled methods by itself */
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
@@ -31,19 +34,30 @@ static void make_sample_exact(struct stand_in *jvm, const struct sample *sample)
             make_exact(jvm, &sample->sites[i]);
 }
 
+static bool names_each_site(const struct report_copy *copier)
+{
+    return copier->with_inlined || copier->stand_ins->is_of_segments;
+}
+
+/* Without inlined frames, only the last of a site's counts. */
+static uint32_t first_shown(const struct report_copy *copier, const struct site *site)
+{
+    return copier->with_inlined ? 0 : site->frame_count - 1;
+}
+
 /* The one that gives each frame of site an address, or NULL if the site keeps its own. */
-static struct stand_in *namer_of(struct copier *copier, const struct sample *sample, const struct site *site,
-                                 const struct frame *frame)
+static struct stand_in *namer_of(struct report_copy *copier, const struct sample *sample,
+                                 const struct site *site, const struct frame *frame)
 {
     if (site->in_kernel)
         return copier->stand_ins->kernel;
     if (site->is_generated)
-        return copier->with_inlined ? stand_in_of_jvm(copier->stand_ins, sample->pid) : NULL;
+        return names_each_site(copier) ? stand_in_of_jvm(copier->stand_ins, sample->pid) : NULL;
     return stand_in_of_library(copier->stand_ins, frame->file);
 }
 
 /* Returns the end of what it wrote. A record has room for about 8,000 entries. */
-static uint64_t *copy_chain(struct copier *copier, const struct sample *sample,
+static uint64_t *copy_chain(struct report_copy *copier, const struct sample *sample,
                             const struct perf_sample *fields, uint64_t *out, const uint64_t *limit)
 {
     const struct site *site = sample->sites, *end = site + arrlen(sample->sites);
@@ -54,7 +68,8 @@ static uint64_t *copy_chain(struct copier *copier, const struct sample *sample,
         struct stand_in *namer = is_site ? namer_of(copier, sample, site, frame) : NULL;
         if (!namer)
             *out++ = *entry;
-        for (uint32_t i = 0; namer && i < site->frame_count && out < limit; i++)
+        for (uint32_t i = namer ? first_shown(copier, site) : 0;
+             namer && i < site->frame_count && out < limit; i++)
             *out++ = stand_in_name(namer, frame + i);
         if (is_site)
             frame += site++->frame_count;
@@ -62,19 +77,19 @@ static uint64_t *copy_chain(struct copier *copier, const struct sample *sample,
     return out;
 }
 
-static void copy_sample(struct copier *copier, const struct sample *sample)
+static void copy_sample(struct report_copy *copier, const struct sample *sample)
 {
     struct perf_sample fields;
     perf_parse_sample(&copier->stand_ins->recording->perf.header, sample->record, &fields);
     struct stand_in *jvm = copier->has_jitdump ? NULL : stand_in_of_jvm(copier->stand_ins, sample->pid);
     bool leads = fields.ip && arrlen(sample->sites) > 0 && *sample->sites->address == *fields.ip;
     struct stand_in *namer = leads ? namer_of(copier, sample, sample->sites, sample->frames) : NULL;
-    if (jvm && !copier->with_inlined)
+    if (jvm && !names_each_site(copier))
         make_sample_exact(jvm, sample);
     else if (jvm && !leads)
         make_exact(jvm, &sample->ip);
     if (namer)
-        *fields.ip = stand_in_name(namer, sample->frames);
+        *fields.ip = stand_in_name(namer, sample->frames + first_shown(copier, sample->sites));
     if (fields.chain_size <= 1) {
         perf_writer_add(&copier->writer, sample->record, sample->record->size);
         return;
@@ -92,7 +107,7 @@ static void copy_sample(struct copier *copier, const struct sample *sample)
     perf_writer_add(&copier->writer, copier->record, size);
 }
 
-static bool add_altered(struct copier *copier, const struct perf_event_header *record,
+static bool add_altered(struct report_copy *copier, const struct perf_event_header *record,
                         struct perf_mapping mapping)
 {
     static uint64_t buffer[PERF_RECORD_SIZE_MAX / 8];
@@ -104,7 +119,7 @@ static bool add_altered(struct copier *copier, const struct perf_event_header *r
 }
 
 /* perf looks for a file in the container of the last process that mapped it, so that is made to be ours. */
-static void map_stand_in(struct copier *copier, const struct perf_event_header *record, pid_t pid,
+static void map_stand_in(struct report_copy *copier, const struct perf_event_header *record, pid_t pid,
                          const struct stand_in *stand_in, uint64_t start, uint64_t end)
 {
     add_altered(copier, record, (struct perf_mapping){ pid, start, end, start, stand_in->path });
@@ -112,7 +127,7 @@ static void map_stand_in(struct copier *copier, const struct perf_event_header *
 }
 
 /* After --jitdump, perf.data names ELF files by their absolute paths, which a move has broken. */
-static bool follow_move(struct copier *copier, const struct perf_event_header *record,
+static bool follow_move(struct report_copy *copier, const struct perf_event_header *record,
                         struct perf_mapping mapping)
 {
     if (!strstr(mapping.path, JITTED_PREFIX))
@@ -131,8 +146,12 @@ static bool follow_move(struct copier *copier, const struct perf_event_header *r
  */
 static void copy_other(void *context, const struct perf_event_header *record, size_t size)
 {
-    struct copier *copier = context;
+    struct report_copy *copier = context;
     struct perf_mapping mapping;
+    /* The kernel's stand-in lies where the first segment had the kernel. */
+    if (copier->has_kernel && record->type == PERF_RECORD_MMAP &&
+        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        return;
     if (!perf_parse_mapping(record, &mapping)) {
         perf_writer_add(&copier->writer, record, size);
         return;
@@ -148,28 +167,70 @@ static void copy_other(void *context, const struct perf_event_header *record, si
         map_stand_in(copier, record, mapping.pid, stand_in, stand_in->start, stand_in->end);
 }
 
-int report_copy_write(struct stand_ins *stand_ins, bool with_inlined, int fd, struct error *err)
+struct report_copy *report_copy_begin(struct stand_ins *stand_ins, bool with_inlined, int fd)
 {
-    struct recording *recording = stand_ins->recording;
-    struct copier *copier = must_calloc(1, sizeof(*copier));
+    struct report_copy *copier = must_calloc(1, sizeof(*copier));
     copier->stand_ins = stand_ins;
-    copier->writer = (struct perf_writer){ fd, &recording->perf.header };
+    copier->writer = (struct perf_writer){ fd, &copier->header };
     copier->with_inlined = with_inlined;
+    return copier;
+}
+
+/* A segment that is still being written has no features, and those of one tell nothing of the others' files.
+ */
+static bool fit_header(struct report_copy *copier, struct recording *recording)
+{
+    const struct perf_header *header = &recording->perf.header;
+    if (!copier->stand_ins->is_of_segments) {
+        copier->writer.header = header;
+        return true;
+    }
+    if (arrlen(header->events) != 1)
+        return false;
+    if (copier->header.events)
+        return header->events->attr.sample_type == copier->header.events->attr.sample_type;
+    perf_header_add_event(&copier->header, header->events->attr_bytes, header->events->attr.size, NULL, 0);
+    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+        if (header->features[i] && i != PERF_FEATURE_BUILD_ID && i != PERF_FEATURE_SAMPLE_TIMES)
+            perf_header_append_feature(&copier->header, i, header->features[i], arrlenu(header->features[i]));
+    return true;
+}
+
+int report_copy_add(void *context, struct recording *recording, struct error *err)
+{
+    struct report_copy *copier = context;
+    if (!fit_header(copier, recording)) {
+        copier->counts.left_out++;
+        return 0;
+    }
+    copier->has_kernel = copier->stand_ins->kernel != NULL;
     copier->has_jitdump = jitdump_exists(recording->path);
+    stand_ins_turn_to(copier->stand_ins, recording);
     struct samples *samples = samples_open(recording);
     int rc = samples_name(samples, err);
     samples_pass_others(samples, copy_other, copier);
-    for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)
+    for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));
+         copier->counts.samples++)
         copy_sample(copier, sample);
     samples_close(samples);
+    /* perf would take the next segment's mappings and names, which have no time, before the samples that it
+     * still holds. Two rounds make it let go of those. */
+    for (int i = 0; copier->stand_ins->is_of_segments && i < 2; i++)
+        perf_writer_end_round(&copier->writer);
+    return rc == 0 && interrupt_signal ? fail(err, -EINTR, "interrupted while naming the samples", NULL) : rc;
+}
+
+int report_copy_finish(struct report_copy *copier, int rc, struct report_copy_counts *counts,
+                       struct error *err)
+{
     int written = perf_writer_finish(&copier->writer);
+    if (rc == 0 && written == 0)
+        written = stand_ins_write(copier->stand_ins);
+    *counts = copier->counts;
+    perf_header_free(&copier->header);
     free(copier);
-    if (rc < 0)
+    if (rc < 0 || written == 0)
         return rc;
-    if (interrupt_signal)
-        return fail(err, -EINTR, "interrupted while naming the samples", NULL);
-    if (written == 0 && (written = stand_ins_write(stand_ins)) == 0)
-        return 0;
-    return fail(err, written, TEXT("cannot copy %s to /tmp: %s", recording->path, strerror(-written)),
+    return fail(err, written, TEXT("cannot copy the recording to /tmp: %s", strerror(-written)),
                 "make room there, or use `perf-java flame`");
 }

@@ -5,5 +5,17 @@
 #include "attach/export/stand_ins.h"
 
 /* fd is an empty file. with_inlined makes a frame of each Java method, inlined or not; otherwise code keeps
- * its addresses where it can. Writes the stand-ins too. -EINTR after an interrupt. */
-int report_copy_write(struct stand_ins *stand_ins, bool with_inlined, int fd, struct error *err);
+ * its addresses where it can. */
+struct report_copy *report_copy_begin(struct stand_ins *stand_ins, bool with_inlined, int fd);
+
+/* For the one recording, or for each segment in turn. -EINTR after an interrupt. */
+int report_copy_add(void *copy, struct recording *recording, struct error *err);
+
+struct report_copy_counts {
+    uint64_t samples;
+    size_t left_out; /* segments whose samples have other fields than the first's */
+};
+
+/* Writes the stand-ins too, unless rc is a failure, which it then returns. Frees copy. */
+int report_copy_finish(struct report_copy *copy, int rc, struct report_copy_counts *counts,
+                       struct error *err);

@@ -14,10 +14,17 @@ struct stand_in {
         uint64_t key; /* a frame's number, or the address of a struct code */
         uint64_t value;
     } * aliases;
+    struct {
+        char *key;
+        uint64_t value;
+    } * by_name;     /* outlasts the numbers */
+    bool owns_names; /* a history owns its best map */
 };
 
 struct stand_ins {
-    struct recording *recording;
+    struct recording *recording; /* the one at hand */
+    bool shows_paths;
+    bool is_of_segments; /* then all is named by stand-ins, since files and code can change between two */
     char *directory;
     struct stand_in **all;
     struct {
@@ -29,13 +36,14 @@ struct stand_ins {
         struct stand_in *value; /* NULL where perf is right by itself */
     } * libraries;
     struct stand_in *kernel; /* likewise */
-    struct perf_mapping kernel_text;
+    char *kernel_reference;  /* the symbol at its start */
 };
 
-/* The samples have been counted. shows_paths: perf will print whole paths, as in `perf script`. Call
- * stand_ins_remove in any case. */
-int stand_ins_begin(struct stand_ins *stand_ins, struct recording *recording, bool shows_paths,
-                    struct error *err);
+/* shows_paths: perf will print whole paths, as in `perf script`. Call stand_ins_remove in any case. */
+int stand_ins_begin(struct stand_ins *stand_ins, bool shows_paths, bool is_of_segments, struct error *err);
+
+/* For the one recording, whose samples have been counted, or for each segment in turn. */
+void stand_ins_turn_to(struct stand_ins *stand_ins, struct recording *recording);
 
 /* Each gives NULL if perf is left to itself. */
 struct stand_in *stand_in_of_jvm(struct stand_ins *stand_ins, pid_t pid);

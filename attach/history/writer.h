@@ -17,6 +17,7 @@ struct history_writer {
     } * invented; /* addresses, by name */
 };
 
+/* After a failure, writer takes all that comes, and keeps nothing. */
 int history_writer_open(struct history_writer *writer, const char *path, const struct history_head *head,
                         uint64_t limit);
 

@@ -2,8 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/process/container.h"
 
 static bool is_number(const char *text)
 {
@@ -31,6 +34,7 @@ static void add_if_jvm(struct jvm_entry **entries, pid_t pid)
             .openj9 = jvm.signs.openj9,
             .version = jvm_version(&jvm),
             .main = jvm_main(&jvm),
+            .container = container_name(&jvm.process),
         };
         arrput(*entries, entry);
     }
@@ -53,9 +57,44 @@ struct jvm_entry *discovery_list(void)
 
 void discovery_free(struct jvm_entry *entries)
 {
-    for (size_t i = 0; i < arrlenu(entries); i++)
+    for (size_t i = 0; i < arrlenu(entries); i++) {
         free(entries[i].main);
+        free(entries[i].container);
+    }
     arrfree(entries);
+}
+
+/* /proc counts only in steps of 10 ms. 0 if the process has ended. */
+static uint64_t cpu_time_of(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0
+               ? (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec
+               : 0;
+}
+
+static int compare_cpu(const void *a, const void *b)
+{
+    int order = COMPARE(((const struct jvm_entry *)b)->cpu, ((const struct jvm_entry *)a)->cpu);
+    return order ? order : compare_pids(a, b);
+}
+
+void discovery_measure(struct jvm_entry *entries, uint64_t time)
+{
+    uint64_t *before = NULL, began = clock_now();
+    for (size_t i = 0; i < arrlenu(entries); i++)
+        arrput(before, cpu_time_of(entries[i].pid));
+    if (before)
+        clock_sleep(time);
+    time = clock_now() - began;
+    for (size_t i = 0; i < arrlenu(before); i++) {
+        uint64_t after = cpu_time_of(entries[i].pid);
+        entries[i].cpu =
+            after > before[i] ? round(1000.0 * (double)(after - before[i]) / (double)time) / 10 : 0;
+    }
+    arrfree(before);
+    arrsort(entries, compare_cpu);
 }
 
 /* The whole name, a jar without its directory, or a class without its package or module. */

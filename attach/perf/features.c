@@ -60,10 +60,15 @@ void perf_features_describe(struct perf_header *header, const char *event_name)
     put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
     put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     describe_event(&features[PERF_FEATURE_EVENTS], header->events[0], event_name);
+    perf_features_set_clock(header);
+}
 
+void perf_features_set_clock(struct perf_header *header)
+{
     const struct clock_reference reference = { 1, CLOCK_MONOTONIC, clock_read(CLOCK_REALTIME),
                                                sample_clock_now() };
-    append_bytes(&features[PERF_FEATURE_CLOCK_REFERENCE], &reference, sizeof(reference));
+    arrclear(header->features[PERF_FEATURE_CLOCK_REFERENCE]);
+    append_bytes(&header->features[PERF_FEATURE_CLOCK_REFERENCE], &reference, sizeof(reference));
 }
 
 /* The path follows it. */

@@ -7,6 +7,9 @@
 /* The machine, the clock, and the name of the header's one event. */
 void perf_features_describe(struct perf_header *header, const char *event_name);
 
+/* Notes the time of day again, which may have been set since. */
+void perf_features_set_clock(struct perf_header *header);
+
 void perf_features_add_build_id(struct perf_header *header, const char *path, struct build_id id,
                                 bool is_kernel);
 void perf_features_set_sample_times(struct perf_header *header, uint64_t first, uint64_t last);

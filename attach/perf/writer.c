@@ -57,6 +57,18 @@ void perf_writer_flush(struct perf_writer *writer)
     writer->head.data.size += flush(writer);
 }
 
+static void put_head(struct perf_writer *writer)
+{
+    if (pwrite(writer->fd, &writer->head, sizeof(writer->head), 0) < 0 && !writer->error)
+        writer->error = -errno;
+}
+
+void perf_writer_publish(struct perf_writer *writer)
+{
+    perf_writer_flush(writer);
+    put_head(writer);
+}
+
 void perf_writer_add(struct perf_writer *writer, const void *record, size_t size)
 {
     if (!writer->head.size)
@@ -64,6 +76,12 @@ void perf_writer_add(struct perf_writer *writer, const void *record, size_t size
     append_bytes(&writer->buffer, record, size);
     if (arrlenu(writer->buffer) >= FLUSH_SIZE)
         perf_writer_flush(writer);
+}
+
+void perf_writer_end_round(struct perf_writer *writer)
+{
+    const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+    perf_writer_add(writer, &round, sizeof(round));
 }
 
 static void put_features(struct perf_writer *writer)
@@ -93,7 +111,6 @@ int perf_writer_finish(struct perf_writer *writer)
         memset(writer->head.features, 0, sizeof(writer->head.features));
         (void)!ftruncate(writer->fd, (off_t)(writer->head.data.offset + writer->head.data.size));
     }
-    if (pwrite(writer->fd, &writer->head, sizeof(writer->head), 0) < 0 && !writer->error)
-        writer->error = -errno;
+    put_head(writer);
     return writer->error;
 }

@@ -1,10 +1,13 @@
 #include "attach/process/own_limits.h"
 
+#include <linux/capability.h>
 #include <sched.h>
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "attach/process/process.h"
 
 #define DESCRIPTORS_WANTED ((rlim_t)1 << 20) /* the default of fs.nr_open */
 #define HIGHEST_NICE (-20)
@@ -57,4 +60,13 @@ void own_priority_restore(void)
 {
     setpriority(PRIO_PROCESS, 0, nice_before);
     set_slice(0);
+}
+
+bool own_right_to_trace(void)
+{
+    struct process self;
+    struct error ignored;
+    bool has = process_open(&self, getpid(), &ignored) == 0 && self.status.capabilities >> CAP_SYS_PTRACE & 1;
+    process_close(&self);
+    return has;
 }

@@ -1,6 +1,7 @@
 /* This process's share of the machine. Children inherit it, so start a user's command first. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Raises the limits on descriptors and locked memory as far as allowed. Returns the former. */
@@ -9,3 +10,6 @@ size_t own_limits_raise(void);
 /* Has this thread run soon after it wakes on a saturated machine, as far as allowed; and ends that. */
 void own_priority_raise(void);
 void own_priority_restore(void);
+
+/* Whether we may look into the processes of other users. */
+bool own_right_to_trace(void);

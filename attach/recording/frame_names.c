@@ -14,7 +14,7 @@ void frame_names_init(struct frame_names *names, struct recording *recording)
 /* Generated code without a history has names only in a map file, which perf knows where to find. */
 bool frame_names_need_perf(const struct frame_names *names)
 {
-    const struct recording *recording = names->recording;
+    struct recording *recording = names->recording;
     bool needs = !recording->has_names;
     for (ptrdiff_t i = 0; i < hmlen(recording->side.generated); i++)
         needs |= !recording_has_history(recording, recording->side.generated[i].key);

@@ -85,6 +85,19 @@ static double nearest_offset(const struct moment *moment, const struct about *ab
     return best;
 }
 
+static double offset_by_the_day(const struct moment *moment, const struct about *about)
+{
+    return moment->kind == TIME_OF_DAY ? nearest_offset(moment, about)
+                                       : offset_of(moment->time, moment, about);
+}
+
+uint64_t moment_time_of_day(const struct moment *moment, const struct about *about)
+{
+    double offset = fmax(fmin(offset_by_the_day(moment, about), SPAN_MAX), -(double)about->start_of_day);
+    uint64_t time = (uint64_t)about->start_of_day + (uint64_t)(int64_t)offset;
+    return offset < 0 && time > (uint64_t)about->start_of_day ? 0 : time;
+}
+
 bool moment_resolve(const struct moment *moment, const struct about *about, uint64_t *time)
 {
     if (moment->kind >= TIME_OF_DAY && !about->start_of_day)
@@ -92,8 +105,7 @@ bool moment_resolve(const struct moment *moment, const struct about *about, uint
     double offset = moment->kind == AFTER_START ? (double)moment->nanoseconds
                     : moment->kind == BEFORE_END
                         ? (double)(about->end - about->start) - (double)moment->nanoseconds
-                    : moment->kind == TIME_OF_DAY ? nearest_offset(moment, about)
-                                                  : offset_of(moment->time, moment, about);
+                        : offset_by_the_day(moment, about);
     *time = offset < 0 ? 1 : about->start + (uint64_t)(offset < SPAN_MAX ? offset : SPAN_MAX);
     *time += *time == 0;
     return true;

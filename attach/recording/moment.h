@@ -17,6 +17,9 @@ struct moment {
 /* Reads 2.5, 90s, 10m, -1h, 14:32, 14:32:05.5, or an ISO 8601 date and time. */
 bool moment_parse(const char *text, struct moment *moment);
 
+/* For a time of day, or a date, and a recording that tells them: the nanoseconds since 1970. */
+uint64_t moment_time_of_day(const struct moment *moment, const struct about *about);
+
 /* On the samples' clock, and at least 1. A time of day is the one nearest to the recording. False if the
  * recording does not tell the time of day. */
 bool moment_resolve(const struct moment *moment, const struct about *about, uint64_t *time);

@@ -12,8 +12,6 @@
 #include "attach/base/files.h"
 #include "attach/history/pruning.h"
 
-#define ABOUT_SIZE_MAX ((size_t)16 << 20)
-
 static int fail_to_read(const char *path, const char *remedy, struct error *err)
 {
     int rc = fail_errno(err, "read %s", path);
@@ -43,9 +41,10 @@ static int load_history(struct recording *recording, const char *path, struct er
 {
     struct mapped_bytes file;
     int rc = map_part(recording, path, &file, err);
-    return rc < 0 || file.size == 0
-               ? rc
-               : history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size, path, err);
+    if (rc < 0 || file.size == 0)
+        return rc;
+    arrput(recording->processes, (struct recorded_process){ must_format("%s", path) });
+    return history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size, path, err);
 }
 
 static int load_names_file(struct recording *recording, struct error *err)
@@ -62,7 +61,7 @@ static int load_names_file(struct recording *recording, struct error *err)
 
 static int is_history(const struct dirent *entry)
 {
-    return strcmp(entry->d_name + strspn(entry->d_name, "0123456789"), HISTORY_SUFFIX) == 0;
+    return recording_is_history_name(entry->d_name);
 }
 
 static int load_histories(struct recording *recording, struct error *err)
@@ -104,27 +103,63 @@ static bool owns_directory(const struct recording *recording)
 
 static void drop_directory(struct recording *recording)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
         history_free(&recording->histories[i]);
+        free(recording->processes[i].history_path);
+    }
     arrfree(recording->histories);
+    arrfree(recording->processes);
+    for (size_t i = 0; i < hmlenu(recording->histories_by_pid); i++)
+        arrfree(recording->histories_by_pid[i].value);
+    hmfree(recording->histories_by_pid);
     stored_names_free(&recording->names);
     recording->names = (struct stored_names){ 0 };
     recording->has_names = false;
 }
 
+static void index_histories(struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        pid_t pid = recording->histories[i].head.pid;
+        size_t *indexes = hmget(recording->histories_by_pid, pid);
+        arrput(indexes, i);
+        hmput(recording->histories_by_pid, pid, indexes);
+        recording->processes[i].about = SIZE_MAX;
+    }
+}
+
+static void match_jvms(struct recording *recording)
+{
+    struct about *about = &recording->about;
+    for (size_t i = 0; i < arrlenu(about->jvms); i++) {
+        const size_t *indexes = hmget(recording->histories_by_pid, about->jvms[i].pid);
+        uint64_t start = about->jvms[i].process_start;
+        for (size_t j = 0; j < arrlenu(indexes); j++)
+            if (!start || start == recording->histories[indexes[j]].head.process_start)
+                recording->processes[indexes[j]].about = i;
+    }
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        const struct history_head *head = &recording->histories[i].head;
+        if (recording->processes[i].about != SIZE_MAX)
+            continue;
+        recording->processes[i].about = arrlenu(about->jvms);
+        about_add_jvm(about, &(struct about_jvm){ head->pid, .process_start = head->process_start });
+    }
+}
+
+/* Without a history, only its times show that a description is this recording's. */
 static void load_about(struct recording *recording)
 {
-    char *path = recording_about_path(recording->path), *text;
-    size_t size;
-    if (!recording->has_foreign_directory && arrlen(recording->histories) > 0 &&
-        files_read(files_open_entry(AT_FDCWD, path), ABOUT_SIZE_MAX, &text, &size) == 0) {
-        about_parse(&recording->about, text, size);
-        free(text);
-    }
-    free(path);
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        about_jvm(&recording->about, recording->histories[i].head.pid);
-    about_complete(&recording->about, &recording->perf.header, &recording->side);
+    struct about *about = &recording->about;
+    const struct side_records *side = &recording->side;
+    if (!recording->has_foreign_directory && (recording->histories || recording->has_names))
+        about_load(about, recording->path);
+    if (!recording->histories && about->end && side->first_sample > about->end)
+        about_free(about);
+    index_histories(recording);
+    match_jvms(recording);
+    recording->is_of_several = arrlen(about->jvms) > 1;
+    about_complete(about, &recording->perf.header, side);
 }
 
 int recording_open(struct recording *recording, const char *path, struct error *err)
@@ -174,19 +209,27 @@ struct file_proofs *recording_proofs(struct recording *recording)
     return &recording->proofs;
 }
 
-bool recording_has_history(const struct recording *recording, pid_t pid)
+/* Where a pid has come round again, a sample is of the latest process that we had heard of by then. */
+struct history *recording_history_at(struct recording *recording, pid_t pid, uint64_t time)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        if (recording->histories[i].head.pid == pid)
-            return true;
-    return false;
+    const size_t *indexes = hmget(recording->histories_by_pid, pid);
+    struct history *best = NULL;
+    for (size_t i = 0; i < arrlenu(indexes); i++) {
+        struct history *history = &recording->histories[indexes[i]];
+        bool is_later = best && history->head.began > best->head.began;
+        if (!best || (is_later ? history->head.began <= time : best->head.began > time))
+            best = history;
+    }
+    return best && history_covers(best, time) ? best : NULL;
+}
+
+bool recording_has_history(struct recording *recording, pid_t pid)
+{
+    return hmgeti(recording->histories_by_pid, pid) >= 0;
 }
 
 void recording_prune(const struct recording *recording)
 {
-    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
-        char *path = recording_history_path(recording->path, recording->histories[i].head.pid);
-        history_prune(&recording->histories[i], path);
-        free(path);
-    }
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        history_prune(&recording->histories[i], recording->processes[i].history_path);
 }

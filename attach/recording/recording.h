@@ -15,12 +15,24 @@ struct mapped_bytes {
     size_t size;
 };
 
+/* What goes with a history. */
+struct recorded_process {
+    char *history_path;
+    size_t about; /* its index among the about's JVMs */
+};
+
 struct recording {
     const char *path;
     struct perf_reader perf;
     struct side_records side;
-    struct history *histories; /* an stb array; empty for a recording of plain perf */
+    struct history *histories;          /* an stb array; empty for a recording of plain perf */
+    struct recorded_process *processes; /* likewise */
+    struct {
+        pid_t key;
+        size_t *value; /* an stb array of indexes */
+    } * histories_by_pid;
     struct about about;
+    bool is_of_several;         /* JVMs, so that samples say which is theirs */
     struct selection selection; /* left to the caller */
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
@@ -40,7 +52,10 @@ void recording_choose_event(struct recording *recording, size_t index);
 /* Found on first use. */
 struct file_proofs *recording_proofs(struct recording *recording);
 
-bool recording_has_history(const struct recording *recording, pid_t pid);
+/* NULL if none covers that time. */
+struct history *recording_history_at(struct recording *recording, pid_t pid, uint64_t time);
+
+bool recording_has_history(struct recording *recording, pid_t pid);
 
 /* Drops from the stored histories what no sample needs. Count the samples before. */
 void recording_prune(const struct recording *recording);

@@ -16,7 +16,7 @@
 struct known_site {
     uint64_t address, from, until;
     struct code *code;
-    pid_t pid;
+    pid_t pid; /* or, with a history, its index */
     uint32_t generation;
     uint32_t first_frame, frame_count; /* in known_frames */
     uint8_t role;
@@ -36,7 +36,7 @@ struct samples {
         bool value;
     } * is_selected;
     struct {
-        pid_t key;
+        uint64_t key; /* the address of an about_jvm, or else a pid */
         char *value;
     } * jvm_labels;
     bool is_named;
@@ -96,16 +96,6 @@ void samples_pass_others(struct samples *samples, other_record_handler *take, vo
     samples->context = context;
 }
 
-static struct history *history_of(struct recording *recording, const struct perf_sample *sample)
-{
-    for (size_t i = 0; sample->attr->use_clockid && i < arrlenu(recording->histories); i++) {
-        struct history *history = &recording->histories[i];
-        if (history->head.pid == sample->pid && history_covers(history, sample->time))
-            return history;
-    }
-    return NULL;
-}
-
 static void look_up(struct samples *samples, struct site site, struct known_site *known)
 {
     const struct sample *sample = &samples->current;
@@ -134,12 +124,12 @@ static inline const struct known_site *resolve(struct samples *samples, uint64_t
 {
     const struct sample *sample = &samples->current;
     uint8_t role = (uint8_t)(in_kernel | is_caller << 1 | (sample->history != NULL) << 2);
+    pid_t pid = sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
     struct known_site *known = &samples->known[hash_slot(*address, KNOWN_SITES_BITS)];
-    if (known->address != *address || known->pid != sample->pid || known->role != role ||
+    if (known->address != *address || known->pid != pid || known->role != role ||
         known->generation != samples->generation || sample->time < known->from ||
         sample->time > known->until) {
-        *known = (struct known_site){ *address, .pid = sample->pid, .generation = samples->generation,
-                                      .role = role };
+        *known = (struct known_site){ *address, .pid = pid, .generation = samples->generation, .role = role };
         look_up(samples, (struct site){ address, .in_kernel = in_kernel, .is_caller = is_caller }, known);
     }
     *site =
@@ -209,18 +199,16 @@ static bool is_selected(struct samples *samples, const struct perf_sample *field
 }
 
 /* Without a main class, the process goes by the last name of its first thread. */
-static const char *jvm_label(struct samples *samples, pid_t pid)
+static const char *jvm_label(struct samples *samples, pid_t pid, const struct about_jvm *jvm)
 {
-    const struct about_jvm *jvms = samples->recording->about.jvms;
-    char *label = arrlen(jvms) > 1 ? hmget(samples->jvm_labels, pid) : NULL;
-    if (label || arrlen(jvms) <= 1)
+    uint64_t key = jvm ? (uintptr_t)jvm : (uint64_t)pid;
+    char *label = hmget(samples->jvm_labels, key);
+    if (label)
         return label;
-    const char *name = thread_name_at(&samples->threads, pid, UINT64_MAX);
-    for (size_t i = 0; i < arrlenu(jvms); i++)
-        if (jvms[i].pid == pid && *jvms[i].main)
-            name = jvms[i].main;
-    label = must_format("%s (%d)", name, pid);
-    hmput(samples->jvm_labels, pid, label);
+    const char *name = jvm && *jvm->main ? jvm->main : thread_name_at(&samples->threads, pid, UINT64_MAX),
+               *container = jvm ? jvm->container : "";
+    label = must_format("%s (%d)%s%s", name, pid, *container ? " in " : "", container);
+    hmput(samples->jvm_labels, key, label);
     return label;
 }
 
@@ -239,6 +227,11 @@ struct sample *samples_next(struct samples *samples)
     if (!record)
         return NULL;
 
+    struct recording *recording = samples->recording;
+    struct history *history =
+        fields.attr->use_clockid ? recording_history_at(recording, fields.pid, fields.time) : NULL;
+    const struct about_jvm *process =
+        history ? &recording->about.jvms[recording->processes[history - recording->histories].about] : NULL;
     struct sample *sample = &samples->current;
     arrclear(sample->sites);
     arrclear(sample->frames);
@@ -249,12 +242,13 @@ struct sample *samples_next(struct samples *samples)
         .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
         .event = fields.attr,
         .is_main_event = is_main_event(samples->recording, fields.attr),
-        .jvm = jvm_label(samples, fields.pid),
+        .process = process,
+        .jvm = recording->is_of_several ? jvm_label(samples, fields.pid, process) : NULL,
         .period = fields.period,
         .is_waiting = made_event_of(fields.attr) && (record->misc & MADE_MISC_WAITING),
         .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
         .record = record,
-        .history = history_of(samples->recording, &fields),
+        .history = history,
         .has_chain = fields.chain != NULL,
         .sites = sample->sites,
         .frames = sample->frames,

@@ -19,8 +19,9 @@ struct sample {
     uint64_t time;
     pid_t pid, tid;
     const char *thread;
-    const char
-        *jvm; /* "MAIN (PID)" if the recording holds several JVMs, for other processes too; else NULL */
+    const struct about_jvm *process; /* NULL unless it is a JVM */
+    const char *jvm; /* "MAIN (PID)", or "MAIN (PID) in CONTAINER", if the recording holds several JVMs, for
+                        other processes too; else NULL */
     const struct perf_event_attr *event;
     bool is_main_event;
     bool is_waiting; /* its thread was, in a recording of wall or lock */
@@ -55,3 +56,13 @@ struct sample *samples_next(struct samples *samples);
 /* Passes each sample of recording to take, with its frames. -EINTR after an interrupt. */
 typedef void sample_handler(void *context, const struct sample *sample);
 int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err);
+
+/* A view that takes named samples. A new recording has its caveats only by the end. */
+struct sample_sink {
+    void (*begin)(void *context, const struct recording *recording);
+    sample_handler *take;
+    void (*end)(void *context, const struct recording *recording);
+    void *context;
+    /* After each segment of a directory: the texts and the numbers of frames that it has seen are void. */
+    void (*forget)(void *context);
+};

@@ -47,15 +47,13 @@ static void note_time(struct side_records *side, uint64_t time)
 void side_records_read(struct side_records *side, struct perf_reader *reader)
 {
     *side = (struct side_records){ 0 };
-    bool has_samples = false;
     for (const struct perf_event_header *record; (record = perf_reader_next(reader));) {
         struct perf_mapping mapping;
         struct perf_sample sample;
         if (perf_parse_sample(&reader->header, record, &sample)) {
             size_t event = (size_t)((const struct perf_event *)sample.attr - reader->header.events);
-            if (!has_samples || event < side->main_event)
+            if (side->samples++ == 0 || event < side->main_event)
                 side->main_event = event;
-            has_samples = true;
             note_time(side, sample.time);
             if (!side->first_sample || sample.time < side->first_sample)
                 side->first_sample = sample.time;

@@ -17,7 +17,7 @@ struct side_records {
         pid_t key;
         struct spans value;
     } * generated;
-    uint64_t lost;
+    uint64_t samples, lost;
     uint64_t first_time, last_time;     /* of the records that have one; 0 if none has */
     uint64_t first_sample, last_sample; /* likewise */
     size_t main_event;                  /* the first of the header's events that has samples, or 0 */

@@ -14,9 +14,14 @@ char *recording_directory(const char *path)
     return must_format("%s.java", path);
 }
 
-char *recording_history_path(const char *path, pid_t pid)
+char *recording_history_path(const char *path, pid_t pid, unsigned turn)
 {
-    return must_format("%s.java/%d" HISTORY_SUFFIX, path, pid);
+    return must_format("%s.java/%d%s" HISTORY_SUFFIX, path, pid, turn > 1 ? TEXT("-%u", turn) : "");
+}
+
+bool recording_is_history_name(const char *name)
+{
+    return strcmp(name + strspn(name, "0123456789-"), HISTORY_SUFFIX) == 0;
 }
 
 char *recording_names_path(const char *path)

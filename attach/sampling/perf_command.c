@@ -51,26 +51,48 @@ static size_t event_count(const struct sampling *sampling)
     return count;
 }
 
-/* perf gives up if a thread ends as it starts, so after such a failure it is told only of those that last. */
-static char *list_threads(const struct process *process, size_t room, struct source_facts *facts)
+static void add_to_list(char **list, const char *before, pid_t id)
 {
-    struct thread *threads = threads_list(process), again;
+    const char *item = TEXT("%s%d", before, id);
+    append_bytes(list, item, strlen(item));
+}
+
+static char *finish_list(char *list)
+{
+    char *option = must_strndup(list ? list : "", arrlenu(list));
+    arrfree(list);
+    return option;
+}
+
+static char *list_processes(const struct process *processes)
+{
+    char *list = NULL;
+    for (size_t i = 0; i < arrlenu(processes); i++)
+        add_to_list(&list, i ? "," : "--pid=", processes[i].status.pid);
+    return finish_list(list);
+}
+
+/* perf gives up if a thread ends as it starts, so after such a failure it is told only of those that last. */
+static char *list_threads(const struct process *processes, size_t room, struct source_facts *facts)
+{
+    struct thread **threads = NULL, again;
     char *list = NULL;
     size_t listed = 0;
+    for (size_t i = 0; i < arrlenu(processes); i++)
+        arrput(threads, threads_list(&processes[i]));
     clock_sleep(SETTLING_TIME);
     facts->threads_left_out = 0;
-    for (size_t i = 0; i < arrlenu(threads); i++) {
-        if (listed == room || listed == LISTED_THREADS_MAX) {
-            facts->threads_left_out++;
-        } else if (threads_read(process, threads[i].tid, &again)) {
-            const char *item = TEXT("%s%d", listed++ ? "," : "--tid=", threads[i].tid);
-            append_bytes(&list, item, strlen(item));
+    for (size_t i = 0; i < arrlenu(processes); i++) {
+        for (size_t j = 0; j < arrlenu(threads[i]); j++) {
+            if (listed == room || listed == LISTED_THREADS_MAX)
+                facts->threads_left_out++;
+            else if (threads_read(&processes[i], threads[i][j].tid, &again))
+                add_to_list(&list, listed++ ? "," : "--tid=", threads[i][j].tid);
         }
+        arrfree(threads[i]);
     }
-    char *option = list ? must_strndup(list, arrlenu(list)) : must_format("--pid=%d", process->status.pid);
-    arrfree(list);
     arrfree(threads);
-    return option;
+    return list ? finish_list(list) : list_processes(processes);
 }
 
 /* Adds the list, and the rates. With a frequency the kernel would guess each period from the events before,
@@ -166,13 +188,12 @@ static uint64_t room_for_each(uint64_t count, uint64_t wanted, uint64_t cpus)
 }
 
 /* Rings of our own, for a moment, tell how large perf's can be. */
-static int choose_ring_size(const struct process *process, const struct sampling *sampling,
-                            struct source_facts *facts, uint64_t *size, struct error *err)
+static int choose_ring_size(size_t threads, const struct sampling *sampling, struct source_facts *facts,
+                            uint64_t *size, struct error *err)
 {
     struct rings rings = { 0 };
     uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t count =
-        perf_has_option(sampling->perf_options, "--per-thread", 6) ? process->status.threads : cpus;
+    uint64_t count = perf_has_option(sampling->perf_options, "--per-thread", 6) ? threads : cpus;
     int rc = allowance_open_rings(&rings, sampling, RING_MEMORY_MAX / 2 / count, facts, err);
     *size = rings.size;
     rings_close(&rings);
@@ -187,28 +208,43 @@ static int choose_ring_size(const struct process *process, const struct sampling
     return rc;
 }
 
+static void end_perf(struct perf_command *perf)
+{
+    if (perf->pid) {
+        kill(perf->pid, SIGKILL);
+        subprocess_wait(perf->pid);
+    }
+    perf->pid = 0;
+    close_fd(&perf->output);
+    close_fd(&perf->leash);
+    close_fd(&perf->log);
+}
+
 int perf_command_start(struct perf_command *perf, const struct source_setup *setup,
                        struct source_facts *facts, struct error *err)
 {
     *perf = (struct perf_command){ .output = -1, .leash = -1, .log = -1 };
-    struct process process;
     uint64_t ring_size = 0;
-    int rc = process_open(&process, setup->pid, err);
+    size_t threads = 0;
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < setup->count; i++) {
+        struct process *process = arraddnptr(perf->targets, 1);
+        if ((rc = process_open(process, setup->pids[i], err)) == 0)
+            rc = allowance_check(process, &facts->without_kernel, err);
+        threads += process->status.threads;
+    }
     if (rc == 0)
-        rc = allowance_check(&process, &facts->without_kernel, err);
-    if (rc == 0)
-        rc = choose_ring_size(&process, setup->sampling, facts, &ring_size, err);
+        rc = choose_ring_size(threads, setup->sampling, facts, &ring_size, err);
     size_t room = allowance_threads(event_count(setup->sampling) * (size_t)sysconf(_SC_NPROCESSORS_ONLN));
     own_priority_raise();
     for (int attempt = 0; attempt == 0 ? rc == 0 : rc == -EAGAIN && attempt < START_ATTEMPTS_MAX; attempt++) {
-        perf_command_close(perf);
-        char *target = attempt == 0 && process.status.threads <= room ? must_format("--pid=%d", setup->pid)
-                                                                      : list_threads(&process, room, facts);
+        end_perf(perf);
+        char *target = attempt == 0 && threads <= room ? list_processes(perf->targets)
+                                                       : list_threads(perf->targets, room, facts);
         char **words = command_for(setup->sampling, facts, target, ring_size);
         rc = run(perf, words, setup, err);
         free_strings(words);
     }
-    process_close(&process);
     return rc;
 }
 
@@ -240,12 +276,8 @@ bool perf_command_has_ended(struct perf_command *perf)
 
 void perf_command_close(struct perf_command *perf)
 {
-    if (perf->pid) {
-        kill(perf->pid, SIGKILL);
-        subprocess_wait(perf->pid);
-    }
-    perf->pid = 0;
-    close_fd(&perf->output);
-    close_fd(&perf->leash);
-    close_fd(&perf->log);
+    end_perf(perf);
+    for (size_t i = 0; i < arrlenu(perf->targets); i++)
+        process_close(&perf->targets[i]);
+    arrfree(perf->targets);
 }

@@ -8,7 +8,8 @@
 #define BACKLOG_MAX ((uint64_t)256 << 20)
 
 struct perf_command {
-    pid_t pid; /* 0 once it has been waited for */
+    struct process *targets; /* an stb array */
+    pid_t pid;               /* 0 once it has been waited for */
     int status;
     int output, leash, log;
 };

@@ -30,7 +30,6 @@
 struct perf_source {
     struct source source;
     struct perf_command perf;
-    struct process target;
     bool ends_itself;
     struct perf_reader reader;
     struct record_queue queue;
@@ -90,8 +89,12 @@ static int conclude(struct perf_source *perf, struct error *err)
                     "try without the options for perf, or with another version of it");
     if (perf->stopped || perf->ends_itself)
         return 0;
-    wait_readable(perf->target.pidfd, clock_now() + DYING_TIME);
-    return process_refresh(&perf->target) < 0 ? 0 : perf_explain_end(status, perf->perf.log, err);
+    for (size_t i = 0; i < arrlenu(perf->perf.targets); i++) {
+        wait_readable(perf->perf.targets[i].pidfd, clock_now() + DYING_TIME);
+        if (process_refresh(&perf->perf.targets[i]) == 0)
+            return perf_explain_end(status, perf->perf.log, err);
+    }
+    return 0;
 }
 
 static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
@@ -126,7 +129,6 @@ static void close_source(struct source *source)
     perf_command_close(&perf->perf);
     perf_reader_close(&perf->reader);
     record_queue_free(&perf->queue);
-    process_close(&perf->target);
     free(perf);
 }
 
@@ -149,7 +151,6 @@ int perf_source_start(struct source **source, const struct source_setup *setup, 
     perf->reader.in.fd = -1;
     perf->queue.header = &perf->reader.header;
     perf->ends_itself = perf_has_option(setup->sampling->perf_options, "--max-size", 6);
-    process_open(&perf->target, setup->pid, err);
     int rc = perf_command_start(&perf->perf, setup, &perf->source.facts, err);
     perf->source.child = perf->perf.pid;
     if (rc == 0)

@@ -1,10 +1,13 @@
 #include "attach/sampling/proc_records.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/perf/record_parser.h"
 #include "attach/symbols/kernel.h"
 
 /* A library that comes or goes changes the size of them all, which is cheap to read. In case one of the same
@@ -12,16 +15,18 @@
  * of a CPU. */
 #define LOOK_INTERVAL SECOND
 #define REST_FACTOR 1000
+#define FRUGAL_LOOK_INTERVAL (30 * SECOND)
 
 #define AMBIGUOUS_FILE "[replaced library]"
 
-/* A record is its fields, then a text, then the thread, the time, and perhaps a CPU. */
+/* A record is its fields, then a text unless that is NULL, then the thread, the time, and perhaps a CPU. */
 static void emit(struct proc_records *records, struct perf_event_header head, const void *fields, size_t size,
                  const char *text, uint64_t time)
 {
     uint64_t words[(PATH_MAX + 256) / 8] = { 0 };
-    size_t length = strnlen(text, PATH_MAX), at = (sizeof(head) + size + length + 8) / 8;
-    memcpy(mempcpy(&words[1], fields, size), text, length);
+    size_t length = text ? strnlen(text, PATH_MAX) : 0,
+           at = (sizeof(head) + size + length + (text ? 8 : 0)) / 8;
+    memcpy(mempcpy(&words[1], fields, size), text ? text : "", length);
     memcpy(&words[at], fields, 2 * sizeof(pid_t));
     words[at + 1] = time;
     head.size = (uint16_t)((at + 2 + records->has_cpu_field) * 8);
@@ -47,6 +52,16 @@ void proc_records_thread_name(struct proc_records *records, pid_t tid, const cha
 {
     const pid_t ids[] = { records->process->status.pid, tid };
     emit(records, (struct perf_event_header){ PERF_RECORD_COMM }, ids, sizeof(ids), name, time);
+}
+
+void proc_records_exit(struct proc_records *records, uint64_t time)
+{
+    uint32_t pid = (uint32_t)records->process->status.pid;
+    const struct {
+        struct perf_task task;
+        uint64_t time;
+    } fields = { { pid, pid, pid, pid }, time };
+    emit(records, (struct perf_event_header){ PERF_RECORD_EXIT }, &fields, sizeof(fields), NULL, time);
 }
 
 static bool is_anonymous(const struct proc_mapping *mapping)
@@ -135,8 +150,22 @@ static void look_at_mappings(struct proc_records *records, char *text, uint64_t 
     records->mappings = seen;
 }
 
+/* That of all mappings together, which takes a tenth of the time that the libraries' does. */
+static bool has_same_size(struct proc_records *records)
+{
+    char text[24] = "";
+    uint64_t before = records->size;
+    if (records->size_fd <= 0)
+        records->size_fd = openat(records->process->proc, "statm", O_RDONLY | O_CLOEXEC);
+    (void)!pread(records->size_fd, text, sizeof(text) - 1, 0);
+    records->size = strtoull(text, NULL, 10);
+    return records->size && records->size == before;
+}
+
 void proc_records_mappings(struct proc_records *records, uint64_t time)
 {
+    if (records->is_frugal && has_same_size(records) && clock_now() < records->next_look)
+        return;
     if (process_refresh(records->process) < 0 ||
         (records->process->status.library_size == records->library_size && clock_now() < records->next_look))
         return;
@@ -145,7 +174,8 @@ void proc_records_mappings(struct proc_records *records, uint64_t time)
     if (process_read(records->process, "maps", &text, NULL) < 0)
         return;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * REST_FACTOR;
-    records->next_look = clock_now() + (rest > LOOK_INTERVAL ? rest : LOOK_INTERVAL);
+    uint64_t interval = records->is_frugal ? FRUGAL_LOOK_INTERVAL : LOOK_INTERVAL;
+    records->next_look = clock_now() + (rest > interval ? rest : interval);
     records->library_size = records->process->status.library_size;
     look_at_mappings(records, text, time);
     free(text);
@@ -165,5 +195,7 @@ bool proc_records_has_seen(const struct proc_records *records, uint64_t address)
 
 void proc_records_free(struct proc_records *records)
 {
+    if (records->size_fd > 0)
+        close(records->size_fd);
     arrfree(records->mappings);
 }

@@ -10,7 +10,6 @@
 #include "attach/base/files.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, fixed in the kernel */
-#define PIDS_MAX 4096
 
 /* Each CPU holds back up to 128 free entries of such a map. */
 #define NAMES_SHARED 2048
@@ -133,23 +132,34 @@ static int load_program(const struct process_filter *filter, const struct stat *
     return program;
 }
 
+static uint64_t own_namespace(void)
+{
+    struct stat ours;
+    return stat("/proc/self/ns/pid", &ours) == 0 ? ours.st_ino : 0;
+}
+
+uint64_t process_filter_namespace(const struct process *process)
+{
+    struct stat theirs;
+    if (own_namespace() == FIRST_PID_NAMESPACE)
+        return FIRST_PID_NAMESPACE;
+    return fstatat(process->proc, "ns/pid", &theirs, 0) == 0 ? theirs.st_ino : 0;
+}
+
 int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count)
 {
-    *filter = (struct process_filter){ -1, -1, -1 };
-    struct stat ours, theirs;
-    if (stat("/proc/self/ns/pid", &ours) < 0 || fstatat(process->proc, "ns/pid", &theirs, 0) < 0)
+    *filter = (struct process_filter){ -1, -1, -1, process_filter_namespace(process) };
+    struct stat theirs;
+    if (fstatat(process->proc, "ns/pid", &theirs, 0) < 0)
         return -errno;
-    bool is_first = ours.st_ino == FIRST_PID_NAMESPACE;
-    filter->has_our_ids = is_first || ours.st_ino == theirs.st_ino;
-    if ((filter->pids = create_map(BPF_MAP_TYPE_HASH, 1, PIDS_MAX)) < 0)
+    filter->has_our_ids = filter->namespace == own_namespace();
+    if ((filter->pids = create_map(BPF_MAP_TYPE_HASH, 1, FILTERED_PROCESSES_MAX)) < 0)
         return filter->pids;
     if ((filter->names =
              create_map(BPF_MAP_TYPE_LRU_HASH, NAME_SIZE, NAMES_SHARED + NAMES_PER_CPU * cpu_count)) < 0)
         return filter->names;
-    if ((filter->program = load_program(filter, is_first ? NULL : &theirs)) < 0)
-        return filter->program;
-    return on_entry(BPF_MAP_UPDATE_ELEM, filter->pids,
-                    is_first ? process->status.pid : process->status.inner_pid, &(char){ 1 });
+    filter->program = load_program(filter, filter->namespace == FIRST_PID_NAMESPACE ? NULL : &theirs);
+    return filter->program < 0 ? filter->program : 0;
 }
 
 void process_filter_close(struct process_filter *filter)
@@ -159,16 +169,19 @@ void process_filter_close(struct process_filter *filter)
     close_fd(&filter->names);
 }
 
-void process_filter_add(const struct process_filter *filter, pid_t pid)
+pid_t process_filter_id(const struct process_filter *filter, const struct process *process)
 {
-    if (filter->has_our_ids)
-        on_entry(BPF_MAP_UPDATE_ELEM, filter->pids, pid, &(char){ 1 });
+    return filter->has_our_ids ? process->status.pid : process->status.inner_pid;
 }
 
-void process_filter_remove(const struct process_filter *filter, pid_t pid)
+int process_filter_add(const struct process_filter *filter, pid_t id)
 {
-    if (filter->has_our_ids)
-        on_entry(BPF_MAP_DELETE_ELEM, filter->pids, pid, NULL);
+    return on_entry(BPF_MAP_UPDATE_ELEM, filter->pids, id, &(char){ 1 });
+}
+
+void process_filter_remove(const struct process_filter *filter, pid_t id)
+{
+    on_entry(BPF_MAP_DELETE_ELEM, filter->pids, id, NULL);
 }
 
 bool process_filter_thread_name(const struct process_filter *filter, pid_t tid, char name[16])

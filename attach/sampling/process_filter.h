@@ -5,18 +5,29 @@
 
 #include "attach/process/process.h"
 
+#define FILTERED_PROCESSES_MAX 4096
+
 struct process_filter {
     int program, pids, names;
-    bool has_our_ids; /* it knows processes and threads by the numbers that we see */
+    uint64_t namespace; /* see process_filter_namespace */
+    bool has_our_ids;   /* it knows processes and threads by the numbers that we see */
 };
 
-/* Lists process. Returns a negative errno, which is -EPERM without CAP_BPF and CAP_PERFMON. Call
- * process_filter_close in any case. */
+/* One filter serves all processes for which this is the same: those of one pid namespace, or from the first
+ * namespace, all. */
+uint64_t process_filter_namespace(const struct process *process);
+
+/* An empty filter that can list process. Returns a negative errno, which is -EPERM without CAP_BPF and
+ * CAP_PERFMON. Call process_filter_close in any case. */
 int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count);
 void process_filter_close(struct process_filter *filter);
 
-void process_filter_add(const struct process_filter *filter, pid_t pid);
-void process_filter_remove(const struct process_filter *filter, pid_t pid);
+/* The number by which the filter knows process. */
+pid_t process_filter_id(const struct process_filter *filter, const struct process *process);
+
+/* -E2BIG if it is full. */
+int process_filter_add(const struct process_filter *filter, pid_t id);
+void process_filter_remove(const struct process_filter *filter, pid_t id);
 
 /* The thread's name at its latest sample, even if it has ended since. */
 bool process_filter_thread_name(const struct process_filter *filter, pid_t tid, char name[16]);

@@ -53,48 +53,67 @@ static struct perf_event_attr following_threads(struct perf_event_attr attr)
     return attr;
 }
 
-/* pid is -1 for all, and then the filter is set before the event can run. */
-static int open_on_each_cpu(struct ring_events *events, const struct perf_event_attr *attr, pid_t pid)
+/* With a filter, pid is -1 for all, and the filter is set before the event can run. */
+static int open_on_each_cpu(const struct ring_events *events, const struct perf_event_attr *attr, pid_t pid,
+                            const struct process_filter *filter, int **fds)
 {
     for (size_t i = 0; i < arrlenu(events->rings.each); i++) {
         const struct ring *ring = &events->rings.each[i];
         int fd = perf_event_open(attr, pid, ring->cpu);
         if (fd < 0)
             return fd;
-        arrput(events->fds, fd);
-        if ((pid < 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->filter.program) < 0) ||
+        arrput(*fds, fd);
+        if ((filter && ioctl(fd, PERF_EVENT_IOC_SET_BPF, filter->program) < 0) ||
             ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return -errno;
     }
     return 0;
 }
 
-static void close_events(struct ring_events *events)
+static void close_all(int **fds)
 {
-    for (size_t i = 0; i < arrlenu(events->fds); i++)
-        close(events->fds[i]);
-    arrfree(events->fds);
-    process_filter_close(&events->filter);
+    for (size_t i = 0; i < arrlenu(*fds); i++)
+        close((*fds)[i]);
+    arrfree(*fds);
 }
 
-/* A launched command is still one thread, so an event that follows it and its descendants costs little. */
-static int open_per_cpu(struct ring_events *events, const struct process *process, bool is_launch)
+static void close_clock(struct ring_events *events, struct filtered_clock *clock)
 {
-    struct perf_event_attr attr = events->attr, follower = following_threads(perf_dummy_attr());
+    for (size_t i = arrlenu(events->clocks); i-- > 0;)
+        if (events->clocks[i] == clock)
+            arrdelswap(events->clocks, i);
+    close_all(&clock->fds);
+    process_filter_close(&clock->filter);
+    free(clock);
+}
+
+/* *found is NULL after a failure. */
+static int find_clock(struct ring_events *events, const struct process *process,
+                      struct filtered_clock **found)
+{
+    uint64_t namespace = process_filter_namespace(process);
+    for (size_t i = 0; i < arrlenu(events->clocks); i++)
+        if ((*found = events->clocks[i])->filter.namespace == namespace)
+            return 0;
+    struct perf_event_attr attr = events->attr;
     attr.exclude_idle = 1;
-    int rc = process_filter_open(&events->filter, process, arrlenu(events->rings.each));
+    struct filtered_clock *clock = must_calloc(1, sizeof(*clock));
+    arrput(events->clocks, clock);
+    int rc = process_filter_open(&clock->filter, process, arrlenu(events->rings.each));
     if (rc == 0)
-        rc = open_on_each_cpu(events, &attr, -1);
-    return rc == 0 && is_launch ? open_on_each_cpu(events, &follower, process->status.pid) : rc;
+        rc = open_on_each_cpu(events, &attr, -1, &clock->filter, &clock->fds);
+    if (rc < 0)
+        close_clock(events, clock);
+    *found = rc < 0 ? NULL : clock;
+    return rc;
 }
 
-static bool try_per_cpu(struct ring_events *events, const struct process *process, bool is_launch,
-                        struct error *why_not)
+static bool try_per_cpu(struct ring_events *events, const struct process *process, struct error *why_not)
 {
-    int rc = open_per_cpu(events, process, is_launch);
+    struct filtered_clock *clock;
+    int rc = find_clock(events, process, &clock);
     if (rc == 0)
         return true;
-    close_events(events);
     if (rc == -EPERM || rc == -EACCES)
         fail(why_not, rc, "a clock for each CPU needs more rights", PER_CPU_REMEDY);
     else if (rc == -EMFILE)
@@ -105,32 +124,23 @@ static bool try_per_cpu(struct ring_events *events, const struct process *proces
     return false;
 }
 
-static int open_per_thread(struct ring_events *events, const struct process *process,
-                           const struct source_setup *setup, struct source_facts *facts)
+static int check_threads_only(struct error *err)
 {
-    events->attr = following_threads(events->attr);
-    events->threads = threads_list(process);
-    size_t room = allowance_threads(arrlenu(events->rings.each)), opened = 0;
-    for (size_t i = 0; i < arrlenu(events->threads); i++) {
-        if (opened == room) {
-            facts->threads_left_out = arrlenu(events->threads) - i;
-            break;
-        }
-        int rc = open_on_each_cpu(events, &events->attr, events->threads[i].tid);
-        if (rc < 0 && rc != -ESRCH)
-            return rc;
-        opened += rc == 0;
-        if (setup->meanwhile && i % 64 == 0)
-            setup->meanwhile(setup->context);
-    }
-    return opened > 0 ? 0 : room == 0 ? -EMFILE : -ESRCH;
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.inherit = attr.inherit_thread = 1;
+    int fd = perf_event_open(&attr, 0, -1);
+    if (fd == -EINVAL)
+        return fail(err, -ENOTSUP,
+                    "before Linux 5.13, a thread's events pass to the processes that it starts",
+                    "record one JVM, or for the default event " PER_CPU_REMEDY);
+    return fd < 0 ? allowance_explain(fd, err) : close(fd);
 }
 
 int ring_events_open(struct ring_events *events, const struct process *process,
                      const struct source_setup *setup, const struct perf_event_attr *counted,
                      struct source_facts *facts, struct error *err)
 {
-    *events = (struct ring_events){ .filter = { -1, -1, -1 } };
+    *events = (struct ring_events){ .is_launch = setup->is_launch, .is_crowd = setup->is_crowd };
     int rc = allowance_check(process, &facts->without_kernel, err);
     if (rc == 0)
         rc = allowance_open_rings(&events->rings, setup->sampling,
@@ -140,21 +150,91 @@ int ring_events_open(struct ring_events *events, const struct process *process,
     events->attr = ring_events_with_stacks(counted ? counted_attr(counted) : clock_attr(setup->sampling),
                                            setup->sampling, facts->without_kernel);
     events->rings.has_cpu_field = events->attr.sample_type & PERF_SAMPLE_CPU;
-    events->is_per_cpu = !counted && try_per_cpu(events, process, setup->is_launch, &facts->per_thread);
+    events->is_per_cpu = !counted && try_per_cpu(events, process, &facts->per_thread);
     events->reports_changes = !events->is_per_cpu || setup->is_launch;
-    rc = events->is_per_cpu ? 0 : open_per_thread(events, process, setup, facts);
-    return rc < 0 ? allowance_explain(rc, err) : 0;
-}
-
-void ring_events_enable(const struct ring_events *events)
-{
-    for (size_t i = 0; i < arrlenu(events->fds); i++)
-        ioctl(events->fds[i], PERF_EVENT_IOC_ENABLE, 0);
+    if (!events->is_per_cpu)
+        events->attr = following_threads(events->attr);
+    return events->is_crowd && !events->is_per_cpu ? check_threads_only(err) : 0;
 }
 
 void ring_events_close(struct ring_events *events)
 {
-    close_events(events);
+    while (arrlen(events->clocks) > 0)
+        close_clock(events, events->clocks[0]);
+    arrfree(events->clocks);
     rings_close(&events->rings);
-    arrfree(events->threads);
+}
+
+/* A launched command is still one thread, so an event that follows it and its descendants costs little. */
+static int add_to_clock(struct ring_events *events, const struct process *process, struct process_events *own)
+{
+    const struct perf_event_attr follower = following_threads(perf_dummy_attr());
+    int rc = find_clock(events, process, &own->clock);
+    if (rc < 0)
+        return rc;
+    own->clock->users++;
+    rc = process_filter_add(&own->clock->filter, process_filter_id(&own->clock->filter, process));
+    return rc == 0 && events->is_launch
+               ? open_on_each_cpu(events, &follower, process->status.pid, NULL, &own->fds)
+               : rc;
+}
+
+static int open_per_thread(struct ring_events *events, const struct process *process,
+                           struct process_events *own, const struct source_setup *setup,
+                           struct source_facts *facts)
+{
+    struct perf_event_attr attr = events->attr;
+    attr.inherit_thread = events->is_crowd;
+    own->threads = threads_list(process);
+    size_t cpus = arrlenu(events->rings.each), room = allowance_threads(cpus);
+    int rc = 0;
+    for (size_t i = 0; (rc == 0 || rc == -ESRCH) && i < arrlenu(own->threads); i++) {
+        if (events->thread_count + arrlenu(own->fds) / cpus >= room) {
+            facts->threads_left_out += arrlenu(own->threads) - i;
+            rc = own->fds ? 0 : -EMFILE;
+            break;
+        }
+        rc = open_on_each_cpu(events, &attr, own->threads[i].tid, NULL, &own->fds);
+        if (setup && setup->meanwhile && i % 64 == 0)
+            setup->meanwhile(setup->context);
+    }
+    events->thread_count += arrlenu(own->fds) / cpus;
+    return rc < 0 && rc != -ESRCH ? rc : own->fds ? 0 : -ESRCH;
+}
+
+int ring_events_add(struct ring_events *events, const struct process *process, struct process_events *own,
+                    const struct source_setup *setup, struct source_facts *facts, struct error *err)
+{
+    *own = (struct process_events){ 0 };
+    int rc = events->is_per_cpu ? add_to_clock(events, process, own)
+                                : open_per_thread(events, process, own, setup, facts);
+    if (rc == -E2BIG)
+        return fail(err, rc, TEXT("no more than %d processes can be sampled at once", FILTERED_PROCESSES_MAX),
+                    "name the JVMs that matter");
+    return rc < 0 ? allowance_explain(rc, err) : 0;
+}
+
+static void enable_all(const int *fds)
+{
+    for (size_t i = 0; i < arrlenu(fds); i++)
+        ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void ring_events_enable(const struct process_events *own)
+{
+    enable_all(own->fds);
+    if (own->clock)
+        enable_all(own->clock->fds);
+}
+
+void ring_events_remove(struct ring_events *events, const struct process *process, struct process_events *own)
+{
+    if (own->clock)
+        process_filter_remove(&own->clock->filter, process_filter_id(&own->clock->filter, process));
+    else if (own->fds)
+        events->thread_count -= arrlenu(own->fds) / arrlenu(events->rings.each);
+    if (own->clock && --own->clock->users == 0)
+        close_clock(events, own->clock);
+    close_all(&own->fds);
+    arrfree(own->threads);
 }

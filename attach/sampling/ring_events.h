@@ -1,4 +1,4 @@
-/* Opens the kernel's cpu-clock, or a counted event, for one process, with rings to read it from.
+/* Opens the kernel's cpu-clock, or a counted event, for some processes, with rings to read it from.
  *
  * One clock for each CPU, behind a filter, samples every thread alike. Without the right to that, each thread
  * gets a clock on each CPU, which new threads inherit. Such a clock must run a whole period before its first
@@ -9,22 +9,43 @@
 #include "attach/sampling/allowance.h"
 #include "attach/sampling/process_filter.h"
 
+/* A clock on each CPU, for the processes that its filter lists. */
+struct filtered_clock {
+    struct process_filter filter;
+    int *fds; /* an stb array */
+    size_t users;
+};
+
+/* What samples one process. */
+struct process_events {
+    struct filtered_clock *clock; /* NULL if there are events for each thread */
+    int *fds;                     /* an stb array */
+    struct thread *threads;       /* an stb array: those that have events */
+};
+
 struct ring_events {
     struct perf_event_attr attr;
     struct rings rings;
-    struct process_filter filter;
-    int *fds;               /* an stb array */
-    struct thread *threads; /* an stb array, if there are clocks for each thread */
+    struct filtered_clock **clocks; /* an stb array */
+    size_t thread_count;            /* that have events of their own */
+    bool is_launch, is_crowd;
     bool is_per_cpu;
     bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */
 };
 
-/* counted is NULL for the clock. The events start disabled. Call ring_events_close in any case. */
+/* Finds out, by trying with process, how to sample. counted is NULL for the clock. Call ring_events_close in
+ * any case. */
 int ring_events_open(struct ring_events *events, const struct process *process,
                      const struct source_setup *setup, const struct perf_event_attr *counted,
                      struct source_facts *facts, struct error *err);
-void ring_events_enable(const struct ring_events *events);
 void ring_events_close(struct ring_events *events);
+
+/* New events start disabled. setup may be NULL. Call ring_events_remove in any case. */
+int ring_events_add(struct ring_events *events, const struct process *process, struct process_events *own,
+                    const struct source_setup *setup, struct source_facts *facts, struct error *err);
+void ring_events_enable(const struct process_events *own);
+void ring_events_remove(struct ring_events *events, const struct process *process,
+                        struct process_events *own);
 
 /* attr, with what its samples need for stacks of this kind. */
 struct perf_event_attr ring_events_with_stacks(struct perf_event_attr attr, const struct sampling *sampling,

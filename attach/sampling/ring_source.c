@@ -1,4 +1,6 @@
 /* The source for the CPU's time, or one counted event: our own events, read in the kernel's rings. */
+#include <unistd.h>
+
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/perf/features.h"
@@ -22,97 +24,124 @@
 
 /* A new thread has its parent's name at first, so a young one is asked in each round. */
 #define THREAD_NAME_LIFETIME (250 * MILLISECOND)
-#define THREAD_NAMES_MAX 65536
+#define IDLE_THREAD_TIME (10 * SECOND)
 
 struct known_thread {
+    pid_t key, pid;
     char name[16];
     uint64_t first_seen, checked;
+};
+
+struct target {
+    struct process process;
+    struct process_events events;
+    struct proc_records records;
+    uint64_t since; /* 0 if it was there from the start */
+    uint64_t mappings_checked;
+    bool is_reported;
 };
 
 struct ring_source {
     struct source source;
     struct perf_header header;
-    struct process process;
     struct ring_events events;
-    struct proc_records records;
-    bool has_begun;
-    uint64_t stopped;       /* 0 until then */
-    uint64_t passed, until; /* this round takes the records between these times */
-    uint64_t mappings_checked;
+    struct proc_records records; /* of no process */
     struct {
         pid_t key;
-        struct known_thread value;
-    } * threads;
+        struct target *value;
+    } * targets;
+    bool has_begun, has_new_targets;
+    uint64_t stopped;       /* 0 until then */
+    uint64_t passed, until; /* this round takes the records between these times */
+    struct known_thread *threads;
+    uint64_t threads_swept;
 };
 
-static void update_thread_name(struct ring_source *own, pid_t tid)
+static void pass_record(void *context, const struct perf_event_header *record, size_t size)
 {
-    if (hmlen(own->threads) >= THREAD_NAMES_MAX)
-        hmfree(own->threads);
-    ptrdiff_t index = hmgeti(own->threads, tid);
-    if (index < 0)
-        hmput(own->threads, tid, (struct known_thread){ .first_seen = own->until });
-    struct known_thread *known = &own->threads[index < 0 ? hmlen(own->threads) - 1 : index].value;
+    const struct ring_source *own = context;
+    own->records.take(own->records.context, record, size);
+}
+
+static void update_thread_name(struct ring_source *own, struct target *target, pid_t tid)
+{
+    struct known_thread *known = hmgetp_null(own->threads, tid);
+    if (!known || known->pid != target->process.status.pid || known->first_seen < target->since) {
+        hmputs(own->threads, ((struct known_thread){ tid, target->process.status.pid, "", own->until }));
+        known = hmgetp(own->threads, tid);
+    }
     bool is_young = own->until < known->first_seen + THREAD_NAME_LIFETIME;
     if (own->until <= known->checked + (is_young ? 0 : THREAD_NAME_LIFETIME))
         return;
     known->checked = own->until;
     struct thread thread = { 0 };
-    bool found = process_filter_thread_name(&own->events.filter, tid, thread.stat.name) ||
-                 threads_read(&own->process, tid, &thread);
+    bool found = process_filter_thread_name(&target->events.clock->filter, tid, thread.stat.name) ||
+                 threads_read(&target->process, tid, &thread);
     if (found && strncmp(known->name, thread.stat.name, sizeof(known->name)) != 0) {
         memcpy(known->name, thread.stat.name, sizeof(known->name) - 1);
-        proc_records_thread_name(&own->records, tid, known->name, own->passed);
+        proc_records_thread_name(&target->records, tid, known->name, own->passed);
     }
 }
 
-static void report_changes(struct ring_source *own, const struct perf_event_header *record)
+static void forget_idle_threads(struct ring_source *own)
 {
-    const struct ring_sample *sample = (const struct ring_sample *)record;
-    if (record->type != PERF_RECORD_SAMPLE)
-        return;
-    bool is_new = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
-                  !proc_records_has_seen(&own->records, sample->ip);
-    if (own->until > own->mappings_checked + (is_new ? 0 : MAPPINGS_INTERVAL)) {
-        proc_records_mappings(&own->records, own->passed);
-        own->mappings_checked = own->until;
+    for (size_t i = hmlenu(own->threads); i-- > 0;)
+        if (own->threads[i].checked < own->threads_swept)
+            (void)hmdel(own->threads, own->threads[i].key);
+    own->threads_swept = own->until;
+}
+
+static void report_changes(struct ring_source *own, struct target *target, const struct ring_sample *sample)
+{
+    bool is_new = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+                  !proc_records_has_seen(&target->records, sample->ip);
+    if (own->passed < target->since)
+        own->passed = target->since;
+    if (own->until > target->mappings_checked + (is_new ? 0 : MAPPINGS_INTERVAL)) {
+        proc_records_mappings(&target->records, own->passed);
+        target->mappings_checked = own->until;
     }
     if (sample->tid > 0)
-        update_thread_name(own, sample->tid);
+        update_thread_name(own, target, sample->tid);
     own->passed = sample->time;
 }
 
-static void follow_processes(struct ring_source *own, const struct perf_event_header *record)
+static void follow_processes(const struct process_filter *filter, const struct perf_event_header *record)
 {
     const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK),
                            *end = perf_parse_task(record, PERF_RECORD_EXIT);
-    if (fork && fork->pid == fork->tid)
-        process_filter_add(&own->events.filter, (pid_t)fork->pid);
-    if (end && end->pid == end->tid)
-        process_filter_remove(&own->events.filter, (pid_t)end->pid);
+    if (fork && fork->pid == fork->tid && filter->has_our_ids)
+        process_filter_add(filter, (pid_t)fork->pid);
+    if (end && end->pid == end->tid && filter->has_our_ids)
+        process_filter_remove(filter, (pid_t)end->pid);
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct ring_source *own = context;
-    if (!own->events.reports_changes)
-        report_changes(own, record);
-    else if (own->events.is_per_cpu)
-        follow_processes(own, record);
-    own->records.take(own->records.context, record, record->size);
+    const struct ring_sample *sample = (const struct ring_sample *)record;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        struct target *target = own->events.is_crowd ? hmget(own->targets, sample->pid) : own->targets->value;
+        if (!target || sample->time < target->since)
+            return;
+        if (!own->events.reports_changes)
+            report_changes(own, target, sample);
+    } else if (own->events.is_launch && own->events.is_per_cpu) {
+        follow_processes(&own->targets->value->events.clock->filter, record);
+    }
+    pass_record(own, record, record->size);
 }
 
-static void report_beginning(struct ring_source *own)
+static void report_target(struct target *target)
 {
     struct thread leader;
-    proc_records_kernel(&own->records);
-    if (threads_read(&own->process, own->process.status.pid, &leader))
-        proc_records_thread_name(&own->records, leader.tid, leader.stat.name, 0);
-    for (size_t i = 0; i < arrlenu(own->events.threads); i++)
-        proc_records_thread_name(&own->records, own->events.threads[i].tid, own->events.threads[i].stat.name,
-                                 0);
-    proc_records_mappings(&own->records, 0);
-    own->has_begun = true;
+    if (threads_read(&target->process, target->process.status.pid, &leader))
+        proc_records_thread_name(&target->records, leader.tid, leader.stat.name, target->since);
+    for (size_t i = 0; i < arrlenu(target->events.threads); i++)
+        proc_records_thread_name(&target->records, target->events.threads[i].tid,
+                                 target->events.threads[i].stat.name, target->since);
+    proc_records_mappings(&target->records, target->since);
+    target->is_reported = true;
 }
 
 static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
@@ -122,9 +151,16 @@ static int pass_on(struct source *source, source_record_handler *take, void *con
     own->records.take = take;
     own->records.context = context;
     if (!own->has_begun)
-        report_beginning(own);
+        proc_records_kernel(&own->records);
+    for (size_t i = 0; own->has_new_targets && i < hmlenu(own->targets); i++)
+        if (!own->targets[i].value->is_reported)
+            report_target(own->targets[i].value);
+    own->has_begun = true;
+    own->has_new_targets = false;
     own->until = own->stopped ? own->stopped : sample_clock_now() - WRITING_TIME;
     rings_drain(&own->events.rings, own->until, take_record, own);
+    if (own->until > own->threads_swept + IDLE_THREAD_TIME)
+        forget_idle_threads(own);
     return !own->stopped;
 }
 
@@ -134,29 +170,92 @@ static void stop(struct source *source)
     ((struct ring_source *)source)->stopped = sample_clock_now();
 }
 
+static void free_target(struct ring_source *own, struct target *target)
+{
+    ring_events_remove(&own->events, &target->process, &target->events);
+    proc_records_free(&target->records);
+    process_close(&target->process);
+    free(target);
+}
+
+static int open_target(struct ring_source *own, pid_t pid, const struct source_setup *setup,
+                       struct error *err)
+{
+    struct target *target = must_calloc(1, sizeof(*target));
+    target->records = (struct proc_records){ &target->process, own->records.has_cpu_field, pass_record, own,
+                                             own->records.is_frugal };
+    target->since = setup ? 0 : sample_clock_now();
+    int rc = process_open(&target->process, pid, err);
+    if (rc == 0)
+        rc = ring_events_add(&own->events, &target->process, &target->events, setup, &own->source.facts, err);
+    if (rc < 0) {
+        free_target(own, target);
+        return rc;
+    }
+    hmput(own->targets, pid, target);
+    own->has_new_targets = true;
+    return 0;
+}
+
+static int add_process(struct source *source, pid_t pid, struct error *err)
+{
+    struct ring_source *own = (struct ring_source *)source;
+    int rc = open_target(own, pid, NULL, err);
+    if (rc == 0)
+        ring_events_enable(&hmget(own->targets, pid)->events);
+    return rc;
+}
+
+static void remove_process(struct source *source, pid_t pid, source_record_handler *take, void *context)
+{
+    struct ring_source *own = (struct ring_source *)source;
+    struct target *target = hmget(own->targets, pid);
+    if (!target)
+        return;
+    own->records.take = take;
+    own->records.context = context;
+    proc_records_exit(&target->records, own->until);
+    (void)hmdel(own->targets, pid);
+    free_target(own, target);
+}
+
 static void close_source(struct source *source)
 {
     struct ring_source *own = (struct ring_source *)source;
+    for (size_t i = 0; i < hmlenu(own->targets); i++)
+        free_target(own, own->targets[i].value);
+    hmfree(own->targets);
     ring_events_close(&own->events);
-    proc_records_free(&own->records);
     perf_header_free(&own->header);
-    process_close(&own->process);
     hmfree(own->threads);
     arrfree(source->fds);
     free(own);
+}
+
+/* With no process to sample yet, this one shows what is allowed. */
+static int open_events(struct ring_source *own, const struct source_setup *setup,
+                       const struct counted_event *counted, struct error *err)
+{
+    struct process first;
+    int rc = process_open(&first, setup->count ? setup->pids[0] : getpid(), err);
+    if (rc == 0)
+        rc = ring_events_open(&own->events, &first, setup, counted ? &counted->attr : NULL,
+                              &own->source.facts, err);
+    process_close(&first);
+    own->records.has_cpu_field = own->events.rings.has_cpu_field;
+    own->records.is_frugal = setup->sampling->is_frugal;
+    for (size_t i = 0; rc == 0 && i < setup->count; i++)
+        rc = open_target(own, setup->pids[i], setup, err);
+    return rc;
 }
 
 int ring_source_start(struct source **source, const struct source_setup *setup,
                       const struct counted_event *counted, struct error *err)
 {
     struct ring_source *own = must_calloc(1, sizeof(*own));
-    own->source = (struct source){ &own->header, .pass_on = pass_on, .stop = stop, .close = close_source };
-    own->records.process = &own->process;
-    own->events.filter = (struct process_filter){ -1, -1, -1 };
-    int rc = process_open(&own->process, setup->pid, err);
-    if (rc == 0)
-        rc = ring_events_open(&own->events, &own->process, setup, counted ? &counted->attr : NULL,
-                              &own->source.facts, err);
+    own->source = (struct source){ &own->header,          .pass_on = pass_on, .stop = stop,
+                                   .close = close_source, .add = add_process, .remove = remove_process };
+    int rc = open_events(own, setup, counted, err);
     if (rc < 0) {
         close_source(&own->source);
         return rc;
@@ -169,12 +268,12 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
     if (counted && counted->tracing_data)
         perf_header_append_feature(&own->header, PERF_FEATURE_TRACING_DATA, counted->tracing_data,
                                    arrlenu(counted->tracing_data));
-    own->records.has_cpu_field = events->rings.has_cpu_field;
     for (size_t i = 0; i < arrlenu(events->rings.each); i++)
         arrput(own->source.fds, ((struct pollfd){ events->rings.each[i].fd, POLLIN }));
     own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL : DRAIN_INTERVAL;
     own_priority_raise();
-    ring_events_enable(events);
+    for (size_t i = 0; i < hmlenu(own->targets); i++)
+        ring_events_enable(&own->targets[i].value->events);
     *source = &own->source;
     return 0;
 }

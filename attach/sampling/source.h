@@ -20,12 +20,15 @@ struct sampling {
     enum made_event made;         /* with one, event is NULL */
     bool is_bare;                 /* such an event needs no samples from the kernel */
     uint64_t allocation_interval; /* in bytes; 0 for any other event */
+    bool is_frugal;               /* it runs for days at a low rate, so memory and wake-ups count most */
 };
 
 struct source_setup {
     const struct sampling *sampling;
-    pid_t pid;
-    bool is_launch; /* the process has yet to run its program */
+    const pid_t *pids;
+    size_t count;
+    bool is_launch; /* the one process has yet to run its program */
+    bool is_crowd;  /* processes may be added and removed, and their children do not count */
 
     /* If not NULL, called often while the start takes long. */
     void (*meanwhile)(void *context);
@@ -57,11 +60,19 @@ struct source {
     int (*pass_on)(struct source *source, source_record_handler *take, void *context, struct error *err);
     void (*stop)(struct source *source);
     void (*close)(struct source *source);
+
+    /* For a crowd; NULL if the source has no use for them. Removing drops the samples that still wait, since
+     * the pid may be another process's by then. */
+    int (*add)(struct source *source, pid_t pid, struct error *err);
+    void (*remove)(struct source *source, pid_t pid, source_record_handler *take, void *context);
 };
 
 /* Returns once sampling has begun, with this thread's priority raised. The default clock and a single counted
  * event are read in the kernel's rings; all else comes from `perf record`. */
 int source_start(struct source **source, const struct source_setup *setup, struct error *err);
+
+/* Whether it would take `perf record`, to which no process can be added. */
+bool source_needs_perf(const struct sampling *sampling);
 
 /* For the sources. counted is NULL for the clock. */
 struct counted_event;

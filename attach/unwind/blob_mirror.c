@@ -75,7 +75,7 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
     struct blob blob;
     if (span && (blob_mirror_trusts(mirror, span->value) ||
                  code_watch_confirm(mirror->watch, span->value, pc, mirror->time)))
-        return mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)] = span->value;
+        return mirror->recent[hash_slot(pc, mirror->recent_bits)] = span->value;
     if (mirror->watch)
         return code_watch_meet(mirror->watch, pc, mirror->time, &blob) ? insert(mirror, &blob) : NULL;
     for (size_t i = mirror->next_change; i < arrlenu(mirror->changes) && i < mirror->next_change + LOOK_AHEAD;
@@ -89,13 +89,20 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
     return code_cache_read(mirror->cache, pc, &blob) ? insert(mirror, &blob) : NULL;
 }
 
-void blob_mirror_free(struct blob_mirror *mirror)
+void blob_mirror_clear(struct blob_mirror *mirror)
 {
-    mirror->watch = NULL;
-    blob_mirror_advance(mirror, UINT64_MAX);
-    arrfree(mirror->changes);
     remove_overlaps(mirror, 0, UINT64_MAX);
     for (size_t i = 0; i < arrlenu(mirror->spare); i++)
         free(mirror->spare[i]);
     arrfree(mirror->spare);
+    memset(mirror->recent, 0, sizeof(struct blob *) << mirror->recent_bits);
+}
+
+void blob_mirror_free(struct blob_mirror *mirror)
+{
+    for (size_t i = mirror->next_change; i < arrlenu(mirror->changes); i++)
+        free(mirror->changes[i].blob);
+    arrfree(mirror->changes);
+    blob_mirror_clear(mirror);
+    free(mirror->recent);
 }

@@ -14,8 +14,6 @@ struct blob_change {
     struct blob *blob; /* NULL for an unload */
 };
 
-#define RECENT_BLOB_BITS 16
-
 struct blob_mirror {
     struct code_cache *cache;
     struct code_bytes *bytes;
@@ -26,8 +24,10 @@ struct blob_mirror {
     struct code_watch *watch; /* borrowed; NULL if the agent reports the changes */
     uint64_t time, sure_from; /* the latter is the watch's, as of its last look */
 
-    /* By pc, and never cleared. So a blob that goes is not freed, but emptied and kept for the next one. */
-    struct blob *recent[1 << RECENT_BLOB_BITS];
+    /* By pc. Nothing is taken out, so a blob that goes is not freed, but emptied and kept for the next one.
+     */
+    struct blob **recent;
+    unsigned recent_bits;
     struct blob **spare;
 };
 
@@ -45,7 +45,7 @@ static inline bool blob_mirror_trusts(const struct blob_mirror *mirror, const st
 /* The blob at pc, if it has been found there lately; or NULL. */
 static inline struct blob *blob_mirror_recall(const struct blob_mirror *mirror, uint64_t pc)
 {
-    struct blob *blob = mirror->recent[hash_slot(pc, RECENT_BLOB_BITS)];
+    struct blob *blob = mirror->recent[hash_slot(pc, mirror->recent_bits)];
     return blob && pc >= blob->start && pc < blob->end && blob_mirror_trusts(mirror, blob) ? blob : NULL;
 }
 
@@ -54,5 +54,8 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc);
 
 /* Has the watch read its counts. */
 void blob_mirror_look(struct blob_mirror *mirror);
+
+/* Forgets all blobs. */
+void blob_mirror_clear(struct blob_mirror *mirror);
 
 void blob_mirror_free(struct blob_mirror *mirror);

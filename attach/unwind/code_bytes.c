@@ -4,7 +4,6 @@
 #include "attach/base/collections.h"
 
 #define LINE_SIZE ((uint64_t)256)
-#define LINE_COUNT 8192
 
 /* The JVM patches the targets of calls, and adds stubs to a blob without a word. */
 #define LIFETIME SECOND
@@ -16,13 +15,13 @@ struct code_line {
 
 static struct code_line *line_for(const struct code_bytes *code, uint64_t address)
 {
-    return &code->lines[address / LINE_SIZE % LINE_COUNT];
+    return &code->lines[address / LINE_SIZE & (code->line_count - 1)];
 }
 
 bool code_bytes_read(struct code_bytes *code, uint64_t time, uint64_t address, void *out, size_t size)
 {
     if (!code->lines)
-        code->lines = must_calloc(LINE_COUNT, sizeof(*code->lines));
+        code->lines = must_calloc(code->line_count, sizeof(*code->lines));
     for (size_t part; size > 0; address += part, size -= part) {
         struct code_line *line = line_for(code, address);
         uint64_t offset = address % LINE_SIZE;
@@ -41,7 +40,7 @@ bool code_bytes_read(struct code_bytes *code, uint64_t time, uint64_t address, v
 void code_bytes_forget(struct code_bytes *code, uint64_t start, uint64_t end)
 {
     start -= start % LINE_SIZE;
-    for (uint64_t i = 0; code->lines && i < LINE_COUNT && start + i * LINE_SIZE < end; i++)
+    for (uint64_t i = 0; code->lines && i < code->line_count && start + i * LINE_SIZE < end; i++)
         line_for(code, start + i * LINE_SIZE)->expiry = 0;
 }
 

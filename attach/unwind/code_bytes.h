@@ -4,9 +4,10 @@
 
 #include "attach/hotspot/jvm_memory.h"
 
-/* Set memory, and leave the rest zero. */
+/* Set the first two members, and leave the rest zero. */
 struct code_bytes {
     const struct jvm_memory *memory;
+    size_t line_count; /* a power of two */
     struct code_line *lines;
 };
 

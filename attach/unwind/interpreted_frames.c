@@ -42,10 +42,20 @@ void interpreted_frames_add_lines(struct interpreted_frames *frames, const struc
     *frames->sources = (struct code_reader){ frames->memory, frames->memory, .vm = *frames->layout, *layout };
 }
 
+void interpreted_frames_clear(struct interpreted_frames *frames)
+{
+    for (size_t i = 0; i < (size_t)1 << frames->method_bits; i++) {
+        if (frames->methods[i].method) {
+            java_method_free(frames->methods[i].source);
+            frames->methods[i] = (struct known_method){ 0 };
+        }
+    }
+}
+
 void interpreted_frames_free(struct interpreted_frames *frames)
 {
-    for (size_t i = 0; frames->sources && i < COUNT_OF(frames->methods); i++)
-        java_method_free(frames->methods[i].source);
+    interpreted_frames_clear(frames);
+    free(frames->methods);
     free(frames->sources);
 }
 
@@ -87,7 +97,7 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
         return 0;
     if (time > frames->generation_time) /* one reading serves all the samples that were waiting by then */
         read_generation(frames);
-    struct known_method *known = &frames->methods[hash_slot(method, KNOWN_METHOD_BITS)];
+    struct known_method *known = &frames->methods[hash_slot(method, frames->method_bits)];
     bool is_known = known->method == method;
     if (is_known && !fits(&known->parts, words)) {
         frames->reuse_time = time;
@@ -137,7 +147,7 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
     struct java_method *unkept = NULL;
     uint64_t address = find_name(frames, words, time, &unkept);
     java_method_free(unkept);
-    const struct known_method *known = &frames->methods[hash_slot(words.method, KNOWN_METHOD_BITS)];
+    const struct known_method *known = &frames->methods[hash_slot(words.method, frames->method_bits)];
     bool has_lines = known->source && known->method == words.method && known->address == address;
     return address + (has_lines ? java_method_line_at(known->source, words.position) : 0);
 }

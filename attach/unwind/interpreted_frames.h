@@ -6,8 +6,6 @@
 #include "attach/history/writer.h"
 #include "attach/hotspot/methods.h"
 
-#define KNOWN_METHOD_BITS 15
-
 /* Seen in a sample, and read with no unloading in between. */
 struct known_method {
     uint64_t method;
@@ -24,18 +22,19 @@ struct frame_words {
     uint64_t position; /* where it is in its bytecode by now; 0 if unknown */
 };
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first five members, and leave the rest zero. */
 struct interpreted_frames {
     const struct jvm_memory *memory;
     const struct vm_layout *layout;
     struct history_writer *history;
+    struct known_method *methods; /* zeroed, and taken over */
+    unsigned method_bits;
 
     struct code_reader *sources;           /* NULL unless frames get their lines */
     uint64_t unload_count;                 /* its address, once found */
     uint64_t generation;                   /* that count, or else the collections' */
     uint64_t generation_time, change_time; /* when it was last read, and last found changed */
     uint64_t reuse_time;                   /* of the last sample whose Method* had been another method's */
-    struct known_method methods[1 << KNOWN_METHOD_BITS];
 };
 
 /* Call it once the JVM has generated its interpreter. */
@@ -43,6 +42,9 @@ void interpreted_frames_begin(struct interpreted_frames *frames);
 
 /* From now on, the address of a frame tells its file and line too. */
 void interpreted_frames_add_lines(struct interpreted_frames *frames, const struct code_layout *layout);
+
+/* Forgets the addresses that it has given. */
+void interpreted_frames_clear(struct interpreted_frames *frames);
 
 void interpreted_frames_free(struct interpreted_frames *frames);
 

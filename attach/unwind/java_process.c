@@ -5,9 +5,17 @@
 
 #define METHOD_STUBS_MAX 65536
 
+/* As powers of two. */
+struct cache_sizes {
+    unsigned blobs, methods, code_lines;
+};
+
+static const struct cache_sizes usual_sizes = { 16, 15, 13 }, frugal_sizes = { 11, 10, 6 };
+
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct history_writer *history)
+                                         struct history_writer *history, bool is_frugal)
 {
+    struct cache_sizes sizes = is_frugal ? frugal_sizes : usual_sizes;
     struct java_process *java = must_calloc(1, sizeof(*java));
     java->memory = java->cache.memory = java->interpreter.memory = java->bytes.memory =
         java->interpreted.memory = memory;
@@ -16,6 +24,11 @@ struct java_process *java_process_create(const struct jvm_memory *memory, const 
     java->history = java->interpreted.history = history;
     java->blobs.cache = &java->cache;
     java->blobs.bytes = &java->bytes;
+    java->blobs.recent_bits = sizes.blobs;
+    java->blobs.recent = must_calloc((size_t)1 << sizes.blobs, sizeof(struct blob *));
+    java->interpreted.method_bits = sizes.methods;
+    java->interpreted.methods = must_calloc((size_t)1 << sizes.methods, sizeof(struct known_method));
+    java->bytes.line_count = (size_t)1 << sizes.code_lines;
     return java;
 }
 
@@ -76,14 +89,27 @@ void java_process_locate(struct java_process *java, struct code_reader *reader)
         java->return_barrier = stubs_find(reader, return_barriers[i]);
 }
 
+/* Nearly every stack needs these, so they must not first be met at a time of doubt. */
+static void meet_common_code(struct java_process *java, uint64_t time)
+{
+    java_process_names(java, java->interpreter.code.start, time, false);
+    java_process_names(java, java->interpreter.call_stub_return, time, false);
+}
+
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
 {
     java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
     java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);
-    /* Nearly every stack needs these, so they must not first be met at a time of doubt. */
-    java_process_names(java, java->interpreter.code.start, java->watch->look_time, false);
-    java_process_names(java, java->interpreter.call_stub_return, java->watch->look_time, false);
+    meet_common_code(java, java->watch->look_time);
+}
+
+void java_process_begin_anew(struct java_process *java, uint64_t time)
+{
+    blob_mirror_clear(&java->blobs);
+    interpreted_frames_clear(&java->interpreted);
+    java_methods_forget(java->watch->reader);
+    meet_common_code(java, time);
 }
 
 bool java_process_names(struct java_process *java, uint64_t address, uint64_t time, bool is_proved)

@@ -20,9 +20,9 @@ struct java_process {
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
 
-/* memory and history must outlive the result. */
+/* memory and history must outlive the result. is_frugal: it is sampled too rarely for large caches to pay. */
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct history_writer *history);
+                                         struct history_writer *history, bool is_frugal);
 void java_process_free(struct java_process *java); /* accepts NULL */
 
 /* Also adds to load what JVMTI leaves out: the tier, and on JDK 8 and 11 the stubs at the method's end. */
@@ -34,6 +34,9 @@ void java_process_locate(struct java_process *java, struct code_reader *reader);
 
 /* In place of the agent's events, for a JVM that has finished starting. Takes over reader. */
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code);
+
+/* For a watched one whose history has begun anew at time, and so knows none of its code. */
+void java_process_begin_anew(struct java_process *java, uint64_t time);
 
 /* For an address in the stack of a sample of this time: false if it is in the code cache, and the watch
  * cannot tell in what. is_proved if the code there was certainly running. */

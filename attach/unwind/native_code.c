@@ -25,6 +25,8 @@ static void mapping_removed(struct spans *spans, const struct span *span)
     (void)spans;
     if (--mapping->spans > 0)
         return;
+    if (mapping->file)
+        mapping->file->mappings--;
     free(mapping->path);
     free(mapping);
 }
@@ -115,31 +117,49 @@ static int open_mapped(pid_t pid, const struct native_mapping *mapping)
     return fd < 0 && mapping->inode ? open_own_twin(mapping) : fd;
 }
 
+static void free_file(struct native_file *file)
+{
+    if (file->cfi)
+        dwarf_cfi_end(file->cfi);
+    elf_file_close(&file->file);
+    free(file->path);
+    free(file);
+}
+
+/* Each container shows the same library under a device of its own, and its symbols take megabytes. */
+static char *key_of(const struct native_file *file)
+{
+    struct stat status = { 0 };
+    struct build_id id = elf_file_build_id(&file->file);
+    fstat(file->file.fd, &status);
+    return id.size ? must_format("%s %lx %s", build_id_text(&id).digits, (unsigned long)status.st_size,
+                                 file->path)
+                   : must_format("%lx:%lx %s", (unsigned long)status.st_dev, (unsigned long)status.st_ino,
+                                 file->path);
+}
+
 static struct native_file *file_of(struct native_code *code, pid_t pid, const struct native_mapping *mapping)
 {
-    bool is_vdso = strcmp(mapping->path, VDSO) == 0;
-    int fd = is_vdso ? -1 : open_mapped(pid, mapping);
-    struct stat status = { 0 };
-    fstat(fd, &status);
-    char *key =
-        must_format("%lx %lx %s", (unsigned long)status.st_dev, (unsigned long)status.st_ino, mapping->path);
+    struct native_file *file = must_calloc(1, sizeof(*file));
+    file->path = must_format("%s", mapping->path);
+    if (strcmp(mapping->path, VDSO) == 0)
+        elf_file_open_vdso(&file->file);
+    else
+        elf_file_open(&file->file, open_mapped(pid, mapping));
+    char *key = key_of(file);
     if (!code->files)
         sh_new_strdup(code->files);
-    struct native_file *file = shget(code->files, key);
-    if (file) {
-        close_fd(&fd);
+    struct native_file *known = shget(code->files, key);
+    if (known) {
+        free_file(file);
+        file = known;
     } else {
-        file = must_calloc(1, sizeof(*file));
-        file->path = must_format("%s", mapping->path);
-        if (is_vdso)
-            elf_file_open_vdso(&file->file);
-        else
-            elf_file_open(&file->file, fd);
         file->cfi = file->file.elf ? dwarf_getcfi_elf(file->file.elf) : NULL;
-        file->number = shlenu(code->files);
         shput(code->files, key, file);
     }
     free(key);
+    file->mappings++;
+    file->is_recent = true;
     return file;
 }
 
@@ -209,18 +229,27 @@ void native_code_cache_files(struct native_code *code, pid_t pid)
     arrfree(paths);
 }
 
+void native_code_sweep(struct native_code *code,
+                       void (*forget)(void *context, const struct native_file *file), void *context)
+{
+    for (ptrdiff_t i = shlen(code->files); i-- > 0;) {
+        struct native_file *file = code->files[i].value;
+        if (file->mappings == 0 && !file->is_recent) {
+            forget(context, file);
+            free_file(file);
+            (void)shdel(code->files, code->files[i].key);
+        } else {
+            file->is_recent = file->mappings > 0;
+        }
+    }
+}
+
 void native_code_free(struct native_code *code)
 {
     for (ptrdiff_t i = 0; i < hmlen(code->processes); i++)
         spans_clear(&code->processes[i].value);
-    for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
-        struct native_file *file = code->files[i].value;
-        if (file->cfi)
-            dwarf_cfi_end(file->cfi);
-        elf_file_close(&file->file);
-        free(file->path);
-        free(file);
-    }
+    for (ptrdiff_t i = 0; i < shlen(code->files); i++)
+        free_file(code->files[i].value);
     hmfree(code->processes);
     shfree(code->files);
 }

@@ -11,7 +11,8 @@ struct native_file {
     char *path;
     struct elf_file file;
     Dwarf_CFI *cfi;
-    size_t number; /* they are counted from 0 */
+    size_t mappings; /* that lead to it */
+    bool is_recent;  /* it has had one since the last sweep */
 };
 
 struct native_mapping {
@@ -28,7 +29,7 @@ struct native_code {
         struct spans value; /* of native_mapping */
     } * processes;
     struct {
-        char *key; /* device, inode and path */
+        char *key; /* the build id and size, or the device and inode; and the path */
         struct native_file *value;
     } * files;
     uint64_t changes; /* grows whenever an address may have come to mean something else */
@@ -54,5 +55,10 @@ void native_code_add_build_ids(const struct native_code *code, struct perf_heade
 
 /* Has perf keep copies of those files, so that they outlast the container of pid. */
 void native_code_cache_files(struct native_code *code, pid_t pid);
+
+/* Closes the files that no process has mapped since the last sweep. Each is passed to
+ * forget first. */
+void native_code_sweep(struct native_code *code,
+                       void (*forget)(void *context, const struct native_file *file), void *context);
 
 void native_code_free(struct native_code *code);

@@ -39,7 +39,7 @@ struct sequence {
 };
 
 struct stack {
-    uint64_t locations, thread, pid, process, is_waiting;
+    uint64_t locations, thread, pid, process, container, is_waiting;
 };
 
 struct pprof {
@@ -57,11 +57,10 @@ struct pprof {
         struct stack key;
         uint64_t weight, time;
     } * stacks;
-    const struct about *about; /* from begin to end */
     enum count_unit unit;
     bool has_states;
     uint64_t period;
-    uint64_t thread_key, pid_key, process_key, state_key, states[2];
+    uint64_t thread_key, pid_key, process_key, container_key, state_key, states[2];
 };
 
 static void put_varint(char **out, uint64_t value)
@@ -177,6 +176,7 @@ struct pprof *pprof_create(void)
     pprof->thread_key = string_of(pprof, "thread");
     pprof->pid_key = string_of(pprof, "pid");
     pprof->process_key = string_of(pprof, "process");
+    pprof->container_key = string_of(pprof, "container");
     pprof->state_key = string_of(pprof, "state");
     pprof->states[false] = string_of(pprof, "running");
     pprof->states[true] = string_of(pprof, "waiting");
@@ -198,7 +198,6 @@ void pprof_free(struct pprof *pprof)
 void pprof_begin(void *context, const struct recording *recording)
 {
     struct pprof *pprof = context;
-    pprof->about = &recording->about;
     pprof->unit = recording->about.unit;
     pprof->has_states = strcmp(recording->about.event, made_event_name(MADE_WALL)) == 0;
 }
@@ -209,10 +208,11 @@ void pprof_add(void *context, const struct sample *sample)
     if (!sample->is_main_event)
         return;
     struct stack stack = { 0, known_string_of(pprof, sample->thread),
-                           string_of(pprof, TEXT("%d", sample->pid)), 0, sample->is_waiting };
-    for (size_t i = 0; i < arrlenu(pprof->about->jvms); i++)
-        if (pprof->about->jvms[i].pid == sample->pid)
-            stack.process = known_string_of(pprof, pprof->about->jvms[i].main);
+                           string_of(pprof, TEXT("%d", sample->pid)), .is_waiting = sample->is_waiting };
+    if (sample->process) {
+        stack.process = known_string_of(pprof, sample->process->main);
+        stack.container = known_string_of(pprof, sample->process->container);
+    }
     const struct frame *frame = sample->frames + arrlen(sample->frames);
     for (size_t i = frame ? arrlenu(sample->sites) : 0; i-- > 0;) {
         frame -= sample->sites[i].frame_count;
@@ -224,6 +224,12 @@ void pprof_add(void *context, const struct sample *sample)
     struct summed_stack *sum = hmgetp(pprof->stacks, stack);
     sum->weight += sample->weight;
     sum->time += pprof->period = sample->period;
+}
+
+void pprof_forget(void *context)
+{
+    struct pprof *pprof = context;
+    hmfree(pprof->known_strings);
 }
 
 /* With the names that Go's own profiles have, by which other tools know them. */
@@ -265,7 +271,6 @@ void pprof_end(void *context, const struct recording *recording)
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
         put_number(&mapping, field, true);
     put_message(&pprof->message, MAPPING, mapping);
-    pprof->about = NULL;
 }
 
 bool pprof_is_empty(const struct pprof *pprof)
@@ -287,6 +292,8 @@ static char *sample_of(const struct pprof *pprof, const struct summed_stack *sum
     put_pair(&sample, SAMPLE_LABEL, pprof->pid_key, sum->key.pid);
     if (sum->key.process)
         put_pair(&sample, SAMPLE_LABEL, pprof->process_key, sum->key.process);
+    if (sum->key.container)
+        put_pair(&sample, SAMPLE_LABEL, pprof->container_key, sum->key.container);
     if (pprof->has_states)
         put_pair(&sample, SAMPLE_LABEL, pprof->state_key, pprof->states[sum->key.is_waiting]);
     put_message(&field, SAMPLE, sample);

@@ -6,10 +6,11 @@
 struct pprof *pprof_create(void);
 void pprof_free(struct pprof *pprof);
 
-/* The three parts of a sink of samples. */
+/* The parts of a sink of samples. */
 void pprof_begin(void *pprof, const struct recording *recording);
 void pprof_add(void *pprof, const struct sample *sample);
 void pprof_end(void *pprof, const struct recording *recording);
+void pprof_forget(void *pprof);
 
 bool pprof_is_empty(const struct pprof *pprof);
 

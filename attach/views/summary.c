@@ -63,8 +63,8 @@ static void put_side(const struct profile *profile, enum side side, const char *
     for (const struct about_jvm *jvm = about->jvms;
          jvm && jvm < about->jvms + arrlen(about->jvms) && jvm < about->jvms + JVMS_MAX; jvm++)
         put_fact("  JVM",
-                 TEXT("%s%spid %d%s%s", jvm->main, *jvm->main ? ", " : "", jvm->pid,
-                      *jvm->jdk ? ", JDK " : "", jvm->jdk),
+                 TEXT("%s%spid %d%s%s%s%s", jvm->main, *jvm->main ? ", " : "", jvm->pid,
+                      *jvm->jdk ? ", JDK " : "", jvm->jdk, *jvm->container ? ", in " : "", jvm->container),
                  file);
     if (arrlen(about->jvms) > JVMS_MAX)
         put_fact("", TEXT("and %zu more", arrlenu(about->jvms) - JVMS_MAX), file);

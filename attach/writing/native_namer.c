@@ -12,7 +12,6 @@
 #include "attach/recording/stored_names.h"
 #include "attach/symbols/elf_functions.h"
 #include "attach/symbols/kernel.h"
-#include "attach/writing/write_failure.h"
 
 #define SEEN_BITS 15
 #define PID_BITS 22
@@ -30,12 +29,16 @@ struct named_file {
     struct functions functions;
 };
 
+enum task { NAME_ADDRESS, BEGIN_FILE, FORGET_FILE };
+
 struct question {
     uint64_t time, address;
     pid_t pid;
     struct named_file *file;
     uint64_t mapping;            /* tells this mapping in this process from any other */
     uint64_t start, end, offset; /* of the part of it that holds address */
+    enum task task;
+    struct history_writer *writer; /* for BEGIN_FILE */
 };
 
 struct seen_address {
@@ -48,17 +51,27 @@ struct native_namer {
     /* The recording's thread. */
     struct seen_address seen[1 << SEEN_BITS];
     struct question *noted;
-    struct named_file kernel, **files; /* by the number of the native_file */
+    struct named_file kernel;
+    struct {
+        const struct native_file *key;
+        struct named_file *value;
+    } * files;
+    uint64_t files_begun;
     pthread_t thread;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct question *waiting;
     bool is_ending;
+    struct namer_progress progress;
 
     /* The namer's. */
-    struct history_writer writer;
-    struct spans written; /* the value is a question's mapping */
+    struct history_writer *writer;
+    uint64_t files_ended;
+    struct {
+        pid_t key;
+        struct spans value; /* of a question's mapping */
+    } * written;
 };
 
 static void read_functions(struct named_file *file)
@@ -74,8 +87,29 @@ static void read_functions(struct named_file *file)
         elf_file_open(&file->elf, file->fd);
     if (file->elf.elf)
         elf_functions_read(&file->functions, &file->elf, file->root, file->path);
+    if (file->elf.elf && file->elf.fd >= 0) { /* lets go of libelf's copy of the symbols */
+        elf_end(file->elf.elf);
+        elf_file_open(&file->elf, file->fd);
+    }
     close_fd(&file->root);
     file->is_read = true;
+}
+
+static void close_file(struct named_file *file)
+{
+    if (file->is_read)
+        elf_file_close(&file->elf);
+    else
+        close_fd(&file->fd);
+    close_fd(&file->root);
+    functions_free(&file->functions);
+}
+
+static void free_file(struct named_file *file)
+{
+    close_file(file);
+    free(file->path);
+    free(file);
 }
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -85,7 +119,10 @@ static uint64_t least(uint64_t a, uint64_t b)
 
 static void answer(struct native_namer *namer, const struct question *question)
 {
-    const struct span *written = spans_at(&namer->written, question->address);
+    if (hmgeti(namer->written, question->pid) < 0)
+        hmput(namer->written, question->pid, (struct spans){ 0 });
+    struct spans *spans = &hmgetp(namer->written, question->pid)->value;
+    const struct span *written = spans_at(spans, question->address);
     if (written && (uintptr_t)written->value == question->mapping)
         return;
     struct named_file *file = question->file;
@@ -108,9 +145,36 @@ static void answer(struct native_namer *namer, const struct question *question)
     struct stored_name stored = { question->time, question->address - before,
                                   before + after, question->pid,
                                   text,           file->path };
-    stored_names_write(&namer->writer, &stored);
-    spans_cover(&namer->written, stored.start, stored.size, (void *)(uintptr_t)question->mapping, false);
+    stored_names_write(namer->writer, &stored);
+    spans_cover(spans, stored.start, stored.size, (void *)(uintptr_t)question->mapping, false);
     free(text);
+}
+
+/* Returns the first failure to write. */
+static int end_file(struct native_namer *namer)
+{
+    for (size_t i = 0; i < hmlenu(namer->written); i++)
+        spans_clear(&namer->written[i].value);
+    hmfree(namer->written);
+    if (!namer->writer)
+        return 0;
+    history_write_end(namer->writer, END_FINISHED, 0);
+    int rc = history_writer_close(namer->writer);
+    free(namer->writer);
+    namer->files_ended++;
+    return rc;
+}
+
+static void do_task(struct native_namer *namer, const struct question *question)
+{
+    if (question->task == NAME_ADDRESS) {
+        answer(namer, question);
+    } else if (question->task == FORGET_FILE) {
+        free_file(question->file);
+    } else {
+        end_file(namer);
+        namer->writer = question->writer;
+    }
 }
 
 static void *answer_all(void *context)
@@ -126,14 +190,20 @@ static void *answer_all(void *context)
         pthread_mutex_unlock(&namer->lock);
 
         for (size_t i = 0; i < arrlenu(questions); i++)
-            answer(namer, &questions[i]);
+            do_task(namer, &questions[i]);
         arrfree(questions);
-        history_write_tick(&namer->writer, 0);
+        if (!namer->writer)
+            continue;
+        history_write_tick(namer->writer, 0);
+        pthread_mutex_lock(&namer->lock);
+        namer->progress =
+            (struct namer_progress){ namer->files_ended, namer->writer->size, namer->writer->error };
+        pthread_mutex_unlock(&namer->lock);
     }
     return NULL;
 }
 
-int native_namer_start(struct native_namer **namer, const char *path, struct error *err)
+int native_namer_start(struct native_namer **namer, struct error *err)
 {
     struct native_namer *made = must_calloc(1, sizeof(*made));
     made->kernel = (struct named_file){ KERNEL_FILE, -1, -1 };
@@ -142,33 +212,37 @@ int native_namer_start(struct native_namer **namer, const char *path, struct err
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int rc = stored_names_create(&made->writer, path);
+    int rc = -pthread_create(&made->thread, NULL, answer_all, made);
     if (rc < 0)
-        fail_to_write(err, rc, "create", path);
-    else if ((rc = -pthread_create(&made->thread, NULL, answer_all, made)) < 0)
         fail(err, rc, TEXT("cannot start a thread: %s", strerror(-rc)),
              "raise `ulimit -u`, or the container's limit on pids");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     *namer = rc < 0 ? NULL : made;
-    if (rc < 0) {
-        history_writer_close(&made->writer);
+    if (rc < 0)
         free(made);
-    }
     return rc;
 }
 
 static struct named_file *file_for(struct native_namer *namer, const struct native_file *file, pid_t pid)
 {
-    while (arrlenu(namer->files) <= file->number)
-        arrput(namer->files, NULL);
-    struct named_file **named = &namer->files[file->number];
-    if (!*named) {
-        *named = must_calloc(1, sizeof(**named));
-        **named =
-            (struct named_file){ must_format("%s", file->path), fcntl(file->file.fd, F_DUPFD_CLOEXEC, 0),
-                                 open(TEXT("/proc/%d/root", pid), O_PATH | O_CLOEXEC) };
+    struct named_file *named = hmget(namer->files, file);
+    if (!named) {
+        named = must_calloc(1, sizeof(*named));
+        *named = (struct named_file){ must_format("%s", file->path), fcntl(file->file.fd, F_DUPFD_CLOEXEC, 0),
+                                      open(TEXT("/proc/%d/root", pid), O_PATH | O_CLOEXEC) };
+        hmput(namer->files, file, named);
     }
-    return *named;
+    return named;
+}
+
+void native_namer_forget(void *context, const struct native_file *file)
+{
+    struct native_namer *namer = context;
+    struct named_file *named = hmget(namer->files, file);
+    if (!named)
+        return;
+    arrput(namer->noted, ((struct question){ .file = named, .task = FORGET_FILE }));
+    (void)hmdel(namer->files, file);
 }
 
 static void ask(struct native_namer *namer, struct native_code *code, pid_t pid, uint64_t address,
@@ -202,8 +276,9 @@ void native_namer_note(struct native_namer *namer, struct native_code *code, pid
 static void hand_over(struct native_namer *namer, bool is_last)
 {
     pthread_mutex_lock(&namer->lock);
-    for (size_t i = 0; i < arrlenu(namer->noted) && arrlenu(namer->waiting) < WAITING_QUESTIONS_MAX; i++)
-        arrput(namer->waiting, namer->noted[i]);
+    for (size_t i = 0; i < arrlenu(namer->noted); i++)
+        if (arrlenu(namer->waiting) < WAITING_QUESTIONS_MAX || namer->noted[i].task != NAME_ADDRESS)
+            arrput(namer->waiting, namer->noted[i]);
     namer->is_ending = is_last;
     pthread_cond_signal(&namer->changed);
     pthread_mutex_unlock(&namer->lock);
@@ -216,14 +291,24 @@ void native_namer_flush(struct native_namer *namer)
         hand_over(namer, false);
 }
 
-static void free_file(struct named_file *file)
+int native_namer_begin_file(struct native_namer *namer, const char *path)
 {
-    if (file->is_read)
-        elf_file_close(&file->elf);
-    else
-        close_fd(&file->fd);
-    close_fd(&file->root);
-    functions_free(&file->functions);
+    struct history_writer *writer = must_calloc(1, sizeof(*writer));
+    int rc = stored_names_create(writer, path);
+    arrput(namer->noted, ((struct question){ .task = BEGIN_FILE, .writer = writer }));
+    if (namer->files_begun++ > 0)
+        memset(namer->seen, 0, sizeof(namer->seen));
+    hand_over(namer, false);
+    return rc;
+}
+
+struct namer_progress native_namer_progress(struct native_namer *namer)
+{
+    pthread_mutex_lock(&namer->lock);
+    struct namer_progress progress = namer->progress;
+    pthread_mutex_unlock(&namer->lock);
+    return progress.files_ended + 1 == namer->files_begun ? progress
+                                                          : (struct namer_progress){ progress.files_ended };
 }
 
 int native_namer_finish(struct native_namer *namer)
@@ -232,19 +317,12 @@ int native_namer_finish(struct native_namer *namer)
     struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE);
     if (pthread_timedjoin_np(namer->thread, NULL, &deadline) != 0)
         return -ETIMEDOUT; /* the thread keeps all that it uses */
-    history_write_end(&namer->writer, END_FINISHED, 0);
-    int rc = history_writer_close(&namer->writer);
-    for (size_t i = 0; i < arrlenu(namer->files); i++) {
-        if (namer->files[i]) {
-            free_file(namer->files[i]);
-            free(namer->files[i]->path);
-        }
-        free(namer->files[i]);
-    }
-    free_file(&namer->kernel);
-    arrfree(namer->files);
+    int rc = end_file(namer);
+    for (size_t i = 0; i < hmlenu(namer->files); i++)
+        free_file(namer->files[i].value);
+    close_file(&namer->kernel);
+    hmfree(namer->files);
     arrfree(namer->noted);
-    spans_clear(&namer->written);
     free(namer);
     return rc;
 }

@@ -7,8 +7,22 @@
 
 struct native_namer;
 
-/* Writes to a new file at path. */
-int native_namer_start(struct native_namer **namer, const char *path, struct error *err);
+int native_namer_start(struct native_namer **namer, struct error *err);
+
+/* What is noted from now on goes to a new file at path, or after a failure nowhere. The file before is ended
+ * soon. */
+int native_namer_begin_file(struct native_namer *namer, const char *path);
+
+struct namer_progress {
+    uint64_t files_ended;
+    uint64_t size; /* of the file at hand */
+    int error;     /* likewise */
+};
+
+struct namer_progress native_namer_progress(struct native_namer *namer);
+
+/* For native_code_sweep. */
+void native_namer_forget(void *namer, const struct native_file *file);
 
 /* For each address of a sample, in order of time. pid is KERNEL_PID for the kernel's. */
 void native_namer_note(struct native_namer *namer, struct native_code *code, pid_t pid, uint64_t address,

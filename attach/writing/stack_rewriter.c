@@ -1,23 +1,34 @@
 #include "attach/writing/stack_rewriter.h"
 
-#include <unistd.h>
-
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/perf/features.h"
 #include "attach/process/process.h"
 #include "attach/recording/invented_range.h"
 #include "attach/recording/stored_names.h"
 #include "attach/symbols/kernel.h"
 
-struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int file)
+struct stack_rewriter *stack_rewriter_create(struct perf_header *header)
 {
     struct stack_rewriter *rewriter = must_calloc(1, sizeof(*rewriter));
     rewriter->header = rewriter->file_header = header;
-    rewriter->writer = (struct perf_writer){ file, header, true };
     rewriter->depth_limit = (uint64_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
     rewriter->walk.machine = &x86_64_machine;
     rewriter->walk.native = &rewriter->native;
     return rewriter;
+}
+
+void stack_rewriter_free(struct stack_rewriter *rewriter)
+{
+    native_code_free(&rewriter->native);
+    free(rewriter);
+}
+
+void stack_rewriter_begin_file(struct stack_rewriter *rewriter, int file)
+{
+    rewriter->writer =
+        (struct perf_writer){ file, rewriter->file_header, true, .error = file < 0 ? file : 0 };
+    rewriter->samples = rewriter->first_time = rewriter->last_time = rewriter->lost = 0;
 }
 
 /* For the sample whose process and time are in rewriter->walk. A caller's address follows its call, and so
@@ -189,15 +200,10 @@ void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_even
         return;
     }
     rewriter->throttled += record->type == PERF_RECORD_THROTTLE;
+    rewriter->lost += perf_parse_lost(record);
     native_code_note(&rewriter->native, record);
     perf_writer_add(&rewriter->writer, record, size);
     add_invented_range(&rewriter->writer, record);
-}
-
-void stack_rewriter_end_round(struct stack_rewriter *rewriter)
-{
-    const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
-    perf_writer_add(&rewriter->writer, &round, sizeof(round));
 }
 
 void stack_rewriter_flush(struct stack_rewriter *rewriter)
@@ -207,14 +213,13 @@ void stack_rewriter_flush(struct stack_rewriter *rewriter)
         native_namer_flush(rewriter->namer);
 }
 
-int stack_rewriter_finish(struct stack_rewriter *rewriter)
+int stack_rewriter_end_file(struct stack_rewriter *rewriter)
 {
     perf_features_add_build_id(rewriter->file_header, KERNEL_FILE, kernel_build_id(), true);
     native_code_add_build_ids(&rewriter->native, rewriter->file_header);
     perf_features_set_sample_times(rewriter->file_header, rewriter->first_time, rewriter->last_time);
     int rc = perf_writer_finish(&rewriter->writer);
-    close(rewriter->writer.fd);
-    native_code_free(&rewriter->native);
-    free(rewriter);
+    close_fd(&rewriter->writer.fd);
+    arrfree(rewriter->file_header->features[PERF_FEATURE_BUILD_ID]);
     return rc;
 }

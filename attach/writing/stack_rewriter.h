@@ -16,9 +16,10 @@ struct stack_rewriter {
 
     uint64_t depth_limit; /* of a chain that the kernel makes, unless its event has its own */
 
-    uint64_t samples, first_time, last_time;
-    uint64_t throttled; /* times that the kernel paused an event that took too long */
-    uint64_t precise;   /* samples that could not be walked for that reason */
+    uint64_t samples, first_time, last_time; /* in the file at hand */
+    uint64_t lost;                           /* likewise */
+    uint64_t throttled;                      /* times that the kernel paused an event that took too long */
+    uint64_t precise;                        /* samples that could not be walked for that reason */
 
     struct perf_header *header, *file_header; /* the same, except for a made event */
     struct perf_writer writer;
@@ -27,8 +28,12 @@ struct stack_rewriter {
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
 
-/* Takes over file. header holds the events, and must outlive the result. */
-struct stack_rewriter *stack_rewriter_create(struct perf_header *header, int file);
+/* header holds the events, and must outlive the result. */
+struct stack_rewriter *stack_rewriter_create(struct perf_header *header);
+void stack_rewriter_free(struct stack_rewriter *rewriter);
+
+/* Takes over file. If that is a negative errno, nothing is kept. */
+void stack_rewriter_begin_file(struct stack_rewriter *rewriter, int file);
 
 /* size includes any bytes that trail the record. */
 void stack_rewriter_take(struct stack_rewriter *rewriter, const struct perf_event_header *record,
@@ -42,12 +47,8 @@ void stack_rewriter_write_sample(struct stack_rewriter *rewriter, const struct p
  * root that says why it ends early, or 0. */
 uint64_t stack_rewriter_name_walk(struct stack_rewriter *rewriter, enum walk_end end);
 
-/* Tells perf that no later record is older than those before the last such call. Without these marks, perf
- * would hold the whole file in memory to sort it. */
-void stack_rewriter_end_round(struct stack_rewriter *rewriter);
-
 /* Has all that was taken so far reach the files. */
 void stack_rewriter_flush(struct stack_rewriter *rewriter);
 
-/* Completes the file and frees rewriter. Returns the first failure to write. */
-int stack_rewriter_finish(struct stack_rewriter *rewriter);
+/* Returns the first failure to write. */
+int stack_rewriter_end_file(struct stack_rewriter *rewriter);

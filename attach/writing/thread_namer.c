@@ -48,7 +48,7 @@ struct named_thread {
     char kernel_name[KERNEL_NAME_MAX + 1];
     char *java_name; /* as last read, or NULL */
     struct name_source source;
-    bool shows_java_name;
+    bool is_in_file, shows_java_name;
     uint64_t written; /* the time of the last record that names it */
     uint64_t sampled, read, confirmed, due, retry;
 };
@@ -56,11 +56,15 @@ struct named_thread {
 struct thread_namer {
     struct perf_header *header;
     struct perf_writer *writer;
-    struct named_jvm **jvms;
+    struct {
+        const struct jvm *key;
+        struct named_jvm *value;
+    } * jvms;
     struct named_thread *threads;
     /* perf sorts a round only with the next, so nothing may be dated before the last but one has ended. */
     uint64_t latest, round_end, settled;
     uint64_t missed; /* when a thread with a long name last ended before we had read it */
+    bool has_begun_anew;
 };
 
 struct thread_namer *thread_namer_create(void)
@@ -74,6 +78,15 @@ void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, 
     namer->writer = writer;
 }
 
+static void free_jvm(struct named_jvm *named)
+{
+    for (size_t i = 0; i < hmlenu(named->first_names); i++)
+        free(named->first_names[i].value);
+    hmfree(named->first_names);
+    java_threads_free(named->threads);
+    free(named);
+}
+
 void thread_namer_free(struct thread_namer *namer)
 {
     if (!namer)
@@ -81,14 +94,9 @@ void thread_namer_free(struct thread_namer *namer)
     for (size_t i = 0; i < hmlenu(namer->threads); i++)
         free(namer->threads[i].java_name);
     hmfree(namer->threads);
-    for (size_t i = 0; i < arrlenu(namer->jvms); i++) {
-        for (size_t j = 0; j < hmlenu(namer->jvms[i]->first_names); j++)
-            free(namer->jvms[i]->first_names[j].value);
-        hmfree(namer->jvms[i]->first_names);
-        java_threads_free(namer->jvms[i]->threads);
-        free(namer->jvms[i]);
-    }
-    arrfree(namer->jvms);
+    for (size_t i = 0; i < hmlenu(namer->jvms); i++)
+        free_jvm(namer->jvms[i].value);
+    hmfree(namer->jvms);
     free(namer);
 }
 
@@ -105,6 +113,7 @@ static void write_name(struct thread_namer *namer, struct named_thread *thread, 
     const pid_t ids[] = { thread->pid, thread->key };
     uint64_t words[JAVA_TEXT_MAX / 8 + 16] = { 0 };
     size_t trailer = 2 + (strlen(name) + 8) / 8, at = trailer;
+    thread->is_in_file = true;
     thread->shows_java_name = name == thread->java_name;
     thread->written = later_of(later_of(time, thread->written), namer->settled);
     namer->latest = later_of(namer->latest, thread->written);
@@ -127,19 +136,19 @@ static void show_kernel_name(struct thread_namer *namer, struct named_thread *th
 
 static struct named_jvm *find_jvm(struct thread_namer *namer, struct jvm *jvm)
 {
-    for (size_t i = arrlenu(namer->jvms); i-- > 0;)
-        if (namer->jvms[i]->jvm == jvm)
-            return namer->jvms[i];
-    struct named_jvm *named = must_calloc(1, sizeof(*named));
-    *named = (struct named_jvm){ jvm, .has_own_ids = !process_shares_namespace(&jvm->process, "pid") };
-    arrput(namer->jvms, named);
+    struct named_jvm *named = hmget(namer->jvms, jvm);
+    if (!named) {
+        named = must_calloc(1, sizeof(*named));
+        *named = (struct named_jvm){ jvm, .has_own_ids = !process_shares_namespace(&jvm->process, "pid") };
+        hmput(namer->jvms, jvm, named);
+    }
     return named;
 }
 
 static bool open_threads(struct named_jvm *named)
 {
     struct thread_layout layout;
-    if (!named->jvm->structs) /* it has been closed, or cannot be read */
+    if (!named->jvm->structs)
         return false;
     if (!named->threads && !thread_layout_load(&layout, named->jvm->structs))
         named->threads = java_threads_create(named->jvm->memory, &layout);
@@ -228,6 +237,15 @@ static struct named_thread *find_thread(struct thread_namer *namer, pid_t tid)
     return &namer->threads[hmlen(namer->threads) - 1];
 }
 
+static void repeat_kernel_name(struct thread_namer *namer, struct named_thread *thread, const struct jvm *jvm)
+{
+    struct thread found;
+    if (threads_read(&jvm->process, thread->key, &found))
+        memcpy(thread->kernel_name, found.stat.name, KERNEL_NAME_MAX);
+    if (thread->kernel_name[0])
+        write_name(namer, thread, thread->kernel_name, 0);
+}
+
 void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample)
 {
     struct named_thread *thread = find_thread(namer, sample->tid);
@@ -236,6 +254,8 @@ void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const
     if (sample->time >= thread->due) {
         thread->pid = sample->pid;
         thread->jvm = find_jvm(namer, jvm);
+        if (namer->has_begun_anew && !thread->is_in_file)
+            repeat_kernel_name(namer, thread, jvm);
         update_name(namer, thread);
     }
 }
@@ -259,6 +279,7 @@ static void note_kernel_name(struct thread_namer *namer, pid_t tid, const char *
 {
     struct named_thread *thread = find_thread(namer, tid);
     *(char *)mempcpy(thread->kernel_name, name, strnlen(name, KERNEL_NAME_MAX)) = '\0';
+    thread->is_in_file = true;
     if (time < thread->written) {
         /* Our record comes after this one, and must not leave an older name of the kernel's in force. */
         if (!thread->shows_java_name && thread->jvm)
@@ -282,6 +303,33 @@ static void forget_thread(struct thread_namer *namer, pid_t tid)
     }
 }
 
+void thread_namer_forget_jvm(struct thread_namer *namer, const struct jvm *jvm)
+{
+    struct named_jvm *named = hmget(namer->jvms, jvm);
+    if (!named)
+        return;
+    for (size_t i = hmlenu(namer->threads); i-- > 0;)
+        if (namer->threads[i].jvm == named)
+            forget_thread(namer, namer->threads[i].key);
+    (void)hmdel(namer->jvms, jvm);
+    free_jvm(named);
+}
+
+void thread_namer_begin_anew(struct thread_namer *namer)
+{
+    for (size_t i = hmlenu(namer->threads); i-- > 0;) {
+        struct named_thread *thread = &namer->threads[i];
+        if (!thread->is_in_file || !thread->jvm) {
+            forget_thread(namer, thread->key);
+        } else {
+            thread->is_in_file = thread->shows_java_name = false;
+            thread->written = thread->due = 0;
+        }
+    }
+    namer->settled = namer->round_end = 0;
+    namer->has_begun_anew = true;
+}
+
 /* Readers give a new thread its parent's name, which must not be the Java name. */
 static void note_fork(struct thread_namer *namer, const struct perf_task *fork, uint64_t time)
 {
@@ -291,7 +339,7 @@ static void note_fork(struct thread_namer *namer, const struct perf_task *fork, 
     struct named_thread *thread = find_thread(namer, (pid_t)fork->tid);
     thread->pid = (pid_t)fork->pid;
     /* A parent that has no Java name yet may still get one that reaches back. */
-    if (parent.kernel_name[0] && arrlen(namer->jvms) > 0)
+    if (parent.kernel_name[0] && hmlen(namer->jvms) > 0)
         write_name(namer, thread, thread->kernel_name, time);
 }
 

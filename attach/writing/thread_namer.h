@@ -9,11 +9,15 @@
 struct thread_namer *thread_namer_create(void);
 void thread_namer_free(struct thread_namer *namer); /* accepts NULL */
 
-/* Before sampling begins, for a JVM that is running. Here and below, jvm must outlive namer, though it may be
- * closed. */
+/* Before sampling begins, for a JVM that is running. Here and below, jvm must last until it is forgotten. */
 void thread_namer_note_jvm(struct thread_namer *namer, struct jvm *jvm);
 
+void thread_namer_forget_jvm(struct thread_namer *namer, const struct jvm *jvm);
+
 void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, struct perf_writer *writer);
+
+/* The writer has gone on to a new file, which has none of the names. */
+void thread_namer_begin_anew(struct thread_namer *namer);
 
 /* Before the sample is written. */
 void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample);

@@ -163,7 +163,7 @@ void fake_jvm_start(struct fake_jvm *jvm, bool has_pointers)
     struct vm_layout layout = layout_of(has_pointers);
     jvm->port.read = read_memory;
     jvm->history = fake_history(&jvm->names, &jvm->names_size);
-    jvm->java = java_process_create(&jvm->port, &layout, &jvm->history);
+    jvm->java = java_process_create(&jvm->port, &layout, &jvm->history, false);
     jvm->java->is_walked = true;
     fake_jvm_announce(jvm, 0, CODE(INTERPRETER), CODE_STUB);
 }

@@ -9,6 +9,15 @@
 #include "tests/unit/support.h"
 
 /* As perf finds it: in the file of the last mapping that holds the address. */
+static int write_copy(struct stand_ins *stand_ins, struct recording *recording, bool with_inlined, int fd)
+{
+    struct error err;
+    struct report_copy_counts counts;
+    ck_assert_int_eq(stand_ins_begin(stand_ins, false, false, &err), 0);
+    struct report_copy *copy = report_copy_begin(stand_ins, with_inlined, fd);
+    return report_copy_finish(copy, report_copy_add(copy, recording, &err), &counts, &err);
+}
+
 static void put_name(FILE *out, const struct recording *copy, uint64_t address)
 {
     struct perf_mapping found = { .path = "" }, next;
@@ -35,9 +44,8 @@ static const char *names_in_copy(bool with_inlined)
     struct stand_ins stand_ins;
     struct error err;
     sample_counts_take(recording, 0);
-    ck_assert_int_eq(stand_ins_begin(&stand_ins, recording, false, &err), 0);
-    ck_assert_int_eq(
-        report_copy_write(&stand_ins, with_inlined, open("copy", O_WRONLY | O_CREAT, 0600), &err), 0);
+    ck_assert_int_eq(write_copy(&stand_ins, recording, with_inlined, open("copy", O_WRONLY | O_CREAT, 0600)),
+                     0);
     ck_assert_int_eq(recording_open(&copy, "copy", &err), 0);
     struct samples *samples = samples_open(&copy);
     FILE *out = fmemopen(text, sizeof(text), "w");
@@ -82,9 +90,8 @@ TEST(an_inlined_method_gets_the_sample_and_a_frame_of_its_own)
 TEST(a_copy_that_cannot_be_written_says_so)
 {
     struct stand_ins stand_ins;
-    struct error err;
     fake_recording_begin();
-    ck_assert_int_eq(stand_ins_begin(&stand_ins, fake_recording_open(), false, &err), 0);
-    ck_assert_int_eq(report_copy_write(&stand_ins, true, open("/dev/full", O_WRONLY), &err), -ENOSPC);
+    ck_assert_int_eq(write_copy(&stand_ins, fake_recording_open(), true, open("/dev/full", O_WRONLY)),
+                     -ENOSPC);
     stand_ins_remove(&stand_ins);
 }

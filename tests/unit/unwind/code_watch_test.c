@@ -17,7 +17,7 @@ static void start(void)
     fake_code_fill(&fake.memory, true);
     struct code_reader *reader = fake_code_open(&fake, true);
     writer = fake_history(&bytes, &size);
-    java = java_process_create(&fake.port, &reader->vm, &writer);
+    java = java_process_create(&fake.port, &reader->vm, &writer, false);
     java_process_watch(java, reader, false);
 }
 

@@ -16,12 +16,13 @@ static uint64_t rewrite(const char *stream, size_t size)
     struct error err;
     write_file("stream", stream, size);
     ck_assert_int_eq(perf_reader_open(&reader, open("stream", O_RDONLY), "stream", &err), 0);
-    struct stack_rewriter *rewriter =
-        stack_rewriter_create(&reader.header, open("perf.data", O_WRONLY | O_CREAT, 0600));
+    struct stack_rewriter *rewriter = stack_rewriter_create(&reader.header);
+    stack_rewriter_begin_file(rewriter, open("perf.data", O_WRONLY | O_CREAT, 0600));
     for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
         stack_rewriter_take(rewriter, record, reader.record_size);
     uint64_t precise = rewriter->precise;
-    ck_assert_int_eq(stack_rewriter_finish(rewriter), 0);
+    ck_assert_int_eq(stack_rewriter_end_file(rewriter), 0);
+    stack_rewriter_free(rewriter);
     perf_reader_close(&reader);
     return precise;
 }

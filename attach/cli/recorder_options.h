@@ -1,0 +1,14 @@
+/* From the command line to what a recorder is to do. */
+#pragma once
+
+#include "attach/capture/recorder.h"
+#include "attach/cli/arguments.h"
+
+#define TAKES_KEEPING                                                                                        \
+    (TAKES(OPTION_KEEP) | TAKES(OPTION_SEGMENT) | TAKES(OPTION_MAX_SIZE) | TAKES(OPTION_ON_SEGMENT))
+
+/* Whether what follows "--" is a command to record. */
+bool recorder_options_launch(const struct arguments *arguments);
+
+/* Exits on misuse. */
+struct recorder recorder_options_of(const struct arguments *arguments, const char *path);

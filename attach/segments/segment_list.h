@@ -1,0 +1,42 @@
+/* The segments in a directory. Each is a recording called POSITION-TIME-ID.data: when it began on the
+ * directory's own clock, which no one sets, in milliseconds; the same in UTC; and which directory it is from.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "attach/base/error.h"
+
+#define SEGMENT_ID_DIGITS 8
+#define BOOT_ID_MAX 36
+
+/* What a directory notes of itself, in the file `segments.json`. */
+struct segment_marker {
+    char id[SEGMENT_ID_DIGITS + 1];
+    char boot[BOOT_ID_MAX + 1];
+    int64_t origin; /* of the directory's clock, on that boot's clock of samples */
+};
+
+/* -ENOENT if there is none. */
+int segment_marker_load(struct segment_marker *marker, const char *directory, struct error *err);
+int segment_marker_store(const struct segment_marker *marker, const char *directory, struct error *err);
+
+/* Times are in nanoseconds, and whole milliseconds. */
+struct segment {
+    char *path;
+    uint64_t position;
+    int64_t time_of_day;
+    uint64_t end, size; /* left to the store */
+};
+
+/* An stb array, the oldest first; with an id of NULL, of any directory. Only the .java/ of one may exist. */
+int segment_list(struct segment **segments, const char *directory, const char *id, struct error *err);
+void segment_list_free(struct segment *segments);
+
+/* The caller frees it. */
+char *segment_path(const char *directory, uint64_t position, int64_t time_of_day, const char *id);
+
+/* What to add to the times of a segment that starts at start, for the directory's clock. It may wrap around.
+ */
+uint64_t segment_shift(const struct segment *segment, uint64_t start);

@@ -7,6 +7,7 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 MANDIR ?= $(PREFIX)/share/man
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 SCDOC ?= scdoc
 
 # These are expanded late, because `make deps` may install the JDK after Make has read this file.
@@ -37,7 +38,7 @@ AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/pic/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 SCRIPT_LIBRARY := $(wildcard bin/*-common.sh)
-SCRIPTS := $(filter-out %.bash $(SCRIPT_LIBRARY),$(wildcard bin/*))
+SCRIPTS := $(filter-out %.bash %.service $(SCRIPT_LIBRARY),$(wildcard bin/*))
 MAN_PAGES := $(addprefix $(BUILD)/man/,perf-java.1 perf-java-scripts.1 libperfmap.7)
 
 .PHONY: all deps man install install-man uninstall demo clean toolchain
@@ -95,6 +96,8 @@ install: all
 	$(if $(SCRIPT_LIBRARY),install -m 644 -t '$(DESTDIR)$(BINDIR)' $(SCRIPT_LIBRARY))
 	install -D -m 644 $(AGENT) '$(DESTDIR)$(LIBDIR)/libperfmap.so'
 	install -D -m 644 bin/perf-java.bash '$(DESTDIR)$(COMPLETIONDIR)/perf-java'
+	sed 's|/usr/local/bin/perf-java|"$(BINDIR)/perf-java"|' bin/perf-java.service >$(BUILD)/perf-java.service
+	install -D -m 644 -t '$(DESTDIR)$(UNITDIR)' $(BUILD)/perf-java.service
 	@if command -v $(SCDOC) >/dev/null; then $(MAKE) --no-print-directory install-man; \
 		else echo 'Leaving out the man pages: they need scdoc.' >&2; fi
 
@@ -106,7 +109,8 @@ install-man: man
 
 uninstall:
 	rm -f $(foreach file,perf-java $(notdir $(SCRIPTS) $(SCRIPT_LIBRARY)),'$(DESTDIR)$(BINDIR)/$(file)')
-	rm -f '$(DESTDIR)$(LIBDIR)/libperfmap.so' '$(DESTDIR)$(COMPLETIONDIR)/perf-java'
+	rm -f '$(DESTDIR)$(LIBDIR)/libperfmap.so' '$(DESTDIR)$(COMPLETIONDIR)/perf-java' \
+		'$(DESTDIR)$(UNITDIR)/perf-java.service'
 	rm -f $(foreach page,$(notdir $(MAN_PAGES) $(SCRIPTS:=.1)), \
 		'$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(page)')
 

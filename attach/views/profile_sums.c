@@ -2,10 +2,12 @@
 
 #include "attach/base/collections.h"
 
+enum role { CODE, THREAD, JVM };
+
 struct open_node {
     uint32_t name;
     struct name_sum *java; /* the innermost Java frame down to here, or NULL */
-    bool is_thread;
+    enum role role;
     double total[2];
 };
 
@@ -26,28 +28,29 @@ static bool is_java(const struct profile_node *node)
 static void close_node(struct summer *summer)
 {
     struct open_node node = arrpop(summer->path);
-    bool is_outermost = !node.is_thread && --summer->times_open[node.name] == 0;
+    bool is_outermost = node.role == CODE && --summer->times_open[node.name] == 0;
     for (int side = 0; side < 2; side++) {
         summer->sums[node.name].total[side] += is_outermost ? node.total[side] : 0;
-        summer->sums[node.name].thread[side] += node.is_thread ? node.total[side] : 0;
+        summer->sums[node.name].thread[side] += node.role == THREAD ? node.total[side] : 0;
+        summer->sums[node.name].jvm[side] += node.role == JVM ? node.total[side] : 0;
         if (arrlen(summer->path) > 0)
             arrlast(summer->path).total[side] += node.total[side];
     }
 }
 
-static void open_node(struct summer *summer, const struct profile_node *node, bool is_thread)
+static void open_node(struct summer *summer, const struct profile_node *node, enum role role)
 {
     struct name_sum *sum = &summer->sums[node->name];
     struct open_node open = { node->name,
                               is_java(node)              ? sum
                               : arrlen(summer->path) > 0 ? arrlast(summer->path).java
                                                          : NULL,
-                              is_thread,
+                              role,
                               { node->self[SIDE_MAIN], node->self[SIDE_BASE] } };
     sum->is_java |= is_java(node);
-    summer->times_open[node->name] += !is_thread;
+    summer->times_open[node->name] += role == CODE;
     for (int side = 0; side < 2; side++) {
-        sum->self[side] += is_thread ? 0 : node->self[side];
+        sum->self[side] += role == CODE ? node->self[side] : 0;
         if (open.java)
             open.java->java_self[side] += node->self[side];
     }
@@ -67,7 +70,10 @@ struct name_sum *profile_sums(const struct profile *profile)
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth));) {
         while (summer.path && arrlenu(summer.path) >= depth)
             close_node(&summer);
-        open_node(&summer, &profile->nodes[node], depth <= thread_depth);
+        open_node(&summer, &profile->nodes[node],
+                  depth > thread_depth    ? CODE
+                  : depth == thread_depth ? THREAD
+                                          : JVM);
     }
     while (arrlen(summer.path) > 0)
         close_node(&summer);

@@ -11,6 +11,7 @@ struct name_sum {
     double total[2];     /* a stack counts once, however often it has the name */
     double java_self[2]; /* with the native and kernel frames that it called */
     double thread[2];    /* as the name of a thread */
+    double jvm[2];       /* likewise */
 };
 
 /* One for each name of profile, which is sorted. The caller frees them. */

@@ -180,6 +180,7 @@ void summary_write(const struct profile *profile, const struct summary_options *
         put_table(&summary, TEXT("Hottest %s", by), own, 0, false);
     put_table(&summary, has_java ? "Hottest Java methods by total" : "Hottest by total",
               offsetof(struct name_sum, total), 0, has_java);
+    put_table(&summary, "Busiest JVMs", offsetof(struct name_sum, jvm), 0, false);
     put_table(&summary, "Busiest threads", offsetof(struct name_sum, thread), 0, false);
     free(summary.sums);
 }

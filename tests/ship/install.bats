@@ -49,6 +49,17 @@ need_deb() {
     [ "$(bin/perf-java --version)" = "perf-java $VERSION" ]
 }
 
+@test "systemd finds no fault in the service, which runs the installed program" {
+    command -v systemd-analyze >/dev/null || skip "needs systemd"
+    local unit="$STAGE/my prefix/lib/systemd/system/perf-java.service"
+    grep -qF "ExecStart=\"$STAGE/my prefix/bin/perf-java\" record --all" "$unit"
+    run systemd-analyze verify --man=no "$unit"
+    [[ $status = 0 && $output != *perf-java* ]]
+    sed 's/^KillMode=.*/KillMode=wrong/' "$unit" >perf-java.service
+    run systemd-analyze verify --man=no ./perf-java.service
+    [[ $output = *perf-java.service*wrong* ]]
+}
+
 @test "the build honours CC, CFLAGS and LDFLAGS" {
     for file in bin/perf-java lib/libperfmap.so; do
         readelf -p .GCC.command.line "$STAGE/my prefix/$file" | grep -q -e -fno-ident

@@ -94,3 +94,10 @@ json_keys() {
         [ "$status" = "$wanted" ] || fail "status $status, wanted $wanted from: $line"
     done < <(promised exit-statuses)
 }
+
+@test "a shortened option that was unambiguous still is" {
+    run "$PERF_JAVA" flame --fr never --max never --i x --t never 1
+    [[ $status = 2 && $output = *"give either -i FILE"* ]]
+    run "$PERF_JAVA" record --max never 1
+    [[ $status = 2 && $output = *"--max-history takes"* ]]
+}

@@ -27,7 +27,7 @@
  * @property {string} began as in "2026-03-01 14:32:05 +0100"
  * @property {number} fraction the milliseconds that began leaves out
  * @property {number} length in milliseconds
- * @property {{pid: number, main: string, jdk: string}[]} jvms
+ * @property {{pid: number, main: string, jdk: string, container: string}[]} jvms
  * @property {string[]} caveats
  */
 

@@ -7,7 +7,8 @@ const MOST_JVMS = 4;
 
 /** @param {Side} side */
 function factsOf({ jvms, host, event, unit, rate, began, length }) {
-  const processes = jvms.slice(0, MOST_JVMS).map(({ pid, main, jdk }) => `${main || "JVM"} (pid ${pid}${jdk && `, JDK ${jdk}`})`);
+  const processes = jvms.slice(0, MOST_JVMS).map(({ pid, main, jdk, container }) =>
+    `${main || "JVM"} (pid ${pid}${jdk && `, JDK ${jdk}`}${container && `, in ${container}`})`);
   if (jvms.length > MOST_JVMS) processes.push(formatAmount(jvms.length - MOST_JVMS, "more JVM"));
   return [
     processes.join(", "), host && `on ${host}`, event && `${event}, in ${unit}s`, rate, began,

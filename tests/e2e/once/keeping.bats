@@ -1,0 +1,327 @@
+#!/usr/bin/env bats
+# record --keep: the directory of segments, what it drops, and what reads it.
+
+load ../helpers
+load ../crowd
+
+start_stacks() {
+    start_java "${STACKS[@]}" Stacks 120 "${1:-3}"
+}
+
+# keep [OPTION...]: the JVM, into kept/, in segments of a second.
+keep() {
+    start_recorder "$PERF_JAVA" record --keep 1h --segment 1 -F 199 -o kept "$@" "$PID"
+}
+
+keep_for() {
+    "$PERF_JAVA" record --keep 1h --segment 1 -F 199 -o kept -d "$@" "$PID" 2>record.log
+}
+
+total() {
+    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | awk '{ sum += $NF } END { print sum }'
+}
+
+about() {
+    jq -r "$2" "$1.java/about.json"
+}
+
+assert_whole() {
+    shows 100 '^main;' "$@"
+    share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
+}
+
+now_on_the_clock_of_samples() {
+    perl -MTime::HiRes=clock_gettime,CLOCK_MONOTONIC -e 'print clock_gettime(CLOCK_MONOTONIC)'
+}
+
+last_sample() {
+    "$PERF_JAVA" script -i kept -- -F time | tail -n 1 | tr -d ' :'
+}
+
+@test "segments follow each other without a gap, and each stands alone, for stock perf too" {
+    need_perf
+    start_stacks
+    keep_for 3.5
+    local segment end='' sum=0
+    has_segments 4
+    for segment in $(segments); do
+        [[ -z $end || $end = $(about "$segment" .start) ]]
+        end=$(about "$segment" .end)
+        rm -rf alone && mkdir alone && cp -r "$segment" "$segment.java" alone/
+        PATH=/nowhere "$PERF_JAVA" flame -i alone/*.data -o out.folded 2>flame.log
+        refute grep -v 'the counts are' flame.log
+        [ "$(count '^main;.*start_thread;.*;Stacks\.main;' out.folded)" -ge $(($(count . out.folded) * 8 / 10)) ]
+        perf script -i alone/*.data -G --ns -F comm,time >rows 2>perf.log
+        [[ ! -s perf.log && $(wc -l <rows) = $(count . out.folded) && $(wc -l <rows) = $(about "$segment" .samples) ]]
+        [ "$(grep -c '^ *main ' rows)" = "$(count '^main;' out.folded)" ]
+        cat rows >>all-rows
+        sum=$((sum + $(wc -l <rows)))
+    done
+    [[ $(total -i kept) = "$sum" && -z $(sort all-rows | uniq -d) ]]
+    grep -q "$sum samples in $(segments | wc -l) new segments in kept" record.log
+}
+
+@test "every view reads a directory, and they agree on a selection that cuts through segments" {
+    need_perf
+    start_stacks
+    keep_for 3.5
+    local choice=(-i kept --from 0.5 --to=-0.7) samples leaf
+    "$PERF_JAVA" flame "${choice[@]}" -o out.folded
+    samples=$(count . out.folded) leaf=$(count ';Stacks\.leaf \d+$' out.folded)
+    [ $(($(total -i kept --to 0.5) + samples + $(total -i kept --from=-0.7))) = "$(total -i kept)" ]
+    "$PERF_JAVA" summary "${choice[@]}" | grep -q "^Recording kept: $samples samples of cpu-clock, at 199 Hz"
+    [ "$("$PERF_JAVA" script "${choice[@]}" -- -F time | wc -l)" = "$samples" ]
+    "$PERF_JAVA" report "${choice[@]}" -- --stdio --no-children -g none -n --sort dso,sym >rows 2>perf.log
+    [[ ! -s perf.log && $(grep -c 'Stacks\.leaf' rows) = $((leaf > 0)) ]]
+    [ "$(awk '/\[\.\] Stacks\./ { sum += $2 } END { print sum }' rows)" = "$(count ';Stacks\.\w+ \d+$' out.folded)" ]
+    "$PERF_JAVA" report "${choice[@]}" --no-inline -- --stdio -g none --sort sym | grep -q 'Stacks\.descend'
+    "$PERF_JAVA" flame "${choice[@]}" -o page.html
+    "$PERF_JAVA" summary --base kept "${choice[@]}" | grep -q 'Nothing, beyond the noise'
+
+    local second
+    second=$(segments | sed -n 2p)
+    [ "$(TZ=Asia/Kolkata total -i kept --to "$(perl -pe 's/.*-(\d{4})(\d\d)(\d\dT\d\d)(\d\d)([\d.]+Z).*/$1-$2-$3:$4:$5/' <<<"$second")")" \
+        -ge $(($(about "$(segments | head -n 1)" .samples) - 1)) ]
+    fails_with 'no sample of kept is in that selection; it holds 3.*threads: main' "$PERF_JAVA" flame -i kept --from 1h
+    fails_with 'no sample of kept is in that selection' "$PERF_JAVA" report -i kept --thread nobody
+    fails_with 'classes is a directory without segments' "$PERF_JAVA" summary -i classes
+}
+
+@test "a view opens only the segments that it needs, and goes on past a damaged one" {
+    start_stacks
+    keep_for 3.2
+    echo damage >"$(segments | head -n 1)"
+    assert_whole --from=-2
+    refute grep -v 'the counts are\|out.folded' flame.log
+    assert_whole
+    grep -q "$(segments | head -n 1) is not a perf recording; it is left out" flame.log
+}
+
+@test "a directory is read while it is written, and a kill costs at most a second" {
+    need_perf
+    start_stacks
+    keep --segment 1h
+    await shows 300 '^main;'
+    refute grep -v 'the counts are\|out.folded' flame.log
+    kill -KILL "$RECORDER"
+    local killed
+    killed=$(now_on_the_clock_of_samples)
+    await has_ended "$RECORDER"
+    awk "BEGIN { exit !($(last_sample) > $killed - 1) }"
+    assert_whole
+    [ "$(perf script -i "$(segments)" -F time | wc -l)" = "$(total -i kept)" ]
+
+    # The next recorder finishes it, and hands it on.
+    keep_for 1 --on-segment echo >handed
+    diff handed <(segments "$WORK/kept")
+    "$PERF_JAVA" summary -i kept | grep -q 'Caveat .*a recorder was killed'
+}
+
+@test "a restart continues the directory, after a reboot too, and a second recorder is refused" {
+    start_stacks
+    keep
+    fails_with 'another perf-java is recording into kept' "$PERF_JAVA" record --keep 1h -o kept "$PID"
+    await has_segments 2
+    stop_recorder
+    local before
+    for _ in same another; do
+        before=$(total -i kept)
+        segments >earlier
+        keep_for 1.2
+        diff earlier <(segments | head -n "$(wc -l <earlier)")
+        [ "$(total -i kept)" = $((before + $(grep -oP '\d+(?= samples in)' record.log))) ]
+        jq '.boot = "another" | .origin += 1e12' kept/segments.json >marker && mv marker kept/segments.json
+    done
+    "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
+    assert_whole
+}
+
+@test "after a restart with another event, views take the newest, or the one that -e names" {
+    start_stacks
+    keep_for 1
+    local samples
+    samples=$(total -i kept)
+    keep_for 1 -e wall
+    run "$PERF_JAVA" summary -i kept
+    [[ $output = *'segments are of another event than wall'*'milliseconds of wall'* ]]
+    [ "$(total -i kept -e cpu)" = "$samples" ]
+}
+
+@test "old segments go, and only what this directory's recorders wrote" {
+    start_stacks
+    "$PERF_JAVA" record --keep 1h -d 0.3 -o other "$PID"
+    keep --keep 2
+    local first
+    first=$(segments | head -n 1)
+    cp -r other/0* kept/
+    echo mine | tee kept/notes "$first.bak" "$first.java/notes" kept/perf.data
+    await test ! -e "$first"
+    await test ! -e "$(segments | grep -vF "$(basename "$(segments other)")" | head -n 1)"
+    stop_recorder
+    [ "$(segments | wc -l)" -le 5 ]
+    [ "$(cat kept/notes "$first.bak" "$first".java/* kept/perf.data | uniq -c | xargs)" = '4 mine' ]
+    cmp "$(segments other)" "kept/$(basename "$(segments other)")"
+}
+
+# Keeps the largest size in most.
+has_gone_round() {
+    local size
+    size=$(du -sk kept 2>/dev/null | cut -f1)
+    most=$((size > most ? size : most))
+    [ ! -e "$first" ] && has_segments 2
+}
+
+@test "the directory stays within --max-size, even if one segment would not" {
+    start_stacks 200
+    keep --segment 1h --max-size 4m -F 499
+        local first most=0
+    first=$(segments)
+    await has_gone_round
+stop_recorder
+    echo "at most $most KiB"
+    [[ $most -gt 1024 && $most -le 4096 ]]
+    assert_whole
+}
+
+@test "a full disk costs the oldest segments, and recording goes on once there is room" {
+    need_root
+    start_stacks 100
+    mkdir kept
+    start_recorder unshare -m sh -ec 'mount -t tmpfs -o size=3m tmpfs kept; exec "$@"' - \
+        "$PERF_JAVA" record --keep 1h --segment 1 -F 499 -o kept "$PID"
+    ln -s "/proc/$RECORDER/root$WORK/kept" disk
+    local view=(nsenter -m -t "$RECORDER" "--wdns=$WORK" "$PERF_JAVA") first
+    first=$(segments disk/ | head -n 1)
+    await test ! -e "$first"
+    grep -q 'the disk of kept is full, so the oldest segments go early' record.log
+    "${view[@]}" summary -i kept >summary.txt
+    refute grep Caveat summary.txt
+
+    spawn filler.log bash -c 'while ! head -c 3M /dev/zero >>disk/filler; do sleep 0.01; done'
+    await grep -q 'with no segment left to drop' record.log
+    kill "$PID"
+    await has_ended "$PID"
+    rm disk/filler
+    await has_segments 3 disk/
+    "${view[@]}" flame -i kept --from=-1.5 -o out.folded
+    share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
+    stop_recorder
+}
+
+@test "a step of the time of day changes neither what is kept nor what -2s means" {
+    local library
+    library=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "needs libfaketime"
+    start_stacks
+    echo +0 >offset
+    start_recorder env "LD_PRELOAD=$library" "FAKETIME_TIMESTAMP_FILE=$WORK/offset" FAKETIME_NO_CACHE=1 \
+        FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 "$PERF_JAVA" record --keep 1h --segment 1 -F 199 -o kept "$PID"
+    local first step next=2
+    first=$(segments)
+    for step in +3d -3d; do
+        await has_segments $next
+        echo $step >offset.new && mv offset.new offset
+        next=$(($(segments | wc -l) + 2))
+    done
+    await has_segments $next
+    stop_recorder
+    [[ $(segments | head -n 1) = "$first" && $(segments | cut -d- -f2 | cut -dT -f1 | sort -u | wc -l) -ge 3 ]]
+    "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
+    [ "$(total -i kept --from=-2)" -le 420 ]
+    assert_whole --from=-2
+    # That hour is found where the clock showed it.
+    [ "$(total -i kept --from "$(date -d '3 days ago 1 hour ago' +%FT%T)")" -lt "$(total -i kept)" ]
+}
+
+@test "waits, a counted event and a launched command can be kept too" {
+    need_perf
+    start_java Waits 120
+    keep_for 3 -e wall -F 99
+    shows 1 .
+    assert_near 7 3000 "$(count '^Finalizer;' out.folded)"
+    kill "$PID"
+
+    rm -r kept
+    start_java Faults 120
+    "$PERF_JAVA" record --keep 1h --segment 1 -d 2.2 -e page-faults -o kept "$PID"
+    shows 100 ';Faults\.main' --from=-1
+    grep -q 'events of page-faults' flame.log
+    kill "$PID"
+
+    rm -r kept
+    "$PERF_JAVA" record --keep 1h --segment 1 -F 199 -o kept -- "$JAVA" "${STACKS[@]}" Stacks 3 3
+    has_segments 3
+    assert_whole --from=-2
+}
+
+@test "--on-segment gets each finished path as one argument, and its failure is told" {
+    start_stacks
+    # shellcheck disable=SC2016 # for the script
+    printf '#!/bin/sh\necho "$# $(nice) $(jq ".end > 0" "$1.java/about.json") $1" >>handed\nexit 3\n' >'my hook'
+    chmod +x 'my hook'
+    # shellcheck disable=SC2016 # no shell may see it
+    local directory='a b; $(touch gotcha)'
+    keep_for 2.5 --on-segment './my hook' -o "$directory"
+    diff handed <(segments "$WORK/$directory" | sed "s/^/1 $(nice) true /")
+    [[ $(grep -c 'my hook failed with status 3 on' record.log) = $(wc -l <handed) && ! -e gotcha ]]
+    fails_with "--on-segment names 'echo hello', which is no program" "$PERF_JAVA" record --keep 1h -o kept --on-segment 'echo hello' "$PID"
+}
+
+@test "an --on-segment that hangs is told of and killed, and stalls nothing" {
+    start_stacks
+    printf '#!/bin/sh\n[ -e hung ] && exit\nsleep 600 & echo $! >hung; wait\n' >hook
+    chmod +x hook
+    keep --keep 3 --on-segment ./hook
+    await grep -q 'hook takes longer than a segment' record.log
+    await grep -q 'hook was killed after' record.log
+    await has_ended "$(cat hung)"
+    await grep -q 'hook did not get .*: it was dropped before its turn' record.log
+    stop_recorder
+    [ "$(grep -oP '\d+(?= new segments)' record.log)" -ge 10 ]
+    assert_whole
+}
+
+@test "the manual's script sends each segment to a receiver as pprof" {
+    start_stacks
+    sed -n '/^#!\/bin\/sh/,/^```/p' "$SOURCE/docs/always-on.md" | sed '$d' >send
+    chmod +x send
+    local jvm=$PID
+    need_jdk 11
+    start_java "$SOURCE/tests/e2e/fixtures/Receiver.java"
+    PID=$jvm PATH=$BUILD:$PATH no_proxy=127.0.0.1 PYROSCOPE=$(sed -n 's/^ready //p' jvm.log) keep_for 2.5 --on-segment ./send
+    refute grep -v 'recording into\|samples in\|the counts are' record.log
+    [ "$(grep -c '^POST /ingest?name=java&from=[0-9]\{10\}&until=[0-9]\{10\}&format=pprof$' jvm.log)" = "$(segments | wc -l)" ]
+    "$PERF_JAVA" flame -i "$(segments | head -n 1)" -o first.pb.gz
+    cmp first.pb.gz body-1
+    zgrep -qa 'Stacks\.descend' body-1
+}
+
+@test "options that make no sense are refused, with the reason" {
+    local line
+    while read -r line; do
+        # shellcheck disable=SC2086 # the options are words
+        run "$PERF_JAVA" ${line%%:*}
+        [[ $status = 2 && $output = *"${line#*: }"* ]] || fail "status $status for $line: $output"
+    done <<'LINES'
+record --keep 1h 1: --keep needs -o DIRECTORY
+record --keep soon -o kept 1: --keep takes a time
+record --keep=-1h -o kept 1: --keep takes a time
+record --keep 1h --segment 10ms -o kept 1: --segment takes a time of at least a second
+record --keep 1h --max-size 1k -o kept 1: --max-size takes a number from
+record --segment 1m 1: add --keep TIME
+record --all 1: give no TARGET
+record --all -- java: nothing after --
+record --all --agent: --all loads nothing
+record --keep 1h -o kept -e alloc 1: --keep loads nothing
+record --keep 1h -o kept --jitdump 1: cannot be combined with --jitdump
+record --keep 1h -o kept 1 -- -T: no options for perf
+flame --all -i kept: not both
+LINES
+    [ ! -e kept ]
+    start_idle
+    touch kept
+    fails_with 'kept is not a directory' "$PERF_JAVA" record --keep 1h -o kept "$PID"
+    mkdir marked && echo '{' >marked/segments.json
+    fails_with 'segments.json is damaged' "$PERF_JAVA" record --keep 1h -o marked "$PID"
+    rm marked/segments.json
+    "$PERF_JAVA" record --keep 1h -d 0.1 -o marked "$PID"
+}

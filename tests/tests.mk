@@ -55,7 +55,7 @@ test-vm: fixtures
 	@tests/vm/run '$(BUILD)'
 
 bench: fixtures $(BUILD)/tests/stopwatch
-	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' tests/bench/run $(ONLY)
+	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' TEST_JDKS='$(JDKS)' tests/bench/run $(ONLY)
 
 $(BUILD)/tests/stopwatch: tests/bench/stopwatch.c | toolchain
 	@mkdir -p $(@D)

@@ -314,8 +314,8 @@ struct namer_progress native_namer_progress(struct native_namer *namer)
 int native_namer_finish(struct native_namer *namer)
 {
     hand_over(namer, true);
-    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE);
-    if (pthread_timedjoin_np(namer->thread, NULL, &deadline) != 0)
+    struct timespec deadline = clock_timespec(clock_read(CLOCK_MONOTONIC) + PATIENCE);
+    if (pthread_clockjoin_np(namer->thread, NULL, CLOCK_MONOTONIC, &deadline) != 0)
         return -ETIMEDOUT; /* the thread keeps all that it uses */
     int rc = end_file(namer);
     for (size_t i = 0; i < hmlenu(namer->files); i++)

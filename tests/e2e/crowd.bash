@@ -52,3 +52,19 @@ has_segments() {
 shows() {
     "$PERF_JAVA" flame -i kept -o out.folded "${@:3}" &>flame.log && [ "$(count "$2" out.folded)" -ge "$1" ]
 }
+
+# The next JVM is of the next of TEST_JDKS.
+take_next_jdk() {
+    local jdks
+    read -ra jdks <<<"${TEST_JDKS:-$TEST_JDK}"
+    JAVA=${jdks[JDK_TURN++ % ${#jdks[@]}]}/bin/java
+}
+
+# In KiB, without the kernel's rings.
+recorder_memory() {
+    awk '/^[0-9a-f]+-/ { is_ring = /perf_event/ } /^Rss:/ && !is_ring { sum += $2 } END { print sum }' "/proc/$RECORDER/smaps"
+}
+
+now_on_the_clock_of_samples() {
+    perl -MTime::HiRes=clock_gettime,CLOCK_MONOTONIC -e 'print clock_gettime(CLOCK_MONOTONIC)'
+}

@@ -22,7 +22,8 @@ $(BUILD)/tests/redefiner.jar: tests/soak/redefiner.mf | toolchain
 soak: fixtures
 	@status=0; for jdk in $(JDKS); do \
 		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/soak/soak.bats || status=1; \
-	done; exit $$status
+	done; \
+	BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' TEST_JDKS='$(JDKS)' bats --tap --timing tests/soak/keeping.bats && exit $$status
 
 $(BUILD)/race/%.o: %.c | toolchain
 	@mkdir -p $(@D)

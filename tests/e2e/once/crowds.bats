@@ -125,7 +125,7 @@ give_pid() {
     give_pid 500
     start_stacks
     record_all
-    await shows 100 '^Stacks \(500\)'
+    await shows 100 ';Stacks\.main;'
     kill -KILL "$PID"
     await test ! -e "/proc/$PID"
     give_pid 500
@@ -139,7 +139,7 @@ give_pid() {
     await test ! -e "/proc/$PID"
     give_pid 500
     [ "$("${INSIDE[@]}" perl -e '1 while (times)[0] < 0.1; print $$')" = 500 ]
-    kill -CONT "$RECORDER"
+    kill -CONT "$RECORDER" "$RECORDER_JOB" # nsenter stops with its child
     stop_recorder
     shows 1 .
     diff <(jvms_shown) <(printf '%s\n' 'Stacks (500)' 'Steady (500)')

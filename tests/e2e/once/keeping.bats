@@ -30,10 +30,6 @@ assert_whole() {
     share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
 }
 
-now_on_the_clock_of_samples() {
-    perl -MTime::HiRes=clock_gettime,CLOCK_MONOTONIC -e 'print clock_gettime(CLOCK_MONOTONIC)'
-}
-
 last_sample() {
     "$PERF_JAVA" script -i kept -- -F time | tail -n 1 | tr -d ' :'
 }

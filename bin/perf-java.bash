@@ -38,14 +38,14 @@ _perf_java() {
     done
 
     case $(_perf_java_placeholder "$previous") in
-    FILE) ;;
+    FILE | PROGRAM) ;;
     PID) _perf_java_offer "$(_perf_java_pids)" ;;
     MODE) _perf_java_offer "$(sed -n "s/^ *$previous MODE *//p" <<<"$help" | sed 's/(default)\|,\| or / /g')" ;;
     ?*) compopt +o default 2>/dev/null || true ;;
     *)
         if [[ $word = -* ]]; then
             _perf_java_offer "$(sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p' <<<"$help")"
-        elif [[ $operands = 0 && $help = *TARGET* ]]; then
+        elif [[ $help = *TARGET...* || ($operands = 0 && $help = *TARGET*) ]]; then
             _perf_java_offer "$(_perf_java_pids)"
         elif [[ $operands = 1 && ${COMP_WORDS[1]} = attach ]]; then
             _perf_java_offer "$(sed -n 's/.* attach TARGET //p' <<<"$help" | tr '|' '\n' | awk '$1 != "false" { print $1 }')"

@@ -52,7 +52,7 @@ Options: *--pid*, *--timeout*.
 
 ## list
 
-*perf-java list* [*--json*]
+*perf-java list* [*--cpu*] [*--json*]
 
 List the JVMs in sight, containers included.
 
@@ -82,15 +82,21 @@ Options: *--pid*, *--timeout*.
 
 ## record
 
-*perf-java record* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java record* [_OPTION_...] _TARGET_... [-- _PERF_RECORD_OPTION_...]++
+*perf-java record* [_OPTION_...] *--all*++
 *perf-java record* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Sample a JVM into perf.data. The directory perf.data.java/ beside it holds the
+Sample JVMs into perf.data. The directory perf.data.java/ beside it holds the
 names; keep the two together. A recording without samples replaces nothing.
 A running JVM is read from outside, unless the agent is in it already.
 
-Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*,
-*--jitdump*, *--max-history*, *--output*, *--agent*, *--no-agent*, *--force*,
+With *--keep*, it stays on, and *--output* names a directory that it fills with
+segments: one recording after another, of which the oldest go. Every view takes
+that directory as its input, also while it is written.
+
+Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
+*--stack-size*, *--jitdump*, *--max-history*, *--all*, *--keep*, *--segment*,
+*--max-size*, *--on-segment*, *--output*, *--agent*, *--no-agent*, *--force*,
 *--pid*, *--timeout*.
 
 ## report
@@ -105,7 +111,8 @@ Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 ## flame
 
 *perf-java flame* [_OPTION_...] [*-o* _FILE_] [*--base* _FILE_] [*-i* _FILE_]++
-*perf-java flame* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java flame* [_OPTION_...] _TARGET_... [-- _PERF_RECORD_OPTION_...]++
+*perf-java flame* [_OPTION_...] *--all*++
 *perf-java flame* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Draw a flame graph (.html; flame.html by default), or write folded stacks
@@ -120,13 +127,14 @@ and its address holds the view.
 
 Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
 *--to*, *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
 *--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## summary
 
 *perf-java summary* [_OPTION_...] [*--base* _FILE_] [*-i* _FILE_]++
-*perf-java summary* [_OPTION_...] _TARGET_ [-- _PERF_RECORD_OPTION_...]++
+*perf-java summary* [_OPTION_...] _TARGET_... [-- _PERF_RECORD_OPTION_...]++
+*perf-java summary* [_OPTION_...] *--all*++
 *perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Print what was recorded, the hottest methods and the busiest threads, in at
@@ -134,7 +142,7 @@ most 120 columns. With *--base*, also what grew and shrank.
 
 Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
 *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--agent*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
 *--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## script
@@ -190,8 +198,16 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Use the agent, even where it pauses or slows the JVM. Fail where it cannot
 	come, or would kill the JVM.
 
+*--all*
+	Record every JVM in sight, and those that start later. Nothing is sent to
+	them or loaded into them.
+
 *--base* _FILE_
 	Show the change since this recording or folded file.
+
+*--cpu*
+	Measure each JVM's CPU use for half a second, and show it with the JVM's
+	container. The busiest comes first.
 
 *-d*, *--duration* _SECONDS_
 	Stop after this time. By default, stop at Ctrl-C or when the JVM exits.
@@ -208,6 +224,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *-F*, *--freq* _HZ_
 	Samples a second. The default is 999, or 99 above 8 CPUs; for tracepoints,
 	probes and software events it is every event, and for *wall* and *lock* 99.
+	With *--keep* it is 49 for *cpu*, *wall* and *lock*.
 
 *--from* _WHEN_
 	Only the samples from then on. _WHEN_ is after the start (2.5, 90s, 10m),
@@ -220,7 +237,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Name inlined code too, as root->callee->leaf.
 
 *-i*, *--input* _FILE_
-	The recording to read. The default is perf.data.
+	The recording, or directory of segments, to read. The default is perf.data.
 
 *--interval* _SIZE_
 	The mean number of bytes between samples of *-e alloc*, from 1k to 1g. The
@@ -234,6 +251,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--jvm* _PID_
 	Only this JVM of several.
+
+*--keep* _TIME_
+	Stay on, and keep the segments of this much time, such as 90s, 10m, 1h or 2d.
 
 *--lenient*
 	Skip and count a map's lines that cannot be read.
@@ -250,12 +270,19 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--max-history* _SIZE_
 	The limit on each JVM's code history. The default is 1g.
 
+*--max-size* _SIZE_
+	The limit on all segments together. The default is 1g.
+
 *--no-agent*
 	Load nothing; read the JVM's memory from outside. If that cannot be read,
 	use the JVM's own list of its code.
 
 *--no-inline*
 	Show each compiled method whole, with what is inlined in it.
+
+*--on-segment* _PROGRAM_
+	Run this, with no shell, and with each finished segment's path as its one
+	argument. The recording does not wait for it.
 
 *--options* _LIST_
 	Agent options, such as msig,sourcepos or interval=1. See *libperfmap*(7).
@@ -271,6 +298,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *-n*, *--rows* _COUNT_
 	The rows in each table. The default is 15.
+
+*--segment* _TIME_
+	The length of each segment. The default is 1m.
 
 *--stack-size* _BYTES_
 	How much of each stack to copy. The default, and the most, is 65528.
@@ -307,6 +337,11 @@ perf.data, perf.data.java/
 A flame graph of 30 seconds, in flame.html:
 
 	perf-java flame -d 30 app.jar
+
+The last hour of every JVM, and then its last ten minutes:
+
+	perf-java record --all --keep 1h -o /var/lib/perf-java++
+	perf-java flame -i /var/lib/perf-java --from=-10m
 
 Names for plain perf:
 

@@ -89,6 +89,7 @@ offers() {
     offers map '' | grep -x "$PID"
     offers record -d 5 --jitdump '' | grep -x "$PID"
     offers record --stacks = fp '' | grep -x "$PID"
+    offers record 1 '' | grep -x "$PID"
     offers stop -p '' | grep -x "$PID"
     [ -z "$(offers map -o '')$(offers record -d '')$(offers map "$PID" '')$(offers tidy '')" ]
     [ -z "$(offers symbolize --map perf.map '')" ]

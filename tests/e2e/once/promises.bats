@@ -51,6 +51,12 @@ samples_by_thread() {
     TZ=UTC "$PERF_JAVA" summary | head -n 3 | diff - about
 }
 
+@test "version 4 also keeps a directory of segments, with two JVMs under one pid" {
+    cp -r "$SOURCE"/tests/recordings/v4/* .
+    "$PERF_JAVA" flame --lines --marks -i kept -o - | diff - kept.lines
+    TZ=UTC "$PERF_JAVA" summary -i kept --from=-1.5 | sed '/^$/q' | diff - about
+}
+
 @test "each released command still takes each of its options" {
     for command in $(promised options | cut -d' ' -f1 | uniq); do
         "$PERF_JAVA" "$command" --help | grep -oP '^ +\K(-\w, )?--[a-z-]+( [A-Z]+\b)?' | sed "s/^/$command /; s/ [A-Z]\+$/ VALUE/"
@@ -74,7 +80,7 @@ json_keys() {
 @test "JSON still has each released key with its type, and check each finding" {
     start_idle
     "$PERF_JAVA" map "$PID"
-    "$PERF_JAVA" list --json | jq "map(select(.pid == $PID))" | json_keys list >found
+    "$PERF_JAVA" list --cpu --json | jq "map(select(.pid == $PID))" | json_keys list >found
     "$PERF_JAVA" check --json "$PID" >check.json || true
     json_keys check <check.json >>found
     jq -r '"finding " + .findings[].id' check.json >>found

@@ -30,10 +30,10 @@ struct watched_thread {
     pid_t key;
     struct look_slot slot;
     uint64_t busy_until;
-    int counts_fd;
+    int counts_fd, state_fd; /* the latter only while it is busy */
     struct run_counts counts;
     uint64_t looked; /* 0 before the first look */
-    bool was_waiting, has_sample;
+    bool was_waiting, has_sample, is_busy;
 
     struct waiting_stack stack;
     uint64_t stack_time; /* when it last held */
@@ -50,7 +50,9 @@ struct wait_sampler {
     struct waiting_stacks stacks;
     struct look_plan plan;
     struct watched_thread *threads;
-    size_t next; /* where a round that ran out of time goes on */
+    uint64_t *dues; /* of their slots, in the same order: each round goes through all */
+    size_t busy;    /* as of the last look at each */
+    size_t next;    /* where a round that ran out of time goes on */
     size_t fd_limit;
     uint64_t listed, next_listing;
     uint64_t rest; /* of a millisecond, carried over to the next sample */
@@ -161,7 +163,9 @@ static bool waits_on(struct wait_sampler *sampler, struct watched_thread *thread
 {
     struct waiting_stacks *stacks = &sampler->stacks;
     return thread->was_waiting && !waiting_stack_has_changed(stacks, &thread->stack) &&
-           (!is_busy || stacks->only_locks || resting_thread_rests(&sampler->jvm->jvm.process, thread->key));
+           (!is_busy || stacks->only_locks ||
+            run_counts_thread_rests(&sampler->jvm->jvm.process, thread->key, &thread->state_fd,
+                                    sampler->fd_limit));
 }
 
 /* is_repeated: it had run before the last look too. Then its slot is written at once, to halve the samples.
@@ -178,6 +182,14 @@ static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watc
         thread->stack_time = sample_clock_now();
     write_wait(sampler, thread, is_repeated ? thread->slot.end : now);
     return activity;
+}
+
+static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread, bool is_busy)
+{
+    sampler->busy = sampler->busy + is_busy - thread->is_busy;
+    thread->is_busy = is_busy;
+    if (!is_busy)
+        close_fd(&thread->state_fd);
 }
 
 /* False if the thread has ended. */
@@ -209,8 +221,9 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread,
     write_counted_queue(sampler, thread, QUEUED_TIME_MAX, now);
     if ((has_run && !is_first) || !thread->was_waiting)
         thread->busy_until = now + BUSY_TIME;
+    set_busy(sampler, thread, now < thread->busy_until);
     thread->looked = now;
-    thread->slot = look_plan_slot(&sampler->plan, thread->slot.end, now < thread->busy_until);
+    thread->slot = look_plan_slot(&sampler->plan, thread->slot.end, thread->is_busy);
     return true;
 }
 
@@ -219,6 +232,7 @@ static void release(struct wait_sampler *sampler, struct watched_thread *thread,
     write_wait(sampler, thread, until);
     write_counted_queue(sampler, thread, MILLISECOND, now);
     close_fd(&thread->counts_fd);
+    set_busy(sampler, thread, false);
     arrfree(thread->stack.chain);
     arrfree(thread->running_frames);
 }
@@ -228,21 +242,25 @@ static void list_threads(struct wait_sampler *sampler, uint64_t now)
 {
     struct process *process = &sampler->jvm->jvm.process;
     bool is_first = !sampler->listed;
-    if (now < sampler->next_listing || process_refresh(process) < 0)
+    if (now < sampler->next_listing)
         return;
-    uint64_t start = is_first ? now : now - (now - sampler->listed) / 2,
-             before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t start = is_first ? now : now - (now - sampler->listed) / 2;
     sampler->listed = now;
-    if ((size_t)process->status.threads == hmlenu(sampler->threads))
+    if (threads_count(process) == hmlenu(sampler->threads))
         return;
+    uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     pid_t *ids = threads_ids(process);
     look_plan_update(&sampler->plan, arrlenu(ids), 0);
     for (size_t i = 0; i < arrlenu(ids); i++) {
-        struct watched_thread thread = { ids[i], { start, now, now }, .counts_fd = -1, .counted = start };
+        struct watched_thread thread = {
+            ids[i], { start, now, now }, .counts_fd = -1, .state_fd = -1, .counted = start
+        };
         if (is_first)
             thread.slot = look_plan_slot(&sampler->plan, start, false);
-        if (hmgeti(sampler->threads, ids[i]) < 0)
+        if (hmgeti(sampler->threads, ids[i]) < 0) {
             hmputs(sampler->threads, thread);
+            arrput(sampler->dues, thread.slot.due);
+        }
     }
     arrfree(ids);
     sampler->next_listing = now + (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * LISTING_REST_FACTOR;
@@ -252,19 +270,21 @@ void wait_sampler_look(struct wait_sampler *sampler)
 {
     uint64_t began = sample_clock_now(), now = began;
     list_threads(sampler, now);
-    size_t count = hmlenu(sampler->threads), busy = 0;
-    for (size_t i = 0; i < count; i++)
-        busy += now < sampler->threads[i].busy_until;
-    look_plan_update(&sampler->plan, count, busy);
-    for (; count > 0 && now < began + ROUND_TIME_MAX; count--) {
-        struct watched_thread *thread = &sampler->threads[sampler->next++ % hmlenu(sampler->threads)];
-        if (thread->slot.due > now)
+    look_plan_update(&sampler->plan, hmlenu(sampler->threads), sampler->busy);
+    for (size_t count = hmlenu(sampler->threads); count > 0 && now < began + ROUND_TIME_MAX; count--) {
+        size_t i = sampler->next < hmlenu(sampler->threads) ? sampler->next : 0;
+        sampler->next = i + 1;
+        if (sampler->dues[i] > now)
             continue;
+        struct watched_thread *thread = &sampler->threads[i];
         now = sample_clock_now();
-        if (!look_at(sampler, thread, now)) {
+        if (look_at(sampler, thread, now)) {
+            sampler->dues[i] = thread->slot.due;
+        } else {
             pid_t ended = thread->key;
             release(sampler, thread, thread->slot.start, now);
             (void)hmdel(sampler->threads, ended);
+            arrdelswap(sampler->dues, i);
         }
     }
 }
@@ -280,6 +300,7 @@ void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time)
         release(sampler, thread, time, time);
     }
     hmfree(sampler->threads);
+    arrfree(sampler->dues);
     waiting_stacks_free(&sampler->stacks);
     arrfree(sampler->chain);
     free(sampler);

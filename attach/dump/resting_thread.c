@@ -44,12 +44,6 @@ enum thread_activity resting_thread_find(struct resting_thread *thread, const st
     return read_top(thread, &thread->top);
 }
 
-bool resting_thread_rests(const struct process *process, pid_t tid)
-{
-    struct place top;
-    return read_top(&(struct resting_thread){ process, tid }, &top) == THREAD_RESTS;
-}
-
 static struct place read_note(const struct thread_list *list, uint64_t java_thread)
 {
     const struct thread_layout *layout = list->layout;

@@ -22,9 +22,6 @@ enum thread_activity { THREAD_RESTS, THREAD_RUNS, THREAD_HAS_ENDED };
 enum thread_activity resting_thread_find(struct resting_thread *thread, const struct process *process,
                                          pid_t tid);
 
-/* Only that question. */
-bool resting_thread_rests(const struct process *process, pid_t tid);
-
 /* For a Java thread: reads the JVM's note of its last Java frame. */
 void resting_thread_read_note(struct resting_thread *thread, const struct thread_list *list,
                               uint64_t java_thread);

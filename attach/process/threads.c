@@ -1,6 +1,7 @@
 #include "attach/process/threads.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
@@ -32,6 +33,13 @@ static int compare_threads(const void *a, const void *b)
                            *second = &((const struct thread *)b)->stat;
     int busier = COMPARE(second->user_time + second->system_time, first->user_time + first->system_time);
     return busier ? busier : COMPARE(first->start_time, second->start_time);
+}
+
+/* The directory has two links besides one for each thread. */
+size_t threads_count(const struct process *process)
+{
+    struct stat tasks;
+    return fstatat(process->proc, "task", &tasks, 0) == 0 && tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
 }
 
 pid_t *threads_ids(const struct process *process)

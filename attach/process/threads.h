@@ -8,6 +8,9 @@ struct thread {
     struct proc_stat stat;
 };
 
+/* 0 if the process has gone. */
+size_t threads_count(const struct process *process);
+
 /* An stb array. */
 pid_t *threads_ids(const struct process *process);
 

@@ -6,7 +6,7 @@
 
 /* For all threads together, at the default rate. A look at one that has not run takes one read of /proc; at
  * one that has, some twenty times as much. */
-#define IDLE_LOOKS_A_SECOND 2000
+#define IDLE_LOOKS_A_SECOND 1000
 #define BUSY_LOOKS_A_SECOND 2000
 
 static uint64_t slot_for(const struct look_plan *plan, size_t threads, uint64_t budget)

@@ -13,3 +13,6 @@ struct run_counts {
  * False if the thread has ended. */
 bool run_counts_read(const struct process *process, pid_t tid, int *fd, size_t fd_limit,
                      struct run_counts *counts);
+
+/* Whether it neither runs nor waits for a CPU, which no count tells. fd is another one, kept likewise. */
+bool run_counts_thread_rests(const struct process *process, pid_t tid, int *fd, size_t fd_limit);

@@ -9,7 +9,7 @@ TEST(looks_keep_to_their_budget)
     look_plan_update(&plan, 20, 5);
     ck_assert_uint_eq(plan.idle_slot, SECOND / 99);
     look_plan_update(&plan, 4000, 200);
-    ck_assert_uint_eq(plan.idle_slot, 2 * SECOND);
+    ck_assert_uint_eq(plan.idle_slot, 4 * SECOND);
     ck_assert_uint_eq(plan.busy_slot, SECOND / 10);
 }
 

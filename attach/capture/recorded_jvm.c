@@ -21,6 +21,9 @@
 
 #define IDLE_LOOK_INTERVAL SECOND
 
+/* Rounds for waits are shorter than the watch needs. */
+#define WAITS_LOOK_INTERVAL (30 * MILLISECOND)
+
 /* Nothing older than this is still on its way from the agent, or waiting in a buffer of samples. */
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
@@ -166,7 +169,9 @@ static void note_hang_up(struct recorded_jvm *recorded)
 bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
     if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
-        if (!recorded->is_one_of_many)
+        bool is_due = !recorded->waits || java_process_is_urgent(recorded->java) ||
+                      sample_clock_now() > recorded->java->watch->look_time + WAITS_LOOK_INTERVAL;
+        if (!recorded->is_one_of_many && is_due)
             blob_mirror_look(&recorded->java->blobs);
         if (recorded->java->watch->has_ended)
             take_end(recorded, END_JVM_EXIT, 0);
@@ -203,6 +208,8 @@ bool recorded_jvm_is_over(const struct recorded_jvm *recorded)
 void recorded_jvm_tick(struct recorded_jvm *recorded)
 {
     uint64_t now = sample_clock_now();
+    if (recorded->jvm.structs)
+        vm_structs_trim(recorded->jvm.structs);
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
     if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);

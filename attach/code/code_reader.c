@@ -55,25 +55,38 @@ void code_reader_free(struct code_reader *reader)
     free(reader);
 }
 
+void code_reader_be_frugal(struct code_reader *reader)
+{
+    reader->is_frugal = true;
+    page_cache_be_frugal(reader->pages);
+}
+
 void code_reader_refresh(struct code_reader *reader)
 {
     page_cache_forget(reader->pages);
     reader->has_fresh_stubs = reader->has_fresh_dispatch_stubs = false;
 }
 
+/* A frugal reader with both counters reads the collections only if classes have gone. More then seem to have
+ * passed, which errs towards doubt. */
 bool code_reader_read_age(struct code_reader *reader)
 {
     uint64_t heap;
-    struct code_age age = { 0 };
-    if (!jvm_read(reader->live, (uint64_t)reader->vm.collected_heap_address, &heap, sizeof(heap)))
-        return false;
-    age.collections = (uint32_t)jvm_read_number(reader->live, heap, reader->vm.collection_count, 4);
-    age.unloaded_classes = age.collections;
-    age.cleaning_cycles = 2 * (uint64_t)age.collections;
+    struct code_age age = reader->age;
     if ((reader->unload_count && !jvm_read(reader->live, reader->unload_count, &age.unloaded_classes, 8)) ||
         (reader->layout.cleaning_cycles &&
          !jvm_read(reader->live, reader->layout.cleaning_cycles, &age.cleaning_cycles, 8)))
         return false;
+    if (!reader->is_frugal || !reader->unload_count || !reader->layout.cleaning_cycles ||
+        age.unloaded_classes != reader->age.unloaded_classes) {
+        if (!jvm_read(reader->live, (uint64_t)reader->vm.collected_heap_address, &heap, sizeof(heap)))
+            return false;
+        age.collections = (uint32_t)jvm_read_number(reader->live, heap, reader->vm.collection_count, 4);
+    }
+    if (!reader->unload_count)
+        age.unloaded_classes = age.collections;
+    if (!reader->layout.cleaning_cycles)
+        age.cleaning_cycles = 2 * (uint64_t)age.collections;
     if (age.unloaded_classes != reader->age.unloaded_classes)
         java_methods_forget(reader);
     reader->age = age;

@@ -33,6 +33,7 @@ struct code_reader {
 
     struct spans stubs; /* see stubs.h */
     bool has_fresh_stubs, has_fresh_dispatch_stubs;
+    bool is_frugal;
 };
 
 /* jvm must outlive *reader, which is NULL after a failure. */
@@ -40,6 +41,9 @@ int code_reader_open(struct code_reader **reader, struct jvm *jvm, struct error 
 struct code_reader *code_reader_create(const struct jvm_memory *memory, const struct vm_layout *vm,
                                        const struct code_layout *layout);
 void code_reader_free(struct code_reader *reader); /* accepts NULL */
+
+/* Makes its caches small, for one of many JVMs that are seldom read. */
+void code_reader_be_frugal(struct code_reader *reader);
 
 /* Makes the next reads see the JVM as it is then. */
 void code_reader_refresh(struct code_reader *reader);

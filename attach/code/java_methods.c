@@ -7,6 +7,7 @@
 #define HAS_LINES 1
 #define LONG_STEP 0xff
 #define KNOWN_METHODS_MAX 65536
+#define FRUGAL_METHODS_MAX 1024
 
 /* 65,535 lines of 11 bytes, and the tables that follow them. */
 #define LINE_BYTES_MAX ((size_t)1 << 20)
@@ -145,7 +146,7 @@ struct java_method *java_method_read(struct code_reader *reader, uint64_t method
 /* Redefining a class frees its methods without a count, so each find compares what lies there now. */
 const struct java_method *java_method_find(struct code_reader *reader, uint64_t method)
 {
-    if (hmlen(reader->methods) >= KNOWN_METHODS_MAX)
+    if (hmlenu(reader->methods) >= (reader->is_frugal ? FRUGAL_METHODS_MAX : KNOWN_METHODS_MAX))
         java_methods_forget(reader);
     struct method_head head = read_head(reader, method);
     struct java_method *known = hmget(reader->methods, method);

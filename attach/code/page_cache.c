@@ -7,6 +7,7 @@
 
 #define PAGE 4096
 #define PAGE_COUNT 256
+#define FRUGAL_PAGE_COUNT 48
 #define INDEX_BITS 13
 
 /* Pages are used in turn. The index is much larger, so that two pages in use rarely share a place in it. */
@@ -14,6 +15,7 @@ struct page_cache {
     struct jvm_memory port;
     const struct jvm_memory *memory;
     uint64_t generation;
+    uint8_t last; /* of the pages that may be used */
     uint8_t next, index[1 << INDEX_BITS];
     struct slot {
         uint64_t start, generation;
@@ -21,13 +23,14 @@ struct page_cache {
     } slots[PAGE_COUNT];
     char pages[PAGE_COUNT][PAGE];
 };
-_Static_assert(PAGE_COUNT == UINT8_MAX + 1, "next wraps around");
+_Static_assert(PAGE_COUNT <= UINT8_MAX + 1, "a page's number is a byte");
 
 static inline const char *page_at(struct page_cache *cache, uint64_t start)
 {
     uint8_t *number = &cache->index[hash_slot(start, INDEX_BITS)];
     if (cache->slots[*number].start != start || cache->slots[*number].generation != cache->generation) {
-        *number = cache->next++;
+        *number = cache->next;
+        cache->next = cache->next < cache->last ? cache->next + 1 : 0;
         cache->slots[*number] = (struct slot){ start, cache->generation,
                                                jvm_read(cache->memory, start, cache->pages[*number], PAGE) };
     }
@@ -56,7 +59,13 @@ struct page_cache *page_cache_create(const struct jvm_memory *memory)
     cache->port.read = read_cached;
     cache->memory = memory;
     cache->generation = 1;
+    cache->last = PAGE_COUNT - 1;
     return cache;
+}
+
+void page_cache_be_frugal(struct page_cache *cache)
+{
+    cache->last = FRUGAL_PAGE_COUNT - 1;
 }
 
 const struct jvm_memory *page_cache_memory(const struct page_cache *cache)

@@ -11,3 +11,6 @@ struct page_cache *page_cache_create(const struct jvm_memory *memory);
 const struct jvm_memory *page_cache_memory(const struct page_cache *cache);
 void page_cache_forget(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);
+
+/* Leaves most of its memory untouched from now on. */
+void page_cache_be_frugal(struct page_cache *cache);

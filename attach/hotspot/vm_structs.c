@@ -131,13 +131,18 @@ struct vm_structs *vm_structs_load(const struct jvm_memory *memory, int libjvm, 
     return NULL;
 }
 
+void vm_structs_trim(struct vm_structs *structs)
+{
+    for (size_t i = 0; i < hmlenu(structs->pages); i++)
+        free(structs->pages[i].value);
+    hmfree(structs->pages);
+}
+
 void vm_structs_free(struct vm_structs *structs)
 {
     if (!structs)
         return;
-    for (ptrdiff_t i = 0; i < hmlen(structs->pages); i++)
-        free(structs->pages[i].value);
-    hmfree(structs->pages);
+    vm_structs_trim(structs);
     shfree(structs->fields);
     shfree(structs->flags);
     shfree(structs->types.by_name);

@@ -23,3 +23,6 @@ int vm_flag(struct vm_structs *structs, const char *name);
 
 /* Where the value of any -XX flag lies; 0 if this JVM has no such flag. */
 uint64_t vm_flag_address(struct vm_structs *structs, const char *name);
+
+/* Frees the copies of the JVM's pages, which a later look-up reads again. */
+void vm_structs_trim(struct vm_structs *structs);

@@ -13,6 +13,9 @@
 /* A stack must be walked while the code and the classes in it still exist. */
 #define DRAIN_INTERVAL (40 * MILLISECOND)
 
+/* With few samples, waking up with cold caches is most of the cost. */
+#define FRUGAL_DRAIN_INTERVAL (100 * MILLISECOND)
+
 /* A launched command's new process is sampled only once we have listed it in the filter. */
 #define FOLLOWING_INTERVAL (5 * MILLISECOND)
 
@@ -270,7 +273,9 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
                                    arrlenu(counted->tracing_data));
     for (size_t i = 0; i < arrlenu(events->rings.each); i++)
         arrput(own->source.fds, ((struct pollfd){ events->rings.each[i].fd, POLLIN }));
-    own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL : DRAIN_INTERVAL;
+    own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL
+                           : setup->sampling->is_frugal           ? FRUGAL_DRAIN_INTERVAL
+                                                                  : DRAIN_INTERVAL;
     own_priority_raise();
     for (size_t i = 0; i < hmlenu(own->targets); i++)
         ring_events_enable(&own->targets[i].value->events);

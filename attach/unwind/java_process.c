@@ -20,6 +20,7 @@ struct java_process *java_process_create(const struct jvm_memory *memory, const 
     java->memory = java->cache.memory = java->interpreter.memory = java->bytes.memory =
         java->interpreted.memory = memory;
     java->layout = *layout;
+    java->is_frugal = is_frugal;
     java->cache.layout = java->interpreter.layout = java->interpreted.layout = &java->layout;
     java->history = java->interpreted.history = history;
     java->blobs.cache = &java->cache;
@@ -98,6 +99,8 @@ static void meet_common_code(struct java_process *java, uint64_t time)
 
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
 {
+    if (java->is_frugal)
+        code_reader_be_frugal(reader);
     java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
     java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);

@@ -16,7 +16,7 @@ struct java_process {
     struct interpreted_frames interpreted;
     uint64_t return_barrier;  /* where a virtual thread's last thawed frame returns to; or 0 */
     struct code_watch *watch; /* NULL if the agent reports the code */
-    bool keeps_frame_pointers;
+    bool keeps_frame_pointers, is_frugal;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
 

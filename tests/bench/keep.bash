@@ -24,6 +24,7 @@ let_run() {
 }
 
 disband() {
+    disown -a
     kill -KILL "${CROWD[@]}"
     CROWD=()
 }
@@ -60,7 +61,7 @@ bench_hour() {
         time_into last-6 "$PERF_JAVA" flame -i kept --from=-6
         time_into last-60 "$PERF_JAVA" flame -i kept
     done
-    row "The page of the last 10 of 60 segments, $(($(samples_in hour.log) / 60)) samples each" "$(median last-10)" 1000 ms 2
+    row "The page of the last 10 of 60 segments, $(($(samples_in hour.log | tail -n 1) / 60)) samples each" "$(median last-10)" 1000 ms 2
     compare "The page of 60 / 6 segments" last-60 last-6 12
 }
 

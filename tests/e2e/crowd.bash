@@ -57,7 +57,8 @@ shows() {
 take_next_jdk() {
     local jdks
     read -ra jdks <<<"${TEST_JDKS:-$TEST_JDK}"
-    JAVA=${jdks[JDK_TURN++ % ${#jdks[@]}]}/bin/java
+    JAVA=${jdks[${JDK_TURN:=0} % ${#jdks[@]}]}/bin/java
+    JDK_TURN=$((JDK_TURN + 1))
 }
 
 # In KiB, without the kernel's rings.

@@ -21,10 +21,15 @@ compare_maps() {
         print $same + 0, " ", scalar @$agent, "\n"' "$@"
 }
 
+has_stopped_compiling() {
+    refute grep -qE '^[0-9]+ \(C[12] Compiler[^)]*\) R' "/proc/$PID"/task/*/stat
+}
+
 @test "the agent and the memory give the same map of javac, with inline ranges, signatures and stubs" {
     start_java -XX:-UseCodeCacheFlushing -XX:+UseSerialGC "${EXACT[@]}" Javac 1 120
     await grep -q ^rounds jvm.log
     local map=("$PERF_JAVA" map --inline --options "msig,sourcepos" "$PID" -o)
+    await has_stopped_compiling
     "${map[@]}" before.map --no-agent
     assert_untouched
     "${map[@]}" agent.map --agent

@@ -18,7 +18,7 @@ replace_library() {
 }
 
 report() {
-    "$PERF_JAVA" report -- --stdio --no-children -g none
+    "$PERF_JAVA" report "$@" -- --stdio --no-children -g none
 }
 
 assert_named() {

@@ -7,8 +7,8 @@
 #include "attach/capture/cpu_meter.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/hotspot/settings.h"
+#include "attach/mirror/java_process.h"
 #include "attach/recording/about.h"
-#include "attach/unwind/java_process.h"
 
 struct recorded_jvm {
     struct jvm jvm;

@@ -1,4 +1,4 @@
-#include "attach/unwind/code_bytes.h"
+#include "attach/mirror/code_bytes.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"

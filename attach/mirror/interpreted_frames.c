@@ -1,4 +1,4 @@
-#include "attach/unwind/interpreted_frames.h"
+#include "attach/mirror/interpreted_frames.h"
 
 #include "agent/shared/clock.h"
 #include "agent/shared/hash_set.h"

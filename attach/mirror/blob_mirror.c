@@ -1,4 +1,4 @@
-#include "attach/unwind/blob_mirror.h"
+#include "attach/mirror/blob_mirror.h"
 
 #include "attach/base/collections.h"
 

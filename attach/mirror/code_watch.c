@@ -1,4 +1,4 @@
-#include "attach/unwind/code_watch.h"
+#include "attach/mirror/code_watch.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"

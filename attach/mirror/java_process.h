@@ -2,8 +2,8 @@
 #pragma once
 
 #include "attach/hotspot/interpreter.h"
-#include "attach/unwind/blob_mirror.h"
-#include "attach/unwind/interpreted_frames.h"
+#include "attach/mirror/blob_mirror.h"
+#include "attach/mirror/interpreted_frames.h"
 
 struct java_process {
     const struct jvm_memory *memory;

@@ -1,4 +1,4 @@
-#include "attach/unwind/java_process.h"
+#include "attach/mirror/java_process.h"
 
 #include "attach/base/collections.h"
 #include "attach/code/stubs.h"

@@ -6,8 +6,8 @@
 #include "agent/shared/hash_set.h"
 #include "agent/shared/spans.h"
 #include "attach/hotspot/code_cache.h"
-#include "attach/unwind/code_bytes.h"
-#include "attach/unwind/code_watch.h"
+#include "attach/mirror/code_bytes.h"
+#include "attach/mirror/code_watch.h"
 
 struct blob_change {
     uint64_t time, address;

@@ -6,7 +6,7 @@
 TEST(looks_keep_to_their_budget)
 {
     struct look_plan plan = { DEFAULT_LOOK_RATE };
-    look_plan_update(&plan, 20, 5);
+    look_plan_update(&plan, 10, 5);
     ck_assert_uint_eq(plan.idle_slot, SECOND / 99);
     look_plan_update(&plan, 4000, 200);
     ck_assert_uint_eq(plan.idle_slot, 4 * SECOND);

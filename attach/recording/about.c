@@ -27,10 +27,10 @@ json_t *about_json(const struct about *about)
     }
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         json_array_append_new(caveats, json_text(about->caveats[i]));
-return json_pack("{sI sI sI so so so sI so so}", "start", (json_int_t)about->start, "end",
-                  (json_int_t)about->end, "start_of_day", (json_int_t)about->start_of_day, "host",
-                  json_text(about->host), "event", json_text(about->event), "rate", json_text(about->rate),
-                  "samples", (json_int_t)about->samples, "jvms", jvms, "caveats", caveats);
+    return json_pack("{sI sI sI so so so sI so so}", "start", (json_int_t)about->start, "end",
+                     (json_int_t)about->end, "start_of_day", (json_int_t)about->start_of_day, "host",
+                     json_text(about->host), "event", json_text(about->event), "rate", json_text(about->rate),
+                     "samples", (json_int_t)about->samples, "jvms", jvms, "caveats", caveats);
 }
 
 int about_store(const struct about *about, const char *recording_path)

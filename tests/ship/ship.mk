@@ -1,6 +1,6 @@
 # The tarball, the Debian package and the aarch64 cross-build. Included by the top-level Makefile.
 
-.PHONY: dist deb aarch64 test-aarch64
+.PHONY: dist deb aarch64 aarch64-fixtures test-aarch64
 
 ARCH = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 DIST = $(BUILD)/dist

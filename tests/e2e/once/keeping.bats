@@ -25,6 +25,10 @@ about() {
     jq -r "$2" "$1.java/about.json"
 }
 
+time_in_name() {
+    perl -pe 's/.*-(\d{4})(\d\d)(\d\dT\d\d)(\d\d)([\d.]+Z).*/$1-$2-$3:$4:$5/' <<<"$1"
+}
+
 assert_whole() {
     shows 100 '^main;' "$@"
     share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
@@ -76,7 +80,7 @@ last_sample() {
 
     local second
     second=$(segments | sed -n 2p)
-    [ "$(TZ=Asia/Kolkata total -i kept --to "$(perl -pe 's/.*-(\d{4})(\d\d)(\d\dT\d\d)(\d\d)([\d.]+Z).*/$1-$2-$3:$4:$5/' <<<"$second")")" \
+    [ "$(TZ=Asia/Kolkata total -i kept --to "$(time_in_name "$second")")" \
         -ge $(($(about "$(segments | head -n 1)" .samples) - 1)) ]
     fails_with 'no sample of kept is in that selection; it holds 3.*threads: main' "$PERF_JAVA" flame -i kept --from 1h
     fails_with 'no sample of kept is in that selection' "$PERF_JAVA" report -i kept --thread nobody
@@ -224,9 +228,10 @@ stop_recorder
     "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
     [ "$(total -i kept --from=-2)" -le 420 ]
     assert_whole --from=-2
-    # That hour is found where the clock showed it.
-    [ "$(total -i kept --from "$(date -d '3 days ago 1 hour ago' +%FT%T)")" -lt "$(total -i kept)" ]
-}
+        # That moment is found where the clock showed it, though all before it seem later.
+    local earlier last
+    { read -r earlier && read -r last; } < <(segments | tail -n 2)
+    assert_near 3 $(($(about "$earlier" .samples) + $(about "$last" .samples))) "$(total -i kept --from "$(time_in_name "$earlier")")"}
 
 @test "waits, a counted event and a launched command can be kept too" {
     need_perf

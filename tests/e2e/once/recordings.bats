@@ -122,7 +122,7 @@ no_history_thread() {
     [[ $status = 0 && $output = *"using frame pointers, because the memory"* ]]
     need_jdk 11
     start_busy -XX:-EnableDynamicAgentLoading -XX:+PreserveFramePointer
-    run blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    run blind "$PERF_JAVA" flame -d 0.5 -F 2999 -o out.folded "$PID"
     [[ $status = 0 && $output = *"names come from its own list"* ]]
     [ "$JDK" -lt 17 ] || [ $((10 * $(account 'broken stacks'))) -lt "$(account samples)" ]
     share_at_least 90 ';Stacks\.leaf' '^java;' out.folded

@@ -56,7 +56,7 @@ test("after a sort, a search or a choice, the top result is at the top", async t
   const scrollsBack = async (table, action) => {
     const scrolled = top => tab.page.evaluate((css, distance) => document.querySelector(css).parentElement.scrollTop += distance, table, top);
     await scrolled(500);
-    equal(await scrolled(0), 500);
+    equal(Math.abs(await scrolled(0) - 500) <= 1, true); // Firefox scrolls by device pixels
     await action();
     equal(await scrolled(0), 0);
   };

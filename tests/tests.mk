@@ -51,8 +51,8 @@ unit-tests: $(BUILD)/unit-tests
 test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
 	@SHIP='$(SHIP)' NO_SKIPS='$(NO_SKIPS)' tests/run '$(BUILD)' $(JDKS)
 
-test-vm: fixtures
-	@tests/vm/run '$(BUILD)'
+test-vm: fixtures aarch64-fixtures
+	@tests/vm/run '$(BUILD)' $(ONLY)
 
 bench: fixtures $(BUILD)/tests/stopwatch
 	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' TEST_JDKS='$(JDKS)' tests/bench/run $(ONLY)

@@ -48,7 +48,7 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
 {
     enum stack_mode *mode = &recorder->sampling.stacks;
     if (!walk_own_machine())
-        obstacle = "stacks can be walked on x86-64 only";
+        obstacle = "stacks can be walked on x86-64 and aarch64 only";
     recorder->facts.can_walk = !obstacle;
     recorder->facts.keeps_frame_pointers = keeps_frame_pointers;
     if (obstacle && made_event_is_of_waits(recorder->sampling.made))

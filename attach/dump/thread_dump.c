@@ -270,8 +270,10 @@ static void write_notes(const struct dumper *dumper)
     char ***notes = &dumper->dump->notes;
     const char *unread = dumper->stacks ? live_stacks_find_unread(dumper->stacks) : NULL;
     if (!dumper->stacks)
-        arrput(*notes,
-               must_format("Java and native frames are missing, because they can be walked only on x86-64"));
+        arrput(
+            *notes,
+            must_format(
+                "Java and native frames are missing, because they can be walked only on x86-64 and aarch64"));
     else if (dumper->uncaught > 0)
         arrput(*notes, must_format("the stacks of running threads are missing or partial (%zu), because %s",
                                    dumper->uncaught,

@@ -147,6 +147,7 @@ static bool read_blob(const struct code_cache *cache, const struct code_heap *he
     jvm_read(cache->memory, blob->name, name, sizeof(name) - 1);
     blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
     blob->role = role_of(name, blob);
+    blob->is_for_safepoints = strcmp(name, "SafepointBlob") == 0;
     if (blob->is_method)
         read_method(layout, header, blob);
     return blob->start <= blob->code && blob->code <= blob->code_end && blob->code_end <= blob->end &&

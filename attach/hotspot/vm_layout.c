@@ -61,8 +61,8 @@ static void load_interpreter(struct vm_layout *layout, struct vm_loader *loader)
     layout->sender_sp_slot = vm_constant(loader->structs, "frame::interpreter_frame_sender_sp_offset", -1);
     layout->method_slot = vm_constant(loader->structs, "frame::interpreter_frame_last_sp_offset", -2) - 1;
     /* Then come the class, except on JDK 8, the profile, the pool's cache, the locals and the bytecode. */
-    bool has_class_slot = layout->heap_address == VM_MISSING;
-    layout->cache_slot = layout->method_slot - 2 - has_class_slot;
+    layout->has_class_slot = layout->heap_address == VM_MISSING;
+    layout->cache_slot = layout->method_slot - 2 - layout->has_class_slot;
     layout->bytecode_slot = layout->cache_slot - 2;
 
     layout->method_const = vm_required(loader, "Method::_constMethod");

@@ -19,6 +19,7 @@ struct vm_layout {
     int64_t call_stub_return_address, interpreter_address;
     int64_t queue_buffer, queue_end, codelet_size, codelet_description;
     int64_t sender_sp_slot, method_slot, cache_slot, bytecode_slot; /* in words from the frame pointer */
+    bool has_class_slot;
 
     int64_t method_const, const_pool, const_name_index, const_words, pool_holder, pool_cache, pool_length,
         pool_size;

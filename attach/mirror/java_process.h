@@ -14,8 +14,9 @@ struct java_process {
     struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
-    uint64_t return_barrier;  /* where a virtual thread's last thawed frame returns to; or 0 */
-    struct code_watch *watch; /* NULL if the agent reports the code */
+    uint64_t return_barrier;     /* where a virtual thread's last thawed frame returns to; or 0 */
+    struct code_watch *watch;    /* NULL if the agent reports the code */
+    unsigned sender_sp_register; /* left to the machine's rules; 0 until they have found it */
     bool keeps_frame_pointers, is_frugal;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };

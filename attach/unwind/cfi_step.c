@@ -81,7 +81,7 @@ static bool evaluate(struct evaluation *state, const Dwarf_Op *ops, size_t count
     return state->depth > 0;
 }
 
-enum recovery { LOST, UNSPECIFIED, RECOVERED };
+enum recovery { LOST, UNDEFINED, UNCHANGED, RECOVERED };
 
 static enum recovery recover(struct evaluation *state, Dwarf_Frame *rule, int number, uint64_t *value)
 {
@@ -90,14 +90,14 @@ static enum recovery recover(struct evaluation *state, Dwarf_Frame *rule, int nu
     if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
         return LOST;
     if (count == 0)
-        return UNSPECIFIED;
+        return ops ? UNDEFINED : UNCHANGED;
     if (!evaluate(state, ops, count, value))
         return LOST;
     if (ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx)
         return RECOVERED;
     /* In an epilogue the rule still names a slot that has been popped, back into the register. */
     if (*value < state->stack->start)
-        return UNSPECIFIED;
+        return UNCHANGED;
     return stack_read(state->stack, *value, value) ? RECOVERED : LOST;
 }
 
@@ -113,24 +113,26 @@ enum cfi_result cfi_step(Dwarf_Frame *rule, struct stack_copy *stack, uint32_t p
         return CFI_FAILED;
     state.cfa = *cfa;
     enum recovery found = recover(&state, rule, return_register, return_address);
-    if (found != RECOVERED)
-        return found == UNSPECIFIED ? CFI_OUTERMOST : CFI_FAILED;
+    if (found == UNCHANGED && register_is_known(registers, (unsigned)return_register))
+        *return_address = registers->values[return_register];
+    else if (found != RECOVERED)
+        return found == UNDEFINED ? CFI_OUTERMOST : CFI_FAILED;
 
     struct registers caller;
     caller.known = 0;
-    for (uint32_t left = is_signal ? registers->known | preserved | 0xffff : preserved; left;
+    for (uint64_t left = is_signal ? registers->known | preserved | 0xffff : preserved; left;
          left &= left - 1) {
-        unsigned number = (unsigned)__builtin_ctz(left);
+        unsigned number = (unsigned)__builtin_ctzll(left);
         uint64_t value;
         found = recover(&state, rule, (int)number, &value);
         if (found == RECOVERED)
             register_set(&caller, number, value);
-        else if (found == UNSPECIFIED && register_is_known(registers, number))
+        else if (found != LOST && register_is_known(registers, number))
             register_set(&caller, number, registers->values[number]);
     }
     registers->known = 0;
-    for (uint32_t left = caller.known; left; left &= left - 1)
-        register_set(registers, (unsigned)__builtin_ctz(left), caller.values[__builtin_ctz(left)]);
+    for (uint64_t left = caller.known; left; left &= left - 1)
+        register_set(registers, (unsigned)__builtin_ctzll(left), caller.values[__builtin_ctzll(left)]);
     return is_signal ? CFI_INTERRUPTED : CFI_CALLER;
 }
 
@@ -146,6 +148,13 @@ static bool abridge_register(Dwarf_Frame *rule, int number, int16_t *slot)
     return count == 0 || (*slot != 0 && *slot == (int64_t)ops[1].number);
 }
 
+static bool is_unchanged(Dwarf_Frame *rule, int number)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    return dwarf_frame_register(rule, number, room, &ops, &count) == 0 && count == 0 && !ops;
+}
+
 bool cfi_abridge(Dwarf_Frame *rule, uint32_t preserved, struct brief_rule *brief)
 {
     bool is_signal;
@@ -157,6 +166,8 @@ bool cfi_abridge(Dwarf_Frame *rule, uint32_t preserved, struct brief_rule *brief
         cfa->number >= REGISTER_COUNT || cfa->number2 > INT32_MAX)
         return false;
     *brief = (struct brief_rule){ (int32_t)cfa->number2, (uint8_t)cfa->number };
+    if (return_register < REGISTER_COUNT && is_unchanged(rule, return_register))
+        brief->link_register = (uint8_t)return_register;
     int16_t *slot = brief->slots;
     bool fits = abridge_register(rule, return_register, slot++);
     for (uint32_t left = preserved; fits && left; left &= left - 1)
@@ -171,9 +182,11 @@ enum cfi_result cfi_step_briefly(const struct brief_rule *rule, struct stack_cop
         return CFI_FAILED;
     *cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
     const int16_t *slot = rule->slots;
-    if (*slot == 0)
+    if (*slot == 0 && !rule->link_register)
         return CFI_OUTERMOST;
-    if (!stack_read(stack, *cfa + (uint64_t)*slot, return_address))
+    *return_address = registers->values[rule->link_register];
+    if (rule->link_register ? !register_is_known(registers, rule->link_register)
+                            : !stack_read(stack, *cfa + (uint64_t)*slot, return_address))
         return CFI_FAILED;
     registers->known &= preserved;
     for (uint32_t left = preserved; left; left &= left - 1) {
@@ -181,7 +194,7 @@ enum cfi_result cfi_step_briefly(const struct brief_rule *rule, struct stack_cop
         uint64_t address = *cfa + (uint64_t) * ++slot, value;
         if (*slot == 0 || address < stack->start) /* the latter in an epilogue, as above */
             continue;
-        registers->known &= ~(1U << number);
+        register_forget(registers, number);
         if (stack_read(stack, address, &value))
             register_set(registers, number, value);
     }

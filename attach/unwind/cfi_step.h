@@ -24,6 +24,7 @@ enum cfi_result cfi_step(Dwarf_Frame *rule, struct stack_copy *stack, uint32_t p
 struct brief_rule {
     int32_t cfa_offset;
     uint8_t cfa_register;
+    uint8_t link_register;           /* 0 unless the return address is still in it */
     int16_t slots[BRIEF_RULE_SLOTS]; /* the return address, then the preserved registers in order; 0 if not
                                         saved */
 };

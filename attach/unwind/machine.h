@@ -4,6 +4,7 @@
 #include "attach/base/collections.h"
 #include "attach/unwind/walk.h"
 
+#define WORD ((uint64_t)8)
 #define GUESSED_PLACES_MAX 2
 
 enum arrival {
@@ -26,12 +27,15 @@ struct guesses {
     bool first_is_rule;
 };
 
-enum step { STEPPED, FAILED, OUTERMOST };
+enum step { STEPPED, FAILED, OUTERMOST, NEEDS_MACHINE };
 
 struct machine {
-    unsigned pc, sp, fp; /* by DWARF number */
-    uint64_t sampled;    /* the registers that a sample needs, in perf's numbering */
-    uint32_t preserved;  /* the registers that a walk follows through native frames */
+    unsigned pc, sp, fp, bytecode; /* by DWARF number; the last is the interpreter's */
+    /* A call leaves the stack alone then, and its return address may carry a signature. */
+    bool has_link_register;
+    unsigned extra_interpreter_words; /* above the class in an interpreted frame */
+    uint64_t sampled;                 /* the registers that a sample needs, in perf's numbering */
+    uint32_t preserved;               /* the registers that a walk follows through native frames */
 
     /* values are those of mask, which is in perf's numbering. */
     void (*read_registers)(uint64_t mask, const uint64_t *values, struct registers *registers);
@@ -51,9 +55,13 @@ struct machine {
     void (*guess_native_caller)(struct walk *walk, const struct machine_frame *frame,
                                 struct guesses *guesses);
 
-    /* For a native function that is found by its frame pointer, where that register is unknown. 0 if there is
-     * no telling. */
-    uint64_t (*find_frame_pointer)(struct walk *walk, const struct machine_frame *frame);
+    /* For a native frame of a thread at rest: adds the registers that its rule needs, if the stack tells
+     * them. */
+    void (*find_lost_registers)(struct walk *walk, struct machine_frame *frame);
+
+    /* NULL where call frame information does that. If frame is in the code that returns from a signal
+     * handler, it adds it, and steps to the code that was interrupted. False otherwise. */
+    bool (*step_over_signal)(struct walk *walk, struct machine_frame *frame);
 };
 
 static inline bool read_code(const struct walk *walk, uint64_t address, uint8_t *bytes, size_t size)
@@ -92,9 +100,17 @@ static inline bool add_frame(struct walk *walk, uint64_t address)
     return true;
 }
 
-static inline enum step arrive(struct machine_frame *frame, struct place place, enum arrival arrival)
+/* Without a link register, only code that was interrupted can have its caller's sp. */
+static inline bool can_be_callers_sp(const struct walk *walk, const struct machine_frame *frame, uint64_t sp)
 {
-    if (place.sp < frame->sp || (place.sp == frame->sp && frame->arrival != INTERRUPTED))
+    return sp > frame->sp ||
+           (sp == frame->sp && (frame->arrival == INTERRUPTED || walk->machine->has_link_register));
+}
+
+static inline enum step arrive(const struct walk *walk, struct machine_frame *frame, struct place place,
+                               enum arrival arrival)
+{
+    if (!can_be_callers_sp(walk, frame, place.sp))
         return FAILED;
     frame->pc = place.pc;
     frame->sp = place.sp;
@@ -107,7 +123,7 @@ static inline enum step arrive(struct machine_frame *frame, struct place place, 
 /* Only generated code calls Java code. */
 static inline enum step leave_java(struct walk *walk, struct machine_frame *frame, struct place place)
 {
-    return in_code_cache(walk, place.pc) ? arrive(frame, place, FROM_JAVA) : FAILED;
+    return in_code_cache(walk, place.pc) ? arrive(walk, frame, place, FROM_JAVA) : FAILED;
 }
 
 bool can_be_return_address(struct walk *walk, uint64_t pc);

@@ -6,12 +6,12 @@
 #include <stdint.h>
 #include <string.h>
 
-#define REGISTER_COUNT 32
+#define REGISTER_COUNT 33
 
 /* By DWARF number. */
 struct registers {
     uint64_t values[REGISTER_COUNT];
-    uint32_t known;
+    uint64_t known;
 };
 
 struct stack_copy {
@@ -37,7 +37,12 @@ static inline bool stack_read(struct stack_copy *stack, uint64_t address, uint64
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->values[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= (uint64_t)1 << number;
+}
+
+static inline void register_forget(struct registers *registers, unsigned number)
+{
+    registers->known &= ~((uint64_t)1 << number);
 }
 
 static inline bool register_is_known(const struct registers *registers, uint64_t number)

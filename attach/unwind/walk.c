@@ -5,6 +5,8 @@
  * walk ends as broken. */
 #include "attach/unwind/walk.h"
 
+#include <sys/auxv.h>
+
 #include "attach/unwind/machine.h"
 
 #define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
@@ -20,6 +22,8 @@ const struct machine *walk_own_machine(void)
 {
 #ifdef __x86_64__
     return &x86_64_machine;
+#elif defined __aarch64__
+    return &aarch64_machine;
 #else
     return NULL;
 #endif
@@ -92,10 +96,9 @@ static enum step apply_rule(struct walk *walk, struct machine_frame *frame, cons
               : cfi_step(whole, &walk->stack, machine->preserved, registers, &sp, &pc);
     if (result == CFI_OUTERMOST || (result == CFI_CALLER && pc == 0))
         return OUTERMOST;
-    /* vfork holds its return address in a register. */
-    if (result == CFI_FAILED || sp < frame->sp || (sp == frame->sp && frame->arrival != INTERRUPTED))
+    if (result == CFI_FAILED || !can_be_callers_sp(walk, frame, sp))
         return FAILED;
-    frame->pc = pc;
+    frame->pc = pc & walk->address_mask;
     frame->sp = sp;
     frame->fp = register_is_known(registers, machine->fp) ? registers->values[machine->fp] : 0;
     frame->arrival = result == CFI_INTERRUPTED ? INTERRUPTED : FROM_ELSEWHERE;
@@ -115,12 +118,16 @@ static Dwarf_Frame *signal_rule(struct walk *walk, uint64_t pc)
 
 static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
-    if (walk->lacks_registers && !frame->fp)
-        frame->fp = walk->machine->find_frame_pointer(walk, frame);
+    if (walk->lacks_registers)
+        walk->machine->find_lost_registers(walk, frame);
     /* A call that never returns may be the last instruction of its function. */
     Dwarf_Frame *whole;
     const struct brief_rule *brief = find_rule(walk, frame->pc - (frame->arrival != INTERRUPTED), &whole);
-    /* So is the system call that returns from a signal handler, where a thread can be interrupted. */
+    if (!brief && walk->machine->step_over_signal && walk->machine->step_over_signal(walk, frame)) {
+        free(whole);
+        return STEPPED;
+    }
+    /* A thread can be interrupted in the system call that ends a signal's trampoline, and so just past it. */
     if (!brief && !whole && frame->arrival == INTERRUPTED)
         whole = signal_rule(walk, frame->pc - 1);
     enum step result = FAILED;
@@ -162,7 +169,8 @@ static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *
         struct place place = guesses->places[i % guesses->count];
         bool is_rule = guesses->first_is_rule && i % guesses->count == 0;
         if (!((is_rule && in_java_code(walk, place.pc)) || can_be_return_address(walk, place.pc)) ||
-            (is_java ? leave_java(walk, &caller, place) : arrive(&caller, place, FROM_ELSEWHERE)) != STEPPED)
+            (is_java ? leave_java(walk, &caller, place) : arrive(walk, &caller, place, FROM_ELSEWHERE)) !=
+                STEPPED)
             continue;
         walk->guesses++;
         enum walk_end end = walk_from(walk, &caller);
@@ -193,8 +201,16 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
 }
 // NOLINTEND(misc-no-recursion)
 
+/* A signature takes the bits that no address has. The kernel has put our own stack just below those. */
+static uint64_t address_mask(const struct machine *machine)
+{
+    return machine->has_link_register ? UINT64_MAX >> __builtin_clzll(getauxval(AT_RANDOM) | UINT32_MAX)
+                                      : UINT64_MAX;
+}
+
 static enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth)
 {
+    walk->address_mask = address_mask(walk->machine);
     walk->depth = depth;
     walk->entry_depth = 0;
     walk->steps_left = STEPS_MAX;

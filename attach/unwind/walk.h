@@ -39,6 +39,7 @@ struct walk {
     /* The interpreted frames that replace a compiled one hold a stale method until they are filled in, the
      * innermost last. Until then they all have this pc. */
     uint64_t unfilled_pc;
+    uint64_t address_mask; /* takes the signature off a return address */
     size_t steps_left;
     int guesses;
     bool lacks_registers; /* the thread is at rest, and only its pc and sp are known */
@@ -46,7 +47,7 @@ struct walk {
     struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 
-extern const struct machine x86_64_machine;
+extern const struct machine x86_64_machine, aarch64_machine;
 
 /* The rules of the machine that this was built for, or NULL if there are none. */
 const struct machine *walk_own_machine(void);

@@ -1,11 +1,8 @@
 /* HotSpot's frames on x86-64, and where each has its caller. */
+#include "attach/unwind/java_frames.h"
 #include "attach/unwind/x86_64_dry_run.h"
 #include "attach/unwind/x86_64_frame_pointer.h"
 
-#define STUB_FRAME_WORDS_MAX 512
-#define CARRIER_WORDS_MIN 6
-#define CARRIER_WORDS_MAX 300
-#define FRAME_ALIGNMENT (2 * WORD)
 #define PROLOGUE_MAX 256
 #define METHOD_ENTRY_MAX 4096
 #define PATCHED_ENTRY_SIZE 7
@@ -33,21 +30,6 @@ static bool follows_call(const struct walk *walk, uint64_t pc, uint64_t *target)
         if (end[-size] == 0xff && (end[1 - size] & 0x38) == 0x10)
             return true;
     return *target != 0;
-}
-
-/* The return address is in slot. The caller's rbp is below it if this frame has saved one. */
-static inline bool place_at(struct walk *walk, uint64_t slot, uint64_t fp, bool saved_fp, struct place *place)
-{
-    *place = (struct place){ .sp = slot + WORD, .fp = fp };
-    return stack_read(&walk->stack, slot, &place->pc) &&
-           (!saved_fp || stack_read(&walk->stack, slot - WORD, &place->fp));
-}
-
-static void guess_slot(struct walk *walk, struct guesses *guesses, uint64_t slot, uint64_t fp, bool saved_fp)
-{
-    struct place place;
-    if (place_at(walk, slot, fp, saved_fp, &place))
-        guess(guesses, place);
 }
 
 static bool known_value(const struct dry_run *run, unsigned number, uint64_t *value)
@@ -80,13 +62,6 @@ static bool place_of_jump(struct walk *walk, const struct dry_run *run, bool thr
         return in_code_cache(walk, place->pc);
     place->sp = run->highest_sp; /* will do for a frame that is found by rbp */
     return in_interpreter(walk, place->pc);
-}
-
-/* For a place that the code itself goes to. That can be a handler, which follows no call. */
-static void guess_proven(struct guesses *guesses, struct place place)
-{
-    guess(guesses, place);
-    guesses->first_is_rule = true;
 }
 
 /* Both compilers and the native wrappers build a frame in one of two ways:
@@ -132,38 +107,6 @@ static bool in_prologue(struct walk *walk, const struct machine_frame *frame, st
     }
     return frame->pc == blob->frame_allocated && !blob->frame_pushed &&
            place_at(walk, frame->sp + blob->frame_size - WORD, frame->fp, false, place);
-}
-
-/* Most of a stack is compiled methods that have called each other. This loop takes such a run up to its last
- * frame. */
-static struct blob *pass_plain_frames(struct walk *walk, struct machine_frame *frame, struct blob *blob)
-{
-    struct java_process *java = walk->java;
-    const struct stack_copy stack = walk->stack;
-    uint64_t pc = frame->pc, sp = frame->sp;
-    size_t depth = walk->depth;
-    while (depth < WALK_DEPTH_MAX && blob->frame_size >= 2 * WORD && !is_deopt_handler(blob, pc) &&
-           sp - stack.start < stack.size && blob->frame_size <= stack.size - (sp - stack.start)) {
-        uint64_t caller_pc;
-        memcpy(&caller_pc, stack.bytes + (sp - stack.start) + blob->frame_size - WORD, WORD);
-        struct blob *caller = caller_pc == pc ? blob : blob_mirror_recall(&java->blobs, caller_pc);
-        if (!caller || !caller->is_method)
-            break;
-        walk->frames[depth++] = pc;
-        sp += blob->frame_size;
-        pc = caller_pc;
-        blob = caller;
-    }
-    walk->depth = depth;
-    frame->pc = pc;
-    frame->sp = sp;
-    return blob;
-}
-
-static bool expects_whole_frame(struct walk *walk, uint64_t target)
-{
-    const struct blob *blob = blob_mirror_find(&walk->java->blobs, target);
-    return blob && (blob->role == BLOB_EXCEPTION || blob->role == BLOB_DEOPTIMISER);
 }
 
 /* A method calls an interpreted one through `mov rbx, METHOD; jmp ADAPTER` at its own end. Once the call no
@@ -213,26 +156,17 @@ static bool find_method_caller(struct walk *walk, const struct machine_frame *fr
 static enum step step_compiled(struct walk *walk, struct machine_frame *frame, struct blob *blob,
                                struct guesses *guesses)
 {
-    if (frame->arrival == FROM_JAVA)
-        blob = pass_plain_frames(walk, frame, blob);
-    uint64_t pc = frame->pc, slot = frame->sp + blob->frame_size - WORD, original;
-    if (frame->arrival != INTERRUPTED && is_deopt_handler(blob, pc) &&
-        stack_read(&walk->stack, frame->sp + (uint64_t)(int64_t)blob->original_pc, &original) &&
-        original - blob->code < blob->end - blob->code)
-        pc = original;
+    enum step common = step_method_at_call(walk, frame, blob);
+    if (common != NEEDS_MACHINE)
+        return common;
     struct place place;
-    if (!add_frame(walk, pc))
-        return FAILED;
-    if (frame->arrival == FROM_JAVA)
-        return blob->frame_size && place_at(walk, slot, 0, true, &place) ? leave_java(walk, frame, place)
-                                                                         : FAILED;
-
     bool is_native = blob->role == BLOB_NATIVE_METHOD;
     if (in_prologue(walk, frame, blob, &place) || find_method_caller(walk, frame, blob, &place))
         guess_proven(guesses, place);
     /* A native method's wrapper keeps rbp, and aligns the stack for some of its calls. */
-    if (is_native && frame->arrival != INTERRUPTED && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD)
-        guess_slot(walk, guesses, frame->fp + WORD, 0, true);
+    if (is_native && frame->arrival != INTERRUPTED && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD &&
+        place_at(walk, frame->fp + WORD, 0, true, &place))
+        guess(guesses, place);
     return FAILED;
 }
 
@@ -309,32 +243,14 @@ static enum step step_interpreted(struct walk *walk, struct machine_frame *frame
 
     const struct vm_layout *layout = &walk->java->layout;
     struct frame_words words = { 0 };
-    if (frame->fp + (uint64_t)layout->bytecode_slot * WORD >= frame->sp) { /* the entry has pushed both */
-        stack_read(&walk->stack, frame->fp + (uint64_t)layout->cache_slot * WORD, &words.pool_cache);
-        stack_read(&walk->stack, frame->fp + (uint64_t)layout->bytecode_slot * WORD, &words.bytecode);
-        if (in_code_cache(walk, words.bytecode)) /* JDK 8 keeps an on-stack replacement there */
-            words.bytecode = 0;
-    }
-    /* The slot is as of the method's last call. */
-    uint64_t in_register = frame->registers.values[R13] > UINT16_MAX ? frame->registers.values[R13] : 0;
-    words.position = frame->arrival == INTERRUPTED ? in_register : words.bytecode;
-    uint64_t address = 0;
-    if (frame->pc == walk->unfilled_pc)
-        address = frame->pc;
-    else if (read_slot(walk, frame, layout->method_slot, RBX, &words.method))
-        address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
-    if (walk->words && walk->depth < WALK_DEPTH_MAX)
-        walk->words[walk->depth] = words;
-    bool linked = address && add_frame(walk, address) && place_at(walk, frame->fp + WORD, 0, true, &place) &&
+    if (frame->fp + (uint64_t)layout->bytecode_slot * WORD >= frame->sp) /* the entry has pushed both */
+        read_frame_words(walk, frame->fp, &words);
+    if (!read_slot(walk, frame, layout->method_slot, RBX, &words.method))
+        words.method = 0;
+    bool linked = add_interpreted_frame(walk, frame, words) &&
+                  place_at(walk, frame->fp + WORD, 0, true, &place) &&
                   read_slot(walk, frame, layout->sender_sp_slot, R13, &place.sp);
     return linked ? leave_java(walk, frame, place) : FAILED;
-}
-
-/* A stub's frame can hold stale return addresses, so only a call to this very code counts. */
-static bool calls_into(struct walk *walk, uint64_t pc, struct code_range code)
-{
-    uint64_t target;
-    return in_code_cache(walk, pc) && follows_call(walk, pc, &target) && code_range_holds(code, target);
 }
 
 /* Where a stub's last jump goes shows in the register that it uses. */
@@ -380,65 +296,13 @@ static void guess_stub_caller(struct walk *walk, const struct machine_frame *fra
         guess(guesses, place);
 }
 
-/* Below a virtual thread's thawed frames come their arguments, and the frame of Continuation.enterSpecial.
- * That holds no address of code but its own return address, after a word that links to the next frame. */
-static enum step step_to_carrier(struct walk *walk, const struct machine_frame *frame,
-                                 struct guesses *guesses)
-{
-    if (!add_frame(walk, history_invent_address(walk->java->history, FRAMES_ON_HEAP, CODE_STUB)))
-        return FAILED;
-    struct place place;
-    for (uint64_t word = CARRIER_WORDS_MIN;
-         word < CARRIER_WORDS_MAX && place_at(walk, frame->sp + word * WORD, 0, true, &place); word++) {
-        if (in_code_cache(walk, place.pc)) {
-            guess(guesses, place);
-            break;
-        }
-    }
-    return FAILED;
-}
-
-static bool place_by_size(struct walk *walk, const struct machine_frame *frame, const struct blob *blob,
-                          struct place *place)
-{
-    return blob->frame_size >= 2 * WORD &&
-           place_at(walk, frame->sp + blob->frame_size - WORD, 0, true, place) &&
-           in_code_cache(walk, place->pc);
-}
-
-/* It takes a compiled frame off the stack and puts interpreted ones there, so the stack is whole only during
- * its calls. For the last of them it links a frame, and aligns it. */
-static enum step step_deoptimiser(struct walk *walk, struct machine_frame *frame, const struct blob *blob)
-{
-    struct place place;
-    if (frame->arrival == INTERRUPTED)
-        return FAILED;
-    if (frame->fp - frame->sp < blob->frame_size ? !place_at(walk, frame->fp + WORD, 0, true, &place)
-                                                 : !place_by_size(walk, frame, blob, &place))
-        return FAILED;
-    walk->unfilled_pc = place.pc;
-    return leave_java(walk, frame, place);
-}
-
 static enum step step_stub(struct walk *walk, struct machine_frame *frame, const struct blob *blob,
                            struct guesses *guesses)
 {
     struct place place;
-    if (frame->pc == walk->java->return_barrier)
-        return step_to_carrier(walk, frame, guesses);
-    if (!add_frame(walk, frame->pc))
-        return FAILED;
-    if (frame->pc == walk->java->interpreter.call_stub_return) {
-        if (!place_at(walk, frame->fp + WORD, 0, true, &place) ||
-            !native_code_holds(walk->native, walk->pid, place.pc))
-            return FAILED;
-        walk->entry_depth = walk->depth;
-        return arrive(frame, place, FROM_ELSEWHERE);
-    }
-    if (blob->role == BLOB_DEOPTIMISER)
-        return step_deoptimiser(walk, frame, blob);
-    if (frame->arrival != INTERRUPTED && place_by_size(walk, frame, blob, &place))
-        return arrive(frame, place, FROM_JAVA);
+    enum step common = step_stub_at_call(walk, frame, blob, guesses);
+    if (common != NEEDS_MACHINE)
+        return common;
 
     /* The long stubs link a frame, which saves a long run. */
     if (blob->role == BLOB_PLAIN && frame->fp - frame->sp < STUB_FRAME_WORDS_MAX * WORD &&
@@ -485,10 +349,17 @@ static void guess_native_caller(struct walk *walk, const struct machine_frame *f
         guess_native_slot(walk, guesses, frame->fp + WORD, 0, true);
 }
 
+static void find_lost_registers(struct walk *walk, struct machine_frame *frame)
+{
+    if (!frame->fp)
+        frame->fp = x86_64_find_frame_pointer(walk, frame);
+}
+
 const struct machine x86_64_machine = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
+    .bytecode = R13,
     .sampled = 0xff01ff,                                        /* all but the flags and the segments */
     .preserved = 1U << RBP | 1U << RBX | 1U << R12 | 1U << R13, /* generated code keeps an sp in either */
     .read_registers = read_registers,
@@ -497,5 +368,5 @@ const struct machine x86_64_machine = {
     .step_interpreted = step_interpreted,
     .step_stub = step_stub,
     .guess_native_caller = guess_native_caller,
-    .find_frame_pointer = x86_64_find_frame_pointer,
+    .find_lost_registers = find_lost_registers,
 };

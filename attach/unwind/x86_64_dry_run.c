@@ -36,12 +36,12 @@ static void assign(struct dry_run *run, unsigned number, uint64_t value, bool is
     if (is_known && number < NO_REGISTER)
         register_set(&run->registers, number, value);
     else
-        run->registers.known &= ~(1U << number);
+        register_forget(&run->registers, number);
 }
 
 static void forget(struct dry_run *run, unsigned number)
 {
-    run->registers.known &= ~(1U << number);
+    register_forget(&run->registers, number);
 }
 
 static void copy(struct dry_run *run, unsigned to, unsigned from, int64_t addend)

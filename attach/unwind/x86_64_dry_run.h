@@ -6,7 +6,6 @@
 #include "attach/unwind/machine.h"
 #include "attach/unwind/x86_64_decode.h"
 
-#define WORD ((uint64_t)8)
 #define DRY_PUSHES_MAX 32
 
 enum dry_end {

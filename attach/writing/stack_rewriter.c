@@ -13,7 +13,7 @@ struct stack_rewriter *stack_rewriter_create(struct perf_header *header)
     struct stack_rewriter *rewriter = must_calloc(1, sizeof(*rewriter));
     rewriter->header = rewriter->file_header = header;
     rewriter->depth_limit = (uint64_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
-    rewriter->walk.machine = &x86_64_machine;
+    rewriter->walk.machine = walk_own_machine();
     rewriter->walk.native = &rewriter->native;
     return rewriter;
 }

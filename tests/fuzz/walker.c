@@ -1,7 +1,9 @@
 /* The stack walker. An input is a whole small JVM: its memory, the agent's events, and one sample. */
+#include <unistd.h>
+
 #include "attach/history/history.h"
 #include "tests/fuzz/support.h"
-#include "tests/unit/fake_jvm.h"
+#include "tests/unit/fake_aarch64.h"
 
 struct input {
     uint8_t has_pointers, is_java, stack_words, event_count;
@@ -12,6 +14,7 @@ struct input {
     struct fake_registers registers;
     uint64_t stack[32];
     struct memory memory;
+    uint8_t is_aarch64;
 };
 
 /* The names that a walk invents must read back, whatever the memory held. */
@@ -25,6 +28,23 @@ static void check_history(const char *bytes, size_t size)
         require(is_printable(name, strlen(name)) && !strchr(name, ';'));
     }
     history_free(&history);
+}
+
+/* The registers stand for x12, x19, x29, x30, sp and pc. */
+static enum walk_end walk_aarch64(struct walk *walk, struct java_process *java, uint64_t time,
+                                  const struct fake_registers *given, const void *stack, size_t stack_size)
+{
+    static struct native_code native;
+    const uint64_t registers[] = { given->bx, given->r13, given->bp, given->ax, given->sp, given->ip };
+    struct perf_event_attr attr = { .sample_regs_user = 0x1e0081000 };
+    fake_jvm_map_native(&native, aarch64_functions);
+    walk->machine = &aarch64_machine;
+    walk->native = &native;
+    walk->java = java;
+    walk->pid = getpid();
+    walk->time = time;
+    return walk_sample(walk, &(struct perf_sample){ &attr, .registers = registers, .stack = stack,
+                                                    .stack_size = stack_size });
 }
 
 static enum walk_end walk_input(const struct input *input, struct walk *walk)
@@ -44,8 +64,8 @@ static enum walk_end walk_input(const struct input *input, struct walk *walk)
 
     size_t stack_size = input->stack_words % (COUNT_OF(input->stack) + 1) * sizeof(uint64_t);
     char *stack = copy_bytes(input->stack, stack_size);
-    enum walk_end end =
-        fake_jvm_walk(walk, input->is_java ? java : NULL, 2, &input->registers, stack, stack_size);
+    enum walk_end end = (input->is_aarch64 ? walk_aarch64 : fake_jvm_walk)(
+        walk, input->is_java ? java : NULL, 2, &input->registers, stack, stack_size);
     require(walk->depth >= 1 && walk->depth <= WALK_DEPTH_MAX && walk->entry_depth <= walk->depth);
     require(walk->frames[0] == input->registers.ip || walk->frames[0] >= INVENTED_START);
     for (size_t i = 1; i < walk->depth; i++) /* every caller is code that is known */
@@ -59,9 +79,36 @@ static enum walk_end walk_input(const struct input *input, struct walk *walk)
     return end;
 }
 
+static void make_aarch64_seeds(void)
+{
+    const struct {
+        uint64_t pc, top, fp, lr;
+    } stops[] = {
+        { LEAF, 0, SLOT(0), FRAMED + 8 },
+        { CODE(STUB), 4, 0, CODE(COMPILED) + 16 },
+        { CODE(COMPILED) + 8, 4, SLOT(12), BYTECODES },
+        { CODE(COMPILED) + 52, 4, 0, CODE(COMPILED) + 48 },
+        { METHOD_ENTRY, 14, SLOT(14), CALL_STUB_RETURN },
+        { BYTECODES, 8, SLOT(12), 0 },
+    };
+    static struct walk walk;
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        struct input input = { true, true, COUNT_OF(input.stack),
+                               .registers = { stops[i].lr, AT(method), stops[i].fp, SLOT(stops[i].top),
+                                              stops[i].pc, SLOT(14) },
+                               .is_aarch64 = true };
+        memcpy(input.stack, fake_aarch64_stack + stops[i].top,
+               (FAKE_STACK_WORDS - stops[i].top) * sizeof(uint64_t));
+        fake_aarch64_fill(&input.memory);
+        require(walk_input(&input, &walk) == WALK_WHOLE);
+        add_seed(&input, sizeof(input));
+    }
+}
+
 /* Each seed stops the fake stack somewhere on the way, and must walk to the end. */
 void make_seeds(void)
 {
+    make_aarch64_seeds();
     const struct {
         uint64_t ip, top, bp, depth;
     } stops[] = {
@@ -85,8 +132,7 @@ void make_seeds(void)
         memcpy(input.stack, fake_stack + stops[i].top,
                (FAKE_STACK_WORDS - stops[i].top) * sizeof(*fake_stack));
         fake_jvm_fill(&input.memory);
-        require(!walk_own_machine() ||
-                (walk_input(&input, &walk) == WALK_WHOLE && walk.depth == stops[i].depth));
+        require(walk_input(&input, &walk) == WALK_WHOLE && walk.depth == stops[i].depth);
         add_seed(&input, sizeof(input));
     }
 }

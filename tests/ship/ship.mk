@@ -19,7 +19,7 @@ dist: | toolchain
 	rm -rf $(DIST)/$(DIST_NAME)
 	libraries=$$(pkg-config --static --libs libdw jansson zlib libzstd) && \
 	$(MAKE) --no-print-directory BUILD=$(DIST)/static AGENT=$(DIST_AGENT) LDFLAGS="$(LDFLAGS) -static -s" \
-		TOOL_LIBS="$$libraries -liberty" DESTDIR=$(DIST)/$(DIST_NAME) PREFIX= install
+		TOOL_LIBS="$$libraries -liberty -lm" DESTDIR=$(DIST)/$(DIST_NAME) PREFIX= install
 	tar -C $(DIST) --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX \
 		-czf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@echo $(BUILD)/$(DIST_NAME).tar.gz
@@ -30,12 +30,16 @@ deb: all
 	@tests/ship/pack-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 # AddressSanitizer's leak check does not work under qemu-user, so the unit tests go without sanitizers.
-aarch64: | toolchain
-	root=$$(tests/ship/arm64-libraries) && \
+CROSS_MAKE = root=$$(tests/ship/arm64-libraries) && \
 	$(MAKE) --no-print-directory BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc SANITIZE= \
 		CPPFLAGS="-isystem '$$root/usr/include'" LDFLAGS="-L'$$root/usr/lib/aarch64-linux-gnu'" \
-		TOOL_LIBS='$(TOOL_LIBS) -lbz2 -llzma' CHECK_LIBS='-lcheck_pic -lsubunit -lm' \
-		all $(BUILD)/aarch64/unit-tests
+		TOOL_LIBS='$(TOOL_LIBS) -lbz2 -llzma' CHECK_LIBS='-lcheck_pic -lsubunit -lm'
+
+aarch64: | toolchain
+	+$(CROSS_MAKE) all $(BUILD)/aarch64/unit-tests
+
+aarch64-fixtures: | toolchain
+	+$(CROSS_MAKE) fixtures
 
 test-aarch64: aarch64
 	qemu-aarch64 -L /usr/aarch64-linux-gnu $(abspath $(BUILD))/aarch64/unit-tests

@@ -3,18 +3,21 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/history/history.h"
 
 #define PAGE 4096                  /* memory is readable in whole pages */
 #define SAMPLED_REGISTERS 0x2001c3 /* those of struct fake_registers */
 
+/* Spelled out, since the assembler's defaults are those of the machine that the tests run on. */
+#define BEGIN ".cfi_startproc simple\n.cfi_return_column 16\n.cfi_def_cfa 7, 8\n.cfi_offset 16, -8\n"
+#define END ".skip 16\n.cfi_endproc\n"
+
 /* The call frame information for memory.native: a function with one word pushed, one with a frame pointer, a
  * signal's trampoline, and the start of a thread. None of them ever runs. */
 __asm__(".pushsection .text\n"
-        "native_functions:\n"
-        ".cfi_startproc\n.cfi_def_cfa_offset 16\n.skip 16\n.cfi_endproc\n"
-        ".cfi_startproc\n.cfi_def_cfa 6, 16\n.cfi_offset 6, -16\n.skip 16\n.cfi_endproc\n"
-        ".cfi_startproc\n.cfi_signal_frame\n.cfi_escape 0x0f, 3, 0x77, 8, 0x06\n.skip 16\n.cfi_endproc\n"
-        ".cfi_startproc\n.cfi_undefined 16\n.skip 16\n.cfi_endproc\n"
+        "native_functions:\n" BEGIN ".cfi_def_cfa_offset 16\n" END BEGIN
+        ".cfi_def_cfa 6, 16\n.cfi_offset 6, -16\n" END BEGIN
+        ".cfi_signal_frame\n.cfi_escape 0x0f, 3, 0x77, 8, 0x06\n" END BEGIN ".cfi_undefined 16\n" END
         ".popsection");
 extern const char native_functions[], __executable_start[];
 
@@ -187,10 +190,8 @@ struct wire_load fake_jvm_announce(struct fake_jvm *jvm, uint64_t time, uint64_t
     return event.load;
 }
 
-/* This program has native_functions mapped at memory.native. */
-static struct native_code *native_code(void)
+void fake_jvm_map_native(struct native_code *code, const char *functions)
 {
-    static struct native_code code;
     struct {
         struct perf_event_header header;
         uint64_t pid, start, size, offset;
@@ -199,10 +200,9 @@ static struct native_code *native_code(void)
                  (uint64_t)getpid(),
                  AT(native),
                  AT(blocks) - AT(native),
-                 (uintptr_t)native_functions - (uintptr_t)__executable_start };
-    if (!code.processes && readlink("/proc/self/exe", record.path, sizeof(record.path) - 1) > 0)
-        native_code_note(&code, &record.header);
-    return &code;
+                 (uintptr_t)functions - (uintptr_t)__executable_start };
+    if (!code->processes && readlink("/proc/self/exe", record.path, sizeof(record.path) - 1) > 0)
+        native_code_note(code, &record.header);
 }
 
 enum walk_end fake_jvm_walk(struct walk *walk, struct java_process *java, uint64_t time,
@@ -212,9 +212,40 @@ enum walk_end fake_jvm_walk(struct walk *walk, struct java_process *java, uint64
     struct perf_sample sample = { &attr, .registers = (const uint64_t *)registers, .stack = stack,
                                   .stack_size = stack_size };
     walk->machine = &x86_64_machine;
-    walk->native = native_code();
+    static struct native_code code;
+    fake_jvm_map_native(&code, native_functions);
+    walk->native = &code;
     walk->java = java;
     walk->pid = getpid();
     walk->time = time;
     return walk_sample(walk, &sample);
+}
+
+static void describe(struct fake_jvm *jvm, FILE *out, uint64_t address)
+{
+    static const char *const blobs[] = { "compiled", "interpreter", "stub", "call_stub" };
+    size_t block = (address - AT(blocks)) / sizeof(struct block);
+    if (address < INVENTED_START) {
+        fprintf(out, "%s+%u ", address < AT(blocks) ? "native" : blobs[block],
+                (unsigned)(address - (address < AT(blocks) ? AT(native) : CODE(block))));
+        return;
+    }
+    struct history history;
+    struct error err;
+    fflush(jvm->history.file);
+    if (history_parse(&history, jvm->names, jvm->names_size, "names", &err) == 0)
+        fprintf(out, "%s ", load_names(history_find(&history, address, 0)->load));
+    history_free(&history);
+}
+
+const char *fake_jvm_describe(struct fake_jvm *jvm, const struct walk *walk, enum walk_end end)
+{
+    static const char *const ends[] = { "whole", "broken", "truncated" };
+    static char text[512];
+    FILE *out = fmemopen(text, sizeof(text), "w");
+    for (size_t i = 0; i < walk->depth; i++)
+        describe(jvm, out, walk->frames[i]);
+    fputs(ends[end], out);
+    fclose(out);
+    return text;
 }

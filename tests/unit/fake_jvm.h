@@ -103,6 +103,12 @@ int fake_jvm_end(struct fake_jvm *jvm);
 /* An event from the agent, for 16 bytes of code. A kind that does not exist stands for an unload. */
 struct wire_load fake_jvm_announce(struct fake_jvm *jvm, uint64_t time, uint64_t address, uint8_t kind);
 
+/* Gives memory.native the call frame information of these 64 bytes of this program, unless code has some. */
+void fake_jvm_map_native(struct native_code *code, const char *functions);
+
+/* The frames, leaf first, and then how the walk ended. Valid until the next call. */
+const char *fake_jvm_describe(struct fake_jvm *jvm, const struct walk *walk, enum walk_end end);
+
 /* java is NULL for a process that is no JVM. */
 enum walk_end fake_jvm_walk(struct walk *walk, struct java_process *java, uint64_t time,
                             const struct fake_registers *registers, const void *stack, size_t stack_size);

@@ -1,7 +1,3 @@
-/* The fake JVM's call frame information is x86-64's only if this program is. */
-#ifdef __x86_64__
-
-#include "attach/history/history.h"
 #include "tests/unit/fake_jvm.h"
 #include "tests/unit/support.h"
 
@@ -22,39 +18,15 @@ static void start(bool has_pointers)
     memcpy(stack, fake_stack, sizeof(stack));
 }
 
-static void describe(FILE *out, uint64_t address)
-{
-    static const char *const blobs[] = { "compiled", "interpreter", "stub", "call_stub" };
-    size_t block = (address - AT(blocks)) / sizeof(struct block);
-    if (address < INVENTED_START) {
-        fprintf(out, "%s+%u ", address < AT(blocks) ? "native" : blobs[block],
-                (unsigned)(address - (address < AT(blocks) ? AT(native) : CODE(block))));
-        return;
-    }
-    struct history history;
-    struct error err;
-    fflush(jvm.history.file);
-    ck_assert_int_eq(history_parse(&history, jvm.names, jvm.names_size, "names", &err), 0);
-    fprintf(out, "%s ", load_names(history_find(&history, address, 0)->load));
-    history_free(&history);
-}
-
 /* The frames, leaf first, of a thread whose stack is copied from slot top up to end; then how the walk ended.
  */
 static const char *frames_within(uint64_t ip, size_t top, uint64_t bp, size_t end)
 {
-    static const char *const ends[] = { "whole", "broken", "truncated" };
     static struct walk walk;
-    static char text[512];
     struct fake_registers registers = { CODE(CALL_STUB) + 2, AT(method), bp, SLOT(top), ip, SLOT(13) };
     enum walk_end result =
         fake_jvm_walk(&walk, jvm.java, sample_time, &registers, stack + top, (end - top) * sizeof(*stack));
-    FILE *out = fmemopen(text, sizeof(text), "w");
-    for (size_t i = 0; i < walk.depth; i++)
-        describe(out, walk.frames[i]);
-    fputs(ends[result], out);
-    fclose(out);
-    return text;
+    return fake_jvm_describe(&jvm, &walk, result);
 }
 
 static const char *frames_at(uint64_t ip, size_t top, uint64_t bp)
@@ -211,5 +183,3 @@ TEST(a_method_on_its_way_to_an_interpreted_one_is_not_its_own_caller)
     ck_assert_str_eq(frames_at(CODE(COMPILED) + 20, 3, 0), "compiled+20 " CALLERS " whole");
     ck_assert_str_eq(frames_at(CODE(COMPILED) + 30, 3, 0), "compiled+30 " CALLERS " whole");
 }
-
-#endif

@@ -1,17 +1,6 @@
-#!/bin/busybox sh
 # shellcheck shell=dash
-# The emulated machine's first process. Prints TAP, and turns the machine off.
-/bin/busybox mkdir -p /busybox /proc /sys /dev /tmp
-/bin/busybox --install -s /busybox
-export PATH=/usr/bin:/busybox CLASSPATH=/test/classes HOME=/tmp
-[ -e /bin/sh ] || ln -s busybox /bin/sh
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs devtmpfs /dev
-chmod 1777 /tmp
-cd /tmp || exit
-echo 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
-printf '\n# guest: Linux %s, %s CPUs, paranoid %s\n' "$(uname -r)" "$(nproc)" "$(cat /proc/sys/kernel/perf_event_paranoid)"
+# A server's size, on 32 emulated CPUs. Prints TAP.
+export CLASSPATH=/test/build/tests/classes
 ulimit -n 524288
 
 tests=0
@@ -35,7 +24,7 @@ count() {
 # flame_is_whole RUNNER OPTION...
 flame_is_whole() {
     rm -rf out.folded perf.data*
-    "$1" /test/perf-java flame -d 10 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
+    "$1" /test/build/perf-java flame -d 10 --timeout 200 -o out.folded "${2:---event=cpu}" "$jvm" || return
     # A new thread is called java too until it names itself, and has no Java frames by then.
     whole=$(count '^main;.*call_helper;call_stub;Pool\.main') all=$(count '^main;(\[broken|\[truncated|(.*;)?Pool\.)')
     echo "whole: $whole of $all"
@@ -51,7 +40,7 @@ stock_perf_reads_it() {
 }
 
 is_refused_with_debians_remedy() {
-    ! as_nobody /test/perf-java record -d 1 "$jvm" && grep -q 'CAP_SYS_ADMIN.*perf_event_paranoid=2' log
+    ! as_nobody /test/build/perf-java record -d 1 "$jvm" && grep -q 'CAP_SYS_ADMIN.*perf_event_paranoid=2' log
 }
 
 # start_pool IDLE_THREADS: in place of the JVM before. Sets jvm.
@@ -77,4 +66,3 @@ check "an ordinary user is refused, with the remedy for Debian" is_refused_with_
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 check "that remedy gives a clock for each thread" flame_is_whole as_nobody
 echo "1..$tests"
-poweroff -f

@@ -11,7 +11,7 @@ CHECK_LIBS ?= $$(pkg-config --libs check)
 FIXTURES := $(addprefix $(BUILD)/tests/,impostor no_sampling libguest.so librival.so libspin.so libstall.so libundumpable.so \
 	classes/built other/libperfmap.so)
 
-.PHONY: bench test test-vm unit-tests fixtures lint format
+.PHONY: bench test test-versions test-vm unit-tests fixtures lint format
 
 $(BUILD)/unit/%.o: %.c | toolchain
 	@mkdir -p $(@D)
@@ -53,6 +53,9 @@ test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
 
 test-vm: fixtures aarch64-fixtures
 	@tests/vm/run '$(BUILD)' $(ONLY)
+
+test-versions: fixtures
+	@tests/versions/run '$(BUILD)' '$(firstword $(JDKS))' $(ONLY)
 
 bench: fixtures $(BUILD)/tests/stopwatch
 	@BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' TEST_JDKS='$(JDKS)' tests/bench/run $(ONLY)

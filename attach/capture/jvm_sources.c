@@ -63,6 +63,16 @@ static bool has_used_present_agent(struct recorder *recorder, struct recorded_jv
     return *rc == 0 || *rc == -EINTR || recorded->history.size > sizeof(struct history_head);
 }
 
+/* If its stacks cannot be walked either, the line that says so takes this in. */
+static void tell_of_unknown_layout(struct recorder *recorder, struct recorded_jvm *recorded,
+                                   const struct error *why)
+{
+    fail(&recorded->unwalkable, why->code, why->cause,
+         "names come from the agent, and a newer perf-java may know this JDK");
+    if (recorded->java)
+        arrput(recorder->notes, must_format("%s", ERROR_SENTENCE(&recorded->unwalkable)));
+}
+
 static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
 {
     int rc;
@@ -77,7 +87,9 @@ static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded,
     if (recorder->agent == AGENT_NEVER)
         return use_listing(recorder, recorded, err);
     struct error unread = *err;
-    if ((rc = use_agent(recorder, recorded, err)) == 0 || rc == -EINTR || rc == -ESRCH)
+    if ((rc = use_agent(recorder, recorded, err)) == 0 && unread.code == -ENOTSUP)
+        tell_of_unknown_layout(recorder, recorded, &unread);
+    if (rc == 0 || rc == -EINTR || rc == -ESRCH)
         return rc;
     agent_explain_with_unread(err, &unread);
     return rc == HAZARD_NO_AGENT ? use_listing(recorder, recorded, err) : rc;

@@ -9,8 +9,9 @@ setup_file() {
     make_clone
     clone_make dist
     tar -C "$STAGE" -xzf "$STAGE/clone/build/perf-java-$VERSION-linux-x86_64.tar.gz"
+    tar -C "$STAGE" -xzf "$STAGE/clone/build/perf-java-$VERSION-linux-aarch64.tar.gz"
     rm -rf "$STAGE/clone"
-    export SYSROOT DIST=$STAGE/perf-java-$VERSION-linux-x86_64
+    export ARM_DIST=$STAGE/perf-java-$VERSION-linux-aarch64 SYSROOT DIST=$STAGE/perf-java-$VERSION-linux-x86_64
 }
 
 # assert_loads COMMAND...: the agent ran as far as its option parser.
@@ -49,6 +50,15 @@ assert_loads() {
     musl-gcc "$SOURCE/tests/ship/load_agent.c" -o load
     readelf -l load | grep -q ld-musl
     assert_loads ./load
+}
+
+@test "the tarball for aarch64 has a static tool with its agent inside, which loads under glibc 2.17" {
+    local sysroot
+    sysroot=$("$SOURCE/tests/conda-env" sysroot_linux-aarch64=2.17)/aarch64-conda-linux-gnu/sysroot
+    [ "$(qemu-aarch64 "$ARM_DIST/bin/perf-java" --version)" = "perf-java $VERSION" ]
+    grep -qaF "$(sha256sum "$ARM_DIST/lib/libperfmap.so" | cut -c1-16)" "$ARM_DIST/bin/perf-java"
+    aarch64-linux-gnu-gcc --sysroot="$sysroot" -B"$sysroot/usr/lib64" -L"$sysroot/usr/lib64" "$SOURCE/tests/ship/load_agent.c" -ldl -o load
+    DIST=$ARM_DIST assert_loads qemu-aarch64 -L "$sysroot" ./load
 }
 
 @test "perf-java runs in a root that holds nothing else" {

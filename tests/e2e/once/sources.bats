@@ -71,3 +71,30 @@ has_one_recording() {
     "$PERF_JAVA" map "$PID"
     perf report -i plain.data --stdio | grep -q 'Stacks\.leaf'
 }
+
+# start_unknown FIELD: a JVM whose tables call that field by another name.
+start_unknown() {
+    rm -rf jdk
+    JAVA=$TEST_JDK/bin/java
+    copy_jdk
+    FIELD=$1 perl -0777 -pi -e 's/\Q$ENV{FIELD}\E\0/"X" x length($ENV{FIELD}) . "\0"/ge' "$LIBJVM"
+    start_java -Xshare:off -XX:+PreserveFramePointer "${STACKS[@]}" Stacks 120 3
+}
+
+@test "a JDK whose tables are not recognised gets the agent, and one line that says so" {
+    need_perf
+    local field
+    # The first is needed only to name code from outside, and the second also to walk.
+    for field in _scope_decode_offset _call_stub_return_address; do
+        start_unknown $field
+        run "$PERF_JAVA" flame -d 0.5 -F 1999 -o out.folded "$PID"
+        [[ $status = 0 && $(grep -c "is unknown (it does not export .*$field)" <<<"$output") = 1 ]]
+        grep -q 'is unknown .*names come from the agent' <<<"$output"
+        has_agent
+        share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^(main|java);' out.folded
+        "$PERF_JAVA" map "$PID"
+        grep -q ' Stacks\.leaf$' "$MAP"
+        assert_unharmed
+        kill "$PID"
+    done
+}

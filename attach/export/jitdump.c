@@ -15,6 +15,8 @@
 #include "attach/perf/writer.h"
 #include "attach/process/elf_file.h"
 
+#define ATTR_GROWTH_MAX 256
+
 enum { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2 };
 
 struct jitdump_header {
@@ -160,6 +162,8 @@ static int write_marked_copy(struct recording *recording, const char *path, cons
     int rc = open_copy(&writer, path, &recording->perf.header);
     if (rc < 0)
         return rc;
+    /* perf 5.10 starts its records where ours start, and then writes its own, larger events before them. */
+    writer.head_room = ATTR_GROWTH_MAX * arrlenu(recording->perf.header.events);
     add_marker(&writer, dump);
     perf_reader_rewind(&recording->perf);
     struct perf_mapping mapping;
@@ -191,7 +195,11 @@ static int write_with_owners(const char *injected, const char *path, struct erro
         }
         rc = close_copy(&writer);
     }
+    bool is_damaged = rc == 0 && reader.cut;
     perf_reader_close(&reader);
+    if (is_damaged)
+        return fail(err, -EIO, "perf inject wrote a damaged file",
+                    "use another version of perf, or leave out --jitdump");
     return rc < 0 ? fail(err, rc, TEXT("cannot write %s: %s", path, strerror(-rc)), output_remedy(rc)) : 0;
 }
 

@@ -18,11 +18,22 @@ static size_t flush(struct perf_writer *writer)
     return writer->error ? 0 : size;
 }
 
-static void put_attr(struct perf_writer *writer, struct perf_event event, size_t size)
+static void put_attr(struct perf_writer *writer, struct perf_event event, uint32_t size)
 {
     if (writer->has_walked_stacks)
         perf_event_drop_stack_copy(&event);
+    memcpy(event.attr_bytes + offsetof(struct perf_event_attr, size), &size, sizeof(size));
     append_bytes(&writer->buffer, event.attr_bytes, size);
+}
+
+/* perf refuses a file whose events are larger than its own, even if the rest is all zero. */
+static uint32_t needed_attr_size(const struct perf_event *events)
+{
+    uint32_t size = PERF_ATTR_SIZE_VER5;
+    for (size_t i = 0; i < arrlenu(events); i++)
+        for (uint32_t at = size; at < events[i].attr.size; at++)
+            size = events[i].attr_bytes[at] ? (at / 8 + 1) * 8 : size;
+    return size;
 }
 
 /* As with perf, the size of the data stays 0 until the end, which marks a file whose writer was killed. */
@@ -30,7 +41,7 @@ static void begin(struct perf_writer *writer)
 {
     const struct perf_event *events = writer->header->events;
     struct perf_file_head *head = &writer->head;
-    size_t attr_size = events ? events[0].attr.size : PERF_ATTR_SIZE_VER0;
+    uint32_t attr_size = needed_attr_size(events);
     memcpy(head->magic, PERF_MAGIC, sizeof(head->magic));
     head->size = sizeof(*head);
     head->attr_size = attr_size + sizeof(struct perf_section);
@@ -45,6 +56,8 @@ static void begin(struct perf_writer *writer)
     }
     for (size_t i = 0; i < arrlenu(events); i++)
         append_bytes(&writer->buffer, events[i].ids, arrlenu(events[i].ids) * sizeof(uint64_t));
+    for (size_t i = 0; i < writer->head_room; i++)
+        arrput(writer->buffer, 0);
     head->data.offset = arrlenu(writer->buffer);
     memcpy(writer->buffer, head, sizeof(*head));
     flush(writer);

@@ -7,6 +7,7 @@ struct perf_writer {
     int fd; /* borrowed; an empty file */
     const struct perf_header *header;
     bool has_walked_stacks; /* in place of the copies that the header speaks of */
+    size_t head_room;       /* left empty before the first record */
     struct perf_file_head head;
     char *buffer;
     int error;

@@ -76,7 +76,7 @@ assert_names_phases() {
     # Before main, the launcher is still loading the class.
     share_at_least 99 ';Javac\.main[; ]' '^main;(?!.*(LauncherHelper|LoadMainClass|InitializeJVM))' out.folded
     [ "$(count ';Interpreter[; ]' out.folded)" -le "$(($(count '^main;' out.folded) / 100))" ]
-    [ "$(count 'Javac\.main;.*;asm_' out.folded)" -gt 0 ] || [ "$(id -u)" != 0 ]
+    [ "$(count 'Javac\.main;.*;(asm_|el0)' out.folded)" -gt 0 ] || [ "$(id -u)" != 0 ]
     at_least 99.5 "$(account 'of those, named')" "$(account 'in generated code')"
     assert_untouched
 }

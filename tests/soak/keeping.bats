@@ -13,7 +13,7 @@ pass_through() {
     LAUNCHER=("${INSIDE[@]}")
     ((passed % 3)) || LAUNCHER+=(unshare -pf --mount-proc)
     take_next_jdk
-    start_java "${CHURN[@]}" Churn 2 100
+    start_java "${CHURN[@]}" Churn $((passed % 4 ? 2 : 60)) 100
     sleep 1
     ((passed % 4)) || kill -KILL "$PID"
     await has_ended "$PID"

@@ -228,10 +228,11 @@ stop_recorder
     "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
     [ "$(total -i kept --from=-2)" -le 420 ]
     assert_whole --from=-2
-        # That moment is found where the clock showed it, though all before it seem later.
+    # That moment is found where the clock showed it, though all before it seem later.
     local earlier last
     { read -r earlier && read -r last; } < <(segments | tail -n 2)
-    assert_near 3 $(($(about "$earlier" .samples) + $(about "$last" .samples))) "$(total -i kept --from "$(time_in_name "$earlier")")"}
+    assert_near 3 $(($(about "$earlier" .samples) + $(about "$last" .samples))) "$(total -i kept --from "$(time_in_name "$earlier")")"
+}
 
 @test "waits, a counted event and a launched command can be kept too" {
     need_perf

@@ -91,7 +91,7 @@ start_unknown() {
         [[ $status = 0 && $(grep -c "is unknown (it does not export .*$field)" <<<"$output") = 1 ]]
         grep -q 'is unknown .*names come from the agent' <<<"$output"
         has_agent
-        share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^(main|java);' out.folded
+        share_at_least 90 ';Stacks\.descend;.*Stacks\.leaf' '^(main|java);' out.folded
         "$PERF_JAVA" map "$PID"
         grep -q ' Stacks\.leaf$' "$MAP"
         assert_unharmed

@@ -121,11 +121,11 @@ void stubs_piece_at(struct code_reader *reader, const struct blob *blob, uint64_
     escape_name(piece->name, NAME_PART_MAX, name, strlen(name), ESCAPE_FRAME);
 }
 
-uint64_t stubs_find(struct code_reader *reader, const char *name)
+uint64_t stubs_find(struct code_reader *reader, bool (*is_wanted)(const char *name))
 {
     read_listed_stubs(reader);
     for (struct span *stub = spans_from(&reader->stubs, 0); stub; stub = span_next(stub))
-        if (strcmp(stub->value, name) == 0)
+        if (is_wanted(stub->value))
             return stub->start;
     return 0;
 }

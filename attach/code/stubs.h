@@ -16,5 +16,5 @@ struct blob_piece {
 void stubs_piece_at(struct code_reader *reader, const struct blob *blob, uint64_t address,
                     struct blob_piece *piece);
 
-/* The start of the stub with this name, or 0. */
-uint64_t stubs_find(struct code_reader *reader, const char *name);
+/* The start of the first stub with such a name, or 0. */
+uint64_t stubs_find(struct code_reader *reader, bool (*is_wanted)(const char *name));

@@ -72,7 +72,8 @@ static void read_method(const struct vm_layout *layout, const char *header, stru
     blob->compile_id = (uint32_t)field(header, layout->compile_id, 4);
     blob->tier = (uint8_t)field(header, layout->tier, 1);
     blob->original_pc = (int32_t)field(header, layout->original_pc, 4);
-    if ((int32_t)field(header, layout->entry_bci, 4) != NOT_OSR)
+    blob->is_replacement = (int32_t)field(header, layout->entry_bci, 4) != NOT_OSR;
+    if (blob->is_replacement)
         blob->entry = field(header, layout->osr_entry, 8);
     else if (layout->verified_entry_pointer != VM_MISSING)
         blob->entry = field(header, layout->verified_entry_pointer, 8);

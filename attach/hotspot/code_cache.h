@@ -24,6 +24,7 @@ struct blob {
         checked; /* left to the mirror: when a sample last proved it, and when it was last seen in place */
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
     bool is_method;
+    bool is_replacement;    /* of an interpreted frame on the stack; C1 puts its entry behind its body */
     bool is_for_safepoints; /* a signal can bring a thread there, and not a call */
 
     uint8_t tier;

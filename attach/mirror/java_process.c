@@ -45,12 +45,11 @@ void java_process_free(struct java_process *java)
     free(java);
 }
 
-/* As JDK 21 and JDK 25 name it. */
-static const char *const return_barriers[] = { "Cont thaw return barrier", "cont_returnBarrier" };
-
+/* JDK 21 has the first name. Each since 25 has put other words around the second. */
 static bool is_return_barrier(const char *stub)
 {
-    return strcmp(stub, return_barriers[0]) == 0 || strcmp(stub, return_barriers[1]) == 0;
+    return strcmp(stub, "Cont thaw return barrier") == 0 ||
+           (strstr(stub, "cont_returnBarrier") && !strstr(stub, "BarrierExc"));
 }
 
 void java_process_note_load(struct java_process *java, uint64_t time, struct wire_load *load)
@@ -86,8 +85,8 @@ void java_process_locate(struct java_process *java, struct code_reader *reader)
     code_cache_locate(&java->cache);
     interpreter_locate(&java->interpreter);
     interpreted_frames_begin(&java->interpreted);
-    for (size_t i = 0; i < COUNT_OF(return_barriers) && !java->return_barrier; i++)
-        java->return_barrier = stubs_find(reader, return_barriers[i]);
+    if (!java->return_barrier)
+        java->return_barrier = stubs_find(reader, is_return_barrier);
 }
 
 /* Nearly every stack needs these, so they must not first be met at a time of doubt. */

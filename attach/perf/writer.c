@@ -86,6 +86,9 @@ void perf_writer_add(struct perf_writer *writer, const void *record, size_t size
 {
     if (!writer->head.size)
         begin(writer);
+    /* No view needs it, and it stops an older perf. */
+    if (((const struct perf_event_header *)record)->type == PERF_RECORD_FINISHED_INIT)
+        return;
     append_bytes(&writer->buffer, record, size);
     if (arrlenu(writer->buffer) >= FLUSH_SIZE)
         perf_writer_flush(writer);

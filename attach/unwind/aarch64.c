@@ -5,7 +5,6 @@
 #include "attach/unwind/java_frames.h"
 
 #define PROLOGUE_MAX 256
-#define UNVERIFIED_ENTRY_MAX 128
 #define CALL_STUB_SIZE_MAX 64
 #define METHOD_ENTRY_MAX 4096
 #define NATIVE_FRAME_WORDS_MAX 256
@@ -98,9 +97,7 @@ static bool in_prologue(struct walk *walk, const struct machine_frame *frame, st
         return false;
     if (!blob->has_prologue_notes)
         note_prologue(walk, blob);
-    /* C1 puts the entry of an on-stack replacement behind the method's body. */
-    if (frame->pc >= blob->frame_allocated ||
-        (frame->pc < blob->entry && blob->entry - blob->code > UNVERIFIED_ENTRY_MAX))
+    if (frame->pc >= blob->frame_allocated || (frame->pc < blob->entry && blob->is_replacement))
         return false;
     if (frame->pc >= blob->frame_pushed &&
         pushes_link(instruction_at(walk, blob->frame_pushed - INSTRUCTION)))

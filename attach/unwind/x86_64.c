@@ -98,8 +98,7 @@ static bool in_prologue(struct walk *walk, const struct machine_frame *frame, st
         return false;
     if (!blob->has_prologue_notes)
         note_prologue(walk, blob);
-    /* C1 puts the entry of an on-stack replacement behind the method's body. */
-    if (frame->pc < blob->entry && blob->entry - blob->code > PROLOGUE_MAX / 4)
+    if (frame->pc < blob->entry && blob->is_replacement)
         return false;
     if (frame->pc < blob->frame_allocated || frame->pc <= blob->entry) {
         bool pushed = blob->frame_pushed && frame->pc >= blob->frame_pushed;

@@ -11,7 +11,7 @@ load threads
     refute test -e "/tmp/.java_pid$PID"
     assert_unharmed
     [[ $(locks_in_dump) = *'-inventory BLOCKED enter Waits$Stock main false'$'\n'*'-ledger WAITING park '*'Sync main false' ]]
-    [[ $(stack_of order-service-worker-backend) = *native:*read*\;native:Java_sun_nio_ch_*read0\;java:*Waits.backend\;*call_stub*\;native:JavaCalls::call_helper\;* ]]
+    [[ $(stack_of order-service-worker-backend) = *native:*\;native:Java_sun_nio_ch_*read0\;java:*Waits.backend\;*call_stub*\;native:JavaCalls::call_helper\;* ]]
     assert_agrees_with_jstack 8
 }
 

@@ -148,11 +148,13 @@ no_history_thread() {
 @test "--jitdump gives disassembly, and the lines of inlined code" {
     start_busy "${EXACT[@]}"
     "$PERF_JAVA" record -d 0.5 --jitdump --stacks none "$PID"
-    perf annotate -i perf.data --stdio -s Stacks.leaf | grep -qE 'divsd|fdiv'
+    # perf 6.12 crashes here without -M.
+    perf annotate -i perf.data --stdio -M intel -s Stacks.leaf | grep -qE 'divsd|fdiv'
     perf report -i perf.data --stdio --sort srcline | grep -v '^#' | head -n 1 >top
     "$PERF_JAVA" report -- --stdio --sort srcline | grep -v '^#' | head -n 1 | diff top -
     "$PERF_JAVA" report -- --stdio --sort sym | grep -v '^#' | head -n 1 | grep -qE 'Stacks\.(divide|shift)'
     "$PERF_JAVA" report --no-inline -- --stdio | grep -v '^#' | head -n 1 | grep -q 'jitted-.*Stacks\.leaf'
+    [[ $(perf --version) != *' 5.10'* ]] || skip "perf 5.10 shifts the lines"
     grep -qE "Stacks.java:($(grep -nE 'double (divide|shift)' "$SOURCE/tests/java/Stacks.java" | cut -d: -f1 | paste -sd'|'))" top
 }
 

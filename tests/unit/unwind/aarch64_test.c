@@ -87,6 +87,16 @@ TEST(a_large_frame_has_the_same_callers_at_each_instruction)
     ck_assert_str_eq(frames_at(CODE(COMPILED) + 20, 6, 0, STALE), "compiled+20 " CALLERS);
 }
 
+TEST(the_short_body_before_the_entry_of_an_on_stack_replacement_has_its_frame)
+{
+    start();
+    jvm.memory.blocks[COMPILED].header.entry_bci = 3;
+    jvm.memory.blocks[COMPILED].header.osr_entry = CODE(COMPILED) + 68;
+    PUT(&jvm.memory, CODE(COMPILED) + 68, PUSH_LINK, 0xd10043ff);
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 16, 4, 0, STALE), "compiled+16 " CALLERS);
+    ck_assert_str_eq(frames_at(CODE(COMPILED) + 68, 8, SLOT(12), BYTECODES), "compiled+68 " CALLERS);
+}
+
 TEST(a_method_keeps_its_frame_in_a_trampoline_and_below_words_that_it_has_pushed)
 {
     start();

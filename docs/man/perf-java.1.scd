@@ -307,7 +307,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--stacks* _MODE_
 	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*
-	walks a copy of each stack (x86-64 only). *none* records
+	walks a copy of each stack (x86-64 and aarch64). *none* records
 	no stacks. *auto*, the default, is *copy* where that is possible, and
 	otherwise *fp*.
 

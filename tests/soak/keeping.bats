@@ -42,8 +42,6 @@ column_range() {
     done
     stop_recorder
     echo "# $passed JVMs passed; $(tail -n 1 record.log)" >&3
-    refute grep -vE 'recording into|samples in' record.log
-    shows 100 '^Churn.*;Phase' --from=-20
 
     # The first third is for each JDK's files to be met, and the directory to fill.
     local names=('' 'KiB of memory' descriptors 'KiB on disk') percent=('' 105 105 125)
@@ -52,4 +50,7 @@ column_range() {
         echo "# ${names[column]} in the second third: ${early/ / to }; in the last: ${late/ / to }" >&3
         ((${late% *} * 100 <= ${early% *} * percent[column])) || fail "${names[column]} grew from ${early% *} to ${late% *}"
     done
+    refute grep -vE 'recording into|samples in' record.log
+    "$PERF_JAVA" flame -i kept -o out.folded
+    share_at_least 80 ';Churn\.main' '^Churn[^;]*;main;.*;Phase' out.folded
 }

@@ -28,19 +28,19 @@ give_pid() {
 
 @test "several targets share a recording, in which every view tells them apart" {
     start_stacks
-    local stacks=$PID
+    local deep=$PID
     start_steady
-    run "$PERF_JAVA" flame -d 1.5 -o out.folded "$stacks" "$PID" "$stacks"
+    run "$PERF_JAVA" flame -d 1.5 -o out.folded "$deep" "$PID" "$deep"
     [ "$status" = 0 ]
-    diff <(jvms_shown) <(printf '%s\n' "Stacks ($stacks)" "Steady ($PID)")
+    diff <(jvms_shown) <(printf '%s\n' "Stacks ($deep)" "Steady ($PID)")
     share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^Stacks [^;]*;main;' out.folded
     share_at_least 90 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
     at_least 80 "$(account 'CPU ms sampled')" "$(grep -oP "of the JVM's \K\d+" <<<"$output")"
     "$PERF_JAVA" summary | sed -n '/^Busiest JVMs/,/^$/p' >jvms.txt
     grep -qE "% +$(count '^Steady' out.folded)  Steady \($PID\)$" jvms.txt
     refute grep worker jvms.txt
-    "$PERF_JAVA" flame --jvm "$stacks" -o out.folded
-    [ "$(jvms_shown)" = "Stacks ($stacks)" ]
+    "$PERF_JAVA" flame --jvm "$deep" -o out.folded
+    [ "$(jvms_shown)" = "Stacks ($deep)" ]
     assert_untouched
 }
 
@@ -78,7 +78,7 @@ give_pid() {
     need_perf
     open_namespace
     start_stacks
-    local stacks=$PID
+    local deep=$PID
     spawn stranger.log "${INSIDE[@]}" nice -n 5 perl -e '1 while 1'
     record_all
     # As a container's entry point does, long after its start.
@@ -87,13 +87,13 @@ give_pid() {
     await shows 200 '^Steady'
     stop_recorder
     shows 200 '^Stacks'
-    diff <(jvms_shown) <(printf '%s\n' "Stacks ($(inner_pid "$stacks"))" "Steady ($(inner_pid "$PID")) in pod-7")
+    diff <(jvms_shown) <(printf '%s\n' "Stacks ($(inner_pid "$deep"))" "Steady ($(inner_pid "$PID")) in pod-7")
     share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^Stacks [^;]*;main;' out.folded
     share_at_least 90 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
-    diff <(perf script -i "$(segments)" -F pid | tr -d ' ' | sort -un) <(inner_pid "$stacks"; inner_pid "$PID")
+    diff <(perf script -i "$(segments)" -F pid | tr -d ' ' | sort -un) <(inner_pid "$deep"; inner_pid "$PID")
     "$PERF_JAVA" summary -i kept | grep -qE '^  JVM +Steady, pid [0-9]+, JDK .*, in pod-7$'
     assert_untouched
-    PID=$stacks assert_untouched
+    PID=$deep assert_untouched
 
     "${INSIDE[@]}" "$PERF_JAVA" flame --all -d 1 -o out.folded
     [ "$(jvms_shown | wc -l)" = 2 ]

@@ -24,7 +24,7 @@ report() {
 assert_named() {
     "$PERF_JAVA" flame -o out.folded
     share_at_least 90 ';Native\.spin;Java_Native_spin;spin_natively' '^main;' out.folded
-    report | grep -qE '^ +(9.|100)\.[0-9]+% +main +libspin\.so.*\] spin_natively'
+    report -i perf.data | grep -qE '^ +(9.|100)\.[0-9]+% +main +libspin\.so.*\] spin_natively'
 }
 
 @test "a library that was replaced before the recording keeps its names, or is warned of" {

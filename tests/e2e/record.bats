@@ -38,6 +38,7 @@ assert_names_phases() {
     assert_names_phases --no-agent -XX:+DisableAttachMechanism
 }
 
+# bats test_tags=long
 @test "a one-second program is named, behind a script, and its status is passed on" {
     need_perf
     printf '#!/bin/sh\n"%s" Javac 1\nexit 7\n' "$JAVA" >wrapper
@@ -48,16 +49,21 @@ assert_names_phases() {
     perf report -i perf.data --stdio --no-children -g none | grep -q 'com\.sun\.tools\.javac\.'
 }
 
+# bats test_tags=long
 @test "threads that live for 2 ms get their share of the samples, under their own name" {
     need_root
     start_java Pool 120 0
-    run "$PERF_JAVA" flame -d 4 -F 99 -o out.folded "$PID"
+    run "$PERF_JAVA" flame -d 5 -F 99 -o out.folded "$PID"
     [ "$status" = 0 ]
-    share_at_least 40 '^request;.*;Pool\.pooled' . out.folded
-    share_at_least 40 '^main;.*;Pool\.single' . out.folded
+    # What it costs to start the threads depends on the machine.
+    local work
+    work=$(count ';Pool\.(pooled|single)' out.folded)
+    at_least 40 "$(count '^request;.*;Pool\.pooled' out.folded)" "$work"
+    at_least 40 "$(count '^main;.*;Pool\.single' out.folded)" "$work"
     [[ $output != *missing* ]]
 }
 
+# bats test_tags=long
 @test "top names phases that began after it started" {
     need_perf
     start_java "${CHURN[@]}" Churn 120 2500

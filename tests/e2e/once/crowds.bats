@@ -84,9 +84,9 @@ give_pid() {
     # As a container's entry point does, long after its start.
     LAUNCHER=("${INSIDE[@]}" env HOSTNAME=pod-7 unshare -pf --mount-proc sh -c 'sleep 1; exec "$@"' -)
     start_steady
-    await shows 200 '^Steady'
+    await shows 200 '^Steady [^;]*;worker-1;'
+    await shows 200 '^Stacks [^;]*;main;'
     stop_recorder
-    shows 200 '^Stacks'
     diff <(jvms_shown) <(printf '%s\n' "Stacks ($(inner_pid "$deep"))" "Steady ($(inner_pid "$PID")) in pod-7")
     share_at_least 90 ';Stacks\.main;.*;Stacks\.leaf' '^Stacks [^;]*;main;' out.folded
     share_at_least 90 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
@@ -113,7 +113,7 @@ give_pid() {
     record_all
     await shows 100 '^Stacks'
     kill -KILL "$dying"
-    await shows $(($(count '^Steady' out.folded) + 500)) '^Steady'
+    await shows $(($(count ';worker-1;' out.folded) + 500)) ';worker-1;'
     stop_recorder
     share_at_least 95 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
     [ "$(grep -c "a JVM is left out: the memory of JVM $blind cannot be read; run as root" record.log)" = 1 ]
@@ -131,7 +131,7 @@ give_pid() {
     give_pid 500
     start_steady
     [ "$(inner_pid "$PID")" = 500 ]
-    await shows 200 '^Steady \(500\)'
+    await shows 200 '^Steady \(500\);worker-1;'
 
     # The recorder hears of this death only after the stranger has run.
     kill -STOP "$RECORDER"

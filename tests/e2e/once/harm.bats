@@ -126,8 +126,18 @@ start_impostor() {
     rm "$MAP"
     mkdir "$MAP"
     assert_maps_idle
-    rm "$MAP" /tmp/hsperfdata_*/"$PID"
-    mkfifo "$MAP" "/tmp/hsperfdata_$(id -un)/$PID"
+    rm "$MAP"
+    mkfifo "$MAP"
+    assert_maps_idle
+}
+
+# In a directory of its own: a JVM opens each file there when it starts, and would hang on this one.
+@test "a FIFO in place of hsperfdata is not waited for" {
+    contain -m 'mkdir -p /tmp/hsperfdata_root; mount -t tmpfs -o mode=755 tmpfs /tmp/hsperfdata_root'
+    start_idle
+    local counters=/proc/$PID/root/tmp/hsperfdata_root/$PID
+    rm "$counters"
+    mkfifo "$counters"
     assert_maps_idle
 }
 

@@ -49,7 +49,7 @@ unit-tests: $(BUILD)/unit-tests
 	$<
 
 test: fixtures $(BUILD)/unit-tests $(BUILD)/race-test
-	@SHIP='$(SHIP)' NO_SKIPS='$(NO_SKIPS)' tests/run '$(BUILD)' $(JDKS)
+	@SHIP='$(SHIP)' NO_SKIPS='$(NO_SKIPS)' BRIEF='$(BRIEF)' tests/run '$(BUILD)' $(JDKS)
 
 test-vm: fixtures aarch64-fixtures
 	@tests/vm/run '$(BUILD)' $(ONLY)

@@ -30,6 +30,7 @@ load helpers
     assert_no_litter
 }
 
+# bats test_tags=long
 @test "perf names the JIT samples of javac, and dumps without pause do no harm" {
     need_perf
     start_java -Xcheck:jni Javac 120

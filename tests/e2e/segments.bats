@@ -4,6 +4,7 @@
 load helpers
 load crowd
 
+# bats test_tags=long
 @test "across segments, each sample of Churn has its own phase's name, and stacks are whole" {
     need_perf
     start_java "${CHURN[@]}" -XX:+DisableAttachMechanism Churn 4 700

@@ -4,6 +4,7 @@
 load helpers
 load ../soak/soak
 
+# bats test_tags=long
 @test "a short soak does Javac no harm" {
     soak_javac 40 G1
 }

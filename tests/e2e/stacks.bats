@@ -28,6 +28,7 @@ END
     assert_verdict 2000 1
 }
 
+# bats test_tags=long
 @test "each caller in javac can make its call" {
     need_perf
     sample_and_judge 2 Javac -XX:+TieredCompilation

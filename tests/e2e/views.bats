@@ -11,6 +11,7 @@ report_counts() {
         NAME=$JAVA_NAME perl -ne 'print "$2 $1\n" if /^ *(\d+) +\[\.\] ($ENV{NAME}) *$/' | sort
 }
 
+# bats test_tags=long
 @test "on javac, report and flame give each method the same samples, and report the same callers" {
     need_perf
     start_java Javac 120
@@ -32,6 +33,7 @@ report_counts() {
     diff chains <(java_stacks <out.folded)
 }
 
+# bats test_tags=long
 @test "system calls in bursts have their true share" {
     need_perf
     need_root

@@ -9,7 +9,7 @@ setup_file() {
     grep -qx ID=debian /etc/os-release || export SKIP_FILE="needs Debian, whose apt sources carry arm64 packages"
     [ -z "${SKIP_FILE:-}" ] || return 0
     make_clone
-    clone_make aarch64 CFLAGS=-O1
+    clone_make aarch64 CFLAGS=-O0
 }
 
 @test "the agent and the tool build for aarch64, and both run" {
@@ -21,6 +21,6 @@ setup_file() {
 }
 
 @test "the unit tests pass on aarch64" {
-    run clone_make test-aarch64 CFLAGS=-O1
+    run clone_make test-aarch64 CFLAGS=-O0
     [[ $status = 0 && $output =~ 100%:\ Checks:\ [1-9][0-9]+,\ Failures:\ 0,\ Errors:\ 0 ]]
 }

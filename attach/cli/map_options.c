@@ -67,8 +67,8 @@ static void tell_source(const struct map_result *result)
         [MAP_AS_KEPT] = "the agent that keeps it, so it follows that agent's options and not this command's",
         [MAP_BY_STARTUP_AGENT] =
             "the start-up agent, so it follows that agent's options and not this command's",
-        [MAP_BY_PERFMAP] = "Compiler.perfmap, so it lacks inline ranges, signatures, freed code and the "
-                           "names of single stubs",
+        [MAP_BY_PERFMAP] =
+            "Compiler.perfmap, so it lacks inline ranges, signatures, freed code and each stub's own name",
         [MAP_BY_CODELIST] =
             "Compiler.codelist, so it lacks inline ranges, signatures, freed code, stubs and the interpreter",
     };

@@ -65,7 +65,8 @@ static double offset_of(struct tm time, const struct moment *moment, const struc
     long zone = time.tm_gmtoff;
     time.tm_isdst = -1;
     time_t seconds = moment->has_zone ? timegm(&time) - zone : mktime(&time);
-    return (double)(seconds - about->start_of_day / (int64_t)SECOND) * SECOND + (double)moment->nanoseconds -
+    int64_t whole_seconds = seconds - about->start_of_day / (int64_t)SECOND;
+    return (double)whole_seconds * SECOND + (double)moment->nanoseconds -
            (double)(about->start_of_day % (int64_t)SECOND);
 }
 

@@ -131,6 +131,8 @@ static void index_histories(struct recording *recording)
 static void match_jvms(struct recording *recording)
 {
     struct about *about = &recording->about;
+    if (!recording->histories)
+        return;
     for (size_t i = 0; i < arrlenu(about->jvms); i++) {
         const size_t *indexes = hmget(recording->histories_by_pid, about->jvms[i].pid);
         uint64_t start = about->jvms[i].process_start;

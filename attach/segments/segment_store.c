@@ -22,7 +22,7 @@
 #define FIRST_POSITION SECOND
 
 /* Keeps a wrong date from overflowing the directory's clock. */
-#define GAP_MAX (366 * 86400 * SECOND)
+#define GAP_MAX (SECOND * 86400 * 366)
 
 /* Besides the growth that is expected: the first blocks of a new segment's files. */
 #define FREE_SPACE_MIN ((uint64_t)256 << 10)

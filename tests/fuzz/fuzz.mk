@@ -4,15 +4,11 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 120
 FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(sort $(wildcard tests/fuzz/*.c)))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-# No target reaches these, and the replay is quicker without building them.
-FUZZ_UNUSED := $(addprefix attach/,capture/launch.c capture/record% client/agent_call.c maps/jcmd_listing.c \
-	maps/map_owner.c maps/map_publisher.c maps/map_request.c sampling/ring_% sampling/counted% export/% dump/% sampling/p% views/sample_folding.c) \
-	$(filter-out %/stored_names.c,$(wildcard attach/recording/*.c))
 # A replay would spend longer on optimising than on running.
 FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%)
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(filter-out $(FUZZ_UNUSED),$(LIBRARY_SOURCES)) \
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(LIBRARY_SOURCES) \
 	tests/unit/fake_aarch64.c tests/unit/fake_jvm.c tests/unit/fake_threads.c tests/unit/fake_code.c)
 
 .PHONY: fuzz

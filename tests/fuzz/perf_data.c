@@ -58,7 +58,8 @@ static int rewrite(const void *stream, size_t size)
     struct error err;
     int file = memory_file("", 0);
     require(perf_reader_open(&reader, memory_file(stream, size), "stream", &err) == 0);
-    struct stack_rewriter *rewriter = stack_rewriter_create(&reader.header, dup(file));
+    struct stack_rewriter *rewriter = stack_rewriter_create(&reader.header);
+    stack_rewriter_begin_file(rewriter, dup(file));
     struct record_queue queue = { &reader.header, take_record, rewriter };
     for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
         if (record->type == PERF_RECORD_FINISHED_ROUND) /* the queue would keep it to itself */
@@ -67,7 +68,8 @@ static int rewrite(const void *stream, size_t size)
             record_queue_add(&queue, record, reader.record_size);
     record_queue_pass_until(&queue, UINT64_MAX);
     record_queue_free(&queue);
-    require(stack_rewriter_finish(rewriter) == 0);
+    require(stack_rewriter_end_file(rewriter) == 0);
+    stack_rewriter_free(rewriter);
     perf_reader_close(&reader);
     return file;
 }

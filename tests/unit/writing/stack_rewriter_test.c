@@ -7,7 +7,12 @@
 
 #define HEAD(type, words)                                                                                    \
     ((uint64_t)(type) | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 | (uint64_t)(words)*8 << 48)
-#define REGISTER_IP 8
+/* The rewriter walks this machine's stacks, and each machine numbers its registers in its own way. */
+#ifdef __aarch64__
+#define PC_ALONE ((uint64_t)1 << 32)
+#else
+#define PC_ALONE (1 << 8)
+#endif
 
 /* From what `perf record -o -` would write, to perf.data. Returns the number of precise samples. */
 static uint64_t rewrite(const char *stream, size_t size)
@@ -43,7 +48,7 @@ TEST(a_sample_loses_its_copy_and_keeps_all_else)
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
                        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT,
         .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
-        .sample_regs_user = 1 << REGISTER_IP,
+        .sample_regs_user = PC_ALONE,
     };
     const uint64_t kernel = (uint64_t)PERF_CONTEXT_KERNEL, user = (uint64_t)PERF_CONTEXT_USER,
                    unknown[] = { HEAD(4242, 2), 0x1122 };
@@ -83,7 +88,7 @@ TEST(a_precise_sample_is_not_walked)
         .sample_type =
             PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .precise_ip = 2,
-        .sample_regs_user = 1 << REGISTER_IP,
+        .sample_regs_user = PC_ALONE,
     };
     const uint64_t in_user = (uint64_t)(PERF_RECORD_MISC_USER ^ PERF_RECORD_MISC_KERNEL) << 32;
     /* The registers are from a later instruction than the ip. */

@@ -10,7 +10,7 @@
 #define ATTEMPTS_MAX 3
 
 /* The JVM's own threads do not tell where their stacks end. This holds them, while they wait. */
-#define NATIVE_STACK_SIZE 32768
+#define NATIVE_STACK_SIZE ((uint64_t)32768)
 #define PAGE 4096
 
 static void open_threads(struct waiting_stacks *stacks)

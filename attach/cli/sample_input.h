@@ -4,7 +4,7 @@
 #include "attach/cli/recording_run.h"
 #include "attach/cli/selection_options.h"
 
-#define TAKES_SAMPLES (TAKES_RECORDING | TAKES_SELECTION | TAKES(OPTION_INPUT))
+#define TAKES_SAMPLES (TAKES_RECORDING | TAKES_FILTERS | TAKES(OPTION_INPUT))
 
 struct sample_input {
     const struct arguments *arguments;

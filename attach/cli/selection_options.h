@@ -6,8 +6,8 @@
 #include "attach/recording/recording.h"
 #include "attach/segments/segment_reader.h"
 
-#define TAKES_SELECTION                                                                                      \
-    (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM) | TAKES(OPTION_EVENT))
+#define TAKES_FILTERS (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM))
+#define TAKES_SELECTION (TAKES_FILTERS | TAKES(OPTION_EVENT))
 
 /* All zero chooses all. */
 struct selection_options {

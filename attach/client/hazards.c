@@ -225,7 +225,7 @@ int hazard_of_history(struct jvm *jvm, bool force, struct error *err)
 
 int hazard_of_allocations(struct jvm *jvm, struct error *err)
 {
-    int feature = jvm_version(jvm).feature;
+    long feature = jvm_version(jvm).feature;
     if (feature > 0 && feature < FIRST_JDK_WITH_SAMPLING)
         return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d " NO_ALLOCATION_EVENTS, jvm->pid),
                     NO_ALLOCATION_EVENTS_REMEDY);

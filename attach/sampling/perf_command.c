@@ -193,7 +193,7 @@ static int choose_ring_size(size_t threads, const struct sampling *sampling, str
 {
     struct rings rings = { 0 };
     uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t count = perf_has_option(sampling->perf_options, "--per-thread", 6) ? threads : cpus;
+    uint64_t count = threads && perf_has_option(sampling->perf_options, "--per-thread", 6) ? threads : cpus;
     int rc = allowance_open_rings(&rings, sampling, RING_MEMORY_MAX / 2 / count, facts, err);
     *size = rings.size;
     rings_close(&rings);

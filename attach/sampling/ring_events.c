@@ -186,10 +186,10 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
     struct perf_event_attr attr = events->attr;
     attr.inherit_thread = events->is_crowd;
     own->threads = threads_list(process);
-    size_t cpus = arrlenu(events->rings.each), room = allowance_threads(cpus);
+    size_t cpus = arrlenu(events->rings.each), room = allowance_threads(cpus) * cpus;
     int rc = 0;
     for (size_t i = 0; (rc == 0 || rc == -ESRCH) && i < arrlenu(own->threads); i++) {
-        if (events->thread_count + arrlenu(own->fds) / cpus >= room) {
+        if (events->thread_fds + arrlenu(own->fds) + cpus > room) {
             facts->threads_left_out += arrlenu(own->threads) - i;
             rc = own->fds ? 0 : -EMFILE;
             break;
@@ -198,7 +198,7 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
         if (setup && setup->meanwhile && i % 64 == 0)
             setup->meanwhile(setup->context);
     }
-    events->thread_count += arrlenu(own->fds) / cpus;
+    events->thread_fds += arrlenu(own->fds);
     return rc < 0 && rc != -ESRCH ? rc : own->fds ? 0 : -ESRCH;
 }
 
@@ -231,8 +231,8 @@ void ring_events_remove(struct ring_events *events, const struct process *proces
 {
     if (own->clock)
         process_filter_remove(&own->clock->filter, process_filter_id(&own->clock->filter, process));
-    else if (own->fds)
-        events->thread_count -= arrlenu(own->fds) / arrlenu(events->rings.each);
+    else
+        events->thread_fds -= arrlenu(own->fds);
     if (own->clock && --own->clock->users == 0)
         close_clock(events, own->clock);
     close_all(&own->fds);

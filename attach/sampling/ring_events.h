@@ -27,7 +27,7 @@ struct ring_events {
     struct perf_event_attr attr;
     struct rings rings;
     struct filtered_clock **clocks; /* an stb array */
-    size_t thread_count;            /* that have events of their own */
+    size_t thread_fds;              /* how many events of single threads are open */
     bool is_launch, is_crowd;
     bool is_per_cpu;
     bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */

@@ -116,7 +116,7 @@ void fake_code_fill(struct code_memory *memory, bool is_recent)
 
 static bool read_memory(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
 {
-    struct fake_code *fake = (struct fake_code *)port;
+    struct fake_code *fake = (struct fake_code *)((const char *)port - offsetof(struct fake_code, port));
     if (fake->before_read)
         fake->before_read(fake);
     return !fake->has_ended && fake_memory_read(&fake->memory, sizeof(fake->memory), address, out, size);

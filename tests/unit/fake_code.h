@@ -69,10 +69,10 @@ struct code_memory {
 #define STUBS_CODE IN_CODE(blocks[STUBS_BLOCK].code)
 
 struct fake_code {
-    struct jvm_memory port;
     struct code_memory memory;
-    void (*before_read)(
-        struct fake_code *fake); /* lets a test change the JVM under the reader; may be NULL */
+    struct jvm_memory port;
+    /* Lets a test change the JVM under the reader; may be NULL. */
+    void (*before_read)(struct fake_code *fake);
     bool has_ended;
 };
 

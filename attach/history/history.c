@@ -153,9 +153,10 @@ static bool holds(const struct code *code, uint64_t address)
     return address - code->start < code->size;
 }
 
-/* Improves on the last code at address that was loaded by time, and on the first that was loaded after. */
-static void search_bucket(struct history *history, const uint32_t *numbers, uint64_t address, uint64_t time,
-                          struct code **before, struct code **after)
+/* Improves on the last code at address that was loaded by time, and on the first that was loaded after.
+ * Returns the time before which none of the bucket's later code can have run there. */
+static uint64_t search_bucket(struct history *history, const uint32_t *numbers, uint64_t address,
+                              uint64_t time, struct code **before, struct code **after)
 {
     size_t split = 0;
     for (size_t high = arrlenu(numbers); split < high;) {
@@ -177,8 +178,9 @@ static void search_bucket(struct history *history, const uint32_t *numbers, uint
         if (holds(code, address) && (!*after || code < *after))
             *after = code;
         if (holds(code, address) || (!code->load->replayed && code->loaded - time > LATENESS_MAX))
-            break;
+            return code->earliest;
     }
+    return UINT64_MAX;
 }
 
 static bool is_same_code(const struct wire_load *a, const struct wire_load *b)
@@ -206,18 +208,17 @@ struct code *history_find_until(struct history *history, uint64_t address, uint6
     if (time > known_until)
         return NULL;
     struct code *before = NULL, *after = NULL;
+    uint64_t next_code = UINT64_MAX;
     for (size_t level = 0; level < COUNT_OF(bucket_shifts); level++) {
         uint64_t key = bucket_key(address, level);
         const uint32_t *numbers = hmget(history->buckets, key);
         if (numbers)
-            search_bucket(history, numbers, address, time, &before, &after);
+            next_code = earlier(next_code, search_bucket(history, numbers, address, time, &before, &after));
     }
     if (!before || time > before->unloaded)
         return after && (after->load->replayed || after->loaded - time <= LATENESS_MAX) ? after : NULL;
-    /* The search for a later load has looked LATENESS_MAX ahead. */
-    if (!after || time < after->earliest)
-        *until = earlier(earlier(known_until, before->unloaded),
-                         after ? after->earliest - 1 : time + LATENESS_MAX / 5);
+    if (time < next_code)
+        *until = earlier(earlier(known_until, before->unloaded), next_code - 1);
     if (!after || after->load->replayed || time < after->earliest || is_same_code(before->load, after->load))
         return before;
     /* Blobs that get freed are the compilers' scratch space, where nothing runs. */

@@ -111,3 +111,21 @@ TEST(a_history_cut_anywhere_gives_no_wrong_name)
     }
     ck_assert_str_eq(name_at(0x1000, 100), "old");
 }
+
+/* The large method is on another level of the index, where the search ends at the far one. */
+TEST(an_answer_holds_for_as_long_as_is_promised)
+{
+    begin();
+    load(0, 0x100000, 0x100, "first", CODE_COMPILED);
+    load(7000, 0x120000, 0x10000, "far", CODE_COMPILED);
+    load(9000, 0x100000, 0x10000, "large", CODE_COMPILED);
+    load(20000, 0x100000, 0x100, "last", CODE_COMPILED);
+    finish();
+    uint64_t until;
+    for (double time = 1; time < 21000; time += 250) {
+        const struct code *code = history_find_until(&history, 0x100010, at(time), &until);
+        for (uint64_t later = at(time); later <= until && later < at(21000); later += 10 * MILLISECOND)
+            ck_assert_ptr_eq(history_find(&history, 0x100010, later), code);
+    }
+    ck_assert_uint_eq(until, UINT64_MAX - 1);
+}

@@ -8,7 +8,9 @@
 #include "attach/recording/frame_names.h"
 #include "attach/recording/thread_names.h"
 
-#define KNOWN_SITES_BITS 16
+#define KNOWN_BITS_MIN 16
+#define KNOWN_BITS_MAX 20
+#define SLOTS_PER_CODE 8
 #define KNOWN_FRAMES_MAX ((size_t)1 << 20)
 
 /* Most of a sample's addresses were in the samples before it, so what was found for each is kept while it
@@ -24,7 +26,8 @@ struct known_site {
 };
 
 struct samples {
-    struct known_site known[1 << KNOWN_SITES_BITS];
+    struct known_site *known;
+    unsigned known_bits;
     struct frame *known_frames;
     uint32_t generation; /* known sites of another are void */
 
@@ -45,9 +48,22 @@ struct samples {
     struct sample current;
 };
 
+static unsigned known_bits_for(const struct recording *recording)
+{
+    size_t codes = 0;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        codes += arrlenu(recording->histories[i].codes);
+    unsigned bits = KNOWN_BITS_MIN;
+    while (bits < KNOWN_BITS_MAX && (size_t)1 << bits < codes * SLOTS_PER_CODE)
+        bits++;
+    return bits;
+}
+
 struct samples *samples_open(struct recording *recording)
 {
     struct samples *samples = must_calloc(1, sizeof(*samples));
+    samples->known_bits = known_bits_for(recording);
+    samples->known = must_calloc((size_t)1 << samples->known_bits, sizeof(*samples->known));
     samples->recording = recording;
     samples->generation = 1;
     thread_names_init(&samples->threads, &recording->side);
@@ -63,6 +79,7 @@ void samples_close(struct samples *samples)
     for (size_t i = 0; i < hmlenu(samples->jvm_labels); i++)
         free(samples->jvm_labels[i].value);
     hmfree(samples->jvm_labels);
+    free(samples->known);
     arrfree(samples->known_frames);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
@@ -125,7 +142,7 @@ static inline const struct known_site *resolve(struct samples *samples, uint64_t
     const struct sample *sample = &samples->current;
     uint8_t role = (uint8_t)(in_kernel | is_caller << 1 | (sample->history != NULL) << 2);
     pid_t pid = sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
-    struct known_site *known = &samples->known[hash_slot(*address, KNOWN_SITES_BITS)];
+    struct known_site *known = &samples->known[hash_slot(*address, samples->known_bits)];
     if (known->address != *address || known->pid != pid || known->role != role ||
         known->generation != samples->generation || sample->time < known->from ||
         sample->time > known->until) {
@@ -147,7 +164,7 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
         resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
     struct perf_stack stack = perf_stack_of(fields);
     for (const uint64_t *address = stack.next; address != stack.end; address++)
-        __builtin_prefetch(&samples->known[hash_slot(*address, KNOWN_SITES_BITS)]);
+        __builtin_prefetch(&samples->known[hash_slot(*address, samples->known_bits)]);
 
     struct site *site = arraddnptr(sample->sites, (size_t)(stack.end - stack.next) + 1);
     size_t depth = 0, room = arrcap(sample->frames);

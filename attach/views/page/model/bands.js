@@ -3,13 +3,15 @@
  * colours go to the frames whose samples bunch up in time the most.
  */
 /* global STATES, STATE_BITS, IS_BASE, KINDS, shortName */
-/* exported chooseBands, focusBands, sumOverTime */
+/* exported pickSamples, bunchedNames, nameBands, stateBands, focusBands, sumOverTime */
 
 /**
  * @typedef {object} Bands
  * @property {{colour: string, label: string}[]} entries from the bottom up
  * @property {Uint8Array} of by node
  */
+
+/** @typedef {{node: number, period: number}} PickedSample */
 
 const MOST_BANDS = 5;
 const MOST_PICKS = 4096;
@@ -22,79 +24,90 @@ const LEAST_SCORE = 40;
  * @param {Profile} profile
  * @param {Uint8Array} hidden by thread
  */
-function pickSamples({ sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
-  const counts = (/** @type {number} */ sample) => !hidden[sampleThread[sample]] && !(sampleGroup[sample] & IS_BASE);
+function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
   let total = 0, count = 0;
-  for (let sample = 0; sample < sampleNode.length; sample++) {
-    if (!counts(sample)) continue;
+  for (let sample = 0; sample < sampleLeaf.length; sample++) {
+    if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
     total += sampleWeight[sample];
     count++;
   }
   const picks = [], step = total / Math.min(count, MOST_PICKS);
-  for (let sample = 0, due = -step / 2; total && sample < sampleNode.length; sample++) {
-    for (due += counts(sample) ? sampleWeight[sample] : 0; due > 0; due -= step) {
+  for (let sample = 0, due = -step / 2; total && sample < sampleLeaf.length; sample++) {
+    if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
+    for (due += sampleWeight[sample]; due > 0; due -= step) {
       const time = Math.max(0, sampleTime[sample] - from - (unit === "millisecond" ? due : 0));
-      picks.push({ node: sampleNode[sample], period: Math.min(PERIODS - 1, Math.floor(time / (to - from) * PERIODS)) });
+      picks.push({ node: leafNodes[sampleLeaf[sample]], period: Math.min(PERIODS - 1, Math.floor(time / (to - from) * PERIODS)) });
     }
   }
   return picks;
 }
 
 /**
+ * The log-likelihood ratio, against samples that are spread evenly.
+ * @param {PickedSample[]} picks
+ * @param {number[]} indices of some of them
+ */
+function bunching(picks, indices) {
+  const periods = new Array(PERIODS).fill(0), even = indices.length / PERIODS;
+  for (const index of indices) periods[picks[index].period]++;
+  return periods.reduce((sum, seen) => sum + (seen && seen * Math.log(seen / even)), 0);
+}
+
+/**
  * The names that tell most about when a sample was taken, and that mostly have no samples in common.
  * @param {Profile} profile
- * @param {Uint8Array} hidden by thread
+ * @param {PickedSample[]} picks
  * @param {Uint8Array} shown by node
  */
-function bunchedNames(profile, hidden, shown) {
-  const { parent, name, depth, kind } = profile, picks = pickSamples(profile, hidden);
-  /** @type {Map<number, {name: number, picks: number[], favour: number, score: number}>} */
-  const candidates = new Map();
-  picks.forEach((pick, index) => {
-    for (let node = pick.node; node; node = parent[node]) {
+function bunchedNames({ parent, name, names, depth, kind }, picks, shown) {
+  /** @type {(number[] | null)[]} by name */
+  const picksOf = names.map(() => null), firstNodes = [];
+  for (let index = 0; index < picks.length; index++) {
+    for (let node = picks[index].node; node; node = parent[node]) {
       if (!shown[node]) continue;
-      let candidate = candidates.get(name[node]);
-      // Of a chain of calls with the same samples, the outermost Java method says best what the work is.
-      const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000;
-      if (!candidate) candidates.set(name[node], candidate = { name: name[node], picks: [], favour, score: 0 });
-      if (candidate.picks.at(-1) !== index) candidate.picks.push(index);
+      const indices = picksOf[name[node]] ??= [];
+      if (!indices.length) firstNodes.push(node);
+      if (!indices.length || indices[indices.length - 1] !== index) indices.push(index);
     }
-  });
-  // The log-likelihood ratio, against samples that are spread evenly.
-  for (const candidate of candidates.values()) {
-    const periods = new Array(PERIODS).fill(0), even = candidate.picks.length / PERIODS;
-    for (const index of candidate.picks) periods[picks[index].period]++;
-    candidate.score = candidate.favour * periods.reduce((sum, seen) => sum + (seen && seen * Math.log(seen / even)), 0);
   }
+  const candidates = firstNodes.map(node => {
+    // Of a chain of calls with the same samples, the outermost Java method says best what the work is.
+    const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000, indices = picksOf[name[node]] ?? [];
+    const canScore = indices.length * Math.log(PERIODS) > LEAST_SCORE;
+    return { node, indices, score: canScore ? favour * bunching(picks, indices) : 0 };
+  });
   const taken = new Uint8Array(picks.length), chosen = [];
-  for (const candidate of [...candidates.values()].filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score)) {
-    if (candidate.picks.filter(index => taken[index]).length > candidate.picks.length / 5) continue;
-    for (const index of candidate.picks) taken[index] = 1;
-    if (chosen.push(candidate.name) === MOST_BANDS) break;
+  for (const { node, indices } of candidates.filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score)) {
+    if (indices.filter(index => taken[index]).length > indices.length / 5) continue;
+    for (const index of indices) taken[index] = 1;
+    if (chosen.push(name[node]) === MOST_BANDS) break;
   }
   return chosen;
 }
 
 /**
  * @param {Profile} profile
- * @param {Uint8Array} hidden by thread
+ * @param {number[]} chosen names
  * @param {Uint8Array} shown by node
  * @returns {Bands}
  */
-function chooseBands(profile, hidden, shown) {
-  const { count, parent, name, group, names } = profile, of = new Uint8Array(count);
-  if (profile.hasStates) {
-    // Plain waiting is most of it, and goes on top.
-    const order = [0, 3, 2, 1];
-    for (let node = 1; node < count; node++) of[node] = order[group[node] & STATE_BITS];
-    return { entries: order.map(state => STATES[state]), of };
-  }
-  const chosen = bunchedNames(profile, hidden, shown), rest = chosen.length, bandOfName = new Uint8Array(names.length).fill(rest);
+function nameBands({ count, parent, name, names }, chosen, shown) {
+  const rest = chosen.length, of = new Uint8Array(count), bandOfName = new Uint8Array(names.length).fill(rest);
   chosen.forEach((index, band) => { bandOfName[index] = band; });
   of[0] = rest;
-  for (let node = 1; node < count; node++) of[node] = Math.min(of[parent[node]], shown[node] ? bandOfName[name[node]] : rest);
+  for (let node = 1; rest && node < count; node++) of[node] = Math.min(of[parent[node]], shown[node] ? bandOfName[name[node]] : rest);
   const entries = chosen.map((index, band) => ({ colour: `band-${band}`, label: shortName(names[index]) }));
   return { entries: [...entries, { colour: "band-rest", label: rest ? "The rest" : "All samples" }], of };
+}
+
+/**
+ * Plain waiting is most of it, and goes on top.
+ * @param {Profile} profile
+ * @returns {Bands}
+ */
+function stateBands({ group }) {
+  const order = [0, 3, 2, 1];
+  return { entries: order.map(state => STATES[state]), of: group.map(bits => order[bits & STATE_BITS]) };
 }
 
 /**
@@ -126,11 +139,14 @@ function focusBands({ count, parent, end, name, names }, shown, zoom, search) {
  * @param {TimeRange} span
  * @param {number} step in milliseconds
  */
-function sumOverTime({ sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup, unit }, hidden, { entries, of }, [from, to], step) {
+function sumOverTime(profile, hidden, { entries, of }, [from, to], step) {
+  const { leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleThread, sampleGroup, unit } = profile;
   const width = entries.length, sums = new Float64Array(Math.ceil((to - from) / step) * width), lasts = unit === "millisecond";
-  for (let sample = 0; sample < sampleNode.length; sample++) {
+  const bandOfLeaf = new Uint8Array(leafNodes.length);
+  for (let leaf = 0; leaf < leafNodes.length; leaf++) bandOfLeaf[leaf] = of[leafNodes[leaf]];
+  for (let sample = 0; sample < sampleLeaf.length; sample++) {
     if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
-    const time = sampleTime[sample], band = of[sampleNode[sample]];
+    const time = sampleTime[sample], band = bandOfLeaf[sampleLeaf[sample]];
     if (!lasts) {
       if (time >= from && time < to) sums[Math.floor((time - from) / step) * width + band] += sampleWeight[sample];
       continue;

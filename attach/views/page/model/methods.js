@@ -64,13 +64,15 @@ class Tally {
  */
 function innermostCalls({ profile: { count, parent, end, name }, subtree }, shown, method) {
   const call = new Uint32Array(count), callee = new Uint32Array(count);
-  for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node]) {
-    const outer = call[parent[node]], outerCallee = callee[parent[node]];
-    if (shown[node] && name[node] === method) {
-      call[node] = outer && !outerCallee ? outer : node;
-    } else if (outer) {
-      call[node] = outer;
-      callee[node] = outerCallee || (shown[node] ? node : 0);
+  for (let top = name.indexOf(method); top > 0; top = name.indexOf(method, end[top])) {
+    for (let node = top; node < end[top]; node = subtree[node] ? node + 1 : end[node]) {
+      const outer = call[parent[node]], outerCallee = callee[parent[node]];
+      if (shown[node] && name[node] === method) {
+        call[node] = outer && !outerCallee ? outer : node;
+      } else if (outer) {
+        call[node] = outer;
+        callee[node] = outerCallee || (shown[node] ? node : 0);
+      }
     }
   }
   return { call, callee };
@@ -116,9 +118,8 @@ function sumCallees(weights, shown, method) {
  * @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]}
  */
 function sumLines({ profile, self, subtree, leaves }, shown, method) {
-  const { count, end, name, line } = profile, nodes = [];
-  for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node])
-    if (name[node] === method && shown[node] && subtree[node]) nodes.push(node);
+  const { name, line } = profile, nodes = [];
+  for (let node = name.indexOf(method); node > 0; node = name.indexOf(method, node + 1)) if (shown[node] && subtree[node]) nodes.push(node);
   const lines = [...new Set(nodes.map(node => line[node]))], keys = new Map(lines.map((number, key) => [number, key]));
   if (!lines.some(Boolean)) return [];
   const tally = new Tally(profile, lines.length);

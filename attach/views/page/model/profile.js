@@ -167,11 +167,14 @@ class Profile {
     this.findThreads();
 
     const samples = reader.whole();
-    this.sampleNode = new Uint32Array(samples);
+    /** The nodes at which samples end, in order. Sums go by these, as they are few enough for the processor's cache. */
+    this.leafNodes = new Uint32Array();
+    this.sampleLeaf = new Uint32Array(samples);
     this.sampleWeight = new Float64Array(samples);
     this.sampleTime = new Float64Array(samples);
     this.sampleThread = new Uint32Array(samples);
     this.sampleGroup = new Uint8Array(samples);
+    this.readLeaves(reader);
     this.readSamples(reader);
     /** @type {TimeRange} what the page holds of the recording; empty for a folded file */
     this.extent = selection && sides[0].length ? this.sampledRange() : [0, sides[0].length];
@@ -250,12 +253,21 @@ class Profile {
   }
 
   /** @param {NumberReader} reader */
+  readLeaves(reader) {
+    const { sampleLeaf } = this, leafAt = new Uint32Array(this.count), nodes = [];
+    for (let sample = 0; sample < sampleLeaf.length; sample++) leafAt[sampleLeaf[sample] = reader.whole()] = 1;
+    for (let node = 0; node < leafAt.length; node++) if (leafAt[node]) leafAt[node] = nodes.push(node) - 1;
+    for (let sample = 0; sample < sampleLeaf.length; sample++) sampleLeaf[sample] = leafAt[sampleLeaf[sample]];
+    this.leafNodes = Uint32Array.from(nodes);
+  }
+
+  /** @param {NumberReader} reader */
   readSamples(reader) {
-    const { sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup } = this, count = sampleNode.length;
+    const { leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleThread, sampleGroup } = this, count = sampleLeaf.length;
+    const threads = leafNodes.map(node => this.thread[node]), groups = leafNodes.map(node => this.group[node]);
     for (let sample = 0; sample < count; sample++) {
-      const node = sampleNode[sample] = reader.whole();
-      sampleThread[sample] = this.thread[node];
-      sampleGroup[sample] = this.group[node];
+      sampleThread[sample] = threads[sampleLeaf[sample]];
+      sampleGroup[sample] = groups[sampleLeaf[sample]];
     }
     for (let sample = 0; sample < count; sample++) sampleWeight[sample] = reader.weight();
     for (let sample = 0, time = 0; sample < count; sample++) sampleTime[sample] = time += reader.signed();
@@ -276,7 +288,7 @@ class Profile {
   /** @param {number} side IS_BASE or 0 */
   meanWeight(side) {
     let sum = 0, count = 0;
-    for (let sample = 0; sample < this.sampleNode.length; sample++) {
+    for (let sample = 0; sample < this.sampleLeaf.length; sample++) {
       if ((this.sampleGroup[sample] & IS_BASE) !== side) continue;
       sum += this.sampleWeight[sample];
       count++;

@@ -1,6 +1,6 @@
 /* Which samples count and which frames show, and the weight that this leaves at each node. */
 /* global KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
-/* exported Weights, selectSamples, shownNodes, shownAt, threadTotals, idleThreads, changeOf */
+/* exported Weights, sumRange, selectThreads, shownNodes, shownAt, threadTotals, idleThreads, changeOf */
 
 /** @typedef {{total: number, baseTotal: number}} Sums */
 
@@ -36,7 +36,7 @@ class Weights {
   get leaves() {
     if (this.knownLeaves) return this.knownLeaves;
     const { self } = this, leaves = [];
-    for (let node = 1; node < self.length; node++) if (self[node]) leaves.push(node);
+    for (const node of this.profile.leafNodes) if (self[node]) leaves.push(node);
     return this.knownLeaves = leaves;
   }
 
@@ -52,32 +52,36 @@ class Weights {
 }
 
 /**
- * The times of a comparison's base are another recording's, so the range leaves it whole.
+ * The weight in a range, by leaf. The times of a comparison's base are another recording's, so the range leaves it whole.
  * @param {Profile} profile
  * @param {TimeRange | null} range
+ */
+function sumRange({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleGroup }, range) {
+  const sums = new Float64Array(leafNodes.length), from = range?.[0] ?? 0, to = range?.[1] ?? Infinity;
+  for (let sample = 0; sample < sampleLeaf.length; sample++)
+    if ((sampleTime[sample] >= from && sampleTime[sample] < to) || sampleGroup[sample] & IS_BASE) sums[sampleLeaf[sample]] += sampleWeight[sample];
+  return sums;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Float64Array} sums by leaf
  * @param {Uint8Array} hidden by thread
  */
-function selectSamples(profile, range, hidden) {
-  const { sampleNode, sampleWeight, sampleTime, sampleThread, sampleGroup } = profile, [from, to] = range ?? [0, Infinity];
-  const self = new Float64Array(profile.count);
-  for (let sample = 0; sample < sampleNode.length; sample++) {
-    const isInRange = (sampleTime[sample] >= from && sampleTime[sample] < to) || sampleGroup[sample] & IS_BASE;
-    if (isInRange && !hidden[sampleThread[sample]]) self[sampleNode[sample]] += sampleWeight[sample];
-  }
+function selectThreads(profile, sums, hidden) {
+  const { leafNodes, thread } = profile, self = new Float64Array(profile.count);
+  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (!hidden[thread[leafNodes[leaf]]]) self[leafNodes[leaf]] = sums[leaf];
   return new Weights(profile, self);
 }
 
 /**
  * By thread, of the main side.
  * @param {Profile} profile
- * @param {TimeRange | null} range
+ * @param {Float64Array} sums by leaf
  */
-function threadTotals({ threads, sampleWeight, sampleTime, sampleThread, sampleGroup }, range) {
-  const totals = new Float64Array(threads.length), [from, to] = range ?? [0, Infinity];
-  for (let sample = 0; sample < sampleTime.length; sample++) {
-    const counts = sampleTime[sample] >= from && sampleTime[sample] < to && !(sampleGroup[sample] & IS_BASE);
-    if (counts) totals[sampleThread[sample]] += sampleWeight[sample];
-  }
+function threadTotals({ threads, thread, group, leafNodes }, sums) {
+  const totals = new Float64Array(threads.length);
+  leafNodes.forEach((node, leaf) => { totals[thread[node]] += group[node] & IS_BASE ? 0 : sums[leaf]; });
   return totals;
 }
 

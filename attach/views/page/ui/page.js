@@ -1,7 +1,7 @@
 /* Keeps the state in the address, and shows in every view what follows from it. */
-/* global STATES, VIEWS, SWITCHES, Address, selectSamples, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
-   Search, MatchWalk, chooseBands, focusBands, Graph, GraphInput, MethodsView, Strip, ThreadChooser, showCrumbs, describeMatch,
-   describeSelection, KINDS, byId, inputById, showLegend */
+/* global STATES, VIEWS, SWITCHES, Address, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
+   Search, MatchWalk, pickSamples, bunchedNames, nameBands, stateBands, focusBands, Graph, GraphInput, MethodsView, Strip,
+   ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend */
 /* exported Page */
 
 const KIND_LEGEND = {
@@ -26,7 +26,7 @@ class Page {
     /** @type {Map<string, {inputs: unknown[], value: any}>} */
     this.derived = new Map();
     const { total, baseTotal } = this.state.range || this.state.hidden.includes(1)
-      ? selectSamples(profile, null, new Uint8Array(profile.threads.length)) : this.weights;
+      ? selectThreads(profile, sumRange(profile, null), new Uint8Array(profile.threads.length)) : this.weights;
     this.all = { total, baseTotal };
     const colours = new Set(KINDS.filter((_, kind) => profile.kind.includes(kind)).map(({ colour }) => colour));
     this.kindLegend = Object.entries(KIND_LEGEND).filter(([colour]) => colours.has(colour)).map(([colour, label]) => ({ colour, label }));
@@ -34,7 +34,7 @@ class Page {
     this.graph = new Graph(this.content);
     this.graphInput = new GraphInput(this.graph, frame => this.zoom(frame));
     this.methodsView = new MethodsView(profile, method => this.change({ method }));
-    this.threadChooser = new ThreadChooser(profile, onChange);
+    this.threadChooser = new ThreadChooser(profile, () => this.threadTotals, onChange);
     this.strip = profile.extent[1] ? new Strip(profile, clock, onChange) : null;
     byId("time").hidden = !this.strip;
     byId("widths-key").hidden = !profile.differential;
@@ -62,10 +62,19 @@ class Page {
     return this.derive("shown", SWITCHES.map(name => this.state[name]), () => shownNodes(this.profile, this.state));
   }
 
+  /** By leaf, of the chosen range. */
+  get sums() {
+    return this.derive("sums", [this.state.range], () => sumRange(this.profile, this.state.range));
+  }
+
+  get threadTotals() {
+    return this.derive("threads", [this.sums], () => threadTotals(this.profile, this.sums));
+  }
+
   /** Of the chosen range and threads. */
   get weights() {
-    const { range, hidden } = this.state;
-    return this.derive("weights", [range, hidden], () => selectSamples(this.profile, range, hidden));
+    const { sums } = this, { hidden } = this.state;
+    return this.derive("weights", [sums, hidden], () => selectThreads(this.profile, sums, hidden));
   }
 
   get callees() {
@@ -116,9 +125,11 @@ class Page {
 
   get bands() {
     const { profile, shown, search } = this, { hidden } = this.state, zoom = pathTo(this.zoomed);
-    return zoom.length || search
-      ? this.derive("focus", [shown, zoom.join(), search], () => focusBands(profile, shown, zoom, search))
-      : this.derive("bands", [shown, hidden], () => chooseBands(profile, hidden, shown));
+    if (zoom.length || search) return this.derive("focus", [shown, zoom.join(), search], () => focusBands(profile, shown, zoom, search));
+    if (profile.hasStates) return this.derive("states", [], () => stateBands(profile));
+    const picks = this.derive("picks", [hidden], () => pickSamples(profile, hidden));
+    const bunched = this.derive("bunched", [shown, picks], () => bunchedNames(profile, picks, shown));
+    return this.derive("bands", [shown, bunched.join()], () => nameBands(profile, bunched, shown));
   }
 
   /**

@@ -112,7 +112,7 @@ class Strip {
   draw() {
     const { clientWidth: width, clientHeight } = this.area, { profile, content } = this, [from, to] = this.span;
     if (!content || !width) return;
-    const samples = profile.sampleNode.length * (to - from) / (profile.extent[1] - profile.extent[0]), { entries } = content.bands;
+    const samples = profile.sampleLeaf.length * (to - from) / (profile.extent[1] - profile.extent[0]), { entries } = content.bands;
     const step = Math.ceil((to - from) / Math.min(width / NARROWEST_COLUMN, Math.max(FEWEST_COLUMNS, samples / SAMPLES_IN_COLUMN)));
     const sums = sumOverTime(profile, content.hidden, content.bands, this.span, step);
     const columns = Array.from({ length: sums.length / entries.length }, (_, at) => sums.subarray(at * entries.length, (at + 1) * entries.length));

@@ -1,5 +1,5 @@
 /* The list in which JVMs, pools and threads are chosen. */
-/* global threadTotals, idleThreads, formatAmount, formatFigure, formatCount, byId, inputById, textElement, actionButton */
+/* global idleThreads, formatAmount, formatFigure, formatCount, byId, inputById, textElement, actionButton */
 /* exported ThreadChooser */
 
 /** @typedef {{label: string, threads: number[], members: Choice[], isOpen: boolean}} Choice A thread has no members. */
@@ -32,19 +32,19 @@ function gather(choices, labelOf, isOpen) {
 class ThreadChooser {
   /**
    * @param {Profile} profile
+   * @param {() => Float64Array} totals gives the weight of each thread in the chosen range
    * @param {(change: Partial<State>) => void} onChange
    */
-  constructor(profile, onChange) {
+  constructor(profile, totals, onChange) {
     const { threads } = profile, hasFrameless = profile.sampleThread.includes(0);
     this.profile = profile;
+    this.totals = totals;
     this.onChange = onChange;
     this.panel = /** @type {HTMLDetailsElement} */ (byId("threads"));
     this.all = [...threads.keys()].filter(thread => thread || hasFrameless);
     this.idle = idleThreads(profile);
     /** @type {Uint8Array} */
     this.hidden = new Uint8Array(threads.length);
-    /** @type {TimeRange | null} */
-    this.range = null;
     /** @type {((totals: Float64Array) => void)[]} one for each row */
     this.updates = [];
 
@@ -75,14 +75,13 @@ class ThreadChooser {
   }
 
   /** @param {State} state */
-  show({ hidden, range }) {
+  show({ hidden }) {
     this.hidden = hidden;
-    this.range = range;
     const count = this.all.length, chosen = this.all.filter(thread => !hidden[thread]).length;
     byId("threads-label").textContent = (chosen < count ? `${formatCount(chosen)} of ` : "") + formatAmount(count, "thread");
     byId("hide-idle").textContent = `${this.hidesIdle ? "Show" : "Hide"} ${formatCount(this.idle.length)} idle`;
     if (!this.panel.open) return;
-    const totals = threadTotals(this.profile, range);
+    const totals = this.totals();
     for (const update of this.updates) update(totals);
   }
 
@@ -94,7 +93,7 @@ class ThreadChooser {
     for (const jvm of jvms)
       jvm.members = gather(jvm.members, choice => poolOf(choice.label), false).map(pool => pool.members.length > 1 ? pool : pool.members[0]);
     this.updates = [];
-    byId("thread-list").replaceChildren(...this.itemsOf(jvms.flatMap(jvm => jvm.label ? jvm : jvm.members), threadTotals(this.profile, this.range)));
+    byId("thread-list").replaceChildren(...this.itemsOf(jvms.flatMap(jvm => jvm.label ? jvm : jvm.members), this.totals()));
   }
 
   /**
@@ -126,7 +125,7 @@ class ThreadChooser {
       list.hidden = !opens;
       opener.ariaExpanded = String(opens);
     };
-    const opener = actionButton("", () => open(list.hidden, threadTotals(this.profile, this.range)));
+    const opener = actionButton("", () => open(list.hidden, this.totals()));
     Object.assign(opener, { className: "opener", ariaLabel: `Threads of ${label}`, disabled: !members.length });
     open(isOpen, firstTotals);
     name.title = label;

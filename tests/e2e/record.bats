@@ -114,11 +114,11 @@ assert_printed_stack() {
 @test "stacks pass through native code, and back into Java" {
     need_perf
     start_java Calls 120 jni
-    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 97 ';Calls\.main;Calls\.compress;.*deflateBytes\w*;Java_java_util_zip' '^main;.*Java_java_util_zip_Deflater_deflate' out.folded
     kill "$PID"
     start_java -Dsun.reflect.inflationThreshold=2147483647 -Djdk.reflect.useNativeAccessorOnly=true Calls 120 callback
-    "$PERF_JAVA" flame -d 0.5 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 97 ';Calls\.main;.*\.invoke0;.*call_stub[^;]*;Calls\.work' ';Calls\.work' out.folded
 }
 
@@ -130,7 +130,7 @@ assert_printed_stack() {
         start_java "$mode" -XX:TieredStopAtLevel=1 Calls 120 virtual
         run "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
         kill "$PID"
-        share_at_least 97 'call_stub;.*\.runWorker;.*\.Continuation\.run;\[frames on the heap\];(Calls\.nest;)*Calls\.work' \
+        share_at_least 97 'call_stub[^;]*;.*\.runWorker;.*\.Continuation\.run;\[frames on the heap\];(Calls\.nest;)*Calls\.work' \
             ';Calls\.work' out.folded
         [[ $(account 'broken stacks') -lt 30 ]]
     done

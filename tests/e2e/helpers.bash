@@ -79,6 +79,11 @@ is_ready_or_ended() {
     grep -qs '^ready' jvm.log || has_ended "$PID"
 }
 
+# The JVM queues its code events for this thread, which can fall behind on a busy machine.
+has_delivered_events() {
+    grep -qs '(Service Thread) S' "/proc/$PID/task"/*/stat
+}
+
 # start_java ARGUMENT...: behind LAUNCHER, until it says "ready". Sets PID and MAP.
 start_java() {
     rm -f jvm.log
@@ -91,6 +96,7 @@ start_java() {
         PID=$child
         STARTED+=("$PID")
     done
+    [[ $* != *-agentpath:* ]] || await has_delivered_events
     MAP=/tmp/perf-$PID.map
     # Pids come round again, and an earlier process with this one may have left files of another user.
     find /tmp -maxdepth 1 \( -name "perf-$PID.*" -o -name ".java_pid$PID" -o -name ".attach_pid$PID" \

@@ -96,8 +96,13 @@ load helpers
 }
 
 @test "a start-up agent writes at exit, and nothing to stdout" {
-    "$JAVA" -Xbatch "-agentpath:$AGENT=interval=0,file=exit.map" Idle 0 >out
+    start_idle "-agentpath:$AGENT=interval=0,file=exit.map"
+    refute grep -q ' LIdle;::work$' exit.map
+    kill "$PID"
+    await has_ended "$PID"
     grep -q ' LIdle;::work$' exit.map
+
+    "$JAVA" "-agentpath:$AGENT=interval=0,file=exit.map" Idle 0 >out
     [ "$(cat out)" = ready ]
 }
 

@@ -78,14 +78,17 @@ static void look_at_waits(struct run *run)
     }
 }
 
+/* A JVM that dies after this keeps its last samples. One that has died before does not, as they may be those
+ * of a later process with its pid. */
 static void stop(struct run *run)
 {
     if (run->stopped)
         return;
-    run->stopped = clock_now();
     run->recorder->about.end = sample_clock_now();
     read_cpu_times(run->recorder);
     run->source->stop(run->source);
+    roster_note_deaths(run);
+    run->stopped = clock_now();
 }
 
 static void steer_allocations(struct run *run, struct recorded_jvm *recorded)
@@ -169,17 +172,18 @@ static bool wait_for_work(struct loop *loop)
     return ready > (loop->fds[rings].revents != 0) + (loop->fds[rings + 1].revents != 0);
 }
 
-/* Deaths are asked for each time: we may have been stopped since the last, for long enough that a pid has
- * come round again. */
+/* Deaths are asked for each time, and after the clock is read: we can be stopped at any point, for long
+ * enough that a pid comes round again. */
 static void take_samples(struct loop *loop)
 {
     struct run *run = &loop->run;
     struct error err;
+    uint64_t now = sample_clock_now();
     roster_note_deaths(run);
     if (loop->source_has_ended)
         return;
-    loop->drained = sample_clock_now() - SOURCE_DELAY;
-    int rc = run->source->pass_on(run->source, run_take_record, run, &err);
+    loop->drained = now - SOURCE_DELAY;
+    int rc = run->source->pass_on(run->source, now, run_take_record, run, &err);
     if (rc < 0)
         run->recorder->facts.early_end = err;
     loop->source_has_ended = rc <= 0;

@@ -14,7 +14,7 @@ struct recorded_jvm *roster_find(struct run *run, const struct perf_sample *samp
 
 void roster_accept_agents(struct run *run);
 
-/* Call it before more samples are taken. */
+/* Call it once the time is fixed up to which samples are taken, and before they are. */
 void roster_note_deaths(struct run *run);
 
 /* Each round: lets go of those that are over, and takes in new ones. */

@@ -12,9 +12,10 @@ struct bare_source {
     bool is_stopped;
 };
 
-static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
+static int pass_on(struct source *source, uint64_t now, source_record_handler *take, void *context,
+                   struct error *err)
 {
-    (void)take, (void)context, (void)err;
+    (void)now, (void)take, (void)context, (void)err;
     return !((struct bare_source *)source)->is_stopped;
 }
 

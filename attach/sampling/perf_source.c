@@ -97,9 +97,11 @@ static int conclude(struct perf_source *perf, struct error *err)
     return 0;
 }
 
-static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
+static int pass_on(struct source *source, uint64_t now, source_record_handler *take, void *context,
+                   struct error *err)
 {
     struct perf_source *perf = (struct perf_source *)source;
+    (void)now;
     perf->queue.take = take;
     perf->queue.context = context;
     bool has_ended = perf_command_has_ended(&perf->perf), is_read = read_records(perf);

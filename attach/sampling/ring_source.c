@@ -147,7 +147,8 @@ static void report_target(struct target *target)
     target->is_reported = true;
 }
 
-static int pass_on(struct source *source, source_record_handler *take, void *context, struct error *err)
+static int pass_on(struct source *source, uint64_t now, source_record_handler *take, void *context,
+                   struct error *err)
 {
     struct ring_source *own = (struct ring_source *)source;
     (void)err;
@@ -160,7 +161,7 @@ static int pass_on(struct source *source, source_record_handler *take, void *con
             report_target(own->targets[i].value);
     own->has_begun = true;
     own->has_new_targets = false;
-    own->until = own->stopped ? own->stopped : sample_clock_now() - WRITING_TIME;
+    own->until = own->stopped ? own->stopped : now - WRITING_TIME;
     rings_drain(&own->events.rings, own->until, take_record, own);
     if (own->until > own->threads_swept + IDLE_THREAD_TIME)
         forget_idle_threads(own);

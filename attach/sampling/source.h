@@ -56,8 +56,9 @@ struct source {
     pid_t child;        /* a process that the source waits for itself, or 0 */
 
     /* Returns 1 while there may be more, 0 once all has been passed on after stop or the target's end, or a
-     * failure, which also is the end. */
-    int (*pass_on)(struct source *source, source_record_handler *take, void *context, struct error *err);
+     * failure, which also is the end. A source that can remove processes passes on nothing newer than now. */
+    int (*pass_on)(struct source *source, uint64_t now, source_record_handler *take, void *context,
+                   struct error *err);
     void (*stop)(struct source *source);
     void (*close)(struct source *source);
 

@@ -26,6 +26,15 @@ give_pid() {
     "${INSIDE[@]}" sh -c "echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid"
 }
 
+# hand_pid_to_stranger INNER_PID: stops the recorder, kills the JVM, and has another program run with its pid.
+hand_pid_to_stranger() {
+    kill -STOP "$RECORDER"
+    kill -KILL "$PID"
+    await test ! -e "/proc/$PID"
+    give_pid "$1"
+    [ "$("${INSIDE[@]}" perl -e '1 while (times)[0] < 0.1; print $$')" = "$1" ]
+}
+
 @test "several targets share a recording, in which every view tells them apart" {
     start_stacks
     local deep=$PID
@@ -126,24 +135,22 @@ give_pid() {
     start_stacks
     record_all
     await shows 100 ';Stacks\.main;'
-    kill -KILL "$PID"
-    await test ! -e "/proc/$PID"
+    hand_pid_to_stranger 500
+    kill -CONT "$RECORDER" "$RECORDER_JOB" # nsenter stops with its child
     give_pid 500
     start_steady
     [ "$(inner_pid "$PID")" = 500 ]
     await shows 200 '^Steady \(500\);worker-1;'
 
-    # The recorder hears of this death only after the stranger has run.
-    kill -STOP "$RECORDER"
-    kill -KILL "$PID"
-    await test ! -e "/proc/$PID"
-    give_pid 500
-    [ "$("${INSIDE[@]}" perl -e '1 while (times)[0] < 0.1; print $$')" = 500 ]
-    kill -CONT "$RECORDER" "$RECORDER_JOB" # nsenter stops with its child
-    stop_recorder
+    # This time it is told to end before it hears of the death.
+    hand_pid_to_stranger 500
+    kill "$RECORDER"
+    kill -CONT "$RECORDER" "$RECORDER_JOB"
+    await has_ended "$RECORDER"
+    wait "$RECORDER_JOB"
     shows 1 .
     diff <(jvms_shown) <(printf '%s\n' 'Stacks (500)' 'Steady (500)')
-    [ "$(count '^Stacks.*Steady|^Steady.*Stacks|;perl' out.folded)" = 0 ]
+    refute grep -E '^Stacks.*Steady|^Steady.*Stacks|;perl' out.folded
     share_at_least 95 ';Stacks\.main;' '^Stacks [^;]*;main;' out.folded
     share_at_least 95 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
     "$PERF_JAVA" report -i "$(segments)" -- --stdio --no-children -g none --sort sym -n >rows

@@ -121,8 +121,8 @@ TEST(an_answer_holds_for_as_long_as_is_promised)
     load(9000, 0x100000, 0x10000, "large", CODE_COMPILED);
     load(20000, 0x100000, 0x100, "last", CODE_COMPILED);
     finish();
-    uint64_t until;
-    for (double time = 1; time < 21000; time += 250) {
+    uint64_t until = 0;
+    for (int time = 1; time < 21000; time += 250) {
         const struct code *code = history_find_until(&history, 0x100010, at(time), &until);
         for (uint64_t later = at(time); later <= until && later < at(21000); later += 10 * MILLISECOND)
             ck_assert_ptr_eq(history_find(&history, 0x100010, later), code);

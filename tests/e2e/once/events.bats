@@ -63,7 +63,7 @@ assert_one_percent() {
 
 @test "of several events, the first with samples is shown, and only a clock has a frequency" {
     start_busy
-    run "$PERF_JAVA" flame -d 0.5 -e alignment-faults,cpu-clock -o out.folded "$PID"
+    run "$PERF_JAVA" flame -d 1 -e alignment-faults,cpu-clock -o out.folded "$PID"
     [[ $status = 0 && $output = *"counts are samples of cpu-clock"* ]]
     share_at_least 90 ';Stacks\.leaf' '^main;' out.folded
     perf evlist -F >rates

@@ -46,7 +46,7 @@ assert_named() {
     JAVA=$WORK/jdk/bin/java start_java "${STACKS[@]}" Stacks 120 3
     rm -r jdk
     "$PERF_JAVA" check "$PID" | grep -q '^ok .*libjvm.so has a symbol table'
-    "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 90 ';JavaMain;.*;JavaCalls::call_helper;.*;Stacks\.leaf' '^main;' out.folded
     "$PERF_JAVA" report -- --stdio -g none | grep -q 'libjvm\.so.*\] JavaCalls::call_helper'
 }

@@ -123,7 +123,7 @@ is_reached_by_its_user() {
     local flag
     for flag in -XX:+DisableAttachMechanism -XX:-EnableDynamicAgentLoading; do
         start_busy $flag "-agentpath:$AGENT=javanames"
-        run "$PERF_JAVA" record -d 0.5 "$PID"
+        run "$PERF_JAVA" record -d 1 "$PID"
         [[ $status = 0 && $output != *"frame pointers"* ]]
         "$PERF_JAVA" flame -o out.folded
         share_at_least 99 ';Stacks\.main;.*;Stacks\.leaf' 'Stacks\.leaf' out.folded

@@ -106,12 +106,12 @@ no_history_thread() {
     limit=$(sysctl -n kernel.perf_event_max_stack)
     [ "$limit" -le 4000 ] || skip "needs a kernel.perf_event_max_stack that a Java stack can outgrow"
     DEPTH=$((limit + 100)) start_busy -XX:+PreserveFramePointer
-    run "$PERF_JAVA" flame -d 0.3 --stacks copy --stack-size 1k -o out.folded "$PID"
+    run "$PERF_JAVA" flame -d 1 --stacks copy --stack-size 1k -o out.folded "$PID"
     [[ $(account 'truncated stacks') -gt 100 && $output = *"raise --stack-size"* ]]
     share_at_least 97 '^main;\[truncated\];Stacks\.descend' ';Stacks\.leaf' out.folded
-    run "$PERF_JAVA" record -d 0.3 --stacks fp "$PID"
+    run "$PERF_JAVA" record -d 1 --stacks fp "$PID"
     [[ $(account 'cut by max depth') -gt 100 ]]
-    "$PERF_JAVA" flame -d 0.3 --stacks none -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 1 --stacks none -o out.folded "$PID"
     share_at_least 90 '^main;Stacks\.leaf' '^main;' out.folded
 }
 

@@ -146,7 +146,7 @@ assert_whole_stacks() {
     "$TEST_JDK/bin/javac" -d classes Wide.java
     start_java -Xint -XX:+PreserveFramePointer Wide
     warns "deeper than perf can copy" "--stacks fp, and raise kernel.perf_event_max_stack" "$PERF_JAVA" record -d 0.3 "$PID"
-    cured "$PERF_JAVA" flame -d 0.3 --stacks fp -o out.folded "$PID"
+    cured "$PERF_JAVA" flame -d 1 --stacks fp -o out.folded "$PID"
     share_at_least 90 call_stub Interpreter out.folded
 }
 
@@ -157,7 +157,7 @@ assert_whole_stacks() {
     [[ $output != *"--stacks copy"* ]]
     kill "$PID"
     start_busy -XX:+PreserveFramePointer
-    blind "$PERF_JAVA" flame -d 0.3 -o out.folded "$PID"
+    blind "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 90 call_stub 'Stacks\.leaf' out.folded
 }
 

@@ -24,9 +24,11 @@ static bool still_waits(struct thread_states *states, const struct dumped_thread
 {
     struct thread_state state;
     uint64_t java_thread = thread_list_find(&states->threads->list, thread->inner_tid);
-    for (uint64_t pause = 0; !thread_states_read(states, java_thread, &state);)
+    for (uint64_t pause = 0; !thread_states_read(states, java_thread, &state) || state.is_owner_pending;) {
         if (!java_thread || back_off(&pause, -1, deadline) < 0)
             return false;
+        lock_owners_free(&states->owners);
+    }
     return state.lock_owner == thread->inner_owner && strcmp(state.name, "TIMED_WAITING") != 0;
 }
 

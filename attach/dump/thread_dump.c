@@ -43,7 +43,7 @@ struct dumper {
     struct wanted_thread *wanted;
 
     bool is_last_round;
-    bool met_pause; /* in this round */
+    bool met_pause, met_pending_owner; /* in this round */
     size_t open_samples;
     struct error no_sampling; /* its code is 0 while sampling works */
     int kernel_failure;
@@ -110,6 +110,8 @@ static bool describe(struct dumper *dumper, struct wanted_thread *wanted)
         found->lock_use = state.lock_use;
         found->lock_class = text_pool_intern(&dumper->dump->texts, state.lock_class);
         found->inner_owner = state.lock_owner;
+        dumper->met_pending_owner |= state.is_owner_pending;
+        return !state.is_owner_pending || dumper->is_last_round;
     }
     return true;
 }
@@ -217,7 +219,9 @@ static void release(struct dumper *dumper, struct wanted_thread *wanted)
 static bool go_round(struct dumper *dumper)
 {
     size_t count = arrlenu(dumper->wanted), left = 0;
-    dumper->met_pause = false;
+    if (dumper->met_pending_owner)
+        lock_owners_free(&dumper->states.owners);
+    dumper->met_pause = dumper->met_pending_owner = false;
     for (size_t i = 0; i < count; i++) {
         if (try_thread(dumper, &dumper->wanted[i]))
             release(dumper, &dumper->wanted[i]);
@@ -236,7 +240,8 @@ static int catch_all(struct dumper *dumper, struct error *err)
             progress = clock_now();
         if (process_refresh(&jvm->process) < 0)
             return fail(err, -ESRCH, TEXT("JVM %d ended while its threads were read", jvm->pid), NULL);
-        bool can_hope = jvm->process.status.state != 'T' && (!dumper->no_sampling.code || dumper->met_pause);
+        bool can_hope = jvm->process.status.state != 'T' &&
+                        (!dumper->no_sampling.code || dumper->met_pause || dumper->met_pending_owner);
         uint64_t now = clock_now();
         dumper->is_last_round =
             now > progress + (can_hope ? PATIENCE : SHORT_PATIENCE) || now > jvm->deadline;

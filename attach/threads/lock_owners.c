@@ -92,6 +92,13 @@ uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t
     return place ? find_by_address(owners, place) : find_by_asking(owners, owner, object);
 }
 
+bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor)
+{
+    const struct thread_layout *layout = &owners->threads->layout;
+    return layout->collector == COLLECTOR_GENERATIONAL_Z &&
+           field_of(owners, monitor, layout->monitor_owner, 8) == ANONYMOUS_OWNER;
+}
+
 void lock_owners_free(struct lock_owners *owners)
 {
     arrfree(owners->all);

@@ -15,4 +15,9 @@ struct lock_owners {
  * no carrier. */
 uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t object);
 
+/* Where no owner was found, whether asking again may help. Generational ZGC renews the addresses in a
+ * thread's short list of locked objects some time after it has moved them. */
+bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor);
+
+/* Also makes it forget which owners it has given up on, so that it can be used again. */
 void lock_owners_free(struct lock_owners *owners);

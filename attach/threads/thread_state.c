@@ -95,8 +95,10 @@ static void read_monitor(struct thread_states *states, uint64_t thread, bool is_
     if (!object || !name_lock(threads, object, state->lock_class))
         return;
     state->lock_use = is_entering ? LOCK_ENTERING : LOCK_WAITING;
-    uint64_t owner =
-        is_entering && !states->skips_monitor_owners ? lock_owners_find(&states->owners, monitor, object) : 0;
+    if (!is_entering || states->skips_monitor_owners)
+        return;
+    uint64_t owner = lock_owners_find(&states->owners, monitor, object);
+    state->is_owner_pending = !owner && lock_owners_may_lag(&states->owners, monitor);
     if (owner && owner != thread)
         state->lock_owner = thread_list_id_of(&threads->list, owner);
 }

@@ -18,6 +18,7 @@ struct thread_state {
     enum lock_use lock_use;
     char lock_class[JAVA_TEXT_MAX + 1]; /* escaped */
     pid_t lock_owner;                   /* as in the list; 0 if there is none, or it is unknown */
+    bool is_owner_pending;              /* there is one, which a later reading may find */
 };
 
 /* Offsets of Java fields. Before JDK 19 there is no holder, and its two fields are the thread's own. */

@@ -138,6 +138,19 @@ TEST(a_monitor_has_its_owner_in_each_form)
     ck_assert_int_eq(first_lock_owner(true), FAKE_THREAD_ID + 1);
 }
 
+TEST(only_an_anonymous_owner_under_generational_zgc_is_worth_asking_for_again)
+{
+    fake_threads_fill(&fake, true);
+    struct lock_owners owners = { fake_threads_open(&fake, true, COLLECTOR_PAUSING) };
+    fake.memory.monitor.owner = 1;
+    ck_assert(!lock_owners_may_lag(&owners, IN_THREADS(monitor)));
+    owners.threads->layout.collector = COLLECTOR_GENERATIONAL_Z;
+    ck_assert(lock_owners_may_lag(&owners, IN_THREADS(monitor)));
+    fake.memory.monitor.owner = 0;
+    ck_assert(!lock_owners_may_lag(&owners, IN_THREADS(monitor)));
+    java_threads_free(owners.threads);
+}
+
 TEST(the_kernel_tells_where_a_thread_rests)
 {
     uint64_t sp, pc;

@@ -57,7 +57,7 @@ assert_named() {
     start_java Native 120 "$WORK/libspin.so"
     await grep -q loaded jvm.log
     perf record -q --no-bpf-event -e cpu-clock -o plain.data -p "$PID" -- sleep 0.3
-    "$PERF_JAVA" record -d 0.3 "$PID"
+    "$PERF_JAVA" record -d 1 "$PID"
     kill -KILL "$PID"
     run "$PERF_JAVA" flame -i plain.data -o -
     [[ $output = *spin_natively* && $output != *provably* ]]

@@ -36,6 +36,7 @@ finding() {
     share_at_least 90 ';Pool\.main;' '^main;' out.folded
 }
 
+# bats test_tags=saturating
 @test "no sample is lost to 64 busy threads, and the samples add up to the JVM's CPU time" {
     need_root
     start_java "${STEADY[@]}" Steady 120 64

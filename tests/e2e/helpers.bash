@@ -213,6 +213,15 @@ assert_maps_from_outside() {
     [[ ${#lines[@]} = 2 && ${lines[0]} = *$1*"comes from its memory"* ]] || fail "wanted '$1' in: $output"
 }
 
+has_phase_after() {
+    grep -oP 'Phase\K\d+' "$2" | awk -v last="$1" '$1 > last { found = 1 } END { exit !found }'
+}
+
+# assert_follows_churn MAP: it gets a phase that has yet to begin. Any one phase can fall between two writes.
+assert_follows_churn() {
+    await has_phase_after $(($(grep -c ^phase jvm.log) + 1)) "$1"
+}
+
 # Nothing was sent to the JVM, or loaded into it.
 assert_untouched() {
     refute has_agent

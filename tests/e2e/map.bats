@@ -126,7 +126,7 @@ load helpers
 @test "interval= keeps an attached agent's map current" {
     start_java "${CHURN[@]}" Churn 120 200
     "$PERF_JAVA" map --options interval=0.1 "$PID"
-    await grep -q "Phase$(($(grep -c ^phase jvm.log) + 2))\." "$MAP"
+    assert_follows_churn "$MAP"
 }
 
 @test "a JVM that exits during dumps exits cleanly" {

@@ -68,7 +68,8 @@ writer_threads() {
     "$PERF_JAVA" map "$PID"
     await test ! -e "$old_thread"
     writer_threads 1
-    await grep -q "LPhase$(($(grep -c ^phase jvm.log) + 2));::" kept.map
+    assert_follows_churn kept.map
+    grep -q ' LPhase[0-9]*;::' kept.map
 }
 
 @test "check names a stripped libjvm.so, a missing perf, and the kernel's settings" {

@@ -36,7 +36,8 @@ finding() {
     share_at_least 90 ';Pool\.main;' '^main;' out.folded
 }
 
-# bats test_tags=saturating
+# It would leave another test's JVM too few samples.
+# bats test_tags=alone
 @test "no sample is lost to 64 busy threads, and the samples add up to the JVM's CPU time" {
     need_root
     start_java "${STEADY[@]}" Steady 120 64
@@ -47,6 +48,8 @@ finding() {
     share_at_least 99 '^worker-\d+;.*Thread\.run;' ';Steady\.down' out.folded
 }
 
+# The kernel counts locked memory for each user, so another test's recording can take all of root's.
+# bats test_tags=alone
 @test "with exactly the capabilities in the manual, Docker's limit on locked memory and no perf, stacks are whole" {
     become_nobody
     start_busy

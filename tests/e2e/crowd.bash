@@ -34,10 +34,14 @@ is_recording_or_ended() {
     grep -qs 'recording into' record.log || has_ended "$RECORDER"
 }
 
-stop_recorder() {
-    kill "$RECORDER"
+assert_recorder_ends() {
     await has_ended "$RECORDER"
     wait "$RECORDER_JOB"
+}
+
+stop_recorder() {
+    kill "$RECORDER"
+    assert_recorder_ends
 }
 
 segments() {

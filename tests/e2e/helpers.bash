@@ -68,6 +68,11 @@ has_ended() {
     ! grep -qs '^State:.[^ZX]' "/proc/$1/status"
 }
 
+assert_obeys_sigterm() {
+    kill "$PID"
+    await has_ended "$PID"
+}
+
 # spawn LOG COMMAND...: in the background, until the test ends. Sets PID.
 spawn() {
     "${@:2}" >"$1" 2>&1 </dev/null 3>&- &

@@ -98,8 +98,7 @@ load helpers
 @test "a start-up agent writes at exit, and nothing to stdout" {
     start_idle "-agentpath:$AGENT=interval=0,file=exit.map"
     refute grep -q ' LIdle;::work$' exit.map
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     grep -q ' LIdle;::work$' exit.map
 
     "$JAVA" "-agentpath:$AGENT=interval=0,file=exit.map" Idle 0 >out

@@ -10,11 +10,6 @@ start_stalling() {
     start_java "$@"
 }
 
-assert_obeys_sigterm() {
-    kill "$PID"
-    await has_ended "$PID"
-}
-
 has_no_temporary_file() {
     [ -z "$(find . -maxdepth 1 -name '*.tmp')" ]
 }

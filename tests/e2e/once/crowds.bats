@@ -79,8 +79,7 @@ hand_pid_to_stranger() {
     await has_ended "$first"
     await shows $(($(count "\\($PID\\)" out.folded) + 400)) "\\($PID\\)"
     kill "$PID"
-    await has_ended "$RECORDER"
-    wait "$RECORDER"
+    assert_recorder_ends
 }
 
 @test "--all takes the JVMs that run and those that come, in containers too, and nothing else" {
@@ -146,8 +145,7 @@ hand_pid_to_stranger() {
     hand_pid_to_stranger 500
     kill "$RECORDER"
     kill -CONT "$RECORDER" "$RECORDER_JOB"
-    await has_ended "$RECORDER"
-    wait "$RECORDER_JOB"
+    assert_recorder_ends
     shows 1 .
     diff <(jvms_shown) <(printf '%s\n' 'Stacks (500)' 'Steady (500)')
     refute grep -E '^Stacks.*Steady|^Steady.*Stacks|;perl' out.folded

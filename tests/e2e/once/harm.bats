@@ -157,8 +157,7 @@ start_impostor() {
     local jvm=$PID
     LOG=impostor.log start_impostor listen "/tmp/.java_pid$jvm"
     fails_with "belongs to another process (pid $PID)" "$PERF_JAVA" map "$jvm"
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     PID=$jvm
     assert_maps_idle
 }

@@ -199,8 +199,7 @@ stop_recorder
 
     spawn filler.log bash -c 'while ! head -c 3M /dev/zero >>disk/filler; do sleep 0.01; done'
     await grep -q 'with no segment left to drop' record.log
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     rm disk/filler
     await has_segments 3 disk/
     "${view[@]}" flame -i kept --from=-1.5 -o out.folded

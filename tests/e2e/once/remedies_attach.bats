@@ -152,8 +152,7 @@ has_recordings() {
     for i in {1..8}; do spawn "$i.log" "$PERF_JAVA" record --agent --stacks none -o "$i.data" "$JVM"; done
     await has_recordings 8
     fails_with "end one first" "$PERF_JAVA" record --agent -d 0.1 "$JVM"
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     await has_recordings 7
     "$PERF_JAVA" record --agent -d 0.1 "$JVM"
 }

@@ -186,8 +186,7 @@ END
     await grep -q loaded jvm.log
     perf record -q --no-bpf-event -e cpu-clock -p "$PID" -- sleep 0.3
     "$PERF_JAVA" record -d 0.3 -o again.data "$PID"
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     local elsewhere=(unshare -m sh -ec 'mount --bind /dev/null libspin.so; exec "$@"' - "$PERF_JAVA")
     warns "libspin.so has no names" "where it was made, or record again" "${elsewhere[@]}" flame -o -
     cured "$PERF_JAVA" flame -o -

@@ -71,8 +71,7 @@ assert_whole_stacks() {
     fails_with "end this user's other recordings, raise \`ulimit -l\`, or run with CAP_IPC_LOCK" "${limited[@]}" "${record[@]}"
     prlimit --memlock=$((8 << 20)) "${AS_USER[@]}" "${record[@]}"
     "${limited[@]}" "${MAY_LOCK[@]}" "${record[@]}"
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     "${limited[@]}" "${record[@]}"
 }
 
@@ -190,8 +189,7 @@ record_with_pause() {
     await has_reached $(($("$METER") + 50))
     kill -CONT "$PID"
     await has_reached $(($("$METER") + 20))
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
     output=$(<record.log)
 }
 

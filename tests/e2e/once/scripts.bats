@@ -88,8 +88,7 @@ mock_sudo() {
     local jvm=$PID
     spawn top.log env PERF_MAP_OPTIONS=unfoldall perf-java-top "$jvm" --stdio -d 1
     await grep -qF 'LStacks;::leaf->' top.log
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
 }
 
 @test "perf-java-flames draws HTML by itself" {

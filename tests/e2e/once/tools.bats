@@ -88,8 +88,7 @@ load ../helpers
     echo second >&7
     await grep -qx second out.log
     [ ! -e "$MAP" ]
-    kill "$PID"
-    await has_ended "$PID"
+    assert_obeys_sigterm
 }
 
 gdb_stops_in_inlined_code() {

@@ -12,7 +12,7 @@ BATS_TEST_TIMEOUT=180
 # The flags that each workload's header asks for.
 MANY=(-Xbatch -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:-UseCodeCacheFlushing)
 STACKS=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Stacks::leaf" "-XX:CompileCommand=dontinline,Stacks::descend")
-CHURN=(-XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m -XX:-TieredCompilation)
+CHURN=(-XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m -XX:-TieredCompilation -Xbatch -Dwarmup=12000)
 STEADY=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Steady::down")
 EXACT=(-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints)
 NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
@@ -239,6 +239,12 @@ assert_untouched() {
 at_least() {
     echo "$2 of $3"
     [ "$3" -ge 100 ] && awk "BEGIN { exit !($2 * 100 >= $1 * $3) }"
+}
+
+# assert_churn_named NAMED ALL: from outside, code that is freed before the first look at it has no name. That can cost
+# a recording its first 40 ms, however short it is.
+assert_churn_named() {
+    at_least 97 $(($1 + 40)) "$2"
 }
 
 agent_status() {

@@ -138,7 +138,7 @@ assert_printed_stack() {
 
 @test "code that is freed during the recording still walks, from outside and with the agent" {
     need_perf
-    start_java "${CHURN[@]}" Churn 120 20
+    start_java "${CHURN[@]}" -Dwarmup=0 -XX:+BackgroundCompilation Churn 120 20
     local source
     for source in --no-agent --agent; do
         run "$PERF_JAVA" flame -d 3 $source -o out.folded "$PID"

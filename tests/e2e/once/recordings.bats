@@ -137,7 +137,7 @@ no_history_thread() {
     rm "$MAP"
     perf script -G -i perf.data --ns -F time,ip,sym,dso | grep -E 'jitted-|perf-[0-9]*\.map' | check_phases jvm.log >counts
     # shellcheck disable=SC2046 # two numbers
-    at_least 97 $(cat counts)
+    assert_churn_named $(cat counts)
     [ "$(find perf.data.java -name 'jitted-*' | wc -l)" -lt 300 ]
     mkdir moved
     mv perf.data perf.data.java moved/

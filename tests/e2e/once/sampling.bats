@@ -220,10 +220,12 @@ fake_perf() {
     need_root
     [ -e /proc/self/timens_offsets ] || skip "needs time namespaces"
     LAUNCHER=(unshare -fT --monotonic 100000)
-    start_java "${CHURN[@]}" Churn 120 100
-    for shift in 0 500; do
-        run unshare -fT --monotonic $shift "$PERF_JAVA" record -d 1.5 "$PID"
-        at_least 97 "$(account 'of those, named')" "$(account 'in generated code')"
+    start_java "${CHURN[@]}" Churn 120 200
+    for source in --no-agent --agent; do
+        for shift in 0 500; do
+            run unshare -fT --monotonic $shift "$PERF_JAVA" record -d 1.5 $source "$PID"
+            assert_churn_named "$(account 'of those, named')" "$(account 'in generated code')"
+        done
     done
 }
 

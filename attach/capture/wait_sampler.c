@@ -29,7 +29,7 @@
 struct watched_thread {
     pid_t key;
     struct look_slot slot;
-    uint64_t busy_until;
+    uint64_t watched_since, busy_until;
     int counts_fd, state_fd; /* the latter only while it is busy */
     struct run_counts counts;
     uint64_t looked; /* 0 before the first look */
@@ -50,9 +50,10 @@ struct wait_sampler {
     struct waiting_stacks stacks;
     struct look_plan plan;
     struct watched_thread *threads;
-    uint64_t *dues; /* of their slots, in the same order: each round goes through all */
-    size_t busy;    /* as of the last look at each */
-    size_t next;    /* where a round that ran out of time goes on */
+    uint64_t *dues;         /* of their slots, in the same order: each round goes through all */
+    size_t busy;            /* as of the last look at each */
+    size_t next, next_busy; /* where a round that ran out of time goes on */
+    bool is_behind;         /* the last one did */
     size_t fd_limit;
     uint64_t listed, next_listing;
     uint64_t rest; /* of a millisecond, carried over to the next sample */
@@ -138,6 +139,14 @@ static void write_counted_queue(struct wait_sampler *sampler, struct watched_thr
     thread->queued = 0;
 }
 
+static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread, bool is_busy)
+{
+    sampler->busy = sampler->busy + is_busy - thread->is_busy;
+    thread->is_busy = is_busy;
+    if (!is_busy)
+        close_fd(&thread->state_fd);
+}
+
 void wait_sampler_take_running(struct wait_sampler *sampler, const struct perf_sample *sample)
 {
     if (sampler->stacks.only_locks)
@@ -149,6 +158,10 @@ void wait_sampler_take_running(struct wait_sampler *sampler, const struct perf_s
     struct watched_thread *thread = hmgetp_null(sampler->threads, sample->tid);
     if (!thread)
         return;
+    if (!thread->looked) {
+        thread->busy_until = sample->time + BUSY_TIME;
+        set_busy(sampler, thread, true);
+    }
     thread->running_time = sample->time;
     arrclear(thread->running_frames);
     for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack);)
@@ -184,14 +197,6 @@ static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watc
     return activity;
 }
 
-static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread, bool is_busy)
-{
-    sampler->busy = sampler->busy + is_busy - thread->is_busy;
-    thread->is_busy = is_busy;
-    if (!is_busy)
-        close_fd(&thread->state_fd);
-}
-
 /* False if the thread has ended. */
 static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t now)
 {
@@ -223,7 +228,8 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread,
         thread->busy_until = now + BUSY_TIME;
     set_busy(sampler, thread, now < thread->busy_until);
     thread->looked = now;
-    thread->slot = look_plan_slot(&sampler->plan, thread->slot.end, thread->is_busy);
+    thread->slot = look_plan_slot(&sampler->plan, thread->slot.end, thread->is_busy,
+                                  thread->slot.end - thread->watched_since);
     return true;
 }
 
@@ -241,22 +247,17 @@ static void release(struct wait_sampler *sampler, struct watched_thread *thread,
 static void list_threads(struct wait_sampler *sampler, uint64_t now)
 {
     struct process *process = &sampler->jvm->jvm.process;
-    bool is_first = !sampler->listed;
     if (now < sampler->next_listing)
         return;
-    uint64_t start = is_first ? now : now - (now - sampler->listed) / 2;
+    uint64_t start = sampler->listed ? now - (now - sampler->listed) / 2 : now;
     sampler->listed = now;
     if (threads_count(process) == hmlenu(sampler->threads))
         return;
     uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     pid_t *ids = threads_ids(process);
-    look_plan_update(&sampler->plan, arrlenu(ids), 0);
     for (size_t i = 0; i < arrlenu(ids); i++) {
-        struct watched_thread thread = {
-            ids[i], { start, now, now }, .counts_fd = -1, .state_fd = -1, .counted = start
-        };
-        if (is_first)
-            thread.slot = look_plan_slot(&sampler->plan, start, false);
+        struct watched_thread thread = { ids[i],          { start, now, now }, .watched_since = start,
+                                         .counts_fd = -1, .state_fd = -1,      .counted = start };
         if (hmgeti(sampler->threads, ids[i]) < 0) {
             hmputs(sampler->threads, thread);
             arrput(sampler->dues, thread.slot.due);
@@ -266,17 +267,18 @@ static void list_threads(struct wait_sampler *sampler, uint64_t now)
     sampler->next_listing = now + (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * LISTING_REST_FACTOR;
 }
 
-void wait_sampler_look(struct wait_sampler *sampler)
+/* Looks at the threads that are due, from *next on. False if time ran out. */
+static bool go_round(struct wait_sampler *sampler, size_t *next, bool only_busy, uint64_t deadline)
 {
-    uint64_t began = sample_clock_now(), now = began;
-    list_threads(sampler, now);
-    look_plan_update(&sampler->plan, hmlenu(sampler->threads), sampler->busy);
-    for (size_t count = hmlenu(sampler->threads); count > 0 && now < began + ROUND_TIME_MAX; count--) {
-        size_t i = sampler->next < hmlenu(sampler->threads) ? sampler->next : 0;
-        sampler->next = i + 1;
-        if (sampler->dues[i] > now)
-            continue;
+    uint64_t now = sample_clock_now();
+    for (size_t count = hmlenu(sampler->threads); count > 0; count--) {
+        if (now >= deadline)
+            return false;
+        size_t i = *next < hmlenu(sampler->threads) ? *next : 0;
+        *next = i + 1;
         struct watched_thread *thread = &sampler->threads[i];
+        if (sampler->dues[i] > now || (only_busy && !thread->is_busy))
+            continue;
         now = sample_clock_now();
         if (look_at(sampler, thread, now)) {
             sampler->dues[i] = thread->slot.due;
@@ -287,6 +289,19 @@ void wait_sampler_look(struct wait_sampler *sampler)
             arrdelswap(sampler->dues, i);
         }
     }
+    return true;
+}
+
+/* The first walks of thousands of idle threads take many rounds. A busy thread must not wait for them, or one
+ * look would stand for all that time. */
+void wait_sampler_look(struct wait_sampler *sampler)
+{
+    uint64_t began = sample_clock_now();
+    list_threads(sampler, began);
+    look_plan_update(&sampler->plan, hmlenu(sampler->threads), sampler->busy);
+    if (sampler->is_behind)
+        go_round(sampler, &sampler->next_busy, true, began + ROUND_TIME_MAX / 2);
+    sampler->is_behind = !go_round(sampler, &sampler->next, false, began + ROUND_TIME_MAX);
 }
 
 void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time)

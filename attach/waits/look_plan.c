@@ -1,6 +1,7 @@
 #include "attach/waits/look_plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "agent/shared/clock.h"
 
@@ -22,9 +23,9 @@ void look_plan_update(struct look_plan *plan, size_t threads, size_t busy)
     plan->idle_slot = slot_for(plan, threads, IDLE_LOOKS_A_SECOND);
 }
 
-struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy)
+struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy, uint64_t watched)
 {
-    uint64_t length = is_busy ? plan->busy_slot : plan->idle_slot;
+    uint64_t length = is_busy ? plan->busy_slot : MIN(plan->idle_slot, MAX(plan->busy_slot, watched));
     return (struct look_slot){ start, start + length,
                                start + (uint64_t)(erand48(plan->seed) * (double)length) };
 }

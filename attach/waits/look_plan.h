@@ -24,4 +24,6 @@ struct look_slot {
  * raises it. */
 void look_plan_update(struct look_plan *plan, size_t threads, size_t busy);
 
-struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy);
+/* One look does not tell an idle thread from a busy one that it caught waiting. So a slot is no longer than
+ * the time for which the thread has been watched, or than a busy one's. */
+struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy, uint64_t watched);

@@ -65,7 +65,7 @@ assert_sleeper() {
     start_java Crowd 120 2000 1 20000
     prlimit --nofile=1024 "$PERF_JAVA" flame -e wall -d 3 -o out.folded "$PID"
     [ "$(perl -ne '$whole++ if /^idle-worker-of-the-pool-\d+;.*;Crowd\.idle;.* (\d+)$/ && abs($1 - 3000) < 150; END { print $whole }' out.folded)" = 2000 ]
-    assert_near 25 6000 "$(count '^p[io]ng-0;' out.folded)"
+    assert_near 15 6000 "$(count '^p[io]ng-0;' out.folded)"
 }
 
 @test "what wall and lock cannot do is refused, with the way out" {

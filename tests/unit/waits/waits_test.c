@@ -24,9 +24,19 @@ TEST(slots_that_follow_a_threads_past_do_not_bias_its_time)
     for (struct look_slot slot = { 0 }; slot.end < cycles * cycle;) {
         bool is_awake = slot.due % cycle < awake;
         found += is_awake ? slot.end - slot.start : 0;
-        slot = look_plan_slot(&plan, slot.end, is_awake);
+        slot = look_plan_slot(&plan, slot.end, is_awake, slot.end);
     }
     ck_assert_double_eq_tol((double)found / (double)(cycles * awake), 1, 0.03);
+}
+
+TEST(a_thread_earns_its_long_slots)
+{
+    struct look_plan plan = { DEFAULT_LOOK_RATE };
+    look_plan_update(&plan, 2000, 1);
+    ck_assert_uint_eq(look_plan_slot(&plan, 0, false, 0).end, SECOND / 99);
+    ck_assert_uint_eq(look_plan_slot(&plan, 0, false, SECOND / 4).end, SECOND / 4);
+    ck_assert_uint_eq(look_plan_slot(&plan, 0, false, 60 * SECOND).end, 2 * SECOND);
+    ck_assert_uint_eq(look_plan_slot(&plan, 0, true, 60 * SECOND).end, SECOND / 99);
 }
 
 static const char *class_of(enum lock_use use, const char *class, pid_t owner)

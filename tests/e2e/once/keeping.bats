@@ -174,10 +174,10 @@ has_gone_round() {
 @test "the directory stays within --max-size, even if one segment would not" {
     start_stacks 200
     keep --segment 1h --max-size 4m -F 499
-        local first most=0
+    local first most=0
     first=$(segments)
     await has_gone_round
-stop_recorder
+    stop_recorder
     echo "at most $most KiB"
     [[ $most -gt 1024 && $most -le 4096 ]]
     assert_whole

@@ -17,11 +17,11 @@ readme_block() {
 @test "the README's commands work on a running JVM" {
     need_perf
     start_java "${STACKS[@]}" Stacks 120 3
-    readme_block 2 | grep -v ' top ' >commands
+    { readme_block 2 && readme_block 3 && readme_block 4; } | grep -v ' top ' >commands
     PID=$PID PATH=$BUILD:$PATH bash -e commands >commands.log 2>&1 </dev/null
     grep -q Stacks.leaf flame.html
     [ "$(grep -c '\[\.\] Stacks\.leaf' commands.log)" -ge 2 ]
-    spawn top.log env PID="$PID" PATH="$BUILD:$PATH" bash -c "exec $(readme_block 2 | grep ' top ')"
+    spawn top.log env PID="$PID" PATH="$BUILD:$PATH" bash -c "exec $(readme_block 4 | grep ' top ')"
     await grep -q Stacks.leaf top.log
 }
 

@@ -9,6 +9,8 @@
 #include "attach/perf/writer.h"
 #include "attach/recording/samples.h"
 
+#define AARCH64_LINK_REGISTER ((uint64_t)1 << 30)
+
 struct report_copy {
     struct stand_ins *stand_ins;
     struct perf_header header;
@@ -77,6 +79,20 @@ static uint64_t *copy_chain(struct report_copy *copier, const struct sample *sam
     return out;
 }
 
+/* With -g on aarch64, perf stores the link register alone, and later makes a caller of it. In generated code
+ * that doubles the true caller, under an address that the copy does not name. Returns the end of what it
+ * wrote. */
+static void *copy_after_chain(const struct perf_sample *fields, const void *end, void *out)
+{
+    const uint64_t *rest = fields->chain + fields->chain_size, no_registers = PERF_SAMPLE_REGS_ABI_NONE;
+    if (fields->registers && fields->attr->sample_regs_user == AARCH64_LINK_REGISTER) {
+        out = mempcpy(out, rest, (size_t)(fields->user_part - rest) * sizeof(*rest));
+        out = mempcpy(out, &no_registers, sizeof(no_registers));
+        rest = fields->registers + 1;
+    }
+    return mempcpy(out, rest, (size_t)((const char *)end - (const char *)rest));
+}
+
 static void copy_sample(struct report_copy *copier, const struct sample *sample)
 {
     struct perf_sample fields;
@@ -102,7 +118,8 @@ static void copy_sample(struct report_copy *copier, const struct sample *sample)
     uint64_t *end = copy_chain(copier, sample, &fields, chain,
                                copier->record + COUNT_OF(copier->record) - (rest_size + 7) / 8);
     chain[-1] = (uint64_t)(end - chain);
-    uint16_t size = (uint16_t)((char *)mempcpy(end, rest, rest_size) - (char *)copier->record);
+    uint16_t size =
+        (uint16_t)((char *)copy_after_chain(&fields, rest + rest_size, end) - (char *)copier->record);
     memcpy((char *)copier->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
     perf_writer_add(&copier->writer, copier->record, size);
 }

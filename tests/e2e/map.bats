@@ -55,13 +55,18 @@ load helpers
     start_java "${STACKS[@]}" "${EXACT[@]}" -XX:+PreserveFramePointer -Xbatch Stacks 120 5
     "$PERF_JAVA" map "$PID"
     sleep 1
-    perf record -q --no-bpf-event -e cpu-clock -F 999 -g -o perf.data -p "$PID" -- sleep 1
+    # With -g, perf would double a caller on aarch64.
+    perf record -q --no-bpf-event -e cpu-clock/call-graph=fp/ -F 999 -o perf.data -p "$PID" -- sleep 1
     run "$PERF_JAVA" map --inline "$PID"
     [ "$output" = "$MAP" ]
     # main may still be interpreted, and a map cannot name such a frame.
     perf script -i perf.data -F ip,sym | perl -00 -ne '@frames = reverse /^\s*\S+ (Stacks\S*|Interpreter)$/mg or next;
         $_ = join ";", @frames; s/->/;/g; s/Stacks\.//g; s/^Interpreter/main/; print "$_\n"' >stacks
-    at_least 90 "$(grep -cxE "$(sed -n 's/^stack //p' jvm.log);(divide|shift)" stacks)" "$(wc -l <stacks)"
+    local inlined='(;divide|;shift)'
+    grep -qE "$inlined$" stacks
+    # Only on x86-64 does nearly all of the time go to the division.
+    [ "$(uname -m)" = x86_64 ] || inlined+='?'
+    at_least 90 "$(grep -cxE "$(sed -n 's/^stack //p' jvm.log)$inlined" stacks)" "$(wc -l <stacks)"
 }
 
 @test "odd names stay one line of text each" {

@@ -47,3 +47,13 @@ END
     "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
     share_at_least 97 ';Stacks\.main;' ';Stacks\.leaf' out.folded
 }
+
+# bats test_tags=long
+@test "script adds no caller to the frame pointers that perf has followed" {
+    need_perf
+    start_java "${STACKS[@]}" -XX:+PreserveFramePointer -Xbatch Stacks 120 3
+    "$PERF_JAVA" flame -d 1 --stacks fp -o out.folded "$PID" -- --sample-cpu
+    "$PERF_JAVA" script -- -F ip,sym >samples
+    at_least 90 "$(perl -00 -ne '$right++ if / Stacks\.leaf\n(.* Stacks\.(inner|middle|outer)\n){3}(.* Stacks\.descend\n){3}.* (Stacks\.main|Interpreter)\n/;
+        END { print $right + 0 }' samples)" "$(count ';Stacks\.leaf' out.folded)"
+}

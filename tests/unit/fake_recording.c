@@ -14,6 +14,7 @@
 static struct perf_header header;
 static struct perf_writer perf;
 static struct history_writer history, names;
+static uint64_t link_register;
 
 uint64_t fake_time(unsigned time)
 {
@@ -32,6 +33,11 @@ static void put_record(uint32_t type, const void *body, size_t size)
     perf_writer_add(&perf, body, size);
 }
 
+void fake_link_register(uint64_t value)
+{
+    link_register = value;
+}
+
 void fake_recording_begin(void)
 {
     struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -40,6 +46,10 @@ void fake_recording_begin(void)
                                                    PERF_SAMPLE_CALLCHAIN,
                                     .sample_id_all = 1,
                                     .use_clockid = 1 };
+    if (link_register) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_WEIGHT;
+        attr.sample_regs_user = 1 << 30;
+    }
     perf_header_add_event(&header, (const char *)&attr, sizeof(attr), NULL, 0);
     perf = (struct perf_writer){ open("perf.data", O_WRONLY | O_CREAT, 0600), &header };
     ck_assert_int_eq(mkdir("perf.data.java", 0700), 0);
@@ -137,7 +147,9 @@ void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t 
     uint64_t sample[32] = { addresses[0], ids_of(tid), fake_time(time), count + 1,
                             (uint64_t)PERF_CONTEXT_USER };
     memcpy(sample + 5, addresses, count * sizeof(*addresses));
-    put_record(PERF_RECORD_SAMPLE, sample, (5 + count) * sizeof(*sample));
+    memcpy(sample + 5 + count, (uint64_t[]){ PERF_SAMPLE_REGS_ABI_64, link_register, FAKE_WEIGHT },
+           3 * sizeof(*sample));
+    put_record(PERF_RECORD_SAMPLE, sample, (5 + count + (link_register ? 3 : 0)) * sizeof(*sample));
 }
 
 struct recording *fake_recording_open(void)

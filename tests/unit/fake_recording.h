@@ -9,6 +9,11 @@
 
 uint64_t fake_time(unsigned time);
 
+/* Before it begins: samples get that register, as from `perf record -g` on aarch64, and FAKE_WEIGHT after it.
+ */
+#define FAKE_WEIGHT 77
+void fake_link_register(uint64_t value);
+
 /* Its one thread, FAKE_PID, is called "main". */
 void fake_recording_begin(void);
 

@@ -87,6 +87,28 @@ TEST(an_inlined_method_gets_the_sample_and_a_frame_of_its_own)
     ck_assert_str_eq(names_in_copy(true), "Item.price Item.price Cart.add Cart.add \n");
 }
 
+TEST(perf_gets_no_link_register_to_make_a_caller_of)
+{
+    fake_link_register(0x1008);
+    fake_recording_begin();
+    fake_method(0, 0x1000, "Cart.add", "Item.price");
+    fake_sample(100, FAKE_PID, 0x1018, 0x1008);
+    ck_assert_str_eq(names_in_copy(true), "Item.price Item.price Cart.add Cart.add \n");
+
+    struct recording copy;
+    struct error err;
+    struct perf_sample fields;
+    ck_assert_int_eq(recording_open(&copy, "copy", &err), 0);
+    struct samples *samples = samples_open(&copy);
+    const struct perf_event_header *record = samples_next(samples)->record;
+    ck_assert(perf_parse_sample(&copy.perf.header, record, &fields));
+    ck_assert_ptr_null(fields.registers);
+    ck_assert_uint_eq(*fields.user_part_end, FAKE_WEIGHT);
+    ck_assert_ptr_eq(fields.user_part_end + 1, (const char *)record + record->size);
+    samples_close(samples);
+    recording_close(&copy);
+}
+
 TEST(a_copy_that_cannot_be_written_says_so)
 {
     struct stand_ins stand_ins;

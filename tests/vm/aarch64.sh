@@ -4,5 +4,6 @@ TEST_JDK=$(dirname "$(dirname "$(find /usr/lib/jvm -path '*/bin/java' | head -n 
 export TEST_JDK BUILD=/test/build
 "$TEST_JDK/bin/java" -Xinternalversion | sed 's/^/# /'
 cd /test/tests/e2e || exit
-bats --tap --timing -f "$(cat /test/only)" map.bats outside.bats record.bats stacks.bats lines.bats thread_names.bats threads.bats \
-    waits.bats alloc.bats segments.bats
+only=$(cat /test/only)
+# bats takes a minute to read a file here, so it gets only those that hold a chosen test.
+grep -lE "^@test .*($only)" ./*.bats once/*.bats | xargs bats --tap --timing -f "$only"

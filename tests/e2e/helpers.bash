@@ -247,6 +247,10 @@ assert_churn_named() {
     at_least 97 $(($1 + 40)) "$2"
 }
 
+anonymous_memory() {
+    awk '/^Anonymous:/ { print $2 * 1024 }' "/proc/$PID/smaps_rollup"
+}
+
 agent_status() {
     "$PERF_JAVA" check --json "$PID" | jq -r ".agent.$1"
 }

@@ -58,3 +58,43 @@ under_each_collector() {
 maps_step() {
     "$PERF_JAVA" map "$PID" >/dev/null && grep -q " Passing$1_" "$MAP"
 }
+
+# The agent's own count cannot show what it forgets to give back to malloc or to the JVM. The process's memory does,
+# once the JVM has stopped growing by itself.
+STILL=(-XX:+UseSerialGC -Xms128m -Xmx128m -XX:+AlwaysPreTouch)
+
+# assert_leaves_nothing COMMAND: after 40 calls to settle, the next 80 leave under 512 KiB.
+assert_leaves_nothing() {
+    local call early late
+    for call in $(seq 120); do
+        "$1" &>call.log || fail "call $call failed"
+        await has_no_agent_thread
+        anonymous_memory >>readings
+    done
+    early=$(sed -n 36,40p readings | sort -n | head -n 1) late=$(tail -n 5 readings | sort -n | head -n 1)
+    echo "# JDK $JDK: the JVM's KiB after 40 and 120 calls: $((early / 1024)) $((late / 1024))" >&3
+    ((late - early < 512 * 1024)) || fail "the JVM grew from $early to $late bytes"
+    assert_unharmed
+}
+
+replay_twice() {
+    "$PERF_JAVA" map --inline --options msig,sourcepos "$PID" && "$PERF_JAVA" stop "$PID" &&
+        "$PERF_JAVA" record --agent -d 0.1 "$PID"
+}
+
+@test "replays leave nothing in the JVM's memory" {
+    need_perf
+    start_java "${STILL[@]}" Javac 5 600
+    await grep -q ^rounds jvm.log
+    assert_leaves_nothing replay_twice
+}
+
+sample_allocations() {
+    "$PERF_JAVA" record -e alloc --interval 16k -d 0.1 "$PID"
+}
+
+@test "samples of allocations leave nothing in the JVM's memory" {
+    need_jdk 11
+    start_java "${STILL[@]}" Allocs 600
+    assert_leaves_nothing sample_allocations
+}

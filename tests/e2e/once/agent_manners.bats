@@ -67,10 +67,6 @@ has_no_temporary_file() {
     done
 }
 
-anonymous_memory() {
-    awk '/^Anonymous:/ { print $2 * 1024 }' "/proc/$PID/smaps_rollup"
-}
-
 @test "stop gives the table's memory back to the system" {
     start_java "${MANY[@]}" -XX:+UseSerialGC Many 10000 120
     "$PERF_JAVA" map --options msig,sourcepos "$PID"

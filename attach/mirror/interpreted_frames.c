@@ -152,6 +152,13 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
     return address + (has_lines ? java_method_line_at(known->source, words.position) : 0);
 }
 
+uint64_t interpreted_frame_without_method(struct interpreted_frames *frames, struct frame_words words)
+{
+    bool is_whole = words.method && words.pool_cache && (words.method | words.pool_cache) % 8 == 0 &&
+                    words.bytecode > BYTECODE_INDEX_MAX;
+    return is_whole ? nameless(frames) : 0;
+}
+
 bool interpreted_frames_are_urgent(const struct interpreted_frames *frames)
 {
     uint64_t last = frames->unload_count ? frames->change_time : 0;

@@ -52,5 +52,9 @@ void interpreted_frames_free(struct interpreted_frames *frames);
 uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words,
                                    uint64_t time);
 
+/* "Interpreter", for a frame whose method was freed before it could be read. 0 if the words cannot be a whole
+ * frame's. */
+uint64_t interpreted_frame_without_method(struct interpreted_frames *frames, struct frame_words words);
+
 /* Whether classes have just been unloaded or redefined. More may follow, so samples should not wait long. */
 bool interpreted_frames_are_urgent(const struct interpreted_frames *frames);

@@ -81,6 +81,9 @@ bool add_interpreted_frame(struct walk *walk, const struct machine_frame *frame,
     uint64_t address = frame->pc == walk->unfilled_pc
                            ? frame->pc
                            : interpreted_frame_address(&walk->java->interpreted, words, walk->time);
+    /* A guess has nothing but the method to prove it. */
+    if (!address && walk->guesses == 0)
+        address = interpreted_frame_without_method(&walk->java->interpreted, words);
     if (walk->words && walk->depth < WALK_DEPTH_MAX)
         walk->words[walk->depth] = words;
     return address && add_frame(walk, address);

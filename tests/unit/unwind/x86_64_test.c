@@ -71,6 +71,18 @@ TEST(an_interpreted_frame_is_named_before_it_is_linked_and_not_after_it_is_gone)
     ck_assert_str_eq(frames_at(BYTECODES + 1, 12, SLOT(14)), "interpreter+97 call_stub+2 native+56 whole");
 }
 
+TEST(a_frame_whose_method_was_freed_before_it_was_first_read_keeps_its_callers)
+{
+    start(true);
+    stack[8] = SLOT(0);
+    ck_assert_str_eq(frames_at(PUSHING_FUNCTION, 0, SLOT(2)), "native+0 stub+3 compiled+10 broken");
+    stack[9] = SLOT(1); /* now all its words are there */
+    ck_assert_str_eq(frames_at(PUSHING_FUNCTION, 0, SLOT(2)),
+                     "native+0 stub+3 compiled+10 Interpreter call_stub+2 native+56 whole");
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "Interpreter call_stub+2 native+56 whole");
+    ck_assert_str_eq(frames_at(CODE(STUB), 3, SLOT(11)), "stub+0 compiled+10 broken");
+}
+
 TEST(a_deoptimised_caller_shows_where_it_made_its_call)
 {
     start(true);

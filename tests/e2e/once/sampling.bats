@@ -221,9 +221,9 @@ fake_perf() {
     [ -e /proc/self/timens_offsets ] || skip "needs time namespaces"
     LAUNCHER=(unshare -fT --monotonic 100000)
     start_java "${CHURN[@]}" Churn 120 200
-    for source in --no-agent --agent; do
+    for mode in --no-agent --agent; do
         for shift in 0 500; do
-            run unshare -fT --monotonic $shift "$PERF_JAVA" record -d 1.5 $source "$PID"
+            run unshare -fT --monotonic $shift "$PERF_JAVA" record -d 1.5 $mode "$PID"
             assert_churn_named "$(account 'of those, named')" "$(account 'in generated code')"
         done
     done

@@ -57,18 +57,16 @@ static void close_sample(struct dumper *dumper, struct wanted_thread *wanted)
 }
 
 /* A blocked thread wakes now and then to look at its monitor. A sample would show it without that lock. */
-static bool is_only_waking(struct dumper *dumper, struct wanted_thread *wanted)
+static bool may_be_only_waking(struct dumper *dumper, const struct wanted_thread *wanted)
 {
     struct thread_state state;
-    return wanted->java_thread && wanted->waking_rounds++ < WAKING_ROUNDS_MAX &&
-           thread_states_read(&dumper->states, wanted->java_thread, &state) &&
-           strcmp(state.name, "RUNNABLE") != 0;
+    return wanted->java_thread && !(thread_states_read(&dumper->states, wanted->java_thread, &state) &&
+                                    strcmp(state.name, "RUNNABLE") == 0);
 }
 
 static void open_sample(struct dumper *dumper, struct wanted_thread *wanted)
 {
-    if (wanted->sample.ring || dumper->no_sampling.code || dumper->open_samples == OPEN_SAMPLES_MAX ||
-        is_only_waking(dumper, wanted))
+    if (wanted->sample.ring || dumper->no_sampling.code || dumper->open_samples == OPEN_SAMPLES_MAX)
         return;
     int rc = single_sample_open(&wanted->sample, &dumper->sampler, wanted->found.tid);
     dumper->open_samples += rc == 0;
@@ -167,14 +165,44 @@ static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
 }
 
 /* A thread that runs native code leaves its Java frames alone. */
+static bool walk_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
+    return walk_at_rest(dumper, wanted) && arrlen(wanted->found.frames) > 0;
+}
+
+static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_thread *wanted)
+{
+    return resting_thread_keeps_java_frames(&dumper->resting, &dumper->threads->list, wanted->java_thread);
+}
+
+/* On a saturated machine, it can be long before a thread that has woken gets a CPU to go back to sleep. */
+static bool catch_waking(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct dumped_thread *found = &wanted->found;
+    found->is_running = false;
+    return walk_java_frames(dumper, wanted) && describe(dumper, wanted) && found->state &&
+           strcmp(found->state, "RUNNABLE") != 0 && keeps_java_frames(dumper, wanted);
+}
+
+static bool catch_running(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    if (may_be_only_waking(dumper, wanted)) {
+        if (++wanted->waking_rounds <= WAKING_ROUNDS_MAX && !dumper->is_last_round)
+            return false;
+        if (catch_waking(dumper, wanted))
+            return true;
+    }
+    open_sample(dumper, wanted);
+    return false;
+}
+
 static void take_uncaught(struct dumper *dumper, struct wanted_thread *wanted)
 {
     arrclear(wanted->found.frames);
     wanted->found.is_running = true;
     describe(dumper, wanted);
-    dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
-    if (!walk_at_rest(dumper, wanted) || arrlen(wanted->found.frames) == 0 ||
-        !resting_thread_keeps_java_frames(&dumper->resting, &dumper->threads->list, wanted->java_thread)) {
+    if (!walk_java_frames(dumper, wanted) || !keeps_java_frames(dumper, wanted)) {
         arrclear(wanted->found.frames);
         add_frame(dumper, wanted, NOT_CAUGHT, DUMP_MARKER);
     }
@@ -190,17 +218,17 @@ static bool try_thread(struct dumper *dumper, struct wanted_thread *wanted)
         resting_thread_find(&dumper->resting, &dumper->jvm->process, wanted->found.tid);
     if (activity == THREAD_HAS_ENDED)
         return true;
+    if (activity == THREAD_RESTS && wanted->waking_rounds > WAKING_ROUNDS_MAX)
+        has_sample = false; /* it was only waking after all */
     if (wanted->java_thread != thread_list_find(&dumper->threads->list, wanted->found.inner_tid))
         wanted->java_thread = 0;
     arrclear(wanted->found.frames);
     wanted->found.is_running = has_sample || activity == THREAD_RUNS;
-    bool is_caught = has_sample ? catch_by_sample(dumper, wanted, &sample)
-                                : activity == THREAD_RESTS && catch_at_rest(dumper, wanted);
-    if (!is_caught && !dumper->is_last_round) {
-        if (wanted->found.is_running)
-            open_sample(dumper, wanted);
+    bool is_caught = has_sample                 ? catch_by_sample(dumper, wanted, &sample)
+                     : activity == THREAD_RESTS ? catch_at_rest(dumper, wanted)
+                                                : catch_running(dumper, wanted);
+    if (!is_caught && !dumper->is_last_round)
         return false;
-    }
     if (!is_caught)
         take_uncaught(dumper, wanted);
     dumper->unnamed += wanted->java_thread && !wanted->found.state;

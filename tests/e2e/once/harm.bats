@@ -2,14 +2,7 @@
 # Targets that must come to no harm, and files that must not be trusted.
 
 load ../helpers
-
-before_teardown() {
-    if [ -n "${CGROUP:-}" ]; then
-        echo 0 >"$CGROUP/cgroup.freeze"
-        kill -KILL "$PID"
-        await rmdir "$CGROUP"
-    fi
-}
+load cgroups
 
 start_impostor() {
     spawn "${LOG:-jvm.log}" "$BUILD/tests/impostor" "$@"
@@ -61,13 +54,7 @@ start_impostor() {
 @test "nothing fires when a frozen JVM thaws" {
     need_root
     start_idle
-    local mount
-    mount=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)
-    mkdir "${mount:-/proc}/perf-java-test-$PID" || skip "cannot make a version 2 cgroup"
-    CGROUP=$mount/perf-java-test-$PID
-    echo "$PID" >"$CGROUP/cgroup.procs"
-    echo 1 >"$CGROUP/cgroup.freeze"
-    await grep -q 'frozen 1' "$CGROUP/cgroup.events"
+    freeze_jvm
     fails_with "frozen" "$PERF_JAVA" map --agent "$PID"
     assert_maps_from_outside frozen
     rm "$MAP"

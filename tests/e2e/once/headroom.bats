@@ -4,13 +4,7 @@
 load ../helpers
 load ../crowded
 load remedies
-
-before_teardown() {
-    if [ -n "${CGROUP:-}" ]; then
-        kill -KILL "$PID"
-        await rmdir "$CGROUP"
-    fi
-}
+load cgroups
 
 # leave_address_space MIB
 leave_address_space() {
@@ -19,10 +13,7 @@ leave_address_space() {
 
 @test "a JVM at its cgroup's limit on threads lives through every command" {
     need_root
-    local group
-    group=$(findmnt -n -t cgroup -O pids -o TARGET || findmnt -n -t cgroup2 -o TARGET | head -n 1)/perf-java-test-$$
-    mkdir "$group" || skip "cannot make a cgroup"
-    CGROUP=$group
+    make_cgroup pids
     echo 60 >"$CGROUP/pids.max" || skip "needs the pids controller"
     LAUNCHER=(sh -c "echo \$\$ >$CGROUP/cgroup.procs; exec \"\$@\"" -)
     start_crowded
@@ -119,13 +110,7 @@ reads_from_outside() {
     need_root
     need_perf
     start_idle
-    local group
-    group=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/perf-java-test-$PID
-    mkdir "$group" || skip "cannot make a version 2 cgroup"
-    CGROUP=$group
-    echo "$PID" >"$CGROUP/cgroup.procs"
-    echo 1 >"$CGROUP/cgroup.freeze"
-    await grep -q 'frozen 1' "$CGROUP/cgroup.events"
+    freeze_jvm
     reads_from_outside attach frozen
 }
 

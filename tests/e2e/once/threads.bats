@@ -3,6 +3,7 @@
 
 load ../helpers
 load ../threads
+load cgroups
 
 @test "threads agrees with jstack on a real Tomcat" {
     start_tomcat Shop
@@ -18,6 +19,31 @@ load ../threads
     [[ $(grep -A 11 '^2000 threads:' dump.txt | tail -n 1) = '"idle-worker-of-the-pool-10" '* ]]
     grep -qF "    at Stuck.outer(Stuck.java:$(grep -n '^ *middle(lock)' "$SOURCE/tests/java/Stuck.java" | cut -d: -f1))" dump.txt
     assert_unharmed
+}
+
+# A signal to continue wakes each thread. They then wait for the cgroup's next second, or for several.
+dump_while_throttled() {
+    limit_cpu 1000000
+    kill -STOP "$PID"
+    await refute grep -q '^State:.[^T]' "/proc/$PID"/task/*/status
+    limit_cpu 1000
+    sleep 0.1
+    kill -CONT "$PID"
+    take_dump
+    limit_cpu 1000000
+    [[ $(stack_of compiled) = 'marker:[unknown native frames];'* ]]
+}
+
+@test "blocked threads that have woken, and wait for a CPU, keep their locks" {
+    need_root
+    make_cgroup cpu
+    start_java Stuck 120 0
+    echo "$PID" >"$CGROUP/cgroup.procs"
+    spawn hog.log sh -c "echo \$\$ >$CGROUP/cgroup.procs; exec sha1sum /dev/zero"
+    PID=${STARTED[0]}
+    await dump_while_throttled
+    assert_locks_of_stuck
+    [[ $(stack_of compiled) = *java:Stuck.inner\;java:Stuck.middle\;java:Stuck.outer\;* ]]
 }
 
 @test "in a container, threads have the host's ids and their own, kernel frames, and names that stay text" {

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# A cgroup for one test, which goes with all that is in it.
+
+# make_cgroup CONTROLLER: sets CGROUP. It is of version 2, unless a version 1 hierarchy has that controller.
+make_cgroup() {
+    local mount
+    mount=$({ findmnt -n -t cgroup -O "$1" -o TARGET; findmnt -n -t cgroup2 -o TARGET; } | head -n 1)
+    mkdir "${mount:-/proc}/perf-java-test-$$" || skip "cannot make a cgroup"
+    CGROUP=$mount/perf-java-test-$$
+}
+
+freeze_jvm() {
+    make_cgroup none
+    echo "$PID" >"$CGROUP/cgroup.procs"
+    echo 1 >"$CGROUP/cgroup.freeze"
+    await grep -q 'frozen 1' "$CGROUP/cgroup.events"
+}
+
+# limit_cpu MICROSECONDS: in each second.
+limit_cpu() {
+    if [ -e "$CGROUP/cpu.cfs_quota_us" ]; then
+        echo 1000000 >"$CGROUP/cpu.cfs_period_us"
+        echo "$1" >"$CGROUP/cpu.cfs_quota_us"
+    else
+        echo "$1 1000000" >"$CGROUP/cpu.max" || skip "needs the cpu controller"
+    fi
+}
+
+before_teardown() {
+    [ -n "${CGROUP:-}" ] || return 0
+    xargs -r kill -KILL <"$CGROUP/cgroup.procs"
+    await rmdir "$CGROUP"
+}

@@ -1,16 +1,23 @@
 # shellcheck shell=bash
 # A cgroup for one test, which goes with all that is in it.
 
-# make_cgroup CONTROLLER: sets CGROUP. It is of version 2, unless a version 1 hierarchy has that controller.
+# make_cgroup_in MOUNT: sets CGROUP.
+make_cgroup_in() {
+    mkdir "${1:-/proc}/perf-java-test-$$" || skip "cannot make a cgroup"
+    CGROUP=$1/perf-java-test-$$
+}
+
+unified_hierarchy() {
+    findmnt -n -f -t cgroup2 -o TARGET
+}
+
+# make_cgroup CONTROLLER: it is of version 2, unless a version 1 hierarchy has that controller.
 make_cgroup() {
-    local mount
-    mount=$({ findmnt -n -t cgroup -O "$1" -o TARGET; findmnt -n -t cgroup2 -o TARGET; } | head -n 1)
-    mkdir "${mount:-/proc}/perf-java-test-$$" || skip "cannot make a cgroup"
-    CGROUP=$mount/perf-java-test-$$
+    make_cgroup_in "$(findmnt -n -f -t cgroup -O "$1" -o TARGET || unified_hierarchy)"
 }
 
 freeze_jvm() {
-    make_cgroup none
+    make_cgroup_in "$(unified_hierarchy)"
     echo "$PID" >"$CGROUP/cgroup.procs"
     echo 1 >"$CGROUP/cgroup.freeze"
     await grep -q 'frozen 1' "$CGROUP/cgroup.events"

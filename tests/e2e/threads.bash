@@ -78,13 +78,23 @@ stacks_in_dump() {
         | select($stack) | "\(.threads[].name) \(.state)\($stack)"' dump.json | sort
 }
 
+# A line for each marker in the stack of a Java thread.
+markers_in_dump() {
+    jq -r '.groups[] | select(.state) | "\(.threads[0].name) \(.frames[] | select(.kind == "marker").name)"' dump.json
+}
+
+# A thread that has woken and waits for a CPU has no native frames to show.
+take_settled_dump() {
+    take_dump && markers_in_dump >markers.log && ! grep -qE '\[(unknown native frames|not caught)]' markers.log
+}
+
 matches_jstack() {
-    take_dump && stacks_by_jstack >jstack.txt && diff jstack.txt <(stacks_in_dump) >difference.log
+    take_settled_dump && stacks_by_jstack >jstack.txt && diff jstack.txt <(stacks_in_dump) >difference.log
 }
 
 # assert_agrees_with_jstack LEAST_THREADS: some threads wake now and then, so it may take a few tries.
 assert_agrees_with_jstack() {
     await matches_jstack || return
     [ "$(wc -l <jstack.txt)" -ge "$1" ] || fail "too few threads: $(cat jstack.txt)" || return
-    jq -e 'all(.groups[] | select(.state) | .frames[]; .kind != "marker")' dump.json
+    [ ! -s markers.log ]
 }

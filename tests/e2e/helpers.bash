@@ -27,6 +27,8 @@ setup() {
     export CLASSPATH=$WORK/classes HOME=$WORK PERF_PAGER=cat
     unset JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS
     STARTED=() LITTER=() LAUNCHER=()
+    # Given a pipe, as newer bats leaves it, perf reads that instead of perf.data.
+    exec </dev/null
 }
 
 teardown() {

@@ -6,4 +6,4 @@ export TEST_JDK BUILD=/test/build
 cd /test/tests/e2e || exit
 only=$(cat /test/only)
 # bats takes a minute to read a file here, so it gets only those that hold a chosen test.
-grep -lE "^@test .*($only)" ./*.bats once/*.bats | xargs bats --tap --timing -f "$only"
+grep -lE "^@test .*($only)" ./*.bats once/*.bats ../vm/*.bats | xargs bats --tap --timing -f "$only"

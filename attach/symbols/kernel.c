@@ -51,8 +51,8 @@ void kernel_functions_read(struct functions *functions, FILE *symbols)
             unsized = count;
         }
         for (; unsized < count && functions->each[unsized].start != line.address; unsized++) {
-            uint64_t size = line.address - functions->each[unsized].start;
-            functions->each[unsized].size = size <= UINT32_MAX ? (uint32_t)size : 0;
+            uint64_t start = functions->each[unsized].start, size = line.address - start;
+            functions->each[unsized].size = line.address > start && size <= UINT32_MAX ? (uint32_t)size : 0;
         }
         if (strchr("TtWw", line.type) && strcmp(line.name, "_etext") != 0)
             functions_add(functions, line.address, 0, line.name, strlen(line.name),

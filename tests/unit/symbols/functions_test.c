@@ -34,6 +34,13 @@ TEST(a_kernel_function_reaches_to_the_next_symbol_and_not_past_its_module)
     ck_assert_str_eq(name_at(0xe0000), "?");
 }
 
+TEST(a_kernel_function_does_not_reach_round_to_a_lower_address)
+{
+    read_kallsyms("ffffffff81000000 t poll\n0000000000001000 A counter\n");
+    ck_assert_str_eq(name_at(0xffffffff81000010), "poll");
+    ck_assert_str_eq(name_at(0xffffffff91000000), "?");
+}
+
 TEST(hidden_kernel_addresses_name_nothing)
 {
     read_kallsyms("0000000000000000 T _text\n0000000000000000 t poll\n");

@@ -145,10 +145,12 @@ static void check_record(struct perf_header *header, const struct perf_event_hea
     free(record);
 }
 
+/* Without the one kind that the writer leaves out. */
 static size_t count_records(struct perf_reader *reader)
 {
     size_t count = 0;
-    for (const struct perf_event_header *record; (record = perf_reader_next(reader)); count++) {
+    for (const struct perf_event_header *record; (record = perf_reader_next(reader));) {
+        count += record->type != PERF_RECORD_FINISHED_INIT;
         require(lies_within(record, reader->record_size, reader->in.bytes, reader->in.end));
         check_record(&reader->header, record);
     }

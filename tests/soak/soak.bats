@@ -31,8 +31,9 @@ under_each_collector() {
 @test "the agent's memory stays flat while classes come and go" {
     local step=0 compiled=0 early=0 late=0 memory sizes=()
     # HotSpot raises its thresholds as the compiler's queue and the code cache fill, unless told not to.
+    # With a smaller cache, JDK 8's sweeper falls behind, and compiling stops for seconds.
     start_java -Xbatch -XX:TieredStopAtLevel=1 -XX:Tier3LoadFeedback=1000 -XX:IncreaseFirstTierCompileThresholdAt=99 \
-        -XX:+PrintCompilation -XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=4m Turnover 5000
+        -XX:+PrintCompilation -XX:+UseSerialGC -Xmx64m -XX:ReservedCodeCacheSize=6m Turnover 5000
     "$PERF_JAVA" map --inline --options msig,sourcepos "$PID"
     while ((compiled < SOAK_CLASSES)); do
         step=$((step + 1))

@@ -44,7 +44,7 @@ under_each_collector() {
         await maps_step $step
         memory=$(agent_status memory)
         sizes+=($((memory / 1024)))
-        if ((compiled <= SOAK_CLASSES * 2 / 5)); then
+        if ((compiled <= SOAK_CLASSES / 2)); then
             early=$((memory > early ? memory : early))
         else
             late=$((memory > late ? memory : late))

@@ -64,17 +64,23 @@ maps_step() {
 # once the JVM has stopped growing by itself.
 STILL=(-XX:+UseSerialGC -Xms128m -Xmx128m -XX:+AlwaysPreTouch)
 
-# assert_leaves_nothing COMMAND: after 40 calls to settle, the next 80 leave under 512 KiB.
+# assert_leaves_nothing COMMAND: after 40 calls to settle, ten more leave under 64 KiB, in the median of nine such rounds.
+# A leak shows in each round, while malloc takes a large step in one now and then.
 assert_leaves_nothing() {
-    local call early late
-    for call in $(seq 120); do
-        "$1" &>call.log || fail "call $call failed"
-        await has_no_agent_thread
-        anonymous_memory >>readings
+    local round call now last steps=() median
+    for round in $(seq 13); do
+        for call in $(seq 10); do
+            "$1" &>call.log || fail "call $call of round $round failed"
+            await has_no_agent_thread
+            anonymous_memory >>readings
+        done
+        now=$(tail -n 5 readings | sort -n | head -n 1)
+        ((round <= 4)) || steps+=($(((now - last) / 1024)))
+        last=$now
     done
-    early=$(sed -n 36,40p readings | sort -n | head -n 1) late=$(tail -n 5 readings | sort -n | head -n 1)
-    echo "# JDK $JDK: the JVM's KiB after 40 and 120 calls: $((early / 1024)) $((late / 1024))" >&3
-    ((late - early < 512 * 1024)) || fail "the JVM grew from $early to $late bytes"
+    echo "# JDK $JDK: the JVM's growth in KiB, for each ten calls: ${steps[*]}" >&3
+    median=$(printf '%s\n' "${steps[@]}" | sort -n | sed -n 5p)
+    ((median < 64)) || fail "the JVM grows by $median KiB in ten calls"
     assert_unharmed
 }
 

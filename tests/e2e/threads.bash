@@ -45,9 +45,10 @@ stack_of() {
 }
 
 # A line for each thread that waits for another: its name and state, the use and class of the lock, its owner, and
-# whether this is a deadlock.
+# whether this is a deadlock. The locks of java.lang.ref are left out: the JVM's own threads really wait for them around
+# a collection, as on JDK 8, where the thread that starts one holds Reference$Lock throughout.
 locks_in_dump() {
-    jq -r '.groups[] | select(.lock.owner)
+    jq -r '.groups[] | select(.lock.owner) | select(.lock.class // "" | startswith("java.lang.ref.") | not)
         | "\(.threads[].name) \(.state) \(.lock.use) \(.lock.class) \(.lock.owner.name) \(.lock.deadlock)"' dump.json | LC_ALL=C sort
 }
 

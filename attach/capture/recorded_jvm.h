@@ -30,6 +30,7 @@ struct recorded_jvm {
     uint64_t last_sample; /* its time */
     struct cpu_meter cpu;
     struct wait_sampler *waits; /* left to the loop */
+    uint64_t waits_since;       /* where its next sampler takes up; 0 for at the first look */
 
     /* With an interval, the agent sends these in place of code. */
     struct allocations allocations;

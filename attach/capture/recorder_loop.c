@@ -232,8 +232,10 @@ static void go_round(struct loop *loop)
         recorder->about.start = sample_clock_now();
     take_samples(loop);
     roster_update(run);
-    look_at_waits(run);
     run->began = loop->round_ended = clock_now();
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        recorder->jvms[i]->waits_since = recorder->about.start;
+    look_at_waits(run);
     loop->next_tick = run->began + TICK_INTERVAL / 4;
     read_cpu_times(recorder);
     if (recorder->launch)

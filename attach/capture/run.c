@@ -99,6 +99,6 @@ void run_finish_waits(struct run *run, struct recorded_jvm *recorded)
     if (!recorded->waits)
         return;
     run->recorder->facts.lacks_kernel_stacks |= wait_sampler_lacks_kernel(recorded->waits);
-    wait_sampler_finish(recorded->waits, sample_clock_now());
+    wait_sampler_finish(recorded->waits, run->stopped ? run->recorder->about.end : sample_clock_now());
     recorded->waits = NULL;
 }

@@ -249,7 +249,8 @@ static void list_threads(struct wait_sampler *sampler, uint64_t now)
     struct process *process = &sampler->jvm->jvm.process;
     if (now < sampler->next_listing)
         return;
-    uint64_t start = sampler->listed ? now - (now - sampler->listed) / 2 : now;
+    uint64_t first = sampler->jvm->waits_since ? sampler->jvm->waits_since : now,
+             start = sampler->listed ? now - (now - sampler->listed) / 2 : first;
     sampler->listed = now;
     if (threads_count(process) == hmlenu(sampler->threads))
         return;
@@ -314,6 +315,7 @@ void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time)
             look_at(sampler, thread, time);
         release(sampler, thread, time, time);
     }
+    sampler->jvm->waits_since = time;
     hmfree(sampler->threads);
     arrfree(sampler->dues);
     waiting_stacks_free(&sampler->stacks);

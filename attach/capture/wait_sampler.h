@@ -22,5 +22,6 @@ void wait_sampler_take_running(struct wait_sampler *sampler, const struct perf_s
 /* Whether the kernel has kept its stacks from us. */
 bool wait_sampler_lacks_kernel(const struct wait_sampler *sampler);
 
-/* Counts the waits that have not ended up to time, and frees sampler. Accepts NULL. */
+/* Counts the waits that have not ended up to time, where the JVM's next sampler takes up, and frees sampler.
+ * Accepts NULL. */
 void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time);

@@ -273,6 +273,12 @@ assert_near() {
     [ $(($3 * 100)) -ge $(($2 * (100 - $1))) ] && [ $(($3 * 100)) -le $(($2 * (100 + $1))) ]
 }
 
+# recorded_time [RECORDING...]: in milliseconds. It exceeds -d by as long as the command was kept from a CPU at the end.
+recorded_time() {
+    local recordings=("${@:-perf.data}")
+    jq -s 'map((.end / 1e6 | floor) - (.start / 1e6 | floor)) | add' "${recordings[@]/%/.java/about.json}"
+}
+
 # account LABEL: the count on that line of record's closing account, in $output.
 account() {
     sed -n "s/^ *$1  *\([0-9]*\) .*/\1/p" <<<"$output"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# -e wall and -e lock, on every JDK.
+# -e wall and -e lock, on every JDK. A thread that never wakes has the recording's length exactly. One that waits for
+# a monitor wakes each second to try it again, and is then ready to run for as long as the machine is busy.
 
 load helpers
 
@@ -7,15 +8,18 @@ load helpers
     need_perf
     start_java Waits 120 timed
     "$PERF_JAVA" flame -e wall -F 500 -d 4 -o out.folded "$PID"
-    local sleeper
-    for sleeper in inventory ledger backend idle; do
-        assert_near 5 4000 "$(count "^order-service-worker-$sleeper;.*;Waits\.$sleeper;" out.folded)"
+    local sleeper length
+    length=$(recorded_time)
+    [ "$length" -ge 4000 ]
+    for sleeper in ledger backend idle; do
+        assert_near 0 "$length" "$(count "^order-service-worker-$sleeper;.*;Waits\.$sleeper;" out.folded)"
     done
+    assert_near 10 "$length" "$(count '^order-service-worker-inventory;.*;Waits\.inventory;' out.folded)"
     local nap
     nap=$(awk '/^cycle/ { nap += $2; all += $2 + $3 } END { printf "%.1f", 100 * nap / all }' jvm.log)
     share_at_least "($nap - 5)" ';Waits\.nap' ';Waits\.(nap|compute)' out.folded
     share_at_least "(95 - $nap)" ';Waits\.compute' ';Waits\.(nap|compute)' out.folded
-    assert_near 10 4000 "$(count '^order-service-worker-mixed;' out.folded)"
+    assert_near 10 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
     if [ "$(id -u)" = 0 ]; then
         share_at_least 99 'pipe_read' ';Waits\.backend;' out.folded
         share_at_least 99 'futex_wait' ';Waits\.idle;' out.folded
@@ -27,17 +31,23 @@ load helpers
     start_java Waits 120
     "$PERF_JAVA" flame -e lock -d 1 -o out.folded "$PID"
     [ "$(wc -l <out.folded)" = 2 ]
-    assert_near 5 1000 "$(count '^order-service-worker-inventory;.*;Waits\.inventory;Waits\$Stock ' out.folded)"
-    assert_near 5 1000 "$(count '^order-service-worker-ledger;.*;Waits\.ledger;.*;java\.util\.concurrent\.locks\.ReentrantLock ' out.folded)"
+    assert_near 50 "$(recorded_time)" "$(count '^order-service-worker-inventory;.*;Waits\.inventory;Waits\$Stock ' out.folded)"
+    assert_near 0 "$(recorded_time)" "$(count '^order-service-worker-ledger;.*;Waits\.ledger;.*;java\.util\.concurrent\.locks\.ReentrantLock ' out.folded)"
     assert_untouched
+}
+
+has_seen() {
+    "$PERF_JAVA" flame -i perf.data.*.new -o out.folded 2>flame.log && grep -q "^$1;" out.folded
 }
 
 @test "lock tells locks from conditions, latches and permits, and sees a notified thread that cannot run" {
     start_java Locks 120
     local jvm=$PID
-    spawn record.log "$PERF_JAVA" record -e lock -d 1.5 "$jvm"
+    spawn record.log "$PERF_JAVA" record -e lock "$jvm"
     await sh -c 'test -s perf.data.*.new'
     touch notify
+    await has_seen notified
+    kill "$PID"
     wait "$PID"
     diff <("$PERF_JAVA" flame -o - | sed 's/;.*;/ /; s/ [0-9]*$//' | uniq) - <<'END'
 class Locks.class

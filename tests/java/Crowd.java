@@ -12,7 +12,9 @@ public class Crowd {
     }
 
     public static void main(String[] args) throws Exception {
-        for (int i = 0; i < Integer.parseInt(args[1]); i++) start("idle-worker-of-the-pool-" + i, Crowd::idle).start();
+        Thread[] idle = new Thread[Integer.parseInt(args[1])];
+        for (int i = 0; i < idle.length; i++) (idle[i] = start("idle-worker-of-the-pool-" + i, Crowd::idle)).start();
+        for (Thread thread : idle) while (thread.getState() != Thread.State.WAITING) Thread.sleep(1);
         Pair[] pairs = new Pair[Integer.parseInt(args[2])];
         long spin = args.length > 3 ? Long.parseLong(args[3]) : 0;
         for (int i = 0; i < pairs.length; i++) {

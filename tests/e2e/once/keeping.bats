@@ -238,7 +238,8 @@ has_gone_round() {
     start_java Waits 120
     keep_for 3 -e wall -F 99
     shows 1 .
-    assert_near 7 3000 "$(count '^Finalizer;' out.folded)"
+    # shellcheck disable=SC2046 # the paths are words
+    assert_near 0 "$(recorded_time $(segments))" "$(count '^Finalizer;' out.folded)"
     kill "$PID"
 
     rm -r kept

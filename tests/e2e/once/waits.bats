@@ -4,9 +4,9 @@
 load ../helpers
 load remedies
 
-# assert_sleeper THREAD LEAF_PATTERN MILLISECONDS
+# assert_sleeper THREAD LEAF_PATTERN
 assert_sleeper() {
-    assert_near 5 "$3" "$(count "^order-service-worker-$1;.*;Waits\.$1;.*$2" out.folded)"
+    assert_near 0 "$(recorded_time)" "$(count "^order-service-worker-$1;.*;Waits\.$1;.*$2" out.folded)"
 }
 
 @test "a launched JVM's waits count from each thread's start, with the agent or without" {
@@ -18,7 +18,7 @@ assert_sleeper() {
             "$PERF_JAVA" flame -e $event $source -o out.folded -- "$JAVA" Waits 1
             LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
             blocked=$(count '^order-service-worker-inventory;.*;Waits\.inventory;.*Waits\$Stock ' out.folded)
-            [[ $blocked -ge 1200 && $blocked -le $(((${EPOCHREALTIME/./} - began) / 1000)) ]] || fail "blocked for $blocked ms"
+            [[ $blocked -ge 1000 && $blocked -le $(((${EPOCHREALTIME/./} - began) / 1000)) ]] || fail "blocked for $blocked ms"
         done
     done
 }
@@ -29,8 +29,8 @@ assert_sleeper() {
     "$PERF_JAVA" record -e lock -d 0.5 -o lock.data "$PID"
     run "$PERF_JAVA" flame -e wall -d 1 -o out.folded "$PID"
     [[ $status = 0 && $output = *"the counts are milliseconds of wall"* ]]
-    assert_near 5 2000 "$(account 'waiting for a lock')"
-    assert_sleeper ledger 'ReentrantLock ' 1000
+    assert_near 25 $((2 * $(recorded_time))) "$(account 'waiting for a lock')"
+    assert_sleeper ledger 'ReentrantLock '
     "$PERF_JAVA" report -- --stdio --no-children -g none -F period,comm,sym >rows 2>report.log
     grep -qE "^ *$(count 'Waits\$Stock ' out.folded) +order-service-worker-inventory +\[\.\] Waits\\\$Stock" rows
     refute grep -i 'warning\|out of order' report.log
@@ -44,10 +44,24 @@ assert_sleeper() {
     become_user
     start_java Waits 120
     warns "only the kernel function" "run as root" "${AS_USER[@]}" ./perf-java flame -e wall -d 1 -o out.folded "$PID"
-    assert_sleeper backend ';\w*pipe_read ' 1000
+    assert_sleeper backend ';\w*pipe_read '
     cured "$PERF_JAVA" record -e wall -d 0.2 -o root.data "$PID"
     "$BUILD/tests/no_sampling" "$PERF_JAVA" flame -e lock -d 1 -o out.folded "$PID"
-    assert_sleeper ledger 'ReentrantLock ' 1000
+    assert_sleeper ledger 'ReentrantLock '
+}
+
+@test "the time for which the command is held up counts once, and belongs to the recording" {
+    start_java Waits 120
+    spawn record.log "$PERF_JAVA" record -e lock "$PID"
+    await sh -c 'test -s perf.data.*.new'
+    kill -STOP "$PID"
+    sleep 0.5
+    kill "$PID"
+    kill -CONT "$PID"
+    wait "$PID"
+    "$PERF_JAVA" flame -o out.folded
+    [ "$(recorded_time)" -ge 500 ]
+    assert_sleeper ledger 'ReentrantLock '
 }
 
 @test "threads that share one CPU show their time in its queue" {
@@ -55,7 +69,7 @@ assert_sleeper() {
     LAUNCHER=(taskset -c 0)
     start_java Crowd 120 0 4 60000000000
     run "$PERF_JAVA" flame -e wall -d 2 -o out.folded "$PID"
-    assert_near 10 8000 "$(count '^ping-' out.folded)"
+    assert_near 10 $((4 * $(recorded_time))) "$(count '^ping-' out.folded)"
     share_at_least 65 ';Crowd\.play;(.*;)?\[waiting for a CPU\] ' '^ping-' out.folded
     [ "$(account 'waiting for a CPU')" -gt "$(account running)" ]
 }
@@ -64,8 +78,8 @@ assert_sleeper() {
     need_perf
     start_java Crowd 120 2000 1 20000
     prlimit --nofile=1024 "$PERF_JAVA" flame -e wall -d 3 -o out.folded "$PID"
-    [ "$(perl -ne '$whole++ if /^idle-worker-of-the-pool-\d+;.*;Crowd\.idle;.* (\d+)$/ && abs($1 - 3000) < 150; END { print $whole }' out.folded)" = 2000 ]
-    assert_near 15 6000 "$(count '^p[io]ng-0;' out.folded)"
+    [ "$(grep -cE "^idle-worker-of-the-pool-[0-9]+;.*;Crowd\.idle;.* $(recorded_time)\$" out.folded)" = 2000 ]
+    assert_near 15 $((2 * $(recorded_time))) "$(count '^p[io]ng-0;' out.folded)"
 }
 
 @test "what wall and lock cannot do is refused, with the way out" {

@@ -1,5 +1,7 @@
 #include "attach/capture/wait_sampler.h"
 
+#include <sys/param.h>
+
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
@@ -24,6 +26,9 @@
 /* Time in the queue for a CPU is written with the next sample of the clock, or once it is this much. */
 #define QUEUED_TIME_MAX (100 * MILLISECOND)
 
+/* The scheduler adds to a running thread's time at each tick, and the slowest kernels have 100 a second. */
+#define SCHEDULER_TICK_MAX (10 * MILLISECOND)
+
 #define SPARE_DESCRIPTORS 256
 
 struct watched_thread {
@@ -32,7 +37,8 @@ struct watched_thread {
     uint64_t watched_since, busy_until;
     int counts_fd, state_fd; /* the latter only while it is busy */
     struct run_counts counts;
-    uint64_t looked; /* 0 before the first look */
+    uint64_t looked;  /* 0 before the first look */
+    uint64_t changed; /* the last look that found other counts */
     bool was_waiting, has_sample, is_busy;
 
     struct waiting_stack stack;
@@ -197,6 +203,14 @@ static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watc
     return activity;
 }
 
+/* A thread that runs on has the same counts from one tick to the next, and a CPU can have its ticks turned
+ * off. Only the lack of both ticks and samples shows that the thread has lost its CPU. */
+static bool is_starved(const struct wait_sampler *sampler, const struct watched_thread *thread, uint64_t now)
+{
+    return now > MAX(thread->changed, thread->running_time) +
+                     2 * MAX(SCHEDULER_TICK_MAX, SECOND / sampler->plan.rate);
+}
+
 /* False if the thread has ended. */
 static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t now)
 {
@@ -209,6 +223,8 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread,
     bool is_first = !thread->looked, is_busy = now < thread->busy_until;
     bool has_run = !thread->counts.runs || thread->counts.runs != before.runs ||
                    thread->counts.running != before.running;
+    if (has_run)
+        thread->changed = now;
     thread->is_woken = !has_run && (thread->is_woken || thread->was_waiting);
     thread->queued += is_first ? 0 : (int64_t)(thread->counts.queued - before.queued);
     if (!has_run && waits_on(sampler, thread, is_busy)) {
@@ -219,7 +235,7 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread,
         return false;
     }
     /* The scheduler counts a wait for a CPU only once it is over, and a starved thread's may never be. */
-    if (!has_run && !thread->was_waiting) {
+    if (!thread->was_waiting && (thread->is_woken || is_starved(sampler, thread, now))) {
         write_queued(sampler, thread, thread->slot.end - thread->slot.start, thread->is_woken, now);
         thread->queued -= (int64_t)(thread->slot.end - thread->slot.start);
     }

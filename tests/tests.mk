@@ -69,6 +69,8 @@ include tests/stacks/stacks.mk
 
 C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)
+# Most of clang-tidy's time goes into following the paths of a few functions for 225,000 steps each.
+ANALYZER_FLAGS = $(if $(BRIEF),-Xclang -analyzer-config -Xclang max-nodes=30000)
 
 format:
 	clang-format -i $(C_FILES)
@@ -79,6 +81,7 @@ lint: | toolchain
 	shellcheck -x $(SHELL_FILES)
 	tests/page/lint
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(BASE_FLAGS) \
-		$(JDK_FLAGS) -fno-caret-diagnostics -DAGENT_BUILD='""' -DAGENT_FILE='""' -DAGENT_HASH='""' -DVERSION='""'
+		$(JDK_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics \
+		-DAGENT_BUILD='""' -DAGENT_FILE='""' -DAGENT_HASH='""' -DVERSION='""'
 
 -include $(UNIT_OBJECTS:.o=.d)

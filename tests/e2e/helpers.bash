@@ -273,6 +273,15 @@ assert_near() {
     [ $(($3 * 100)) -ge $(($2 * (100 - $1))) ] && [ $(($3 * 100)) -le $(($2 * (100 + $1))) ]
 }
 
+# assert_bursts PATTERN SIZE OTHER_PATTERN OTHER_SIZE: of a program that makes so many events of each kind in turn.
+# A recording begins and ends anywhere in that cycle, so out.folded can be off by one burst, however few it holds.
+assert_bursts() {
+    local found wanted
+    found=$(count "$1" out.folded) wanted=$(($(count "$3" out.folded) * $2 / $4))
+    echo "$found, wanted $wanted"
+    [[ $found -ge $((2 * $2)) && $(((found > wanted ? found - wanted : wanted - found) - $2)) -le $((found / 10)) ]]
+}
+
 # recorded_time [RECORDING...]: in milliseconds. It exceeds -d by as long as the command was kept from a CPU at the end.
 recorded_time() {
     local recordings=("${@:-perf.data}")

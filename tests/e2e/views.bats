@@ -39,6 +39,6 @@ report_counts() {
     need_root
     start_java Weights 120
     tracing "$PERF_JAVA" flame -d 4 -e syscalls:sys_enter_write -o out.folded "$PID"
-    share_at_least 89 ';Weights\.burst;' '^main;' out.folded
-    share_at_least 7 ';Weights\.steady;' '^main;' out.folded
+    assert_bursts ';Weights\.burst;' 2000 ';Weights\.steady;' 200
+    share_at_least 97 ';Weights\.(burst|steady);' '^main;' out.folded
 }

@@ -17,8 +17,9 @@ load helpers
     assert_near 10 "$length" "$(count '^order-service-worker-inventory;.*;Waits\.inventory;' out.folded)"
     local nap
     nap=$(awk '/^cycle/ { nap += $2; all += $2 + $3 } END { printf "%.1f", 100 * nap / all }' jvm.log)
-    share_at_least "($nap - 5)" ';Waits\.nap' ';Waits\.(nap|compute)' out.folded
-    share_at_least "(95 - $nap)" ';Waits\.compute' ';Waits\.(nap|compute)' out.folded
+    # A wait for a CPU that falls between two looks has the stack of the next sample, so it may be on either side.
+    share_at_least "($nap - 5)" '(;Waits\.nap|for a CPU)' ';Waits\.(nap|compute)' out.folded
+    share_at_least "(95 - $nap)" '(;Waits\.compute|for a CPU)' ';Waits\.(nap|compute)' out.folded
     assert_near 10 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
     if [ "$(id -u)" = 0 ]; then
         share_at_least 99 'pipe_read' ';Waits\.backend;' out.folded

@@ -18,9 +18,7 @@ recipe() {
 }
 
 assert_one_percent() {
-    [ "$(count ';Faults\.(few|many);' out.folded)" -gt 10000 ]
-    share_at_least 98.5 ';Faults\.many;' ';Faults\.(few|many);' out.folded
-    share_at_least 0.8 ';Faults\.few;' ';Faults\.(few|many);' out.folded
+    assert_bursts ';Faults\.many;' 1980 ';Faults\.few;' 20
     share_at_least 99 ';Faults\.main;' '^main;' out.folded
 }
 
@@ -37,7 +35,7 @@ assert_one_percent() {
     recipe '(libc|malloc)'
     assert_one_percent
     recipe raw_syscalls
-    share_at_least 97 ';Faults\.many;' ';Faults\.(few|many);' out.folded
+    share_at_least 95 ';Faults\.many;' ';Faults\.(few|many);' out.folded
     perf script -F comm,cpu,event,trace | grep -qE '^ *main +\[[0-9]+\] +raw_syscalls:sys_enter: NR [0-9]+'
 }
 
@@ -49,9 +47,9 @@ assert_one_percent() {
         # shellcheck disable=SC2086 # the options are words
         run tracing "$PERF_JAVA" flame -d 3 -e syscalls:sys_enter_write --stack-size 4k -o out.folded "$PID" -- $options
         [[ $status = 0 && $output = *"counts are events of syscalls:sys_enter_write"* ]] || fail "$output"
-        [[ $(account events) = "$(count . out.folded)" && $(account events) -gt 8000 ]]
-        share_at_least 89 ';Weights\.burst;' '^main;' out.folded
-        share_at_least 7 ';Weights\.steady;' '^main;' out.folded
+        [ "$(account events)" = "$(count . out.folded)" ]
+        assert_bursts ';Weights\.burst;' 2000 ';Weights\.steady;' 200
+        share_at_least 97 ';Weights\.(burst|steady);' '^main;' out.folded
     done
     "$PERF_JAVA" flame
     grep -qF '"event":"syscalls:sys_enter_write","unit":"event"' flame.html

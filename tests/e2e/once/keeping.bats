@@ -238,8 +238,11 @@ has_gone_round() {
     start_java Waits 120
     keep_for 3 -e wall -F 99
     shows 1 .
-    # shellcheck disable=SC2046 # the paths are words
-    assert_near 0 "$(recorded_time $(segments))" "$(count '^Finalizer;' out.folded)"
+    # No time is lost between segments. The last one goes on to its last sample, which can follow the end of the waits.
+    local waited kept
+    waited=$(count '^Finalizer;' out.folded)
+    mapfile -t kept < <(segments)
+    [[ $waited -ge 3000 && $waited -le $(recorded_time "${kept[@]}") ]] || fail "waited for $waited ms"
     kill "$PID"
 
     rm -r kept

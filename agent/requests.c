@@ -92,12 +92,12 @@ static int collect(struct request *request)
     int rc = listen_for(request->stream || streams_are_flowing());
     if (rc == 0 && !request->at_startup && replay)
         rc = events_replay(request->stream);
-    if (rc == 0)
-        return 0;
     /* Half a table must not pass for a whole one in the next request. This one's stream carries the answer.
      */
-    stop(rc == -ESHUTDOWN ? END_JVM_EXIT : END_REFUSED, request->stream);
-    return refuse_events(request, rc);
+    if (rc != 0)
+        stop(rc == -ESHUTDOWN ? END_JVM_EXIT : END_REFUSED, request->stream);
+    table_end_replay();
+    return rc == 0 ? 0 : refuse_events(request, rc);
 }
 
 static int send_lines(void *context, const char *bytes, size_t size)

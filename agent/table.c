@@ -10,9 +10,9 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct symtab tab;
-static bool active, with_details;
+static bool active, with_details, is_refilling;
 static atomic_bool with_inlining;
-static uint64_t dropped_code, dropped_inlining;
+static uint64_t dropped_code, dropped_inlining, refills;
 
 bool table_start(const struct style *style, uint64_t memory_cap)
 {
@@ -29,7 +29,7 @@ bool table_start(const struct style *style, uint64_t memory_cap)
     }
     if (tab.budget.used > tab.budget.limit) {
         symtab_clear(&tab);
-        replay = true;
+        replay = is_refilling = true;
     }
     if (replay)
         dropped_code = dropped_inlining = 0;
@@ -39,6 +39,14 @@ bool table_start(const struct style *style, uint64_t memory_cap)
         with_inlining = true;
     pthread_mutex_unlock(&lock);
     return replay;
+}
+
+void table_end_replay(void)
+{
+    pthread_mutex_lock(&lock);
+    refills += is_refilling;
+    is_refilling = false;
+    pthread_mutex_unlock(&lock);
 }
 
 void table_stop(void)
@@ -156,7 +164,14 @@ void table_add_stub(const char *name, size_t name_size, uint64_t start, uint32_t
 
 int table_write(const struct style *style, map_sink *sink, void *context)
 {
-    return map_write(&tab, &lock, style, sink, context);
+    pthread_mutex_lock(&lock);
+    uint64_t refills_before = refills;
+    pthread_mutex_unlock(&lock);
+    int rc = map_write(&tab, &lock, style, sink, context);
+    pthread_mutex_lock(&lock);
+    bool is_whole = !is_refilling && refills == refills_before;
+    pthread_mutex_unlock(&lock);
+    return rc < 0 || is_whole ? rc : -ECANCELED;
 }
 
 uint64_t table_changes(void)

@@ -10,6 +10,9 @@
  * Returns true if the code that exists has to be replayed. */
 bool table_start(const struct style *style, uint64_t memory_cap);
 
+/* Follows each table_start, and its replay if it asked for one. */
+void table_end_replay(void);
+
 /* Frees the table. Events that are still running add nothing. */
 void table_stop(void);
 
@@ -19,6 +22,7 @@ bool table_add_plain_method(uint64_t method_id, uint64_t start, uint32_t size);
 void table_add_method(uint64_t method_id, uint64_t start, uint32_t size, const struct inlining *tree);
 void table_add_stub(const char *name, size_t name_size, uint64_t start, uint32_t size, uint64_t replay);
 
+/* -ECANCELED if lines may be missing, as a lower cap has emptied the table for a replay. */
 int table_write(const struct style *style, map_sink *sink, void *context);
 uint64_t table_changes(void);
 void table_describe(struct wire_status *status);

@@ -75,6 +75,21 @@ TEST(at_the_cap_inline_ranges_go_before_names)
     ck_assert(status.methods == 1000 && status.dropped_code + status.dropped_inlining == 0);
 }
 
+TEST(a_table_that_a_lower_cap_has_emptied_is_not_published)
+{
+    fake_method_count = 1000;
+    serve("javanames,file=map");
+    ck_assert(table_start(&(struct style){ 0 }, 64 << 10));
+    keeper_write_configured();
+    ck_assert_ptr_nonnull(strstr(file_text("map"), " p1000.C1000.m1000\n"));
+
+    fake_method_count = 1;
+    ck_assert_int_eq(events_replay(0), 0);
+    table_end_replay();
+    keeper_write_configured();
+    ck_assert_str_eq(file_text("map"), PLAIN_MAP);
+}
+
 TEST(any_allocation_may_fail)
 {
     fake_method_count = 3;

@@ -169,6 +169,7 @@ static void note_hang_up(struct recorded_jvm *recorded)
 bool recorded_jvm_listen(struct recorded_jvm *recorded)
 {
     if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
+        java_process_follow_start(recorded->java);
         bool is_due = !recorded->waits || java_process_is_urgent(recorded->java) ||
                       sample_clock_now() > recorded->java->watch->look_time + WAITS_LOOK_INTERVAL;
         if (!recorded->is_one_of_many && is_due)

@@ -15,13 +15,24 @@ static bool is_method_entry(const struct interpreter *interpreter, uint64_t code
            memcmp(text, wanted, sizeof(text)) == 0;
 }
 
-void interpreter_locate(struct interpreter *interpreter)
+static struct code_range read_code(const struct interpreter *interpreter)
 {
     const struct vm_layout *layout = interpreter->layout;
     uint64_t queue = jvm_read_number(interpreter->memory, 0, layout->interpreter_address, 8),
              at = jvm_read_number(interpreter->memory, queue, layout->queue_buffer, 8);
-    interpreter->code =
-        (struct code_range){ at, at + jvm_read_number(interpreter->memory, queue, layout->queue_end, 4) };
+    return (struct code_range){ at, at + jvm_read_number(interpreter->memory, queue, layout->queue_end, 4) };
+}
+
+bool interpreter_has_grown(const struct interpreter *interpreter)
+{
+    return read_code(interpreter).end > interpreter->code.end;
+}
+
+void interpreter_locate(struct interpreter *interpreter)
+{
+    const struct vm_layout *layout = interpreter->layout;
+    interpreter->code = read_code(interpreter);
+    uint64_t at = interpreter->code.start;
     interpreter->call_stub_return =
         jvm_read_number(interpreter->memory, 0, layout->call_stub_return_address, 8);
     arrclear(interpreter->method_entries);

@@ -18,6 +18,9 @@ struct interpreter {
 /* Finds the interpreter, once the JVM has generated it. */
 void interpreter_locate(struct interpreter *interpreter);
 
+/* Whether the JVM has generated more of it since. */
+bool interpreter_has_grown(const struct interpreter *interpreter);
+
 static inline bool code_range_holds(struct code_range range, uint64_t pc)
 {
     return pc >= range.start && pc < range.end;

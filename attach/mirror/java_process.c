@@ -1,9 +1,14 @@
 #include "attach/mirror/java_process.h"
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/code/stubs.h"
 
 #define METHOD_STUBS_MAX 65536
+
+/* An interpreter that has not grown for this long is whole. It is the last to be generated of what a walk
+ * must know. */
+#define GROWTH_PAUSE_MAX (2 * SECOND)
 
 /* As powers of two. */
 struct cache_sizes {
@@ -104,6 +109,24 @@ void java_process_watch(struct java_process *java, struct code_reader *reader, b
     java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);
     meet_common_code(java, java->watch->look_time);
+    java->start_watched_until = java->watch->look_time + GROWTH_PAUSE_MAX;
+}
+
+void java_process_follow_start(struct java_process *java)
+{
+    if (!java->start_watched_until)
+        return;
+    uint64_t now = sample_clock_now();
+    bool has_grown = interpreter_has_grown(&java->interpreter);
+    if (has_grown) {
+        blob_mirror_look(&java->blobs);
+        blob_mirror_clear(&java->blobs);
+        java_process_locate(java, java->watch->reader);
+    }
+    if (has_grown || java->interpreter.code.end == java->interpreter.code.start)
+        java->start_watched_until = now + GROWTH_PAUSE_MAX;
+    else if (now > java->start_watched_until)
+        java->start_watched_until = 0;
 }
 
 void java_process_begin_anew(struct java_process *java, uint64_t time)

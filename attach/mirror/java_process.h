@@ -14,9 +14,10 @@ struct java_process {
     struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
-    uint64_t return_barrier;     /* where a virtual thread's last thawed frame returns to; or 0 */
-    struct code_watch *watch;    /* NULL if the agent reports the code */
-    unsigned sender_sp_register; /* left to the machine's rules; 0 until they have found it */
+    uint64_t return_barrier;      /* where a virtual thread's last thawed frame returns to; or 0 */
+    struct code_watch *watch;     /* NULL if the agent reports the code */
+    uint64_t start_watched_until; /* 0 once the interpreter is known to be whole */
+    unsigned sender_sp_register;  /* left to the machine's rules; 0 until they have found it */
     bool keeps_frame_pointers, is_frugal;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
@@ -33,8 +34,12 @@ void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t
 /* Finds the interpreter and the stubs that a walk must know, in a JVM that has finished starting. */
 void java_process_locate(struct java_process *java, struct code_reader *reader);
 
-/* In place of the agent's events, for a JVM that has finished starting. Takes over reader. */
+/* In place of the agent's events. Takes over reader. */
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code);
+
+/* For a watched one, before each round of samples. A JVM that starts slowly, on a full machine or with a heap
+ * to touch, can be met before it has generated what a walk must know. */
+void java_process_follow_start(struct java_process *java);
 
 /* For a watched one whose history has begun anew at time, and so knows none of its code. */
 void java_process_begin_anew(struct java_process *java, uint64_t time);

@@ -70,3 +70,12 @@ has_stopped_compiling() {
     LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
     share_at_least 99 ';Javac\.main;' ';com\.sun\.tools\.javac\.' out.folded
 }
+
+@test "a JVM that is met before it has an interpreter gets whole stacks" {
+    need_perf
+    # A process of this age counts as started, and touching the heap comes first.
+    "$PERF_JAVA" flame --no-agent -F 1999 -o out.folded -- sh -c 'sleep 0.6; exec "$@"' - \
+        "$JAVA" -XX:+UseG1GC -XX:+AlwaysPreTouch -Xms512m -Xmx512m -Xint Stacks 1 3
+    LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
+    share_at_least 95 ';call_stub[^;]*;Stacks\.main;' ';Stacks\.leaf' out.folded
+}

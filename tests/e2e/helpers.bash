@@ -57,9 +57,9 @@ refute() {
     [ $answer = 1 ] || fail "status $answer, wanted 1 from: $*"
 }
 
-# await COMMAND...: until it succeeds, for a minute at most.
+# await COMMAND...: until it succeeds, for two minutes at most.
 await() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 120))
     until "$@"; do
         [ $SECONDS -lt $deadline ] || fail "timed out waiting for: $*" || return
         sleep 0.02

@@ -8,7 +8,7 @@ load threads
     need_perf
     while read -r flags; do
         start_with_heap "$flags" Named 120
-        "$PERF_JAVA" flame -d 1.2 -F 4999 -o out.folded "$PID"
+        "$PERF_JAVA" flame -d 1.5 -F 4999 -o out.folded "$PID"
         kill "$PID"
         assert_thread_name 90 order-service-worker-api api
         assert_thread_name 90 order-service-worker-batch batch

@@ -162,7 +162,7 @@ hand_pid_to_stranger() {
     PERF_JAVA=$WORK/perf-java record_all "${NOBODY[@]}"
     LAUNCHER+=("${NOBODY[@]}")
     start_java -XX:-UsePerfData "${STEADY[@]}" Steady 120 1
-    await shows 200 ';Steady\.down'
+    await shows 200 '^worker-1;'
     stop_recorder
     [ "$(count Stacks out.folded)" = 0 ]
     share_at_least 90 ';Steady\.down' '^worker-1;' out.folded

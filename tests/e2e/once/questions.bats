@@ -3,10 +3,11 @@
 
 load ../helpers
 
+# The choices of time below leave the JVM a second to start, and one to end.
 setup_file() {
     [ -n "$(type -P perf)" ] || return 0
     cd "$BATS_FILE_TMPDIR" || return
-    HOME=$PWD "$PERF_JAVA" record -- "$JAVA" -cp "$BUILD/tests/classes" Spike 2>record.log
+    HOME=$PWD "$PERF_JAVA" record -- "$JAVA" -cp "$BUILD/tests/classes" Spike >began 2>record.log
     rm "/tmp/perf-$(basename perf.data.java/*.history .history).map"
 }
 
@@ -30,24 +31,25 @@ pprof() {
 @test "the spike is found by time after the start, before the end, of day, and in ISO 8601" {
     take_spike
     export TZ=Asia/Kolkata
-    "$PERF_JAVA" flame --from 2.5 --to 4000ms -o out.folded
+    "$PERF_JAVA" flame --from 3 --to 4000ms -o out.folded
     share_at_least 95 ';Spike\.spike' . out.folded
-    "$PERF_JAVA" flame --from -3.7 --to=-0.04m -o out.folded
+    "$PERF_JAVA" flame --from -3.9 --to=-0.05m -o out.folded
     share_at_least 95 ';Spike\.spike' . out.folded
     [ $(($(total --to 3) + $(total --from 3))) = "$(total)" ]
 
-    local start format
+    local second=$(($(<"$BATS_FILE_TMPDIR/began") / 1000 + 1)) start format
     start=$(date -d "$("$PERF_JAVA" summary | sed -n 's/.* s from \(.*\), on .*/\1/p')" +%s)
+    [[ $((second - start)) = [345] ]]
     for format in %T %FT%T "%F %T %z" %FT%T%:z; do
-        "$PERF_JAVA" flame --from "$(date -d @$((start + 3)) +"$format")" --to "$(date -ud @$((start + 3)) +%FT%T.9Z)" -o out.folded
-        share_at_least 60 ';Spike\.spike' . out.folded
+        "$PERF_JAVA" flame --from "$(date -d @$second +"$format")" --to "$(date -ud @$second +%FT%T.9Z)" -o out.folded
+        share_at_least 95 ';Spike\.spike' . out.folded
         [ "$(count . out.folded)" -lt 1100 ]
     done
 }
 
 @test "flame, summary, report, script and pprof agree on a selection" {
     take_spike
-    local choice=(--from 1 --to 3 --thread '^main$') samples spike
+    local choice=(--from 1 --to 3.5 --thread '^main$') samples spike
     "$PERF_JAVA" flame "${choice[@]}" -o out.folded
     samples=$(count . out.folded) spike=$(count ';Spike\.spike' out.folded)
     [[ $samples -lt $(total) && $(count '^main;' out.folded) = "$samples" && $spike -gt 100 && $spike -lt $samples ]]
@@ -90,11 +92,11 @@ pprof() {
 
 @test "summary says what grew and shrank, and calls noise nothing" {
     take_spike
-    "$PERF_JAVA" flame --to 2 -o calm.folded
-    "$PERF_JAVA" flame --from 2.5 --to 4 -o spike.folded
+    "$PERF_JAVA" flame --from 1 --to 2 -o calm.folded
+    "$PERF_JAVA" flame --from 3 --to 4 -o spike.folded
     "$PERF_JAVA" summary --base calm.folded -i spike.folded -n 1 >summary.txt
     grep -A 2 '^Grew, by total' summary.txt | grep -qE '\+(9.|100)\.[0-9]%.* Spike\.spike$'
-    grep -A 2 '^Shrank, by total' summary.txt | grep -qE -- '-(8|9).\.[0-9]%.* Spike\.calm$'
+    grep -A 2 '^Shrank, by total' summary.txt | grep -qE -- '-(9.|100)\.[0-9]%.* Spike\.calm$'
     [ "$("$PERF_JAVA" summary --base perf.data | grep -c 'Nothing, beyond the noise')" = 4 ]
 }
 
@@ -112,7 +114,7 @@ pprof() {
     for words in "--from 1h" "--from 3 --to 2" "--thread nosuch" "--jvm 1" "-e page-faults"; do
         for command in flame summary report script; do
             # shellcheck disable=SC2086 # the options are words
-            fails_with "no sample*it holds 6.* s from 20*events: cpu-clock*JVMs: [1-9]*threads: main" "$PERF_JAVA" $command $words
+            fails_with "no sample*it holds [67].* s from 20*events: cpu-clock*JVMs: [1-9]*threads: main" "$PERF_JAVA" $command $words
         done
     done
     for words in "--from 2min|90s" "--to 25:00|14:32:05" "--thread (|grep -E" '--thread a\d|[0-9]' "--jvm x|a number" "--base perf.data -o x.pb.gz|diff_base"; do

@@ -26,12 +26,12 @@ finding() {
     need_perf
     become_nobody
     start_java -Xss256k Pool 170 10000
-    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 2 -F 1999 -o out.folded "$PID"
     share_at_least 90 ';Pool\.main;' '^main;' out.folded
-    "$PERF_JAVA" flame -d 1 -e cpu-clock -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 2 -F 1999 -e cpu-clock -o out.folded "$PID"
     share_at_least 90 ';Pool\.main;' '^main;' out.folded
     rm -r perf.data* out.folded
-    run prlimit --nofile=1000 "${AS_NOBODY[@]}" flame -d 1 -o out.folded "$PID"
+    run prlimit --nofile=1000 "${AS_NOBODY[@]}" flame -d 2 -F 1999 -o out.folded "$PID"
     [[ $status = 0 && $output = *"threads that had used the least CPU were left out"* ]]
     share_at_least 90 ';Pool\.main;' '^main;' out.folded
 }

@@ -9,7 +9,7 @@ load ../threads
     contain "-pfm --mount-proc" true
     start_java Named 120
     LITTER+=(/tmp/perf-1.map /tmp/.java_pid1)
-    "$PERF_JAVA" flame -d 1.5 -e cpu-clock -F 1999 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 1.5 -e cpu-clock -F 3999 -o out.folded "$PID"
     assert_thread_name 90 order-service-worker-api api
     assert_thread_name 90 '\[unnamed thread\]' empty
     api=$(count '^order-service-worker-api;' out.folded)
@@ -25,7 +25,7 @@ load ../threads
 @test "a launched JVM's threads have their names, even those that live for 10 ms" {
     need_perf
     need_root
-    "$PERF_JAVA" flame -o out.folded -- "$JAVA" Named 1 churn
+    "$PERF_JAVA" flame -o out.folded -- "$JAVA" Named 2 churn
     assert_thread_name 70 short-lived-request-even even
     assert_thread_name 70 short-lived-request-odd odd
     refute grep -E '^main;.*(Thread\.run|java_start|thread_native_entry);' out.folded
@@ -36,6 +36,6 @@ load ../threads
     need_perf
     need_root
     start_java Named 120 churn
-    "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
+    "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
     assert_thread_name 70 short-lived-request-even even
 }

@@ -33,7 +33,7 @@ test("Spike: the strip shows the spike, and a drag over it selects what --from a
 
   await tab.click("#show-methods");
   await tab.click("#method-table .name", "Spike.spike");
-  match((await tab.rows("#lines")).join(), new RegExp(`^Spike\\.java:12 ${formatted(spiked)} `));
+  match((await tab.rows("#lines")).join(), new RegExp(`^Spike\\.java:14 ${formatted(spiked)} `));
 });
 
 test("Waits: waits have their colours, and idle threads can be hidden, but not blocked ones", async tab => {

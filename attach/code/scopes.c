@@ -106,6 +106,8 @@ static int32_t record_field(const struct debug_data *data, size_t index, int64_t
  * depth, or 0 unless the chain ends in the blob's own method. */
 static size_t follow_scopes(const struct debug_data *data, uint32_t offset, struct scope_frame *out)
 {
+    if (!data->scopes.bytes)
+        return 0;
     size_t depth = 0;
     for (; offset != 0 && depth < INLINE_DEPTH_MAX; depth++) {
         struct compressed in = { data->scopes.bytes, data->scopes.size, offset,

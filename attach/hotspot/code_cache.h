@@ -38,7 +38,7 @@ struct blob {
     uint32_t compile_id; /* tells two methods at one address apart */
 
     /* Left to the watch over code. */
-    uint32_t unloadings, cleaning_cycles; /* its counts, when it last ran or was seen in place */
+    uint32_t unloadings, cleaning_cycles; /* its counts, when it last ran */
     uint64_t named_until;                 /* if not 0, stubs may yet be added from here on */
 
     /* Left to the machine's rules for walking. */

@@ -61,18 +61,13 @@ bool code_watch_is_urgent(const struct code_watch *watch)
     return watch->change_time && !watch->has_ended && sample_clock_now() < watch->change_time + URGENT_TIME;
 }
 
-static void note_in_place(const struct code_watch *watch, struct blob *blob)
-{
-    blob->checked = watch->look_time;
-    blob->unloadings = watch->unloadings;
-    blob->cleaning_cycles = (uint32_t)watch->age.cleaning_cycles;
-}
-
-/* The sample is in known, or in other code that has come and gone since. That takes two frees. */
+/* The sample is in known, or in other code that has come and gone since. That takes two frees, counted from
+ * when known last ran. Having seen it in place proves less: HotSpot counts first, and frees a little later.
+ */
 static bool had_no_successor(struct code_watch *watch, const struct blob *known, uint64_t pc)
 {
     struct blob present;
-    if (code_cache_read(&watch->reader->cache, pc, &present) || !read_age(watch))
+    if (!known->ran || code_cache_read(&watch->reader->cache, pc, &present) || !read_age(watch))
         return false;
     return watch->unloadings - known->unloadings <= 1 &&
            (uint32_t)watch->age.cleaning_cycles - known->cleaning_cycles <= 3;
@@ -82,7 +77,7 @@ bool code_watch_confirm(struct code_watch *watch, struct blob *known, uint64_t p
 {
     if (!code_cache_has_kept(&(struct code_cache){ watch->reader->live, &watch->reader->vm }, known))
         return time < watch->sure_from && had_no_successor(watch, known, pc);
-    note_in_place(watch, known);
+    known->checked = watch->look_time;
     return true;
 }
 
@@ -130,7 +125,7 @@ bool code_watch_meet(struct code_watch *watch, uint64_t pc, uint64_t time, struc
         blob->named_until = draft_stubs(watch, blob, blob->code, &drafts);
     bool is_sure = drafts && read_age(watch) && can_name(watch, time);
     settle(watch, drafts, is_sure, time);
-    note_in_place(watch, blob);
+    blob->checked = watch->look_time;
     return is_sure;
 }
 
@@ -150,7 +145,10 @@ void code_watch_note_running(struct code_watch *watch, struct blob *known, uint6
     if (time < watch->sure_from)
         return;
     known->ran = time;
-    note_in_place(watch, known);
+    known->checked = watch->look_time;
+    known->unloadings = watch->unloadings;
+    /* The last cycle may have begun after the sample. */
+    known->cleaning_cycles = (uint32_t)watch->age.cleaning_cycles - (time < watch->cycle_time);
     if (known->named_until && pc >= known->named_until)
         name_new_stubs(watch, known, time);
 }

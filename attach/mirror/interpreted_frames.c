@@ -108,9 +108,12 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
     bool is_reusing = frames->reuse_time && time < frames->reuse_time + REUSE_DOUBT_TIME;
     if (is_reusing && !words.pool_cache)
         return nameless(frames);
-    /* Even all the parts can come round again, so then a name serves only the samples that were waiting. */
-    if (is_known && (!is_reusing || known->read_time >= time) && known->generation == frames->generation &&
-        time >= frames->change_time && (frames->unload_count || time < known->checked + NAME_LIFETIME))
+    /* Even all the parts can come round again, so then a name serves only the samples that were waiting. So
+     * does one that a guess has led to. */
+    bool has_run = is_known && !known->is_guess;
+    if (is_known && ((has_run && !is_reusing) || known->read_time >= time) &&
+        known->generation == frames->generation && time >= frames->change_time &&
+        (frames->unload_count || time < known->checked + NAME_LIFETIME))
         return known->address;
 
     /* The parts come first: should the method go in between, its successor's name then fits no later frame.
@@ -119,14 +122,14 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
     uint64_t read_time = frames->generation_time, address = look_up(frames, method, source);
     read_generation(frames);
     /* The class has gone, or the whole JVM. It takes two unloadings for another method to come and go. */
-    if (!address && is_known && frames->generation - known->generation <= 1)
+    if (!address && has_run && frames->generation - known->generation <= 1)
         return known->address;
     if (!address)
         return is_known || is_reusing ? nameless(frames) : 0;
     if (time >= frames->change_time) {
         java_method_free(known->source);
-        *known =
-            (struct known_method){ method, address, time, frames->generation, read_time, parts, *source };
+        *known = (struct known_method){ method,    address, time,    frames->generation,
+                                        read_time, parts,   *source, words.is_guess };
         *source = NULL;
     }
     if (!fits(&parts, words)) {

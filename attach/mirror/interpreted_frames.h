@@ -14,12 +14,14 @@ struct known_method {
     uint64_t read_time;
     struct method_parts parts;
     struct java_method *source; /* NULL without lines */
+    bool is_guess;              /* so it may be what was left of an unloaded method */
 };
 
 /* From an interpreted frame. The second and third are 0 while it is being built. */
 struct frame_words {
     uint64_t method, pool_cache, bytecode;
     uint64_t position; /* where it is in its bytecode by now; 0 if unknown */
+    bool is_guess;     /* the words may be left over from an earlier call */
 };
 
 /* Set the first five members, and leave the rest zero. */

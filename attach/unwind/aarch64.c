@@ -197,7 +197,8 @@ static enum step step_unlinked(struct walk *walk, const struct machine_frame *fr
     uint64_t method = 0;
     if (frame->arrival == INTERRUPTED && register_is_known(&frame->registers, X_METHOD))
         method = interpreted_frame_address(
-            &walk->java->interpreted, (struct frame_words){ frame->registers.values[X_METHOD] }, walk->time);
+            &walk->java->interpreted,
+            (struct frame_words){ frame->registers.values[X_METHOD], .is_guess = true }, walk->time);
     add_frame(walk, method ? method : frame->pc);
     for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
         run.takes_branches = attempt == 0;

@@ -78,11 +78,12 @@ bool add_interpreted_frame(struct walk *walk, const struct machine_frame *frame,
     words.position = frame->arrival != INTERRUPTED ? words.bytecode
                      : in_register > UINT16_MAX    ? in_register
                                                    : 0;
+    words.is_guess = walk->guesses > 0;
     uint64_t address = frame->pc == walk->unfilled_pc
                            ? frame->pc
                            : interpreted_frame_address(&walk->java->interpreted, words, walk->time);
     /* A guess has nothing but the method to prove it. */
-    if (!address && walk->guesses == 0)
+    if (!address && !words.is_guess)
         address = interpreted_frame_without_method(&walk->java->interpreted, words);
     if (walk->words && walk->depth < WALK_DEPTH_MAX)
         walk->words[walk->depth] = words;

@@ -187,8 +187,9 @@ static enum step step_unlinked(struct walk *walk, const struct machine_frame *fr
     struct place place;
     uint64_t method = 0;
     if (register_is_known(&frame->registers, RBX))
-        method = interpreted_frame_address(&walk->java->interpreted,
-                                           (struct frame_words){ frame->registers.values[RBX] }, walk->time);
+        method = interpreted_frame_address(
+            &walk->java->interpreted, (struct frame_words){ frame->registers.values[RBX], .is_guess = true },
+            walk->time);
     add_frame(walk, method ? method : frame->pc);
     for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
         run.takes_branches = attempt == 0;

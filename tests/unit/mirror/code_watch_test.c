@@ -123,6 +123,45 @@ TEST(freed_code_keeps_its_name_unless_other_code_may_have_come_and_gone)
     ck_assert_str_eq(name_of(METHOD_CODE, before), "nothing");
 }
 
+/* Other code takes the freed place, is sampled, and goes with its class before that sample is read. */
+static const char *name_of_a_successor_that_has_gone(void)
+{
+    put_price_in_its_place();
+    uint64_t time = sample_clock_now();
+    unload_classes();
+    block->used = false;
+    return name_of(METHOD_CODE, time);
+}
+
+TEST(code_seen_between_its_unloading_and_its_freeing_lends_no_name)
+{
+    start();
+    ck_assert_str_eq(name_of(METHOD_CODE, sample_clock_now()), "shop.Cart.total:3");
+    uint64_t before = sample_clock_now();
+    unload_classes();
+    ck_assert_str_eq(name_of(METHOD_CODE, before), "shop.Cart.total:3");
+    ck_assert_str_eq(name_of_a_successor_that_has_gone(), "nothing");
+}
+
+TEST(code_that_only_a_guess_has_met_lends_no_name)
+{
+    start();
+    unload_classes();
+    blob_mirror_look(&java->blobs);
+    ck_assert(java_process_names(java, METHOD_CODE, sample_clock_now(), false));
+    ck_assert_str_eq(name_of_a_successor_that_has_gone(), "nothing");
+}
+
+TEST(code_seen_during_the_cleaning_that_frees_it_lends_no_name)
+{
+    start();
+    uint64_t before = sample_clock_now();
+    fake.memory.cleaning_cycles++;
+    ck_assert_str_eq(name_of(METHOD_CODE, before), "shop.Cart.total:3");
+    fake.memory.cleaning_cycles += 3; /* that collection's end, and the whole of the next */
+    ck_assert_str_eq(name_of_a_successor_that_has_gone(), "nothing");
+}
+
 static void unload_under_the_reader(struct fake_code *code)
 {
     unload_classes();

@@ -136,6 +136,27 @@ TEST(a_method_that_has_gone_keeps_its_name_only_while_no_other_can_have_come_and
     ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "Interpreter call_stub+2 native+56 whole");
 }
 
+/* Without a further count, since the guess came after the unloading. */
+static void assert_successor_has_its_own_name(void)
+{
+    memcpy(jvm.memory.symbols[1].body, "pay", 3);
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay call_stub+2 native+56 whole");
+}
+
+TEST(what_a_guess_found_of_an_unloaded_method_does_not_name_its_successor)
+{
+    start(true);
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(CODE(STUB), 3, SLOT(11)), "stub+0 compiled+10 " CALLERS " whole");
+    assert_successor_has_its_own_name();
+
+    start(true);
+    sample_time = sample_clock_now();
+    ck_assert_str_eq(frames_at(METHOD_ENTRY + 1, 13, SLOT(14)), CALLERS " whole");
+    assert_successor_has_its_own_name();
+}
+
 TEST(a_method_that_took_the_place_of_a_redefined_one_does_not_name_its_frames)
 {
     start(true);

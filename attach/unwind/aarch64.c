@@ -194,12 +194,8 @@ static enum step step_unlinked(struct walk *walk, const struct machine_frame *fr
 {
     struct arm_run run = { ARM_METHOD_ENTRY, walk->java->interpreter.code };
     struct place place;
-    uint64_t method = 0;
-    if (frame->arrival == INTERRUPTED && register_is_known(&frame->registers, X_METHOD))
-        method = interpreted_frame_address(
-            &walk->java->interpreted,
-            (struct frame_words){ frame->registers.values[X_METHOD], .is_guess = true }, walk->time);
-    add_frame(walk, method ? method : frame->pc);
+    bool has_method = frame->arrival == INTERRUPTED && register_is_known(&frame->registers, X_METHOD);
+    add_unlinked_frame(walk, frame, has_method ? frame->registers.values[X_METHOD] : 0);
     for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
         run.takes_branches = attempt == 0;
         enum arm_end end = arm_run(&run, walk, frame);

@@ -90,6 +90,13 @@ bool add_interpreted_frame(struct walk *walk, const struct machine_frame *frame,
     return address && add_frame(walk, address);
 }
 
+void add_unlinked_frame(struct walk *walk, const struct machine_frame *frame, uint64_t method)
+{
+    struct frame_words words = { method, .is_guess = true };
+    uint64_t address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
+    add_frame(walk, address ? address : frame->pc);
+}
+
 /* Below a virtual thread's thawed frames come their arguments, and the frame of Continuation.enterSpecial.
  * That holds no address of code but its own return address, after a word that links to the next frame. */
 static enum step step_to_carrier(struct walk *walk, const struct machine_frame *frame,

@@ -38,5 +38,9 @@ enum step step_stub_at_call(struct walk *walk, struct machine_frame *frame, cons
 /* Adds the interpreted frame at frame->fp, if words lead to a method. False otherwise. */
 bool add_interpreted_frame(struct walk *walk, const struct machine_frame *frame, struct frame_words words);
 
+/* Adds a method entry that has linked no frame. method is what its register holds, or 0 if that is unknown.
+ */
+void add_unlinked_frame(struct walk *walk, const struct machine_frame *frame, uint64_t method);
+
 /* The pointers to the pool's cache and to the bytecode, in a frame that has been filled in. */
 void read_frame_words(struct walk *walk, uint64_t fp, struct frame_words *words);

@@ -185,12 +185,8 @@ static enum step step_unlinked(struct walk *walk, const struct machine_frame *fr
 {
     struct dry_run run = { IN_METHOD_ENTRY, walk->java->interpreter.code };
     struct place place;
-    uint64_t method = 0;
-    if (register_is_known(&frame->registers, RBX))
-        method = interpreted_frame_address(
-            &walk->java->interpreted, (struct frame_words){ frame->registers.values[RBX], .is_guess = true },
-            walk->time);
-    add_frame(walk, method ? method : frame->pc);
+    add_unlinked_frame(walk, frame,
+                       register_is_known(&frame->registers, RBX) ? frame->registers.values[RBX] : 0);
     for (int attempt = 0; attempt < 2 && guesses->count == 0; attempt++) {
         run.takes_branches = attempt == 0;
         enum dry_end end = dry_run(&run, walk, frame);

@@ -1,6 +1,7 @@
 #include "attach/dump/resting_thread.h"
 
 #include "attach/base/collections.h"
+#include "attach/process/syscall_file.h"
 
 /* Room for the deepest stack that a walk can hold. */
 #define COPY_SIZE_MAX ((uint64_t)4 << 20)
@@ -21,17 +22,26 @@ static uint64_t read_runs(const struct resting_thread *thread)
     return runs;
 }
 
-static enum thread_activity read_top(const struct resting_thread *thread, struct place *top)
+static enum thread_activity read_status(struct resting_thread *thread)
 {
     char *text;
-    *top = (struct place){ 0 };
-    if (read_file(thread, "syscall", &text) < 0) {
-        /* A sandbox may not have that file, but all have this one. */
-        bool is_alive = read_file(thread, "comm", &text) == 0;
-        free(text);
-        return is_alive ? THREAD_RUNS : THREAD_HAS_ENDED;
-    }
-    bool rests = proc_parse_syscall(text, &top->sp, &top->pc);
+    struct proc_status status;
+    if (read_file(thread, "status", &text) < 0)
+        return THREAD_HAS_ENDED;
+    proc_parse_status(text, &status);
+    free(text);
+    thread->switches = status.switches;
+    return status.state == 'R' ? THREAD_RUNS : THREAD_RESTS;
+}
+
+/* A sandbox may not have the file `syscall`, and some kernels hang the thread when it is read. */
+static enum thread_activity read_activity(struct resting_thread *thread)
+{
+    char *text;
+    thread->lacks_top = !syscall_file_is_safe() || read_file(thread, "syscall", &text) < 0;
+    if (thread->lacks_top)
+        return read_status(thread);
+    bool rests = proc_parse_syscall(text, &thread->top.sp, &thread->top.pc);
     free(text);
     return rests ? THREAD_RESTS : THREAD_RUNS;
 }
@@ -41,7 +51,7 @@ enum thread_activity resting_thread_find(struct resting_thread *thread, const st
 {
     *thread = (struct resting_thread){ process, tid, .bytes = thread->bytes };
     thread->runs = read_runs(thread);
-    return read_top(thread, &thread->top);
+    return read_activity(thread);
 }
 
 static struct place read_note(const struct thread_list *list, uint64_t java_thread)
@@ -61,11 +71,16 @@ void resting_thread_read_note(struct resting_thread *thread, const struct thread
                               uint64_t java_thread)
 {
     thread->last_java = read_note(list, java_thread);
+    thread->is_lost = !thread->top.sp && jvm_read_number(list->memory, java_thread, list->layout->vm_state,
+                                                         4) == (uint64_t)list->layout->in_java_state;
 }
 
 enum walk_end resting_thread_walk(struct resting_thread *thread, const struct jvm_memory *memory,
                                   uint64_t end, struct walk *walk)
 {
+    arrclear(thread->bytes);
+    if (thread->is_lost || !(thread->top.sp || thread->last_java.sp))
+        return walk_unseen(walk, thread->is_lost);
     /* A note without a pc has it just below its frame. */
     thread->start = thread->top.sp ? thread->top.sp : thread->last_java.sp - sizeof(uint64_t);
     uint64_t size = end <= thread->start                  ? 0
@@ -99,12 +114,17 @@ static bool is_same_place(struct place a, struct place b)
     return a.pc == b.pc && a.sp == b.sp && a.fp == b.fp;
 }
 
+/* A thread's state says that it sleeps a little before it leaves its CPU, and it can be woken in between. It
+ * then runs on without a new run being counted. Only the file `syscall` waits until it has really left. */
 bool resting_thread_has_rested(const struct resting_thread *thread)
 {
-    struct place top;
-    if (thread->runs)
-        return read_runs(thread) == thread->runs;
-    return read_top(thread, &top) == THREAD_RESTS && is_same_place(top, thread->top);
+    struct resting_thread now = { thread->process, thread->tid };
+    if (thread->runs && read_runs(thread) != thread->runs)
+        return false;
+    if (thread->runs && !thread->lacks_top)
+        return true;
+    return read_activity(&now) == THREAD_RESTS && is_same_place(now.top, thread->top) &&
+           now.switches == thread->switches;
 }
 
 bool resting_thread_keeps_java_frames(const struct resting_thread *thread, const struct thread_list *list,

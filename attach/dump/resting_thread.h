@@ -10,6 +10,9 @@ struct resting_thread {
     const struct process *process;
     pid_t tid;
     struct place top, last_java; /* as walk_resting takes them */
+    bool lacks_top;              /* the kernel tells only that the thread rests, and not where */
+    bool is_lost;                /* it is in Java code at an unknown place, where the note does not hold */
+    uint64_t switches;           /* read only if it lacks the top */
     uint64_t runs;               /* 0 on a kernel that does not count them */
     char *bytes;                 /* an stb array */
     uint64_t start;              /* of those */
@@ -27,7 +30,7 @@ void resting_thread_read_note(struct resting_thread *thread, const struct thread
                               uint64_t java_thread);
 
 /* Copies the stack up to end, and walks it; the caller has set the fields of walk up to its time. Of a
- * running thread, that is only the part from the note on. */
+ * thread that runs or lacks the top, that is only the part from the note on. */
 enum walk_end resting_thread_walk(struct resting_thread *thread, const struct jvm_memory *memory,
                                   uint64_t end, struct walk *walk);
 

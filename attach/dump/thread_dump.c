@@ -9,6 +9,7 @@
 #include "attach/dump/resting_thread.h"
 #include "attach/process/mapped_file.h"
 #include "attach/process/own_limits.h"
+#include "attach/process/syscall_file.h"
 #include "attach/recording/thread_names.h"
 #include "attach/sampling/allowance.h"
 #include "attach/sampling/single_sample.h"
@@ -47,6 +48,7 @@ struct dumper {
     size_t open_samples;
     struct error no_sampling; /* its code is 0 while sampling works */
     int kernel_failure;
+    bool lacks_native_frames;
     size_t uncaught, unnamed;
 };
 
@@ -123,7 +125,7 @@ static bool walk_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
         stack = thread_list_stack(&dumper->threads->list, wanted->java_thread);
     }
     uint64_t sp = resting->top.sp ? resting->top.sp : resting->last_java.sp;
-    if (!dumper->stacks || !sp)
+    if (!dumper->stacks)
         return true;
     uint64_t end = sp >= stack.low && sp < stack.high ? stack.high : live_stacks_end_of(dumper->stacks, sp);
     enum walk_end outcome =
@@ -144,6 +146,7 @@ static bool catch_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
         return false;
     if (rc < 0 && rc != -ESRCH)
         dumper->kernel_failure = rc;
+    dumper->lacks_native_frames |= dumper->resting.lacks_top;
     return true;
 }
 
@@ -168,7 +171,7 @@ static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
 static bool walk_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
 {
     dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
-    return walk_at_rest(dumper, wanted) && arrlen(wanted->found.frames) > 0;
+    return walk_at_rest(dumper, wanted) && dumper->resting.last_java.sp && arrlen(wanted->found.frames) > 0;
 }
 
 static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_thread *wanted)
@@ -317,6 +320,13 @@ static void write_notes(const struct dumper *dumper)
                                    dumper->kernel_failure == -ENOENT
                                        ? ", because this kernel does not offer them"
                                        : "; run as root (in a container, with CAP_SYS_ADMIN)"));
+    if (dumper->stacks && dumper->lacks_native_frames)
+        arrput(*notes,
+               must_format("the native frames of waiting threads are missing, because this kernel %s",
+                           syscall_file_is_safe()
+                               ? "does not tell where they wait"
+                               : "may hang a thread when asked where it waits; Linux 6.12.54 and 6.18 "
+                                 "have the fix"));
     if (dumper->unnamed > 0 && dumper->met_pause)
         arrput(*notes, must_format("Java's names and states are missing (%zu), because the JVM is in a "
                                    "collector's pause; try again after it",

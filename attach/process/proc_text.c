@@ -41,6 +41,8 @@ bool proc_parse_status(const char *text, struct proc_status *status)
         .gid = (gid_t)number_of(text, "\nGid:", 1, 10),
         .state = *value_of(text, "\nState:"),
         .threads = (unsigned)number_of(text, "\nThreads:", 0, 10),
+        .switches = number_of(text, "\nvoluntary_ctxt_switches:", 0, 10) +
+                    number_of(text, "\nnonvoluntary_ctxt_switches:", 0, 10),
         .catches_sigquit = has_sigquit(text, "\nSigCgt:") && !has_sigquit(text, "\nSigIgn:"),
         .sigquit_pending = has_sigquit(text, "\nShdPnd:"),
         .has_seccomp = number_of(text, "\nSeccomp:", 0, 10) != 0,
@@ -67,6 +69,8 @@ struct proc_stat proc_parse_stat(const char *text)
     const char *name = strchr(text, '('), *at = strrchr(text, ')');
     if (name && at > name)
         snprintf(stat.name, sizeof(stat.name), "%.*s", (int)(at - name - 1), name + 1);
+    if (at && at[1])
+        stat.state = at[2];
     for (size_t field = 3; at && field < COUNT_OF(wanted) && (at = strchr(at + 1, ' ')); field++)
         if (wanted[field])
             *wanted[field] = strtoull(at, NULL, 10);

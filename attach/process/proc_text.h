@@ -14,6 +14,7 @@ struct proc_status {
     uint64_t capabilities; /* effective */
     char state;
     unsigned threads;
+    uint64_t switches; /* how often that thread has left a CPU */
     bool catches_sigquit, sigquit_pending, has_seccomp;
     uint64_t library_size; /* of the executable mappings that are not writable, in KiB */
 };
@@ -26,6 +27,7 @@ gid_t *proc_parse_groups(const char *text);
 /* Times are in clock ticks. What cannot be read is 0 or empty. */
 struct proc_stat {
     char name[16];
+    char state;
     uint64_t user_time, system_time;
     uint64_t start_time; /* since boot */
 };

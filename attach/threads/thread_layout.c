@@ -34,6 +34,8 @@ static void load_states(struct thread_layout *layout, struct vm_loader *loader)
     layout->anchor_sp = REQUIRED("JavaFrameAnchor::_last_Java_sp");
     layout->anchor_pc = REQUIRED("JavaFrameAnchor::_last_Java_pc");
     layout->anchor_fp = OPTIONAL("JavaFrameAnchor::_last_Java_fp");
+    layout->vm_state = REQUIRED("JavaThread::_thread_state");
+    layout->in_java_state = vm_constant(loader->structs, "_thread_in_Java", 8);
     layout->pending_monitor =
         REQUIRED("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor");
     layout->waiting_monitor =

@@ -293,3 +293,12 @@ enum walk_end walk_resting(struct walk *walk, struct place top, struct place las
     return walk_on(walk, (struct machine_frame){ last_java.pc, last_java.sp, last_java.fp, FROM_JAVA },
                    walk->depth);
 }
+
+enum walk_end walk_unseen(struct walk *walk, bool is_in_java)
+{
+    walk->depth = 0;
+    if (is_in_java || !walk->java)
+        return WALK_BROKEN;
+    walk_native_part(walk, (struct place){ 0 });
+    return WALK_WHOLE;
+}

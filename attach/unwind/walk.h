@@ -62,3 +62,6 @@ enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);
  * thread is, without the frame pointer; last_java is the JVM's note of its last Java frame, perhaps without
  * the pc. Either has an sp of 0 if it is unknown. */
 enum walk_end walk_resting(struct walk *walk, struct place top, struct place last_java);
+
+/* For a thread of which neither place is known: it has no Java frames, or is somewhere in Java code. */
+enum walk_end walk_unseen(struct walk *walk, bool is_in_java);

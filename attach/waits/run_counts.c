@@ -24,8 +24,8 @@ static bool read_again(const struct process *process, pid_t tid, const char *nam
 bool run_counts_thread_rests(const struct process *process, pid_t tid, int *fd, size_t fd_limit)
 {
     char text[TEXT_MAX];
-    uint64_t sp, pc;
-    return read_again(process, tid, "syscall", fd, fd_limit, text) && proc_parse_syscall(text, &sp, &pc);
+    return read_again(process, tid, "stat", fd, fd_limit, text) && *text &&
+           proc_parse_stat(text).state != 'R';
 }
 
 bool run_counts_read(const struct process *process, pid_t tid, int *fd, size_t fd_limit,

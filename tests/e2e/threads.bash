@@ -79,9 +79,17 @@ stacks_in_dump() {
         | select($stack) | "\(.threads[].name) \(.state)\($stack)"' dump.json | sort
 }
 
-# A line for each marker in the stack of a Java thread.
+# Whether dump.json is from a kernel that may be asked where a thread waits.
+knows_where_threads_wait() {
+    refute grep -q 'native frames of waiting threads are missing' dump.json 2>/dev/null
+}
+
+# A line for each marker in the stack of a Java thread, except for those that this kernel makes unavoidable.
 markers_in_dump() {
-    jq -r '.groups[] | select(.state) | "\(.threads[0].name) \(.frames[] | select(.kind == "marker").name)"' dump.json
+    local usual='[unknown native frames]'
+    ! knows_where_threads_wait || usual=
+    jq -r --arg usual "$usual" '.groups[] | select(.state)
+        | "\(.threads[0].name) \(.frames[] | select(.kind == "marker" and .name != $usual).name)"' dump.json
 }
 
 # A thread that has woken and waits for a CPU has no native frames to show.

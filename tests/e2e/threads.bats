@@ -11,7 +11,8 @@ load threads
     refute test -e "/tmp/.java_pid$PID"
     assert_unharmed
     [[ $(locks_in_dump) = *'-inventory BLOCKED enter Waits$Stock main false'$'\n'*'-ledger WAITING park '*'Sync main false' ]]
-    [[ $(stack_of order-service-worker-backend) = *native:*\;native:Java_sun_nio_ch_*read0\;java:*Waits.backend\;*call_stub*\;native:JavaCalls::call_helper\;* ]]
+    [[ $(stack_of order-service-worker-backend) = *java:*Waits.backend\;*call_stub*\;native:JavaCalls::call_helper\;* ]]
+    ! knows_where_threads_wait || [[ $(stack_of order-service-worker-backend) = *native:*\;native:Java_sun_nio_ch_*read0\;java:* ]]
     assert_agrees_with_jstack 8
 }
 
@@ -55,7 +56,11 @@ names_fit_ids() {
     kill -STOP "$PID"
     await refute grep -q '^State:.[^T]' "/proc/$PID"/task/*/status
     take_dump
-    [[ $(stack_of spinner) = *java:Stuck.spin\;java:Stuck.lambda*java:java.lang.Thread.run\;* ]]
+    if knows_where_threads_wait; then
+        [[ $(stack_of spinner) = *java:Stuck.spin\;java:Stuck.lambda*java:java.lang.Thread.run\;* ]]
+    else
+        [[ $(stack_of spinner) = *'marker:[broken stack];' && $(stack_of spinner) != *java:* ]]
+    fi
     diff before <(stacks_in_dump | grep -v ^spinner)
     assert_locks_of_stuck
     grep -q '^State:.T' "/proc/$PID/status"

@@ -52,7 +52,7 @@ dump_while_throttled() {
     take_dump
     [[ $(of_thread main '.threads[] | select(.name == "main") | .inner_tid') -lt 9 ]]
     [ -d "/proc/$PID/task/$(of_thread main '.threads[] | select(.name == "main") | .tid')" ]
-    [[ $(stack_of Finalizer) = kernel:*futex*native:*java:java.lang.Object.wait* ]]
+    [[ $(stack_of Finalizer) = kernel:*futex*native*java:java.lang.Object.wait* ]]
     "$PERF_JAVA" threads "$PID" >dump.txt
     grep -qF '"café 世界 😀 a;b\x0a\x1b[31m<i>" tid=' dump.txt
     grep -qF '"[unnamed thread]" tid=' dump.txt
@@ -66,6 +66,7 @@ dump_while_throttled() {
             kill -STOP "$PID"
             await refute grep -q '^State:.[^T]' "/proc/$PID"/task/*/status
             take_dump
+            knows_where_threads_wait || skip "this kernel cannot safely be asked where a thread has stopped"
             kill -CONT "$PID"
             stack_of main
             sleep 0.02
@@ -82,11 +83,13 @@ dump_while_throttled() {
     start_java Stuck 120 0 spin
     cp "$PERF_JAVA" "$BUILD/tests/no_sampling" .
     take_dump "${NOBODY[@]}" ./perf-java 2>notes
+    sed -i '/native frames of waiting/d' notes
     [[ $(cat notes) = "perf-java: the kernel frames of waiting threads are missing; run as root"* && $(wc -l <notes) = 1 ]]
     [[ $(stack_of spinner) = java:Stuck.spin\;* ]]
     take_dump ./no_sampling ./perf-java 2>notes
+    sed -i '/native frames of waiting/d' notes
     [[ $(cat notes) = *"running threads are missing"*"seccomp filter forbids"* && $(wc -l <notes) = 1 ]]
-    [[ $(stack_of spinner) = 'marker:[not caught];' && $(jq '.notes | length' dump.json) = 1 ]]
+    [[ $(stack_of spinner) = 'marker:[not caught];' && $(jq '.notes | map(select(test("running threads"))) | length' dump.json) = 1 ]]
     assert_locks_of_stuck
 }
 

@@ -1,5 +1,6 @@
 #include "attach/process/syscall_file.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -9,7 +10,7 @@ static bool has_fix(const char *release)
 {
     unsigned long numbers[3] = { 0 };
     char *end;
-    for (size_t i = 0; i < 3; i++, release = end + (*end == '.'))
+    for (size_t i = 0; i < 3 && isdigit((unsigned char)*release); i++, release = end + (*end == '.'))
         numbers[i] = strtoul(release, &end, 10);
     return numbers[0] > 6 ||
            (numbers[0] == 6 && (numbers[1] >= 18 || (numbers[1] == 12 && numbers[2] >= 54)));

@@ -90,7 +90,8 @@ static int read_side(struct profile *profile, enum side side, struct sample_inpu
 /* The base comes first: it may be the very perf.data that a new recording displaces. */
 int profile_input_read(struct profile *profile, struct sample_input *input)
 {
-    int status = input->arguments->values[OPTION_BASE] ? read_side(profile, SIDE_BASE, input) : 0;
+    profile->is_comparison = input->arguments->values[OPTION_BASE];
+    int status = profile->is_comparison ? read_side(profile, SIDE_BASE, input) : 0;
     if (status || (status = read_side(profile, SIDE_MAIN, input)))
         return status;
     char *const *events = profile->events;

@@ -5,24 +5,10 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
+#include "attach/views/name_kind.h"
 
 /* Above this, a double no longer holds every whole number. */
 #define SAMPLES_MAX 9e15
-
-/* A folded file has only names, so this goes by how they look. */
-static enum frame_kind guess_kind(const char *name)
-{
-    const char *dot = strchr(name, '.');
-    if (*name == '[')
-        return FRAME_OTHER;
-    if (strstr(name, "::"))
-        return strchr(name, '/') || dot ? FRAME_JAVA : FRAME_JVM;
-    static const char *const compiler_suffixes[] = { ".part.", ".isra.", ".constprop.", ".cold", ".so" };
-    for (size_t i = 0; dot && i < COUNT_OF(compiler_suffixes); i++)
-        if (strncmp(dot, compiler_suffixes[i], strlen(compiler_suffixes[i])) == 0)
-            return FRAME_NATIVE;
-    return dot ? FRAME_JAVA : FRAME_NATIVE;
-}
 
 /* The annotations are those of FlameGraph and of async-profiler. */
 static struct profile_frame frame_of(struct profile *profile, const char *name)
@@ -35,7 +21,7 @@ static struct profile_frame frame_of(struct profile *profile, const char *name)
                            ? strchr(marks, name[size - 2])
                            : NULL;
     return mark ? (struct profile_frame){ profile_name(profile, name, size - 4), kinds[mark - marks] }
-                : (struct profile_frame){ profile_name(profile, name, size), guess_kind(name) };
+                : (struct profile_frame){ profile_name(profile, name, size), name_kind(name) };
 }
 
 /* async-profiler's roots are [NAME tid=NUMBER], and two runs never share the numbers. */
@@ -151,6 +137,7 @@ int folded_read(struct profile *profile, enum side side, bool has_other_side, FI
 {
     struct lines lines = { .file = file, .name = name };
     struct reader reader = { profile, side, has_other_side };
+    profile->is_comparison |= has_other_side;
     int rc;
     for (char *line; (rc = lines_next(&lines, &line, err)) > 0;)
         if ((rc = take_line(&reader, &lines, line, err)) < 0)
@@ -158,8 +145,10 @@ int folded_read(struct profile *profile, enum side side, bool has_other_side, FI
     if (rc == 0 && reader.undecided && has_other_side)
         rc = fail(err, -EINVAL, TEXT("%s has two counts on each line, so it is a comparison already", name),
                   "give it to -i, without --base");
-    if (rc == 0)
+    if (rc == 0) {
+        profile->is_comparison |= reader.undecided != NULL;
         add_undecided(&reader, true);
+    }
     arrfree(reader.undecided);
     arrfree(reader.frames);
     lines_free(&lines);

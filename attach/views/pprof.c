@@ -7,6 +7,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/views/stable_name.h"
 
 /* The numbers of the fields, by message. */
 enum {
@@ -51,7 +52,7 @@ struct pprof {
     struct {
         const char *key; /* a text that keeps its address */
         uint64_t value;
-    } * known_strings;
+    } * known_strings, *known_names;
     struct sequence *functions, *locations, *chains;
     struct summed_stack {
         struct stack key;
@@ -110,6 +111,20 @@ static uint64_t string_of(struct pprof *pprof, const char *text)
     return (uint64_t)shgeti(pprof->strings, escaped);
 }
 
+/* Any pprof file may come to be compared with another, so its names are the stable ones. */
+static uint64_t name_of(struct pprof *pprof, const char *name)
+{
+    ptrdiff_t index = hmgeti(pprof->known_names, name);
+    if (index >= 0)
+        return pprof->known_names[index].value;
+    char *stable = must_format("%s", name);
+    make_name_stable(stable);
+    uint64_t string = string_of(pprof, stable);
+    free(stable);
+    hmput(pprof->known_names, name, string);
+    return string;
+}
+
 static uint64_t known_string_of(struct pprof *pprof, const char *text)
 {
     ptrdiff_t index = hmgeti(pprof->known_strings, text);
@@ -139,7 +154,7 @@ static bool is_new(struct sequence *sequences, uint64_t id)
 /* Without a system name, pprof does not try to demangle or shorten the name. */
 static uint64_t function_of(struct pprof *pprof, const struct frame *frame)
 {
-    uint64_t name = known_string_of(pprof, frame->name), file = known_string_of(pprof, frame->file);
+    uint64_t name = name_of(pprof, frame->name), file = known_string_of(pprof, frame->file);
     uint64_t id = intern(&pprof->functions, name, file);
     if (is_new(pprof->functions, id)) {
         char *function = NULL;
@@ -188,6 +203,7 @@ void pprof_free(struct pprof *pprof)
     arrfree(pprof->message);
     shfree(pprof->strings);
     hmfree(pprof->known_strings);
+    hmfree(pprof->known_names);
     hmfree(pprof->functions);
     hmfree(pprof->locations);
     hmfree(pprof->chains);
@@ -230,6 +246,7 @@ void pprof_forget(void *context)
 {
     struct pprof *pprof = context;
     hmfree(pprof->known_strings);
+    hmfree(pprof->known_names);
 }
 
 /* With the names that Go's own profiles have, by which other tools know them. */

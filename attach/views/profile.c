@@ -3,6 +3,7 @@
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
+#include "attach/views/stable_name.h"
 
 void profile_init(struct profile *profile)
 {
@@ -28,6 +29,9 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
     size = escape_name(escaped, JAVA_NAME_MAX, name, size, ESCAPE_TEXT);
     /* Ours have none, but a thread's name or another tool's map may. It would split a folded stack. */
     replace_byte(escaped, size, ';', ':');
+    /* A name that is known is stable already, and most are known. */
+    if (profile->is_comparison && shgeti(profile->names, escaped) < 0)
+        make_name_stable(escaped);
     /* Alone on a folded line, a blank name would be trimmed away, and leave only the count. */
     if (lines_is_blank(escaped))
         stpcpy(escaped, "[blank]");

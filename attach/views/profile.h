@@ -30,6 +30,7 @@ struct profile {
         uint32_t value;
     } * children;          /* all but the first of each node */
     struct stack_log *log; /* borrowed. If it is set, it takes the stacks, and nodes stays empty. */
+    bool is_comparison;    /* set before the first frame is named; see stable_name.h */
     double totals[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
     enum count_unit units[2];
@@ -39,7 +40,7 @@ struct profile {
 void profile_init(struct profile *profile);
 void profile_free(struct profile *profile);
 
-/* Escapes name, and gives its index in profile->names. */
+/* Escapes name, makes it stable in a comparison, and gives its index in profile->names. */
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
 /* frames has the root first. */

@@ -42,3 +42,27 @@ report_counts() {
     assert_bursts ';Weights\.burst;' 2000 ';Weights\.steady;' 200
     share_at_least 97 ';Weights\.(burst|steady);' '^main;' out.folded
 }
+
+# bats test_tags=long
+@test "two runs whose proxies and accessors have other numbers compare as equal" {
+    need_perf
+    local others
+    for others in 0 3; do
+        start_java Generated 120 $others
+        "$PERF_JAVA" record -d 0.5 -F 2000 -o $others.data "$PID"
+        kill "$PID"
+        "$PERF_JAVA" flame -i $others.data -o $others.folded
+    done
+    refute grep -F "$(grep -om 1 'Proxy[0-9]*\.buy' 0.folded)" 3.folded
+    for input in data folded; do
+        "$PERF_JAVA" flame --base 0.$input -i 3.$input -o both.folded
+        # Nearly all of the samples are in stacks that the base has too.
+        share_at_least 90 'Proxy\.buy;.* [1-9]\d* \d+$' ';Generated\.price' both.folded
+        "$PERF_JAVA" summary --base 0.$input -i 3.$input >summary.txt
+        refute grep -E '(Proxy|Accessor)[0-9]' summary.txt
+    done
+    "$PERF_JAVA" flame --base 0.data -i 3.data -o both.html
+    "$PERF_JAVA" flame -i 3.data -o 3.pb.gz
+    grep -qF 'Proxy.buy' both.html
+    zgrep -qF 'Proxy.buy' 3.pb.gz
+}

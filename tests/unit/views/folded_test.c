@@ -104,3 +104,22 @@ TEST(thread_ids_stay_outside_a_comparison)
     ck_assert_int_eq(add(SIDE_MAIN, "[main tid=1];a 3\n[main tid=2];a 1\n"), 0);
     ck_assert_str_eq(written(), "[main tid=1];a 3\n[main tid=2];a 1\n");
 }
+
+TEST(generated_names_are_compared_without_their_numbers)
+{
+    compares = true;
+    ck_assert(add(SIDE_BASE, "t;$Proxy0.buy_[j] 3\n") == 0 && add(SIDE_MAIN, "t;$Proxy3.buy_[i] 3\n") == 0);
+    ck_assert_str_eq(written(), "t;$Proxy.buy 3 3\n");
+}
+
+TEST(so_they_are_in_a_file_that_is_a_comparison)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, "t;$Proxy0.buy 3 0\nt;$Proxy3.buy 0 3\n"), 0);
+    ck_assert_str_eq(written(), "t;$Proxy.buy 3 3\n");
+}
+
+TEST(generated_names_keep_their_numbers_outside_a_comparison)
+{
+    ck_assert_int_eq(add(SIDE_MAIN, "t;$Proxy0.buy 3\nt;$Proxy3.buy 1\n"), 0);
+    ck_assert_str_eq(written(), "t;$Proxy0.buy 3\nt;$Proxy3.buy 1\n");
+}

@@ -60,11 +60,13 @@ static void explain_cpu_gap(const struct sample_counts *counts, const struct rec
     uint64_t gap = total(facts->cpu.used) - facts->cpu.sampled;
     uint64_t in_kernel = facts->source.without_kernel ? facts->cpu.used.system : 0;
     if (percent(counts->lost, counts->samples) >= NOTABLE || in_kernel >= gap / 2 ||
-        facts->source.threads_left_out)
+        facts->source.threads_left_out || facts->source.has_missed_cpu)
         return; /* each of these has its own line */
     if (facts->throttled)
         warn("CPU time is missing, because the kernel paused sampling %" PRIu64 " times; lower -F",
              facts->throttled);
+    else if (gap <= facts->source.late_cpus * SECOND)
+        warn("CPU time is missing: a CPU came online, and sampling there began a moment later");
     else if (facts->source.by_perf)
         warn("CPU time is missing: perf gives each thread its own clock, which misses threads that live "
              "briefly; leave out -e and perf's options");
@@ -106,6 +108,11 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
         warn("the %zu threads that had used the least CPU were left out, for lack of file "
              "descriptors; " DESCRIPTORS_REMEDY,
              source->threads_left_out);
+    if (source->has_missed_cpu)
+        warn("a CPU that came online meanwhile was not sampled%s",
+             source->by_perf ? ", since perf keeps to the CPUs that it starts with; record again"
+                             : " in full, for lack of locked memory or file descriptors; raise `ulimit -l` "
+                               "and `ulimit -Hn`");
     if (facts->is_clock && !facts->early_end.code && has_cpu_gap(facts))
         explain_cpu_gap(counts, facts);
     if (source->per_thread.code)

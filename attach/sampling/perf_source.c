@@ -11,6 +11,7 @@
 #include "attach/perf/record_parser.h"
 #include "attach/sampling/perf_command.h"
 #include "attach/sampling/record_queue.h"
+#include "attach/sampling/rings.h"
 
 #define READ_INTERVAL (5 * MILLISECOND)
 #define FINISH_TIMEOUT (600 * SECOND)
@@ -34,6 +35,7 @@ struct perf_source {
     struct perf_reader reader;
     struct record_queue queue;
     uint64_t last_read, stopped;
+    int *cpus; /* an stb array: those that were online when perf started, which are all that it samples */
 };
 
 static uint64_t backlog_of(const struct perf_source *perf)
@@ -118,10 +120,23 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
     return 1;
 }
 
+static bool has_new_cpu(const struct perf_source *perf)
+{
+    int *cpus = online_cpus();
+    size_t known = 0;
+    for (size_t i = 0; i < arrlenu(cpus); i++)
+        for (size_t j = 0; j < arrlenu(perf->cpus); j++)
+            known += cpus[i] == perf->cpus[j];
+    bool has_new = known < arrlenu(cpus);
+    arrfree(cpus);
+    return has_new;
+}
+
 static void stop(struct source *source)
 {
     struct perf_source *perf = (struct perf_source *)source;
     perf->stopped = clock_now();
+    source->facts.has_missed_cpu = has_new_cpu(perf);
     perf_command_stop(&perf->perf);
 }
 
@@ -131,6 +146,7 @@ static void close_source(struct source *source)
     perf_command_close(&perf->perf);
     perf_reader_close(&perf->reader);
     record_queue_free(&perf->queue);
+    arrfree(perf->cpus);
     free(perf);
 }
 
@@ -151,6 +167,7 @@ int perf_source_start(struct source **source, const struct source_setup *setup, 
     perf->source = (struct source){ &perf->reader.header, { .by_perf = true }, READ_INTERVAL,
                                     .pass_on = pass_on,   .stop = stop,        .close = close_source };
     perf->reader.in.fd = -1;
+    perf->cpus = online_cpus();
     perf->queue.header = &perf->reader.header;
     perf->ends_itself = perf_has_option(setup->sampling->perf_options, "--max-size", 6);
     int rc = perf_command_start(&perf->perf, setup, &perf->source.facts, err);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/unwind/walk.h"
 
 static struct perf_event_attr clock_attr(const struct sampling *sampling)
@@ -53,18 +54,17 @@ static struct perf_event_attr following_threads(struct perf_event_attr attr)
     return attr;
 }
 
-/* With a filter, pid is -1 for all, and the filter is set before the event can run. */
-static int open_on_each_cpu(const struct ring_events *events, const struct perf_event_attr *attr, pid_t pid,
-                            const struct process_filter *filter, int **fds)
+/* On the CPU of each ring from first on. */
+static int open_for_thread(const struct ring_events *events, const struct perf_event_attr *attr, pid_t tid,
+                           size_t first, int **fds)
 {
-    for (size_t i = 0; i < arrlenu(events->rings.each); i++) {
+    for (size_t i = first; i < arrlenu(events->rings.each); i++) {
         const struct ring *ring = &events->rings.each[i];
-        int fd = perf_event_open(attr, pid, ring->cpu);
+        int fd = perf_event_open(attr, tid, ring->cpu);
         if (fd < 0)
             return fd;
         arrput(*fds, fd);
-        if ((filter && ioctl(fd, PERF_EVENT_IOC_SET_BPF, filter->program) < 0) ||
-            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return -errno;
     }
     return 0;
@@ -77,12 +77,42 @@ static void close_all(int **fds)
     arrfree(*fds);
 }
 
+static void close_cpu_clock(struct cpu_clock *cpu)
+{
+    close_fd(&cpu->fd);
+    offline_mark_close(&cpu->mark);
+}
+
+/* The mark comes first, so that no time offline goes unseen. The filter is set before the clock can run.
+ * -ENODEV if the CPU is offline. */
+static int open_cpu_clock(const struct ring_events *events, struct filtered_clock *clock, size_t index)
+{
+    const struct ring *ring = &events->rings.each[index];
+    struct perf_event_attr attr = events->attr;
+    attr.exclude_idle = 1;
+    if (index == arrlenu(clock->cpus))
+        arrput(clock->cpus, ((struct cpu_clock){ -1, { -1, -1 } }));
+    struct cpu_clock *cpu = &clock->cpus[index];
+    close_cpu_clock(cpu);
+    int rc = offline_mark_open(&cpu->mark, ring->cpu);
+    if (rc == 0 && (cpu->fd = perf_event_open(&attr, -1, ring->cpu)) < 0)
+        rc = cpu->fd;
+    if (rc == 0 && (ioctl(cpu->fd, PERF_EVENT_IOC_SET_BPF, clock->filter.program) < 0 ||
+                    ioctl(cpu->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0))
+        rc = -errno;
+    if (rc < 0)
+        close_cpu_clock(cpu);
+    return rc;
+}
+
 static void close_clock(struct ring_events *events, struct filtered_clock *clock)
 {
     for (size_t i = arrlenu(events->clocks); i-- > 0;)
         if (events->clocks[i] == clock)
             arrdelswap(events->clocks, i);
-    close_all(&clock->fds);
+    for (size_t i = 0; i < arrlenu(clock->cpus); i++)
+        close_cpu_clock(&clock->cpus[i]);
+    arrfree(clock->cpus);
     process_filter_close(&clock->filter);
     free(clock);
 }
@@ -95,13 +125,12 @@ static int find_clock(struct ring_events *events, const struct process *process,
     for (size_t i = 0; i < arrlenu(events->clocks); i++)
         if ((*found = events->clocks[i])->filter.namespace == namespace)
             return 0;
-    struct perf_event_attr attr = events->attr;
-    attr.exclude_idle = 1;
     struct filtered_clock *clock = must_calloc(1, sizeof(*clock));
     arrput(events->clocks, clock);
     int rc = process_filter_open(&clock->filter, process, arrlenu(events->rings.each));
-    if (rc == 0)
-        rc = open_on_each_cpu(events, &attr, -1, &clock->filter, &clock->fds);
+    for (size_t i = 0; rc == 0 && i < arrlenu(events->rings.each); i++)
+        if ((rc = open_cpu_clock(events, clock, i)) == -ENODEV)
+            rc = 0;
     if (rc < 0)
         close_clock(events, clock);
     *found = rc < 0 ? NULL : clock;
@@ -165,17 +194,32 @@ void ring_events_close(struct ring_events *events)
     rings_close(&events->rings);
 }
 
+/* With a clock for each CPU, the event of a thread only reports. */
+static struct perf_event_attr thread_attr(const struct ring_events *events)
+{
+    struct perf_event_attr attr = events->is_per_cpu ? following_threads(perf_dummy_attr()) : events->attr;
+    attr.inherit_thread = events->is_crowd;
+    return attr;
+}
+
+/* How many events of single threads may be open. */
+static size_t thread_fds_max(const struct ring_events *events)
+{
+    size_t cpus = arrlenu(events->rings.each);
+    return allowance_threads(cpus) * cpus;
+}
+
 /* A launched command is still one thread, so an event that follows it and its descendants costs little. */
 static int add_to_clock(struct ring_events *events, const struct process *process, struct process_events *own)
 {
-    const struct perf_event_attr follower = following_threads(perf_dummy_attr());
+    const struct perf_event_attr follower = thread_attr(events);
     int rc = find_clock(events, process, &own->clock);
     if (rc < 0)
         return rc;
     own->clock->users++;
     rc = process_filter_add(&own->clock->filter, process_filter_id(&own->clock->filter, process));
     return rc == 0 && events->is_launch
-               ? open_on_each_cpu(events, &follower, process->status.pid, NULL, &own->fds)
+               ? open_for_thread(events, &follower, process->status.pid, 0, &own->fds)
                : rc;
 }
 
@@ -183,10 +227,9 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
                            struct process_events *own, const struct source_setup *setup,
                            struct source_facts *facts)
 {
-    struct perf_event_attr attr = events->attr;
-    attr.inherit_thread = events->is_crowd;
+    const struct perf_event_attr attr = thread_attr(events);
     own->threads = threads_list(process);
-    size_t cpus = arrlenu(events->rings.each), room = allowance_threads(cpus) * cpus;
+    size_t cpus = arrlenu(events->rings.each), room = thread_fds_max(events);
     int rc = 0;
     for (size_t i = 0; (rc == 0 || rc == -ESRCH) && i < arrlenu(own->threads); i++) {
         if (events->thread_fds + arrlenu(own->fds) + cpus > room) {
@@ -194,11 +237,10 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
             rc = own->fds ? 0 : -EMFILE;
             break;
         }
-        rc = open_on_each_cpu(events, &attr, own->threads[i].tid, NULL, &own->fds);
+        rc = open_for_thread(events, &attr, own->threads[i].tid, 0, &own->fds);
         if (setup && setup->meanwhile && i % 64 == 0)
             setup->meanwhile(setup->context);
     }
-    events->thread_fds += arrlenu(own->fds);
     return rc < 0 && rc != -ESRCH ? rc : own->fds ? 0 : -ESRCH;
 }
 
@@ -208,31 +250,69 @@ int ring_events_add(struct ring_events *events, const struct process *process, s
     *own = (struct process_events){ 0 };
     int rc = events->is_per_cpu ? add_to_clock(events, process, own)
                                 : open_per_thread(events, process, own, setup, facts);
+    events->thread_fds += arrlenu(own->fds);
     if (rc == -E2BIG)
         return fail(err, rc, TEXT("no more than %d processes can be sampled at once", FILTERED_PROCESSES_MAX),
                     "name the JVMs that matter");
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 
-static void enable_all(const int *fds)
+static void enable_from(const int *fds, size_t first)
 {
-    for (size_t i = 0; i < arrlenu(fds); i++)
+    for (size_t i = first; i < arrlenu(fds); i++)
         ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void ring_events_enable(const struct process_events *own)
 {
-    enable_all(own->fds);
-    if (own->clock)
-        enable_all(own->clock->fds);
+    enable_from(own->fds, 0);
+    for (size_t i = 0; own->clock && i < arrlenu(own->clock->cpus); i++)
+        ioctl(own->clock->cpus[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void renew_clock(const struct ring_events *events, struct filtered_clock *clock,
+                        struct source_facts *facts)
+{
+    for (size_t i = 0; i < arrlenu(events->rings.each); i++) {
+        if (i < arrlenu(clock->cpus) && offline_mark_is_whole(&clock->cpus[i].mark))
+            continue;
+        int rc = open_cpu_clock(events, clock, i);
+        if (rc == 0 && clock->users > 0)
+            ioctl(clock->cpus[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+        facts->late_cpus += rc == 0;
+        facts->has_missed_cpu |= rc < 0 && rc != -ENODEV;
+    }
+}
+
+void ring_events_renew_clocks(struct ring_events *events, struct source_facts *facts)
+{
+    for (size_t i = 0; i < arrlenu(events->clocks); i++)
+        renew_clock(events, events->clocks[i], facts);
+}
+
+void ring_events_extend(struct ring_events *events, const struct process *process, struct process_events *own,
+                        size_t first, struct source_facts *facts)
+{
+    const struct perf_event_attr attr = thread_attr(events);
+    struct thread *threads = threads_list(process);
+    size_t room = thread_fds_max(events), each = arrlenu(events->rings.each) - first;
+    for (size_t i = 0; i < arrlenu(threads); i++) {
+        size_t before = arrlenu(own->fds);
+        int rc = events->thread_fds + each > room
+                     ? -EMFILE
+                     : open_for_thread(events, &attr, threads[i].tid, first, &own->fds);
+        enable_from(own->fds, before);
+        events->thread_fds += arrlenu(own->fds) - before;
+        facts->has_missed_cpu |= rc < 0 && rc != -ESRCH;
+    }
+    arrfree(threads);
 }
 
 void ring_events_remove(struct ring_events *events, const struct process *process, struct process_events *own)
 {
     if (own->clock)
         process_filter_remove(&own->clock->filter, process_filter_id(&own->clock->filter, process));
-    else
-        events->thread_fds -= arrlenu(own->fds);
+    events->thread_fds -= arrlenu(own->fds);
     if (own->clock && --own->clock->users == 0)
         close_clock(events, own->clock);
     close_all(&own->fds);

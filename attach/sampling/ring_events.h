@@ -7,12 +7,18 @@
 #pragma once
 
 #include "attach/sampling/allowance.h"
+#include "attach/sampling/offline_mark.h"
 #include "attach/sampling/process_filter.h"
+
+struct cpu_clock {
+    int fd; /* -1 while it cannot be opened, as when the CPU is offline */
+    struct offline_mark mark;
+};
 
 /* A clock on each CPU, for the processes that its filter lists. */
 struct filtered_clock {
     struct process_filter filter;
-    int *fds; /* an stb array */
+    struct cpu_clock *cpus; /* an stb array, in the order of the rings */
     size_t users;
 };
 
@@ -46,6 +52,15 @@ int ring_events_add(struct ring_events *events, const struct process *process, s
 void ring_events_enable(const struct process_events *own);
 void ring_events_remove(struct ring_events *events, const struct process *process,
                         struct process_events *own);
+
+/* Gives the filtered clocks the CPUs that have a new ring, and those that have been offline. Events of
+ * threads need no such care, since they outlast a CPU's time offline. */
+void ring_events_renew_clocks(struct ring_events *events, struct source_facts *facts);
+
+/* Where the events follow threads, gives those of process events for the rings from first on, which are new.
+ * process is the one that own was added for, or a descendant. The events are enabled. */
+void ring_events_extend(struct ring_events *events, const struct process *process, struct process_events *own,
+                        size_t first, struct source_facts *facts);
 
 /* attr, with what its samples need for stacks of this kind. */
 struct perf_event_attr ring_events_with_stacks(struct perf_event_attr attr, const struct sampling *sampling,

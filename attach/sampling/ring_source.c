@@ -5,6 +5,7 @@
 #include "attach/base/collections.h"
 #include "attach/perf/features.h"
 #include "attach/perf/record_parser.h"
+#include "attach/process/descendants.h"
 #include "attach/process/own_limits.h"
 #include "attach/sampling/counted_event.h"
 #include "attach/sampling/proc_records.h"
@@ -21,6 +22,9 @@
 
 /* Rounds come more often than this only with small rings or high rates. */
 #define MAPPINGS_INTERVAL (DRAIN_INTERVAL / 2)
+
+/* How often we look for CPUs that have come online. */
+#define CPUS_INTERVAL (200 * MILLISECOND)
 
 /* The kernel takes a record's time a little before the record shows in its ring. */
 #define WRITING_TIME (MILLISECOND / 2)
@@ -57,7 +61,11 @@ struct ring_source {
     uint64_t stopped;       /* 0 until then */
     uint64_t passed, until; /* this round takes the records between these times */
     struct known_thread *threads;
-    uint64_t threads_swept;
+    uint64_t threads_swept, cpus_checked;
+    struct {
+        pid_t key;
+        bool value;
+    } * descendants; /* those that the kernel has reported; a parent that has ended no longer leads to them */
 };
 
 static void pass_record(void *context, const struct perf_event_header *record, size_t size)
@@ -109,14 +117,29 @@ static void report_changes(struct ring_source *own, struct target *target, const
     own->passed = sample->time;
 }
 
-static void follow_processes(const struct process_filter *filter, const struct perf_event_header *record)
+static void note_descendant(struct ring_source *own, pid_t pid, bool is_alive)
+{
+    const struct filtered_clock *clock = own->targets->value->events.clock;
+    if (is_alive)
+        hmput(own->descendants, pid, true);
+    else
+        (void)hmdel(own->descendants, pid);
+    if (!clock || !clock->filter.has_our_ids)
+        return;
+    if (is_alive)
+        process_filter_add(&clock->filter, pid);
+    else
+        process_filter_remove(&clock->filter, pid);
+}
+
+static void follow_processes(struct ring_source *own, const struct perf_event_header *record)
 {
     const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK),
                            *end = perf_parse_task(record, PERF_RECORD_EXIT);
-    if (fork && fork->pid == fork->tid && filter->has_our_ids)
-        process_filter_add(filter, (pid_t)fork->pid);
-    if (end && end->pid == end->tid && filter->has_our_ids)
-        process_filter_remove(filter, (pid_t)end->pid);
+    if (fork && fork->pid == fork->tid)
+        note_descendant(own, (pid_t)fork->pid, true);
+    if (end && end->pid == end->tid)
+        note_descendant(own, (pid_t)end->pid, false);
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -129,8 +152,8 @@ static void take_record(void *context, const struct perf_event_header *record)
             return;
         if (!own->events.reports_changes)
             report_changes(own, target, sample);
-    } else if (own->events.is_launch && own->events.is_per_cpu) {
-        follow_processes(&own->targets->value->events.clock->filter, record);
+    } else if (!own->events.is_crowd) {
+        follow_processes(own, record);
     }
     pass_record(own, record, record->size);
 }
@@ -145,6 +168,70 @@ static void report_target(struct target *target)
                                  target->events.threads[i].stat.name, target->since);
     proc_records_mappings(&target->records, target->since);
     target->is_reported = true;
+}
+
+/* Until it had events there, the kernel did not report what the process did on the new CPUs. */
+static void extend_to_new_cpus(struct ring_source *own, struct target *target, struct process *process,
+                               size_t first)
+{
+    ring_events_extend(&own->events, process, &target->events, first, &own->source.facts);
+    struct proc_records records = { process, own->records.has_cpu_field, pass_record, own };
+    struct thread *threads = threads_list(process);
+    for (size_t i = 0; i < arrlenu(threads); i++)
+        proc_records_thread_name(&records, threads[i].tid, threads[i].stat.name, own->until);
+    proc_records_mappings(&records, own->until);
+    proc_records_free(&records);
+    arrfree(threads);
+}
+
+static void extend_descendants(struct ring_source *own, struct target *target, size_t first)
+{
+    pid_t *pids = NULL, root = target->process.status.pid;
+    bool has_root = process_refresh(&target->process) == 0;
+    if (has_root)
+        arrput(pids, root);
+    for (size_t i = 0; i < hmlenu(own->descendants); i++)
+        arrput(pids, own->descendants[i].key);
+    descendants_add(&pids);
+    for (size_t i = has_root; i < arrlenu(pids); i++) {
+        struct process process;
+        struct error ignored;
+        if (process_open(&process, pids[i], &ignored) == 0) {
+            note_descendant(own, pids[i], true);
+            extend_to_new_cpus(own, target, &process, first);
+        }
+        process_close(&process);
+    }
+    arrfree(pids);
+}
+
+static void poll_new_rings(struct ring_source *own)
+{
+    for (size_t i = arrlenu(own->source.fds); i < arrlenu(own->events.rings.each); i++)
+        arrput(own->source.fds, ((struct pollfd){ own->events.rings.each[i].fd, POLLIN }));
+}
+
+static void follow_cpus(struct ring_source *own)
+{
+    struct rings *rings = &own->events.rings;
+    size_t first = arrlenu(rings->each);
+    int *cpus = online_cpus();
+    for (size_t i = 0; i < arrlenu(cpus); i++)
+        if (!rings_have_cpu(rings, cpus[i]) && rings_add(rings, cpus[i]) < 0)
+            own->source.facts.has_missed_cpu = true;
+    arrfree(cpus);
+    ring_events_renew_clocks(&own->events, &own->source.facts);
+    own->cpus_checked = own->until;
+    if (arrlenu(rings->each) == first)
+        return;
+    own->source.facts.late_cpus += own->events.is_per_cpu ? 0 : arrlenu(rings->each) - first;
+    poll_new_rings(own);
+    for (size_t i = 0; own->events.reports_changes && i < hmlenu(own->targets); i++) {
+        struct target *target = own->targets[i].value;
+        extend_to_new_cpus(own, target, &target->process, first);
+        if (!own->events.is_crowd)
+            extend_descendants(own, target, first);
+    }
 }
 
 static int pass_on(struct source *source, uint64_t now, source_record_handler *take, void *context,
@@ -165,6 +252,8 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
     rings_drain(&own->events.rings, own->until, take_record, own);
     if (own->until > own->threads_swept + IDLE_THREAD_TIME)
         forget_idle_threads(own);
+    if (!own->stopped && own->until > own->cpus_checked + CPUS_INTERVAL)
+        follow_cpus(own);
     return !own->stopped;
 }
 
@@ -232,6 +321,7 @@ static void close_source(struct source *source)
     ring_events_close(&own->events);
     perf_header_free(&own->header);
     hmfree(own->threads);
+    hmfree(own->descendants);
     arrfree(source->fds);
     free(own);
 }
@@ -272,8 +362,7 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
     if (counted && counted->tracing_data)
         perf_header_append_feature(&own->header, PERF_FEATURE_TRACING_DATA, counted->tracing_data,
                                    arrlenu(counted->tracing_data));
-    for (size_t i = 0; i < arrlenu(events->rings.each); i++)
-        arrput(own->source.fds, ((struct pollfd){ events->rings.each[i].fd, POLLIN }));
+    poll_new_rings(own);
     own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL
                            : setup->sampling->is_frugal           ? FRUGAL_DRAIN_INTERVAL
                                                                   : DRAIN_INTERVAL;

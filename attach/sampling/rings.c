@@ -62,22 +62,22 @@ uint64_t ring_size_within(uint64_t limit)
 }
 
 /* The ring belongs to an event on this process, so that it outlives whichever threads write to it. */
-static int add_ring(struct rings *rings, int cpu)
+static int add_ring(struct rings *rings, int cpu, uint64_t size)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(rings->size / 4 < WATERMARK_MAX ? rings->size / 4 : WATERMARK_MAX);
+    attr.wakeup_watermark = (uint32_t)(size / 4 < WATERMARK_MAX ? size / 4 : WATERMARK_MAX);
     int fd = perf_event_open(&attr, 0, cpu);
     if (fd < 0)
         return fd;
     /* Writable, or the kernel would write over what we have yet to read. */
-    char *memory = mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    char *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED) {
         close(fd);
         return -ENOBUFS;
     }
     arrput(rings->each,
-           ((struct ring){ cpu, fd, (struct perf_event_mmap_page *)memory, memory + page_size() }));
+           ((struct ring){ cpu, fd, (struct perf_event_mmap_page *)memory, memory + page_size(), size }));
     return 0;
 }
 
@@ -86,14 +86,13 @@ static int add_ring(struct rings *rings, int cpu)
 int rings_open(struct rings *rings, uint64_t least, uint64_t wanted)
 {
     int *cpus = online_cpus(), rc = -ENOBUFS;
-    *rings = (struct rings){ 0 };
-    for (uint64_t size = ring_size_within(wanted); rc == -ENOBUFS && size >= least && size >= page_size();
-         size /= 2) {
+    *rings = (struct rings){ .least = least > page_size() ? least : page_size() };
+    for (uint64_t size = ring_size_within(wanted); rc == -ENOBUFS && size >= rings->least; size /= 2) {
         rings_close(rings);
         rings->size = size;
         rc = 0;
         for (size_t i = 0; rc == 0 && i < arrlenu(cpus); i++)
-            rc = add_ring(rings, cpus[i]);
+            rc = add_ring(rings, cpus[i], size);
     }
     arrfree(cpus);
     return rc;
@@ -102,16 +101,34 @@ int rings_open(struct rings *rings, uint64_t least, uint64_t wanted)
 void rings_close(struct rings *rings)
 {
     for (size_t i = 0; i < arrlenu(rings->each); i++) {
-        munmap(rings->each[i].control, page_size() + rings->size);
+        munmap(rings->each[i].control, page_size() + rings->each[i].size);
         close(rings->each[i].fd);
     }
     arrfree(rings->each);
 }
 
-/* Records are aligned to 8, so no word of one wraps around. */
-static const void *ring_at(const struct rings *rings, const struct ring *ring, uint64_t offset)
+bool rings_have_cpu(const struct rings *rings, int cpu)
 {
-    return ring->data + ((ring->tail + offset) & (rings->size - 1));
+    for (size_t i = 0; i < arrlenu(rings->each); i++)
+        if (rings->each[i].cpu == cpu)
+            return true;
+    return false;
+}
+
+int rings_add(struct rings *rings, int cpu)
+{
+    uint64_t share = ring_size_within(RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_CONF));
+    int rc = -ENOBUFS;
+    for (uint64_t size = share < rings->size ? share : rings->size; rc == -ENOBUFS && size >= rings->least;
+         size /= 2)
+        rc = add_ring(rings, cpu, size);
+    return rc;
+}
+
+/* Records are aligned to 8, so no word of one wraps around. */
+static const void *ring_at(const struct ring *ring, uint64_t offset)
+{
+    return ring->data + ((ring->tail + offset) & (ring->size - 1));
 }
 
 static void look_ahead(const struct rings *rings, struct ring *ring)
@@ -119,18 +136,18 @@ static void look_ahead(const struct rings *rings, struct ring *ring)
     ring->next_time = UINT64_MAX;
     if (ring->tail == ring->head)
         return;
-    const struct perf_event_header *record = ring_at(rings, ring, 0);
+    const struct perf_event_header *record = ring_at(ring, 0);
     uint64_t offset = record->type == PERF_RECORD_SAMPLE
                           ? offsetof(struct ring_sample, time)
                           : record->size - (1 + rings->has_cpu_field) * sizeof(uint64_t);
-    ring->next_time = *(const uint64_t *)ring_at(rings, ring, offset);
+    ring->next_time = *(const uint64_t *)ring_at(ring, offset);
 }
 
-static const struct perf_event_header *whole_record(const struct rings *rings, const struct ring *ring)
+static const struct perf_event_header *whole_record(const struct ring *ring)
 {
     static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
-    const struct perf_event_header *record = ring_at(rings, ring, 0);
-    size_t before_end = (size_t)(ring->data + rings->size - (const char *)record);
+    const struct perf_event_header *record = ring_at(ring, 0);
+    size_t before_end = (size_t)(ring->data + ring->size - (const char *)record);
     if (record->size <= before_end)
         return record;
     memcpy(mempcpy(joined, record, before_end), ring->data, record->size - before_end);
@@ -139,13 +156,13 @@ static const struct perf_event_header *whole_record(const struct rings *rings, c
 
 /* Another CPU wrote it, and a sample's parts lie pages apart: its head with the top of the stack, and its
  * end. The samples in a ring all have about one size. */
-static void prefetch_next(const struct rings *rings, const struct ring *ring, uint64_t size)
+static void prefetch_next(const struct ring *ring, uint64_t size)
 {
     if (ring->head - ring->tail < 2 * size)
         return;
     for (uint64_t offset = 0; offset < PREFETCH_SIZE && offset < size; offset += CACHE_LINE)
-        __builtin_prefetch(ring_at(rings, ring, size + offset));
-    __builtin_prefetch(ring_at(rings, ring, 2 * size - sizeof(uint64_t)));
+        __builtin_prefetch(ring_at(ring, size + offset));
+    __builtin_prefetch(ring_at(ring, 2 * size - sizeof(uint64_t)));
 }
 
 static struct ring *earliest(const struct rings *rings)
@@ -167,8 +184,8 @@ void rings_drain(struct rings *rings, uint64_t until, ring_record_handler *take,
         struct ring *ring = earliest(rings);
         if (ring->tail == ring->head || ring->next_time > until)
             return;
-        const struct perf_event_header *record = whole_record(rings, ring);
-        prefetch_next(rings, ring, record->size);
+        const struct perf_event_header *record = whole_record(ring);
+        prefetch_next(ring, record->size);
         take(context, record);
         ring->tail += record->size;
         __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

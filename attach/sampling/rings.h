@@ -6,7 +6,8 @@
 #include "attach/base/error.h"
 #include "attach/perf/header.h"
 
-/* The most that all the rings of a recording take together. */
+/* The most that the rings of a recording take together at its start. CPUs that are added get as much again.
+ */
 #define RING_MEMORY_MAX ((uint64_t)256 << 20)
 
 /* An event that writes to a ring has these fields before any other, sample_id_all, and CLOCK_MONOTONIC. */
@@ -24,13 +25,15 @@ struct ring {
     int fd; /* readable each time that another quarter has filled, or 8 MiB */
     struct perf_event_mmap_page *control;
     const char *data;
+    uint64_t size;
     uint64_t head, tail;
     uint64_t next_time; /* of the record at tail; UINT64_MAX if there is none */
 };
 
 struct rings {
     struct ring *each;  /* an stb array */
-    uint64_t size;      /* of each */
+    uint64_t size;      /* of each that rings_open made */
+    uint64_t least;     /* the smallest size that is of use */
     bool has_cpu_field; /* after the time, at the end of records that are no samples */
 };
 
@@ -50,6 +53,11 @@ uint64_t ring_size_within(uint64_t limit);
  * those of perf_event_open. Call rings_close in any case. */
 int rings_open(struct rings *rings, uint64_t least, uint64_t wanted);
 void rings_close(struct rings *rings);
+
+bool rings_have_cpu(const struct rings *rings, int cpu);
+
+/* Appends a ring for a CPU that was not online at rings_open, and fails as that does. */
+int rings_add(struct rings *rings, int cpu);
 
 /* Passes on the records up to this time, in order of time. They are read-only, and last for the call. */
 typedef void ring_record_handler(void *context, const struct perf_event_header *record);

@@ -43,6 +43,8 @@ struct source_facts {
     bool without_kernel;
     size_t threads_left_out;
     bool has_small_rings; /* since no more may be locked */
+    size_t late_cpus;     /* they came online meanwhile, and were sampled from a moment later */
+    bool has_missed_cpu;  /* one came online meanwhile, and could not be sampled, or not for all threads */
 };
 
 /* size includes any bytes that trail the record. */

@@ -1,25 +1,7 @@
 # shellcheck shell=dash
-# A server's size, on 32 emulated CPUs. Prints TAP.
-export CLASSPATH=/test/build/tests/classes
+# shellcheck disable=SC2154 # checks.sh sets jvm
+# A server's size, on 32 emulated CPUs.
 ulimit -n 524288
-
-tests=0
-# check NAME COMMAND...
-check() {
-    name=$1 tests=$((tests + 1)) result=ok
-    shift
-    "$@" >log 2>&1 || result='not ok'
-    echo "$result $tests - $name"
-    sed 's/^/# /' log
-}
-
-as_nobody() {
-    su nobody -c "$*"
-}
-
-count() {
-    grep -E "$1" out.folded | awk '{ sum += $NF } END { print sum + 0 }'
-}
 
 # flame_is_whole RUNNER OPTION...
 flame_is_whole() {
@@ -43,13 +25,9 @@ is_refused_with_debians_remedy() {
     ! as_nobody /test/build/perf-java record -d 1 "$jvm" && grep -q 'CAP_SYS_ADMIN.*perf_event_paranoid=2' log
 }
 
-# start_pool IDLE_THREADS: in place of the JVM before. Sets jvm.
+# start_pool IDLE_THREADS
 start_pool() {
-    [ -z "${jvm:-}" ] || kill -KILL "$jvm"
-    rm -f jvm.log
-    as_nobody "echo \$\$; exec $(echo /usr/lib/jvm/*/bin/java | cut -d' ' -f1) -XX:+UseSerialGC -XX:TieredStopAtLevel=1 Pool 1400 $1" >jvm.log 2>&1 &
-    for _ in $(seq 600); do grep -qs ready jvm.log || sleep 1; done
-    jvm=$(head -n 1 jvm.log)
+    start_java as_nobody Pool 1400 "$1"
     echo "# JVM $jvm, $(grep Threads "/proc/$jvm/status")"
 }
 
@@ -65,4 +43,3 @@ rm -rf perf.data*
 check "an ordinary user is refused, with the remedy for Debian" is_refused_with_debians_remedy
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 check "that remedy gives a clock for each thread" flame_is_whole as_nobody
-echo "1..$tests"

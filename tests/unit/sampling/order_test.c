@@ -39,10 +39,10 @@ TEST(rings_are_read_in_order_of_time_across_cpus_and_around_their_ends)
 {
     static struct perf_event_mmap_page pages[2] = { { .data_head = 112, .data_tail = 112 } };
     static uint64_t data[2][RING_WORDS];
-    struct rings rings = { .size = sizeof(data[0]) };
+    struct rings rings = { 0 };
     for (int cpu = 0; cpu < 2; cpu++)
-        arrput(rings.each,
-               ((struct ring){ cpu, -1, &pages[cpu], (char *)data[cpu], .tail = pages[cpu].data_tail }));
+        arrput(rings.each, ((struct ring){ cpu, -1, &pages[cpu], (char *)data[cpu], sizeof(data[cpu]),
+                                           .tail = pages[cpu].data_tail }));
     put(&rings.each[0], PERF_RECORD_SAMPLE, 2);
     put(&rings.each[0], PERF_RECORD_SAMPLE, 3);
     put(&rings.each[0], PERF_RECORD_SAMPLE, 9);

@@ -307,9 +307,6 @@ static void finish_samples(struct run *run)
         arrput(recorder->notes,
                must_format(
                    "the stacks of a precise event cannot be walked; leave out its :p, or use --stacks fp"));
-    for (size_t i = 0; !recorder->follows_all && !recorder->rotation && i < arrlenu(recorder->jvms); i++)
-        if (!process_shares_namespace(&recorder->jvms[i]->jvm.process, "mnt"))
-            native_code_cache_files(&run->rewriter->native, recorder->jvms[i]->jvm.pid);
     run_end_files(run);
 }
 

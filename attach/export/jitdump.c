@@ -208,7 +208,9 @@ static int inject_in(struct recording *recording, const char *directory, struct 
     char *dump = must_format("%s/jit-%d.dump", directory, getpid()),
          *marked = must_format("%s/marked.data", directory),
          *injected = must_format("%s/injected.data", directory), **words = NULL, *output = NULL;
-    add_words(&words, "perf", "inject", "--jit", "-i", marked, "-o", injected, NULL);
+    /* perf would copy each file into ~/.debug, and goes on without that if it cannot make its cache. */
+    add_words(&words, "perf", PERF_CACHE_OPTION, "/dev/null", "inject", "--jit", "-i", marked, "-o", injected,
+              NULL);
     int rc = jitdump_write(recording, dump);
     if (rc == 0)
         rc = write_marked_copy(recording, marked, dump);

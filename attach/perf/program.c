@@ -96,7 +96,8 @@ int perf_capture(char **words, char **output, struct error *err)
     files_read(out[0], SIZE_MAX, output, NULL);
     int rc = pid < 0 ? pid : subprocess_wait(pid);
     if (rc > 0)
-        rc = pass_on(words[1], rc, read_complaints(log).line, err);
+        rc = pass_on(words[strcmp(words[1], PERF_CACHE_OPTION) == 0 ? 3 : 1], rc, read_complaints(log).line,
+                     err);
     close_fd(&log);
     return rc;
 }

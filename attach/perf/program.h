@@ -5,6 +5,9 @@
 
 #define PERF_INSTALL_REMEDY "install it (Debian: linux-perf; Ubuntu: linux-tools-$(uname -r); Red Hat: perf)"
 
+/* With a directory in place of ~/.debug, this goes between "perf" and its command. */
+#define PERF_CACHE_OPTION "--buildid-dir"
+
 /* As subprocess_start. words starts with "perf" and its command. */
 pid_t perf_start(char **words, const struct subprocess_setup *setup, struct error *err);
 

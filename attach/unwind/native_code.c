@@ -3,15 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/perf/features.h"
-#include "attach/perf/program.h"
 #include "attach/process/mapped_file.h"
-
-/* The container could have put a FIFO where a library was. */
-#define CACHING_TIMEOUT (10 * SECOND)
 
 static void mapping_added(struct spans *spans, const struct span *span)
 {
@@ -203,30 +198,6 @@ void native_code_add_build_ids(const struct native_code *code, struct perf_heade
         if (file->file.fd >= 0)
             perf_features_add_build_id(header, file->path, elf_file_build_id(&file->file), false);
     }
-}
-
-void native_code_cache_files(struct native_code *code, pid_t pid)
-{
-    char *paths = NULL, **words = NULL;
-    for (struct span *span = spans_from(mappings_of(code, pid), 0); span; span = span_next(span)) {
-        const struct native_mapping *mapping = span->value;
-        if (!mapping->file || mapping->file->file.fd < 0 || strchr(mapping->path, ','))
-            continue;
-        append_bytes(&paths, mapping->path, strlen(mapping->path));
-        arrput(paths, ',');
-    }
-    if (!paths)
-        return;
-    arrlast(paths) = '\0';
-    add_words(&words, "perf", "buildid-cache", "--add", paths, NULL);
-    arrput(words, must_format("--target-ns=%d", pid));
-    struct error ignored; /* the recording is good without the copies */
-    pid_t perf = perf_start(
-        words, &(struct subprocess_setup){ { TO_NULL, TO_NULL, TO_NULL }, .dies_with_us = true }, &ignored);
-    if (perf > 0)
-        subprocess_wait_until(perf, clock_now() + CACHING_TIMEOUT);
-    free_strings(words);
-    arrfree(paths);
 }
 
 void native_code_sweep(struct native_code *code,

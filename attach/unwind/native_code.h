@@ -53,9 +53,6 @@ const char *native_code_find_unread(const struct native_code *code, size_t *coun
 /* Of the files that samples have touched. */
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header);
 
-/* Has perf keep copies of those files, so that they outlast the container of pid. */
-void native_code_cache_files(struct native_code *code, pid_t pid);
-
 /* Closes the files that no process has mapped since the last sweep. Each is passed to
  * forget first. */
 void native_code_sweep(struct native_code *code,

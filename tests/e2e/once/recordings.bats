@@ -141,7 +141,7 @@ no_history_thread() {
     [ "$(find perf.data.java -name 'jitted-*' | wc -l)" -lt 300 ]
     mkdir moved
     mv perf.data perf.data.java moved/
-    rm -r .debug
+    [ ! -e .debug ]
     "$PERF_JAVA" report -i moved/perf.data -- --stdio --no-children -g none | grep -q 'Phase[0-9]*\.'
 }
 
@@ -163,7 +163,7 @@ no_history_thread() {
     mkdir bin
     cat >bin/perf <<EOF
 #!/bin/sh
-$(command -v perf) "\$@" && perl -0777 -pi -e 's/(\x0a\0\0\0.{4}).{8}(.{56}\/var[^\0]*jitted-)/\$1AAA\0AAA\0\$2/gs or die' "\$6"
+$(command -v perf) "\$@" && perl -0777 -pi -e 's/(\x0a\0\0\0.{4}).{8}(.{56}\/var[^\0]*jitted-)/\$1AAA\0AAA\0\$2/gs or die' "\$8"
 EOF
     chmod +x bin/perf
     PATH=$WORK/bin:$PATH "$PERF_JAVA" record -d 0.3 --jitdump "$PID"

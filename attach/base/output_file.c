@@ -6,7 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+
+#define OVERWRITTEN_SIZE_MAX (16 << 20)
 
 const char *output_remedy(int code)
 {
@@ -71,4 +74,41 @@ void output_abandon(struct output_file *out)
 {
     struct error ignored;
     output_finish(out, -ECANCELED, &ignored);
+}
+
+bool is_lack_of_space(int code)
+{
+    return code == -ENOSPC || code == -EDQUOT;
+}
+
+/* A longer text first gets its room in blanks, so that the old one is still whole if there is none. */
+int output_overwrite(const char *path, const char *text)
+{
+    struct stat status;
+    int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||
+        status.st_size > OVERWRITTEN_SIZE_MAX) {
+        close(fd);
+        return -EINVAL;
+    }
+    size_t old_size = (size_t)status.st_size, size = strlen(text) > old_size ? strlen(text) : old_size;
+    char *padded = must_format("%*s", (int)size, "");
+    int rc = lseek(fd, 0, SEEK_END) < 0 ? -errno : write_all(fd, padded, size - old_size);
+    memcpy(padded, text, strlen(text)); // NOLINT(bugprone-not-null-terminated-result): blanks follow
+    if (rc == 0)
+        rc = lseek(fd, 0, SEEK_SET) < 0 ? -errno : write_all(fd, padded, size);
+    free(padded);
+    close(fd);
+    return rc;
+}
+
+bool is_temporary_of(const char *name, const char *target)
+{
+    size_t size = strlen(target);
+    if (strncmp(name, target, size) != 0 || name[size] != '.')
+        return false;
+    size_t digits = strspn(name + size + 1, "0123456789abcdef");
+    return digits > 0 && strcmp(name + size + 1 + digits, ".tmp") == 0;
 }

@@ -27,3 +27,13 @@ void output_abandon(struct output_file *out);
 
 /* What to do about a write that failed with this negative errno, short of writing elsewhere. */
 const char *output_remedy(int code);
+
+/* Whether code, a negative errno, tells of a full disk or quota. */
+bool is_lack_of_space(int code);
+
+/* Writes text over a file that exists, and pads it with blanks, as JSON allows. Unlike a replacement, this
+ * works on a full disk. Returns a negative errno on failure. */
+int output_overwrite(const char *path, const char *text);
+
+/* Whether name is what output_replace calls the file target while it writes it. */
+bool is_temporary_of(const char *name, const char *target);

@@ -81,7 +81,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
     arrput(recorder->jvms, recorded);
     int rc =
         recorded_jvm_begin(recorded, recorder->current, recorder->history_limit, sample_clock_now(), err);
-    if (rc < 0)
+    if (recorder_bear_full_disk(recorder, rc) < 0)
         return rc;
     if (recorded->java && recorder->sampling.made != MADE_ALLOC)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);

@@ -49,7 +49,7 @@ struct recorder {
     struct recorded_jvm **jvms;
     struct launch *launch;
     struct rotation *rotation; /* NULL for a single recording */
-    bool is_disk_full;         /* a write to the current segment has failed for that */
+    int full_disk_code; /* -ENOSPC or -EDQUOT once a write to the current segment has failed so; or 0 */
 };
 
 /* This comes first. Call recorder_close in any case. */

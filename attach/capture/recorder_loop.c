@@ -228,8 +228,12 @@ static void go_round(struct loop *loop)
 {
     struct run *run = &loop->run;
     struct recorder *recorder = run->recorder;
-    if (!recorder->rotation)
+    if (!recorder->rotation) {
         recorder->about.start = sample_clock_now();
+        /* A disk that fills meanwhile leaves no space for a new description, but this one can be written
+         * over. */
+        recorder_store_about(recorder, NULL);
+    }
     take_samples(loop);
     roster_update(run);
     run->began = loop->round_ended = clock_now();
@@ -319,7 +323,7 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     int rc = native_namer_start(&run->namer, err); /* before the source raises our priority */
     if (rc == 0 && (rc = start_source(&loop, err)) == 0) {
         start_rewriter(run);
-        rc = run_begin_files(run, err);
+        rc = recorder_bear_full_disk(recorder, run_begin_files(run, err));
     }
     if (rc == 0) {
         if (recorder->rotation)

@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <sys/stat.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/recording/invented_range.h"
 #include "attach/recording/storage.h"
 #include "attach/sampling/proc_records.h"
+#include "attach/segments/segment_files.h"
 #include "attach/segments/segment_hook.h"
+#include "attach/segments/segment_repair.h"
 #include "attach/writing/write_failure.h"
 
 /* So that dropping one segment never costs most of what is kept. */
@@ -28,6 +29,12 @@
 struct ended_segment {
     char *path;
     uint64_t number; /* among the namer's files */
+    uint64_t end;
+};
+
+/* How much of the current segment's samples its other files cover. */
+struct published_part {
+    uint64_t size, samples, last_time;
 };
 
 struct rotation {
@@ -37,8 +44,9 @@ struct rotation {
     char **told;                 /* the notes of the last one, which the next need not say again */
     struct ended_segment *ended; /* an stb array: those whose names are still being written */
     uint64_t number, due;        /* of the current one */
-    uint64_t size, published_samples;
-    bool has_begun, is_told_full, is_told_stuck;
+    struct segment_demand demand;
+    struct published_part published;
+    bool has_begun, is_told_full, is_told_crowded_out, is_told_stuck;
 };
 
 static int make_segment(struct recorder *recorder, uint64_t start, struct error *err)
@@ -46,10 +54,8 @@ static int make_segment(struct recorder *recorder, uint64_t start, struct error 
     free(recorder->current);
     recorder->current = segment_store_name(&recorder->rotation->store, start);
     recorder->about.start = start;
-    char *directory = recording_directory(recorder->current);
-    int rc = mkdir(directory, 0700) < 0 ? fail_to_write(err, -errno, "create", directory) : 0;
-    free(directory);
-    return rc;
+    int rc = segment_create(recorder->current);
+    return rc < 0 ? fail_to_write(err, rc, "create", TEXT("%s.java", recorder->current)) : 0;
 }
 
 int rotation_open(struct recorder *recorder, struct error *err)
@@ -62,7 +68,7 @@ int rotation_open(struct recorder *recorder, struct error *err)
     struct rotation *rotation = recorder->rotation = must_calloc(1, sizeof(*rotation));
     rotation->hook = (struct segment_hook){ keeping->hook, keeping->segment, recorder->say };
     rc = segment_store_open(&rotation->store, recorder->path, keeping, err);
-    return rc < 0 ? rc : make_segment(recorder, sample_clock_now(), err);
+    return rc < 0 ? rc : recorder_bear_full_disk(recorder, make_segment(recorder, sample_clock_now(), err));
 }
 
 void rotation_close(struct recorder *recorder)
@@ -95,11 +101,13 @@ static void publish(struct run *run)
     struct recorder *recorder = run->recorder;
     if (run->has_new_jvms)
         store_about(run);
-    if (!recorder->is_disk_full)
+    if (!recorder->full_disk_code)
         perf_writer_publish(&run->rewriter->writer);
     recorder_note_write(recorder, run->rewriter->writer.error);
-    if (!recorder->is_disk_full)
-        recorder->rotation->published_samples = run->rewriter->samples;
+    if (!recorder->full_disk_code)
+        recorder->rotation->published =
+            (struct published_part){ run->rewriter->writer.head.data.size, run->rewriter->samples,
+                                     run->rewriter->last_time };
 }
 
 void rotation_begin(struct run *run)
@@ -110,8 +118,9 @@ void rotation_begin(struct run *run)
     rotation->due = recorder->about.start + recorder->keeping.segment;
     rotation->caveats = recorder->on_start(recorder);
     perf_writer_end_round(&run->rewriter->writer);
-    if (rotation->store.recovered)
-        segment_hook_add(&rotation->hook, rotation->store.recovered);
+    for (size_t i = 0; i < arrlenu(rotation->store.finished); i++)
+        if (rotation->store.finished[i].found_pending)
+            segment_hook_add(&rotation->hook, rotation->store.finished[i].path);
 }
 
 static void tell_new_notes(struct recorder *recorder)
@@ -126,7 +135,21 @@ static void tell_new_notes(struct recorder *recorder)
     }
 }
 
-/* One that a full disk has kept from holding anything goes without a trace. */
+/* After a failed write, the later samples may lack the code that names them. So the segment ends where it was
+ * last published. */
+static void cut_back(struct run *run, uint64_t *end)
+{
+    struct recorder *recorder = run->recorder;
+    const struct published_part *published = &recorder->rotation->published;
+    recorder->facts.samples -= recorder->about.samples - published->samples;
+    recorder->about.samples = published->samples;
+    *end = (published->last_time > recorder->about.start ? published->last_time : recorder->about.start) + 1;
+    if (published->samples)
+        segment_repair_cut(recorder->current, published->size);
+    arrput(recorder->notes, must_format("the disk was full, so some samples or names are missing"));
+}
+
+/* A segment that is empty because the disk was full is deleted silently. */
 static void put_away(struct run *run, uint64_t end)
 {
     struct recorder *recorder = run->recorder;
@@ -135,17 +158,16 @@ static void put_away(struct run *run, uint64_t end)
         arrput(recorder->notes,
                must_format("%" PRIu64 " samples were lost; lower -F or --stack-size", run->rewriter->lost));
     tell_new_notes(recorder);
-    if (recorder->is_disk_full)
-        arrput(recorder->notes, must_format("the disk was full, so some samples or names are missing"));
+    if (recorder->full_disk_code)
+        cut_back(run, &end);
     recorder->about.end = end;
-    if (recorder->is_disk_full && !rotation->published_samples) {
+    if (recorder->full_disk_code && !rotation->published.samples) {
         segment_remove(recorder->current);
-        recorder->facts.samples -= recorder->about.samples;
     } else {
         store_about(run);
         segment_store_add(&rotation->store, recorder->current, end);
         arrput(rotation->ended,
-               ((struct ended_segment){ must_format("%s", recorder->current), rotation->number }));
+               ((struct ended_segment){ must_format("%s", recorder->current), rotation->number, end }));
         recorder->facts.segments++;
     }
     free_strings(rotation->told);
@@ -179,9 +201,10 @@ static void begin_next(struct run *run, uint64_t start)
     struct recorder *recorder = run->recorder;
     struct rotation *rotation = recorder->rotation;
     struct error ignored; /* the codes tell enough */
-    recorder->is_disk_full = false;
+    recorder->full_disk_code = 0;
     rotation->number++;
-    rotation->size = rotation->published_samples = 0;
+    rotation->demand.size = 0;
+    rotation->published = (struct published_part){ 0 };
     int made = make_segment(recorder, start, &ignored), begun = run_begin_files(run, &ignored);
     recorder_note_write(recorder, made < 0 ? made : begun);
     about_clear_jvms(&recorder->about);
@@ -209,23 +232,41 @@ static bool is_due(const struct recorder *recorder, uint64_t time)
     uint64_t start = recorder->about.start;
     if (time <= start + MILLISECOND) /* it would have the same name */
         return false;
-    if (recorder->is_disk_full)
-        return rotation->published_samples || time > start + RETRY_INTERVAL;
-    return time >= rotation->due || rotation->size > recorder->keeping.max_size / SEGMENTS_IN_SIZE_MIN;
+    if (recorder->full_disk_code)
+        return rotation->published.samples || time > start + RETRY_INTERVAL;
+    return time >= rotation->due || rotation->demand.size > recorder->keeping.max_size / SEGMENTS_IN_SIZE_MIN;
 }
 
-static void tell_of_full_disk(struct recorder *recorder, bool has_dropped)
+static void say_once(struct recorder *recorder, bool *is_told, const char *text)
 {
-    if (!has_dropped && !recorder->rotation->is_told_stuck)
-        recorder->say(
-            TEXT("the disk of %s is full, with no segment left to drop; samples are lost until there "
-                 "is room",
-                 recorder->path));
-    if (has_dropped && !recorder->rotation->is_told_full)
-        recorder->say(TEXT("the disk of %s is full, so the oldest segments go early; make room, or lower "
-                           "--max-size",
-                           recorder->path));
-    *(has_dropped ? &recorder->rotation->is_told_full : &recorder->rotation->is_told_stuck) = true;
+    if (!*is_told)
+        recorder->say(TEXT("the disk of %s %s", recorder->path, text));
+    *is_told = true;
+}
+
+static void tell_of_space(struct recorder *recorder, bool has_dropped)
+{
+    struct rotation *rotation = recorder->rotation;
+    if (segment_store_is_crowded_out(&rotation->store)) {
+        say_once(recorder, &rotation->is_told_crowded_out,
+                 "has been filled by another program; the newer segments from before that stay, whatever "
+                 "their age, so make room to record more");
+        return;
+    }
+    rotation->is_told_crowded_out = false;
+    if (has_dropped)
+        say_once(recorder, &rotation->is_told_full,
+                 "is full, so the oldest segments go early; make room, or lower --max-size");
+}
+
+static void make_room(struct recorder *recorder)
+{
+    struct rotation *rotation = recorder->rotation;
+    bool has_dropped = segment_store_make_room(&rotation->store, rotation->demand, recorder->full_disk_code);
+    tell_of_space(recorder, has_dropped);
+    if (!has_dropped)
+        say_once(recorder, &rotation->is_told_stuck,
+                 "is full, with no segment left to drop; samples are lost until there is room");
 }
 
 void rotation_turn(struct run *run, uint64_t drained)
@@ -234,8 +275,8 @@ void rotation_turn(struct run *run, uint64_t drained)
     struct rotation *rotation = recorder->rotation;
     if (!is_due(recorder, drained))
         return;
-    if (recorder->is_disk_full)
-        tell_of_full_disk(recorder, segment_store_drop_oldest(&rotation->store));
+    if (recorder->full_disk_code)
+        make_room(recorder);
     else
         rotation->is_told_stuck = false;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
@@ -255,6 +296,8 @@ void rotation_turn(struct run *run, uint64_t drained)
 static void hand_on(struct rotation *rotation, uint64_t files_ended)
 {
     while (arrlen(rotation->ended) > 0 && rotation->ended->number < files_ended) {
+        segment_repair_names(rotation->ended->path, rotation->ended->end);
+        segment_store_measure_again(&rotation->store, rotation->ended->path);
         segment_hook_add(&rotation->hook, rotation->ended->path);
         free(rotation->ended->path);
         arrdel(rotation->ended, 0);
@@ -268,13 +311,13 @@ void rotation_tick(struct run *run)
     struct namer_progress names = native_namer_progress(run->namer);
     recorder_note_write(recorder, names.error);
     publish(run);
-    uint64_t before = rotation->size;
-    rotation->size = run->rewriter->writer.head.data.size + names.size;
+    uint64_t before = rotation->demand.size, size = run->rewriter->writer.head.data.size + names.size;
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-        rotation->size += recorder->jvms[i]->history.size + FILE_BLOCK_SIZE;
-    uint64_t growth = rotation->size > before ? rotation->size - before : 0;
-    if (segment_store_trim(&rotation->store, rotation->size, GROWTH_MARGIN * growth))
-        tell_of_full_disk(recorder, true);
+        size += recorder->jvms[i]->history.size + FILE_BLOCK_SIZE;
+    if (!recorder->full_disk_code) /* these sizes would count bytes that were never written */
+        rotation->demand =
+            (struct segment_demand){ size, size > before ? GROWTH_MARGIN * (size - before) : 0 };
+    tell_of_space(recorder, segment_store_trim(&rotation->store, rotation->demand));
     hand_on(rotation, names.files_ended);
     segment_hook_tend(&rotation->hook);
     tell_new_notes(recorder);

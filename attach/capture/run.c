@@ -11,12 +11,19 @@
 #include "attach/recording/storage.h"
 #include "attach/writing/write_failure.h"
 
+int recorder_bear_full_disk(struct recorder *recorder, int rc)
+{
+    if (rc == -ENOENT && recorder->full_disk_code) /* there was no space for the segment's directory */
+        return 0;
+    if (!recorder->rotation || !is_lack_of_space(rc))
+        return rc;
+    recorder->full_disk_code = rc;
+    return 0;
+}
+
 void recorder_note_write(struct recorder *recorder, int rc)
 {
-    bool is_full = rc == -ENOSPC || rc == -EDQUOT;
-    if (is_full && recorder->rotation)
-        recorder->is_disk_full = true;
-    else if (rc < 0 && !recorder->facts.early_end.code)
+    if (recorder_bear_full_disk(recorder, rc) < 0 && !recorder->facts.early_end.code)
         fail_to_write(&recorder->facts.early_end, rc, "write all of", recorder->path);
 }
 

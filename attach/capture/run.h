@@ -39,6 +39,10 @@ void run_end_files(struct run *run);
 /* Counts the waits that have not ended. */
 void run_finish_waits(struct run *run, struct recorded_jvm *recorded);
 
+/* Returns rc, the result of a write; or 0 if that has met a full disk, which a recorder of segments waits
+ * out. */
+int recorder_bear_full_disk(struct recorder *recorder, int rc);
+
 /* rc is the result of a write. The first failure ends a single recording early. */
 void recorder_note_write(struct recorder *recorder, int rc);
 

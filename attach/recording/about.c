@@ -42,6 +42,8 @@ int about_store(const struct about *about, const char *recording_path)
     int rc = text ? output_replace(&out, path, 0600, &ignored) : -ENOMEM;
     if (rc == 0)
         rc = output_finish(&out, write_all(out.file.fd, text, strlen(text)), &ignored);
+    if (is_lack_of_space(rc) && output_overwrite(path, text) == 0)
+        rc = 0;
     free(text);
     free(path);
     json_decref(all);

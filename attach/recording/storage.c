@@ -34,6 +34,11 @@ char *recording_about_path(const char *path)
     return must_format("%s.java/" ABOUT_FILE, path);
 }
 
+char *recording_pending_path(const char *path)
+{
+    return must_format("%s.java/" PENDING_FILE, path);
+}
+
 char *recording_old_path(const char *path)
 {
     return must_format("%s.old", path);
@@ -47,7 +52,7 @@ int recording_check_replaceable(const char *path, struct error *err)
     for (struct dirent *entry; is_ours && entries && (entry = readdir(entries));)
         is_ours = strstr(entry->d_name, HISTORY_SUFFIX) || strcmp(entry->d_name, "jit") == 0 ||
                   strcmp(entry->d_name, NAMES_FILE) == 0 || strstr(entry->d_name, ABOUT_FILE) ||
-                  !entry->d_name[strspn(entry->d_name, ".")];
+                  strcmp(entry->d_name, PENDING_FILE) == 0 || !entry->d_name[strspn(entry->d_name, ".")];
     if (entries)
         closedir(entries);
     if (!is_ours)

@@ -9,6 +9,7 @@
 #define HISTORY_SUFFIX ".history"
 #define NAMES_FILE "native.names"
 #define ABOUT_FILE "about.json"
+#define PENDING_FILE "pending" /* only in segments */
 
 /* The caller frees these. */
 char *recording_directory(const char *path);
@@ -16,6 +17,7 @@ char *recording_history_path(const char *path, pid_t pid,
                              unsigned turn); /* the first with a pid has turn 1 */
 char *recording_names_path(const char *path);
 char *recording_about_path(const char *path);
+char *recording_pending_path(const char *path);
 char *recording_old_path(const char *path); /* where a new recording puts the one before it */
 
 bool recording_is_history_name(const char *name);

@@ -8,6 +8,7 @@
 #include "attach/base/subprocess.h"
 #include "attach/base/waiting.h"
 #include "attach/process/own_limits.h"
+#include "attach/segments/segment_files.h"
 
 /* A run that hangs would hold up all later ones. */
 #define SEGMENTS_OF_PATIENCE 5
@@ -40,19 +41,29 @@ static void drop_first(struct segment_hook *hook)
     hook->pid = 0;
 }
 
+static const char *starting_path;
+
+/* The child clears the mark, once it has left our process group: whenever we are killed, either the program
+ * runs or the next recorder finds the mark, and never both. */
+static void prepare_run(void)
+{
+    own_priority_restore();
+    segment_clear_pending(starting_path);
+}
+
 static void start_next(struct segment_hook *hook)
 {
     while (!hook->pid && arrlen(hook->waiting) > 0) {
         struct error err;
         char **words = NULL;
         add_words(&words, hook->program, hook->waiting[0], NULL);
-        hook->pid =
-            access(hook->waiting[0], F_OK) < 0
-                ? fail(&err, -ENOENT, "it was dropped before its turn", NULL)
-                : subprocess_start(words,
-                                   &(struct subprocess_setup){
-                                       { TO_NULL }, .own_group = true, .prepare = own_priority_restore },
-                                   &err);
+        starting_path = hook->waiting[0];
+        hook->pid = access(hook->waiting[0], F_OK) < 0
+                        ? fail(&err, -ENOENT, "it was dropped before its turn", NULL)
+                        : subprocess_start(words,
+                                           &(struct subprocess_setup){
+                                               { TO_NULL }, .own_group = true, .prepare = prepare_run },
+                                           &err);
         free_strings(words);
         hook->started = clock_now();
         hook->is_told_slow = hook->is_killed = false;
@@ -67,6 +78,8 @@ void segment_hook_add(struct segment_hook *hook, const char *path)
 {
     if (hook->program)
         arrput(hook->waiting, must_format("%s", path));
+    else
+        segment_clear_pending(path);
     start_next(hook);
 }
 
@@ -107,7 +120,7 @@ void segment_hook_finish(struct segment_hook *hook)
     if (hook->pid && !hook->is_killed)
         kill_run(hook);
     if (arrlen(hook->waiting) > 1)
-        hook->report(TEXT("%s did not get the last %zu segments, from %s on", hook->program,
-                          arrlenu(hook->waiting) - 1, hook->waiting[1]));
+        hook->report(TEXT("%s did not get the last %zu segments, from %s on; the next start hands them on",
+                          hook->program, arrlenu(hook->waiting) - 1, hook->waiting[1]));
     free_strings(hook->waiting);
 }

@@ -22,6 +22,7 @@ struct segment_hook {
 /* Whether the program can be found and run. */
 int segment_hook_check(const char *program, struct error *err);
 
+/* The segment stays pending until its turn. */
 void segment_hook_add(struct segment_hook *hook, const char *path);
 
 /* Called about twice a second. */

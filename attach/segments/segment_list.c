@@ -26,6 +26,13 @@ static bool is_id(const char *text)
     return strspn(text, ID_LETTERS) == SEGMENT_ID_DIGITS;
 }
 
+/* 0 for one that is missing, as in a directory of an earlier release. */
+static uint64_t number_in(const json_t *object, const char *key)
+{
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return number > 0 ? (uint64_t)number : 0;
+}
+
 int segment_marker_load(struct segment_marker *marker, const char *directory, struct error *err)
 {
     char *path = must_format("%s/" MARKER_FILE, directory), *text;
@@ -45,6 +52,10 @@ int segment_marker_load(struct segment_marker *marker, const char *directory, st
         snprintf(marker->id, sizeof(marker->id), "%s", id);
         snprintf(marker->boot, sizeof(marker->boot), "%s", boot);
         marker->origin = origin;
+        marker->room = number_in(all, "room");
+        const json_t *hold = json_object_get(all, "hold");
+        marker->hold = (struct segment_hold){ number_in(hold, "from"), number_in(hold, "to"),
+                                              number_in(hold, "enough_room"), number_in(hold, "until") };
     }
     json_decref(all);
     free(text);
@@ -52,19 +63,58 @@ int segment_marker_load(struct segment_marker *marker, const char *directory, st
     return rc;
 }
 
-int segment_marker_store(const struct segment_marker *marker, const char *directory, struct error *err)
+/* The caller frees it. */
+static char *marker_text(const struct segment_marker *marker)
 {
-    char *path = must_format("%s/" MARKER_FILE, directory);
-    json_t *all =
-        json_pack("{ss ss sI}", "id", marker->id, "boot", marker->boot, "origin", (json_int_t)marker->origin);
-    struct output_file out;
-    int rc = output_replace(&out, path, 0600, err);
-    if (rc == 0)
-        rc = output_finish(
-            &out, json_dumpfd(all, out.file.fd, 0) == 0 && fsync(out.file.fd) == 0 ? 0 : -errno, err);
+    const struct segment_hold *hold = &marker->hold;
+    json_t *all = json_pack("{ss ss sI sI s{sI sI sI sI}}", "id", marker->id, "boot", marker->boot, "origin",
+                            (json_int_t)marker->origin, "room", (json_int_t)marker->room, "hold", "from",
+                            (json_int_t)hold->from, "to", (json_int_t)hold->to, "enough_room",
+                            (json_int_t)hold->enough_room, "until", (json_int_t)hold->until);
+    char *text = json_dumps(all, 0);
     json_decref(all);
+    return text;
+}
+
+int segment_marker_update(const struct segment_marker *marker, const char *directory)
+{
+    char *path = must_format("%s/" MARKER_FILE, directory), *text = marker_text(marker);
+    int rc = text ? output_overwrite(path, text) : -ENOMEM;
+    free(text);
     free(path);
     return rc;
+}
+
+int segment_marker_store(const struct segment_marker *marker, const char *directory, struct error *err)
+{
+    char *path = must_format("%s/" MARKER_FILE, directory), *text = marker_text(marker);
+    struct output_file out;
+    int rc = output_replace(&out, path, 0600, err);
+    if (rc == 0) {
+        rc = text ? write_all(out.file.fd, text, strlen(text)) : -ENOMEM;
+        rc = output_finish(&out, rc == 0 && fsync(out.file.fd) < 0 ? -errno : rc, err);
+    }
+    if (is_lack_of_space(rc) && segment_marker_update(marker, directory) == 0)
+        rc = 0;
+    free(text);
+    free(path);
+    return rc;
+}
+
+void segment_marker_remove_temporaries(const char *directory)
+{
+    DIR *entries = opendir(directory);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (is_temporary_of(entry->d_name, MARKER_FILE))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
+uint64_t segment_position(const char *path)
+{
+    return strtoull(basename(path), NULL, 10) * MILLISECOND;
 }
 
 char *segment_path(const char *directory, uint64_t position, int64_t time_of_day, const char *id)

@@ -7,6 +7,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/segments/segment_files.h"
 
 #define DAY (86400 * SECOND)
 #define CAVEATS_MAX 20
@@ -15,13 +16,6 @@ bool is_segment_directory(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* False for one that is just being made, or dropped. */
-static bool is_there(const struct segment *segment)
-{
-    struct stat status;
-    return stat(segment->path, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
 }
 
 /* Only the samples tell how far an unfinished one has come. */
@@ -49,7 +43,7 @@ int segment_reader_open(struct segment_reader *reader, const char *path, void (*
     struct segment_marker marker;
     bool has_marker = segment_marker_load(&marker, path, err) == 0;
     int rc = segment_list(&reader->segments, path, has_marker ? marker.id : NULL, err);
-    while (arrlen(reader->segments) > 0 && !is_there(&arrlast(reader->segments)))
+    while (arrlen(reader->segments) > 0 && !segment_is_published(arrlast(reader->segments).path))
         free(arrpop(reader->segments).path);
     if (rc < 0)
         return rc;
@@ -204,7 +198,10 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
         const struct segment *segment = &reader->segments[i];
         struct recording recording;
         struct error problem;
-        bool is_open = recording_open(&recording, segment->path, &problem) == 0, is_kept = is_there(segment);
+        if (!segment_is_published(segment->path))
+            continue;
+        bool is_open = recording_open(&recording, segment->path, &problem) == 0;
+        bool is_kept = segment_is_published(segment->path); /* the recorder may have dropped it meanwhile */
         if (is_kept && !is_open)
             reader->warn(TEXT("%s; it is left out", problem.cause));
         if (is_kept && is_open && recording.perf.cut)

@@ -254,6 +254,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--keep* _TIME_
 	Stay on, and keep the segments of this much time, such as 90s, 10m, 1h or 2d.
+	If another program fills the disk, the newer two thirds of them stay until
+	this long after there is room again.
 
 *--lenient*
 	Skip and count a map's lines that cannot be read.
@@ -282,7 +284,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--on-segment* _PROGRAM_
 	Run this, with no shell, and with each finished segment's path as its one
-	argument. The recording does not wait for it.
+	argument. The recording does not wait for it. Each segment is handed on once,
+	by the next start if the recorder was killed.
 
 *--options* _LIST_
 	Agent options, such as msig,sourcepos or interval=1. See *libperfmap*(7).

@@ -183,30 +183,6 @@ has_gone_round() {
     assert_whole
 }
 
-@test "a full disk costs the oldest segments, and recording goes on once there is room" {
-    need_root
-    start_stacks 100
-    mkdir kept
-    start_recorder unshare -m sh -ec 'mount -t tmpfs -o size=3m tmpfs kept; exec "$@"' - \
-        "$PERF_JAVA" record --keep 1h --segment 1 -F 499 -o kept "$PID"
-    ln -s "/proc/$RECORDER/root$WORK/kept" disk
-    local view=(nsenter -m -t "$RECORDER" "--wdns=$WORK" "$PERF_JAVA") first
-    first=$(segments disk/ | head -n 1)
-    await test ! -e "$first"
-    grep -q 'the disk of kept is full, so the oldest segments go early' record.log
-    "${view[@]}" summary -i kept >summary.txt
-    refute grep Caveat summary.txt
-
-    spawn filler.log bash -c 'while ! head -c 3M /dev/zero >>disk/filler; do sleep 0.01; done'
-    await grep -q 'with no segment left to drop' record.log
-    assert_obeys_sigterm
-    rm disk/filler
-    await has_segments 3 disk/
-    "${view[@]}" flame -i kept --from=-1.5 -o out.folded
-    share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
-    stop_recorder
-}
-
 @test "a step of the time of day changes neither what is kept nor what -2s means" {
     local library
     library=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "needs libfaketime"

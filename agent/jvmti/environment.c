@@ -101,11 +101,14 @@ int vm_prepare(void)
         .can_generate_compiled_method_load_events = 1,
         .can_get_source_file_name = 1,
         .can_get_line_numbers = 1,
+        .can_get_constant_pool = 1,
     };
     static bool prepared;
     int rc = get_environment();
     if (rc < 0 || prepared)
         return rc;
+    /* It has the JVM keep the SMAP of Kotlin's classes. HotSpot grants it only at start-up. */
+    (*agent_jvmti)->AddCapabilities(agent_jvmti, &(jvmtiCapabilities){ .can_get_source_debug_extension = 1 });
     jvmtiError error;
     prepared = !(error = (*agent_jvmti)->AddCapabilities(agent_jvmti, &capabilities)) &&
                !(error = set_callbacks()) && !(error = environment_set_event(JVMTI_EVENT_VM_INIT, true)) &&

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/jvmti/environment.h"
+#include "agent/jvmti/kotlin_classes.h"
 #include "agent/vm.h"
 
 /* Does not include what it needs, so it has to come after jvmti.h. */
@@ -27,31 +28,45 @@ void vm_free_method(struct method_text *text)
     vm_free(text->source_file);
 }
 
-int vm_line_table(uint64_t method_id, struct vm_line **lines)
-{
-    jint count = 0;
-    jvmtiLineNumberEntry *entries = NULL;
-    bool failed = (*agent_jvmti)->GetLineNumberTable(agent_jvmti, (jmethodID)method_id, &count, &entries);
-    *lines = failed ? NULL : (struct vm_line *)entries;
-    return failed ? 0 : count;
-}
-
-static void describe_source(uint64_t method_id, jclass owner, struct method_text *text)
-{
-    struct vm_line *lines;
-    if (vm_line_table(method_id, &lines) > 0) {
-        text->first_line = lines[0].line;
-        (*agent_jvmti)->GetSourceFileName(agent_jvmti, owner, &text->source_file);
-    }
-    vm_free(lines);
-}
-
 /* A frame holds 32 references before -Xcheck:jni complains, and one method can inline more classes. */
 static void forget_class(jclass owner)
 {
     JNIEnv *jni;
     if ((*agent_vm)->GetEnv(agent_vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK)
         (*jni)->DeleteLocalRef(jni, owner);
+}
+
+static int read_lines(jclass owner, jmethodID method, struct vm_line **lines)
+{
+    jint count = 0;
+    jvmtiLineNumberEntry *entries = NULL;
+    if ((*agent_jvmti)->GetLineNumberTable(agent_jvmti, method, &count, &entries))
+        return 0;
+    kotlin_correct_lines(owner, method, entries, count);
+    *lines = (struct vm_line *)entries;
+    return count;
+}
+
+int vm_line_table(uint64_t method_id, struct vm_line **lines)
+{
+    jclass owner;
+    *lines = NULL;
+    if ((*agent_jvmti)->GetMethodDeclaringClass(agent_jvmti, (jmethodID)method_id, &owner))
+        return 0;
+    int count = read_lines(owner, (jmethodID)method_id, lines);
+    forget_class(owner);
+    return count;
+}
+
+static void describe_source(jclass owner, jmethodID method, struct method_text *text)
+{
+    struct vm_line *lines = NULL;
+    int count = read_lines(owner, method, &lines);
+    for (int i = 0; i < count && !text->first_line; i++)
+        text->first_line = lines[i].line;
+    if (text->first_line)
+        (*agent_jvmti)->GetSourceFileName(agent_jvmti, owner, &text->source_file);
+    vm_free(lines);
 }
 
 int vm_describe_method(uint64_t method_id, bool with_details, struct method_text *text)
@@ -68,7 +83,7 @@ int vm_describe_method(uint64_t method_id, bool with_details, struct method_text
     if (!failed)
         method_text_generalise(text);
     if (!failed && with_details)
-        describe_source(method_id, owner, text);
+        describe_source(owner, method, text);
     forget_class(owner);
     return failed ? -ENOENT : 0;
 }

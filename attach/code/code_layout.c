@@ -40,6 +40,8 @@ static void load_methods(struct code_layout *layout, struct vm_loader *loader)
                                      ? vm_required(loader, "InstanceKlass::_source_file_name_index")
                                      : VM_MISSING;
     layout->class_pool = vm_required(loader, "InstanceKlass::_constants");
+    layout->class_debug_extension = vm_optional(loader, "InstanceKlass::_source_debug_extension");
+    layout->class_methods = vm_optional(loader, "InstanceKlass::_methods");
 }
 
 static void find_variables(struct code_layout *layout, int libjvm, uint64_t base)

@@ -16,6 +16,7 @@ struct code_layout {
 
     int64_t const_size, const_flags, const_code_size, const_signature_index;
     int64_t pool_source_index, class_source_index, class_pool; /* the first, or else the other two */
+    int64_t class_debug_extension, class_methods;              /* either may be missing */
 
     /* Addresses from libjvm.so's symbol table, or 0. The last counts up twice before running code can be
      * freed. */

@@ -1,16 +1,11 @@
 #include "attach/code/java_methods.h"
 
 #include "attach/base/collections.h"
-#include "attach/code/compressed.h"
+#include "attach/code/kotlin_classes.h"
 #include "attach/hotspot/methods.h"
 
-#define HAS_LINES 1
-#define LONG_STEP 0xff
 #define KNOWN_METHODS_MAX 65536
 #define FRUGAL_METHODS_MAX 1024
-
-/* 65,535 lines of 11 bytes, and the tables that follow them. */
-#define LINE_BYTES_MAX ((size_t)1 << 20)
 
 struct method_head {
     uint64_t constants, pool;
@@ -26,36 +21,6 @@ static struct method_head read_head(const struct code_reader *reader, uint64_t m
     };
 }
 
-static uint16_t bytecode_size_of(const struct code_reader *reader, uint64_t constants)
-{
-    return (uint16_t)jvm_read_number(reader->memory, constants, reader->layout.const_code_size, 2);
-}
-
-/* The table follows the bytecode. A byte holds a short step in both numbers, and 0 is the end. */
-static struct method_line *read_lines(const struct code_reader *reader, uint64_t constants)
-{
-    uint64_t start = (uint64_t)reader->layout.const_size + bytecode_size_of(reader, constants),
-             end = 8 * jvm_read_number(reader->memory, constants, reader->vm.const_words, 4);
-    if (!(jvm_read_number(reader->memory, constants, reader->layout.const_flags, 1) & HAS_LINES) ||
-        end <= start)
-        return NULL;
-    size_t size = end - start < LINE_BYTES_MAX ? end - start : LINE_BYTES_MAX;
-    uint8_t *bytes = must_realloc(NULL, size);
-    struct compressed in = { bytes, jvm_read(reader->memory, constants + start, bytes, size) ? size : 0, 0,
-                             reader->layout.avoids_zero_bytes };
-    struct method_line *lines = NULL, last = { 0 };
-    for (uint8_t step; (step = compressed_byte(&in));) {
-        last.first_bci =
-            (uint16_t)(last.first_bci + (step == LONG_STEP ? compressed_signed(&in) : step >> 3U));
-        last.line = (uint16_t)(last.line + (step == LONG_STEP ? compressed_signed(&in) : step & 7U));
-        arrput(lines, last);
-    }
-    if (in.has_failed)
-        arrfree(lines);
-    free(bytes);
-    return lines;
-}
-
 static bool read_source(const struct code_reader *reader, uint64_t pool, char *out)
 {
     const struct code_layout *layout = &reader->layout;
@@ -65,6 +30,18 @@ static bool read_source(const struct code_reader *reader, uint64_t pool, char *o
                                 : jvm_read_number(reader->memory, holder, layout->class_source_index, 2);
     pool = is_in_pool ? pool : jvm_read_number(reader->memory, holder, layout->class_pool, 8);
     return symbol_read_from_pool(reader->memory, &reader->vm, pool, index, out) > 0;
+}
+
+/* Lines of the source file, or 0 where there is none. */
+static struct method_line *read_lines(const struct code_reader *reader, struct method_head head,
+                                      const char *source)
+{
+    struct method_line *lines = line_table_read(reader, head.constants);
+    const struct kotlin_lines *kotlin =
+        lines && is_kotlin_source(source) ? kotlin_class_lines(reader, head.pool, source) : NULL;
+    for (size_t i = 0; kotlin && i < arrlenu(lines); i++)
+        lines[i].line = kotlin_real_line(kotlin, lines[i].line);
+    return lines;
 }
 
 /* out gets what JVMTI gives: Ljava/lang/String;, and for a hidden class a dot before its number. */
@@ -97,9 +74,11 @@ bool java_method_describe(struct code_reader *reader, uint64_t method, bool with
         if (!symbol_read_from_pool(reader->memory, &reader->vm, head.pool, index, signature) ||
             *signature != '(')
             return false;
-        struct method_line *lines = read_lines(reader, head.constants);
-        text->source_file = lines && read_source(reader, head.pool, source) ? source : NULL;
-        text->first_line = lines ? lines[0].line : 0;
+        struct method_line *lines =
+            read_source(reader, head.pool, source) ? read_lines(reader, head, source) : NULL;
+        for (size_t i = 0; i < arrlenu(lines) && !text->first_line; i++)
+            text->first_line = lines[i].line;
+        text->source_file = text->first_line ? source : NULL;
         arrfree(lines);
     }
     method_text_generalise(text);
@@ -125,12 +104,13 @@ static struct java_method *read_method(struct code_reader *reader, uint64_t addr
     char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1] = "";
     size_t size = java_method_name(name, text.class_signature, strlen(text.class_signature), text.name,
                                    strlen(text.name));
-    if (read_source(reader, head.pool, source))
-        escape_name(file, NAME_PART_MAX, source, strlen(source), ESCAPE_FRAME);
+    if (!read_source(reader, head.pool, source))
+        *source = '\0';
+    escape_name(file, NAME_PART_MAX, source, strlen(source), ESCAPE_FRAME);
     struct java_method *method = must_realloc(NULL, sizeof(*method));
     *method = (struct java_method){ must_strndup(name, size),
                                     must_strndup(file, sizeof(file)),
-                                    read_lines(reader, head.constants),
+                                    read_lines(reader, head, source),
                                     head.constants + (uint64_t)reader->layout.const_size,
                                     bytecode_size_of(reader, head.constants),
                                     head.pool,

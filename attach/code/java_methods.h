@@ -2,15 +2,11 @@
 #pragma once
 
 #include "agent/shared/names.h"
-#include "attach/code/code_reader.h"
+#include "attach/code/line_table.h"
 
 /* As the agent gets it from JVMTI. The texts last until the next call. False if that is no method. */
 bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
                           struct method_text *text);
-
-struct method_line {
-    uint16_t first_bci, line;
-};
 
 struct java_method {
     char *name;                /* escaped, as in java.lang.String.hashCode */

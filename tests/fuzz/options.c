@@ -4,12 +4,15 @@
 #include <limits.h>
 
 #include "agent/shared/java_name.h"
+#include "agent/shared/kotlin_lines.h"
 #include "tests/fuzz/support.h"
 
 #define PID_MAX 4194304
 
 void make_seeds(void)
 {
+    add_text_seed("SMAP\nA.kt\nKotlin\n*S Kotlin\n*F\n+ 1 A.kt\nA\n*L\n1#1,9:1\n4#2,2:10\n"
+                  "*S KotlinDebug\n*F\n+ 1 A.kt\nA\n*L\n3#1:10,2\n*E\n");
     add_text_seed("unfoldall,msig dottedclass, interval=0.25,maxmem=64m,file=/tmp/a%%-%p.map,reply=/tmp/s");
     add_text_seed("history,withcode,safebuilds,javanames,legacynames,status,stop,interval=.5");
     add_text_seed("Lshop/Cart$$Lambda$12.0x0000000800c01234;");
@@ -58,6 +61,12 @@ static void check_java_name(const char *text, size_t size)
     require(java_class_name(name, text, size) <= NAME_PART_MAX && !strchr(name, '/'));
 }
 
+static void check_smap(const char *text, size_t size)
+{
+    for (uint16_t line = 0; line < 32; line++)
+        require(kotlin_real_line(&(struct kotlin_lines){ text, size }, line) <= KOTLIN_LINE_MAX);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = copy_text(data, size);
@@ -66,5 +75,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (enum escape_mode mode = ESCAPE_TEXT; mode <= ESCAPE_FRAME; mode++)
         check_escaping((const char *)data, size, 32 + (size ? data[size - 1] : 0), mode);
     check_java_name((const char *)data, size);
+    check_smap((const char *)data, size);
     return 0;
 }

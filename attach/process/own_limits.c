@@ -62,11 +62,16 @@ void own_priority_restore(void)
     set_slice(0);
 }
 
-bool own_right_to_trace(void)
+bool own_has_capability(int capability)
 {
     struct process self;
     struct error ignored;
-    bool has = process_open(&self, getpid(), &ignored) == 0 && self.status.capabilities >> CAP_SYS_PTRACE & 1;
+    bool has = process_open(&self, getpid(), &ignored) == 0 && self.status.capabilities >> capability & 1;
     process_close(&self);
     return has;
+}
+
+bool own_right_to_trace(void)
+{
+    return own_has_capability(CAP_SYS_PTRACE);
 }

@@ -11,5 +11,7 @@ size_t own_limits_raise(void);
 void own_priority_raise(void);
 void own_priority_restore(void);
 
+bool own_has_capability(int capability);
+
 /* Whether we may look into the processes of other users. */
 bool own_right_to_trace(void);

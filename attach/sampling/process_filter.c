@@ -2,14 +2,22 @@
 
 #include <errno.h>
 #include <linux/bpf.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/process/own_limits.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, fixed in the kernel */
+
+#ifndef CAP_PERFMON
+#define CAP_PERFMON 38
+#endif
 
 /* Each CPU holds back up to 128 free entries of such a map. */
 #define NAMES_SHARED 2048
@@ -146,7 +154,7 @@ uint64_t process_filter_namespace(const struct process *process)
     return fstatat(process->proc, "ns/pid", &theirs, 0) == 0 ? theirs.st_ino : 0;
 }
 
-int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count)
+static int open_filter(struct process_filter *filter, const struct process *process, size_t cpu_count)
 {
     *filter = (struct process_filter){ -1, -1, -1, process_filter_namespace(process) };
     struct stat theirs;
@@ -160,6 +168,25 @@ int process_filter_open(struct process_filter *filter, const struct process *pro
         return filter->names;
     filter->program = load_program(filter, filter->namespace == FIRST_PID_NAMESPACE ? NULL : &theirs);
     return filter->program < 0 ? filter->program : 0;
+}
+
+/* Before Linux 5.11, maps and programs count as locked memory, even with CAP_IPC_LOCK. The kernel refuses
+ * them with EPERM, as it does for lack of a capability. There it checks the right to a map before the map's
+ * size, so asking for an empty one tells the two apart. */
+static bool has_met_memlock_limit(void)
+{
+    struct utsname kernel;
+    struct rlimit limit;
+    return uname(&kernel) == 0 && strverscmp(kernel.release, "5.11") < 0 &&
+           getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           (own_has_capability(CAP_PERFMON) || own_has_capability(CAP_SYS_ADMIN)) &&
+           create_map(BPF_MAP_TYPE_LRU_HASH, NAME_SIZE, 0) == -EINVAL;
+}
+
+int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count)
+{
+    int rc = open_filter(filter, process, cpu_count);
+    return rc == -EPERM && has_met_memlock_limit() ? -ENOBUFS : rc;
 }
 
 void process_filter_close(struct process_filter *filter)

@@ -18,7 +18,7 @@ struct process_filter {
 uint64_t process_filter_namespace(const struct process *process);
 
 /* An empty filter that can list process. Returns a negative errno, which is -EPERM without CAP_BPF and
- * CAP_PERFMON. Call process_filter_close in any case. */
+ * CAP_PERFMON, and -ENOBUFS if too little memory may be locked. Call process_filter_close in any case. */
 int process_filter_open(struct process_filter *filter, const struct process *process, size_t cpu_count);
 void process_filter_close(struct process_filter *filter);
 

@@ -137,6 +137,13 @@ static int find_clock(struct ring_events *events, const struct process *process,
     return rc;
 }
 
+static int explain_filter_memory(struct error *err)
+{
+    return fail(err, -ENOBUFS, "the filter of a clock for each CPU is over the limit on locked memory",
+                "set `ulimit -l unlimited` (systemd: LimitMEMLOCK=infinity; Docker: --ulimit memlock=-1), or "
+                "add CAP_SYS_RESOURCE");
+}
+
 static bool try_per_cpu(struct ring_events *events, const struct process *process, struct error *why_not)
 {
     struct filtered_clock *clock;
@@ -145,6 +152,8 @@ static bool try_per_cpu(struct ring_events *events, const struct process *proces
         return true;
     if (rc == -EPERM || rc == -EACCES)
         fail(why_not, rc, "a clock for each CPU needs more rights", PER_CPU_REMEDY);
+    else if (rc == -ENOBUFS)
+        explain_filter_memory(why_not);
     else if (rc == -EMFILE)
         allowance_explain(rc, why_not);
     else
@@ -153,15 +162,21 @@ static bool try_per_cpu(struct ring_events *events, const struct process *proces
     return false;
 }
 
-static int check_threads_only(struct error *err)
+/* no_filter says why there is no clock for each CPU, if one was tried. */
+static int check_threads_only(const struct error *no_filter, struct error *err)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     attr.inherit = attr.inherit_thread = 1;
     int fd = perf_event_open(&attr, 0, -1);
+    if (fd == -EINVAL && no_filter->code)
+        return fail(
+            err, -ENOTSUP,
+            TEXT("%s, and before Linux 5.13 only that clock can sample several JVMs", no_filter->cause),
+            TEXT("%s; or record one JVM", no_filter->remedy));
     if (fd == -EINVAL)
         return fail(err, -ENOTSUP,
                     "before Linux 5.13, a thread's events pass to the processes that it starts",
-                    "record one JVM, or for the default event " PER_CPU_REMEDY);
+                    "record one JVM, or the default event");
     return fd < 0 ? allowance_explain(fd, err) : close(fd);
 }
 
@@ -183,7 +198,7 @@ int ring_events_open(struct ring_events *events, const struct process *process,
     events->reports_changes = !events->is_per_cpu || setup->is_launch;
     if (!events->is_per_cpu)
         events->attr = following_threads(events->attr);
-    return events->is_crowd && !events->is_per_cpu ? check_threads_only(err) : 0;
+    return events->is_crowd && !events->is_per_cpu ? check_threads_only(&facts->per_thread, err) : 0;
 }
 
 void ring_events_close(struct ring_events *events)
@@ -251,6 +266,8 @@ int ring_events_add(struct ring_events *events, const struct process *process, s
     int rc = events->is_per_cpu ? add_to_clock(events, process, own)
                                 : open_per_thread(events, process, own, setup, facts);
     events->thread_fds += arrlenu(own->fds);
+    if (rc == -ENOBUFS)
+        return explain_filter_memory(err);
     if (rc == -E2BIG)
         return fail(err, rc, TEXT("no more than %d processes can be sampled at once", FILTERED_PROCESSES_MAX),
                     "name the JVMs that matter");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/load_records.h"
+#include "agent/shared/adapter_name.h"
 #include "agent/shared/clock.h"
 #include "agent/streams.h"
 #include "agent/table.h"
@@ -54,7 +55,8 @@ void events_method_unloaded(uint64_t start)
 
 void events_stub_generated(const char *name, uint64_t start, uint32_t size)
 {
-    char escaped[NAME_PART_MAX + 1];
+    char escaped[NAME_PART_MAX + 1], room[ADAPTER_NAME_SIZE];
+    name = usual_stub_name(name, room);
     size_t name_size = escape_name(escaped, NAME_PART_MAX, name, strlen(name), ESCAPE_FRAME);
     table_add_stub(escaped, name_size, start, size, is_replay() ? replay_number : 0);
     struct code_event event;

@@ -33,7 +33,7 @@ static void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID method, const vo
 static void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *start, jint size)
 {
     if (size > 0)
-        events_stub_generated(name && *name ? name : "[unnamed stub]", (uintptr_t)start, (uint32_t)size);
+        events_stub_generated(name ? name : "[unnamed stub]", (uintptr_t)start, (uint32_t)size);
 }
 
 static void JNICALL on_data_dump(jvmtiEnv *jvmti)

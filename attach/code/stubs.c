@@ -1,5 +1,6 @@
 #include "attach/code/stubs.h"
 
+#include "agent/shared/adapter_name.h"
 #include "attach/base/collections.h"
 
 #define NAME_SIZE 256
@@ -115,7 +116,7 @@ void stubs_piece_at(struct code_reader *reader, const struct blob *blob, uint64_
     const struct span *stub = spans_from(&reader->stubs, address);
     piece->is_stub = stub && stub->start <= address;
     uint64_t end = !stub ? UINT64_MAX : piece->is_stub ? span_end(stub) : stub->start;
-    const char *name = piece->is_stub ? stub->value : blob_name;
+    const char *name = piece->is_stub ? stub->value : blob->role == BLOB_ADAPTERS ? ADAPTERS_NAME : blob_name;
     piece->start = address;
     piece->end = end < blob->code_end ? end : blob->code_end;
     escape_name(piece->name, NAME_PART_MAX, name, strlen(name), ESCAPE_FRAME);

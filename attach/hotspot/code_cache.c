@@ -1,5 +1,6 @@
 #include "attach/hotspot/code_cache.h"
 
+#include "agent/shared/adapter_name.h"
 #include "attach/base/collections.h"
 
 #define FREE_SEGMENT 0xff
@@ -93,7 +94,7 @@ static enum blob_role role_of(const char *name, const struct blob *blob)
     } roles[] = {
         { "nmethod", BLOB_PLAIN },
         { "native nmethod", BLOB_NATIVE_METHOD },
-        { "I2C/C2I adapters", BLOB_ADAPTERS },
+        { ADAPTERS_NAME, BLOB_ADAPTERS },
         { "vtable chunks", BLOB_DISPATCH },
         { "MethodHandles adapters", BLOB_DISPATCH },
         { "InlineCacheBuffer", BLOB_DISPATCH },
@@ -136,7 +137,7 @@ static bool read_blob(const struct code_cache *cache, const struct code_heap *he
     if (!read_block(cache, address, &block))
         return false;
     const char *header = block.header;
-    char name[32] = "";
+    char name[32] = "", room[ADAPTER_NAME_SIZE];
     blob->end = blob->start + field(header, layout->blob_size, 4);
     blob->code = layout->blob_code_pointer != VM_MISSING
                      ? field(header, layout->blob_code_pointer, 8)
@@ -145,9 +146,9 @@ static bool read_blob(const struct code_cache *cache, const struct code_heap *he
     uint64_t frame_words = field(header, layout->blob_frame_words, 4);
     blob->frame_size = frame_words < FRAME_SIZE_MAX / 8 ? (uint32_t)frame_words * 8 : 0;
     blob->name = field(header, layout->blob_name, 8);
-    jvm_read(cache->memory, blob->name, name, sizeof(name) - 1);
+    bool has_name = jvm_read(cache->memory, blob->name, name, sizeof(name) - 1);
     blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
-    blob->role = role_of(name, blob);
+    blob->role = role_of(has_name ? usual_stub_name(name, room) : "", blob);
     blob->is_for_safepoints = strcmp(name, "SafepointBlob") == 0;
     if (blob->is_method)
         read_method(layout, header, blob);

@@ -1,5 +1,6 @@
 #include "attach/maps/jcmd_parser.h"
 
+#include "agent/shared/adapter_name.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
 
@@ -61,8 +62,9 @@ static bool add_perfmap_entry(struct symtab *tab, char *entry)
         *arguments = '\0';
         return add_method(tab, start, size, space + 1);
     }
-    char escaped[NAME_PART_MAX + sizeof(ELLIPSIS)];
-    size_t length = escape_name(escaped, NAME_PART_MAX, name, strlen(name), ESCAPE_FRAME);
+    char escaped[NAME_PART_MAX + sizeof(ELLIPSIS)], room[ADAPTER_NAME_SIZE];
+    const char *stub = usual_stub_name(name, room);
+    size_t length = escape_name(escaped, NAME_PART_MAX, stub, strlen(stub), ESCAPE_FRAME);
     if (strlen(entry) >= CUT_LINE_SIZE)
         length = (size_t)(stpcpy(escaped + length, ELLIPSIS) - escaped);
     return symtab_insert_stub(tab, start, size, escaped, length, 0) == 0;

@@ -102,12 +102,14 @@ TEST(the_jvms_own_listings_get_our_names)
     symtab_init(&tab, SIZE_MAX);
     jcmd_parse_perfmap(
         &tab, "0x0000000000001000 0x0000000000000010 I2C/C2I adapters(0xbb)\n"
+              "0x0000000000001010 0x0000000000000010 LLI\n0x0000000000001020 0x0000000000000010 \n"
               "0x0000000000002000 0x0000000000000020 p.R[] p.W$$Lambda/0x00007f855c000a08.run(int, p.A)\n"
               "0x0000000000003000 0x0000000000000030 long a\nffff 10 b.m0(long)\n");
     jcmd_parse_codelist(
         &tab, "7 4 0 p.C.with space(Lp/X;)V [0x0000000000004000, 0x0000000000004100 - 0x0000000000004140]\n"
               "8 1 0 p.CutShort\n");
     ck_assert_str_eq(map_text(&tab, &(struct style){ .java_names = true }),
-                     "1000 10 I2C/C2I adapters(0xbb)\n2000 20 p.W$$Lambda.run\n3000 30 a\\x0affff 10 "
+                     "1000 10 I2C/C2I adapters(0xbb)\n1010 10 I2C/C2I adapters\n1020 10 I2C/C2I adapters\n"
+                     "2000 20 p.W$$Lambda.run\n3000 30 a\\x0affff 10 "
                      "b.m0\n4100 40 p.C.with space\n");
 }

@@ -51,6 +51,7 @@ void recorded_jvm_free(struct recorded_jvm *recorded)
     inbox_close(&recorded->channel);
     allocations_free(&recorded->allocations);
     java_process_free(recorded->java);
+    java_stacks_free(&recorded->stacks);
     history_writer_close(&recorded->history);
     if (recorded->listing)
         symtab_clear(recorded->listing);

@@ -9,6 +9,7 @@
 #include "attach/hotspot/settings.h"
 #include "attach/mirror/java_process.h"
 #include "attach/recording/about.h"
+#include "attach/threads/java_stacks.h"
 
 struct recorded_jvm {
     struct jvm jvm;
@@ -21,8 +22,9 @@ struct recorded_jvm {
     struct symtab *listing;    /* of a JVM that takes no agent, from before the recording */
     struct java_process *java; /* NULL if its memory cannot be read */
     struct error unwalkable;   /* then, why */
-    bool is_watched;           /* from outside */
-    bool is_one_of_many;       /* then it is looked at only when it is sampled, and once a second */
+    struct java_stacks stacks;
+    bool is_watched;     /* from outside */
+    bool is_one_of_many; /* then it is looked at only when it is sampled, and once a second */
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;

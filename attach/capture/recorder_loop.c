@@ -49,6 +49,13 @@ static struct java_process *note_sample(void *context, const struct perf_sample 
     return recorded->java;
 }
 
+static enum walk_end complete_walk(void *context, const struct perf_sample *sample, enum walk_end end)
+{
+    struct run *run = context;
+    return older_frames_add(&run->older_frames, run->source, roster_find(run, sample), sample,
+                            &run->rewriter->walk, end);
+}
+
 static void take_running(void *context, const struct perf_sample *sample)
 {
     struct recorded_jvm *recorded = roster_find(context, sample);
@@ -291,6 +298,7 @@ static void start_rewriter(struct run *run)
     enum made_event made = run->recorder->sampling.made;
     run->rewriter = stack_rewriter_create(run->source->header);
     run->rewriter->note_sample = note_sample;
+    run->rewriter->complete_walk = complete_walk;
     run->rewriter->context = run;
     run->rewriter->namer = run->namer;
     run->rewriter->divert = made ? take_running : NULL;
@@ -343,6 +351,7 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     if (rc == 0 && recorder->rotation)
         rotation_end(run);
     made_samples_free(run->made);
+    older_frames_free(&run->older_frames);
     if (run->rewriter)
         stack_rewriter_free(run->rewriter);
     thread_namer_free(run->thread_namer);

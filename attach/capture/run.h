@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/capture/made_samples.h"
+#include "attach/capture/older_frames.h"
 #include "attach/capture/recorder.h"
 #include "attach/hotspot/arrivals.h"
 
@@ -9,6 +10,7 @@ struct run {
     struct recorder *recorder;
     struct source *source;
     struct stack_rewriter *rewriter;
+    struct older_frames older_frames;
     struct native_namer *namer;
     struct thread_namer *thread_namer;
     struct made_samples *made; /* NULL unless the event is a made one */

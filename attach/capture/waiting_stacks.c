@@ -34,9 +34,7 @@ static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct wa
             process->status.pid == process->status.inner_pid ? tid : threads_inner_id(process, tid);
     struct thread_list *list = stacks->threads ? &stacks->threads->list : NULL;
     uint64_t before = stack->java_thread;
-    stack->java_thread = list ? thread_list_find(list, stack->inner_id) : 0;
-    if (list && !stack->java_thread && thread_list_update(list))
-        stack->java_thread = thread_list_find(list, stack->inner_id);
+    stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;
     if (stack->java_thread != before)
         stack->stack_end = stack->java_thread ? thread_list_stack(list, stack->java_thread).high : 0;
 }

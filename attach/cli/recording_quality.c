@@ -5,6 +5,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
+#include "attach/process/own_limits.h"
 #include "attach/sampling/allowance.h"
 
 /* Below this percentage a remedy is not worth its trouble. */
@@ -141,6 +142,18 @@ static const char *remedy_for_frame_pointers(const struct recording_facts *facts
                                          : "start the JVM with -XX:+PreserveFramePointer";
 }
 
+static const char *remedy_for_truncation(const struct recorder *recorder)
+{
+    if (recorder->sampling.stack_size < STACK_COPY_MAX)
+        return "raise --stack-size";
+    if (recorder->sampling.event || recorder->facts.source.by_perf)
+        return "only the default event reads on beyond 64 KiB of a stack: leave out -e and perf's options";
+    if (!own_right_to_real_time())
+        return "reading on beyond 64 KiB of a stack needs to go first: run as root (in a container, with "
+               "CAP_SYS_NICE)";
+    return "deeper than can be read: try -XX:+PreserveFramePointer with --stacks fp, and " MAX_STACK_REMEDY;
+}
+
 static void print_shares(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
 {
     const struct sampling *sampling = &recorder->sampling;
@@ -154,11 +167,7 @@ static void print_shares(const struct sample_counts *counts, const struct record
                     : NULL);
     if (sampling->stacks == STACKS_COPY) {
         print_problem("broken stacks", counts->broken, samples, BROKEN_NOTE);
-        print_problem("truncated stacks", counts->truncated, samples,
-                      sampling->stack_size < STACK_COPY_MAX
-                          ? "raise --stack-size"
-                          : "deeper than perf can copy: try -XX:+PreserveFramePointer with --stacks fp, "
-                            "and " MAX_STACK_REMEDY);
+        print_problem("truncated stacks", counts->truncated, samples, remedy_for_truncation(recorder));
     } else if (sampling->stacks == STACKS_FP) {
         print_problem("broken stacks", counts->broken, samples, remedy_for_frame_pointers(&recorder->facts));
         print_problem("cut by max depth", counts->too_deep, samples,

@@ -56,8 +56,8 @@ enum thread_activity resting_thread_find(struct resting_thread *thread, const st
 
 static struct place read_note(const struct thread_list *list, uint64_t java_thread)
 {
-    const struct thread_layout *layout = list->layout;
-    uint64_t note = java_thread + (uint64_t)layout->anchor,
+    const struct vm_layout *layout = &list->layout->vm;
+    uint64_t note = java_thread + (uint64_t)list->layout->anchor,
              sp = jvm_read_number(list->memory, note, layout->anchor_sp, 8);
     if (!sp)
         return (struct place){ 0 };

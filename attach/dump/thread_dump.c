@@ -150,6 +150,32 @@ static bool catch_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
     return true;
 }
 
+/* A thread that runs native code leaves its Java frames alone. */
+static bool walk_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
+    return walk_at_rest(dumper, wanted) && dumper->resting.last_java.sp && arrlen(wanted->found.frames) > 0;
+}
+
+static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_thread *wanted)
+{
+    return resting_thread_keeps_java_frames(&dumper->resting, &dumper->threads->list, wanted->java_thread);
+}
+
+/* The sample has not reached the Java frames. They are worth more than the native ones, which cannot be
+ * proved to be of the same instant. */
+static void prefer_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct dump_frame *sampled = wanted->found.frames;
+    wanted->found.frames = NULL;
+    if (walk_java_frames(dumper, wanted) && keeps_java_frames(dumper, wanted)) {
+        arrfree(sampled);
+        return;
+    }
+    arrfree(wanted->found.frames);
+    wanted->found.frames = sampled;
+}
+
 static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
                             const struct perf_sample *sample)
 {
@@ -164,19 +190,9 @@ static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
         arrput(wanted->found.frames, frames[i]);
     arrfree(frames);
     close_sample(dumper, wanted);
+    if (is_sure && wanted->java_thread && walk_is_native_from(walk, 0))
+        prefer_java_frames(dumper, wanted);
     return is_sure;
-}
-
-/* A thread that runs native code leaves its Java frames alone. */
-static bool walk_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
-{
-    dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
-    return walk_at_rest(dumper, wanted) && dumper->resting.last_java.sp && arrlen(wanted->found.frames) > 0;
-}
-
-static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_thread *wanted)
-{
-    return resting_thread_keeps_java_frames(&dumper->resting, &dumper->threads->list, wanted->java_thread);
 }
 
 /* On a saturated machine, it can be long before a thread that has woken gets a CPU to go back to sleep. */

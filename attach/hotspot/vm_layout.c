@@ -82,11 +82,20 @@ static void load_interpreter(struct vm_layout *layout, struct vm_loader *loader)
     layout->counters_top_address = vm_optional(loader, "PerfMemory::_top");
 }
 
+static void load_anchors(struct vm_layout *layout, struct vm_loader *loader)
+{
+    layout->anchor_sp = vm_required(loader, "JavaFrameAnchor::_last_Java_sp");
+    layout->anchor_pc = vm_required(loader, "JavaFrameAnchor::_last_Java_pc");
+    layout->anchor_fp = vm_optional(loader, "JavaFrameAnchor::_last_Java_fp");
+    layout->call_wrapper_anchor = vm_required(loader, "JavaCallWrapper::_anchor");
+}
+
 const char *vm_layout_load(struct vm_layout *layout, struct vm_structs *structs)
 {
     struct vm_loader loader = { structs, NULL };
     load_heaps(layout, &loader);
     load_blobs(layout, &loader);
     load_interpreter(layout, &loader);
+    load_anchors(layout, &loader);
     return loader.missing;
 }

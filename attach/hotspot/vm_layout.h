@@ -21,6 +21,9 @@ struct vm_layout {
     int64_t sender_sp_slot, method_slot, cache_slot, bytecode_slot; /* in words from the frame pointer */
     bool has_class_slot;
 
+    int64_t anchor_sp, anchor_pc, anchor_fp; /* the last may be VM_MISSING */
+    int64_t call_wrapper_anchor;
+
     int64_t method_const, const_pool, const_name_index, const_words, pool_holder, pool_cache, pool_length,
         pool_size;
     int64_t class_name, symbol_length, symbol_body;

@@ -75,3 +75,13 @@ bool own_right_to_trace(void)
 {
     return own_has_capability(CAP_SYS_PTRACE);
 }
+
+/* A capability, a limit and the cgroup all have a say, so it is tried. */
+bool own_right_to_real_time(void)
+{
+    if (sched_getscheduler(0) != SCHED_OTHER ||
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) < 0)
+        return false;
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+    return true;
+}

@@ -15,3 +15,6 @@ bool own_has_capability(int capability);
 
 /* Whether we may look into the processes of other users. */
 bool own_right_to_trace(void);
+
+/* Whether a thread of ours may take a real-time priority. */
+bool own_right_to_real_time(void);

@@ -65,7 +65,11 @@ gid_t *proc_parse_groups(const char *text)
 struct proc_stat proc_parse_stat(const char *text)
 {
     struct proc_stat stat = { "" };
-    uint64_t *const wanted[] = { [14] = &stat.user_time, [15] = &stat.system_time, [22] = &stat.start_time };
+    uint64_t *const wanted[] = { [14] = &stat.user_time,
+                                 [15] = &stat.system_time,
+                                 [22] = &stat.start_time,
+                                 [39] = &stat.cpu,
+                                 [40] = &stat.real_time_priority };
     const char *name = strchr(text, '('), *at = strrchr(text, ')');
     if (name && at > name)
         snprintf(stat.name, sizeof(stat.name), "%.*s", (int)(at - name - 1), name + 1);

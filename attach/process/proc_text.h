@@ -30,6 +30,8 @@ struct proc_stat {
     char state;
     uint64_t user_time, system_time;
     uint64_t start_time; /* since boot */
+    uint64_t cpu;        /* where it runs, waits to run, or ran last */
+    uint64_t real_time_priority;
 };
 
 struct proc_stat proc_parse_stat(const char *text);

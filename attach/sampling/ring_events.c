@@ -6,6 +6,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/sampling/late_readers.h"
 #include "attach/unwind/walk.h"
 
 static struct perf_event_attr clock_attr(const struct sampling *sampling)
@@ -56,24 +57,24 @@ static struct perf_event_attr following_threads(struct perf_event_attr attr)
 
 /* On the CPU of each ring from first on. */
 static int open_for_thread(const struct ring_events *events, const struct perf_event_attr *attr, pid_t tid,
-                           size_t first, int **fds)
+                           size_t first, struct thread_event **fds)
 {
     for (size_t i = first; i < arrlenu(events->rings.each); i++) {
         const struct ring *ring = &events->rings.each[i];
         int fd = perf_event_open(attr, tid, ring->cpu);
         if (fd < 0)
             return fd;
-        arrput(*fds, fd);
+        arrput(*fds, ((struct thread_event){ fd, ring->cpu }));
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return -errno;
     }
     return 0;
 }
 
-static void close_all(int **fds)
+static void close_all(struct thread_event **fds)
 {
     for (size_t i = 0; i < arrlenu(*fds); i++)
-        close((*fds)[i]);
+        close((*fds)[i].fd);
     arrfree(*fds);
 }
 
@@ -274,10 +275,10 @@ int ring_events_add(struct ring_events *events, const struct process *process, s
     return rc < 0 ? allowance_explain(rc, err) : 0;
 }
 
-static void enable_from(const int *fds, size_t first)
+static void enable_from(const struct thread_event *fds, size_t first)
 {
     for (size_t i = first; i < arrlenu(fds); i++)
-        ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(fds[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void ring_events_enable(const struct process_events *own)
@@ -285,6 +286,15 @@ void ring_events_enable(const struct process_events *own)
     enable_from(own->fds, 0);
     for (size_t i = 0; own->clock && i < arrlenu(own->clock->cpus); i++)
         ioctl(own->clock->cpus[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void ring_events_wake(const struct ring_events *events, const struct process_events *own,
+                      struct late_readers *readers)
+{
+    for (size_t i = 0; !own->clock && i < arrlenu(own->fds); i++)
+        late_readers_listen(readers, own->fds[i].fd, own->fds[i].cpu);
+    for (size_t i = 0; own->clock && i < arrlenu(own->clock->cpus); i++)
+        late_readers_listen(readers, own->clock->cpus[i].fd, events->rings.each[i].cpu);
 }
 
 static void renew_clock(const struct ring_events *events, struct filtered_clock *clock,

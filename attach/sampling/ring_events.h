@@ -22,10 +22,14 @@ struct filtered_clock {
     size_t users;
 };
 
+struct thread_event {
+    int fd, cpu;
+};
+
 /* What samples one process. */
 struct process_events {
     struct filtered_clock *clock; /* NULL if there are events for each thread */
-    int *fds;                     /* an stb array */
+    struct thread_event *fds;     /* an stb array */
     struct thread *threads;       /* an stb array: those that have events */
 };
 
@@ -61,6 +65,11 @@ void ring_events_renew_clocks(struct ring_events *events, struct source_facts *f
  * process is the one that own was added for, or a descendant. The events are enabled. */
 void ring_events_extend(struct ring_events *events, const struct process *process, struct process_events *own,
                         size_t first, struct source_facts *facts);
+
+/* Has the samples of the process wake readers, or, with NULL, nobody. */
+struct late_readers;
+void ring_events_wake(const struct ring_events *events, const struct process_events *own,
+                      struct late_readers *readers);
 
 /* attr, with what its samples need for stacks of this kind. */
 struct perf_event_attr ring_events_with_stacks(struct perf_event_attr attr, const struct sampling *sampling,

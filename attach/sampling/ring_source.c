@@ -8,6 +8,7 @@
 #include "attach/process/descendants.h"
 #include "attach/process/own_limits.h"
 #include "attach/sampling/counted_event.h"
+#include "attach/sampling/late_readers.h"
 #include "attach/sampling/proc_records.h"
 #include "attach/sampling/ring_events.h"
 
@@ -32,6 +33,10 @@
 /* A new thread has its parent's name at first, so a young one is asked in each round. */
 #define THREAD_NAME_LIFETIME (250 * MILLISECOND)
 #define IDLE_THREAD_TIME (10 * SECOND)
+
+/* A sample that wakes a late reader goes through all the events of its ring, at up to 40 ns each. This many a
+ * second are 1% of a CPU. */
+#define WAKING_STEPS_MAX 250000
 
 struct known_thread {
     pid_t key, pid;
@@ -205,16 +210,44 @@ static void extend_descendants(struct ring_source *own, struct target *target, s
     arrfree(pids);
 }
 
-static void poll_new_rings(struct ring_source *own)
+static void choose_polled(struct ring_source *own)
 {
-    for (size_t i = arrlenu(own->source.fds); i < arrlenu(own->events.rings.each); i++)
-        arrput(own->source.fds, ((struct pollfd){ own->events.rings.each[i].fd, POLLIN }));
+    struct source *source = &own->source;
+    arrclear(source->fds);
+    for (size_t i = 0; i < arrlenu(own->events.rings.each); i++)
+        if (!late_readers_have_cpu(source->late_readers, own->events.rings.each[i].cpu))
+            arrput(source->fds, ((struct pollfd){ own->events.rings.each[i].fd, POLLIN }));
+    if (source->late_readers)
+        arrput(source->fds, ((struct pollfd){ late_readers_fd(source->late_readers), POLLIN }));
+}
+
+static bool can_afford_waking(const struct ring_events *events)
+{
+    return events->is_per_cpu ||
+           events->thread_fds * events->attr.sample_freq <= WAKING_STEPS_MAX * arrlenu(events->rings.each);
+}
+
+/* The readers are stopped whenever the events change, and the next walk that needs them starts them again. */
+static void want_late_copies(struct source *source, bool wanted)
+{
+    struct ring_source *own = (struct ring_source *)source;
+    wanted = wanted && can_afford_waking(&own->events);
+    if (wanted == (source->late_readers != NULL))
+        return;
+    struct late_readers *readers = wanted ? late_readers_start(&own->events.rings, &own->header) : NULL;
+    for (size_t i = 0; i < hmlenu(own->targets); i++)
+        ring_events_wake(&own->events, &own->targets[i].value->events, readers);
+    if (readers)
+        late_readers_begin(readers);
+    late_readers_stop(source->late_readers);
+    source->late_readers = readers;
+    choose_polled(own);
 }
 
 static void follow_cpus(struct ring_source *own)
 {
     struct rings *rings = &own->events.rings;
-    size_t first = arrlenu(rings->each);
+    size_t first = arrlenu(rings->each), late_cpus = own->source.facts.late_cpus;
     int *cpus = online_cpus();
     for (size_t i = 0; i < arrlenu(cpus); i++)
         if (!rings_have_cpu(rings, cpus[i]) && rings_add(rings, cpus[i]) < 0)
@@ -222,10 +255,12 @@ static void follow_cpus(struct ring_source *own)
     arrfree(cpus);
     ring_events_renew_clocks(&own->events, &own->source.facts);
     own->cpus_checked = own->until;
+    if (arrlenu(rings->each) > first || own->source.facts.late_cpus > late_cpus)
+        want_late_copies(&own->source, false);
     if (arrlenu(rings->each) == first)
         return;
     own->source.facts.late_cpus += own->events.is_per_cpu ? 0 : arrlenu(rings->each) - first;
-    poll_new_rings(own);
+    choose_polled(own);
     for (size_t i = 0; own->events.reports_changes && i < hmlenu(own->targets); i++) {
         struct target *target = own->targets[i].value;
         extend_to_new_cpus(own, target, &target->process, first);
@@ -249,6 +284,8 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
     own->has_begun = true;
     own->has_new_targets = false;
     own->until = own->stopped ? own->stopped : now - WRITING_TIME;
+    if (source->late_readers)
+        late_readers_collect(source->late_readers);
     rings_drain(&own->events.rings, own->until, take_record, own);
     if (own->until > own->threads_swept + IDLE_THREAD_TIME)
         forget_idle_threads(own);
@@ -293,6 +330,7 @@ static int open_target(struct ring_source *own, pid_t pid, const struct source_s
 static int add_process(struct source *source, pid_t pid, struct error *err)
 {
     struct ring_source *own = (struct ring_source *)source;
+    want_late_copies(source, false);
     int rc = open_target(own, pid, NULL, err);
     if (rc == 0)
         ring_events_enable(&hmget(own->targets, pid)->events);
@@ -315,6 +353,7 @@ static void remove_process(struct source *source, pid_t pid, source_record_handl
 static void close_source(struct source *source)
 {
     struct ring_source *own = (struct ring_source *)source;
+    late_readers_stop(source->late_readers);
     for (size_t i = 0; i < hmlenu(own->targets); i++)
         free_target(own, own->targets[i].value);
     hmfree(own->targets);
@@ -362,7 +401,11 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
     if (counted && counted->tracing_data)
         perf_header_append_feature(&own->header, PERF_FEATURE_TRACING_DATA, counted->tracing_data,
                                    arrlenu(counted->tracing_data));
-    poll_new_rings(own);
+    choose_polled(own);
+    /* A counted event can come far too often to wake a thread each time. A smaller copy was chosen to save
+     * time. */
+    if (!counted && setup->sampling->stacks == STACKS_COPY && setup->sampling->stack_size == STACK_COPY_MAX)
+        own->source.want_late_copies = want_late_copies;
     own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL
                            : setup->sampling->is_frugal           ? FRUGAL_DRAIN_INTERVAL
                                                                   : DRAIN_INTERVAL;

@@ -143,10 +143,9 @@ static void look_ahead(const struct rings *rings, struct ring *ring)
     ring->next_time = *(const uint64_t *)ring_at(ring, offset);
 }
 
-static const struct perf_event_header *whole_record(const struct ring *ring)
+const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position, uint64_t *joined)
 {
-    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
-    const struct perf_event_header *record = ring_at(ring, 0);
+    const struct perf_event_header *record = (const void *)(ring->data + (position & (ring->size - 1)));
     size_t before_end = (size_t)(ring->data + ring->size - (const char *)record);
     if (record->size <= before_end)
         return record;
@@ -176,6 +175,7 @@ static struct ring *earliest(const struct rings *rings)
 
 void rings_drain(struct rings *rings, uint64_t until, ring_record_handler *take, void *context)
 {
+    static uint64_t joined[RING_RECORD_WORDS];
     for (size_t i = 0; i < arrlenu(rings->each); i++) {
         rings->each[i].head = __atomic_load_n(&rings->each[i].control->data_head, __ATOMIC_ACQUIRE);
         look_ahead(rings, &rings->each[i]);
@@ -184,7 +184,7 @@ void rings_drain(struct rings *rings, uint64_t until, ring_record_handler *take,
         struct ring *ring = earliest(rings);
         if (ring->tail == ring->head || ring->next_time > until)
             return;
-        const struct perf_event_header *record = whole_record(ring);
+        const struct perf_event_header *record = ring_record(ring, ring->tail, joined);
         prefetch_next(ring, record->size);
         take(context, record);
         ring->tail += record->size;

@@ -59,6 +59,10 @@ bool rings_have_cpu(const struct rings *rings, int cpu);
 /* Appends a ring for a CPU that was not online at rings_open, and fails as that does. */
 int rings_add(struct rings *rings, int cpu);
 
+/* The record at this position. One that wraps around is put together in joined, of RING_RECORD_WORDS. */
+#define RING_RECORD_WORDS ((UINT16_MAX + 1) / sizeof(uint64_t))
+const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position, uint64_t *joined);
+
 /* Passes on the records up to this time, in order of time. They are read-only, and last for the call. */
 typedef void ring_record_handler(void *context, const struct perf_event_header *record);
 void rings_drain(struct rings *rings, uint64_t until, ring_record_handler *take, void *context);

@@ -64,6 +64,10 @@ struct source {
     void (*stop)(struct source *source);
     void (*close)(struct source *source);
 
+    /* NULL if the source cannot make late copies. It may be called while a record is passed on. */
+    void (*want_late_copies)(struct source *source, bool wanted);
+    struct late_readers *late_readers; /* NULL while it makes none */
+
     /* For a crowd; NULL if the source has no use for them. Removing drops the samples that still wait, since
      * the pid may be another process's by then. */
     int (*add)(struct source *source, pid_t pid, struct error *err);

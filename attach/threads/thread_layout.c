@@ -31,9 +31,6 @@ static void load_states(struct thread_layout *layout, struct vm_loader *loader)
     layout->stack_base = REQUIRED("JavaThread::_stack_base", "Thread::_stack_base");
     layout->stack_size = REQUIRED("JavaThread::_stack_size", "Thread::_stack_size");
     layout->anchor = REQUIRED("JavaThread::_anchor");
-    layout->anchor_sp = REQUIRED("JavaFrameAnchor::_last_Java_sp");
-    layout->anchor_pc = REQUIRED("JavaFrameAnchor::_last_Java_pc");
-    layout->anchor_fp = OPTIONAL("JavaFrameAnchor::_last_Java_fp");
     layout->vm_state = REQUIRED("JavaThread::_thread_state");
     layout->in_java_state = vm_constant(loader->structs, "_thread_in_Java", 8);
     layout->pending_monitor =

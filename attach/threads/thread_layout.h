@@ -26,7 +26,7 @@ struct thread_layout {
     int64_t thread_object, os_thread, os_thread_id;
     bool has_handles; /* a thread and a monitor point to a slot that points to their object */
 
-    int64_t stack_base, stack_size, anchor, anchor_sp, anchor_pc, anchor_fp;
+    int64_t stack_base, stack_size, anchor;
     int64_t vm_state, in_java_state; /* the latter is a value of the former */
     int64_t pending_monitor, waiting_monitor, monitor_object, monitor_owner;
     int64_t owner_id, stack_locker, lock_stack_top, lock_stack_base, virtual_thread; /* any may be missing */

@@ -80,6 +80,12 @@ uint64_t thread_list_find(struct thread_list *list, pid_t id)
     return thread && thread_list_id_of(list, thread) == id ? thread : 0;
 }
 
+uint64_t thread_list_look_up(struct thread_list *list, pid_t id)
+{
+    uint64_t thread = thread_list_find(list, id);
+    return thread || !thread_list_update(list) ? thread : thread_list_find(list, id);
+}
+
 struct thread_stack thread_list_stack(const struct thread_list *list, uint64_t thread)
 {
     uint64_t high = jvm_read_number(list->memory, thread, list->layout->stack_base, 8),

@@ -23,6 +23,9 @@ bool thread_list_update(struct thread_list *list);
 /* The JavaThread of this id, or 0 if there is none by now. */
 uint64_t thread_list_find(struct thread_list *list, pid_t id);
 
+/* The same, after an update if the id is not known. */
+uint64_t thread_list_look_up(struct thread_list *list, pid_t id);
+
 /* The id of a JavaThread, or 0. */
 pid_t thread_list_id_of(const struct thread_list *list, uint64_t thread);
 

@@ -423,6 +423,7 @@ const struct machine aarch64_machine = {
     .bytecode = X_BYTECODE,
     .has_link_register = true,
     .extra_interpreter_words = 1,
+    .call_wrapper_words = 8,
     .sampled = ((uint64_t)2 << X_PC) - 1,
     .preserved = PRESERVED,
     .read_registers = read_registers,

@@ -150,6 +150,7 @@ enum step step_stub_at_call(struct walk *walk, struct machine_frame *frame, cons
             !native_code_holds(walk->native, walk->pid, place.pc))
             return FAILED;
         walk->entry_depth = walk->depth;
+        walk->entry_fp = frame->fp;
         return arrive(walk, frame, place, FROM_ELSEWHERE);
     }
     if (blob->role == BLOB_DEOPTIMISER)

@@ -34,8 +34,9 @@ struct machine {
     /* A call leaves the stack alone then, and its return address may carry a signature. */
     bool has_link_register;
     unsigned extra_interpreter_words; /* above the class in an interpreted frame */
-    uint64_t sampled;                 /* the registers that a sample needs, in perf's numbering */
-    uint32_t preserved;               /* the registers that a walk follows through native frames */
+    unsigned call_wrapper_words; /* how far below its frame pointer call_stub keeps its JavaCallWrapper */
+    uint64_t sampled;            /* the registers that a sample needs, in perf's numbering */
+    uint32_t preserved;          /* the registers that a walk follows through native frames */
 
     /* values are those of mask, which is in perf's numbering. */
     void (*read_registers)(uint64_t mask, const uint64_t *values, struct registers *registers);
@@ -125,6 +126,9 @@ static inline enum step leave_java(struct walk *walk, struct machine_frame *fram
 {
     return in_code_cache(walk, place.pc) ? arrive(walk, frame, place, FROM_JAVA) : FAILED;
 }
+
+/* Walks from frame, after depth frames that stay. is_guess: the frame may be a stale one. */
+enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth, bool is_guess);
 
 bool can_be_return_address(struct walk *walk, uint64_t pc);
 

@@ -7,7 +7,8 @@
 
 #include <sys/auxv.h>
 
-#include "attach/unwind/machine.h"
+#include "attach/unwind/native_gaps.h"
+#include "attach/unwind/program_start.h"
 
 #define STEPS_MAX ((size_t)4 * WALK_DEPTH_MAX)
 #define GUESSES_MAX 4
@@ -116,6 +117,14 @@ static Dwarf_Frame *signal_rule(struct walk *walk, uint64_t pc)
     return NULL;
 }
 
+/* For a frame without a rule. The rule that has led here can be wrong, as in the middle of swapcontext. */
+static bool can_be_native_frame(struct walk *walk, const struct machine_frame *frame)
+{
+    return walk->depth == 0 ||
+           (frame->arrival == INTERRUPTED ? native_code_holds(walk->native, walk->pid, frame->pc)
+                                          : can_be_return_address(walk, frame->pc));
+}
+
 static enum step step_native(struct walk *walk, struct machine_frame *frame, struct guesses *guesses)
 {
     if (walk->lacks_registers)
@@ -133,8 +142,11 @@ static enum step step_native(struct walk *walk, struct machine_frame *frame, str
     enum step result = FAILED;
     if (brief || whole)
         result = add_frame(walk, frame->pc) ? apply_rule(walk, frame, brief, whole) : FAILED;
-    else if ((walk->depth == 0 || native_code_holds(walk->native, walk->pid, frame->pc)) &&
-             add_frame(walk, frame->pc))
+    else if (!can_be_native_frame(walk, frame) || !add_frame(walk, frame->pc))
+        result = FAILED;
+    else if (frame->arrival != INTERRUPTED && program_start_holds(walk->native, walk->pid, frame->pc))
+        result = OUTERMOST;
+    else
         walk->machine->guess_native_caller(walk, frame, guesses);
     free(whole);
     return result;
@@ -197,6 +209,8 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
         guesses.first_is_rule = false;
         result = step(walk, frame, &guesses);
     }
+    if (walk->guesses == 0)
+        walk->failed_sp = frame->sp;
     return result == OUTERMOST ? WALK_WHOLE : try_guesses(walk, frame, &guesses);
 }
 // NOLINTEND(misc-no-recursion)
@@ -208,41 +222,86 @@ static uint64_t address_mask(const struct machine *machine)
                                       : UINT64_MAX;
 }
 
-static enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth)
+static bool is_native_frame(const struct walk *walk, size_t depth)
+{
+    return walk->frames[depth] < INVENTED_START && !in_code_cache(walk, walk->frames[depth]);
+}
+
+bool walk_is_native_from(const struct walk *walk, size_t depth)
+{
+    while (depth < walk->depth && is_native_frame(walk, depth))
+        depth++;
+    return depth >= walk->depth;
+}
+
+enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth, bool is_guess)
 {
     walk->address_mask = address_mask(walk->machine);
     walk->depth = depth;
-    walk->entry_depth = 0;
     walk->steps_left = STEPS_MAX;
-    walk->guesses = 0;
-    walk->unfilled_pc = 0;
-    return walk_from(walk, &frame);
+    for (;;) {
+        walk->entry_depth = 0;
+        walk->guesses = is_guess;
+        walk->unfilled_pc = 0;
+        enum walk_end end = walk_from(walk, &frame);
+        if (end == WALK_WHOLE || !walk->entry_depth || !walk_is_native_from(walk, walk->entry_depth) ||
+            !native_gap_find_saved_anchor(walk, &frame))
+            return end;
+        native_gap_mark(walk);
+    }
 }
 
-enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
+static enum walk_end walk_from_anchor(struct walk *walk, struct place anchor)
+{
+    struct machine_frame frame;
+    walk->address_mask = address_mask(walk->machine);
+    return native_gap_frame_of(walk, anchor, &frame) ? walk_on(walk, frame, walk->depth, false) : WALK_BROKEN;
+}
+
+/* longer is NULL, or takes the place of the sample's copy if it starts at the same address. */
+static enum walk_end walk_copy(struct walk *walk, const struct perf_sample *sample,
+                               const struct stack_copy *longer)
 {
     struct machine_frame frame = { .arrival = INTERRUPTED };
     walk->machine->read_registers(sample->attr->sample_regs_user, sample->registers, &frame.registers);
     frame.pc = frame.registers.values[walk->machine->pc];
     frame.sp = frame.registers.values[walk->machine->sp];
     frame.fp = frame.registers.values[walk->machine->fp];
-    walk->stack = (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
+    walk->stack = longer && longer->start == frame.sp
+                      ? *longer
+                      : (struct stack_copy){ frame.sp, sample->stack, sample->stack_size };
     /* Another CPU wrote the copy, and each frame tells where the next is: a walk would wait for each line in
      * turn. */
-    for (size_t offset = 0; offset < sample->stack_size && offset < PREFETCH_SIZE; offset += CACHE_LINE)
-        __builtin_prefetch(sample->stack + offset);
+    for (size_t offset = 0; offset < walk->stack.size && offset < PREFETCH_SIZE; offset += CACHE_LINE)
+        __builtin_prefetch(walk->stack.bytes + offset);
     walk->lacks_registers = false;
     if (walk->java)
         blob_mirror_advance(&walk->java->blobs, walk->time);
-    enum walk_end end = walk_on(walk, frame, 0);
+    enum walk_end end = walk_on(walk, frame, 0, false);
     if (walk->depth == 0)
         add_frame(walk, frame.pc);
     return end;
 }
 
+enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample)
+{
+    return walk_copy(walk, sample, NULL);
+}
+
+enum walk_end walk_sample_with(struct walk *walk, const struct perf_sample *sample, struct stack_copy stack,
+                               struct place anchor)
+{
+    enum walk_end end = walk_copy(walk, sample, &stack);
+    if (!anchor.sp || !walk_is_native_from(walk, 0))
+        return end;
+    walk->stack = stack;
+    native_gap_mark(walk);
+    return walk_from_anchor(walk, anchor);
+}
+
 static enum walk_end walk_from_top(struct walk *walk, struct place top)
 {
-    return walk_on(walk, (struct machine_frame){ top.pc, top.sp, top.fp, INTERRUPTED }, 0);
+    return walk_on(walk, (struct machine_frame){ top.pc, top.sp, top.fp, INTERRUPTED }, 0, false);
 }
 
 /* For a thread that was stopped in Java code. The interpreter and some stubs are found by their frame
@@ -268,13 +327,12 @@ static void walk_native_part(struct walk *walk, struct place top)
     walk->depth = 0;
     if (top.sp)
         walk_from_top(walk, top);
-    while (depth < walk->depth && walk->frames[depth] < INVENTED_START &&
-           !in_code_cache(walk, walk->frames[depth]))
+    while (depth < walk->depth && is_native_frame(walk, depth))
         depth++;
     bool has_gap = depth == walk->depth;
     walk->depth = depth;
     if (has_gap)
-        add_frame(walk, history_invent_address(walk->java->history, UNKNOWN_NATIVE_FRAMES, CODE_MARKER));
+        native_gap_mark(walk);
 }
 
 enum walk_end walk_resting(struct walk *walk, struct place top, struct place last_java)
@@ -286,12 +344,7 @@ enum walk_end walk_resting(struct walk *walk, struct place top, struct place las
     if (!walk->java || last_java.sp <= top.sp || in_code_cache(walk, top.pc))
         return walk_without_note(walk, (struct place){ top.pc, top.sp, last_java.sp ? last_java.fp : 0 });
     walk_native_part(walk, top);
-    if (!last_java.pc)
-        stack_read(&walk->stack, last_java.sp - sizeof(last_java.pc), &last_java.pc);
-    if (!in_code_cache(walk, last_java.pc))
-        return WALK_BROKEN;
-    return walk_on(walk, (struct machine_frame){ last_java.pc, last_java.sp, last_java.fp, FROM_JAVA },
-                   walk->depth);
+    return walk_from_anchor(walk, last_java);
 }
 
 enum walk_end walk_unseen(struct walk *walk, bool is_in_java)

@@ -36,6 +36,8 @@ struct walk {
     struct frame_words *words;       /* NULL, or as many, which get those of the interpreted frames */
     size_t depth;
     size_t entry_depth; /* of the last frame that certainly called into Java */
+    uint64_t entry_fp;  /* of that frame */
+    uint64_t failed_sp; /* of the last frame that was no guess */
     /* The interpreted frames that replace a compiled one hold a stale method until they are filled in, the
      * innermost last. Until then they all have this pc. */
     uint64_t unfilled_pc;
@@ -57,6 +59,19 @@ uint64_t walk_sampled_registers(const struct machine *machine);
 
 /* The caller has set the fields of walk up to its time. */
 enum walk_end walk_sample(struct walk *walk, const struct perf_sample *sample);
+
+/* The same, with more that is known of the sample's instant. stack is a longer copy in place of the sample's,
+ * or else the thread's own stack while native code runs on another. anchor is the JVM's note of the last Java
+ * frame; its sp is 0 if there is none. */
+enum walk_end walk_sample_with(struct walk *walk, const struct perf_sample *sample, struct stack_copy stack,
+                               struct place anchor);
+
+/* For a Java thread's walk that has failed in native code: searches the copy for the call of a native method.
+ * True if that has made the walk whole. Otherwise its frames are as before. */
+bool walk_search_java_caller(struct walk *walk);
+
+/* Whether the last walk has met no generated code from this depth on. */
+bool walk_is_native_from(const struct walk *walk, size_t depth);
 
 /* For a thread that is not running. The caller has set the fields of walk up to its stack. top is where the
  * thread is, without the frame pointer; last_java is the JVM's note of its last Java frame, perhaps without

@@ -356,6 +356,7 @@ const struct machine x86_64_machine = {
     .sp = RSP,
     .fp = RBP,
     .bytecode = R13,
+    .call_wrapper_words = 6,
     .sampled = 0xff01ff,                                        /* all but the flags and the segments */
     .preserved = 1U << RBP | 1U << RBX | 1U << R12 | 1U << R13, /* generated code keeps an sp in either */
     .read_registers = read_registers,

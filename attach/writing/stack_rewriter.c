@@ -71,9 +71,12 @@ static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sa
     rewriter->walk.depth = 0;
     if (!sample->registers || !sample->chain)
         return 0;
-    return stack_rewriter_name_walk(rewriter, sample->attr->precise_ip
-                                                  ? keep_leaf(rewriter, sample)
-                                                  : walk_sample(&rewriter->walk, sample));
+    if (sample->attr->precise_ip)
+        return stack_rewriter_name_walk(rewriter, keep_leaf(rewriter, sample));
+    enum walk_end end = walk_sample(&rewriter->walk, sample);
+    if (rewriter->complete_walk && rewriter->walk.java)
+        end = rewriter->complete_walk(rewriter->context, sample, end);
+    return stack_rewriter_name_walk(rewriter, end);
 }
 
 void stack_rewriter_write_sample(struct stack_rewriter *rewriter, const struct perf_event_header *record,

@@ -9,6 +9,8 @@
 struct stack_rewriter {
     /* Hears of each sample, and gives the JVM that it is from, or NULL. */
     struct java_process *(*note_sample)(void *context, const struct perf_sample *sample);
+    /* If not NULL, gets each walk of a JVM's sample as it has ended, and may walk it again with more. */
+    enum walk_end (*complete_walk)(void *context, const struct perf_sample *sample, enum walk_end end);
     /* If not NULL, gets each sample with its finished chain, in place of the file. */
     void (*divert)(void *context, const struct perf_sample *sample);
     void *context;

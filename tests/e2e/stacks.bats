@@ -16,9 +16,11 @@ main;call_stub;Throws.main;Throws.a;Calls.work 160
 main;call_stub;__restore_rt 320
 main;[broken stack];Throws.a;Throws.c 640
 main;[broken stack];Hazards$Intrinsics.run;libmPow 1280
+main;call_stub;Throws.main;[unknown native frames];left_work;right_work 2560
+main;[broken stack];java.net.SocketInputStream.socketRead0;[unknown native frames];tcp_sendmsg 5120
 END
     judge Throws made.folded
-    [ "$SAMPLES $WRONG $BROKEN" = "2553 2550 2" ]
+    [ "$SAMPLES $WRONG $BROKEN" = "10233 10230 2" ]
 }
 
 # These two allow one wrong stack, for the races that docs/stacks.md lists. A missing rule makes several.
@@ -26,6 +28,63 @@ END
     need_perf
     judge_hazards 1.5
     assert_verdict 2000 1
+}
+
+@test "Java callers are right behind large frames, code without unwind data and other stacks, and in deep stacks" {
+    need_perf
+    need_real_time
+    judge_gaps 1.5
+    assert_verdict 2000 0 100
+    local method
+    for method in 'plain;\[unknown' 'nest;Gaps.roomy;\[unknown' 'buffered;\[unknown' 'otherStack;\[unknown' \
+        'callBack;\[unknown native frames\];.*;Gaps.leaf' 'descend;Gaps.leaf'; do
+        [ "$(count ";Gaps\.main;.*;Gaps\.$method" out.folded)" -gt 20 ] || fail "too few samples in $method"
+    done
+}
+
+@test "blocking sockets have their Java callers" {
+    need_perf
+    need_real_time
+    sample_and_judge 1.5 Echo -XX:+TieredCompilation
+    assert_verdict 500 0 100
+    share_at_least 90 ';Echo\.serve;' '^server;' out.folded
+}
+
+# bats test_tags=long
+@test "an ordinary user gets the callers of code without unwind data, and never those of another call" {
+    need_perf
+    need_root
+    cp "$PERF_JAVA" "$BUILD/tests/libgaps.so" .
+    LAUNCHER=("${NOBODY[@]}")
+    start_java "${GAPS[@]}" "-Dlibrary=$WORK/libgaps.so" Gaps 120
+    "${NOBODY[@]}" ./perf-java flame -d 2 -F 5000 -o out.folded "$PID"
+    judge Gaps out.folded
+    assert_verdict 500 0 800
+}
+
+# bats test_tags=long
+@test "an event of perf's gets the callers of code without unwind data from the sample alone" {
+    need_perf
+    local mode
+    for mode in -Xint -Xbatch; do
+        start_java "${GAPS[@]}" $mode Gaps 120 plain
+        "$PERF_JAVA" flame -d 1 -e cpu-clock -o out.folded "$PID"
+        kill "$PID"
+        judge Gaps out.folded
+    done
+    assert_verdict 200 0 100
+}
+
+has_stack_of_forever() {
+    output=$("$PERF_JAVA" threads "$PID") && [[ $output = *Gaps.forever* ]]
+}
+
+# bats test_tags=long
+@test "threads gives the Java frames of a thread that runs on a stack of its own" {
+    need_perf
+    start_java "${GAPS[@]}" Gaps 120 forever
+    await has_stack_of_forever
+    [[ $output = *'"main"'*'RUNNABLE, running'*'[unknown native frames]'*'at Gaps.forever'*'at Gaps.main'* ]]
 }
 
 # bats test_tags=long
@@ -56,4 +115,16 @@ END
     "$PERF_JAVA" script -- -F ip,sym >samples
     at_least 90 "$(perl -00 -ne '$right++ if / Stacks\.leaf\n(.* Stacks\.(inner|middle|outer)\n){3}(.* Stacks\.descend\n){3}.* (Stacks\.main|Interpreter)\n/;
         END { print $right + 0 }' samples)" "$(count ';Stacks\.leaf' out.folded)"
+}
+
+# bats test_tags=long
+@test "where stacks stay truncated, the remedy names what late copies need" {
+    need_root
+    need_real_time
+    start_java "${GAPS[@]}" -Xint Gaps 120 deep
+    run "$PERF_JAVA" record -d 0.3 -e cpu-clock "$PID"
+    [[ $(account 'truncated stacks') -gt 20 && $output = *"leave out -e and perf's options"* ]]
+    # The samples of the first round come before any late copy.
+    run prlimit --rtprio=0 setpriv --bounding-set=-sys_nice "$PERF_JAVA" record -d 0.1 "$PID"
+    [[ $output = *"truncated stacks"*"with CAP_SYS_NICE"* ]]
 }

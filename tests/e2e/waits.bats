@@ -21,6 +21,8 @@ load helpers
     share_at_least "($nap - 5)" '(;Waits\.nap|for a CPU)' ';Waits\.(nap|compute)' out.folded
     share_at_least "(95 - $nap)" '(;Waits\.compute|for a CPU)' ';Waits\.(nap|compute)' out.folded
     assert_near 10 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
+    # That is the launcher's thread, whose first frame has no unwind data in some builds of the JDK.
+    assert_near 0 "$length" "$(count '^java;(?!\[broken)' out.folded)"
     if [ "$(id -u)" = 0 ]; then
         share_at_least 99 'pipe_read' ';Waits\.backend;' out.folded
         share_at_least 99 'futex_wait' ';Waits\.idle;' out.folded

@@ -11,6 +11,7 @@ public class Oracle {
     /** Hidden classes have an address or a number in their name. Native clones are like f.part.0 or f.cold. */
     static final Pattern JAVA = Pattern.compile("(?!.*\\.(part|isra|constprop|cold|so|localalias)\\b)[\\w$./+]+\\.[\\w$<>]+");
     static final Map<String, Boolean> IS_JAVA = new HashMap<>(), IS_POSSIBLE = new HashMap<>();
+    static final Map<Pattern, Map<String, Boolean>> MATCHES = new HashMap<>();
     static final Pattern LINKER = Pattern.compile("java\\.lang\\.invoke\\..*");
 
     /** A skipped caller of a stub leaves a possible stack behind, so these say whose work some stubs are. */
@@ -23,6 +24,13 @@ public class Oracle {
         {".*vtable stub.*", "byClass"},
         // C1 notes no scope for this call, so inlining can hide its caller.
         {".*slow_subtype_check.*", System.getenv("INLINES") == null ? "test|store" : "test|store|run"},
+    };
+
+    /** The two paths of Gaps, and of Echo. Each has names of its own in both its older frames and its newer ones. */
+    static final Pattern[][] RIVALS = {
+        {Pattern.compile("Gaps\\.left.*|left_work"), Pattern.compile("Gaps\\.right.*|right_work")},
+        {Pattern.compile(".*(SocketInputStream.(read|socketRead0))|(__libc_)?recv|tcp_recvmsg"),
+         Pattern.compile(".*(SocketOutputStream.(write|socketWrite0))|(__libc_)?send|tcp_sendmsg")},
     };
 
     public static void main(String[] args) throws Exception {
@@ -54,6 +62,8 @@ public class Oracle {
     static String faultOf(List<String> frames, String root) {
         String caller = null, between = null;
         boolean isEntered = false;
+        for (Pattern[] rivals : RIVALS)
+            if (has(frames, rivals[0]) && has(frames, rivals[1])) return "parts of two paths";
         for (String frame : frames) {
             if (!IS_JAVA.computeIfAbsent(frame, name -> JAVA.matcher(name).matches())) {
                 if (caller != null && between == null && !isOwner(caller, frame)) return caller + " > " + frame;
@@ -71,6 +81,13 @@ public class Oracle {
             isEntered = false;
         }
         return caller == null && root != null ? "no Java frame" : null;
+    }
+
+    static boolean has(List<String> frames, Pattern pattern) {
+        for (String frame : frames)
+            if (MATCHES.computeIfAbsent(pattern, key -> new HashMap<>()).computeIfAbsent(frame, name -> pattern.matcher(name).matches()))
+                return true;
+        return false;
     }
 
     static boolean isOwner(String caller, String stub) {

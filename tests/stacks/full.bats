@@ -17,3 +17,17 @@ load stacks
     sample_and_judge 6 Javac -XX:+TieredCompilation
     assert_verdict 10000 0
 }
+
+@test "no stack of Gaps has parts of two paths" {
+    need_perf
+    need_real_time
+    judge_gaps 5
+    assert_verdict 20000 0 100
+}
+
+@test "nor has one of Echo" {
+    need_perf
+    need_real_time
+    sample_and_judge 6 Echo -XX:+TieredCompilation
+    assert_verdict 5000 0 100
+}

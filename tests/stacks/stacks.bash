@@ -6,6 +6,7 @@ HAZARDS=(-Xbatch "-javaagent:$BUILD/tests/hazards.jar" -XX:CompileCommand=quiet
     '-XX:CompileCommand=exclude,Hazards*::interpreted*'
     -Dsun.reflect.inflationThreshold=2147483647 -Djdk.reflect.useNativeAccessorOnly=true)
 APART=('-XX:CompileCommand=dontinline,Hazards*::*' '-XX:CompileCommand=dontinline,Throws::*')
+GAPS=("-Dlibrary=$BUILD/tests/libgaps.so" -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Gaps::*')
 SAMPLES=0 WRONG=0 BROKEN=0
 
 # judge MAIN_CLASS FOLDED_FILE: prints the faults, and adds to SAMPLES, WRONG and BROKEN.
@@ -37,8 +38,19 @@ judge_hazards() {
     INLINES=1 sample_and_judge "$1" Hazards "${HAZARDS[@]}" "${EXACT[@]}" -XX:+PreserveFramePointer
 }
 
-# assert_verdict LEAST_SAMPLES MOST_WRONG: and under 0.5% are broken.
+# judge_gaps SECONDS: for that long, interpreted and compiled.
+judge_gaps() {
+    sample_and_judge "$1" Gaps "${GAPS[@]}" -Xint
+    sample_and_judge "$1" Gaps "${GAPS[@]}" -Xbatch
+}
+
+# Without it, a late copy counts only when the scheduler happens to let its thread go first.
+need_real_time() {
+    chrt -f 1 true 2>/dev/null || skip "needs the right to real-time priority"
+}
+
+# assert_verdict LEAST_SAMPLES MOST_WRONG [BROKEN_PER_THOUSAND]: and fewer than that, or 0.5%, are broken.
 assert_verdict() {
     echo "# JDK $JDK: $SAMPLES samples, $WRONG wrong, $BROKEN broken" >&3
-    [[ $SAMPLES -ge $1 && $WRONG -le $2 && $((BROKEN * 200)) -lt $SAMPLES ]]
+    [[ $SAMPLES -ge $1 && $WRONG -le $2 && $((BROKEN * 1000)) -lt $((SAMPLES * ${3:-5})) ]]
 }

@@ -2,7 +2,12 @@
 
 .PHONY: test-stacks
 
-fixtures: $(addprefix $(BUILD)/tests/,oracle/Oracle.class hazards.jar)
+fixtures: $(addprefix $(BUILD)/tests/,oracle/Oracle.class hazards.jar libgaps.so)
+
+$(BUILD)/tests/libgaps.so: tests/e2e/fixtures/gaps.c | toolchain
+	@mkdir -p $(@D)
+	$(call show,CC)$(CC) $(BASE_FLAGS) $(JDK_FLAGS) -O1 -fomit-frame-pointer -fno-asynchronous-unwind-tables \
+		-fno-unwind-tables -shared -fPIC $< -o $@
 
 $(BUILD)/tests/oracle/Oracle.class: $(wildcard tests/stacks/*.java) | toolchain
 	@mkdir -p $(@D)

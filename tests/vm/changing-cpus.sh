@@ -32,7 +32,7 @@ change_cpus() {
 # The worker never rests, so each of its stays must be sampled from its first second to its end.
 has_sampled_each_stay() {
     cat record.log
-    ! grep -E 'hypervisor|was not sampled' record.log || return
+    ! grep -q 'was not sampled' record.log || return
     perf script -i perf.data -f -F tid,time -G | tr -d : >moments
     awk -v worker="$worker" '
         NR == FNR { began[$1] = last[$1] = $2; ended[$1] = $3; next }
@@ -66,10 +66,11 @@ follows_attached() {
     start_recorder "$1" "$RECORD --no-agent ${2:-} $jvm"
     change_cpus
     stop_recorder
-    has_sampled_each_stay
+    has_sampled_each_stay && ! grep -q hypervisor record.log
 }
 
-# The JVM is a child of the command, as under any start script.
+# The JVM is a child of the command, as under any start script. While it starts, a busy host can cost the emulator seconds
+# of ticks, so here a warning may be right to blame a hypervisor.
 follows_launched() {
     stop_java
     start_recorder "$1" "$RECORD -- sh -c '$JAVA $WORKER & echo \$! >&3; wait' >jvm.log 3>&1"

@@ -75,7 +75,6 @@ static void take_record(void *context, const struct perf_event_header *record, s
 {
     struct made_samples *made = context;
     stack_rewriter_take(made->rewriter, record, size);
-    thread_namer_note_record(made->thread_namer, record);
 }
 
 static struct mapped_jvm *add_jvm(struct made_samples *made, struct recorded_jvm *jvm)
@@ -116,7 +115,19 @@ static void announce_thread(struct made_samples *made, struct recorded_jvm *jvm,
         strncmp(known->name, thread.stat.name, sizeof(known->name)) != 0) {
         memcpy(known->name, thread.stat.name, sizeof(known->name) - 1);
         proc_records_thread_name(records, tid, known->name, time);
+        thread_namer_note_looked_up_name(made->thread_namer, tid, known->name, time);
     }
+}
+
+void made_samples_prepare_rest(struct made_samples *made, pid_t tid, uint64_t last_rest)
+{
+    thread_namer_prepare_rest(made->thread_namer, tid, last_rest);
+}
+
+bool made_samples_note_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid, uint64_t time)
+{
+    announce_thread(made, jvm, tid, time);
+    return thread_namer_note_rest(made->thread_namer, &jvm->jvm, tid, time);
 }
 
 void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const struct made_sample *sample)
@@ -146,7 +157,7 @@ void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const
                                    size };
     if (sample->thread_name && hmgeti(made->jvms, jvm) < 0)
         proc_records_token_code(&add_jvm(made, jvm)->records);
-    if (!sample->is_repeat && !sample->thread_name) {
+    if (!sample->is_named && !sample->thread_name) {
         announce_thread(made, jvm, sample->tid, sample->time);
         thread_namer_note_sample(
             made->thread_namer, &jvm->jvm,

@@ -11,7 +11,7 @@ struct made_sample {
     pid_t tid; /* as we see it */
     uint64_t time, weight;
     bool is_waiting;
-    bool is_repeat;        /* its thread and its addresses were in an earlier one, and have been named */
+    bool is_named;         /* its thread has been named for this time */
     const uint64_t *chain; /* leaf first, as in a perf_sample: it starts with a PERF_CONTEXT_ marker */
     size_t chain_size;
     const char
@@ -35,5 +35,10 @@ void made_samples_begin_anew(struct made_samples *made);
 /* Reports the libraries and the code that jvm has mapped since. A walk needs them. Cheap while there are
  * none. */
 void made_samples_note_mappings(struct made_samples *made, struct recorded_jvm *jvm);
+
+/* A wait is written long after it was seen, so its thread is named at once: see thread_namer_note_rest. If
+ * the second returns true, the wait's samples have is_named. */
+void made_samples_prepare_rest(struct made_samples *made, pid_t tid, uint64_t last_rest);
+bool made_samples_note_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid, uint64_t time);
 
 void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const struct made_sample *sample);

@@ -39,7 +39,7 @@ struct watched_thread {
     struct run_counts counts;
     uint64_t looked;  /* 0 before the first look */
     uint64_t changed; /* the last look that found other counts */
-    bool was_waiting, has_sample, is_busy;
+    bool was_waiting, is_named, is_busy;
 
     struct waiting_stack stack;
     uint64_t stack_time; /* when it last held */
@@ -109,9 +109,9 @@ static void write_wait(struct wait_sampler *sampler, struct watched_thread *thre
     if (!thread->was_waiting || weight == 0)
         return;
     made_samples_add(sampler->made, sampler->jvm,
-                     &(struct made_sample){ thread->key, thread->stack_time, weight, true, thread->has_sample,
+                     &(struct made_sample){ thread->key, thread->stack_time, weight, true, thread->is_named,
                                             thread->stack.chain, arrlenu(thread->stack.chain) });
-    thread->has_sample = true;
+    thread->is_named = true;
 }
 
 /* The thread is where it slept if it has not run since, and else near its last sample of the clock. */
@@ -194,11 +194,13 @@ static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watc
 {
     write_wait(sampler, thread, thread->slot.start);
     made_samples_note_mappings(sampler->made, sampler->jvm);
+    made_samples_prepare_rest(sampler->made, thread->key, thread->stack_time);
     enum thread_activity activity = waiting_stacks_catch(&sampler->stacks, thread->key, &thread->stack);
     thread->was_waiting = activity == THREAD_RESTS;
-    thread->has_sample = false;
     if (thread->was_waiting)
         thread->stack_time = sample_clock_now();
+    thread->is_named = thread->was_waiting && arrlen(thread->stack.chain) > 1 &&
+                       made_samples_note_rest(sampler->made, sampler->jvm, thread->key, thread->stack_time);
     write_wait(sampler, thread, is_repeated ? thread->slot.end : now);
     return activity;
 }

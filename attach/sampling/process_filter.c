@@ -23,8 +23,10 @@
 #define NAMES_SHARED 2048
 #define NAMES_PER_CPU 256
 
-/* Where the program keeps these, from its frame pointer. The first two are a struct bpf_pidns_info. */
-enum { TID = -8, PID = -4, NAME = -24, NAME_SIZE = 16 };
+/* Where the programs keep these, from their frame pointer. The first two are a struct bpf_pidns_info. */
+enum { TID = -8, PID = -4, NAME = -24, NAME_SIZE = 16, TIME = -32 };
+_Static_assert(sizeof(struct thread_rename) == -TIME && offsetof(struct thread_rename, tid) == TID - TIME,
+               "all four together are a rename");
 
 static int bpf(int command, union bpf_attr *attr)
 {
@@ -42,7 +44,7 @@ static int create_map(uint32_t type, uint32_t value_size, size_t entries)
 {
     union bpf_attr attr;
     cleared(&attr)->map_type = type;
-    attr.key_size = sizeof(pid_t);
+    attr.key_size = type == BPF_MAP_TYPE_QUEUE ? 0 : sizeof(pid_t);
     attr.value_size = value_size;
     attr.max_entries = (uint32_t)entries;
     return bpf(BPF_MAP_CREATE, &attr);
@@ -110,7 +112,8 @@ static void find_ids(struct bpf_insn **code, const struct stat *namespace)
     drop_unless(code, BPF_JEQ);
 }
 
-static int load_program(const struct process_filter *filter, const struct stat *namespace)
+/* The start of both programs. It ends them for other processes, and leaves the ids and the name in place. */
+static struct bpf_insn *begin_program(const struct process_filter *filter, const struct stat *namespace)
 {
     struct bpf_insn *code = NULL;
     find_ids(&code, namespace);
@@ -123,21 +126,46 @@ static int load_program(const struct process_filter *filter, const struct stat *
     set_address(&code, BPF_REG_1, NAME);
     set_number(&code, BPF_REG_2, 0, NAME_SIZE);
     call(&code, BPF_FUNC_get_current_comm);
+    return code;
+}
+
+/* Frees code. */
+static int load(uint32_t type, struct bpf_insn *code)
+{
+    union bpf_attr attr;
+    cleared(&attr)->prog_type = type;
+    attr.insns = (uintptr_t)code;
+    attr.insn_cnt = (uint32_t)arrlen(code);
+    attr.license = (uintptr_t) ""; /* none of these helpers asks for one, from Linux 5.8 on for the time */
+    int program = bpf(BPF_PROG_LOAD, &attr);
+    arrfree(code);
+    return program;
+}
+
+static int load_program(const struct process_filter *filter, const struct stat *namespace)
+{
+    struct bpf_insn *code = begin_program(filter, namespace);
     set_number(&code, BPF_REG_1, BPF_PSEUDO_MAP_FD, (uint64_t)filter->names);
     set_address(&code, BPF_REG_2, TID);
     set_address(&code, BPF_REG_3, NAME);
     set_number(&code, BPF_REG_4, 0, BPF_ANY);
     call(&code, BPF_FUNC_map_update_elem);
     finish(&code, true);
+    return load(BPF_PROG_TYPE_PERF_EVENT, code);
+}
 
-    union bpf_attr attr;
-    cleared(&attr)->prog_type = BPF_PROG_TYPE_PERF_EVENT;
-    attr.insns = (uintptr_t)code;
-    attr.insn_cnt = (uint32_t)arrlen(code);
-    attr.license = (uintptr_t) ""; /* none of these helpers asks for one */
-    int program = bpf(BPF_PROG_LOAD, &attr);
-    arrfree(code);
-    return program;
+/* The tracepoint comes just before the name changes. */
+static int load_rename_program(const struct process_filter *filter, const struct stat *namespace)
+{
+    struct bpf_insn *code = begin_program(filter, namespace);
+    call(&code, BPF_FUNC_ktime_get_ns);
+    emit(&code, BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, TIME, 0);
+    set_number(&code, BPF_REG_1, BPF_PSEUDO_MAP_FD, (uint64_t)filter->renames);
+    set_address(&code, BPF_REG_2, TIME);
+    set_number(&code, BPF_REG_3, 0, 0);
+    call(&code, BPF_FUNC_map_push_elem);
+    finish(&code, false);
+    return load(BPF_PROG_TYPE_RAW_TRACEPOINT, code);
 }
 
 static uint64_t own_namespace(void)
@@ -156,7 +184,7 @@ uint64_t process_filter_namespace(const struct process *process)
 
 static int open_filter(struct process_filter *filter, const struct process *process, size_t cpu_count)
 {
-    *filter = (struct process_filter){ -1, -1, -1, process_filter_namespace(process) };
+    *filter = (struct process_filter){ -1, -1, -1, -1, -1, process_filter_namespace(process) };
     struct stat theirs;
     if (fstatat(process->proc, "ns/pid", &theirs, 0) < 0)
         return -errno;
@@ -191,6 +219,8 @@ int process_filter_open(struct process_filter *filter, const struct process *pro
 
 void process_filter_close(struct process_filter *filter)
 {
+    close_fd(&filter->rename_hook);
+    close_fd(&filter->renames);
     close_fd(&filter->program);
     close_fd(&filter->pids);
     close_fd(&filter->names);
@@ -214,4 +244,29 @@ void process_filter_remove(const struct process_filter *filter, pid_t id)
 bool process_filter_thread_name(const struct process_filter *filter, pid_t tid, char name[16])
 {
     return filter->has_our_ids && on_entry(BPF_MAP_LOOKUP_ELEM, filter->names, tid, name) == 0;
+}
+
+/* A raw tracepoint is found by its name, so tracefs need not be mounted. */
+void process_filter_follow_renames(struct process_filter *filter)
+{
+    struct stat ours;
+    if (filter->renames >= 0 || !filter->has_our_ids || stat("/proc/self/ns/pid", &ours) < 0 ||
+        (filter->renames = create_map(BPF_MAP_TYPE_QUEUE, sizeof(struct thread_rename), RENAMES_MAX)) < 0)
+        return;
+    int program = load_rename_program(filter, filter->namespace == FIRST_PID_NAMESPACE ? NULL : &ours);
+    union bpf_attr attr;
+    cleared(&attr)->raw_tracepoint.name = (uintptr_t) "task_rename";
+    attr.raw_tracepoint.prog_fd = (uint32_t)program;
+    filter->rename_hook = program < 0 ? program : bpf(BPF_RAW_TRACEPOINT_OPEN, &attr);
+    close_fd(&program);
+    if (filter->rename_hook < 0)
+        close_fd(&filter->renames);
+}
+
+bool process_filter_next_rename(const struct process_filter *filter, struct thread_rename *rename)
+{
+    union bpf_attr attr;
+    cleared(&attr)->map_fd = (uint32_t)filter->renames;
+    attr.value = (uintptr_t)rename;
+    return bpf(BPF_MAP_LOOKUP_AND_DELETE_ELEM, &attr) == 0;
 }

@@ -1,6 +1,7 @@
 /* A BPF program for a clock that ticks for a whole CPU. With it the kernel drops the samples of all but the
- * listed processes, before it copies their stacks. It also notes the name of each sampled thread: asking the
- * kernel to report names and mappings would bring those of every process on the machine. */
+ * listed processes, before it copies their stacks. It also notes the name of each sampled thread, and a
+ * second program their renames: asking the kernel to report names and mappings would bring those of every
+ * process on the machine. */
 #pragma once
 
 #include "attach/process/process.h"
@@ -9,8 +10,9 @@
 
 struct process_filter {
     int program, pids, names;
-    uint64_t namespace; /* see process_filter_namespace */
-    bool has_our_ids;   /* it knows processes and threads by the numbers that we see */
+    int renames, rename_hook; /* negative unless it follows renames */
+    uint64_t namespace;       /* see process_filter_namespace */
+    bool has_our_ids;         /* it knows processes and threads by the numbers that we see */
 };
 
 /* One filter serves all processes for which this is the same: those of one pid namespace, or from the first
@@ -31,3 +33,19 @@ void process_filter_remove(const struct process_filter *filter, pid_t id);
 
 /* The thread's name at its latest sample, even if it has ended since. */
 bool process_filter_thread_name(const struct process_filter *filter, pid_t tid, char name[16]);
+
+/* The kernel holds this many, and drops further ones until they are read. */
+#define RENAMES_MAX 8192
+
+struct thread_rename {
+    uint64_t time; /* on the clock of the samples */
+    char old_name[16];
+    pid_t tid, pid;
+};
+
+/* From now on, the kernel notes each time that a thread of a listed process sets its name. This takes
+ * Linux 5.8 and has_our_ids; without them, or if it does so already, nothing happens. */
+void process_filter_follow_renames(struct process_filter *filter);
+
+/* Oldest first, for each thread. False if there is no more. */
+bool process_filter_next_rename(const struct process_filter *filter, struct thread_rename *rename);

@@ -8,6 +8,7 @@
 #include "attach/process/descendants.h"
 #include "attach/process/own_limits.h"
 #include "attach/sampling/counted_event.h"
+#include "attach/sampling/kernel_names.h"
 #include "attach/sampling/late_readers.h"
 #include "attach/sampling/proc_records.h"
 #include "attach/sampling/ring_events.h"
@@ -30,19 +31,9 @@
 /* The kernel takes a record's time a little before the record shows in its ring. */
 #define WRITING_TIME (MILLISECOND / 2)
 
-/* A new thread has its parent's name at first, so a young one is asked in each round. */
-#define THREAD_NAME_LIFETIME (250 * MILLISECOND)
-#define IDLE_THREAD_TIME (10 * SECOND)
-
 /* A sample that wakes a late reader goes through all the events of its ring, at up to 40 ns each. This many a
  * second are 1% of a CPU. */
 #define WAKING_STEPS_MAX 250000
-
-struct known_thread {
-    pid_t key, pid;
-    char name[16];
-    uint64_t first_seen, checked;
-};
 
 struct target {
     struct process process;
@@ -65,8 +56,8 @@ struct ring_source {
     bool has_begun, has_new_targets;
     uint64_t stopped;       /* 0 until then */
     uint64_t passed, until; /* this round takes the records between these times */
-    struct known_thread *threads;
-    uint64_t threads_swept, cpus_checked;
+    struct kernel_names names;
+    uint64_t cpus_checked;
     struct {
         pid_t key;
         bool value;
@@ -79,32 +70,20 @@ static void pass_record(void *context, const struct perf_event_header *record, s
     own->records.take(own->records.context, record, size);
 }
 
-static void update_thread_name(struct ring_source *own, struct target *target, pid_t tid)
+static struct proc_records *records_of(void *context, pid_t pid)
 {
-    struct known_thread *known = hmgetp_null(own->threads, tid);
-    if (!known || known->pid != target->process.status.pid || known->first_seen < target->since) {
-        hmputs(own->threads, ((struct known_thread){ tid, target->process.status.pid, "", own->until }));
-        known = hmgetp(own->threads, tid);
-    }
-    bool is_young = own->until < known->first_seen + THREAD_NAME_LIFETIME;
-    if (own->until <= known->checked + (is_young ? 0 : THREAD_NAME_LIFETIME))
-        return;
-    known->checked = own->until;
-    struct thread thread = { 0 };
-    bool found = process_filter_thread_name(&target->events.clock->filter, tid, thread.stat.name) ||
-                 threads_read(&target->process, tid, &thread);
-    if (found && strncmp(known->name, thread.stat.name, sizeof(known->name)) != 0) {
-        memcpy(known->name, thread.stat.name, sizeof(known->name) - 1);
-        proc_records_thread_name(&target->records, tid, known->name, own->passed);
-    }
+    struct ring_source *own = context;
+    struct target *target = hmget(own->targets, pid);
+    return target ? &target->records : NULL;
 }
 
-static void forget_idle_threads(struct ring_source *own)
+/* Only the filter that has our ids can. */
+static const struct process_filter *filter_following_renames(const struct ring_events *events)
 {
-    for (size_t i = hmlenu(own->threads); i-- > 0;)
-        if (own->threads[i].checked < own->threads_swept)
-            (void)hmdel(own->threads, own->threads[i].key);
-    own->threads_swept = own->until;
+    for (size_t i = 0; i < arrlenu(events->clocks); i++)
+        if (events->clocks[i]->filter.renames >= 0)
+            return &events->clocks[i]->filter;
+    return NULL;
 }
 
 static void report_changes(struct ring_source *own, struct target *target, const struct ring_sample *sample)
@@ -118,7 +97,9 @@ static void report_changes(struct ring_source *own, struct target *target, const
         target->mappings_checked = own->until;
     }
     if (sample->tid > 0)
-        update_thread_name(own, target, sample->tid);
+        kernel_names_note_sample(
+            &own->names, &target->events.clock->filter, &target->records,
+            (struct named_sample){ sample->tid, sample->time, own->passed, target->since });
     own->passed = sample->time;
 }
 
@@ -286,9 +267,9 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
     own->until = own->stopped ? own->stopped : now - WRITING_TIME;
     if (source->late_readers)
         late_readers_collect(source->late_readers);
+    kernel_names_begin_round(&own->names, filter_following_renames(&own->events), own->until);
     rings_drain(&own->events.rings, own->until, take_record, own);
-    if (own->until > own->threads_swept + IDLE_THREAD_TIME)
-        forget_idle_threads(own);
+    kernel_names_end_round(&own->names);
     if (!own->stopped && own->until > own->cpus_checked + CPUS_INTERVAL)
         follow_cpus(own);
     return !own->stopped;
@@ -322,6 +303,8 @@ static int open_target(struct ring_source *own, pid_t pid, const struct source_s
         free_target(own, target);
         return rc;
     }
+    if (!own->events.reports_changes)
+        process_filter_follow_renames(&target->events.clock->filter);
     hmput(own->targets, pid, target);
     own->has_new_targets = true;
     return 0;
@@ -359,7 +342,7 @@ static void close_source(struct source *source)
     hmfree(own->targets);
     ring_events_close(&own->events);
     perf_header_free(&own->header);
-    hmfree(own->threads);
+    kernel_names_free(&own->names);
     hmfree(own->descendants);
     arrfree(source->fds);
     free(own);
@@ -388,6 +371,7 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
     struct ring_source *own = must_calloc(1, sizeof(*own));
     own->source = (struct source){ &own->header,          .pass_on = pass_on, .stop = stop,
                                    .close = close_source, .add = add_process, .remove = remove_process };
+    own->names = (struct kernel_names){ .records_of = records_of, own };
     int rc = open_events(own, setup, counted, err);
     if (rc < 0) {
         close_source(&own->source);

@@ -1,18 +1,19 @@
-/* A name is read a moment after the sample that calls for it. Where two readings agree, the name counts for
- * the samples between them; where they differ, those samples keep the kernel's name. A thread that is newer
- * than the recording has its first name from its start. */
+/* A name is read a moment after the sample that calls for it. When a thread sets its own name, the kernel
+ * reports that, so a reading counts from the last report before it to the next one after it. Reports come
+ * later than readings, so a name that was dated back can have to be taken back. Wherever no reading counts,
+ * the kernel's 15 bytes stand.
+ *
+ * Nobody reports it when one thread names another. Then a name counts between two readings that agree, unless
+ * it keeps changing. A thread that is newer than the recording has its first name from its start. */
 #include "attach/writing/thread_namer.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/process/threads.h"
-#include "attach/threads/java_threads.h"
+#include "attach/writing/name_readings.h"
 
 /* A busy thread's name is looked at no more often, however short the rounds are. */
 #define LOOK_INTERVAL (30 * MILLISECOND)
-
-/* Another string can come to lie at the address of the old one, so the text is read now and then. */
-#define TEXT_LIFETIME (5 * SECOND)
 
 /* No name can be read in a collector's pause, or once the thread has ended. The last one serves for this
  * long. */
@@ -22,35 +23,43 @@
 #define FIRST_RETRY MILLISECOND
 #define LAST_RETRY SECOND
 
+/* A thread that renames itself twice within this time is likely to do so again before we can read the name.
+ */
+#define RESTLESS_TIME (20 * MILLISECOND)
+
+/* A name that has changed unreported twice within this time counts again only when it has held for as long.
+ */
+#define CALM_TIME SECOND
+
 #define URGENT_TIME SECOND
 #define IDLE_TIME (3 * SECOND)
 #define THREADS_MAX 65536
 #define KERNEL_NAME_MAX 15
 
-/* The launcher attaches the main thread again under this name, once main() has returned. */
-#define ENDING_MAIN "DestroyJavaVM"
-
-struct named_jvm {
-    struct jvm *jvm;
-    struct java_threads *threads; /* NULL while they cannot be read */
-    bool has_own_ids;
-    uint64_t listed; /* when the list was last read */
-    struct {
-        pid_t key; /* as in the list */
-        char *value;
-    } * first_names; /* from before sampling began */
-};
+/* For a wait, if the thread has changed its name at the very moment of the look. */
+#define RENAMED_THREAD "[renamed thread]"
 
 /* Times are on the clock of the samples. */
 struct named_thread {
-    pid_t key, pid, listed_id;
+    pid_t key, pid;
     struct named_jvm *jvm;
     char kernel_name[KERNEL_NAME_MAX + 1];
-    char *java_name; /* as last read, or NULL */
-    struct name_source source;
+    struct read_name java;
     bool is_in_file, shows_java_name;
     uint64_t written; /* the time of the last record that names it */
-    uint64_t sampled, read, confirmed, due, retry;
+    uint64_t sampled, confirmed, due, retry;
+
+    /* The kernel's reports. The first is of the name that a thread begins with, and is no rename. */
+    uint64_t reports, reported, restless_until;
+    bool has_parents_name;
+
+    /* The Java name that is shown from this time on rests on one reading, at the other time. */
+    bool is_dated_back;
+    uint64_t dated_back_to, dated_back_from;
+
+    uint64_t changed, distrusted_until, previous_name_since; /* by the readings */
+    bool rests;                                              /* the last reading was of a thread at rest */
+    bool is_prepared;                                        /* for that, by a reading just before */
 };
 
 struct thread_namer {
@@ -78,24 +87,15 @@ void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, 
     namer->writer = writer;
 }
 
-static void free_jvm(struct named_jvm *named)
-{
-    for (size_t i = 0; i < hmlenu(named->first_names); i++)
-        free(named->first_names[i].value);
-    hmfree(named->first_names);
-    java_threads_free(named->threads);
-    free(named);
-}
-
 void thread_namer_free(struct thread_namer *namer)
 {
     if (!namer)
         return;
     for (size_t i = 0; i < hmlenu(namer->threads); i++)
-        free(namer->threads[i].java_name);
+        free(namer->threads[i].java.text);
     hmfree(namer->threads);
     for (size_t i = 0; i < hmlenu(namer->jvms); i++)
-        free_jvm(namer->jvms[i].value);
+        named_jvm_free(namer->jvms[i].value);
     hmfree(namer->jvms);
     free(namer);
 }
@@ -106,26 +106,47 @@ static uint64_t later_of(uint64_t a, uint64_t b)
 }
 
 /* Of two records with one time, the later in the file counts. */
-static void write_name(struct thread_namer *namer, struct named_thread *thread, const char *name,
-                       uint64_t time)
+static void write_record(struct thread_namer *namer, const struct named_thread *thread, const char *name,
+                         uint64_t time)
 {
     const struct perf_event_attr *attr = &namer->header->events[0].attr;
     const pid_t ids[] = { thread->pid, thread->key };
     uint64_t words[JAVA_TEXT_MAX / 8 + 16] = { 0 };
     size_t trailer = 2 + (strlen(name) + 8) / 8, at = trailer;
-    thread->is_in_file = true;
-    thread->shows_java_name = name == thread->java_name;
-    thread->written = later_of(later_of(time, thread->written), namer->settled);
-    namer->latest = later_of(namer->latest, thread->written);
     stpcpy(mempcpy(&words[1], ids, sizeof(ids)), name);
     if (attr->sample_type & PERF_SAMPLE_TID)
         memcpy(&words[at++], ids, sizeof(ids));
     if (attr->sample_type & PERF_SAMPLE_TIME)
-        words[at] = thread->written;
+        words[at] = time;
     const struct perf_event_header head = { PERF_RECORD_COMM, 0,
                                             (uint16_t)(8 * trailer + perf_trailer_size(attr)) };
     memcpy(words, &head, sizeof(head));
     perf_writer_add(namer->writer, words, head.size);
+}
+
+/* From time on, or as early as possible after that. */
+static void write_name(struct thread_namer *namer, struct named_thread *thread, const char *name,
+                       uint64_t time)
+{
+    thread->is_in_file = true;
+    thread->shows_java_name = name == thread->java.text;
+    thread->written = later_of(later_of(time, thread->written), namer->settled);
+    namer->latest = later_of(namer->latest, thread->written);
+    write_record(namer, thread, name, thread->written);
+}
+
+/* Shows the Java name from the thread's last record on, going by a reading at the given time. */
+static void date_back(struct thread_namer *namer, struct named_thread *thread, uint64_t reading)
+{
+    write_name(namer, thread, thread->java.text, 0);
+    thread->is_dated_back = true;
+    thread->dated_back_to = thread->written;
+    thread->dated_back_from = reading;
+}
+
+static bool reports_renames(const struct named_thread *thread, uint64_t now)
+{
+    return thread->reports > 1 && now < thread->reported + CALM_TIME;
 }
 
 static void show_kernel_name(struct thread_namer *namer, struct named_thread *thread, uint64_t time)
@@ -138,53 +159,26 @@ static struct named_jvm *find_jvm(struct thread_namer *namer, struct jvm *jvm)
 {
     struct named_jvm *named = hmget(namer->jvms, jvm);
     if (!named) {
-        named = must_calloc(1, sizeof(*named));
-        *named = (struct named_jvm){ jvm, .has_own_ids = !process_shares_namespace(&jvm->process, "pid") };
+        named = named_jvm_create(jvm);
         hmput(namer->jvms, jvm, named);
     }
     return named;
 }
 
-static bool open_threads(struct named_jvm *named)
-{
-    struct thread_layout layout;
-    if (!named->jvm->structs)
-        return false;
-    if (!named->threads && !thread_layout_load(&layout, named->jvm->structs))
-        named->threads = java_threads_create(named->jvm->memory, &layout);
-    return named->threads != NULL;
-}
-
 void thread_namer_note_jvm(struct thread_namer *namer, struct jvm *jvm)
 {
-    struct named_jvm *named = find_jvm(namer, jvm);
-    struct java_thread_name name;
-    if (!open_threads(named) || !thread_list_update(&named->threads->list))
-        return;
-    for (size_t i = 0; i < hmlenu(named->threads->list.by_id); i++) {
-        pid_t id = named->threads->list.by_id[i].key;
-        if (java_threads_name(named->threads, id, &name))
-            hmput(named->first_names, id, must_format("%s", name.text));
-    }
+    named_jvm_read_first_names(find_jvm(namer, jvm));
 }
 
-static bool read_name(struct named_thread *thread, uint64_t now, struct java_thread_name *name)
+static enum reading read_java_name(struct named_thread *thread, uint64_t seen, uint64_t now)
 {
-    struct named_jvm *named = thread->jvm;
-    pid_t id = named->has_own_ids ? threads_inner_id(&named->jvm->process, thread->key) : thread->key;
-    if (!id)
-        return false;
-    thread->listed_id = id;
-    if (named->listed <= thread->sampled && !thread_list_find(&named->threads->list, id) &&
-        thread_list_update(&named->threads->list))
-        named->listed = now;
-    return java_threads_name(named->threads, id, name) && strcmp(name->text, ENDING_MAIN) != 0;
+    return read_name_renew(&thread->java, thread->jvm, thread->key, seen, now);
 }
 
 static void note_failure(struct thread_namer *namer, struct named_thread *thread, uint64_t now)
 {
     struct thread alive;
-    if (!thread->java_name && !thread->retry && strlen(thread->kernel_name) == KERNEL_NAME_MAX &&
+    if (!thread->java.text && !thread->retry && strlen(thread->kernel_name) == KERNEL_NAME_MAX &&
         thread->jvm->threads && !threads_read(&thread->jvm->jvm->process, thread->key, &alive))
         namer->missed = now;
     if (thread->sampled > thread->confirmed + GRACE)
@@ -193,39 +187,68 @@ static void note_failure(struct thread_namer *namer, struct named_thread *thread
     thread->due = now + thread->retry;
 }
 
-static void take_name(struct thread_namer *namer, struct named_thread *thread,
-                      const struct java_thread_name *name, uint64_t now)
+/* A name that changes this quickly may also have changed and changed back between two readings that agreed.
+ * So the last two are taken back whole. */
+static void distrust(struct thread_namer *namer, struct named_thread *thread, uint64_t now)
 {
-    thread->source = name->source;
-    thread->read = now;
-    if (thread->java_name && strcmp(name->text, thread->java_name) == 0)
-        return;
-    const char *first = hmget(thread->jvm->first_names, thread->listed_id);
-    bool is_first = !thread->java_name && (!first || strcmp(first, name->text) == 0);
-    show_kernel_name(namer, thread, thread->confirmed);
-    free(thread->java_name);
-    thread->java_name = must_format("%s", name->text);
-    write_name(namer, thread, thread->java_name, is_first ? 0 : now);
+    if (now >= thread->distrusted_until && thread->kernel_name[0]) {
+        write_record(namer, thread, thread->kernel_name,
+                     later_of(thread->previous_name_since, namer->settled));
+        show_kernel_name(namer, thread, thread->written);
+    }
+    thread->distrusted_until = now + CALM_TIME;
+}
+
+static void note_change(struct thread_namer *namer, struct named_thread *thread, uint64_t now)
+{
+    if (!reports_renames(thread, now) && thread->sampled > thread->changed) {
+        if (thread->changed && now < thread->changed + CALM_TIME)
+            distrust(namer, thread, now);
+        thread->previous_name_since = thread->written;
+        /* Samples of a wait come later than its reading. */
+        show_kernel_name(namer, thread,
+                         thread->rests ? later_of(thread->sampled, thread->confirmed + 2) - 1
+                                       : thread->confirmed);
+    }
+    thread->changed = now;
+}
+
+static bool is_distrusted(const struct named_thread *thread, uint64_t now)
+{
+    return now < thread->distrusted_until && !reports_renames(thread, now);
+}
+
+static void confirm(struct named_thread *thread, uint64_t now, bool rests)
+{
+    thread->retry = 0;
+    thread->confirmed = now;
+    thread->due = now + LOOK_INTERVAL;
+    thread->rests = rests;
 }
 
 static void update_name(struct thread_namer *namer, struct named_thread *thread)
 {
-    struct java_thread_name name;
     uint64_t now = sample_clock_now();
-    bool is_open = open_threads(thread->jvm);
-    if (!is_open || now > thread->read + TEXT_LIFETIME ||
-        !java_threads_keeps_name(thread->jvm->threads, thread->source)) {
-        if (!is_open || !read_name(thread, now, &name)) {
-            note_failure(namer, thread, now);
-            return;
-        }
-        take_name(namer, thread, &name, now);
+    if (thread->sampled < thread->restless_until && !thread->shows_java_name)
+        return;
+    enum reading reading = read_java_name(thread, thread->sampled, now);
+    if (reading == READING_FAILED) {
+        note_failure(namer, thread, now);
+        return;
     }
-    if (!thread->shows_java_name)
-        write_name(namer, thread, thread->java_name, 0);
-    thread->retry = 0;
-    thread->confirmed = now;
-    thread->due = now + LOOK_INTERVAL;
+    bool is_after_report = thread->reports > 1 && !thread->shows_java_name;
+    if (reading == READING_NEW)
+        note_change(namer, thread, now);
+    if (is_distrusted(thread, now))
+        show_kernel_name(namer, thread, now);
+    else if ((reading == READING_NEW && !is_after_report) ||
+             (thread->distrusted_until && !thread->shows_java_name))
+        write_name(namer, thread, thread->java.text, now);
+    else if (!thread->shows_java_name)
+        date_back(namer, thread, now);
+    if (thread->shows_java_name)
+        thread->distrusted_until = 0;
+    confirm(thread, now, false);
 }
 
 static struct named_thread *find_thread(struct thread_namer *namer, pid_t tid)
@@ -237,13 +260,14 @@ static struct named_thread *find_thread(struct thread_namer *namer, pid_t tid)
     return &namer->threads[hmlen(namer->threads) - 1];
 }
 
-static void repeat_kernel_name(struct thread_namer *namer, struct named_thread *thread, const struct jvm *jvm)
+static void repeat_kernel_name(struct thread_namer *namer, struct named_thread *thread, const struct jvm *jvm,
+                               uint64_t time)
 {
     struct thread found;
     if (threads_read(&jvm->process, thread->key, &found))
         memcpy(thread->kernel_name, found.stat.name, KERNEL_NAME_MAX);
     if (thread->kernel_name[0])
-        write_name(namer, thread, thread->kernel_name, 0);
+        write_name(namer, thread, thread->kernel_name, time);
 }
 
 void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample)
@@ -255,7 +279,7 @@ void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const
         thread->pid = sample->pid;
         thread->jvm = find_jvm(namer, jvm);
         if (namer->has_begun_anew && !thread->is_in_file)
-            repeat_kernel_name(namer, thread, jvm);
+            repeat_kernel_name(namer, thread, jvm, 0);
         update_name(namer, thread);
     }
 }
@@ -265,40 +289,119 @@ uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, con
     struct named_thread *thread = find_thread(namer, tid);
     thread->sampled = later_of(time, later_of(thread->sampled, namer->settled) + 1);
     namer->latest = later_of(namer->latest, thread->sampled);
-    if (thread->pid != pid || !thread->java_name || strcmp(thread->java_name, name) != 0) {
-        free(thread->java_name);
-        thread->java_name = must_format("%s", name);
+    if (thread->pid != pid || !thread->shows_java_name || !thread->java.text ||
+        strcmp(thread->java.text, name) != 0) {
+        free(thread->java.text);
+        thread->java.text = must_format("%s", name);
         thread->pid = pid;
-        write_name(namer, thread, thread->java_name, thread->sampled);
+        write_name(namer, thread, thread->java.text, thread->sampled);
     }
     return thread->sampled;
+}
+
+static struct named_thread *find_resting_thread(struct thread_namer *namer, struct jvm *jvm, pid_t tid)
+{
+    struct named_thread *thread = find_thread(namer, tid);
+    thread->pid = jvm->pid;
+    thread->jvm = find_jvm(namer, jvm);
+    return thread;
+}
+
+void thread_namer_prepare_rest(struct thread_namer *namer, pid_t tid, uint64_t last_rest)
+{
+    struct named_thread *thread = hmgetp_null(namer->threads, tid);
+    if (!thread || !thread->jvm)
+        return;
+    if (thread->rests)
+        thread->confirmed = later_of(thread->confirmed, last_rest + 1);
+    thread->rests = false;
+    if (!thread->changed)
+        return;
+    uint64_t now = sample_clock_now();
+    if (is_distrusted(thread, now))
+        show_kernel_name(namer, thread, thread->confirmed);
+    thread->is_prepared = true;
+    if (read_java_name(thread, thread->sampled, now) != READING_NEW)
+        return;
+    note_change(namer, thread, now);
+    if (thread->shows_java_name)
+        write_name(namer, thread, thread->java.text, now);
+    thread->confirmed = now;
+}
+
+bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time)
+{
+    struct named_thread *thread = find_resting_thread(namer, jvm, tid);
+    bool was_prepared = thread->is_prepared;
+    thread->is_prepared = false;
+    if (time < thread->due && thread->retry)
+        return false;
+    enum reading reading = read_java_name(thread, time, time);
+    if (reading == READING_FAILED) {
+        if (thread->changed)
+            repeat_kernel_name(namer, thread, jvm, time);
+        return thread->changed;
+    }
+    if (reading == READING_NEW)
+        note_change(namer, thread, time);
+    if (reading == READING_NEW && was_prepared) {
+        write_name(namer, thread, RENAMED_THREAD, time);
+        return true;
+    }
+    if (reading == READING_NEW || !thread->shows_java_name)
+        write_name(namer, thread, thread->java.text, time);
+    confirm(thread, time, true);
+    return true;
+}
+
+/* Thread.setName changes the Java name just before the kernel's. So a reading also fails to count if the
+ * thread may have been between the two, which only a sample after the reading rules out. */
+static void take_back_unproved_name(struct thread_namer *namer, struct named_thread *thread, uint64_t renamed)
+{
+    uint64_t from = later_of(thread->dated_back_to, namer->settled);
+    bool is_proved =
+        renamed > thread->dated_back_from && (thread->rests || thread->sampled > thread->dated_back_from);
+    if (thread->is_dated_back && !is_proved && !thread->has_parents_name && thread->kernel_name[0] &&
+        from < renamed)
+        write_record(namer, thread, thread->kernel_name, from);
+    thread->is_dated_back = false;
 }
 
 /* We hear of this late, and may have read the Java name that caused it already. */
 static void note_kernel_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
 {
     struct named_thread *thread = find_thread(namer, tid);
-    *(char *)mempcpy(thread->kernel_name, name, strnlen(name, KERNEL_NAME_MAX)) = '\0';
     thread->is_in_file = true;
+    if (time < thread->reported) /* perf does not sort its records */
+        return;
+    take_back_unproved_name(namer, thread, time);
+    *(char *)mempcpy(thread->kernel_name, name, strnlen(name, KERNEL_NAME_MAX)) = '\0';
+    if (thread->reports > 1 && time < thread->reported + RESTLESS_TIME)
+        thread->restless_until = time + RESTLESS_TIME;
+    thread->reports++;
+    thread->reported = time;
+    thread->has_parents_name = false;
     if (time < thread->written) {
         /* Our record comes after this one, and must not leave an older name of the kernel's in force. */
         if (!thread->shows_java_name && thread->jvm)
             write_name(namer, thread, thread->kernel_name, time);
         return;
     }
-    bool goes_on = thread->shows_java_name && strncmp(thread->java_name, name, strlen(name)) == 0;
+    bool was_read_since = thread->shows_java_name && thread->confirmed > time;
     thread->shows_java_name = false;
     thread->written = time;
     thread->due = thread->retry = 0;
-    if (goes_on)
-        write_name(namer, thread, thread->java_name, time);
+    if (was_read_since && time >= thread->restless_until)
+        date_back(namer, thread, thread->confirmed);
+    else if (was_read_since && thread->rests)
+        write_name(namer, thread, thread->java.text, thread->confirmed);
 }
 
 static void forget_thread(struct thread_namer *namer, pid_t tid)
 {
     struct named_thread *thread = hmgetp_null(namer->threads, tid);
     if (thread) {
-        free(thread->java_name);
+        free(thread->java.text);
         (void)hmdel(namer->threads, tid);
     }
 }
@@ -312,7 +415,7 @@ void thread_namer_forget_jvm(struct thread_namer *namer, const struct jvm *jvm)
         if (namer->threads[i].jvm == named)
             forget_thread(namer, namer->threads[i].key);
     (void)hmdel(namer->jvms, jvm);
-    free_jvm(named);
+    named_jvm_free(named);
 }
 
 void thread_namer_begin_anew(struct thread_namer *namer)
@@ -322,7 +425,7 @@ void thread_namer_begin_anew(struct thread_namer *namer)
         if (!thread->is_in_file || !thread->jvm) {
             forget_thread(namer, thread->key);
         } else {
-            thread->is_in_file = thread->shows_java_name = false;
+            thread->is_in_file = thread->shows_java_name = thread->is_dated_back = false;
             thread->written = thread->due = 0;
         }
     }
@@ -338,6 +441,8 @@ static void note_fork(struct thread_namer *namer, const struct perf_task *fork, 
     note_kernel_name(namer, (pid_t)fork->tid, parent.kernel_name, time);
     struct named_thread *thread = find_thread(namer, (pid_t)fork->tid);
     thread->pid = (pid_t)fork->pid;
+    thread->reports = 0;
+    thread->has_parents_name = true;
     /* A parent that has no Java name yet may still get one that reaches back. */
     if (parent.kernel_name[0] && hmlen(namer->jvms) > 0)
         write_name(namer, thread, thread->kernel_name, time);
@@ -355,6 +460,13 @@ void thread_namer_note_record(struct thread_namer *namer, const struct perf_even
         note_kernel_name(namer, tid, name, time);
     else if (fork && time) /* perf makes up forks for the threads that it finds running */
         note_fork(namer, fork, time);
+}
+
+void thread_namer_note_looked_up_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
+{
+    uint64_t reports = find_thread(namer, tid)->reports;
+    note_kernel_name(namer, tid, name, time);
+    find_thread(namer, tid)->reports = reports;
 }
 
 static void forget_idle_threads(struct thread_namer *namer)

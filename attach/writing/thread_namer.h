@@ -26,7 +26,16 @@ void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const
  * sample, which is later if it has come too late for its own. */
 uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time);
 
-/* After any record is written. */
+/* Around the look at a thread that has run since it was seen at rest at last_rest. The second is for a thread
+ * that was found at rest, and names its samples from time on, which is now. It returns false if they are left
+ * to thread_namer_note_sample. */
+void thread_namer_prepare_rest(struct thread_namer *namer, pid_t tid, uint64_t last_rest);
+bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time);
+
+/* After a record is written that only tells what /proc has, and so is no sign of a rename. */
+void thread_namer_note_looked_up_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time);
+
+/* After any other record is written. */
 void thread_namer_note_record(struct thread_namer *namer, const struct perf_event_header *record);
 
 /* Before each PERF_RECORD_FINISHED_ROUND, and at the end: reads the names that samples still wait for. */

@@ -39,3 +39,56 @@ load ../threads
     "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
     assert_thread_name 70 short-lived-request-even even
 }
+
+LONG='http-nio-8080-exec-1 GET /'
+
+# assert_true_names PERCENT PREFIX: in out.folded, that share of Renaming's tasks has its whole name. The
+# rest has the kernel's part of it. A wait can be caught at the very moment of a rename.
+assert_true_names() {
+    local task='.*;Renaming\.(export|search)[; ]' whole="$2(export;.*Renaming\.export|search;.*Renaming\.search)[; ]"
+    local all right
+    all=$(count "$task" out.folded) right=$(count "^$whole" out.folded)
+    echo "$right of $all have their whole name"
+    [[ $all -ge 5 && $((right * 100)) -ge $(($1 * all)) ]] || return
+    refute grep -P "^(?!$whole|(${2:0:15}|\[renamed thread\]);)$task" out.folded
+}
+
+# assert_follows_renames EVENTS RECORDER...
+assert_follows_renames() {
+    local prefix event
+    for prefix in "" "$LONG"; do
+        start_java Renaming 120 5000 "$prefix"
+        for event in $1; do
+            [[ $event != alloc || $JDK -ge 11 ]] || continue
+            "${@:2}" flame -d 0.7 -e "$event" -o out.folded "$PID"
+            if [[ $prefix && $event = @(cpu|wall) ]]; then assert_true_names 0 "$prefix"; else assert_true_names 80 "$prefix"; fi
+        done
+        kill "$PID"
+    done
+    start_java Renaming 120 150000 "$LONG"
+    "${@:2}" flame -d 1 -o out.folded "$PID"
+    assert_true_names 50 "$LONG"
+}
+
+@test "with a clock for each CPU, a thread that is named after each task never has another task's name" {
+    need_perf
+    need_root
+    assert_follows_renames "cpu wall lock alloc" "$PERF_JAVA"
+}
+
+@test "nor has it with a clock for each thread" {
+    need_perf
+    if [ "$(id -u)" = 0 ]; then
+        [ "$(sysctl -n kernel.perf_event_paranoid)" -le 2 ] || skip "needs a kernel.perf_event_paranoid of 2 or less"
+        LAUNCHER=("${NOBODY[@]}")
+    fi
+    cp "$PERF_JAVA" .
+    assert_follows_renames "cpu wall" "${LAUNCHER[@]}" ./perf-java
+}
+
+@test "a thread that another keeps renaming has the name that it began with" {
+    need_perf
+    start_java Renaming 120 5000 "" other
+    "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
+    share_at_least 90 '^Thread-0;' ';Renaming\.(export|search)' out.folded
+}

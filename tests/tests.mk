@@ -8,7 +8,7 @@ UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) 
 	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
-FIXTURES := $(addprefix $(BUILD)/tests/,impostor no_sampling libguest.so librival.so libspin.so libstall.so libundumpable.so \
+FIXTURES := $(addprefix $(BUILD)/tests/,hanging_mount impostor no_sampling libguest.so librival.so libspin.so libstall.so libundumpable.so \
 	classes/built other/libperfmap.so)
 
 .PHONY: bench test test-versions test-vm unit-tests fixtures lint format
@@ -26,7 +26,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS)
 	$(call show,LINK)$(CC) $(SANITIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=write $^ \
 		$(CHECK_LIBS) $(TOOL_LIBS) -pthread -o $@
 
-$(BUILD)/tests/impostor $(BUILD)/tests/no_sampling: $(BUILD)/tests/%: tests/e2e/fixtures/%.c | toolchain
+$(BUILD)/tests/hanging_mount $(BUILD)/tests/impostor $(BUILD)/tests/no_sampling: $(BUILD)/tests/%: tests/e2e/fixtures/%.c | toolchain
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@
 

@@ -8,12 +8,20 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/capture/jvm_sources.h"
+#include "attach/process/guarded_file.h"
 #include "attach/process/own_limits.h"
 
 #define ARRIVALS_INTERVAL (250 * MILLISECOND)
 
 /* Taking in a JVM takes some milliseconds, and the rings must not wait for many. */
 #define ADMISSION_TIME_MAX (20 * MILLISECOND)
+
+/* For a JVM's file that does not answer. The rings hold at least half a second. */
+#define FILE_PATIENCE (150 * MILLISECOND)
+
+/* A launched JVM gets no second try, and its files may come from a slow disk. It has just loaded them, so
+ * they are unlikely to hang. */
+#define LAUNCHED_PATIENCE (2 * SECOND)
 
 /* Outside a crowd, samples can come this long after their JVM's end. */
 #define LATE_SAMPLES_TIME (2 * SECOND)
@@ -42,9 +50,10 @@ static int follow(struct run *run, struct recorded_jvm *recorded, struct error *
 }
 
 /* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
-static struct recorded_jvm *add_launched(struct run *run, const struct jvm *jvm, int channel)
+static struct recorded_jvm *add_launched(struct run *run, struct jvm *jvm, int channel)
 {
     struct recorder *recorder = run->recorder;
+    jvm->deadline = clock_now() + LAUNCHED_PATIENCE;
     struct recorded_jvm *recorded = recorded_jvm_create(jvm, channel, recorder->sampling.is_frugal);
     struct error err;
     arrput(recorder->jvms, recorded);
@@ -101,7 +110,9 @@ static void admit(struct run *run, const struct jvm *jvm)
         thread_namer_note_jvm(run->thread_namer, &recorded->jvm);
         return;
     }
-    if (process_refresh(&recorded->jvm.process) == 0)
+    if (rc == -ETIMEDOUT && arrivals_put_off(&run->arrivals, jvm->pid))
+        arrput(run->recorder->notes, must_format("a JVM is left out for now: %s", ERROR_SENTENCE(&err)));
+    else if (rc != -ETIMEDOUT && process_refresh(&recorded->jvm.process) == 0)
         leave_out(run, &err);
     unlink(recorded->history_path);
     recorded_jvm_free(recorded);
@@ -129,6 +140,7 @@ void roster_open(struct run *run)
 {
     struct recorder *recorder = run->recorder;
     own_limits_raise();
+    helpers_set_patience(FILE_PATIENCE);
     run->deaths = epoll_create1(EPOLL_CLOEXEC);
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         enrol(run, recorder->jvms[i]);
@@ -204,8 +216,10 @@ void roster_tick(struct run *run)
             process_refresh(&recorded->jvm.process) < 0)
             note_death(run, recorded);
         recorded_jvm_tick(recorded);
+        jvm_end_setup(&recorded->jvm);
         recorder_note_write(recorder, recorded->history.error);
     }
+    guarded_files_tend();
 }
 
 bool roster_has_ended(const struct run *run)

@@ -7,6 +7,7 @@
 #include "attach/base/collections.h"
 #include "attach/capture/wait_sampler.h"
 #include "attach/perf/features.h"
+#include "attach/process/guarded_file.h"
 #include "attach/process/mapped_file.h"
 #include "attach/recording/storage.h"
 #include "attach/writing/write_failure.h"
@@ -88,6 +89,11 @@ static void note_unread_files(struct run *run)
         arrput(run->recorder->notes,
                must_format("warning: %s%s cannot be read as it was loaded, so its frames have no "
                            "names; " DELETED_FILE_REMEDY,
+                           unread, count > 1 ? TEXT(" (one of %zu such files)", count) : ""));
+    if ((unread = native_code_find_awaited(&run->rewriter->native, &count)))
+        arrput(run->recorder->notes,
+               must_format("warning: %s%s does not answer, so its frames have no names and stacks can break "
+                           "there; " HUNG_MOUNT_REMEDY,
                            unread, count > 1 ? TEXT(" (one of %zu such files)", count) : ""));
 }
 

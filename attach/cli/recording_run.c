@@ -12,6 +12,7 @@
 #include "attach/cli/target.h"
 #include "attach/export/jitdump.h"
 #include "attach/export/map_installer.h"
+#include "attach/process/helper.h"
 #include "attach/process/own_limits.h"
 #include "attach/process/process.h"
 
@@ -165,6 +166,7 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
     struct error err;
     recorder.say = say_text;
     recorder.on_start = quality_print_start;
+    helpers_set_patience(HELPER_PATIENCE);
     int rc = begin(run, arguments, &recorder, &err);
     recorder_tell(&recorder);
     if (rc == 0)

@@ -5,9 +5,14 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/code/code_table.h"
 #include "attach/history/best_map.h"
 #include "attach/maps/map_owner.h"
+#include "attach/process/guarded_file.h"
+
+/* It covers the waits of the helper for its own helpers. */
+#define MAP_PATIENCE (2 * SECOND)
 
 /* Why the map of history's pid is not ours to replace, or NULL. found is what jvm_peek said. */
 static const char *other_owner(const struct history *history, struct jvm *jvm, int found)
@@ -67,11 +72,43 @@ static char *leave(struct history *history, bool has_only_sampled_code)
                : must_format("%s; `perf-java report` and `flame` do without that map", ERROR_SENTENCE(&err));
 }
 
+struct map_job {
+    struct history *history;
+    bool has_only_sampled_code;
+};
+
+/* Gives the note as a text. */
+static int do_job(void *context)
+{
+    const struct map_job *job = context;
+    char *note = leave(job->history, job->has_only_sampled_code);
+    int fd = guarded_text(note ? note : "");
+    free(note);
+    return fd;
+}
+
+/* The map goes into the JVM's /tmp, which can hang. */
+static char *leave_by_helper(struct map_job job)
+{
+    const struct history_head *head = &job.history->head;
+    const struct process process = { .proc = -1, .status.pid = head->pid, .start_time = head->process_start };
+    char *note;
+    struct guarded_request request = { &process, "map", do_job, &job, .patience = MAP_PATIENCE };
+    int rc = files_read(guarded_open(&request), SIZE_MAX, &note, NULL);
+    if (rc == 0 && *note)
+        return note;
+    free(note);
+    return rc == 0
+               ? NULL
+               : must_format("no map is left for JVM %d, as %s; `perf-java report` and `flame` do without it",
+                             head->pid, rc == -ETIMEDOUT ? "its /tmp does not answer" : "writing it failed");
+}
+
 char **map_installer_leave(const struct recording *recording, bool has_only_sampled_code)
 {
     char **notes = NULL;
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
-        char *note = leave(&recording->histories[i], has_only_sampled_code);
+        char *note = leave_by_helper((struct map_job){ &recording->histories[i], has_only_sampled_code });
         if (note)
             arrput(notes, note);
     }

@@ -29,6 +29,7 @@ struct arrival_verdict {
     enum verdict verdict;
     uint64_t start_time, library_size;
     uint64_t look, first_seen;
+    bool is_put_off;
 };
 
 /* Valid until the next call; empty after a failure. */
@@ -136,6 +137,18 @@ int arrivals_next(struct arrivals *arrivals, struct jvm *jvm, struct error *err)
         }
     }
     return 0;
+}
+
+bool arrivals_put_off(struct arrivals *arrivals, pid_t pid)
+{
+    struct arrival_verdict *known = hmgetp_null(arrivals->verdicts, pid);
+    if (!known)
+        return false;
+    bool is_first = !known->is_put_off;
+    known->is_put_off = true;
+    known->verdict = STARTING;
+    arrput(arrivals->starting, pid);
+    return is_first;
 }
 
 void arrivals_free(struct arrivals *arrivals)

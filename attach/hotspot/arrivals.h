@@ -21,4 +21,8 @@ void arrivals_look(struct arrivals *arrivals);
  * that is not supported. */
 int arrivals_next(struct arrivals *arrivals, struct jvm *jvm, struct error *err);
 
+/* For a JVM from arrivals_next that cannot be taken in yet: the next look finds it again. Returns true the
+ * first time. */
+bool arrivals_put_off(struct arrivals *arrivals, pid_t pid);
+
 void arrivals_free(struct arrivals *arrivals);

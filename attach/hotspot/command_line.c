@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 
 #define OPTIONS_FILE_MAX ((size_t)4 << 20)
 #define OPTIONS_FILES_MAX 32
@@ -40,7 +39,7 @@ static char **words_of_file(struct reading *reading, const char *path)
 {
     char *text, **words = NULL;
     if (++reading->files > OPTIONS_FILES_MAX ||
-        files_read(jvm_open_file(reading->jvm, path), OPTIONS_FILE_MAX, &text, NULL) < 0) {
+        jvm_read_file(reading->jvm, path, OPTIONS_FILE_MAX, &text) < 0) {
         reading->line->incomplete = true;
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/process/container.h"
+#include "attach/process/helper.h"
 
 static bool is_number(const char *text)
 {
@@ -47,10 +48,13 @@ struct jvm_entry *discovery_list(void)
     DIR *proc = opendir("/proc");
     if (!proc)
         return NULL;
+    uint64_t patience =
+        helpers_set_patience(HELPER_PATIENCE); /* one JVM's dead mount must not hide the others */
     for (struct dirent *entry; (entry = readdir(proc));)
         if (is_number(entry->d_name))
             add_if_jvm(&entries, (pid_t)strtol(entry->d_name, NULL, 10));
     closedir(proc);
+    helpers_set_patience(patience);
     arrsort(entries, compare_pids);
     return entries;
 }

@@ -8,6 +8,9 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
+#include "attach/process/elf_copy.h"
+#include "attach/process/file_pages.h"
+#include "attach/process/guarded_file.h"
 #include "attach/process/mapped_file.h"
 
 /* A process this young may be a shell that is about to become java. */
@@ -28,17 +31,48 @@ static void forget_files(struct jvm *jvm)
     jvm->counters = (struct hsperfdata){ 0 };
 }
 
+static int open_root(void *context)
+{
+    const struct jvm *jvm = context;
+    int root = openat(jvm->process.proc, jvm->signs.is_hidden ? "/" : "root", O_PATH | O_CLOEXEC);
+    return root < 0 ? -errno : root;
+}
+
+static int locate_tmp(void *context)
+{
+    return files_locate(((const struct jvm *)context)->root, "/tmp");
+}
+
+static int open_mapped(const struct jvm *jvm, const struct mapped_file *file)
+{
+    return mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path, 0);
+}
+
+static int open_counters(void *context)
+{
+    const struct jvm *jvm = context;
+    return open_mapped(jvm, &jvm->signs.hsperfdata);
+}
+
+static int open_libjvm(void *context)
+{
+    const struct jvm *jvm = context;
+    return open_mapped(jvm, &jvm->signs.libjvm);
+}
+
+/* A JVM can be recorded without any of these, so one that does not answer is no failure. */
 static int open_files(struct jvm *jvm)
 {
-    jvm->root = openat(jvm->process.proc, jvm->signs.is_hidden ? "/" : "root", O_PATH | O_CLOEXEC);
-    if (jvm->root < 0)
-        return -errno;
-    jvm->tmp = files_locate(jvm->root, "/tmp");
-    const struct mapped_file *file = &jvm->signs.hsperfdata;
-    if (file->start)
-        files_read(
-            mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path, 0),
-            HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
+    const struct process *process = &jvm->process;
+    jvm->root = guarded_open(&(struct guarded_request){ process, "root", open_root, jvm });
+    if (jvm->root < 0 && jvm->root != -ETIMEDOUT)
+        return jvm->root;
+    jvm->tmp = jvm->root < 0
+                   ? jvm->root
+                   : guarded_open(&(struct guarded_request){ process, "tmp", locate_tmp, jvm, jvm->root });
+    struct guarded_request counters = { process, "counters", open_counters, jvm, .copy = guarded_copy_text };
+    if (jvm->signs.hsperfdata.start)
+        files_read(guarded_open(&counters), HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
     return 0;
 }
 
@@ -114,17 +148,6 @@ int jvm_open(struct jvm *jvm, pid_t pid, uint64_t deadline, struct error *err)
     return rc;
 }
 
-void jvm_close(struct jvm *jvm)
-{
-    jvm_unlock(jvm);
-    forget_files(jvm);
-    vm_structs_free(jvm->structs);
-    jvm->structs = NULL;
-    jvm_memory_close(jvm->memory);
-    jvm->memory = NULL;
-    process_close(&jvm->process);
-}
-
 /* The lock is on /proc/PID/fd: it leaves no file behind, and only the JVM's user and root can open it. Where
  * the kernel has given that to root, one that is open to all has to do. */
 static int open_lock(const struct jvm *jvm)
@@ -163,16 +186,89 @@ void jvm_unlock(struct jvm *jvm)
     close_fd(&jvm->lock);
 }
 
+/* 0, for the usual one, if there is no time left. */
+static uint64_t patience_until(uint64_t deadline)
+{
+    uint64_t now = deadline ? clock_now() : 0;
+    return deadline > now ? deadline - now : 0;
+}
+
 int jvm_open_libjvm(const struct jvm *jvm)
 {
-    const struct mapped_file *file = &jvm->signs.libjvm;
-    return mapped_file_open(&jvm->process, file->start, file->end, file->deleted ? NULL : file->path, 0);
+    if (jvm->libjvm_copy < 0)
+        return jvm->libjvm_copy;
+    if (jvm->libjvm_copy)
+        return files_open_located(fcntl(jvm->libjvm_copy, F_DUPFD_CLOEXEC, 0));
+    return guarded_open(&(struct guarded_request){ &jvm->process, "libjvm", open_libjvm, (void *)jvm,
+                                                   .patience = patience_until(jvm->deadline),
+                                                   .copy = elf_copy_symbols });
+}
+
+/* The JVM's memory, but for the pages of its files that do not answer. */
+struct guarded_memory {
+    struct jvm_memory port;
+    struct jvm_memory *plain;
+    struct file_pages *pages;
+    uint64_t deadline;
+    bool has_timed_out;
+};
+
+static bool read_guarded(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
+{
+    struct guarded_memory *memory = (struct guarded_memory *)port;
+    if (!memory->pages || file_pages_prepare(memory->pages, address, size, patience_until(memory->deadline)))
+        return jvm_read(memory->plain, address, out, size);
+    memory->has_timed_out = true;
+    return false;
+}
+
+static struct guarded_memory *guard_of(const struct jvm *jvm)
+{
+    return (struct guarded_memory *)jvm->memory;
+}
+
+static void open_memory(struct jvm *jvm)
+{
+    struct guarded_memory *memory = must_calloc(1, sizeof(*memory));
+    *memory = (struct guarded_memory){
+        { read_guarded }, jvm_memory_open(&jvm->process), file_pages_open(&jvm->process), jvm->deadline
+    };
+    jvm->memory = &memory->port;
+}
+
+void jvm_end_setup(struct jvm *jvm)
+{
+    if (jvm->libjvm_copy > 0)
+        close(jvm->libjvm_copy);
+    jvm->libjvm_copy = 0;
+    if (jvm->memory) {
+        guard_of(jvm)->deadline = 0;
+        guard_of(jvm)->has_timed_out = false;
+    }
+}
+
+void jvm_close(struct jvm *jvm)
+{
+    jvm_unlock(jvm);
+    forget_files(jvm);
+    jvm_end_setup(jvm);
+    vm_structs_free(jvm->structs);
+    jvm->structs = NULL;
+    if (jvm->memory) {
+        jvm_memory_close(guard_of(jvm)->plain);
+        file_pages_close(guard_of(jvm)->pages);
+    }
+    free(jvm->memory);
+    jvm->memory = NULL;
+    process_close(&jvm->process);
 }
 
 struct vm_structs *jvm_structs(struct jvm *jvm)
 {
     if (!jvm->memory) {
-        jvm->memory = jvm_memory_open(&jvm->process);
+        open_memory(jvm);
+        if (helpers_are_used())
+            jvm->libjvm_copy = jvm_open_libjvm(jvm);
         jvm->structs = vm_structs_load(jvm->memory, jvm_open_libjvm(jvm), jvm->signs.libjvm.start);
     }
     return jvm->structs;
@@ -183,16 +279,19 @@ int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
     if (jvm->signs.is_hidden)
         return fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read (" HIDDEN_CAUSE ")", jvm->pid),
                     MEMORY_REMEDY);
-    if (!jvm_structs(jvm)) {
+    const char *missing = jvm_structs(jvm) ? vm_layout_load(layout, jvm->structs) : NULL;
+    if (jvm->libjvm_copy == -ETIMEDOUT || guard_of(jvm)->has_timed_out) /* the tables may have gaps */
+        return fail(err, -ETIMEDOUT, TEXT("the libjvm.so of JVM %d does not answer", jvm->pid),
+                    HUNG_MOUNT_REMEDY);
+    if (!jvm->structs) {
         int libjvm = jvm_open_libjvm(jvm);
-        bool has_libjvm = libjvm >= 0;
+        bool has_libjvm = libjvm >= 0 || libjvm == -ENOEXEC;
         close_fd(&libjvm);
         return has_libjvm
                    ? fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read", jvm->pid), MEMORY_REMEDY)
                    : fail(err, -EACCES, TEXT("the libjvm.so of JVM %d cannot be read", jvm->pid),
                           DELETED_FILE_REMEDY);
     }
-    const char *missing = vm_layout_load(layout, jvm->structs);
     return missing ? fail(err, -ENOTSUP,
                           TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing),
                           NULL)
@@ -212,6 +311,25 @@ int jvm_open_file(const struct jvm *jvm, const char *path)
     }
     free(whole);
     return fd;
+}
+
+struct named_file {
+    const struct jvm *jvm;
+    const char *path;
+};
+
+static int open_named_file(void *context)
+{
+    const struct named_file *file = context;
+    return jvm_open_file(file->jvm, file->path);
+}
+
+int jvm_read_file(const struct jvm *jvm, const char *path, size_t limit, char **text)
+{
+    struct guarded_request request = { &jvm->process,   TEXT("file %s", path),
+                                       open_named_file, &(struct named_file){ jvm, path },
+                                       jvm->root,       .copy = guarded_copy_text };
+    return files_read(guarded_open(&request), limit, text, NULL);
 }
 
 int jvm_wait_failed(struct jvm *jvm, int rc, const char *what, struct error *err)

@@ -12,7 +12,7 @@
 struct jvm {
     struct process process;
     pid_t pid, inner_pid;
-    int root, tmp;     /* O_PATH; tmp is a negative errno if the JVM has no /tmp */
+    int root, tmp;     /* O_PATH; a negative errno if it does not answer, or the JVM has no /tmp */
     char *socket_path; /* these two are set by jvm_socket_directory */
     int socket_dir;
     int lock;
@@ -21,6 +21,7 @@ struct jvm {
     struct hsperfdata counters;
     struct jvm_memory *memory; /* these two are NULL until jvm_structs */
     struct vm_structs *structs;
+    int libjvm_copy; /* a helper's, for further readers after jvm_structs; or its failure; or 0 */
 };
 
 /* Waits for a JVM that is still starting. Call jvm_close in any case. */
@@ -37,10 +38,18 @@ void jvm_close(struct jvm *jvm);
 int jvm_lock(struct jvm *jvm, struct error *err);
 void jvm_unlock(struct jvm *jvm);
 
+/* Where helpers are used, this is a copy with only the headers and the symbols, or -ETIMEDOUT. */
 int jvm_open_libjvm(const struct jvm *jvm);
+
+/* Once a recorder has taken the JVM in: frees the megabytes of that copy, and has reads of its memory no
+ * longer wait for a file until the deadline. */
+void jvm_end_setup(struct jvm *jvm);
 
 /* Opens a regular file by the path that the JVM would use, with the JVM's rights. */
 int jvm_open_file(const struct jvm *jvm, const char *path);
+
+/* Reads such a file of up to a few MiB, as files_read does. A helper does that, where they are used. */
+int jvm_read_file(const struct jvm *jvm, const char *path, size_t limit, char **text);
 
 /* Loads the tables on first use. NULL without permission to read the memory, or if there are no tables. */
 struct vm_structs *jvm_structs(struct jvm *jvm);

@@ -118,8 +118,7 @@ static void read_release_file(const struct jvm *jvm, struct jvm_version *version
     for (int level = 0; level < 5 && !version->text[0] && (slash = strrchr(dir, '/')); level++) {
         *slash = '\0';
         char *path = must_format("%s/release", dir), *text;
-        const char *at =
-            files_read(jvm_open_file(jvm, path), RELEASE_FILE_MAX, &text, NULL) ? NULL : strstr(text, key);
+        const char *at = jvm_read_file(jvm, path, RELEASE_FILE_MAX, &text) ? NULL : strstr(text, key);
         if (at)
             snprintf(version->text, sizeof(version->text), "%.*s", (int)strcspn(at + strlen(key), "\"\n"),
                      at + strlen(key));

@@ -1,6 +1,7 @@
 #include "attach/hotspot/signs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/process/guarded_file.h"
 #include "attach/process/mapped_file.h"
 
 #define MUSL_LOADER "ld-musl-"
@@ -53,18 +55,40 @@ static bool may_be_renamed_agent(const struct proc_mapping *mapping)
            !is_agent_name(name, strlen(name));
 }
 
-static void note_if_agent(struct jvm_signs *signs, const struct process *process,
-                          const struct proc_mapping *mapping)
+static bool is_agent(const struct process *process, const struct proc_mapping *mapping)
 {
     char head[AGENT_HEAD_SIZE];
     int fd =
         mapped_file_open(process, mapping->start, mapping->end, mapping->deleted ? NULL : mapping->path, 0);
     ssize_t size = fd < 0 ? 0 : read(fd, head, sizeof(head));
     close_fd(&fd);
-    if (size <= 0 || !is_agent_head(head, (size_t)size))
+    return size > 0 && is_agent_head(head, (size_t)size);
+}
+
+struct agent_search {
+    const struct process *process;
+    const struct proc_mapping *libraries; /* an stb array */
+};
+
+/* Gives the name of the agent's file as a text. */
+static int search_for_agent(void *context)
+{
+    const struct agent_search *search = context;
+    for (size_t i = arrlenu(search->libraries); i-- > 0;)
+        if (is_agent(search->process, &search->libraries[i]))
+            return guarded_text(basename(search->libraries[i].path));
+    return -ENOENT;
+}
+
+static void note_renamed_agent(struct jvm_signs *signs, struct agent_search search)
+{
+    char *name;
+    struct guarded_request request = { search.process, "agent", search_for_agent, &search };
+    if (files_read(guarded_open(&request), PATH_MAX, &name, NULL) < 0)
         return;
     signs->agent = true;
-    snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", basename(mapping->path));
+    snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", name);
+    free(name);
 }
 
 int signs_read(struct jvm_signs *signs, const struct process *process)
@@ -82,8 +106,8 @@ int signs_read(struct jvm_signs *signs, const struct process *process)
         if (may_be_renamed_agent(&mapping))
             arrput(libraries, mapping);
     }
-    for (size_t i = 0; signs->libjvm.start && i < arrlenu(libraries); i++)
-        note_if_agent(signs, process, &libraries[i]);
+    if (signs->libjvm.start && libraries)
+        note_renamed_agent(signs, (struct agent_search){ process, libraries });
     arrfree(libraries);
     free(maps);
     return 0;

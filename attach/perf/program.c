@@ -49,7 +49,8 @@ int perf_explain_start(int status, int log, struct error *err)
                     "try again");
     if (strstr(reason, "error mapping pages"))
         return fail(err, -ENOBUFS, "too little memory may be locked for perf's buffers",
-                    "leave out perf's -m and --per-thread, raise `ulimit -l`, or run with CAP_IPC_LOCK");
+                    "leave out perf's -m and --per-thread, raise `ulimit -l`, or run as root (in a "
+                    "container, with CAP_IPC_LOCK)");
     if (strstr(reason, "Unable to find debugfs/tracefs"))
         return fail(
             err, -ENOENT, "this event needs tracefs, which is not mounted",

@@ -26,6 +26,16 @@ void elf_file_close(struct elf_file *file)
     close_fd(&file->fd);
 }
 
+void elf_file_close_descriptor(struct elf_file *file)
+{
+    GElf_Phdr segment;
+    if (file->elf && file->fd >= 0) {
+        gelf_getphdr(file->elf, 0, &segment); /* libelf reads all of them at once */
+        elf_cntl(file->elf, ELF_C_FDDONE);
+    }
+    close_fd(&file->fd);
+}
+
 static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -40,6 +50,12 @@ void elf_file_open_vdso(struct elf_file *file)
     size_t size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
     elf_version(EV_CURRENT);
     *file = (struct elf_file){ -1, image ? elf_memory((char *)image, size) : NULL };
+}
+
+bool elf_file_has_section(const struct elf_file *file, GElf_Word type)
+{
+    GElf_Shdr header;
+    return find_section(file->elf, type, &header) != NULL;
 }
 
 Elf_Data *elf_file_section(const struct elf_file *file, GElf_Word type, GElf_Shdr *header)

@@ -13,9 +13,14 @@ struct elf_file {
 int elf_file_open(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 
+/* Keeps the program headers and all that has been read. Nothing else can be read afterwards. */
+void elf_file_close_descriptor(struct elf_file *file);
+
 /* Every process has the same vdso, so this is ours. file->elf is NULL if there is none. */
 #define VDSO "[vdso]"
 void elf_file_open_vdso(struct elf_file *file);
+
+bool elf_file_has_section(const struct elf_file *file, GElf_Word type);
 
 /* The content of the first section of this type, or NULL. */
 Elf_Data *elf_file_section(const struct elf_file *file, GElf_Word type, GElf_Shdr *header);

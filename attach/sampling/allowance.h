@@ -26,5 +26,5 @@ int allowance_explain(int code, struct error *err);
 #define KERNEL_REMEDY                                                                                        \
     "run as root (in a container, with CAP_PERFMON), or `sudo sysctl kernel.perf_event_paranoid=1`"
 #define PER_CPU_REMEDY "run as root (in a container, with CAP_PERFMON and CAP_BPF)"
-#define LOCKING_REMEDY "raise `ulimit -l`, or run with CAP_IPC_LOCK"
+#define LOCKING_REMEDY "raise `ulimit -l`, or run as root (in a container, with CAP_IPC_LOCK)"
 #define DESCRIPTORS_REMEDY "raise `ulimit -Hn`"

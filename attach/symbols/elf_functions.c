@@ -59,17 +59,17 @@ static char **debug_paths(const struct elf_file *file, const struct build_id *id
     return paths;
 }
 
-static bool add_debug_file(struct functions *functions, const struct elf_file *file, int root,
-                           const char *path)
+static int open_debug_file_in(int root, const struct elf_file *file, const char *path)
 {
     struct build_id id = elf_file_build_id(file);
     char **paths = id.size > 1 && root >= 0 ? debug_paths(file, &id, path) : NULL;
-    bool found = false;
-    for (size_t i = 0; !found && i < arrlenu(paths); i++) {
+    int found = -1;
+    for (size_t i = 0; found < 0 && i < arrlenu(paths); i++) {
         struct elf_file debug;
         if (elf_file_open(&debug, files_open_located(files_locate(root, paths[i]))) == 0) {
             struct build_id other = elf_file_build_id(&debug);
-            found = build_ids_are_same(&id, &other) && add_table(functions, &debug, SHT_SYMTAB);
+            if (build_ids_are_same(&id, &other) && elf_file_has_section(&debug, SHT_SYMTAB))
+                found = fcntl(debug.fd, F_DUPFD_CLOEXEC, 0);
         }
         elf_file_close(&debug);
     }
@@ -77,16 +77,33 @@ static bool add_debug_file(struct functions *functions, const struct elf_file *f
     return found;
 }
 
-bool elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path)
+int elf_debug_file_open(const struct elf_file *file, int root, const char *path)
 {
-    int own_root = open("/", O_PATH | O_CLOEXEC);
-    bool has_all = add_table(functions, file, SHT_SYMTAB) || add_debug_file(functions, file, root, path) ||
-                   add_debug_file(functions, file, own_root, path);
+    if (elf_file_has_section(file, SHT_SYMTAB))
+        return -1;
+    int own_root = open("/", O_PATH | O_CLOEXEC), found = open_debug_file_in(root, file, path);
+    if (found < 0)
+        found = open_debug_file_in(own_root, file, path);
+    close_fd(&own_root);
+    return found;
+}
+
+bool elf_functions_read_with(struct functions *functions, const struct elf_file *file, int debug_file)
+{
+    struct elf_file debug;
+    bool has_debug = elf_file_open(&debug, debug_file) == 0;
+    bool has_all =
+        add_table(functions, file, SHT_SYMTAB) || (has_debug && add_table(functions, &debug, SHT_SYMTAB));
+    elf_file_close(&debug);
     if (!has_all)
         add_table(functions, file, SHT_DYNSYM);
-    close_fd(&own_root);
     functions_sort(functions);
     return has_all;
+}
+
+bool elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path)
+{
+    return elf_functions_read_with(functions, file, elf_debug_file_open(file, root, path));
 }
 
 struct demangling {

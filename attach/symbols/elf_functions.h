@@ -9,6 +9,11 @@
  * found. */
 bool elf_functions_read(struct functions *functions, const struct elf_file *file, int root, const char *path);
 
+/* The same in two steps. The first returns -1 if file needs no debug file, or has none. The second takes over
+ * that descriptor. */
+int elf_debug_file_open(const struct elf_file *file, int root, const char *path);
+bool elf_functions_read_with(struct functions *functions, const struct elf_file *file, int debug_file);
+
 /* A C++ name without its parameters, as perf up to 6.1 spells it; any other name as it is. The caller frees
  * it. */
 char *demangled(const char *name);

@@ -1,12 +1,7 @@
 #include "attach/unwind/native_code.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 #include "attach/perf/features.h"
-#include "attach/process/mapped_file.h"
 
 static void mapping_added(struct spans *spans, const struct span *span)
 {
@@ -91,65 +86,21 @@ bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc)
     return spans_at(mappings_of(code, pid), pc) != NULL;
 }
 
-/* A short-lived process is gone before its samples are read. Its file may be one of ours as well. */
-static int open_own_twin(const struct native_mapping *mapping)
-{
-    struct stat status;
-    int fd = files_open_located(open(mapping->path, O_PATH | O_CLOEXEC));
-    if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_ino != mapping->inode))
-        close_fd(&fd);
-    return fd;
-}
-
-static int open_mapped(pid_t pid, const struct native_mapping *mapping)
-{
-    struct process owner;
-    struct error ignored;
-    int fd = process_open(&owner, pid, &ignored);
-    if (fd == 0)
-        fd = mapped_file_open(&owner, mapping->start, mapping->end, mapping->path, mapping->inode);
-    process_close(&owner);
-    return fd < 0 && mapping->inode ? open_own_twin(mapping) : fd;
-}
-
-static void free_file(struct native_file *file)
-{
-    if (file->cfi)
-        dwarf_cfi_end(file->cfi);
-    elf_file_close(&file->file);
-    free(file->path);
-    free(file);
-}
-
-/* Each container shows the same library under a device of its own, and its symbols take megabytes. */
-static char *key_of(const struct native_file *file)
-{
-    struct stat status = { 0 };
-    struct build_id id = elf_file_build_id(&file->file);
-    fstat(file->file.fd, &status);
-    return id.size ? must_format("%s %lx %s", build_id_text(&id).digits, (unsigned long)status.st_size,
-                                 file->path)
-                   : must_format("%lx:%lx %s", (unsigned long)status.st_dev, (unsigned long)status.st_ino,
-                                 file->path);
-}
-
 static struct native_file *file_of(struct native_code *code, pid_t pid, const struct native_mapping *mapping)
 {
-    struct native_file *file = must_calloc(1, sizeof(*file));
-    file->path = must_format("%s", mapping->path);
-    if (strcmp(mapping->path, VDSO) == 0)
-        elf_file_open_vdso(&file->file);
-    else
-        elf_file_open(&file->file, open_mapped(pid, mapping));
-    char *key = key_of(file);
+    char *key;
+    struct native_file *file = native_file_open(
+        &(struct file_place){ pid, mapping->start, mapping->end, mapping->inode, mapping->path }, &key);
+    if (!key)
+        key = must_format("late %d %llu", pid, (unsigned long long)mapping->serial);
     if (!code->files)
         sh_new_strdup(code->files);
     struct native_file *known = shget(code->files, key);
     if (known) {
-        free_file(file);
+        native_file_free(file);
         file = known;
     } else {
-        file->cfi = file->file.elf ? dwarf_getcfi_elf(file->file.elf) : NULL;
+        native_file_load(file);
         shput(code->files, key, file);
     }
     free(key);
@@ -164,6 +115,8 @@ const struct span *native_code_at(struct native_code *code, pid_t pid, uint64_t 
     struct native_mapping *mapping = span ? span->value : NULL;
     if (mapping && !mapping->file)
         mapping->file = file_of(code, pid, mapping);
+    else if (mapping && mapping->file->is_awaited)
+        native_file_look_again(mapping->file);
     return span;
 }
 
@@ -179,24 +132,36 @@ Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc)
     return found ? rule : NULL;
 }
 
-const char *native_code_find_unread(const struct native_code *code, size_t *count)
+static const char *find_unread(const struct native_code *code, bool is_awaited, size_t *count)
 {
     const char *first = NULL;
     *count = 0;
     for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
-        const struct native_file *file = code->files[i].value;
-        if (file->file.fd < 0 && file->path[0] == '/' && (*count)++ == 0)
+        struct native_file *file = code->files[i].value;
+        if (file->is_awaited)
+            native_file_look_again(file);
+        if (!file->is_read && file->is_awaited == is_awaited && file->path[0] == '/' && (*count)++ == 0)
             first = file->path;
     }
     return first;
+}
+
+const char *native_code_find_unread(const struct native_code *code, size_t *count)
+{
+    return find_unread(code, false, count);
+}
+
+const char *native_code_find_awaited(const struct native_code *code, size_t *count)
+{
+    return find_unread(code, true, count);
 }
 
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header)
 {
     for (ptrdiff_t i = 0; i < shlen(code->files); i++) {
         const struct native_file *file = code->files[i].value;
-        if (file->file.fd >= 0)
-            perf_features_add_build_id(header, file->path, elf_file_build_id(&file->file), false);
+        if (file->is_read)
+            perf_features_add_build_id(header, file->path, file->id, false);
     }
 }
 
@@ -207,7 +172,7 @@ void native_code_sweep(struct native_code *code,
         struct native_file *file = code->files[i].value;
         if (file->mappings == 0 && !file->is_recent) {
             forget(context, file);
-            free_file(file);
+            native_file_free(file);
             (void)shdel(code->files, code->files[i].key);
         } else {
             file->is_recent = file->mappings > 0;
@@ -220,7 +185,7 @@ void native_code_free(struct native_code *code)
     for (ptrdiff_t i = 0; i < hmlen(code->processes); i++)
         spans_clear(&code->processes[i].value);
     for (ptrdiff_t i = 0; i < shlen(code->files); i++)
-        free_file(code->files[i].value);
+        native_file_free(code->files[i].value);
     hmfree(code->processes);
     shfree(code->files);
 }

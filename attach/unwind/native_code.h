@@ -1,19 +1,9 @@
 /* The files that the sampled processes have mapped, as perf's records tell of them. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "agent/shared/spans.h"
 #include "attach/perf/record_parser.h"
-#include "attach/process/elf_file.h"
-
-struct native_file {
-    char *path;
-    struct elf_file file;
-    Dwarf_CFI *cfi;
-    size_t mappings; /* that lead to it */
-    bool is_recent;  /* it has had one since the last sweep */
-};
+#include "attach/unwind/native_file.h"
 
 struct native_mapping {
     uint64_t start, end, offset, inode;
@@ -49,6 +39,9 @@ Dwarf_Frame *native_code_rule(struct native_code *code, pid_t pid, uint64_t pc);
 /* Of the files that samples have touched, the path of one that could not be opened, and how many such there
  * are. NULL if none. */
 const char *native_code_find_unread(const struct native_code *code, size_t *count);
+
+/* Likewise for those that have not answered yet. */
+const char *native_code_find_awaited(const struct native_code *code, size_t *count);
 
 /* Of the files that samples have touched. */
 void native_code_add_build_ids(const struct native_code *code, struct perf_header *header);

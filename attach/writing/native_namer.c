@@ -1,7 +1,6 @@
 #include "attach/writing/native_namer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -16,14 +15,20 @@
 #define SEEN_BITS 15
 #define PID_BITS 22
 
-/* These two are for a file that hangs, on a dead server. */
+/* These two are for a file or a disk that hangs. */
 #define WAITING_QUESTIONS_MAX ((size_t)1 << 20)
 #define PATIENCE (20 * SECOND)
+
+/* For symbols that a helper has not copied yet: how often to look, and how long it may sleep before the file
+ * of names is ended without them. */
+#define SYMBOLS_INTERVAL (100 * MILLISECOND)
+#define SYMBOLS_PATIENCE (400 * MILLISECOND)
 
 /* Made by the recording's thread, and from then on the namer's. libelf's handles cannot be shared. */
 struct named_file {
     char *path;
-    int fd, root;
+    struct symbol_source source;
+    uint64_t last_round; /* in which its symbols had not come */
     bool is_read;
     struct elf_file elf;
     struct functions functions;
@@ -67,7 +72,8 @@ struct native_namer {
 
     /* The namer's. */
     struct history_writer *writer;
-    uint64_t files_ended;
+    uint64_t files_ended, round;
+    struct question *postponed; /* an stb array: those whose symbols have not come */
     struct {
         pid_t key;
         struct spans value; /* of a question's mapping */
@@ -84,14 +90,18 @@ static void read_functions(struct named_file *file)
     if (strcmp(file->path, VDSO) == 0)
         elf_file_open_vdso(&file->elf);
     else
-        elf_file_open(&file->elf, file->fd);
+        elf_file_open(&file->elf, file->source.file);
     if (file->elf.elf)
-        elf_functions_read(&file->functions, &file->elf, file->root, file->path);
+        elf_functions_read_with(&file->functions, &file->elf, file->source.debug_file);
+    else
+        close_fd(&file->source.debug_file);
     if (file->elf.elf && file->elf.fd >= 0) { /* lets go of libelf's copy of the symbols */
         elf_end(file->elf.elf);
-        elf_file_open(&file->elf, file->fd);
+        elf_file_open(&file->elf, file->source.file);
     }
-    close_fd(&file->root);
+    elf_file_close_descriptor(&file->elf);
+    close_fd(&file->source.helper.channel);
+    file->source.file = file->source.debug_file = -1;
     file->is_read = true;
 }
 
@@ -99,9 +109,9 @@ static void close_file(struct named_file *file)
 {
     if (file->is_read)
         elf_file_close(&file->elf);
-    else
-        close_fd(&file->fd);
-    close_fd(&file->root);
+    close_fd(&file->source.file);
+    close_fd(&file->source.debug_file);
+    close_fd(&file->source.helper.channel);
     functions_free(&file->functions);
 }
 
@@ -117,6 +127,18 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+/* Reads them if they have come. A file is asked only once in a round, however many questions wait for it. */
+static bool has_symbols(struct native_namer *namer, struct named_file *file, uint64_t patience)
+{
+    struct helper *helper = &file->source.helper;
+    if (!file->is_read && file->last_round != namer->round &&
+        (helper->channel < 0 || helper_wait_for_end(helper, patience)))
+        read_functions(file);
+    file->last_round = namer->round;
+    return file->is_read;
+}
+
+/* Without the file's symbols, the answer is that the whole mapping has no names. */
 static void answer(struct native_namer *namer, const struct question *question)
 {
     if (hmgeti(namer->written, question->pid) < 0)
@@ -126,9 +148,6 @@ static void answer(struct native_namer *namer, const struct question *question)
     if (written && (uintptr_t)written->value == question->mapping)
         return;
     struct named_file *file = question->file;
-    if (!file->is_read)
-        read_functions(file);
-
     uint64_t before = question->address - question->start, after = question->end - question->address;
     uint64_t own_address = question->address, start, end;
     const char *name = NULL;
@@ -150,9 +169,43 @@ static void answer(struct native_namer *namer, const struct question *question)
     free(text);
 }
 
+static void answer_or_postpone(struct native_namer *namer, const struct question *question)
+{
+    if (has_symbols(namer, question->file, 0))
+        answer(namer, question);
+    else if (arrlenu(namer->postponed) < WAITING_QUESTIONS_MAX)
+        arrput(namer->postponed, *question);
+}
+
+static void retry_postponed(struct native_namer *namer)
+{
+    struct question *questions = namer->postponed;
+    namer->postponed = NULL;
+    namer->round++;
+    for (size_t i = 0; i < arrlenu(questions); i++)
+        answer_or_postpone(namer, &questions[i]);
+    arrfree(questions);
+}
+
+/* Once one file has used up the patience, the others get none: they are likely to be on the same mount. */
+static void settle_postponed(struct native_namer *namer)
+{
+    uint64_t patience = SYMBOLS_PATIENCE;
+    namer->round++;
+    for (size_t i = 0; i < arrlenu(namer->postponed); i++) {
+        struct named_file *file = namer->postponed[i].file;
+        uint64_t slept = file->source.helper.slept;
+        if (!has_symbols(namer, file, patience) && file->source.helper.slept > slept)
+            patience = 0;
+        answer(namer, &namer->postponed[i]);
+    }
+    arrfree(namer->postponed);
+}
+
 /* Returns the first failure to write. */
 static int end_file(struct native_namer *namer)
 {
+    settle_postponed(namer);
     for (size_t i = 0; i < hmlenu(namer->written); i++)
         spans_clear(&namer->written[i].value);
     hmfree(namer->written);
@@ -168,8 +221,9 @@ static int end_file(struct native_namer *namer)
 static void do_task(struct native_namer *namer, const struct question *question)
 {
     if (question->task == NAME_ADDRESS) {
-        answer(namer, question);
+        answer_or_postpone(namer, question);
     } else if (question->task == FORGET_FILE) {
+        settle_postponed(namer);
         free_file(question->file);
     } else {
         end_file(namer);
@@ -177,18 +231,28 @@ static void do_task(struct native_namer *namer, const struct question *question)
     }
 }
 
+/* The caller holds the lock. */
+static void wait_for_work(struct native_namer *namer)
+{
+    struct timespec next_look = clock_timespec(clock_now() + SYMBOLS_INTERVAL);
+    for (int rc = 0; rc == 0 && !namer->waiting && !namer->is_ending;)
+        rc = namer->postponed
+                 ? pthread_cond_clockwait(&namer->changed, &namer->lock, CLOCK_MONOTONIC, &next_look)
+                 : pthread_cond_wait(&namer->changed, &namer->lock);
+}
+
 static void *answer_all(void *context)
 {
     struct native_namer *namer = context;
     for (bool is_last = false; !is_last;) {
         pthread_mutex_lock(&namer->lock);
-        while (!namer->waiting && !namer->is_ending)
-            pthread_cond_wait(&namer->changed, &namer->lock);
+        wait_for_work(namer);
         struct question *questions = namer->waiting;
         namer->waiting = NULL;
         is_last = namer->is_ending;
         pthread_mutex_unlock(&namer->lock);
 
+        retry_postponed(namer);
         for (size_t i = 0; i < arrlenu(questions); i++)
             do_task(namer, &questions[i]);
         arrfree(questions);
@@ -206,7 +270,7 @@ static void *answer_all(void *context)
 int native_namer_start(struct native_namer **namer, struct error *err)
 {
     struct native_namer *made = must_calloc(1, sizeof(*made));
-    made->kernel = (struct named_file){ KERNEL_FILE, -1, -1 };
+    made->kernel = (struct named_file){ KERNEL_FILE, { -1, -1, { .channel = -1 } } };
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->changed, NULL);
     sigset_t all, before;
@@ -223,13 +287,12 @@ int native_namer_start(struct native_namer **namer, struct error *err)
     return rc;
 }
 
-static struct named_file *file_for(struct native_namer *namer, const struct native_file *file, pid_t pid)
+static struct named_file *file_for(struct native_namer *namer, struct native_file *file, pid_t pid)
 {
     struct named_file *named = hmget(namer->files, file);
     if (!named) {
         named = must_calloc(1, sizeof(*named));
-        *named = (struct named_file){ must_format("%s", file->path), fcntl(file->file.fd, F_DUPFD_CLOEXEC, 0),
-                                      open(TEXT("/proc/%d/root", pid), O_PATH | O_CLOEXEC) };
+        *named = (struct named_file){ must_format("%s", file->path), native_file_take_symbols(file, pid) };
         hmput(namer->files, file, named);
     }
     return named;

@@ -68,7 +68,7 @@ assert_whole_stacks() {
     local limited=(prlimit --memlock=0 "${AS_USER[@]}")
     spawn record.log "${limited[@]}" ./perf-java record "$JVM"
     await has_samples
-    fails_with "end this user's other recordings, raise \`ulimit -l\`, or run with CAP_IPC_LOCK" "${limited[@]}" "${record[@]}"
+    fails_with "end this user's other recordings, raise \`ulimit -l\`, or run as root (in a container, with CAP_IPC_LOCK)" "${limited[@]}" "${record[@]}"
     prlimit --memlock=$((8 << 20)) "${AS_USER[@]}" "${record[@]}"
     "${limited[@]}" "${MAY_LOCK[@]}" "${record[@]}"
     assert_obeys_sigterm

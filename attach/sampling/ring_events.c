@@ -142,7 +142,7 @@ static int explain_filter_memory(struct error *err)
 {
     return fail(err, -ENOBUFS, "the filter of a clock for each CPU is over the limit on locked memory",
                 "set `ulimit -l unlimited` (systemd: LimitMEMLOCK=infinity; Docker: --ulimit memlock=-1), or "
-                "add CAP_SYS_RESOURCE");
+                "run as root (in a container, with CAP_SYS_RESOURCE)");
 }
 
 static bool try_per_cpu(struct ring_events *events, const struct process *process, struct error *why_not)

@@ -3,8 +3,8 @@
  * and popped. */
 #pragma once
 
+#include "agent/shared/x86_64_decode.h"
 #include "attach/unwind/machine.h"
-#include "attach/unwind/x86_64_decode.h"
 
 #define DRY_PUSHES_MAX 32
 

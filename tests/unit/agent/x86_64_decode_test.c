@@ -1,5 +1,5 @@
+#include "agent/shared/x86_64_decode.h"
 #include "attach/base/collections.h"
-#include "attach/unwind/x86_64_decode.h"
 #include "tests/unit/support.h"
 
 #define CODE(bytes)                                                                                          \

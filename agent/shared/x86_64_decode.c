@@ -1,4 +1,4 @@
-#include "attach/unwind/x86_64_decode.h"
+#include "agent/shared/x86_64_decode.h"
 
 #include <string.h>
 

@@ -126,7 +126,7 @@ void load_record_method(const struct code_event *event, uint64_t method_id, stru
                 append(&record, tree->ranges, tree->range_count * sizeof(*tree->ranges)) &&
                 append(&record, tree->calls, tree->scope_count * sizeof(*tree->calls)) &&
                 append(&record, "\0", -record.size & 3);
-        load.flags = LOAD_HAS_CALL_LINES;
+        load.flags = LOAD_HAS_CALL_LINES | LOAD_MARKS_DOUBT;
         load.scope_count = (uint16_t)tree->scope_count;
         load.range_count = tree->range_count;
     }

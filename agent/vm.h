@@ -37,7 +37,8 @@ int vm_describe_method(uint64_t method_id, bool with_details, struct method_text
 /* Returns the number of lines, 0 if there are none. A line is 0 where it is not known to be of the class's
  * source file. Release them with vm_free. */
 int vm_line_table(uint64_t method_id, struct vm_line **lines);
-/* with_calls: see inlining_add_with_calls. Call inlining_free in any case. */
+/* The ranges of inline_evidence.h. Without with_calls they serve only a map: see inlining_merge_calls. Call
+ * inlining_free in any case. */
 int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
                      bool with_calls, struct inlining *tree);
 

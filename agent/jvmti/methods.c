@@ -4,6 +4,7 @@
 
 #include "agent/jvmti/environment.h"
 #include "agent/jvmti/kotlin_classes.h"
+#include "agent/shared/inline_evidence.h"
 #include "agent/vm.h"
 
 /* Does not include what it needs, so it has to come after jvmti.h. */
@@ -88,6 +89,12 @@ int vm_describe_method(uint64_t method_id, bool with_details, struct method_text
     return failed ? -ENOENT : 0;
 }
 
+static bool is_native(uint64_t method_id)
+{
+    jboolean answer = JNI_FALSE;
+    return !(*agent_jvmti)->IsMethodNative(agent_jvmti, (jmethodID)method_id, &answer) && answer;
+}
+
 int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t start, uint32_t size,
                      bool with_calls, struct inlining *tree)
 {
@@ -103,10 +110,12 @@ int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t star
     for (size_t i = 0; rc == 0 && i < count; i++) {
         const PCStackInfo *info = &record->pcinfo[i];
         int64_t offset = (int64_t)((uintptr_t)info->pc - start);
-        if (with_calls)
-            rc = inlining_add_with_calls(tree, offset, info->methods, info->numstackframes, info->bcis);
-        else if (info->numstackframes > 0)
-            rc = inlining_add(tree, offset, info->methods, info->numstackframes, info->bcis[0]);
+        rc = inlining_add(tree, offset, info->methods, info->numstackframes, info->bcis);
     }
-    return rc;
+    if (rc < 0 || (tree->scope_count == 1 && !with_calls) || (count == 0 && is_native(method_id)))
+        return rc;
+    /* The code stays in its place until the event returns. */
+    rc = inline_evidence_apply(
+        tree, &(struct machine_code){ (const uint8_t *)(uintptr_t)start, start, size, OWN_INSTRUCTION_SET });
+    return rc < 0 || with_calls ? rc : inlining_merge_calls(tree);
 }

@@ -55,18 +55,28 @@ int inlining_init(struct inlining *tree, uint64_t root, uint32_t code_size, size
     tree->range_limit = (uint32_t)record_count;
     tree->scope_limit = frame_count < INLINE_SCOPES_MAX ? (uint32_t)frame_count + 1 : INLINE_SCOPES_MAX;
     tree->methods =
-        malloc(tree->scope_limit * (sizeof(*tree->methods) + sizeof(*tree->scopes) + sizeof(*tree->calls)) +
-               record_count * sizeof(*tree->ranges));
-    if (!tree->methods)
+        malloc(tree->scope_limit * (sizeof(*tree->methods) + sizeof(*tree->scopes) + sizeof(*tree->calls)));
+    tree->ranges = malloc((record_count + 1) * sizeof(*tree->ranges));
+    if (!tree->methods || !tree->ranges)
         return -ENOMEM;
     tree->scopes = (struct inline_scope *)(tree->methods + tree->scope_limit);
-    tree->ranges = (struct inline_range *)(tree->scopes + tree->scope_limit);
-    tree->calls = (uint16_t *)(tree->ranges + record_count);
+    tree->calls = (uint16_t *)(tree->scopes + tree->scope_limit);
     tree->calls[0] = 0;
     tree->methods[tree->method_count++] = root;
     tree->scopes[tree->scope_count++] = (struct inline_scope){ 0 };
     tree->path[tree->depth++] = 0;
     return resize_slots(tree, FIRST_SLOT_BITS);
+}
+
+static uint16_t intern_scope(struct inlining *tree, struct inline_scope scope, uint16_t call)
+{
+    uint16_t *slot = scope_slot(tree, scope, call);
+    if (!*slot) {
+        tree->calls[tree->scope_count] = call;
+        tree->scopes[tree->scope_count++] = scope;
+        *slot = (uint16_t)tree->scope_count;
+    }
+    return (uint16_t)(*slot - 1);
 }
 
 static int find_scope(struct inlining *tree, uint16_t parent, uint64_t id, uint16_t call)
@@ -80,20 +90,13 @@ static int find_scope(struct inlining *tree, uint16_t parent, uint64_t id, uint1
         tree->methods[tree->method_count++] = id;
         *slot = (uint16_t)tree->method_count;
     }
-    struct inline_scope scope = { (uint16_t)(*slot - 1), parent };
-    slot = scope_slot(tree, scope, call);
-    if (!*slot) {
-        tree->calls[tree->scope_count] = call;
-        tree->scopes[tree->scope_count++] = scope;
-        *slot = (uint16_t)tree->scope_count;
-    }
-    return *slot - 1;
+    return intern_scope(tree, (struct inline_scope){ (uint16_t)(*slot - 1), parent }, call);
 }
 
 /* Negative indexes stand for method entry and synchronisation. */
 static uint16_t position_of(int32_t bci)
 {
-    return bci < 0 ? 0 : (uint16_t)bci;
+    return bci < 0 || bci >= POSITION_IN_DOUBT ? 0 : (uint16_t)bci;
 }
 
 /* Neighbouring records mostly share their outer frames, so only the rest is looked up. */
@@ -102,7 +105,7 @@ static int follow_path(struct inlining *tree, const char *frames, int depth, con
     for (int level = 1; level < depth; level++) {
         uint64_t id;
         memcpy(&id, frames + (size_t)(depth - 1 - level) * sizeof(id), sizeof(id));
-        uint16_t call = bcis ? position_of(bcis[depth - level]) : 0;
+        uint16_t call = position_of(bcis[depth - level]);
         if (level < tree->depth && tree->methods[tree->scopes[tree->path[level]].method] == id &&
             tree->calls[tree->path[level]] == call)
             continue;
@@ -115,19 +118,7 @@ static int follow_path(struct inlining *tree, const char *frames, int depth, con
     return tree->path[depth - 1];
 }
 
-/* Extends the last range if only its end differs. */
-static void append_range(struct inlining *tree, struct inline_range range)
-{
-    uint32_t count = tree->range_count;
-    if (count && tree->ranges[count - 1].scope == range.scope &&
-        tree->ranges[count - 1].position == range.position)
-        count--;
-    tree->ranges[count] = range;
-    tree->range_count = count + 1;
-}
-
-static int add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci,
-               const int32_t *bcis)
+int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, const int32_t *bcis)
 {
     uint32_t count = tree->range_count;
     int64_t end = pc_offset < tree->code_size ? pc_offset + 1 : tree->code_size;
@@ -138,19 +129,26 @@ static int add(struct inlining *tree, int64_t pc_offset, const void *frames, int
     int scope = follow_path(tree, frames, depth, bcis);
     if (scope < 0)
         return scope;
-    append_range(tree, (struct inline_range){ (uint32_t)end, (uint16_t)scope, position_of(bci) });
+    tree->ranges[tree->range_count++] =
+        (struct inline_range){ (uint32_t)end, (uint16_t)scope, position_of(bcis[0]) };
     return 0;
 }
 
-int inlining_add(struct inlining *tree, int64_t pc_offset, const void *frames, int depth, int bci)
+int inlining_merge_calls(struct inlining *tree)
 {
-    return add(tree, pc_offset, frames, depth, bci, NULL);
-}
-
-int inlining_add_with_calls(struct inlining *tree, int64_t pc_offset, const void *frames, int depth,
-                            const int32_t *bcis)
-{
-    return depth < 1 ? 0 : add(tree, pc_offset, frames, depth, bcis[0], bcis);
+    uint32_t count = tree->scope_count;
+    uint16_t *merged = calloc(count, sizeof(*merged));
+    if (!merged)
+        return -ENOMEM;
+    memset(tree->scope_slots, 0, sizeof(*tree->scope_slots) << tree->slot_bits);
+    tree->scope_count = 1;
+    for (uint32_t i = 1; i < count; i++)
+        merged[i] = intern_scope(
+            tree, (struct inline_scope){ tree->scopes[i].method, merged[tree->scopes[i].parent] }, 0);
+    for (uint32_t i = 0; i < tree->range_count; i++)
+        tree->ranges[i].scope = merged[tree->ranges[i].scope];
+    free(merged);
+    return 0;
 }
 
 void inlining_turn_into_lines(struct inlining *tree, inlining_line_finder *line_of, void *context)
@@ -159,8 +157,9 @@ void inlining_turn_into_lines(struct inlining *tree, inlining_line_finder *line_
     tree->range_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct inline_range range = tree->ranges[i];
-        range.position = line_of(context, tree->scopes[range.scope].method, range.position);
-        append_range(tree, range);
+        if (range.position != POSITION_IN_DOUBT)
+            range.position = line_of(context, tree->scopes[range.scope].method, range.position);
+        inline_ranges_append(tree->ranges, &tree->range_count, range);
     }
     for (uint32_t i = 1; i < tree->scope_count; i++)
         tree->calls[i] = line_of(context, tree->scopes[tree->scopes[i].parent].method, tree->calls[i]);
@@ -169,6 +168,7 @@ void inlining_turn_into_lines(struct inlining *tree, inlining_line_finder *line_
 void inlining_free(struct inlining *tree)
 {
     free(tree->methods);
+    free(tree->ranges);
     free(tree->method_slots);
 }
 

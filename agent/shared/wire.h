@@ -59,7 +59,8 @@ enum code_kind {
 
 enum {
     LOAD_HAS_CALL_LINES = 1,
-    LOAD_OF_LINES = 2, /* at invented addresses: each stands for the line that is its offset */
+    LOAD_OF_LINES = 2,    /* at invented addresses: each stands for the line that is its offset */
+    LOAD_MARKS_DOUBT = 4, /* a range can have POSITION_IN_DOUBT as its line */
 };
 
 /* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of

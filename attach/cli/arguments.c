@@ -33,7 +33,7 @@ static const struct {
     [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
     [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",
                             "how much of each stack to copy (default and most: 65528)" },
-    [OPTION_JITDUMP] = { "jitdump", 0, NULL, "make stock perf exact, with disassembly and Java lines" },
+    [OPTION_JITDUMP] = { "jitdump", 0, NULL, "give stock perf the right names, disassembly and Java lines" },
     [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's code history (default 1g)" },
     [OPTION_ALL] = { "all", 0, NULL, "every JVM in sight, and those that start later; from outside" },
     [OPTION_KEEP] = { "keep", 0, "TIME", "stay on, and keep this much (10m, 1h, 2d) in the directory -o" },

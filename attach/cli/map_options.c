@@ -34,7 +34,7 @@ struct map_request map_options_request(const struct arguments *arguments)
 }
 
 /* Listening to compiled methods turns the detail on, unless the flag is set. */
-bool has_exact_inlining(struct jvm *jvm)
+bool has_extra_records(struct jvm *jvm)
 {
     struct command_line line;
     command_line_read(jvm, &line);
@@ -44,9 +44,9 @@ bool has_exact_inlining(struct jvm *jvm)
     if (flag != FLAG_UNKNOWN)
         return flag;
     char *startup_agent = jvm_startup_agent_options(jvm);
-    bool exact = startup_agent || (incomplete && jvm_flag(jvm, "DebugNonSafepoints", false) == 1);
+    bool has_them = startup_agent || (incomplete && jvm_flag(jvm, "DebugNonSafepoints", false) == 1);
     free(startup_agent);
-    return exact;
+    return has_them;
 }
 
 static void warn_of_losses(const struct wire_status *status)
@@ -88,6 +88,6 @@ void map_options_warn(struct jvm *jvm, const struct map_result *result)
     else
         tell_source(result);
     bool has_ranges = result->source == MAP_FROM_OUTSIDE || result->status.inline_ranges;
-    if (result->is_unfolded && has_ranges && !has_exact_inlining(jvm))
-        say(COARSE_INLINING "; for exact ranges, " COARSE_INLINING_REMEDY);
+    if (result->is_unfolded && has_ranges && !has_extra_records(jvm))
+        say(COARSE_INLINING "; " COARSE_INLINING_REMEDY);
 }

@@ -9,8 +9,12 @@ struct map_request map_options_request(const struct arguments *arguments);
 
 void map_options_warn(struct jvm *jvm, const struct map_result *result);
 
-/* Whether inline ranges are exact for all of this JVM's code. */
-bool has_exact_inlining(struct jvm *jvm);
+/* Whether all of this JVM's code has records between its safepoints too. */
+bool has_extra_records(struct jvm *jvm);
 
-#define COARSE_INLINING "code compiled without the agent has only coarse inline data"
-#define COARSE_INLINING_REMEDY "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+#define COARSE_INLINING                                                                                      \
+    "code compiled without the agent tells what is inlined only at its calls and safepoints, so time "       \
+    "between those can show in a caller"
+#define COARSE_INLINING_REMEDY                                                                               \
+    "for more inlined frames and lines, start the JVM with -XX:+UnlockDiagnosticVMOptions "                  \
+    "-XX:+DebugNonSafepoints"

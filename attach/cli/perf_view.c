@@ -45,6 +45,9 @@ static int write_copy(const struct arguments *arguments, struct recording *recor
     rc = report_copy_finish(copy, rc, &counts, err);
     if (rc == 0 && recording)
         quality_warn_of_nameless(recording);
+    char doubt[TEXT_SIZE];
+    if (rc == 0 && *doubt_in_words(counts.doubt, doubt))
+        say("%s", doubt);
     if (counts.left_out)
         say("%zu segments were recorded with other --stacks than the first, and are left out; choose them "
             "with "

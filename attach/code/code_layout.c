@@ -64,7 +64,7 @@ const char *code_layout_load(struct code_layout *layout, struct vm_structs *stru
                              uint64_t base)
 {
     struct vm_loader loader = { structs };
-    *layout = (struct code_layout){ 0 };
+    *layout = (struct code_layout){ .instruction_set = OWN_INSTRUCTION_SET };
     load_debug_data(layout, &loader);
     load_methods(layout, &loader);
     find_variables(layout, libjvm, base);

@@ -1,6 +1,7 @@
 /* Where a JVM keeps what names its code, beyond what a stack walk needs. */
 #pragma once
 
+#include "agent/shared/instructions.h"
 #include "attach/hotspot/vm_structs.h"
 
 /* Offsets, except where the name says otherwise. */
@@ -13,6 +14,7 @@ struct code_layout {
     int64_t fixed_data_pointer, fixed_data_size, changing_data_pointer, changing_data_size, relocations_size;
     int64_t record_size, record_pc, record_scope;
     bool avoids_zero_bytes; /* in compressed numbers */
+    enum instruction_set instruction_set;
 
     int64_t const_size, const_flags, const_code_size, const_signature_index;
     int64_t pool_source_index, class_source_index, class_pool; /* the first, or else the other two */

@@ -46,7 +46,8 @@ static bool insert_inlined(struct filler *filler, const struct blob *blob)
     struct names *names = &filler->tab->names;
     struct inlining tree;
     struct symbol **methods = NULL, *next;
-    bool is_whole = scopes_read(filler->reader, blob, false, &tree) == 0 && tree.scope_count > 1;
+    bool is_whole = scopes_read_records(filler->reader, blob, &tree) == 0 && tree.scope_count > 1 &&
+                    scopes_weigh(filler->reader, blob, &tree) == 0 && inlining_merge_calls(&tree) == 0;
     for (uint32_t i = 0; is_whole && i < tree.method_count; i++)
         if ((is_whole = (next = resolve(filler, tree.methods[i]))))
             arrput(methods, next);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "agent/shared/inline_evidence.h"
 #include "attach/base/collections.h"
 #include "attach/code/compressed.h"
 
@@ -148,7 +149,7 @@ static int decode_records(const struct debug_data *data, struct decoded_record *
     return 0;
 }
 
-int scopes_read(struct code_reader *reader, const struct blob *blob, bool with_calls, struct inlining *tree)
+int scopes_read_records(struct code_reader *reader, const struct blob *blob, struct inlining *tree)
 {
     struct debug_data data = read_debug_data(reader, blob);
     struct decoded_record *records = NULL;
@@ -160,10 +161,7 @@ int scopes_read(struct code_reader *reader, const struct blob *blob, bool with_c
     rc = decoded < 0 ? decoded : rc;
     for (size_t i = 0; rc == 0 && i < arrlenu(records); i++) {
         struct decoded_record record = records[i];
-        rc = with_calls ? inlining_add_with_calls(tree, record.pc, frames + record.first, (int)record.depth,
-                                                  bcis + record.first)
-                        : inlining_add(tree, record.pc, frames + record.first, (int)record.depth,
-                                       bcis[record.first]);
+        rc = inlining_add(tree, record.pc, frames + record.first, (int)record.depth, bcis + record.first);
     }
     arrfree(bcis);
     arrfree(records);
@@ -172,14 +170,48 @@ int scopes_read(struct code_reader *reader, const struct blob *blob, bool with_c
     return rc;
 }
 
-size_t scopes_at(struct code_reader *reader, const struct blob *blob, uint64_t pc, struct scope_frame *out)
+int scopes_weigh(struct code_reader *reader, const struct blob *blob, struct inlining *tree)
 {
+    struct part part = read_part(reader, blob->code, blob->code_end);
+    struct machine_code code = { part.bytes, blob->code, tree->code_size, reader->layout.instruction_set };
+    int rc = part.size ? inline_evidence_apply(tree, &code) : -EPROTO;
+    free(part.bytes);
+    return rc;
+}
+
+/* Nearly all frames are at a call, whose record is certain without a look at the rest of the code. */
+static size_t scopes_at_call(struct code_reader *reader, const struct blob *blob, uint64_t pc,
+                             struct scope_frame *out)
+{
+    uint8_t bytes[DIRECT_CALL_SIZE_MAX];
+    struct machine_code before = { bytes, pc - sizeof(bytes), sizeof(bytes), reader->layout.instruction_set };
+    if (!jvm_read(reader->memory, before.address, bytes, sizeof(bytes)) ||
+        !follows_direct_call(&before, sizeof(bytes)))
+        return 0;
     struct debug_data data = read_debug_data(reader, blob);
     uint32_t scope = 0;
     for (size_t i = 0; scope == 0 && i < data.record_count; i++)
-        if (record_field(&data, i, data.layout->record_pc) >= (int64_t)(pc - blob->code))
+        if (record_field(&data, i, data.layout->record_pc) == (int64_t)(pc - blob->code))
             scope = (uint32_t)record_field(&data, i, data.layout->record_scope);
     size_t depth = follow_scopes(&data, scope, out);
     free_debug_data(&data);
+    return depth;
+}
+
+size_t scopes_at(struct code_reader *reader, const struct blob *blob, uint64_t pc, struct scope_frame *out)
+{
+    size_t depth = scopes_at_call(reader, blob, pc, out);
+    if (depth > 0)
+        return depth;
+    struct inlining tree;
+    bool is_read = scopes_read_records(reader, blob, &tree) == 0 && scopes_weigh(reader, blob, &tree) == 0;
+    uint32_t index = inline_range_at(tree.ranges, tree.range_count, pc - blob->code);
+    if (is_read && index < tree.range_count) {
+        uint16_t scope = tree.ranges[index].scope, position = tree.ranges[index].position;
+        for (; scope != 0; position = tree.calls[scope], scope = tree.scopes[scope].parent)
+            out[depth++] = (struct scope_frame){ tree.methods[tree.scopes[scope].method], position };
+        out[depth++] = (struct scope_frame){ blob->method, position };
+    }
+    inlining_free(&tree);
     return depth;
 }

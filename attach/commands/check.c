@@ -124,8 +124,11 @@ static void check_compiler(struct checkup *checkup)
         report(checkup, "frame-pointers", WARNING,
                "compiled code has no frame pointers, so stacks from plain `perf record -g` break",
                "use `perf-java record`, or start the JVM with -XX:+PreserveFramePointer");
-    if (has_exact_inlining(jvm))
-        report(checkup, "inline-data", OK, "inline data is exact", NULL);
+    if (has_extra_records(jvm))
+        report(
+            checkup, "inline-data", OK,
+            "the JVM notes what is inlined between safepoints too; notes that those contradict are ignored",
+            NULL);
     else
         report(checkup, "inline-data", WARNING, COARSE_INLINING, COARSE_INLINING_REMEDY);
 }

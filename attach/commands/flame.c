@@ -53,6 +53,18 @@ static int write_output(const struct profile *profile, const char *path, const s
     return output_finish(&out, fclose(file) != 0 || failed ? -errno : 0, err);
 }
 
+static void describe_counts(const struct profile *profile)
+{
+    char doubt[TEXT_SIZE];
+    if (profile->events[SIDE_MAIN])
+        say("the counts are %ss of %s", count_unit_name(profile->units[SIDE_MAIN]),
+            profile->events[SIDE_MAIN]);
+    if (*doubt_in_words(profile->doubts[SIDE_BASE], doubt))
+        say("of the base, %s", doubt);
+    if (*doubt_in_words(profile->doubts[SIDE_MAIN], doubt))
+        say("%s", doubt);
+}
+
 static int draw(struct sample_input *input, const char *output)
 {
     struct profile profile;
@@ -63,8 +75,8 @@ static int draw(struct sample_input *input, const char *output)
     profile.log = is_html(output) ? &log : NULL;
     int status = profile_input_read(&profile, input);
     /* A page says this itself, and folded stacks have no place for it. */
-    if (status == 0 && profile.events[SIDE_MAIN] && !is_html(output))
-        say("the counts are %ss of %s", count_unit_name(profile.units[SIDE_MAIN]), profile.events[SIDE_MAIN]);
+    if (status == 0 && !is_html(output))
+        describe_counts(&profile);
     if (status == 0) {
         profile_sort(&profile);
         status = conclude(write_output(&profile, output, input, &err), &err);

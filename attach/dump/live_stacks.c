@@ -161,14 +161,14 @@ static void add_method(struct live_stacks *stacks, uint64_t address, const int *
                : (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
 }
 
-/* A scope is recorded at the end of its instruction. */
-static void add_compiled(struct live_stacks *stacks, const struct blob *blob, uint64_t end,
+static void add_compiled(struct live_stacks *stacks, const struct blob *blob, uint64_t pc,
                          struct dump_frame **frames)
 {
     struct scope_frame scopes[INLINE_DEPTH_MAX];
-    size_t depth = scopes_at(stacks->reader, blob, end, scopes);
+    size_t depth = scopes_at(stacks->reader, blob, pc, scopes);
     for (size_t i = 0; i < depth; i++)
-        add_method(stacks, scopes[i].method, &scopes[i].bci, frames);
+        add_method(stacks, scopes[i].method, scopes[i].bci == POSITION_IN_DOUBT ? NULL : &scopes[i].bci,
+                   frames);
     if (depth == 0)
         add_method(stacks, blob->method, NULL, frames);
 }
@@ -182,9 +182,9 @@ static void add_stub(struct live_stacks *stacks, const struct blob *blob, uint64
     add(stacks, frames, (struct dump_frame){ *piece.name ? piece.name : UNKNOWN_CODE, .kind = DUMP_STUB });
 }
 
-/* inside is within the instruction that the frame is at. */
-static void add_code(struct live_stacks *stacks, uint64_t inside, struct dump_frame **frames)
+static void add_code(struct live_stacks *stacks, uint64_t pc, bool is_caller, struct dump_frame **frames)
 {
+    uint64_t inside = pc - is_caller; /* within the instruction that the frame is at */
     struct java_process *java = stacks->walk.java;
     const struct blob *blob =
         code_cache_holds(&java->cache, inside) ? blob_mirror_find(&java->blobs, inside) : NULL;
@@ -193,7 +193,7 @@ static void add_code(struct live_stacks *stacks, uint64_t inside, struct dump_fr
     else if (!blob)
         add(stacks, frames, (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
     else if (blob->is_method)
-        add_compiled(stacks, blob, inside + 1, frames);
+        add_compiled(stacks, blob, pc, frames);
     else
         add_stub(stacks, blob, inside, frames);
 }
@@ -202,7 +202,7 @@ static void add_caller(struct live_stacks *stacks, uint64_t address, struct dump
 {
     struct dump_frame *known = hmget(stacks->callers, address);
     if (!known) {
-        add_code(stacks, address - 1, &known);
+        add_code(stacks, address, true, &known);
         hmput(stacks->callers, address, known);
     }
     for (size_t i = 0; i < arrlenu(known); i++)
@@ -232,7 +232,7 @@ bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump
         else if (i > 0)
             add_caller(stacks, walk->frames[i], frames);
         else
-            add_code(stacks, walk->frames[i], frames);
+            add_code(stacks, walk->frames[i], false, frames);
     }
     memset(stacks->words, 0, walk->depth * sizeof(*stacks->words));
     if (end != WALK_WHOLE)

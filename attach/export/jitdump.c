@@ -70,7 +70,8 @@ static void add_line(char **body, uint64_t address, uint32_t line, const char *f
     append_bytes(body, file, strlen(file) + 1);
 }
 
-/* Each range gets the file and the line of its innermost frame. The tail has no line. */
+/* Each range gets the file and the line of its innermost frame. The tail has no line, nor has a range in
+ * doubt. */
 static void put_lines(FILE *file, const struct wire_load *load, uint64_t time)
 {
     struct load_method *methods = load_methods(load);
@@ -78,7 +79,7 @@ static void put_lines(FILE *file, const struct wire_load *load, uint64_t time)
     char *body = NULL;
     append_bytes(&body, ((uint64_t[]){ load->start, load->range_count + 1 }), 2 * sizeof(uint64_t));
     for (uint32_t i = 0; i < load->range_count; i++)
-        add_line(&body, load->start + (i ? ranges[i - 1].end : 0), ranges[i].position,
+        add_line(&body, load->start + (i ? ranges[i - 1].end : 0), load_line(load, ranges[i]),
                  methods[load_scopes(load)[ranges[i].scope].method].file);
     add_line(&body, load->start + ranges[load->range_count - 1].end, 0, methods[0].file);
     put_record(file, JIT_CODE_DEBUG_INFO, time, body);

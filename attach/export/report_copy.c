@@ -95,6 +95,8 @@ static void *copy_after_chain(const struct perf_sample *fields, const void *end,
 
 static void copy_sample(struct report_copy *copier, const struct sample *sample)
 {
+    if (copier->with_inlined)
+        doubt_add(&copier->counts.doubt, sample);
     struct perf_sample fields;
     perf_parse_sample(&copier->stand_ins->recording->perf.header, sample->record, &fields);
     struct stand_in *jvm = copier->has_jitdump ? NULL : stand_in_of_jvm(copier->stand_ins, sample->pid);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "attach/export/stand_ins.h"
+#include "attach/recording/doubt.h"
 
 /* fd is an empty file. with_inlined makes a frame of each Java method, inlined or not; otherwise code keeps
  * its addresses where it can. */
@@ -13,7 +14,8 @@ int report_copy_add(void *copy, struct recording *recording, struct error *err);
 
 struct report_copy_counts {
     uint64_t samples;
-    size_t left_out; /* segments whose samples have other fields than the first's */
+    struct doubt doubt; /* empty without inlined frames */
+    size_t left_out;    /* segments whose samples have other fields than the first's */
 };
 
 /* Writes the stand-ins too, unless rc is a failure, which it then returns. Frees copy. */

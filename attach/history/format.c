@@ -14,17 +14,17 @@ uint32_t history_checksum(const struct wire_head *record)
                            (uInt)(sizeof(*record) - sizeof(record->checksum) + record->size));
 }
 
-int history_read_head(struct history_head *head, const char *magic, uint32_t version, const char *bytes,
-                      size_t size, const char *name, struct error *err)
+int history_read_head(struct history_head *head, const char *magic, uint32_t first_version, uint32_t version,
+                      const char *bytes, size_t size, const char *name, struct error *err)
 {
     if (size < sizeof(*head) || memcmp(bytes, magic, sizeof(head->magic)) != 0)
         return fail(err, -EINVAL, TEXT("%s is not part of a recording, or its start is damaged", name),
                     "copy it again, or remove it to do without its names");
     memcpy(head, bytes, sizeof(*head));
-    if (head->version != version)
+    if (head->version < first_version || head->version > version)
         return fail(err, -ENOTSUP,
-                    TEXT("%s has format version %u, and this perf-java reads version %u", name, head->version,
-                         version),
+                    TEXT("%s has format version %u, and this perf-java reads up to version %u", name,
+                         head->version, version),
                     "use a newer one");
     return 0;
 }

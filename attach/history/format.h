@@ -7,7 +7,8 @@
 #include "attach/base/error.h"
 
 #define HISTORY_MAGIC "PJAVAHIS"
-#define HISTORY_VERSION 1
+#define HISTORY_VERSION 5 /* of the recording */
+#define HISTORY_VERSION_FIRST 1
 
 struct history_head {
     char magic[8];
@@ -37,8 +38,8 @@ _Static_assert(sizeof(struct history_head) == 32, "stored in recordings");
 uint32_t history_checksum(const struct wire_head *record);
 
 /* The stored names share this framing, under their own magic. bytes is aligned to 8; name is for messages. */
-int history_read_head(struct history_head *head, const char *magic, uint32_t version, const char *bytes,
-                      size_t size, const char *name, struct error *err);
+int history_read_head(struct history_head *head, const char *magic, uint32_t first_version, uint32_t version,
+                      const char *bytes, size_t size, const char *name, struct error *err);
 
 /* The record at *at, which moves past it; NULL at the end, or if it is damaged. */
 const struct wire_head *history_next_record(const char *bytes, size_t size, size_t *at);
@@ -60,6 +61,23 @@ static inline const struct inline_scope *load_scopes(const struct wire_load *loa
 static inline const struct inline_range *load_ranges(const struct wire_load *load)
 {
     return (const struct inline_range *)(load_scopes(load) + load->scope_count);
+}
+
+static inline bool load_is_in_doubt(const struct wire_load *load, struct inline_range range)
+{
+    return (load->flags & LOAD_MARKS_DOUBT) && range.position == POSITION_IN_DOUBT;
+}
+
+/* 0 if unknown. */
+static inline uint16_t load_line(const struct wire_load *load, struct inline_range range)
+{
+    return load_is_in_doubt(load, range) ? 0 : range.position;
+}
+
+static inline struct inline_range load_range_at(const struct wire_load *load, uint64_t address)
+{
+    uint32_t index = inline_range_at(load_ranges(load), load->range_count, address - load->start);
+    return index < load->range_count ? load_ranges(load)[index] : (struct inline_range){ 0 };
 }
 
 /* The line at which a scope is called in its parent; 0 if unknown. */

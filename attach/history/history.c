@@ -111,7 +111,8 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
                   struct error *err)
 {
     *history = (struct history){ .bytes = bytes, .size = size, .end = END_CUT };
-    int rc = history_read_head(&history->head, HISTORY_MAGIC, HISTORY_VERSION, bytes, size, name, err);
+    int rc = history_read_head(&history->head, HISTORY_MAGIC, HISTORY_VERSION_FIRST, HISTORY_VERSION, bytes,
+                               size, name, err);
     if (rc < 0)
         return rc;
 

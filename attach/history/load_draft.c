@@ -40,7 +40,7 @@ char *load_draft_finish(char *draft, struct wire_load load, const struct inlinin
         append_bytes(&draft, tree->ranges, tree->range_count * sizeof(*tree->ranges));
         append_bytes(&draft, tree->calls, tree->scope_count * sizeof(*tree->calls));
         pad(&draft, 4);
-        load.flags |= LOAD_HAS_CALL_LINES;
+        load.flags |= LOAD_HAS_CALL_LINES | LOAD_MARKS_DOUBT;
     }
     size_t before_code = arrlenu(draft);
     if (code && load.size <= CODE_SIZE_MAX &&
@@ -77,7 +77,8 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
     char *draft = load_draft_begin();
     load_draft_add_name(&draft, method->name, method->file);
     struct inlining tree;
-    bool has_tree = scopes_read(reader, blob, true, &tree) == 0 && tree.range_count > 0;
+    bool has_tree = scopes_read_records(reader, blob, &tree) == 0 && blob->role != BLOB_NATIVE_METHOD &&
+                    scopes_weigh(reader, blob, &tree) == 0;
     for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
         method = java_method_find(reader, tree.methods[i]);
         load_draft_add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");

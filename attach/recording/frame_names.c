@@ -114,10 +114,9 @@ static void add_java_frames(struct frame_names *names, const struct site *site, 
     const struct wire_load *load = site->code->load;
     const struct load_method *methods = methods_of(names, load);
     const struct inline_scope *scopes = load_scopes(load);
-    uint32_t index = inline_range_at(load_ranges(load), load->range_count, *site->address - load->start);
-    struct inline_range range =
-        index < load->range_count ? load_ranges(load)[index] : (struct inline_range){ 0 };
-    uint32_t line = load->flags & LOAD_OF_LINES ? (uint16_t)(*site->address - load->start) : range.position;
+    struct inline_range range = load_range_at(load, *site->address);
+    uint32_t line =
+        load->flags & LOAD_OF_LINES ? (uint16_t)(*site->address - load->start) : load_line(load, range);
     for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent) {
         const struct load_method *method = &methods[scopes[scope].method];
         add_frame(names, (struct frame){ method->name, method->file, line, FRAME_INLINED }, frames);

@@ -22,7 +22,7 @@ struct known_site {
     uint32_t generation;
     uint32_t first_frame, frame_count; /* in known_frames */
     uint8_t role;
-    bool is_generated;
+    bool is_generated, is_in_doubt;
 };
 
 struct samples {
@@ -130,6 +130,8 @@ static void look_up(struct samples *samples, struct site site, struct known_site
         known->until = UINT64_MAX;
     known->code = site.code;
     known->is_generated = site.is_generated;
+    known->is_in_doubt =
+        site.code && load_is_in_doubt(site.code->load, load_range_at(site.code->load, *site.address));
     known->first_frame = (uint32_t)arrlen(samples->known_frames);
     if (samples->is_named)
         frame_names_add(&samples->names, sample, &site, &samples->known_frames);
@@ -176,6 +178,7 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
                                    stack.in_kernel, true,        known->frame_count };
         else
             known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
+        sample->is_in_doubt |= known->is_in_doubt;
         if (depth + known->frame_count > room) {
             arrsetlen(sample->frames, 2 * (depth + known->frame_count));
             room = arrcap(sample->frames);

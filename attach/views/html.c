@@ -42,15 +42,17 @@ static char *file_name(const char *path)
     return must_strndup(name, size - (size_t)(name - path));
 }
 
-static json_t *json_side(const struct about *about, const char *path)
+static json_t *json_side(const struct profile *profile, enum side which, const char *path)
 {
-    char began[TEXT_SIZE], *file = file_name(path);
+    const struct about *about = &profile->abouts[which];
+    char began[TEXT_SIZE], doubt[TEXT_SIZE], *file = file_name(path);
     uint64_t length = about->end > about->start ? (about->end - about->start - 1) / MILLISECOND + 1 : 0;
-    json_t *side = json_pack("{so so ss so ss sI sI}", "file", json_text(file), "event",
+    json_t *side = json_pack("{so so ss so ss sI sI ss}", "file", json_text(file), "event",
                              json_text(about->event), "unit", count_unit_name(about->unit), "host",
                              json_text(about->host), "began", about_time_of_day(about, about->start, began),
                              "fraction", (json_int_t)((uint64_t)about->start_of_day % SECOND / MILLISECOND),
-                             "length", (json_int_t)length),
+                             "length", (json_int_t)length, "doubt",
+                             doubt_in_words(profile->doubts[which], doubt)),
            *stored = about_json(about);
     json_object_update(side, stored);
     json_decref(stored);
@@ -62,9 +64,9 @@ static json_t *json_side(const struct about *about, const char *path)
 static void put_description(const struct profile *profile, const struct page_origin *origin, FILE *file)
 {
     json_t *sides = json_array(), *names = json_array(), *sources = json_object();
-    json_array_append_new(sides, json_side(&profile->abouts[SIDE_MAIN], origin->paths[SIDE_MAIN]));
+    json_array_append_new(sides, json_side(profile, SIDE_MAIN, origin->paths[SIDE_MAIN]));
     if (profile->totals[SIDE_BASE] > 0)
-        json_array_append_new(sides, json_side(&profile->abouts[SIDE_BASE], origin->paths[SIDE_BASE]));
+        json_array_append_new(sides, json_side(profile, SIDE_BASE, origin->paths[SIDE_BASE]));
     for (size_t i = 0; i < shlenu(profile->names); i++)
         json_array_append_new(names, json_string(profile->names[i].key));
     for (size_t i = 0; i < hmlenu(profile->log->sources); i++)

@@ -7,6 +7,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/recording/doubt.h"
 #include "attach/views/stable_name.h"
 
 /* The numbers of the fields, by message. */
@@ -60,6 +61,7 @@ struct pprof {
     } * stacks;
     enum count_unit unit;
     bool has_states;
+    struct doubt doubt;
     uint64_t period;
     uint64_t thread_key, pid_key, process_key, container_key, state_key, states[2];
 };
@@ -223,6 +225,7 @@ void pprof_add(void *context, const struct sample *sample)
     struct pprof *pprof = context;
     if (!sample->is_main_event)
         return;
+    doubt_add(&pprof->doubt, sample);
     struct stack stack = { 0, known_string_of(pprof, sample->thread),
                            string_of(pprof, TEXT("%d", sample->pid)), .is_waiting = sample->is_waiting };
     if (sample->process) {
@@ -279,6 +282,9 @@ void pprof_end(void *context, const struct recording *recording)
     if (about->start_of_day)
         put_number(&pprof->message, START, (uint64_t)about->start_of_day + from - about->start);
     put_number(&pprof->message, DURATION, to - from);
+    char doubt[TEXT_SIZE];
+    if (*doubt_in_words(pprof->doubt, doubt))
+        put_number(&pprof->message, COMMENT, string_of(pprof, doubt));
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         put_number(&pprof->message, COMMENT, string_of(pprof, about->caveats[i]));
     char *mapping = NULL; /* says that all is named already */

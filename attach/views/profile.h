@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "attach/recording/about.h"
+#include "attach/recording/doubt.h"
 #include "attach/recording/frame.h"
 #include "attach/views/stack_log.h"
 
@@ -32,6 +33,7 @@ struct profile {
     struct stack_log *log; /* borrowed. If it is set, it takes the stacks, and nodes stays empty. */
     bool is_comparison;    /* set before the first frame is named; see stable_name.h */
     double totals[2];
+    struct doubt doubts[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
     enum count_unit units[2];
     struct about abouts[2]; /* with the caveats, once a side is filled; all zero for a folded file */

@@ -60,6 +60,7 @@ void folder_add(void *context, const struct sample *sample)
         folder->other_events++;
         return;
     }
+    doubt_add(&folder->profile->doubts[folder->side], sample);
     folder->without_history += sample->ip.is_generated && !sample->history;
     folder->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
     size_t roots = sample->jvm ? 2 : 1, depth = roots + arrlenu(sample->frames);

@@ -46,7 +46,7 @@ static void put_side(const struct profile *profile, enum side side, const char *
                      FILE *file)
 {
     const struct about *about = &profile->abouts[side];
-    char start[TEXT_SIZE];
+    char start[TEXT_SIZE], doubt[TEXT_SIZE];
     if (!about->event) {
         put_fact(label, TEXT("%s: %.15g in all", path, profile->totals[side]), file);
         return;
@@ -68,6 +68,7 @@ static void put_side(const struct profile *profile, enum side side, const char *
                  file);
     if (arrlen(about->jvms) > JVMS_MAX)
         put_fact("", TEXT("and %zu more", arrlenu(about->jvms) - JVMS_MAX), file);
+    put_fact("  Inlined", doubt_in_words(profile->doubts[side], doubt), file);
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         put_fact("  Caveat", about->caveats[i], file);
 }

@@ -64,6 +64,7 @@ static void fill_method_block(struct code_block *block, bool is_recent)
      * at 2, called from the second. */
     static const uint8_t scopes[] = { 0xff, 0, 1, 1, 0, 1, 6, 4, 2, 3 };
     uint64_t start = IN_CODE(blocks[METHOD_BLOCK].header);
+    memset(block->code, 0x90, sizeof(block->code)); /* x86-64's nop, so that no record is at a safepoint */
     block->header.name = IN_CODE(method_kind);
     block->header.method = block->methods[0] = IN_CODE(methods[TOTAL]);
     block->methods[1] = IN_CODE(methods[PRICE]);

@@ -66,10 +66,10 @@ int vm_read_inlining(const void *compile_info, uint64_t method_id, uint64_t star
     (void)compile_info, (void)start, (void)with_calls;
     int rc = inlining_init(tree, method_id, size, 2, 3);
     if (rc == 0)
-        rc = inlining_add(tree, size / 4 - 1, &method_id, 1, 0);
-    return rc < 0
-               ? rc
-               : inlining_add(tree, size / 2 - 1, (uint64_t[]){ method_id + FAKE_CALLEE, method_id }, 2, 0);
+        rc = inlining_add(tree, size / 4 - 1, &method_id, 1, (int32_t[]){ 0 });
+    return rc < 0 ? rc
+                  : inlining_add(tree, size / 2 - 1, (uint64_t[]){ method_id + FAKE_CALLEE, method_id }, 2,
+                                 (int32_t[2]){ 0 });
 }
 
 void vm_free_method(struct method_text *text)

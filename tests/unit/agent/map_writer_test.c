@@ -7,6 +7,7 @@
 #include "tests/unit/support.h"
 
 static struct symtab tab;
+static const int32_t bcis[INLINE_DEPTH_MAX + 1];
 static struct method_text methods[] = {
     { 0 },
     { "Lp/Root;", "run", "()V", "Root.java", 7 },
@@ -31,12 +32,12 @@ static void insert_sample(uint64_t start)
 {
     struct inlining tree;
     ck_assert_int_eq(inlining_init(&tree, 1, 0x100, 6, 12), 0);
-    inlining_add(&tree, 0x0f, (uint64_t[]){ 1 }, 1, -1);
-    inlining_add(&tree, 0x1f, (uint64_t[]){ 2, 1 }, 2, 0);
-    inlining_add(&tree, 0x2f, (uint64_t[]){ 2, 1 }, 2, 5);
-    inlining_add(&tree, 0x3f, (uint64_t[]){ 3, 2, 1 }, 3, 0);
-    inlining_add(&tree, 0x4f, (uint64_t[]){ 3, 1 }, 2, 0);
-    inlining_add(&tree, 0x5f, (uint64_t[]){ 1 }, 1, 9);
+    inlining_add(&tree, 0x0f, (uint64_t[]){ 1 }, 1, bcis);
+    inlining_add(&tree, 0x1f, (uint64_t[]){ 2, 1 }, 2, bcis);
+    inlining_add(&tree, 0x2f, (uint64_t[]){ 2, 1 }, 2, bcis);
+    inlining_add(&tree, 0x3f, (uint64_t[]){ 3, 2, 1 }, 3, bcis);
+    inlining_add(&tree, 0x4f, (uint64_t[]){ 3, 1 }, 2, bcis);
+    inlining_add(&tree, 0x5f, (uint64_t[]){ 1 }, 1, bcis);
     insert(start, &tree);
 }
 
@@ -116,10 +117,10 @@ TEST(records_out_of_order_or_bounds_are_harmless)
     symtab_init(&tab, SIZE_MAX);
     struct inlining tree;
     inlining_init(&tree, 1, 0x20, 4, 8);
-    inlining_add(&tree, -5, (uint64_t[]){ 3, 1 }, 2, 0);
-    inlining_add(&tree, 0x0f, (uint64_t[]){ 1 }, 1, 0);
-    inlining_add(&tree, 0x03, (uint64_t[]){ 3, 1 }, 2, 0);
-    inlining_add(&tree, 0x99, (uint64_t[]){ 2, 1 }, 2, 0);
+    inlining_add(&tree, -5, (uint64_t[]){ 3, 1 }, 2, bcis);
+    inlining_add(&tree, 0x0f, (uint64_t[]){ 1 }, 1, bcis);
+    inlining_add(&tree, 0x03, (uint64_t[]){ 3, 1 }, 2, bcis);
+    inlining_add(&tree, 0x99, (uint64_t[]){ 2, 1 }, 2, bcis);
     insert(0x1000, &tree);
     ck_assert_str_eq(map_with("javanames,unfoldsimple"), "1000 10 p.Root.run\n1010 10 p.Mid.call\n");
 }
@@ -134,8 +135,8 @@ TEST(a_chain_past_the_limit_is_shortened_visibly)
     symtab_init(&tab, SIZE_MAX);
     struct inlining tree;
     inlining_init(&tree, 1, 0x10, 2, 2 * COUNT_OF(frames));
-    ck_assert_int_eq(inlining_add(&tree, 0x0f, frames, INLINE_DEPTH_MAX + 1, 0), -E2BIG);
-    ck_assert_int_eq(inlining_add(&tree, 0x0f, frames, INLINE_DEPTH_MAX, 0), 0);
+    ck_assert_int_eq(inlining_add(&tree, 0x0f, frames, INLINE_DEPTH_MAX + 1, bcis), -E2BIG);
+    ck_assert_int_eq(inlining_add(&tree, 0x0f, frames, INLINE_DEPTH_MAX, bcis), 0);
     insert(0x1000, &tree);
     const char *text = map_with("javanames,unfoldall");
     ck_assert_uint_lt(strlen(text), INLINE_CHAIN_MAX + 100);

@@ -32,12 +32,10 @@ static const char *name_of(uint64_t address, uint64_t time)
     history_write_tick(&writer, time);
     ck_assert_int_eq(history_parse(&history, bytes, size, "history", &err), 0);
     const struct wire_load *load = history_find(&history, address, time)->load;
-    uint32_t index = inline_range_at(load_ranges(load), load->range_count, address - load->start);
-    struct inline_range range =
-        index < load->range_count ? load_ranges(load)[index] : (struct inline_range){ 0 };
+    struct inline_range range = load_range_at(load, address);
     struct load_method *methods = load_methods(load);
     text_format(name, "%s:%d", methods[range.scope ? load_scopes(load)[range.scope].method : 0].name,
-                range.position);
+                load_line(load, range));
     arrfree(methods);
     history_free(&history);
     return name;

@@ -28,6 +28,7 @@
  * @property {number} fraction the milliseconds that began leaves out
  * @property {number} length in milliseconds
  * @property {{pid: number, main: string, jdk: string, container: string}[]} jvms
+ * @property {string} doubt a sentence on the share that may belong to inlined methods
  * @property {string[]} caveats
  */
 

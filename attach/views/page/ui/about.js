@@ -21,6 +21,7 @@ function showAbout({ sides, selection }) {
   const labelled = sides.length > 1 ? [{ label: "Before: ", side: sides[1] }, { label: "After: ", side: sides[0] }] : [{ label: "", side: sides[0] }];
   document.title = byId("title").textContent = [...new Set(labelled.map(({ side }) => side.file))].join(" → ");
   const lines = labelled.map(({ label, side }) => label + [...label ? [side.file] : [], ...factsOf(side)].join(" · "));
+  lines.push(...labelled.map(({ label, side }) => side.doubt && label + side.doubt));
   if (selection) lines.push(`Only these samples: ${selection}`);
   byId("about").replaceChildren(...lines.filter(Boolean).map(line => textElement("li", line)));
   byId("caveats").replaceChildren(...labelled.flatMap(({ label, side }) => side.caveats.map(caveat => textElement("li", label + caveat))));

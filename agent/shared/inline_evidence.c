@@ -11,7 +11,7 @@
 #define JUMPS_TO_TRAP_MAX 4
 
 /* An anchor is an instruction whose place is certain: a call or a poll that has a record, or a branch to an
- * uncommon trap, which is the check that the trap's record describes. */
+ * uncommon trap or a slow path, which is the check that the record there describes. */
 struct block_facts {
     struct stretch anchor;        /* the one at the block's end, or NOWHERE */
     struct stretch before, after; /* hold the nearest anchor on each path to the block, and on each from it */
@@ -52,6 +52,15 @@ static uint32_t trap_behind(const struct control_flow *flow, uint32_t index)
     return NO_RECORD;
 }
 
+/* The record of a call that a branch jumps away for, and that comes straight back; or NO_RECORD. */
+static uint32_t slow_path_of(const struct control_flow *flow, const struct block *branch)
+{
+    const struct block *call = &flow->blocks[branch->next[1]];
+    if (call->end != BLOCK_CALLS || call->next[0] == NO_BLOCK)
+        return NO_RECORD;
+    return call[1].next[0] == NO_BLOCK && call[1].next[1] == branch->next[0] ? call->record : NO_RECORD;
+}
+
 static void find_anchors(struct evidence *evidence)
 {
     for (uint32_t i = 0; i < evidence->flow.count; i++) {
@@ -59,6 +68,8 @@ static void find_anchors(struct evidence *evidence)
         uint32_t record = block->record;
         for (int way = 0; way < 2 && record == NO_RECORD && is_branch(block); way++)
             record = trap_behind(&evidence->flow, block->next[way]);
+        if (record == NO_RECORD && is_branch(block))
+            record = slow_path_of(&evidence->flow, block);
         struct stretch anchor =
             record == NO_RECORD ? NOWHERE : stretch_at(place_of(evidence->tree->ranges[record]));
         evidence->facts[i] = (struct block_facts){

@@ -165,6 +165,12 @@ TEST(a_branch_to_a_trap_is_at_the_place_of_the_trap_but_one_to_a_call_is_not)
                   { CALL, "r1 a1" }, { CALL, "r1 a2" }, { RETURN });
 }
 
+TEST(a_branch_to_a_slow_path_is_at_its_place)
+{
+    assert_frames("r1 a?", { BRANCH, .target = 4 }, { WORK }, { BRANCH, .target = 6 }, { RETURN },
+                  { CALL, "r1 a1" }, { JUMP, .target = 1 }, { CALL, "r1 a2" }, { JUMP, .target = 3 });
+}
+
 TEST(a_loop_belongs_to_the_scope_of_its_poll)
 {
     assert_frames("r?, r1 a?, r?", { WORK }, { WORK }, { POLL, "r1 a9" }, { BRANCH, .target = 1 }, { WORK },

@@ -1,5 +1,5 @@
 /* Decides which inlined frames are supported at each byte of a compiled method. The agent and the reader from
- * outside both come through here. docs/stacks.md has the rule and its measurement.
+ * outside both come through here. docs/inlining.md has the rule and its measurement.
  *
  * HotSpot needs its records at calls and safepoints to be right, and by default it has no others. Between two
  * of them, the code belongs to the scope that both share. The extra records of DebugNonSafepoints are only a

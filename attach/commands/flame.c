@@ -56,13 +56,12 @@ static int write_output(const struct profile *profile, const char *path, const s
 static void describe_counts(const struct profile *profile)
 {
     char doubt[TEXT_SIZE];
+    doubt_in_words(profile->doubts[SIDE_MAIN], doubt);
     if (profile->events[SIDE_MAIN])
-        say("the counts are %ss of %s", count_unit_name(profile->units[SIDE_MAIN]),
-            profile->events[SIDE_MAIN]);
+        say("the counts are %ss of %s%s%s", count_unit_name(profile->units[SIDE_MAIN]),
+            profile->events[SIDE_MAIN], *doubt ? "; " : "", doubt);
     if (*doubt_in_words(profile->doubts[SIDE_BASE], doubt))
         say("of the base, %s", doubt);
-    if (*doubt_in_words(profile->doubts[SIDE_MAIN], doubt))
-        say("%s", doubt);
 }
 
 static int draw(struct sample_input *input, const char *output)

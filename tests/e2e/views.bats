@@ -14,7 +14,7 @@ report_counts() {
 # bats test_tags=long
 @test "on javac, report and flame give each method the same samples, and report the same callers" {
     need_perf
-    start_java Javac 120
+    start_java "${EXACT[@]}" Javac 120
     "$PERF_JAVA" flame -d 3 --marks -o out.folded "$PID"
     [ "$(count '_\[i\] \d+$' out.folded)" -gt 20 ]
     NAME=$JAVA_NAME perl -ne '/;($ENV{NAME})_\[.\] (\d+)$/ and $sum{$1} += $3; END { print "$_ $sum{$_}\n" for keys %sum }' out.folded | sort >self

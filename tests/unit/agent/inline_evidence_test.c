@@ -22,7 +22,7 @@ static uint8_t code[STEPS_MAX * STEP_SIZE];
 static uint32_t put_x86_64(struct step step, uint32_t end)
 {
     static const struct {
-        const char *bytes;
+        char bytes[STEP_SIZE];
         uint32_t size;
     } forms[] = {
         [WORK] = { "\x48\x01\xd8", 3 },

@@ -11,6 +11,7 @@
 #include "attach/process/elf_copy.h"
 #include "attach/process/file_pages.h"
 #include "attach/process/guarded_file.h"
+#include "attach/process/leases.h"
 #include "attach/process/mapped_file.h"
 
 /* A process this young may be a shell that is about to become java. */
@@ -298,6 +299,14 @@ int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
                    : 0;
 }
 
+static int open_unless_leased(const struct process *process, int located)
+{
+    if (located < 0 || !process_holds_write_lease(process, located))
+        return files_open_located(located);
+    close(located);
+    return -EWOULDBLOCK;
+}
+
 int jvm_open_file(const struct jvm *jvm, const char *path)
 {
     char cwd[PATH_MAX] = "";
@@ -306,7 +315,7 @@ int jvm_open_file(const struct jvm *jvm, const char *path)
     char *whole = must_format("%s/%s", process_inner_path(&jvm->process, cwd), path);
     int fd = process_assume_identity(&jvm->process);
     if (fd == 0) {
-        fd = files_open_located(files_locate(jvm->root, whole));
+        fd = open_unless_leased(&jvm->process, files_locate(jvm->root, whole));
         process_resume_identity();
     }
     free(whole);

@@ -1,26 +1,97 @@
+/* There are two ways to read. Up to Linux 7.2, /proc/PID/mem keeps the JVM's mmap_lock while a page comes
+ * from disk, so a slow or hung file system would stop every thread that maps memory. process_vm_readv lets go
+ * of the lock, but takes twice as long for a few bytes. So the file serves only for a page that the call has
+ * just brought in, and where the call is forbidden. */
 #include "attach/hotspot/jvm_memory.h"
 
+#include <elf.h>
 #include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 
+/* Of the random bytes that the kernel gives each program at its start. */
+#define IDENTITY_SIZE 16
+
+#define SMALLEST_PAGE 4096
+#define RECENT_PAGES 4096
+
+/* The descriptor stays with the program that it was opened for. The call takes a pid, which can come to mean
+ * another process or program, so it also reads the identity each time. */
 struct process_memory {
     struct jvm_memory port;
     int fd;
+    pid_t pid;
+    uint64_t identity_address; /* 0 if it is unknown */
+    char identity[IDENTITY_SIZE];
+    _Atomic uint64_t recent[RECENT_PAGES]; /* by page number; see page_stamp */
 };
 
-static bool read_process(const struct jvm_memory *memory, uint64_t address, void *out, size_t size)
+static bool read_file(const struct process_memory *memory, uint64_t address, void *out, size_t size)
 {
-    int fd = ((const struct process_memory *)memory)->fd;
-    return address <= INT64_MAX && pread(fd, out, size, (off_t)address) == (ssize_t)size;
+    return address <= INT64_MAX && pread(memory->fd, out, size, (off_t)address) == (ssize_t)size;
+}
+
+static bool read_by_call(const struct process_memory *memory, uint64_t address, void *out, size_t size)
+{
+    char identity[IDENTITY_SIZE];
+    const struct iovec ours[] = { { identity, IDENTITY_SIZE }, { out, size } },
+                       theirs[] = { { (void *)(uintptr_t)memory->identity_address, IDENTITY_SIZE },
+                                    { (void *)(uintptr_t)address, size } };
+    ssize_t copied = memory->identity_address ? process_vm_readv(memory->pid, ours, 2, theirs, 2, 0) : -1;
+    if (copied < IDENTITY_SIZE || memcmp(identity, memory->identity, IDENTITY_SIZE) != 0)
+        return read_file(memory, address, out, size);
+    return (size_t)copied == IDENTITY_SIZE + size;
+}
+
+/* Stands for this page in this second. A slot implies the low bits of the page's number, so the time takes
+ * their place. */
+static uint64_t page_stamp(uint64_t page)
+{
+    return page / RECENT_PAGES << 24 | (clock_now() / SECOND % 0xffffff + 1);
+}
+
+static bool read_process(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
+{
+    struct process_memory *memory = (struct process_memory *)port;
+    if (size == 0 || address % SMALLEST_PAGE + size > SMALLEST_PAGE)
+        return read_by_call(memory, address, out, size);
+    uint64_t page = address / SMALLEST_PAGE, stamp = page_stamp(page);
+    _Atomic uint64_t *slot = &memory->recent[page % RECENT_PAGES];
+    if (*slot == stamp)
+        return read_file(memory, address, out, size);
+    bool is_read = read_by_call(memory, address, out, size);
+    if (is_read)
+        *slot = stamp;
+    return is_read;
+}
+
+static uint64_t find_identity(const struct process *process)
+{
+    char *bytes;
+    size_t size = 0;
+    Elf64_auxv_t entry = { AT_NULL };
+    process_read(process, "auxv", &bytes, &size);
+    for (size_t at = 0; bytes && entry.a_type != AT_RANDOM && at + sizeof(entry) <= size; at += sizeof(entry))
+        memcpy(&entry, bytes + at, sizeof(entry));
+    free(bytes);
+    return entry.a_type == AT_RANDOM ? entry.a_un.a_val : 0;
 }
 
 struct jvm_memory *jvm_memory_open(const struct process *process)
 {
     struct process_memory *memory = must_calloc(1, sizeof(*memory));
-    *memory = (struct process_memory){ { read_process }, openat(process->proc, "mem", O_RDONLY | O_CLOEXEC) };
+    memory->port.read = read_process;
+    memory->fd = openat(process->proc, "mem", O_RDONLY | O_CLOEXEC);
+    memory->pid = process->status.pid;
+    uint64_t address = find_identity(process);
+    if (address && read_file(memory, address, memory->identity, IDENTITY_SIZE))
+        memory->identity_address = address;
     return &memory->port;
 }
 

@@ -22,10 +22,8 @@ throttlings() {
 
 # leaves_none_stuck COMMAND...: runs it on a new JVM. The second report after it is of a time without it.
 leaves_none_stuck() {
-    echo max >$GROUP/cpu.max
     start_java on_one_cpu Quota 600
     echo "$jvm" >$GROUP/cgroup.procs
-    echo 50000 100000 >$GROUP/cpu.max
     before=$(throttlings)
     "$@"
     local has_stacks=$? throttled=$(($(throttlings) - before))
@@ -61,6 +59,8 @@ threads_has_the_workers() {
 mountpoint -q /sys/fs/cgroup || mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir $GROUP
+# Only once, and while the machine is idle: the first quota patches the scheduler's code, which can crash qemu 7.2's other CPUs.
+echo 50000 100000 >$GROUP/cpu.max
 check "over its quota, no worker is stuck after -e wall" leaves_none_stuck wall_has_the_workers
 check "over its quota, no worker is stuck after -e lock" leaves_none_stuck lock_has_the_waiters
 check "over its quota, no worker is stuck after threads" leaves_none_stuck threads_has_the_workers

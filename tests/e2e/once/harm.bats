@@ -158,3 +158,15 @@ start_impostor() {
     start_java -jar "$WORK/$(printf 'my \033app.jar')" 120
     "$PERF_JAVA" list | grep -qF "$WORK/my \\x1bapp.jar"
 }
+
+@test "a file of options on which the JVM holds a lease stays closed, since opening it would send SIGIO" {
+    need_jdk 11
+    echo -Xmx64m >options
+    start_idle "-agentpath:$BUILD/tests/liblease.so=options" -XX:VMOptionsFile=options
+    "$PERF_JAVA" list | grep -E "^ *$PID .*Idle"
+    "$PERF_JAVA" map "$PID"
+    "$PERF_JAVA" record -d 0.1 "$PID"
+    assert_unharmed
+    dd if=options iflag=nonblock status=none || true
+    await has_ended "$PID"
+}

@@ -14,6 +14,7 @@
 #include "attach/maps/map_owner.h"
 #include "attach/perf/program.h"
 #include "attach/process/mapped_file.h"
+#include "attach/process/own_limits.h"
 #include "attach/sampling/ring_events.h"
 #include "attach/symbols/elf_functions.h"
 #include "attach/symbols/kernel.h"
@@ -166,6 +167,18 @@ static void check_perf(struct checkup *checkup)
     free(version);
 }
 
+static void check_capabilities(struct checkup *checkup)
+{
+    char *names = own_ineffective_capabilities();
+    if (names)
+        report(
+            checkup, "capabilities", WARNING,
+            TEXT("this container was given %s, with no effect for a user other than root", names),
+            "run as root (Kubernetes: runAsUser: 0), or put them on perf-java's file with setcap and allow "
+            "privilege escalation");
+    free(names);
+}
+
 static void check_walking(struct checkup *checkup)
 {
     struct vm_layout layout;
@@ -297,6 +310,7 @@ static int run(struct arguments *arguments)
     check_symbols(&checkup);
     check_agent(&checkup);
     target_done();
+    check_capabilities(&checkup);
     check_walking(&checkup);
     check_sampling(&checkup);
     check_kernel(&checkup);

@@ -3,10 +3,12 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "attach/base/collections.h"
 #include "attach/process/process.h"
 
 #define DESCRIPTORS_WANTED ((rlim_t)1 << 20) /* the default of fs.nr_open */
@@ -84,4 +86,22 @@ bool own_right_to_real_time(void)
         return false;
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
     return true;
+}
+
+/* A runtime puts them into the bounding set. On a host that set is full, and includes CAP_SYS_MODULE. */
+char *own_ineffective_capabilities(void)
+{
+    static const struct {
+        int number;
+        const char *name;
+    } useful[] = { { CAP_SYS_PTRACE, "SYS_PTRACE" }, { 38, "PERFMON" },        { 39, "BPF" },
+                   { CAP_SYS_ADMIN, "SYS_ADMIN" },   { CAP_SYSLOG, "SYSLOG" }, { CAP_IPC_LOCK, "IPC_LOCK" },
+                   { CAP_SYS_NICE, "SYS_NICE" } }; /* headers before Linux 5.8 lack two of the names */
+    if (geteuid() == 0 || prctl(PR_CAPBSET_READ, CAP_SYS_MODULE) != 0)
+        return NULL;
+    char names[TEXT_SIZE] = "";
+    for (size_t i = 0; i < COUNT_OF(useful); i++)
+        if (prctl(PR_CAPBSET_READ, useful[i].number) == 1 && !own_has_capability(useful[i].number))
+            text_format(names, "%s", TEXT("%s%sCAP_%s", names, *names ? ", " : "", useful[i].name));
+    return *names ? must_format("%s", names) : NULL;
 }

@@ -18,3 +18,7 @@ bool own_right_to_trace(void);
 
 /* Whether a thread of ours may take a real-time priority. */
 bool own_right_to_real_time(void);
+
+/* The capabilities that our container was given for us, but that have no effect because we are not root, as
+ * in "CAP_PERFMON, CAP_BPF"; or NULL. The caller frees it. */
+char *own_ineffective_capabilities(void);

@@ -61,6 +61,7 @@ assert_lacks_nothing() {
 @test "a sidecar of the JVM's user gets its capabilities only from the file, and check says so" {
     local heading="As the JVM's user, with capabilities"
     start_pod
+    says "warning *CAP_PERFMON*no effect*run as root*setcap" in_sidecar "$heading" ./perf-java check 1
     cp "$(command -v perf)" .
     sh -ec "$(recipe "$heading" | sed -n 's/^RUN //p' | sed 's,/usr[a-z/]*bin/,./,g')"
     assert_profiles "$heading"

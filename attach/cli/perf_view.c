@@ -5,10 +5,10 @@
 #include "attach/cli/console.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/recording_run.h"
-#include "attach/export/jitdump.h"
-#include "attach/export/report_copy.h"
 #include "attach/perf/program.h"
-#include "attach/recording/sample_counts.h"
+#include "attach/query/sample_counts.h"
+#include "attach/views/stock_perf/jitdump.h"
+#include "attach/views/stock_perf/report_copy.h"
 
 /* Frees options, which say what to read. copy becomes descriptor 3. Returns perf's status. */
 static int run_perf(const struct arguments *arguments, char **options, int copy, struct error *err)

@@ -7,10 +7,10 @@
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
 #include "attach/cli/target.h"
-#include "attach/recording/moment.h"
-#include "attach/sampling/allowance.h"
-#include "attach/sampling/perf_command.h"
-#include "attach/waits/look_plan.h"
+#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/perf_command.h"
+#include "attach/events/waits/look_plan.h"
+#include "attach/query/moment.h"
 
 #define KEEPING_RATE 49
 #define DEFAULT_SEGMENT (60 * SECOND)

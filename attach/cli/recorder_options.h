@@ -1,8 +1,8 @@
 /* From the command line to what a recorder is to do. */
 #pragma once
 
-#include "attach/capture/recorder.h"
 #include "attach/cli/arguments.h"
+#include "attach/record/recorder.h"
 
 #define TAKES_KEEPING                                                                                        \
     (TAKES(OPTION_KEEP) | TAKES(OPTION_SEGMENT) | TAKES(OPTION_MAX_SIZE) | TAKES(OPTION_ON_SEGMENT))

@@ -5,8 +5,8 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
-#include "attach/process/own_limits.h"
-#include "attach/sampling/allowance.h"
+#include "attach/events/kernel/allowance.h"
+#include "attach/os/own_limits.h"
 
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1

@@ -1,8 +1,8 @@
 /* Tells the user how good a recording is, and how to get a better one. */
 #pragma once
 
-#include "attach/capture/recorder.h"
-#include "attach/recording/sample_counts.h"
+#include "attach/query/sample_counts.h"
+#include "attach/record/recorder.h"
 
 /* recording is NULL if it was discarded. is_exact: stock perf names it correctly. Returns what it has warned
  * of, for free_strings. */

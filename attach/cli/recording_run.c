@@ -10,11 +10,11 @@
 #include "attach/cli/recorder_options.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/target.h"
-#include "attach/export/jitdump.h"
-#include "attach/export/map_installer.h"
-#include "attach/process/helper.h"
-#include "attach/process/own_limits.h"
-#include "attach/process/process.h"
+#include "attach/os/helper.h"
+#include "attach/os/own_limits.h"
+#include "attach/os/process.h"
+#include "attach/views/stock_perf/jitdump.h"
+#include "attach/views/stock_perf/map_installer.h"
 
 static void show_progress(uint64_t elapsed, uint64_t size)
 {

@@ -1,9 +1,9 @@
 /* What `record` and `flame` share: making a recording from the command line. */
 #pragma once
 
-#include "attach/capture/launch.h"
 #include "attach/cli/arguments.h"
-#include "attach/recording/samples.h"
+#include "attach/query/samples.h"
+#include "attach/record/launch.h"
 
 #define TAKES_RECORDING                                                                                      \
     (TAKES_TARGET | TAKES(OPTION_DURATION) | TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) |                 \

@@ -6,7 +6,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
-#include "attach/recording/samples.h"
+#include "attach/query/samples.h"
 
 #define LISTED_MAX 5
 #define LISTED_NAME_MAX 48

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "attach/cli/arguments.h"
-#include "attach/recording/moment.h"
-#include "attach/recording/recording.h"
-#include "attach/segments/segment_reader.h"
+#include "attach/query/moment.h"
+#include "attach/query/segment_reader.h"
+#include "attach/store/recording.h"
 
 #define TAKES_FILTERS (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM))
 #define TAKES_SELECTION (TAKES_FILTERS | TAKES(OPTION_EVENT))

@@ -9,8 +9,8 @@
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/hotspot/workload.h"
-#include "attach/process/headroom.h"
-#include "attach/process/mapped_file.h"
+#include "attach/os/headroom.h"
+#include "attach/os/mapped_file.h"
 
 #define USUAL_STACK_SIZE ((uint64_t)2 << 20) /* on aarch64; half of it on x86-64 */
 

@@ -2,7 +2,7 @@
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/target.h"
-#include "attach/process/own_limits.h"
+#include "attach/os/own_limits.h"
 #include "attach/views/dump_writer.h"
 
 static int run(struct arguments *arguments)

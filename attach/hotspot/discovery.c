@@ -6,8 +6,8 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/process/container.h"
-#include "attach/process/helper.h"
+#include "attach/os/container.h"
+#include "attach/os/helper.h"
 
 static bool is_number(const char *text)
 {

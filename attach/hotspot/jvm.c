@@ -8,11 +8,11 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
-#include "attach/process/elf_copy.h"
-#include "attach/process/file_pages.h"
-#include "attach/process/guarded_file.h"
-#include "attach/process/leases.h"
-#include "attach/process/mapped_file.h"
+#include "attach/os/file_pages.h"
+#include "attach/os/guarded_file.h"
+#include "attach/os/leases.h"
+#include "attach/os/mapped_file.h"
+#include "attach/os/symbols/elf_copy.h"
 
 /* A process this young may be a shell that is about to become java. */
 #define EXEC_GRACE (2 * SECOND)

@@ -2,7 +2,7 @@
  * read, never a fault, and the JVM is not stopped. */
 #pragma once
 
-#include "attach/process/process.h"
+#include "attach/os/process.h"
 
 struct jvm_memory {
     /* All of the bytes, or false. */

@@ -11,8 +11,8 @@
 #include "attach/base/files.h"
 #include "attach/hotspot/command_line.h"
 #include "attach/hotspot/vm_structs.h"
-#include "attach/process/elf_file.h"
-#include "attach/process/mapped_file.h"
+#include "attach/os/mapped_file.h"
+#include "attach/os/symbols/elf_file.h"
 
 #define RELEASE_FILE_MAX 65536
 

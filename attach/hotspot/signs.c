@@ -10,8 +10,8 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/process/guarded_file.h"
-#include "attach/process/mapped_file.h"
+#include "attach/os/guarded_file.h"
+#include "attach/os/mapped_file.h"
 
 #define MUSL_LOADER "ld-musl-"
 

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "attach/hotspot/hsperfdata.h"
-#include "attach/process/process.h"
+#include "attach/os/process.h"
 
 struct mapped_file {
     uint64_t start, end; /* of its first mapping; 0 if it is not mapped */

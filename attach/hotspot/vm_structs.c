@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "attach/base/collections.h"
-#include "attach/process/elf_file.h"
+#include "attach/os/symbols/elf_file.h"
 
 #define PAGE 4096
 #define CACHED_PAGES_MAX 4096

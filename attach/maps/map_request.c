@@ -13,7 +13,7 @@
 #include "attach/client/agent_call.h"
 #include "attach/client/attach_protocol.h"
 #include "attach/client/hazards.h"
-#include "attach/code/code_table.h"
+#include "attach/hotspot/code/code_table.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/jcmd_listing.h"
 #include "attach/maps/map_owner.h"

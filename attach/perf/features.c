@@ -6,7 +6,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/process/process.h"
+#include "attach/os/process.h"
 
 #define TEXT_ALIGNMENT 64
 #define MISC_BUILD_ID_SIZE (1U << 15)

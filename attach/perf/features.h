@@ -1,8 +1,8 @@
 /* The optional sections of a perf.data, as `perf record` writes them. */
 #pragma once
 
+#include "attach/os/symbols/elf_file.h"
 #include "attach/perf/header.h"
-#include "attach/process/elf_file.h"
 
 /* The machine, the clock, and the name of the header's one event. */
 void perf_features_describe(struct perf_header *header, const char *event_name);

@@ -7,7 +7,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/process/process.h"
+#include "attach/os/process.h"
 
 struct complaints {
     char line[1024]; /* each word follows a space */

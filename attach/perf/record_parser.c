@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "attach/base/collections.h"
-#include "attach/symbols/kernel.h"
+#include "attach/os/symbols/kernel.h"
 
 /* Newer than some of the kernel headers that we build with. */
 #define FORMAT_LOST (1U << 4)

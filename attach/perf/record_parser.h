@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include "attach/os/symbols/elf_file.h"
 #include "attach/perf/header.h"
-#include "attach/process/elf_file.h"
 
 #define PERF_RECORD_SIZE_MAX 65528
 

@@ -10,9 +10,9 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/process/elf_copy.h"
-#include "attach/process/mapped_file.h"
-#include "attach/symbols/elf_functions.h"
+#include "attach/os/mapped_file.h"
+#include "attach/os/symbols/elf_copy.h"
+#include "attach/os/symbols/elf_functions.h"
 
 #define LOOK_INTERVAL (50 * MILLISECOND)
 #define MESSAGE_SIZE_MAX (PATH_MAX + 128)

@@ -5,8 +5,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "attach/process/elf_file.h"
-#include "attach/process/helper.h"
+#include "attach/os/helper.h"
+#include "attach/os/symbols/elf_file.h"
 
 struct native_file {
     char *path;

@@ -1,8 +1,8 @@
 /* Walks a copy of a stack, through Java and native frames. The stack and the JVM's memory are untrusted. */
 #pragma once
 
-#include "attach/mirror/java_process.h"
 #include "attach/unwind/cfi_step.h"
+#include "attach/unwind/mirror/java_process.h"
 #include "attach/unwind/native_code.h"
 #include "attach/unwind/stack_copy.h"
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "attach/dump/thread_dump.h"
+#include "attach/thread_dump/thread_dump.h"
 
 void dump_write_text(const struct thread_dump *dump, FILE *out);
 json_t *dump_to_json(const struct thread_dump *dump);

@@ -1,7 +1,7 @@
 /* What a frame of a folded file is, going by how its name looks: the file has nothing else to tell. */
 #pragma once
 
-#include "attach/recording/frame.h"
+#include "attach/query/frame.h"
 
 /* FRAME_JAVA, FRAME_JVM for C++, FRAME_OTHER for a name in brackets, or else FRAME_NATIVE. */
 enum frame_kind name_kind(const char *name);

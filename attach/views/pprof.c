@@ -7,7 +7,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
-#include "attach/recording/doubt.h"
+#include "attach/query/doubt.h"
 #include "attach/views/stable_name.h"
 
 /* The numbers of the fields, by message. */

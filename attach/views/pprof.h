@@ -1,7 +1,7 @@
 /* Sums the samples of a recording into pprof's format: a gzipped protocol buffer, as in its profile.proto. */
 #pragma once
 
-#include "attach/recording/samples.h"
+#include "attach/query/samples.h"
 
 struct pprof *pprof_create(void);
 void pprof_free(struct pprof *pprof);

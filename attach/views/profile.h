@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "attach/recording/about.h"
-#include "attach/recording/doubt.h"
-#include "attach/recording/frame.h"
+#include "attach/query/doubt.h"
+#include "attach/query/frame.h"
+#include "attach/store/about.h"
 #include "attach/views/stack_log.h"
 
 /* A differential profile holds two. */

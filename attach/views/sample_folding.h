@@ -1,7 +1,7 @@
 /* Sums the samples of a recording into a profile, each under its thread. */
 #pragma once
 
-#include "attach/recording/samples.h"
+#include "attach/query/samples.h"
 #include "attach/views/profile.h"
 
 /* Set the first three members, and leave the rest zero. */

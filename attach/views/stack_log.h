@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "attach/recording/frame.h"
+#include "attach/query/frame.h"
 
 struct profile_frame {
     uint32_t name; /* in a profile's names */

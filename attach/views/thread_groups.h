@@ -1,7 +1,7 @@
 /* The threads of a dump, grouped by their stack, their state and what they wait for. */
 #pragma once
 
-#include "attach/dump/thread_dump.h"
+#include "attach/thread_dump/thread_dump.h"
 
 struct thread_group {
     const struct dumped_thread **threads; /* an stb array, never empty, in order of name */

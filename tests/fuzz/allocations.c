@@ -1,10 +1,10 @@
 /* What an agent sends under -e alloc. */
-#include "attach/capture/allocations.h"
+#include "attach/events/memory/allocations.h"
 
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
-#include "attach/capture/made_samples.h"
 #include "attach/client/agent_records.h"
+#include "attach/record/made_samples.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)

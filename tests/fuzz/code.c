@@ -1,7 +1,7 @@
 /* The decoders of a JVM's code. An input is the whole memory of a small JVM. */
-#include "attach/code/code_table.h"
-#include "attach/code/scopes.h"
-#include "attach/history/load_draft.h"
+#include "attach/hotspot/code/code_table.h"
+#include "attach/hotspot/code/load_draft.h"
+#include "attach/hotspot/code/scopes.h"
 #include "tests/fuzz/support.h"
 #include "tests/unit/fake_code.h"
 

@@ -1,8 +1,8 @@
 /* A recording's history of code. */
-#include "attach/history/history.h"
+#include "attach/store/history/history.h"
 
 #include "agent/shared/clock.h"
-#include "attach/history/writer.h"
+#include "attach/store/history/writer.h"
 #include "tests/fuzz/support.h"
 
 #define CODES_PROBED 16

@@ -1,7 +1,7 @@
 /* The two sources of native names that are text or records: kallsyms, and a recording's stored names. */
-#include "attach/recording/stored_names.h"
-#include "attach/symbols/elf_functions.h"
-#include "attach/symbols/kernel.h"
+#include "attach/os/symbols/elf_functions.h"
+#include "attach/os/symbols/kernel.h"
+#include "attach/store/stored_names.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)

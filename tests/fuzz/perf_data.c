@@ -1,9 +1,9 @@
 /* perf's records: read as a file, and put in order and rewritten as a recording is. */
 #include <unistd.h>
 
+#include "attach/events/kernel/record_queue.h"
 #include "attach/perf/reader.h"
-#include "attach/sampling/record_queue.h"
-#include "attach/writing/stack_rewriter.h"
+#include "attach/record/stack_rewriter.h"
 #include "tests/fuzz/support.h"
 
 #define PID_AND_TID ((uint64_t)7 << 32 | 7)

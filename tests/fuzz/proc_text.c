@@ -1,5 +1,5 @@
 /* The text in /proc/PID, and the words of a JVM's options. */
-#include "attach/process/proc_text.h"
+#include "attach/os/proc_text.h"
 
 #include "attach/hotspot/command_line.h"
 #include "tests/fuzz/support.h"

@@ -8,7 +8,7 @@
 
 #include "agent/shared/atomic_file.h"
 #include "attach/base/files.h"
-#include "attach/process/mapped_file.h"
+#include "attach/os/mapped_file.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int __real_process_open(struct process *process, pid_t pid, struct error *err);

@@ -1,7 +1,7 @@
 /* The stack walker. An input is a whole small JVM: its memory, the agent's events, and one sample. */
 #include <unistd.h>
 
-#include "attach/history/history.h"
+#include "attach/store/history/history.h"
 #include "tests/fuzz/support.h"
 #include "tests/unit/fake_aarch64.h"
 

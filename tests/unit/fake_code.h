@@ -2,7 +2,7 @@
  * Cart.price inlined, and a blob of stubs. */
 #pragma once
 
-#include "attach/code/code_reader.h"
+#include "attach/hotspot/code/code_reader.h"
 
 #define CODE_SEGMENT_BITS 7
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/history/history.h"
+#include "attach/store/history/history.h"
 
 #define PAGE 4096                  /* memory is readable in whole pages */
 #define SAMPLED_REGISTERS 0x2001c3 /* those of struct fake_registers */

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "agent/shared/clock.h"
-#include "attach/history/writer.h"
 #include "attach/perf/writer.h"
+#include "attach/store/history/writer.h"
 #include "tests/unit/support.h"
 
 #define METHOD_SIZE 0x100

@@ -1,7 +1,7 @@
 /* Writes the recording "perf.data", of one JVM, and opens it. Times are in milliseconds. */
 #pragma once
 
-#include "attach/recording/recording.h"
+#include "attach/store/recording.h"
 
 #define FAKE_PID 4242
 #define FAKE_CODE_CACHE_START 0x1000

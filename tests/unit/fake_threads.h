@@ -2,7 +2,7 @@
  * monitor that the second holds. */
 #pragma once
 
-#include "attach/threads/thread_state.h"
+#include "attach/hotspot/threads/thread_state.h"
 
 enum { THREAD_CLASS, STRING_CLASS, BYTES_CLASS, FAKE_CLASS_COUNT };
 

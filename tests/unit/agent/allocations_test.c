@@ -1,5 +1,5 @@
 /* From the fake VM's event, through the agent and its socket, to the sample and its names. */
-#include "attach/capture/allocations.h"
+#include "attach/events/memory/allocations.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "agent/shared/options.h"
-#include "attach/capture/made_samples.h"
 #include "attach/client/agent_records.h"
+#include "attach/record/made_samples.h"
 #include "tests/unit/fake_vm.h"
 #include "tests/unit/support.h"
 

@@ -1,0 +1,141 @@
+#include "attach/events/memory/allocations.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "agent/shared/allocation_wire.h"
+#include "agent/shared/clock.h"
+#include "agent/shared/java_name.h"
+#include "attach/base/collections.h"
+#include "attach/record/made_samples.h"
+
+/* The agent describes the sites in use anew, several times in this span. The rest may have been unloaded. */
+#define SWEEP_INTERVAL (60 * SECOND)
+
+/* 2^31 elements of 8 bytes, and a header. */
+#define OBJECT_SIZE_MAX ((uint64_t)1 << 35)
+
+#define DIMENSIONS_MAX 255
+#define TYPE_NAME_MAX (NAME_PART_MAX + 2 * DIMENSIONS_MAX)
+
+/* HotSpot draws the distance between samples from an exponential distribution, so it takes an object with a
+ * chance of 1 - e^(-size/interval). */
+uint64_t allocation_weight(uint64_t size, uint64_t interval)
+{
+    double chance = -expm1(-(double)size / (double)interval_for_jvm(interval));
+    return (uint64_t)((double)size / (chance * share_passed_on(size, interval)) + 0.5);
+}
+
+/* Finds the count texts that fill record from offset on. */
+static bool split_texts(const struct wire_head *record, size_t offset, const char **texts, size_t count)
+{
+    const char *payload = (const char *)(record + 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *end =
+            offset < record->size ? memchr(payload + offset, '\0', record->size - offset) : NULL;
+        if (!end)
+            return false;
+        texts[i] = payload + offset;
+        offset = (size_t)(end + 1 - payload);
+    }
+    return offset == record->size;
+}
+
+static void forget_old_sites(struct allocations *allocations, uint64_t time)
+{
+    if (time - allocations->swept < SWEEP_INTERVAL || time < allocations->swept)
+        return;
+    for (size_t i = hmlenu(allocations->sites); i-- > 0;)
+        if (allocations->sites[i].described < allocations->swept)
+            (void)hmdel(allocations->sites, allocations->sites[i].key);
+    allocations->swept = time;
+}
+
+static int take_site(struct allocations *allocations, struct history_writer *history,
+                     const struct wire_head *record)
+{
+    static char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1];
+    const struct wire_site *site = (const struct wire_site *)(record + 1);
+    enum { CLASS, METHOD, SOURCE_FILE, TEXTS };
+    const char *texts[TEXTS];
+    if (!split_texts(record, sizeof(*site), texts, TEXTS) || site->site == UNKNOWN_SITE)
+        return -EPROTO;
+    java_method_name(name, texts[CLASS], strlen(texts[CLASS]), texts[METHOD], strlen(texts[METHOD]));
+    escape_name(file, NAME_PART_MAX, texts[SOURCE_FILE], strlen(texts[SOURCE_FILE]), ESCAPE_FRAME);
+    uint64_t address = history_invent_line(history, name, file, (uint16_t)site->line, CODE_COMPILED);
+    forget_old_sites(allocations, record->time);
+    hmputs(allocations->sites, ((struct known_site){ site->site, address, record->time }));
+    return 0;
+}
+
+/* As in Java source: [[J is long[][]. */
+static void name_type(char out[TYPE_NAME_MAX + 1], const char *signature)
+{
+    static const char letters[] = "ZBCSIJFD";
+    static const char *const primitives[] = { "boolean", "byte", "char",  "short",
+                                              "int",     "long", "float", "double" };
+    size_t dimensions = strspn(signature, "[");
+    dimensions = dimensions < DIMENSIONS_MAX ? dimensions : DIMENSIONS_MAX;
+    const char *element = signature + dimensions,
+               *letter = strlen(element) == 1 ? strchr(letters, *element) : NULL;
+    out = letter ? stpcpy(out, primitives[letter - letters])
+                 : out + java_class_name(out, element, strlen(element));
+    while (dimensions-- > 0)
+        out = stpcpy(out, "[]");
+}
+
+static int take_allocation(struct allocations *allocations, struct history_writer *history,
+                           const struct wire_head *record, struct made_sample *sample)
+{
+    static char type[TYPE_NAME_MAX + 1];
+    const struct wire_allocation *allocation = (const struct wire_allocation *)(record + 1);
+    enum { CLASS, THREAD, TEXTS };
+    const char *texts[TEXTS];
+    if (record->size < sizeof(*allocation) || allocation->depth > ALLOCATION_FRAMES_MAX ||
+        !split_texts(record, sizeof(*allocation) + allocation->depth * sizeof(uint64_t), texts, TEXTS) ||
+        allocation->size == 0 || allocation->size > OBJECT_SIZE_MAX || allocation->tid <= 0 || !*texts[CLASS])
+        return -EPROTO;
+
+    name_type(type, texts[CLASS]);
+    arrclear(allocations->chain);
+    arrput(allocations->chain, (uint64_t)PERF_CONTEXT_USER);
+    arrput(allocations->chain, history_invent_address(history, type, CODE_CLASS));
+    const uint64_t *sites = (const uint64_t *)(allocation + 1);
+    for (size_t i = 0; i < allocation->depth; i++) {
+        const struct known_site *known = hmgetp_null(allocations->sites, sites[i]);
+        arrput(allocations->chain,
+               known ? known->address : history_invent_address(history, UNKNOWN_METHOD, CODE_COMPILED));
+    }
+    if (allocation->is_truncated)
+        arrput(allocations->chain, history_invent_address(history, TRUNCATED_STACK, CODE_MARKER));
+
+    const char *thread = allocation->is_virtual ? VIRTUAL_THREADS : texts[THREAD];
+    escape_name(allocations->thread_name, JAVA_TEXT_MAX, thread, strlen(thread), ESCAPE_TEXT);
+    allocations->has_virtual_threads |= allocation->is_virtual != 0;
+    *sample = (struct made_sample){ .tid = allocation->tid,
+                                    .time = record->time,
+                                    .weight = allocation_weight(allocation->size, allocations->interval),
+                                    .chain = allocations->chain,
+                                    .chain_size = arrlenu(allocations->chain),
+                                    .thread_name = allocations->thread_name };
+    return 1;
+}
+
+int allocations_take(struct allocations *allocations, struct history_writer *history,
+                     const struct wire_head *record, struct made_sample *sample)
+{
+    if (record->type == WIRE_SITE)
+        return take_site(allocations, history, record);
+    if (record->type == WIRE_ALLOCATION)
+        return take_allocation(allocations, history, record, sample);
+    if (record->size != sizeof(uint64_t))
+        return -EPROTO;
+    allocations->lost += *(const uint64_t *)(record + 1);
+    return 0;
+}
+
+void allocations_free(struct allocations *allocations)
+{
+    hmfree(allocations->sites);
+    arrfree(allocations->chain);
+}

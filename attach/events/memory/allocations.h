@@ -1,0 +1,39 @@
+/* Turns what one JVM's agent says of allocations into samples, whose frames that JVM's history names. */
+#pragma once
+
+#include "attach/hotspot/heap/java_strings.h"
+#include "attach/store/history/writer.h"
+
+/* All virtual threads count as this one: most have no name, and which carrier ran them is chance. */
+#define VIRTUAL_THREADS "[virtual threads]"
+
+/* Set interval, and leave the rest zero. */
+struct allocations {
+    uint64_t interval;
+    uint64_t lost;
+    bool has_virtual_threads;
+
+    struct known_site {
+        uint64_t key;
+        uint64_t address, described;
+    } * sites;
+    uint64_t swept;
+    uint64_t *chain;
+    char thread_name[JAVA_TEXT_MAX + 1];
+};
+
+struct made_sample;
+
+static inline bool is_about_allocations(const struct wire_head *record)
+{
+    return record->type == WIRE_SITE || record->type == WIRE_ALLOCATION || record->type == WIRE_LOST;
+}
+
+/* Takes such a record. Returns 1 if that gives a sample, which lasts until the next call; 0; or -EPROTO. */
+int allocations_take(struct allocations *allocations, struct history_writer *history,
+                     const struct wire_head *record, struct made_sample *sample);
+
+/* The bytes that one sampled object of this size stands for. */
+uint64_t allocation_weight(uint64_t size, uint64_t interval);
+
+void allocations_free(struct allocations *allocations);

@@ -1,0 +1,189 @@
+#include "attach/events/waits/waiting_stacks.h"
+
+#include "agent/shared/escape.h"
+#include "attach/base/collections.h"
+#include "attach/events/waits/contention.h"
+#include "attach/os/threads.h"
+#include <errno.h>
+
+/* A thread that rests for microseconds at a time is often gone before its stack is read. */
+#define ATTEMPTS_MAX 3
+
+/* The JVM's own threads do not tell where their stacks end. This holds them, while they wait. */
+#define NATIVE_STACK_SIZE ((uint64_t)32768)
+#define PAGE 4096
+
+static void open_threads(struct waiting_stacks *stacks)
+{
+    struct jvm *jvm = &stacks->jvm->jvm;
+    struct thread_layout layout;
+    if (stacks->threads || thread_layout_load(&layout, jvm->structs))
+        return;
+    if ((stacks->threads = java_threads_create(jvm->memory, &layout)))
+        thread_states_init(&stacks->states, stacks->threads);
+    stacks->states.skips_monitor_owners = true;
+}
+
+/* A thread can join the JVM, or leave it, at any time. */
+static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
+{
+    const struct process *process = &stacks->jvm->jvm.process;
+    open_threads(stacks);
+    if (!stack->inner_id)
+        stack->inner_id =
+            process->status.pid == process->status.inner_pid ? tid : threads_inner_id(process, tid);
+    struct thread_list *list = stacks->threads ? &stacks->threads->list : NULL;
+    uint64_t before = stack->java_thread;
+    stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;
+    if (stack->java_thread != before)
+        stack->stack_end = stack->java_thread ? thread_list_stack(list, stack->java_thread).high : 0;
+}
+
+static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, struct waiting_stack *stack)
+{
+    char byte;
+    if (stack->stack_end > sp && stack->stack_end - sp <= 2 * NATIVE_STACK_SIZE)
+        return;
+    stack->stack_end = sp - sp % PAGE + PAGE;
+    while (stack->stack_end - sp < NATIVE_STACK_SIZE && jvm_read(memory, stack->stack_end, &byte, 1))
+        stack->stack_end += PAGE;
+}
+
+static uint64_t invent(const struct waiting_stacks *stacks, const char *name, enum code_kind kind)
+{
+    return history_invent_address(&stacks->jvm->history, name, kind);
+}
+
+static void add_lock(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    struct thread_state state;
+    if (!stack->java_thread)
+        return;
+    if (!thread_states_read(&stacks->states, stack->java_thread, &state)) {
+        stack->is_unsure = true;
+        return;
+    }
+    stack->status_address = state.lock_use == LOCK_WAITING ? state.status_address : 0;
+    stack->status = state.status;
+    const char *class = contention_class(&state);
+    char name[NAME_PART_MAX + 1];
+    if (class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0)
+        arrput(stack->chain, invent(stacks, name, CODE_CLASS));
+}
+
+/* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. */
+static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    const struct resting_thread *resting = &stacks->resting;
+    char **names = NULL, *innermost;
+    int rc = stacks->kernel_failure ? stacks->kernel_failure : resting_thread_kernel_frames(resting, &names);
+    if (rc == -EACCES || rc == -EPERM)
+        stacks->kernel_failure = rc;
+    if (rc < 0 && process_read(resting->process, TEXT("task/%d/wchan", resting->tid), &innermost, NULL) == 0)
+        arrput(names, innermost);
+    for (size_t i = 0; i < arrlenu(names); i++)
+        if (*names[i] && strcmp(names[i], "0") != 0)
+            arrput(stack->chain, invent(stacks, names[i], CODE_KERNEL));
+    free_strings(names);
+}
+
+static bool is_java_frame(struct java_process *java, uint64_t address)
+{
+    if (address >= INVENTED_START)
+        return strcmp(history_invented_name(java->history, address), UNKNOWN_NATIVE_FRAMES) != 0;
+    const struct blob *blob =
+        code_cache_holds(&java->cache, address) ? blob_mirror_find(&java->blobs, address) : NULL;
+    return blob && blob->is_method;
+}
+
+static enum walk_end walk_thread(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    struct resting_thread *resting = &stacks->resting;
+    struct walk *walk = &stacks->rewriter->walk;
+    walk->java = stacks->jvm->java;
+    walk->pid = stacks->jvm->jvm.pid;
+    walk->time = sample_clock_now();
+    if (stack->java_thread)
+        resting_thread_read_note(resting, &stacks->threads->list, stack->java_thread);
+    else
+        find_native_stack_end(stacks->jvm->jvm.memory, resting->top.sp, stack);
+    return resting_thread_walk(resting, stacks->jvm->jvm.memory, stack->stack_end, walk);
+}
+
+static void add_walked_frames(struct waiting_stacks *stacks, enum walk_end end, struct waiting_stack *stack)
+{
+    struct walk *walk = &stacks->rewriter->walk;
+    size_t native = 0;
+    while (stacks->only_locks && native < walk->depth && !is_java_frame(walk->java, walk->frames[native]))
+        native++;
+    uint64_t root = stack_rewriter_name_walk(stacks->rewriter, end);
+    for (size_t i = native; i < walk->depth; i++)
+        arrput(stack->chain, java_process_names(walk->java, walk->frames[i], walk->time, true)
+                                 ? walk->frames[i]
+                                 : NAMELESS_ADDRESS);
+    if (root)
+        arrput(stack->chain, root);
+}
+
+static void begin_chain(struct waiting_stack *stack)
+{
+    arrclear(stack->chain);
+    arrput(stack->chain, (uint64_t)PERF_CONTEXT_USER);
+    stack->user_start = 1;
+    stack->is_unsure = false;
+    stack->status_address = 0;
+}
+
+/* False if the thread has run meanwhile. */
+static bool read_stack(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    begin_chain(stack);
+    add_lock(stacks, stack);
+    if (stacks->only_locks && arrlen(stack->chain) == 1)
+        return true;
+    if (!stacks->only_locks)
+        add_kernel_frames(stacks, stack);
+    enum walk_end end = walk_thread(stacks, stack);
+    if (!resting_thread_has_rested(&stacks->resting))
+        return false;
+    stack->user_start = arrlenu(stack->chain);
+    add_walked_frames(stacks, end, stack);
+    return true;
+}
+
+/* The first look says whether the thread waits; a further one only says where. */
+enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t tid,
+                                          struct waiting_stack *stack)
+{
+    const struct process *process = &stacks->jvm->jvm.process;
+    find_java_thread(stacks, tid, stack);
+    enum thread_activity activity = resting_thread_find(&stacks->resting, process, tid);
+    if (activity != THREAD_RESTS || read_stack(stacks, stack))
+        return activity;
+    uint64_t lock = arrlen(stack->chain) > 1 ? stack->chain[1] : 0;
+    for (int attempt = 1; attempt < ATTEMPTS_MAX; attempt++)
+        if (resting_thread_find(&stacks->resting, process, tid) == THREAD_RESTS &&
+            read_stack(stacks, stack) && arrlen(stack->chain) > 1)
+            return THREAD_RESTS;
+    begin_chain(stack);
+    if (stacks->only_locks)
+        arrput(stack->chain, lock);
+    stack->user_start = arrlenu(stack->chain);
+    arrput(stack->chain, invent(stacks, BROKEN_STACK, CODE_MARKER));
+    stack->is_unsure = true;
+    return THREAD_RESTS;
+}
+
+bool waiting_stack_has_changed(const struct waiting_stacks *stacks, const struct waiting_stack *stack)
+{
+    return stack->is_unsure ||
+           (stack->status_address &&
+            jvm_read_number(stacks->jvm->jvm.memory, stack->status_address, 0, 4) != stack->status);
+}
+
+void waiting_stacks_free(struct waiting_stacks *stacks)
+{
+    thread_states_free(&stacks->states);
+    java_threads_free(stacks->threads);
+    resting_thread_free(&stacks->resting);
+}

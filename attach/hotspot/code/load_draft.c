@@ -1,0 +1,104 @@
+#include "attach/hotspot/code/load_draft.h"
+
+#include "attach/base/collections.h"
+#include "attach/hotspot/code/java_methods.h"
+#include "attach/hotspot/code/scopes.h"
+
+#define HEADS_SIZE (sizeof(struct wire_head) + sizeof(struct wire_load))
+
+/* A damaged size must not cost more than the largest real code does. */
+#define CODE_SIZE_MAX ((uint32_t)16 << 20)
+
+static void pad(char **draft, size_t alignment)
+{
+    while (arrlenu(*draft) % alignment)
+        arrput(*draft, '\0');
+}
+
+char *load_draft_begin(void)
+{
+    char *draft = NULL;
+    memset(arraddnptr(draft, HEADS_SIZE), 0, HEADS_SIZE);
+    return draft;
+}
+
+void load_draft_add_name(char **draft, const char *name, const char *file)
+{
+    append_bytes(draft, name, strlen(name) + 1);
+    append_bytes(draft, file, strlen(file) + 1);
+}
+
+char *load_draft_finish(char *draft, struct wire_load load, const struct inlining *tree,
+                        const struct jvm_memory *code)
+{
+    pad(&draft, 4);
+    load.names_size = (uint32_t)(arrlenu(draft) - HEADS_SIZE);
+    if (tree) {
+        load.scope_count = (uint16_t)tree->scope_count;
+        load.range_count = tree->range_count;
+        append_bytes(&draft, tree->scopes, tree->scope_count * sizeof(*tree->scopes));
+        append_bytes(&draft, tree->ranges, tree->range_count * sizeof(*tree->ranges));
+        append_bytes(&draft, tree->calls, tree->scope_count * sizeof(*tree->calls));
+        pad(&draft, 4);
+        load.flags |= LOAD_HAS_CALL_LINES | LOAD_MARKS_DOUBT;
+    }
+    size_t before_code = arrlenu(draft);
+    if (code && load.size <= CODE_SIZE_MAX &&
+        jvm_read(code, load.start, arraddnptr(draft, load.size), load.size))
+        load.code_size = load.size;
+    arrsetlen(draft, before_code + load.code_size);
+    struct wire_head head = { .size = (uint32_t)(arrlenu(draft) - sizeof(head)), .type = WIRE_LOAD };
+    memcpy(mempcpy(draft, &head, sizeof(head)), &load, sizeof(load));
+    pad(&draft, 8);
+    return draft;
+}
+
+struct line_finder {
+    struct code_reader *reader;
+    const struct inlining *tree;
+    const struct java_method *method; /* the last one, which the next is likely to be */
+    int index;
+};
+
+static uint16_t find_line(void *context, uint16_t method, uint16_t bci)
+{
+    struct line_finder *finder = context;
+    if (finder->index != method)
+        finder->method = java_method_find(finder->reader, finder->tree->methods[method]);
+    finder->index = method;
+    return finder->method ? java_method_line(finder->method, bci) : 0;
+}
+
+char *load_draft_method(struct code_reader *reader, const struct blob *blob, bool with_code)
+{
+    const struct java_method *method = blob->method ? java_method_find(reader, blob->method) : NULL;
+    if (!method || blob->code == blob->code_end)
+        return NULL;
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, method->name, method->file);
+    struct inlining tree;
+    bool has_tree = scopes_read_records(reader, blob, &tree) == 0 && blob->role != BLOB_NATIVE_METHOD &&
+                    scopes_weigh(reader, blob, &tree) == 0;
+    for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
+        method = java_method_find(reader, tree.methods[i]);
+        load_draft_add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");
+    }
+    if (has_tree)
+        inlining_turn_into_lines(&tree, find_line, &(struct line_finder){ reader, &tree, NULL, -1 });
+    struct wire_load load = { blob->code,       (uint32_t)(blob->code_end - blob->code),
+                              CODE_COMPILED,    blob->tier <= HIGHEST_TIER ? blob->tier : 0,
+                              .replayed = true, .method_count = has_tree ? (uint16_t)tree.method_count : 1 };
+    draft = load_draft_finish(draft, load, has_tree ? &tree : NULL, with_code ? reader->live : NULL);
+    inlining_free(&tree);
+    return draft;
+}
+
+/* Not as replayed, which would leave smaller stubs of an earlier blob standing. */
+char *load_draft_stub(struct code_reader *reader, const struct blob_piece *piece, bool with_code)
+{
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, piece->name, "");
+    struct wire_load load = { piece->start, (uint32_t)(piece->end - piece->start), CODE_STUB,
+                              .method_count = 1 };
+    return load_draft_finish(draft, load, NULL, with_code ? reader->live : NULL);
+}

@@ -1,0 +1,95 @@
+#include "attach/hotspot/heap/java_classes.h"
+
+#include "attach/base/collections.h"
+#include "attach/hotspot/code/compressed.h"
+#include "attach/hotspot/code/methods.h"
+
+#define ANCESTORS_MAX 64
+#define FIELD_BYTES_MAX 16384 /* we ask only about a few classes of the JDK */
+#define ARRAY_DATA 4          /* after its length */
+#define ACC_STATIC 8
+
+/* From JDK 21, each of these flags adds a number to its field: an initial value, a generic signature, a group
+ * of contended fields. */
+#define FLAGS_WITH_NUMBER 0x15
+
+struct field {
+    uint32_t name_index, access, offset;
+};
+
+const char *java_classes_name(const struct jvm_memory *memory, const struct thread_layout *layout,
+                              uint64_t class)
+{
+    static char name[SYMBOL_MAX + 1];
+    symbol_read(memory, &layout->vm, jvm_read_number(memory, class, layout->vm.class_name, 8), name);
+    return name;
+}
+
+uint64_t java_classes_ancestor(const struct jvm_memory *memory, const struct thread_layout *layout,
+                               uint64_t class, const char *name)
+{
+    for (int i = 0; i < ANCESTORS_MAX && class; i++) {
+        if (strcmp(java_classes_name(memory, layout, class), name) == 0)
+            return class;
+        class = jvm_read_number(memory, class, layout->class_super, 8);
+    }
+    return 0;
+}
+
+/* Up to JDK 17, a field is six 16-bit numbers. The last two hold the offset, over a tag of two bits. */
+static struct field *read_field_array(const struct jvm_memory *memory, const struct thread_layout *layout,
+                                      uint64_t class)
+{
+    uint16_t slots[FIELD_BYTES_MAX / 12][6];
+    size_t count = jvm_read_number(memory, class, layout->field_count, 2);
+    uint64_t array = jvm_read_number(memory, class, layout->field_array, 8);
+    struct field *fields = NULL;
+    if (count > COUNT_OF(slots) || !jvm_read(memory, array + ARRAY_DATA, slots, count * sizeof(*slots)))
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        arrput(fields, ((struct field){ slots[i][1], slots[i][0],
+                                        ((uint32_t)slots[i][5] << 16 | slots[i][4]) >> 2 }));
+    return fields;
+}
+
+static struct field *read_field_stream(const struct jvm_memory *memory, const struct thread_layout *layout,
+                                       uint64_t class)
+{
+    uint8_t bytes[FIELD_BYTES_MAX];
+    uint64_t array = jvm_read_number(memory, class, layout->field_stream, 8);
+    size_t size = jvm_read_number(memory, array, 0, 4);
+    struct field *fields = NULL;
+    if (size > sizeof(bytes) || !jvm_read(memory, array + ARRAY_DATA, bytes, size))
+        return NULL;
+    struct compressed stream = { bytes, size, .avoids_zero_bytes = true };
+    uint32_t count = compressed_number(&stream);
+    compressed_number(&stream); /* of the fields that the JVM adds, which come last */
+    for (uint32_t i = 0; i < count && !stream.has_failed; i++) {
+        struct field field = { .name_index = compressed_number(&stream) };
+        compressed_number(&stream); /* the signature */
+        field.offset = compressed_number(&stream);
+        field.access = compressed_number(&stream);
+        for (int left = __builtin_popcount(compressed_number(&stream) & FLAGS_WITH_NUMBER); left > 0; left--)
+            compressed_number(&stream);
+        if (!stream.has_failed)
+            arrput(fields, field);
+    }
+    return fields;
+}
+
+int64_t java_classes_field(const struct jvm_memory *memory, const struct thread_layout *layout,
+                           uint64_t class, const char *name)
+{
+    struct field *fields = layout->field_array == VM_MISSING ? read_field_stream(memory, layout, class)
+                                                             : read_field_array(memory, layout, class);
+    static char found[SYMBOL_MAX + 1];
+    uint64_t pool = jvm_read_number(memory, class, layout->class_pool, 8);
+    int64_t offset = VM_MISSING;
+    for (size_t i = 0; i < arrlenu(fields) && offset == VM_MISSING; i++)
+        if (!(fields[i].access & ACC_STATIC) &&
+            symbol_read_from_pool(memory, &layout->vm, pool, fields[i].name_index, found) &&
+            strcmp(found, name) == 0)
+            offset = fields[i].offset;
+    arrfree(fields);
+    return offset;
+}

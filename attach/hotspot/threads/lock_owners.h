@@ -1,0 +1,23 @@
+/* Finds the thread that holds a monitor. The JVM notes it as a JavaThread, as an address in that thread's
+ * stack, as an id from JDK 24, or not at all. */
+#pragma once
+
+#include "attach/hotspot/threads/java_threads.h"
+
+/* Set the first member, and leave the rest zero. It knows the threads that were listed at its first use. */
+struct lock_owners {
+    struct java_threads *threads;
+    struct possible_owner *all;
+    struct found_owner *last_found;
+};
+
+/* The JavaThread that holds this ObjectMonitor of this object; 0 if none does, or a virtual thread that has
+ * no carrier. */
+uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t object);
+
+/* Where no owner was found, whether asking again may help. Generational ZGC renews the addresses in a
+ * thread's short list of locked objects some time after it has moved them. */
+bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor);
+
+/* Also makes it forget which owners it has given up on, so that it can be used again. */
+void lock_owners_free(struct lock_owners *owners);

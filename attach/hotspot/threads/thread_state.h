@@ -1,0 +1,41 @@
+/* What a Java thread is doing, as Thread.getState would tell, and what it waits for. */
+#pragma once
+
+#include "attach/hotspot/threads/lock_owners.h"
+
+enum lock_use {
+    LOCK_NONE,
+    LOCK_ENTERING, /* a synchronized block */
+    LOCK_WAITING,  /* in Object.wait */
+    LOCK_PARKED,   /* in LockSupport.park, with a blocker */
+};
+
+struct thread_state {
+    const char *name;                /* a constant, as in Thread.State */
+    uint64_t status, status_address; /* the bits behind that name, and where they lie for now */
+    uint64_t java_id;
+    bool is_daemon;
+    enum lock_use lock_use;
+    char lock_class[JAVA_TEXT_MAX + 1]; /* escaped */
+    pid_t lock_owner;                   /* as in the list; 0 if there is none, or it is unknown */
+    bool is_owner_pending;              /* there is one, which a later reading may find */
+};
+
+/* Offsets of Java fields. Before JDK 19 there is no holder, and its two fields are the thread's own. */
+struct thread_states {
+    struct java_threads *threads;
+    struct lock_owners owners;
+    bool skips_monitor_owners; /* which can take a look at every thread */
+    int64_t holder, status, daemon, java_id, blocker;
+    struct {
+        uint64_t key;  /* a blocker's class */
+        int64_t value; /* the field for its owner, or VM_MISSING */
+    } * owner_fields;
+};
+
+/* threads must outlive states. */
+void thread_states_init(struct thread_states *states, struct java_threads *threads);
+void thread_states_free(struct thread_states *states);
+
+/* thread is a JavaThread. False if it has no object, or objects have moved meanwhile. */
+bool thread_states_read(struct thread_states *states, uint64_t thread, struct thread_state *state);

@@ -1,0 +1,189 @@
+#include "attach/os/headroom.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+#define SPARE_THREADS 8
+#define SPARE_MAPPINGS 64
+#define SPARE_DATA ((uint64_t)16 << 20)
+
+/* glibc reserves 64 MiB for a new thread's malloc arena. */
+#define SPARE_ADDRESSES (SPARE_DATA + ((uint64_t)64 << 20))
+
+#define CAPABILITIES_PAST_NPROC (1 << 21 | 1 << 24) /* CAP_SYS_ADMIN, CAP_SYS_RESOURCE */
+#define UNLIMITED UINT64_MAX
+#define TEXT_FILE_MAX 65536
+
+/* The number after key, which may be "". UNLIMITED if there is none, as for "max" and "unlimited". */
+static uint64_t number_in(int located, const char *key)
+{
+    char *text, *end;
+    if (files_read(files_open_located(located), TEXT_FILE_MAX, &text, NULL) < 0)
+        return UNLIMITED;
+    const char *at = strstr(text, key);
+    uint64_t number = at ? strtoull(at + strlen(key), &end, 10) : UNLIMITED;
+    if (at && end == at + strlen(key))
+        number = UNLIMITED;
+    free(text);
+    return number;
+}
+
+static uint64_t number_at(int dir, const char *path, const char *key)
+{
+    int located = openat(dir, path, O_PATH | O_CLOEXEC);
+    return number_in(located < 0 ? -errno : located, key);
+}
+
+static bool is_near(uint64_t used, uint64_t wanted, uint64_t limit)
+{
+    return limit != UNLIMITED && used != UNLIMITED && used + wanted > limit;
+}
+
+static uint64_t count_threads_of(uid_t user)
+{
+    uint64_t count = 0;
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return 0;
+    for (struct dirent *entry; (entry = readdir(proc));) {
+        struct process other = { .proc = -1 };
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            other.proc = openat(dirfd(proc), entry->d_name, O_PATH | O_CLOEXEC);
+        char *text = NULL;
+        if (other.proc >= 0 && process_read(&other, "status", &text, NULL) == 0 &&
+            proc_parse_status(text, &other.status) && other.status.real_uid == user)
+            count += other.status.threads;
+        free(text);
+        close_fd(&other.proc);
+    }
+    closedir(proc);
+    return count;
+}
+
+/* The root of a user namespace has no such privilege. */
+static bool is_exempt_from_nproc(const struct process *process)
+{
+    char *map = NULL;
+    bool exempt = (process->status.real_uid == 0 || process->status.capabilities & CAPABILITIES_PAST_NPROC) &&
+                  (process_read(process, "uid_map", &map, NULL) < 0 || strstr(map, " 4294967295"));
+    free(map);
+    return exempt;
+}
+
+static int check_user(const struct process *process, uint64_t machine_threads, struct error *err)
+{
+    uint64_t limit = number_at(process->proc, "limits", "Max processes");
+    if (limit == UNLIMITED ||
+        (machine_threads != UNLIMITED && !is_near(machine_threads, SPARE_THREADS, limit)) ||
+        is_exempt_from_nproc(process) ||
+        !is_near(count_threads_of(process->status.real_uid), SPARE_THREADS, limit))
+        return 0;
+    return fail(
+        err, -EDQUOT, TEXT("its user's RLIMIT_NPROC is %" PRIu64, limit),
+        TEXT("raise the limit: prlimit --pid %d --nproc=%" PRIu64, process->status.pid, 2 * limit + 64));
+}
+
+/* Levels that are missing are passed over: a container may see only its own cgroup, at the mount. */
+static int check_cgroup_and_parents(int root, const char *mount, const char *group, struct error *err)
+{
+    char *dir = must_format("%s%s", mount, strcmp(group, "/") == 0 ? "" : group);
+    int rc = 0;
+    for (; rc == 0 && strlen(dir) >= strlen(mount); *strrchr(dir, '/') = '\0') {
+        uint64_t limit = number_in(files_locate(root, TEXT("%s/pids.max", dir)), "");
+        if (limit != UNLIMITED &&
+            is_near(number_in(files_locate(root, TEXT("%s/pids.current", dir)), ""), SPARE_THREADS, limit))
+            rc = fail(
+                err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
+                TEXT("raise the limit in %s/pids.max (docker update --pids-limit, or systemd's TasksMax)",
+                     dir));
+    }
+    free(dir);
+    return rc;
+}
+
+/* From one container, another's cgroup is in sight only through that one's own mount. */
+static int check_cgroups(const struct process *process, struct error *err)
+{
+    char *cgroups;
+    if (process_read(process, "cgroup", &cgroups, NULL) < 0)
+        return 0;
+    char *version1 = proc_parse_cgroup(cgroups, "pids"), *version2 = proc_parse_cgroup(cgroups, "");
+    const char *group = version1 ? version1 : version2;
+    const char *const mounts[] = { version1 ? "/sys/fs/cgroup/pids" : "/sys/fs/cgroup",
+                                   version1 ? NULL : "/sys/fs/cgroup/unified" };
+    int ours = open("/", O_PATH | O_CLOEXEC), rc = 0;
+    int theirs =
+        process_shares_namespace(process, "mnt") ? -1 : openat(process->proc, "root", O_PATH | O_CLOEXEC);
+    for (size_t i = 0; group && rc == 0 && i < COUNT_OF(mounts) && mounts[i]; i++) {
+        if (!strstr(group, "/.."))
+            rc = check_cgroup_and_parents(ours, mounts[i], group, err);
+        if (rc == 0 && theirs >= 0)
+            rc = check_cgroup_and_parents(theirs, mounts[i], "/", err);
+    }
+    close_fd(&ours);
+    close_fd(&theirs);
+    free(version1);
+    free(version2);
+    free(cgroups);
+    return rc;
+}
+
+static int check_setting(const char *group, const char *name, uint64_t used, uint64_t wanted,
+                         struct error *err)
+{
+    uint64_t limit = number_at(AT_FDCWD, TEXT("/proc/sys/%s/%s", group, name), "");
+    if (!is_near(used, wanted, limit))
+        return 0;
+    return fail(err, -EDQUOT, TEXT("%s.%s is %" PRIu64, group, name, limit),
+                TEXT("raise the limit: sudo sysctl %s.%s=%" PRIu64, group, name, 2 * (used + wanted)));
+}
+
+int headroom_for_thread(const struct process *process, struct error *err)
+{
+    uint64_t machine_threads = number_at(AT_FDCWD, "/proc/loadavg", "/");
+    int rc = check_cgroups(process, err);
+    if (rc == 0)
+        rc = check_user(process, machine_threads, err);
+    if (rc == 0)
+        rc = check_setting("kernel", "threads-max", machine_threads, SPARE_THREADS, err);
+    return rc < 0 ? rc : check_setting("kernel", "pid_max", machine_threads, SPARE_THREADS, err);
+}
+
+static const struct memory_limit {
+    const char *name, *option, *limit_key, *usage_key;
+    uint64_t spare;
+} memory_limits[] = {
+    { "RLIMIT_AS", "as", "Max address space", "\nVmSize:", SPARE_ADDRESSES },
+    { "RLIMIT_DATA", "data", "Max data size", "\nVmData:", SPARE_DATA },
+};
+
+bool headroom_is_memory_limited(const struct process *process)
+{
+    bool limited = false;
+    for (size_t i = 0; i < COUNT_OF(memory_limits); i++)
+        limited |= number_at(process->proc, "limits", memory_limits[i].limit_key) != UNLIMITED;
+    return limited;
+}
+
+int headroom_for_memory(const struct process *process, uint64_t size, size_t mapping_count, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(memory_limits); i++) {
+        const struct memory_limit *kind = &memory_limits[i];
+        uint64_t limit = number_at(process->proc, "limits", kind->limit_key);
+        uint64_t kibibytes =
+            limit == UNLIMITED ? UNLIMITED : number_at(process->proc, "status", kind->usage_key);
+        if (kibibytes != UNLIMITED && is_near(kibibytes << 10, size + kind->spare, limit))
+            return fail(err, -EDQUOT,
+                        TEXT("its %s is %" PRIu64 " MiB, and %" PRIu64 " are in use", kind->name, limit >> 20,
+                             kibibytes >> 10),
+                        TEXT("raise the limit: prlimit --pid %d --%s=%" PRIu64, process->status.pid,
+                             kind->option, limit + 2 * (size + kind->spare)));
+    }
+    return check_setting("vm", "max_map_count", mapping_count, SPARE_MAPPINGS, err);
+}

@@ -1,0 +1,68 @@
+#include "attach/os/threads.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+
+bool threads_read(const struct process *process, pid_t tid, struct thread *thread)
+{
+    char *text;
+    if (process_read(process, TEXT("task/%d/stat", tid), &text, NULL) < 0)
+        return false;
+    *thread = (struct thread){ tid, proc_parse_stat(text) };
+    free(text);
+    return true;
+}
+
+pid_t threads_inner_id(const struct process *process, pid_t tid)
+{
+    char *text;
+    struct proc_status status;
+    if (process_read(process, TEXT("task/%d/status", tid), &text, NULL) < 0)
+        return 0;
+    proc_parse_status(text, &status);
+    free(text);
+    return status.inner_tid;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct proc_stat *first = &((const struct thread *)a)->stat,
+                           *second = &((const struct thread *)b)->stat;
+    int busier = COMPARE(second->user_time + second->system_time, first->user_time + first->system_time);
+    return busier ? busier : COMPARE(first->start_time, second->start_time);
+}
+
+/* The directory has two links besides one for each thread. */
+size_t threads_count(const struct process *process)
+{
+    struct stat tasks;
+    return fstatat(process->proc, "task", &tasks, 0) == 0 && tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
+}
+
+pid_t *threads_ids(const struct process *process)
+{
+    pid_t *ids = NULL;
+    DIR *tasks = opendir(files_fd_path(process->proc, "task").text);
+    if (!tasks)
+        return NULL;
+    for (struct dirent *task; (task = readdir(tasks));)
+        if (task->d_name[0] != '.')
+            arrput(ids, (pid_t)strtol(task->d_name, NULL, 10));
+    closedir(tasks);
+    return ids;
+}
+
+struct thread *threads_list(const struct process *process)
+{
+    struct thread *threads = NULL, thread;
+    pid_t *ids = threads_ids(process);
+    for (size_t i = 0; i < arrlenu(ids); i++)
+        if (threads_read(process, ids[i], &thread))
+            arrput(threads, thread);
+    arrfree(ids);
+    arrsort(threads, compare_threads);
+    return threads;
+}

@@ -1,0 +1,105 @@
+#include "attach/query/sample_counts.h"
+
+#include "attach/base/collections.h"
+#include "attach/store/history/best_map.h"
+
+/* Where code has to share addresses in a map, a sample in it weighs this much more than being a caller. */
+#define LEAF_WEIGHT 1024
+
+/* The best map is known only at the end, so the samples wait for it, summed by where they fell. */
+struct hit {
+    struct history *history;
+    const struct code *code;
+    uint64_t address;
+};
+
+struct hit_count {
+    struct hit key;
+    uint64_t value;
+};
+
+static void count_sample_of(struct code *code, uint64_t time, bool is_leaf)
+{
+    if (code->samples == 0 || time < code->first_sample)
+        code->first_sample = time;
+    code->samples += is_leaf ? LEAF_WEIGHT : 1;
+}
+
+static void count_stack(struct sample_counts *counts, const struct sample *sample, uint64_t depth_limit)
+{
+    const struct code *outermost = NULL;
+    for (size_t i = 0; i < arrlenu(sample->sites); i++) {
+        if (sample->sites[i].code) {
+            count_sample_of(sample->sites[i].code, sample->time, i == 0);
+            outermost = sample->sites[i].code;
+        }
+    }
+    const char *root = outermost ? load_names(outermost->load) : "";
+    bool is_marked = outermost && outermost->load->kind == CODE_MARKER;
+    uint64_t weight = made_event_of(sample->event) ? sample->weight : 1;
+    /* Java code is only ever entered through that stub. Compiler.perfmap names only the blob around it. */
+    bool lacks_entry = depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub") &&
+                       !strstr(root, "StubRoutines");
+    if (depth_limit && arrlenu(sample->sites) >= depth_limit)
+        counts->too_deep++;
+    else if (is_marked && strcmp(root, TRUNCATED_STACK) == 0)
+        counts->truncated += weight;
+    else if ((is_marked && strcmp(root, BROKEN_STACK) == 0) || lacks_entry)
+        counts->broken += weight;
+}
+
+static void count_wait(struct sample_counts *counts, const struct sample *sample)
+{
+    const struct wire_load *leaf = sample->ip.code ? sample->ip.code->load : NULL;
+    if (leaf && leaf->kind == CODE_CLASS)
+        counts->on_locks += sample->weight;
+    else if (leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0)
+        counts->queued += sample->weight;
+    else
+        counts->waiting += sample->weight;
+}
+
+static void count_hit(struct hit_count **hits, const struct sample *sample)
+{
+    struct hit hit = { sample->history, sample->ip.code, *sample->ip.address };
+    ptrdiff_t found = hmgeti(*hits, hit);
+    if (found < 0)
+        hmput(*hits, hit, 1);
+    else
+        (*hits)[found].value++;
+}
+
+void sample_counter_add(struct sample_counter *counter, const struct sample *sample)
+{
+    counter->counts.samples++;
+    counter->counts.weight += sample->is_main_event ? sample->weight : 0;
+    counter->counts.generated += sample->ip.is_generated;
+    counter->counts.named += sample->ip.code != NULL;
+    if (sample->is_waiting)
+        count_wait(&counter->counts, sample);
+    if (sample->history)
+        count_stack(&counter->counts, sample, counter->depth_limit);
+    if (sample->history && sample->ip.is_generated)
+        count_hit(&counter->hits, sample);
+}
+
+struct sample_counts sample_counter_finish(struct sample_counter *counter)
+{
+    const struct hit_count *hits = counter->hits;
+    for (ptrdiff_t i = 0; i < hmlen(hits); i++)
+        if (best_map_misnames(best_map_of(hits[i].key.history), hits[i].key.address, hits[i].key.code))
+            counter->counts.misnamed += hits[i].value;
+    hmfree(counter->hits);
+    counter->counts.lost = counter->recording->side.lost;
+    return counter->counts;
+}
+
+struct sample_counts sample_counts_take(struct recording *recording, uint64_t depth_limit)
+{
+    struct sample_counter counter = { recording, depth_limit };
+    struct samples *samples = samples_open(recording);
+    for (const struct sample *sample; (sample = samples_next(samples));)
+        sample_counter_add(&counter, sample);
+    samples_close(samples);
+    return sample_counter_finish(&counter);
+}

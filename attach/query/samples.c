@@ -1,0 +1,291 @@
+#include "attach/query/samples.h"
+
+#include <errno.h>
+
+#include "agent/shared/hash_set.h"
+#include "attach/base/collections.h"
+#include "attach/base/waiting.h"
+#include "attach/query/frame_names.h"
+#include "attach/query/thread_names.h"
+
+#define KNOWN_BITS_MIN 16
+#define KNOWN_BITS_MAX 20
+#define SLOTS_PER_CODE 8
+#define KNOWN_FRAMES_MAX ((size_t)1 << 20)
+
+/* Most of a sample's addresses were in the samples before it, so what was found for each is kept while it
+ * holds. */
+struct known_site {
+    uint64_t address, from, until;
+    struct code *code;
+    pid_t pid; /* or, with a history, its index */
+    uint32_t generation;
+    uint32_t first_frame, frame_count; /* in known_frames */
+    uint8_t role;
+    bool is_generated, is_in_doubt;
+};
+
+struct samples {
+    struct known_site *known;
+    unsigned known_bits;
+    struct frame *known_frames;
+    uint32_t generation; /* known sites of another are void */
+
+    struct recording *recording;
+    struct thread_names threads;
+    struct frame_names names;
+    struct {
+        const char *key; /* as thread_name_at gives it */
+        bool value;
+    } * is_selected;
+    struct {
+        uint64_t key; /* the address of an about_jvm, or else a pid */
+        char *value;
+    } * jvm_labels;
+    bool is_named;
+    other_record_handler *take_other;
+    void *context;
+    struct sample current;
+};
+
+static unsigned known_bits_for(const struct recording *recording)
+{
+    size_t codes = 0;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        codes += arrlenu(recording->histories[i].codes);
+    unsigned bits = KNOWN_BITS_MIN;
+    while (bits < KNOWN_BITS_MAX && (size_t)1 << bits < codes * SLOTS_PER_CODE)
+        bits++;
+    return bits;
+}
+
+struct samples *samples_open(struct recording *recording)
+{
+    struct samples *samples = must_calloc(1, sizeof(*samples));
+    samples->known_bits = known_bits_for(recording);
+    samples->known = must_calloc((size_t)1 << samples->known_bits, sizeof(*samples->known));
+    samples->recording = recording;
+    samples->generation = 1;
+    thread_names_init(&samples->threads, &recording->side);
+    perf_reader_rewind(&recording->perf);
+    return samples;
+}
+
+void samples_close(struct samples *samples)
+{
+    thread_names_free(&samples->threads);
+    frame_names_free(&samples->names);
+    hmfree(samples->is_selected);
+    for (size_t i = 0; i < hmlenu(samples->jvm_labels); i++)
+        free(samples->jvm_labels[i].value);
+    hmfree(samples->jvm_labels);
+    free(samples->known);
+    arrfree(samples->known_frames);
+    arrfree(samples->current.sites);
+    arrfree(samples->current.frames);
+    free(samples);
+}
+
+static void forget_sites(struct samples *samples)
+{
+    samples->generation++;
+    arrclear(samples->known_frames);
+}
+
+int samples_name(struct samples *samples, struct error *err)
+{
+    int rc = 0;
+    frame_names_init(&samples->names, samples->recording);
+    if (frame_names_need_perf(&samples->names)) {
+        for (const struct sample *sample; (sample = samples_next(samples));)
+            frame_names_expect(&samples->names, sample);
+        perf_reader_rewind(&samples->recording->perf);
+        forget_sites(samples);
+        rc = frame_names_prepare(&samples->names, err);
+    }
+    samples->is_named = rc == 0;
+    return rc;
+}
+
+void samples_pass_others(struct samples *samples, other_record_handler *take, void *context)
+{
+    samples->take_other = take;
+    samples->context = context;
+}
+
+static void look_up(struct samples *samples, struct site site, struct known_site *known)
+{
+    const struct sample *sample = &samples->current;
+    known->until = UINT64_MAX;
+    if (sample->history && !site.in_kernel)
+        site.code = history_find_until(sample->history, *site.address, sample->time, &known->until);
+    site.is_generated =
+        site.code ||
+        (!site.in_kernel && side_records_is_generated(&samples->recording->side, sample->pid, *site.address));
+    if (sample->history && site.is_generated)
+        known->from = site.code && site.code->loaded < sample->time && known->until > sample->time
+                          ? site.code->loaded
+                          : sample->time;
+    else
+        known->until = UINT64_MAX;
+    known->code = site.code;
+    known->is_generated = site.is_generated;
+    known->is_in_doubt =
+        site.code && load_is_in_doubt(site.code->load, load_range_at(site.code->load, *site.address));
+    known->first_frame = (uint32_t)arrlen(samples->known_frames);
+    if (samples->is_named)
+        frame_names_add(&samples->names, sample, &site, &samples->known_frames);
+    known->frame_count = (uint32_t)arrlen(samples->known_frames) - known->first_frame;
+}
+
+static inline const struct known_site *resolve(struct samples *samples, uint64_t *address, bool in_kernel,
+                                               bool is_caller, struct site *site)
+{
+    const struct sample *sample = &samples->current;
+    uint8_t role = (uint8_t)(in_kernel | is_caller << 1 | (sample->history != NULL) << 2);
+    pid_t pid = sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
+    struct known_site *known = &samples->known[hash_slot(*address, samples->known_bits)];
+    if (known->address != *address || known->pid != pid || known->role != role ||
+        known->generation != samples->generation || sample->time < known->from ||
+        sample->time > known->until) {
+        *known = (struct known_site){ *address, .pid = pid, .generation = samples->generation, .role = role };
+        look_up(samples, (struct site){ address, .in_kernel = in_kernel, .is_caller = is_caller }, known);
+    }
+    *site =
+        (struct site){ address, known->code, known->is_generated, in_kernel, is_caller, known->frame_count };
+    return known;
+}
+
+static void find_sites(struct samples *samples, const struct perf_sample *fields)
+{
+    struct sample *sample = &samples->current;
+    if (samples->is_named && (frame_names_move_to(&samples->names, sample->time) ||
+                              arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
+        forget_sites(samples);
+    if (fields->ip)
+        resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
+    struct perf_stack stack = perf_stack_of(fields);
+    for (const uint64_t *address = stack.next; address != stack.end; address++)
+        __builtin_prefetch(&samples->known[hash_slot(*address, samples->known_bits)]);
+
+    struct site *site = arraddnptr(sample->sites, (size_t)(stack.end - stack.next) + 1);
+    size_t depth = 0, room = arrcap(sample->frames);
+    for (const struct known_site *known = NULL; perf_stack_next(&stack); site++) {
+        bool is_recursion =
+            known && stack.is_caller && site[-1].is_caller && *stack.address == known->address;
+        if (is_recursion)
+            *site = (struct site){ stack.address,   known->code, known->is_generated,
+                                   stack.in_kernel, true,        known->frame_count };
+        else
+            known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
+        sample->is_in_doubt |= known->is_in_doubt;
+        if (depth + known->frame_count > room) {
+            arrsetlen(sample->frames, 2 * (depth + known->frame_count));
+            room = arrcap(sample->frames);
+        }
+        for (uint32_t i = 0; i < known->frame_count; i++)
+            sample->frames[depth++] = samples->known_frames[known->first_frame + i];
+    }
+    arrsetlen(sample->sites, (size_t)(site - sample->sites));
+    arrsetlen(sample->frames, depth);
+}
+
+/* A hybrid processor has the same event once for each kind of core, which the high half of config names. */
+static bool is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+    return a->type == b->type && (uint32_t)a->config == (uint32_t)b->config;
+}
+
+static bool is_main_event(const struct recording *recording, const struct perf_event_attr *attr)
+{
+    size_t index = recording->side.main_event;
+    return index < arrlenu(recording->perf.header.events) &&
+           is_same_event(attr, &recording->perf.header.events[index].attr);
+}
+
+static bool is_selected(struct samples *samples, const struct perf_sample *fields)
+{
+    const struct selection *selection = &samples->recording->selection;
+    if (fields->time < selection->from || (selection->to && fields->time >= selection->to) ||
+        (selection->jvm && fields->pid != selection->jvm) ||
+        (selection->only_main_event && !is_main_event(samples->recording, fields->attr)))
+        return false;
+    if (!selection->thread)
+        return true;
+    const char *name = thread_name_at(&samples->threads, fields->tid, fields->time);
+    if (hmgeti(samples->is_selected, name) < 0)
+        hmput(samples->is_selected, name, regexec(selection->thread, name, 0, NULL, 0) == 0);
+    return hmget(samples->is_selected, name);
+}
+
+/* Without a main class, the process goes by the last name of its first thread. */
+static const char *jvm_label(struct samples *samples, pid_t pid, const struct about_jvm *jvm)
+{
+    uint64_t key = jvm ? (uintptr_t)jvm : (uint64_t)pid;
+    char *label = hmget(samples->jvm_labels, key);
+    if (label)
+        return label;
+    const char *name = jvm && *jvm->main ? jvm->main : thread_name_at(&samples->threads, pid, UINT64_MAX),
+               *container = jvm ? jvm->container : "";
+    label = must_format("%s (%d)%s%s", name, pid, *container ? " in " : "", container);
+    hmput(samples->jvm_labels, key, label);
+    return label;
+}
+
+struct sample *samples_next(struct samples *samples)
+{
+    struct perf_reader *reader = &samples->recording->perf;
+    struct perf_event_header *record;
+    struct perf_sample fields;
+    while ((record = perf_reader_next(reader))) {
+        bool is_sample = perf_parse_sample(&reader->header, record, &fields);
+        if (is_sample && is_selected(samples, &fields))
+            break;
+        if (!is_sample && samples->take_other)
+            samples->take_other(samples->context, record, reader->record_size);
+    }
+    if (!record)
+        return NULL;
+
+    struct recording *recording = samples->recording;
+    struct history *history =
+        fields.attr->use_clockid ? recording_history_at(recording, fields.pid, fields.time) : NULL;
+    const struct about_jvm *process =
+        history ? &recording->about.jvms[recording->processes[history - recording->histories].about] : NULL;
+    struct sample *sample = &samples->current;
+    arrclear(sample->sites);
+    arrclear(sample->frames);
+    *sample = (struct sample){
+        .time = fields.time,
+        .pid = fields.pid,
+        .tid = fields.tid,
+        .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
+        .event = fields.attr,
+        .is_main_event = is_main_event(samples->recording, fields.attr),
+        .process = process,
+        .jvm = recording->is_of_several ? jvm_label(samples, fields.pid, process) : NULL,
+        .period = fields.period,
+        .is_waiting = made_event_of(fields.attr) && (record->misc & MADE_MISC_WAITING),
+        .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
+        .record = record,
+        .history = history,
+        .has_chain = fields.chain != NULL,
+        .sites = sample->sites,
+        .frames = sample->frames,
+    };
+    find_sites(samples, &fields);
+    return sample;
+}
+
+int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err)
+{
+    struct samples *samples = samples_open(recording);
+    int rc = samples_name(samples, err);
+    for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)
+        take(context, sample);
+    if (interrupt_signal)
+        rc = fail(err, -EINTR, "interrupted while naming the samples",
+                  TEXT("they are kept: run `perf-java flame -i %s`", recording->path));
+    samples_close(samples);
+    return rc;
+}

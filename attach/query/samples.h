@@ -1,0 +1,69 @@
+/* The one way through a recording's samples: each with its thread, its weight, and the code that stood at
+ * each of its addresses at its time. */
+#pragma once
+
+#include "attach/query/frame.h"
+#include "attach/store/recording.h"
+
+/* One address in a sample. Inlining can make several frames of it. */
+struct site {
+    uint64_t *address; /* within the sample's record */
+    struct code *code; /* NULL unless the history knows it */
+    bool is_generated; /* in the JVM's code cache, known or not */
+    bool in_kernel, is_caller;
+    uint32_t frame_count; /* how many of the sample's frames it makes */
+};
+
+/* Valid until the next one. The texts stay, at their addresses, until samples_close. */
+struct sample {
+    uint64_t time;
+    pid_t pid, tid;
+    const char *thread;
+    const struct about_jvm *process; /* NULL unless it is a JVM */
+    const char *jvm; /* "MAIN (PID)", or "MAIN (PID) in CONTAINER", if the recording holds several JVMs, for
+                        other processes too; else NULL */
+    const struct perf_event_attr *event;
+    bool is_main_event;
+    bool is_waiting;  /* its thread was, in a recording of wall or lock */
+    bool is_in_doubt; /* a frame may hide a method that is inlined into it; see doubt.h */
+    uint64_t weight;  /* what it adds to a view's counts: 1 for a clock, or else its period */
+
+    uint64_t period; /* nanoseconds, for a clock */
+
+    struct perf_event_header *record;
+    struct history *history; /* NULL if none covers it */
+    struct site ip;          /* its address is NULL if the event has none */
+    bool has_chain;
+    struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
+    struct frame *frames; /* an stb array, leaf first; only after samples_name */
+};
+
+struct samples;
+
+/* recording must outlive the result, and has one reader at a time. */
+struct samples *samples_open(struct recording *recording);
+void samples_close(struct samples *samples);
+
+/* Has the records between the samples passed to take, in their order. */
+typedef void other_record_handler(void *context, const struct perf_event_header *record, size_t size);
+void samples_pass_others(struct samples *samples, other_record_handler *take, void *context);
+
+/* Gives the samples their frames. Call it before samples_pass_others and the first samples_next. */
+int samples_name(struct samples *samples, struct error *err);
+
+/* Those of the recording's selection, in the order of the file. NULL at its end. */
+struct sample *samples_next(struct samples *samples);
+
+/* Passes each sample of recording to take, with its frames. -EINTR after an interrupt. */
+typedef void sample_handler(void *context, const struct sample *sample);
+int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err);
+
+/* A view that takes named samples. A new recording has its caveats only by the end. */
+struct sample_sink {
+    void (*begin)(void *context, const struct recording *recording);
+    sample_handler *take;
+    void (*end)(void *context, const struct recording *recording);
+    void *context;
+    /* After each segment of a directory: the texts and the numbers of frames that it has seen are void. */
+    void (*forget)(void *context);
+};

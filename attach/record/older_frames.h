@@ -1,0 +1,21 @@
+/* Completes the walks that a sample's own copy of the stack does not carry to the thread's first frame: under
+ * a native frame that is larger than the copy, under native code without unwind data or on a stack of its
+ * own, and in very deep stacks. Late copies cost the sampled threads time, so they are made only while such
+ * walks occur. */
+#pragma once
+
+#include "attach/events/kernel/source.h"
+#include "attach/record/recorded_jvm.h"
+#include "attach/unwind/walk.h"
+
+/* One for a recording. All zero is the start. */
+struct older_frames {
+    unsigned demand; /* rises with each walk that ends early, and falls with each that does not */
+    char *joined;    /* an stb array: a sample's copy, and the late one after it */
+};
+
+/* For a sample of this JVM whose walk has just ended so. Returns how the walk ends now. */
+enum walk_end older_frames_add(struct older_frames *older, struct source *source, struct recorded_jvm *jvm,
+                               const struct perf_sample *sample, struct walk *walk, enum walk_end end);
+
+void older_frames_free(struct older_frames *older);

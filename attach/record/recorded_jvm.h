@@ -1,0 +1,77 @@
+/* One JVM under recording: takes its code into its history file, from its agent or from outside. */
+#pragma once
+
+#include "agent/shared/symtab.h"
+#include "attach/base/inbox.h"
+#include "attach/events/memory/allocations.h"
+#include "attach/hotspot/jvm.h"
+#include "attach/hotspot/settings.h"
+#include "attach/hotspot/threads/java_stacks.h"
+#include "attach/record/cpu_meter.h"
+#include "attach/store/about.h"
+#include "attach/unwind/mirror/java_process.h"
+
+struct recorded_jvm {
+    struct jvm jvm;
+    char *main, *container; /* the former is its class or jar */
+    struct jvm_version version;
+    bool has_died;
+    struct inbox channel;
+    struct history_writer history;
+    char *history_path;
+    struct symtab *listing;    /* of a JVM that takes no agent, from before the recording */
+    struct java_process *java; /* NULL if its memory cannot be read */
+    struct error unwalkable;   /* then, why */
+    struct java_stacks stacks;
+    bool is_watched;     /* from outside */
+    bool is_one_of_many; /* then it is looked at only when it is sampled, and once a second */
+    struct wire_status status;
+    enum wire_end end; /* END_FINISHED while the agent is still there */
+    uint64_t hang_up_time;
+    int64_t clock_shift;  /* of the agent's times */
+    uint64_t last_sample; /* its time */
+    struct cpu_meter cpu;
+    struct wait_sampler *waits; /* left to the loop */
+    uint64_t waits_since;       /* where its next sampler takes up; 0 for at the first look */
+
+    /* With an interval, the agent sends these in place of code. */
+    struct allocations allocations;
+    struct made_samples *made;
+    enum wire_end allocations_end; /* END_FINISHED unless they ended before their time */
+    bool is_cost_told;             /* that to its virtual threads */
+};
+
+/* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal);
+void recorded_jvm_free(struct recorded_jvm *recorded);
+
+/* Creates its history within the recording at path, for the samples from time on. After a failure it can
+ * still be recorded, to no file. */
+int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit, uint64_t time,
+                       struct error *err);
+
+/* Returns the first failure to write. A watched JVM can then begin again. */
+int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time);
+
+struct about_jvm recorded_jvm_about(struct recorded_jvm *recorded);
+
+/* Follows its code from outside. Fails if its memory cannot be read. */
+int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err);
+
+/* A record_handler. */
+int recorded_jvm_take(void *context, struct wire_head *record, struct error *err);
+
+/* Takes what has arrived, up to a point. Returns true if more is likely to be waiting. */
+bool recorded_jvm_listen(struct recorded_jvm *recorded);
+
+void recorded_jvm_note_death(struct recorded_jvm *recorded);
+
+/* Whether it has ended, and there is no more to hear from it. */
+bool recorded_jvm_is_over(const struct recorded_jvm *recorded);
+
+/* Called about twice a second. */
+void recorded_jvm_tick(struct recorded_jvm *recorded);
+
+/* For a JVM that takes no agent and cannot be read: its own lists of code, from before and after, as the
+ * whole history. */
+void recorded_jvm_take_listings(struct recorded_jvm *recorded, struct symtab *before, struct symtab *after);

@@ -1,0 +1,237 @@
+#include "attach/store/recording.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/store/history/pruning.h"
+
+static int fail_to_read(const char *path, const char *remedy, struct error *err)
+{
+    int rc = fail_errno(err, "read %s", path);
+    return fail(err, rc, err->cause, rc == -EACCES ? "run as the user who recorded it" : remedy);
+}
+
+static int map_part(struct recording *recording, const char *path, struct mapped_bytes *file,
+                    struct error *err)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    *file = (struct mapped_bytes){ MAP_FAILED };
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        *file = (struct mapped_bytes){ status.st_size ? mmap(NULL, (size_t)status.st_size, PROT_READ,
+                                                             MAP_PRIVATE | MAP_POPULATE, fd, 0)
+                                                      : "",
+                                       (size_t)status.st_size };
+    int rc = file->bytes == MAP_FAILED ? fail_to_read(path, "copy it again, or remove it", err) : 0;
+    if (rc == 0 && file->size > 0)
+        arrput(recording->files, *file);
+    close_fd(&fd);
+    return rc;
+}
+
+/* A file whose head never reached the disk, which was full or whose writer was killed, holds nothing. */
+static int load_history(struct recording *recording, const char *path, struct error *err)
+{
+    struct mapped_bytes file;
+    int rc = map_part(recording, path, &file, err);
+    if (rc < 0 || file.size == 0)
+        return rc;
+    arrput(recording->processes, (struct recorded_process){ must_format("%s", path) });
+    return history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size, path, err);
+}
+
+static int load_names_file(struct recording *recording, struct error *err)
+{
+    struct mapped_bytes file;
+    char *path = recording_names_path(recording->path);
+    int rc = map_part(recording, path, &file, err);
+    recording->has_names = rc == 0 && file.size > 0;
+    if (recording->has_names)
+        rc = stored_names_parse(&recording->names, file.bytes, file.size, path, err);
+    free(path);
+    return rc == -ENOENT ? 0 : rc;
+}
+
+static int is_history(const struct dirent *entry)
+{
+    return recording_is_history_name(entry->d_name);
+}
+
+static int load_histories(struct recording *recording, struct error *err)
+{
+    char *directory = recording_directory(recording->path);
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_history, versionsort);
+    int rc = count < 0 && errno != ENOENT
+                 ? fail_to_read(directory, "move it away, or copy the recording's own there", err)
+                 : 0;
+    for (int i = 0; i < count; i++) {
+        char *path = must_format("%s/%s", directory, entries[i]->d_name);
+        if (rc == 0)
+            rc = load_history(recording, path, err);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    free(directory);
+    return rc;
+}
+
+/* Plain perf can write a new perf.data beside the directory of an older one. */
+static bool owns_directory(const struct recording *recording)
+{
+    const struct side_records *side = &recording->side;
+    const struct perf_event *events = recording->perf.header.events;
+    if (arrlen(events) > 0 && !events[0].attr.use_clockid)
+        return false;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        const struct history *history = &recording->histories[i];
+        if (history->head.began <= side->last_time &&
+            history_covers(history,
+                           side->first_time > history->head.began ? side->first_time : history->head.began))
+            return true;
+    }
+    return arrlen(recording->histories) == 0 || side->last_time == 0;
+}
+
+static void drop_directory(struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        history_free(&recording->histories[i]);
+        free(recording->processes[i].history_path);
+    }
+    arrfree(recording->histories);
+    arrfree(recording->processes);
+    for (size_t i = 0; i < hmlenu(recording->histories_by_pid); i++)
+        arrfree(recording->histories_by_pid[i].value);
+    hmfree(recording->histories_by_pid);
+    stored_names_free(&recording->names);
+    recording->names = (struct stored_names){ 0 };
+    recording->has_names = false;
+}
+
+static void index_histories(struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        pid_t pid = recording->histories[i].head.pid;
+        size_t *indexes = hmget(recording->histories_by_pid, pid);
+        arrput(indexes, i);
+        hmput(recording->histories_by_pid, pid, indexes);
+        recording->processes[i].about = SIZE_MAX;
+    }
+}
+
+static void match_jvms(struct recording *recording)
+{
+    struct about *about = &recording->about;
+    if (!recording->histories)
+        return;
+    for (size_t i = 0; i < arrlenu(about->jvms); i++) {
+        const size_t *indexes = hmget(recording->histories_by_pid, about->jvms[i].pid);
+        uint64_t start = about->jvms[i].process_start;
+        for (size_t j = 0; j < arrlenu(indexes); j++)
+            if (!start || start == recording->histories[indexes[j]].head.process_start)
+                recording->processes[indexes[j]].about = i;
+    }
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        const struct history_head *head = &recording->histories[i].head;
+        if (recording->processes[i].about != SIZE_MAX)
+            continue;
+        recording->processes[i].about = arrlenu(about->jvms);
+        about_add_jvm(about, &(struct about_jvm){ head->pid, .process_start = head->process_start });
+    }
+}
+
+/* Without a history, only its times show that a description is this recording's. */
+static void load_about(struct recording *recording)
+{
+    struct about *about = &recording->about;
+    const struct side_records *side = &recording->side;
+    if (!recording->has_foreign_directory && (recording->histories || recording->has_names))
+        about_load(about, recording->path);
+    if (!recording->histories && about->end && side->first_sample > about->end)
+        about_free(about);
+    index_histories(recording);
+    match_jvms(recording);
+    recording->is_of_several = arrlen(about->jvms) > 1;
+    about_complete(about, &recording->perf.header, side);
+}
+
+int recording_open(struct recording *recording, const char *path, struct error *err)
+{
+    *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return fail_to_read(path, "name a recording with -i, or make one with `perf-java record`", err);
+    int rc = perf_reader_open(&recording->perf, fd, path, err);
+    if (rc < 0)
+        return rc;
+    side_records_read(&recording->side, &recording->perf);
+    rc = load_histories(recording, err);
+    if (rc < 0 || (rc = load_names_file(recording, err)) < 0)
+        return rc;
+    recording->has_foreign_directory = arrlen(recording->files) > 0 && !owns_directory(recording);
+    if (recording->has_foreign_directory)
+        drop_directory(recording);
+    load_about(recording);
+    return 0;
+}
+
+void recording_close(struct recording *recording)
+{
+    drop_directory(recording);
+    for (size_t i = 0; i < arrlenu(recording->files); i++)
+        munmap((void *)recording->files[i].bytes, recording->files[i].size);
+    arrfree(recording->files);
+    about_free(&recording->about);
+    file_proofs_free(&recording->proofs);
+    free_strings(recording->nameless);
+    side_records_free(&recording->side);
+    perf_reader_close(&recording->perf);
+}
+
+void recording_choose_event(struct recording *recording, size_t index)
+{
+    recording->side.main_event = index;
+    recording->selection.only_main_event = true;
+    about_complete(&recording->about, &recording->perf.header, &recording->side);
+}
+
+struct file_proofs *recording_proofs(struct recording *recording)
+{
+    if (!recording->proofs.files)
+        file_proofs_find(&recording->proofs, &recording->perf, &recording->side);
+    return &recording->proofs;
+}
+
+/* Where a pid has come round again, a sample is of the latest process that we had heard of by then. */
+struct history *recording_history_at(struct recording *recording, pid_t pid, uint64_t time)
+{
+    const size_t *indexes = hmget(recording->histories_by_pid, pid);
+    struct history *best = NULL;
+    for (size_t i = 0; i < arrlenu(indexes); i++) {
+        struct history *history = &recording->histories[indexes[i]];
+        bool is_later = best && history->head.began > best->head.began;
+        if (!best || (is_later ? history->head.began <= time : best->head.began > time))
+            best = history;
+    }
+    return best && history_covers(best, time) ? best : NULL;
+}
+
+bool recording_has_history(struct recording *recording, pid_t pid)
+{
+    return hmgeti(recording->histories_by_pid, pid) >= 0;
+}
+
+void recording_prune(const struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        history_prune(&recording->histories[i], recording->processes[i].history_path);
+}

@@ -1,0 +1,61 @@
+/* A stored recording, opened for reading. samples.h goes through its samples. */
+#pragma once
+
+#include "attach/perf/reader.h"
+#include "attach/store/about.h"
+#include "attach/store/file_proofs.h"
+#include "attach/store/history/history.h"
+#include "attach/store/selection.h"
+#include "attach/store/side_records.h"
+#include "attach/store/storage.h"
+#include "attach/store/stored_names.h"
+
+struct mapped_bytes {
+    const char *bytes;
+    size_t size;
+};
+
+/* What goes with a history. */
+struct recorded_process {
+    char *history_path;
+    size_t about; /* its index among the about's JVMs */
+};
+
+struct recording {
+    const char *path;
+    struct perf_reader perf;
+    struct side_records side;
+    struct history *histories;          /* an stb array; empty for a recording of plain perf */
+    struct recorded_process *processes; /* likewise */
+    struct {
+        pid_t key;
+        size_t *value; /* an stb array of indexes */
+    } * histories_by_pid;
+    struct about about;
+    bool is_of_several;         /* JVMs, so that samples say which is theirs */
+    struct selection selection; /* left to the caller */
+    struct stored_names names;
+    bool has_names;             /* false for version 1, and for plain perf */
+    bool has_foreign_directory; /* another recording's, and so ignored */
+    struct file_proofs proofs;  /* see recording_proofs */
+    char **nameless;            /* an stb array, once the samples are named: files that were refused */
+    struct mapped_bytes *files; /* an stb array: what histories and names point into */
+};
+
+/* Reads the file once. path must outlive recording. Call recording_close in any case. */
+int recording_open(struct recording *recording, const char *path, struct error *err);
+void recording_close(struct recording *recording);
+
+/* Makes the event with this index in the header the one that views show, and leaves out the others. */
+void recording_choose_event(struct recording *recording, size_t index);
+
+/* Found on first use. */
+struct file_proofs *recording_proofs(struct recording *recording);
+
+/* NULL if none covers that time. */
+struct history *recording_history_at(struct recording *recording, pid_t pid, uint64_t time);
+
+bool recording_has_history(struct recording *recording, pid_t pid);
+
+/* Drops from the stored histories what no sample needs. Count the samples before. */
+void recording_prune(const struct recording *recording);

@@ -1,0 +1,289 @@
+#include "attach/thread_dump/live_stacks.h"
+
+#include "agent/shared/clock.h"
+#include "attach/events/kernel/proc_records.h"
+#include "attach/hotspot/code/java_methods.h"
+#include "attach/hotspot/code/scopes.h"
+#include "attach/hotspot/code/stubs.h"
+#include "attach/os/symbols/elf_functions.h"
+#include "attach/os/symbols/kernel.h"
+
+#define UNKNOWN_FUNCTION "[unknown]"
+
+struct live_stacks {
+    struct jvm *jvm;
+    struct text_pool *texts;
+    struct code_reader *reader;
+    struct history_writer history; /* writes nothing, and only invents addresses */
+    struct proc_records mappings;
+    struct native_code native;
+    struct {
+        const struct native_file *key;
+        struct functions value;
+    } * functions;
+    struct functions kernel;
+    bool has_kernel;
+    struct code_range *memory; /* an stb array: the writable mappings */
+
+    /* These hold while the code keeps this age. */
+    struct code_age age;
+    uint64_t since;
+    struct {
+        uint64_t key; /* a return address */
+        struct dump_frame *value;
+    } * callers;
+
+    struct walk walk;
+    struct frame_words words[WALK_DEPTH_MAX];
+};
+
+static void note_mapping(void *native, const struct perf_event_header *record, size_t size)
+{
+    (void)size;
+    native_code_note(native, record);
+}
+
+static void forget_code(struct live_stacks *stacks)
+{
+    for (size_t i = 0; i < hmlenu(stacks->callers); i++)
+        arrfree(stacks->callers[i].value);
+    hmfree(stacks->callers);
+    java_process_free(stacks->walk.java);
+}
+
+static void start_afresh(struct live_stacks *stacks)
+{
+    forget_code(stacks);
+    stacks->age = stacks->reader->age;
+    stacks->since = sample_clock_now();
+    stacks->walk.java =
+        java_process_create(stacks->jvm->memory, &stacks->reader->vm, &stacks->history, false);
+    java_process_locate(stacks->walk.java, stacks->reader);
+}
+
+int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_pool *texts, struct error *err)
+{
+    struct code_reader *reader;
+    *stacks = NULL;
+    int rc = code_reader_open(&reader, jvm, err);
+    if (rc < 0)
+        return rc;
+    struct live_stacks *made = *stacks = must_calloc(1, sizeof(*made));
+    made->jvm = jvm;
+    made->texts = texts;
+    made->reader = reader;
+    made->history.ended = true;
+    made->mappings = (struct proc_records){ &jvm->process, false, note_mapping, &made->native };
+    made->walk.machine = walk_own_machine();
+    made->walk.native = &made->native;
+    made->walk.pid = jvm->pid;
+    made->walk.words = made->words;
+    proc_records_mappings(&made->mappings, 0);
+    start_afresh(made);
+    return 0;
+}
+
+void live_stacks_free(struct live_stacks *stacks)
+{
+    if (!stacks)
+        return;
+    forget_code(stacks);
+    for (size_t i = 0; i < hmlenu(stacks->functions); i++)
+        functions_free(&stacks->functions[i].value);
+    hmfree(stacks->functions);
+    functions_free(&stacks->kernel);
+    arrfree(stacks->memory);
+    native_code_free(&stacks->native);
+    proc_records_free(&stacks->mappings);
+    history_writer_close(&stacks->history);
+    code_reader_free(stacks->reader);
+    free(stacks);
+}
+
+/* It takes two cleanings to free code that has run. */
+static bool code_has_stayed(struct live_stacks *stacks)
+{
+    const struct code_age *age = &stacks->reader->age;
+    return code_reader_read_age(stacks->reader) && age->unloaded_classes == stacks->age.unloaded_classes &&
+           age->cleaning_cycles - stacks->age.cleaning_cycles <= 1;
+}
+
+struct walk *live_stacks_begin(struct live_stacks *stacks)
+{
+    code_reader_refresh(stacks->reader);
+    if (!code_has_stayed(stacks) ||
+        (!stacks->reader->layout.cleaning_cycles && sample_clock_now() > stacks->since + UNCOUNTED_LIFETIME))
+        start_afresh(stacks);
+    stacks->walk.time = sample_clock_now();
+    stacks->walk.depth = 0;
+    return &stacks->walk;
+}
+
+static void add(struct live_stacks *stacks, struct dump_frame **frames, struct dump_frame frame)
+{
+    dump_frames_add(frames, stacks->texts, frame);
+}
+
+/* Valid until the next call. */
+static const struct functions *functions_of(struct live_stacks *stacks, const struct native_file *file)
+{
+    if (hmgeti(stacks->functions, file) < 0) {
+        struct functions functions = { 0 };
+        if (file->file.elf)
+            elf_functions_read(&functions, &file->file, stacks->jvm->root, file->path);
+        hmput(stacks->functions, file, functions);
+    }
+    return &hmgetp(stacks->functions, file)->value;
+}
+
+static void add_native(struct live_stacks *stacks, uint64_t pc, struct dump_frame **frames)
+{
+    const struct span *span = native_code_at(&stacks->native, stacks->jvm->pid, pc);
+    const struct native_mapping *mapping = span ? span->value : NULL;
+    const char *name = NULL;
+    uint64_t address, start, end;
+    if (mapping && mapping->file->file.elf &&
+        elf_file_address_of(&mapping->file->file, pc - mapping->start + mapping->offset, &address))
+        name = functions_find(functions_of(stacks, mapping->file), address, &start, &end);
+    char *text = demangled(name ? name : UNKNOWN_FUNCTION);
+    add(stacks, frames,
+        (struct dump_frame){ text, mapping ? basename(mapping->path) : NULL, 0, DUMP_NATIVE });
+    free(text);
+}
+
+static void add_method(struct live_stacks *stacks, uint64_t address, const int *bci,
+                       struct dump_frame **frames)
+{
+    const struct java_method *method = java_method_find(stacks->reader, address);
+    add(stacks, frames,
+        method ? (struct dump_frame){ method->name, method->file, bci ? java_method_line(method, *bci) : 0,
+                                      DUMP_JAVA }
+               : (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
+}
+
+static void add_compiled(struct live_stacks *stacks, const struct blob *blob, uint64_t pc,
+                         struct dump_frame **frames)
+{
+    struct scope_frame scopes[INLINE_DEPTH_MAX];
+    size_t depth = scopes_at(stacks->reader, blob, pc, scopes);
+    for (size_t i = 0; i < depth; i++)
+        add_method(stacks, scopes[i].method, scopes[i].bci == POSITION_IN_DOUBT ? NULL : &scopes[i].bci,
+                   frames);
+    if (depth == 0)
+        add_method(stacks, blob->method, NULL, frames);
+}
+
+static void add_stub(struct live_stacks *stacks, const struct blob *blob, uint64_t pc,
+                     struct dump_frame **frames)
+{
+    struct blob_piece piece = { .end = blob->code };
+    while (piece.end <= pc && piece.end < blob->code_end)
+        stubs_piece_at(stacks->reader, blob, piece.end, &piece);
+    add(stacks, frames, (struct dump_frame){ *piece.name ? piece.name : UNKNOWN_CODE, .kind = DUMP_STUB });
+}
+
+static void add_code(struct live_stacks *stacks, uint64_t pc, bool is_caller, struct dump_frame **frames)
+{
+    uint64_t inside = pc - is_caller; /* within the instruction that the frame is at */
+    struct java_process *java = stacks->walk.java;
+    const struct blob *blob =
+        code_cache_holds(&java->cache, inside) ? blob_mirror_find(&java->blobs, inside) : NULL;
+    if (!code_cache_holds(&java->cache, inside))
+        add_native(stacks, inside, frames);
+    else if (!blob)
+        add(stacks, frames, (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
+    else if (blob->is_method)
+        add_compiled(stacks, blob, pc, frames);
+    else
+        add_stub(stacks, blob, inside, frames);
+}
+
+static void add_caller(struct live_stacks *stacks, uint64_t address, struct dump_frame **frames)
+{
+    struct dump_frame *known = hmget(stacks->callers, address);
+    if (!known) {
+        add_code(stacks, address, true, &known);
+        hmput(stacks->callers, address, known);
+    }
+    for (size_t i = 0; i < arrlenu(known); i++)
+        arrput(*frames, known[i]);
+}
+
+/* The walk has proved the name. The frame's words add the line, if they are of that method. */
+static void add_invented(struct live_stacks *stacks, uint64_t address, struct frame_words words,
+                         struct dump_frame **frames)
+{
+    const char *name = history_invented_name(&stacks->history, address);
+    const struct java_method *method = words.method ? java_method_find(stacks->reader, words.method) : NULL;
+    if (!method || strcmp(method->name, name) != 0) {
+        add(stacks, frames, (struct dump_frame){ name, .kind = *name == '[' ? DUMP_MARKER : DUMP_JAVA });
+        return;
+    }
+    uint16_t line = java_method_line_at(method, words.position);
+    add(stacks, frames, (struct dump_frame){ name, method->file, line, DUMP_JAVA });
+}
+
+bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump_frame **frames)
+{
+    const struct walk *walk = &stacks->walk;
+    for (size_t i = 0; i < walk->depth; i++) {
+        if (walk->frames[i] >= INVENTED_START)
+            add_invented(stacks, walk->frames[i], stacks->words[i], frames);
+        else if (i > 0)
+            add_caller(stacks, walk->frames[i], frames);
+        else
+            add_code(stacks, walk->frames[i], false, frames);
+    }
+    memset(stacks->words, 0, walk->depth * sizeof(*stacks->words));
+    if (end != WALK_WHOLE)
+        add(stacks, frames,
+            (struct dump_frame){ end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK, .kind = DUMP_MARKER });
+    return walk->time >= stacks->since && code_has_stayed(stacks);
+}
+
+void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,
+                             struct dump_frame **frames)
+{
+    for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack) && stack.in_kernel;) {
+        FILE *symbols = stacks->has_kernel ? NULL : fopen(KERNEL_SYMBOLS, "re");
+        if (symbols) {
+            kernel_functions_read(&stacks->kernel, symbols);
+            fclose(symbols);
+        }
+        stacks->has_kernel = true;
+        uint64_t start, end;
+        const char *name = functions_find(&stacks->kernel, *stack.address - stack.is_caller, &start, &end);
+        add(stacks, frames, (struct dump_frame){ name ? name : UNKNOWN_FUNCTION, .kind = DUMP_KERNEL });
+    }
+}
+
+static void read_memory(struct live_stacks *stacks)
+{
+    char *text, *rest;
+    struct proc_mapping mapping;
+    arrclear(stacks->memory);
+    if (process_read(&stacks->jvm->process, "maps", &text, NULL) < 0)
+        return;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (proc_parse_mapping(line, &mapping) && mapping.writable)
+            arrput(stacks->memory, ((struct code_range){ mapping.start, mapping.end }));
+    free(text);
+}
+
+uint64_t live_stacks_end_of(struct live_stacks *stacks, uint64_t sp)
+{
+    for (int attempt = 0; sp && attempt < 2; attempt++) {
+        if (attempt > 0)
+            read_memory(stacks);
+        for (size_t i = 0; i < arrlenu(stacks->memory); i++)
+            if (code_range_holds(stacks->memory[i], sp))
+                return stacks->memory[i].end;
+    }
+    return 0;
+}
+
+const char *live_stacks_find_unread(const struct live_stacks *stacks)
+{
+    size_t count;
+    return native_code_find_unread(&stacks->native, &count);
+}

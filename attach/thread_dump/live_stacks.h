@@ -1,0 +1,29 @@
+/* Walks and names the stacks of a living JVM, with no history: code is read as it is now, and a stack counts
+ * only if no code can have been freed since it was taken. */
+#pragma once
+
+#include "attach/hotspot/code/code_reader.h"
+#include "attach/thread_dump/dump_frame.h"
+#include "attach/unwind/walk.h"
+
+struct live_stacks;
+
+/* jvm and texts must outlive *stacks, which is NULL after a failure. */
+int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_pool *texts,
+                     struct error *err);
+void live_stacks_free(struct live_stacks *stacks); /* accepts NULL */
+
+/* A walk for a stack that is taken now; for an earlier sample, set its time. */
+struct walk *live_stacks_begin(struct live_stacks *stacks);
+
+/* Adds the frames of that walk, which ended so. False if they may be wrong; a newer stack may then do. */
+bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump_frame **frames);
+
+void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,
+                             struct dump_frame **frames);
+
+/* The end of the memory that holds this stack pointer, or 0. */
+uint64_t live_stacks_end_of(struct live_stacks *stacks, uint64_t sp);
+
+/* As native_code_find_unread. */
+const char *live_stacks_find_unread(const struct live_stacks *stacks);

@@ -1,0 +1,422 @@
+/* Goes round the threads until each has been caught: at rest, or by a sample. */
+#include "attach/thread_dump/thread_dump.h"
+
+#include <errno.h>
+
+#include "attach/base/waiting.h"
+#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/single_sample.h"
+#include "attach/os/mapped_file.h"
+#include "attach/os/own_limits.h"
+#include "attach/os/syscall_file.h"
+#include "attach/query/thread_names.h"
+#include "attach/thread_dump/deadlocks.h"
+#include "attach/thread_dump/live_stacks.h"
+#include "attach/unwind/resting_thread.h"
+
+/* With no thread caught for this long, the rest are taken as they are. Less will do if only luck can help. */
+#define PATIENCE SECOND
+#define SHORT_PATIENCE (100 * MILLISECOND)
+#define ROUND_INTERVAL MILLISECOND
+
+/* Each locks 132 KiB. */
+#define OPEN_SAMPLES_MAX 512
+
+#define WAKING_ROUNDS_MAX 50
+
+#define NOT_CAUGHT "[not caught]"
+
+struct wanted_thread {
+    struct dumped_thread found;
+    uint64_t java_thread; /* 0 for any other */
+    struct single_sample sample;
+    int waking_rounds;
+};
+
+struct dumper {
+    struct thread_dump *dump;
+    struct jvm *jvm;
+    struct java_threads *threads;
+    struct thread_states states;
+    struct live_stacks *stacks; /* NULL on a machine that has no walk */
+    struct resting_thread resting;
+    struct single_sampler sampler;
+    struct wanted_thread *wanted;
+
+    bool is_last_round;
+    bool met_pause, met_pending_owner; /* in this round */
+    size_t open_samples;
+    struct error no_sampling; /* its code is 0 while sampling works */
+    int kernel_failure;
+    bool lacks_native_frames;
+    size_t uncaught, unnamed;
+};
+
+static void close_sample(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    dumper->open_samples -= wanted->sample.ring != NULL;
+    single_sample_close(&wanted->sample);
+}
+
+/* A blocked thread wakes now and then to look at its monitor. A sample would show it without that lock. */
+static bool may_be_only_waking(struct dumper *dumper, const struct wanted_thread *wanted)
+{
+    struct thread_state state;
+    return wanted->java_thread && !(thread_states_read(&dumper->states, wanted->java_thread, &state) &&
+                                    strcmp(state.name, "RUNNABLE") == 0);
+}
+
+static void open_sample(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    if (wanted->sample.ring || dumper->no_sampling.code || dumper->open_samples == OPEN_SAMPLES_MAX)
+        return;
+    int rc = single_sample_open(&wanted->sample, &dumper->sampler, wanted->found.tid);
+    dumper->open_samples += rc == 0;
+    /* Otherwise there is room again once another sample has come. */
+    if (rc == -ENOBUFS && dumper->open_samples == 0)
+        fail(&dumper->no_sampling, rc, "too little memory may be locked for a sample", LOCKING_REMEDY);
+    else if (rc < 0 && rc != -ESRCH && dumper->open_samples == 0)
+        allowance_explain(rc, &dumper->no_sampling);
+}
+
+static void add_frame(struct dumper *dumper, struct wanted_thread *wanted, const char *name,
+                      enum dump_frame_kind kind)
+{
+    dump_frames_add(&wanted->found.frames, &dumper->dump->texts, (struct dump_frame){ name, .kind = kind });
+}
+
+/* False if a later round may do better. */
+static bool describe(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct dumped_thread *found = &wanted->found;
+    struct java_thread_name name;
+    struct thread_state state;
+    found->state = NULL;
+    found->lock_use = LOCK_NONE;
+    found->inner_owner = 0;
+    if (!wanted->java_thread)
+        return true;
+    if (!thread_states_read(&dumper->states, wanted->java_thread, &state) ||
+        !java_threads_name(dumper->threads, found->inner_tid, &name)) {
+        dumper->met_pause |= java_heap_is_paused(&dumper->threads->heap);
+        return dumper->is_last_round;
+    }
+    found->name = text_pool_intern(&dumper->dump->texts, name.text);
+    found->java_id = state.java_id;
+    found->is_daemon = state.is_daemon;
+    /* A running thread has moved on since its stack was taken, and so has its state. */
+    found->state = found->is_running ? "RUNNABLE" : state.name;
+    if (!found->is_running) {
+        found->lock_use = state.lock_use;
+        found->lock_class = text_pool_intern(&dumper->dump->texts, state.lock_class);
+        found->inner_owner = state.lock_owner;
+        dumper->met_pending_owner |= state.is_owner_pending;
+        return !state.is_owner_pending || dumper->is_last_round;
+    }
+    return true;
+}
+
+static bool walk_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct resting_thread *resting = &dumper->resting;
+    struct thread_stack stack = { 0 };
+    if (wanted->java_thread) {
+        resting_thread_read_note(resting, &dumper->threads->list, wanted->java_thread);
+        stack = thread_list_stack(&dumper->threads->list, wanted->java_thread);
+    }
+    uint64_t sp = resting->top.sp ? resting->top.sp : resting->last_java.sp;
+    if (!dumper->stacks)
+        return true;
+    uint64_t end = sp >= stack.low && sp < stack.high ? stack.high : live_stacks_end_of(dumper->stacks, sp);
+    enum walk_end outcome =
+        resting_thread_walk(resting, dumper->jvm->memory, end, live_stacks_begin(dumper->stacks));
+    return live_stacks_name(dumper->stacks, outcome, &wanted->found.frames);
+}
+
+static bool catch_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    char **names = NULL;
+    if (!describe(dumper, wanted))
+        return false;
+    int rc = dumper->kernel_failure ? 0 : resting_thread_kernel_frames(&dumper->resting, &names);
+    for (size_t i = 0; i < arrlenu(names); i++)
+        add_frame(dumper, wanted, names[i], DUMP_KERNEL);
+    free_strings(names);
+    if (!walk_at_rest(dumper, wanted) || !resting_thread_has_rested(&dumper->resting))
+        return false;
+    if (rc < 0 && rc != -ESRCH)
+        dumper->kernel_failure = rc;
+    dumper->lacks_native_frames |= dumper->resting.lacks_top;
+    return true;
+}
+
+/* A thread that runs native code leaves its Java frames alone. */
+static bool walk_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    dumper->resting.top = dumper->resting.last_java = (struct place){ 0 };
+    return walk_at_rest(dumper, wanted) && dumper->resting.last_java.sp && arrlen(wanted->found.frames) > 0;
+}
+
+static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_thread *wanted)
+{
+    return resting_thread_keeps_java_frames(&dumper->resting, &dumper->threads->list, wanted->java_thread);
+}
+
+/* The sample has not reached the Java frames. They are worth more than the native ones, which cannot be
+ * proved to be of the same instant. */
+static void prefer_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct dump_frame *sampled = wanted->found.frames;
+    wanted->found.frames = NULL;
+    if (walk_java_frames(dumper, wanted) && keeps_java_frames(dumper, wanted)) {
+        arrfree(sampled);
+        return;
+    }
+    arrfree(wanted->found.frames);
+    wanted->found.frames = sampled;
+}
+
+static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
+                            const struct perf_sample *sample)
+{
+    if (!describe(dumper, wanted))
+        return false;
+    struct dump_frame *frames = NULL;
+    struct walk *walk = live_stacks_begin(dumper->stacks);
+    walk->time = sample->time;
+    bool is_sure = sample->registers && live_stacks_name(dumper->stacks, walk_sample(walk, sample), &frames);
+    live_stacks_name_kernel(dumper->stacks, sample, &wanted->found.frames);
+    for (size_t i = 0; i < arrlenu(frames); i++)
+        arrput(wanted->found.frames, frames[i]);
+    arrfree(frames);
+    close_sample(dumper, wanted);
+    if (is_sure && wanted->java_thread && walk_is_native_from(walk, 0))
+        prefer_java_frames(dumper, wanted);
+    return is_sure;
+}
+
+/* On a saturated machine, it can be long before a thread that has woken gets a CPU to go back to sleep. */
+static bool catch_waking(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct dumped_thread *found = &wanted->found;
+    found->is_running = false;
+    return walk_java_frames(dumper, wanted) && describe(dumper, wanted) && found->state &&
+           strcmp(found->state, "RUNNABLE") != 0 && keeps_java_frames(dumper, wanted);
+}
+
+static bool catch_running(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    if (may_be_only_waking(dumper, wanted)) {
+        if (++wanted->waking_rounds <= WAKING_ROUNDS_MAX && !dumper->is_last_round)
+            return false;
+        if (catch_waking(dumper, wanted))
+            return true;
+    }
+    open_sample(dumper, wanted);
+    return false;
+}
+
+static void take_uncaught(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    arrclear(wanted->found.frames);
+    wanted->found.is_running = true;
+    describe(dumper, wanted);
+    if (!walk_java_frames(dumper, wanted) || !keeps_java_frames(dumper, wanted)) {
+        arrclear(wanted->found.frames);
+        add_frame(dumper, wanted, NOT_CAUGHT, DUMP_MARKER);
+    }
+    dumper->uncaught++;
+}
+
+/* False while the thread is still wanted. */
+static bool try_thread(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    struct perf_sample sample;
+    bool has_sample = single_sample_read(&wanted->sample, &dumper->sampler, &sample);
+    enum thread_activity activity =
+        resting_thread_find(&dumper->resting, &dumper->jvm->process, wanted->found.tid);
+    if (activity == THREAD_HAS_ENDED)
+        return true;
+    if (activity == THREAD_RESTS && wanted->waking_rounds > WAKING_ROUNDS_MAX)
+        has_sample = false; /* it was only waking after all */
+    if (wanted->java_thread != thread_list_find(&dumper->threads->list, wanted->found.inner_tid))
+        wanted->java_thread = 0;
+    arrclear(wanted->found.frames);
+    wanted->found.is_running = has_sample || activity == THREAD_RUNS;
+    bool is_caught = has_sample                 ? catch_by_sample(dumper, wanted, &sample)
+                     : activity == THREAD_RESTS ? catch_at_rest(dumper, wanted)
+                                                : catch_running(dumper, wanted);
+    if (!is_caught && !dumper->is_last_round)
+        return false;
+    if (!is_caught)
+        take_uncaught(dumper, wanted);
+    dumper->unnamed += wanted->java_thread && !wanted->found.state;
+    arrput(dumper->dump->threads, wanted->found);
+    wanted->found.frames = NULL;
+    return true;
+}
+
+static void release(struct dumper *dumper, struct wanted_thread *wanted)
+{
+    close_sample(dumper, wanted);
+    arrfree(wanted->found.frames);
+}
+
+/* Returns whether any thread was caught. */
+static bool go_round(struct dumper *dumper)
+{
+    size_t count = arrlenu(dumper->wanted), left = 0;
+    if (dumper->met_pending_owner)
+        lock_owners_free(&dumper->states.owners);
+    dumper->met_pause = dumper->met_pending_owner = false;
+    for (size_t i = 0; i < count; i++) {
+        if (try_thread(dumper, &dumper->wanted[i]))
+            release(dumper, &dumper->wanted[i]);
+        else
+            dumper->wanted[left++] = dumper->wanted[i];
+    }
+    arrsetlen(dumper->wanted, left);
+    return left < count;
+}
+
+static int catch_all(struct dumper *dumper, struct error *err)
+{
+    struct jvm *jvm = dumper->jvm;
+    for (uint64_t progress = clock_now(); arrlen(dumper->wanted) > 0;) {
+        if (go_round(dumper))
+            progress = clock_now();
+        if (process_refresh(&jvm->process) < 0)
+            return fail(err, -ESRCH, TEXT("JVM %d ended while its threads were read", jvm->pid), NULL);
+        bool can_hope = jvm->process.status.state != 'T' &&
+                        (!dumper->no_sampling.code || dumper->met_pause || dumper->met_pending_owner);
+        uint64_t now = clock_now();
+        dumper->is_last_round =
+            now > progress + (can_hope ? PATIENCE : SHORT_PATIENCE) || now > jvm->deadline;
+        if (wait_for(NULL, 0, now + ROUND_INTERVAL) == -EINTR)
+            return fail(err, -EINTR, TEXT("interrupted while reading the threads of JVM %d", jvm->pid), NULL);
+    }
+    return 0;
+}
+
+/* The kernel's list comes first, so that each Java thread in it is in the JVM's as well. */
+static void list_wanted(struct dumper *dumper)
+{
+    const struct process *process = &dumper->jvm->process;
+    struct thread *tasks = threads_list(process);
+    struct thread_list *list = &dumper->threads->list;
+    for (uint64_t end = clock_now() + PATIENCE; !thread_list_update(list) && clock_now() < end;)
+        continue;
+    bool has_own_ids = !process_shares_namespace(process, "pid");
+    for (size_t i = 0; i < arrlenu(tasks); i++) {
+        const char *name = *tasks[i].stat.name ? tasks[i].stat.name : UNNAMED_THREAD;
+        pid_t tid = tasks[i].tid, inner = has_own_ids ? threads_inner_id(process, tid) : tid;
+        struct wanted_thread wanted = { { tid, inner, text_pool_intern(&dumper->dump->texts, name) },
+                                        thread_list_find(list, inner) };
+        arrput(dumper->wanted, wanted);
+    }
+    arrfree(tasks);
+}
+
+static void write_notes(const struct dumper *dumper)
+{
+    char ***notes = &dumper->dump->notes;
+    const char *unread = dumper->stacks ? live_stacks_find_unread(dumper->stacks) : NULL;
+    if (!dumper->stacks)
+        arrput(
+            *notes,
+            must_format(
+                "Java and native frames are missing, because they can be walked only on x86-64 and aarch64"));
+    else if (dumper->uncaught > 0)
+        arrput(*notes, must_format("the stacks of running threads are missing or partial (%zu), because %s",
+                                   dumper->uncaught,
+                                   dumper->no_sampling.code ? ERROR_SENTENCE(&dumper->no_sampling)
+                                                            : "no sample of them came in time; try again"));
+    if (dumper->kernel_failure)
+        arrput(*notes, must_format("the kernel frames of waiting threads are missing%s",
+                                   dumper->kernel_failure == -ENOENT
+                                       ? ", because this kernel does not offer them"
+                                       : "; run as root (in a container, with CAP_SYS_ADMIN)"));
+    if (dumper->stacks && dumper->lacks_native_frames)
+        arrput(*notes,
+               must_format("the native frames of waiting threads are missing, because this kernel %s",
+                           syscall_file_is_safe()
+                               ? "does not tell where they wait"
+                               : "may hang a thread when asked where it waits; Linux 6.12.54 and 6.18 "
+                                 "have the fix"));
+    if (dumper->unnamed > 0 && dumper->met_pause)
+        arrput(*notes, must_format("Java's names and states are missing (%zu), because the JVM is in a "
+                                   "collector's pause; try again after it",
+                                   dumper->unnamed));
+    if (unread)
+        arrput(*notes,
+               must_format(
+                   "%s cannot be read as it was loaded, so its frames have no names; " DELETED_FILE_REMEDY,
+                   text_pool_intern(&dumper->dump->texts, unread)));
+}
+
+static int open_threads(struct dumper *dumper, struct error *err)
+{
+    struct jvm *jvm = dumper->jvm;
+    struct thread_layout layout;
+    int rc = jvm_layout(jvm, &layout.vm, err);
+    if (rc < 0)
+        return rc;
+    const char *missing = thread_layout_load(&layout, jvm->structs);
+    if (missing)
+        return fail(err, -ENOTSUP,
+                    TEXT("the threads of JVM %d cannot be found (it does not export %s)", jvm->pid, missing),
+                    NULL);
+    for (uint64_t pause = 0; !(dumper->threads = java_threads_create(jvm->memory, &layout));)
+        if ((rc = back_off(&pause, jvm->process.pidfd, jvm->deadline)) < 0)
+            return jvm_wait_failed(jvm, rc, "start its threads", err);
+    thread_states_init(&dumper->states, dumper->threads);
+    return 0;
+}
+
+static int open_stacks(struct dumper *dumper, struct error *err)
+{
+    bool without_kernel;
+    if (!walk_own_machine()) {
+        dumper->no_sampling.code = -ENOTSUP;
+        return 0;
+    }
+    own_limits_raise();
+    if (allowance_check(&dumper->jvm->process, &without_kernel, &dumper->no_sampling) == 0)
+        single_sampler_init(&dumper->sampler, without_kernel);
+    return live_stacks_open(&dumper->stacks, dumper->jvm, &dumper->dump->texts, err);
+}
+
+int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *err)
+{
+    *dump = (struct thread_dump){ jvm->pid };
+    struct dumper dumper = { dump, jvm };
+    int rc = open_threads(&dumper, err);
+    if (rc == 0)
+        rc = open_stacks(&dumper, err);
+    if (rc == 0) {
+        list_wanted(&dumper);
+        rc = catch_all(&dumper, err);
+    }
+    if (rc == 0) {
+        deadlocks_find(dump->threads, &dumper.states);
+        write_notes(&dumper);
+    }
+    for (size_t i = 0; i < arrlenu(dumper.wanted); i++)
+        release(&dumper, &dumper.wanted[i]);
+    arrfree(dumper.wanted);
+    single_sampler_free(&dumper.sampler);
+    resting_thread_free(&dumper.resting);
+    live_stacks_free(dumper.stacks);
+    thread_states_free(&dumper.states);
+    java_threads_free(dumper.threads);
+    return rc;
+}
+
+void thread_dump_free(struct thread_dump *dump)
+{
+    for (size_t i = 0; i < arrlenu(dump->threads); i++)
+        arrfree(dump->threads[i].frames);
+    arrfree(dump->threads);
+    free_strings(dump->notes);
+    text_pool_free(&dump->texts);
+}

@@ -1,0 +1,171 @@
+#include "attach/unwind/mirror/interpreted_frames.h"
+
+#include "agent/shared/clock.h"
+#include "agent/shared/hash_set.h"
+#include "attach/base/collections.h"
+
+/* Without the count of unloaded classes: concurrent collectors unload some time after they count the
+ * collection. */
+#define NAME_LIFETIME (500 * MILLISECOND)
+
+#define URGENT_TIME (SECOND / 2)
+
+/* For this long after a Method* was found reused, one alone names no frame. */
+#define REUSE_DOUBT_TIME (2 * SECOND)
+
+/* During a collection, JDK 8 turns a frame's pointer to its bytecode into an index. */
+#define BYTECODE_INDEX_MAX 65535
+
+static void read_generation(struct interpreted_frames *frames)
+{
+    uint64_t before = frames->generation;
+    bool is_first = frames->generation_time == 0;
+    if (frames->unload_count) /* keeps the last value if the JVM has gone */
+        jvm_read(frames->memory, frames->unload_count, &frames->generation, sizeof(frames->generation));
+    else
+        frames->generation = methods_read_collection_count(frames->memory, frames->layout);
+    frames->generation_time = sample_clock_now();
+    if (frames->generation != before && !is_first)
+        frames->change_time = frames->generation_time;
+}
+
+void interpreted_frames_begin(struct interpreted_frames *frames)
+{
+    frames->unload_count = methods_find_unload_count(frames->memory, frames->layout);
+    frames->generation_time = 0;
+    read_generation(frames);
+}
+
+void interpreted_frames_add_lines(struct interpreted_frames *frames, const struct code_layout *layout)
+{
+    frames->sources = must_calloc(1, sizeof(*frames->sources));
+    *frames->sources = (struct code_reader){ frames->memory, frames->memory, .vm = *frames->layout, *layout };
+}
+
+void interpreted_frames_clear(struct interpreted_frames *frames)
+{
+    for (size_t i = 0; i < (size_t)1 << frames->method_bits; i++) {
+        if (frames->methods[i].method) {
+            java_method_free(frames->methods[i].source);
+            frames->methods[i] = (struct known_method){ 0 };
+        }
+    }
+}
+
+void interpreted_frames_free(struct interpreted_frames *frames)
+{
+    interpreted_frames_clear(frames);
+    free(frames->methods);
+    free(frames->sources);
+}
+
+/* With a source, which the caller frees, the result is that of line 0. */
+static uint64_t look_up(struct interpreted_frames *frames, uint64_t method, struct java_method **source)
+{
+    char name[JAVA_NAME_MAX + 1];
+    *source = frames->sources ? java_method_read(frames->sources, method) : NULL;
+    if (!*source)
+        return method_read_name(frames->memory, frames->layout, method, name)
+                   ? history_invent_address(frames->history, name, CODE_INTERPRETED)
+                   : 0;
+    uint16_t last = 0;
+    for (size_t i = 0; i < arrlenu((*source)->lines); i++)
+        last = (*source)->lines[i].line > last ? (*source)->lines[i].line : last;
+    return history_invent_line(frames->history, (*source)->name, (*source)->file, last, CODE_INTERPRETED) -
+           last;
+}
+
+static uint64_t nameless(struct interpreted_frames *frames)
+{
+    return history_invent_address(frames->history, "Interpreter", CODE_INTERPRETED);
+}
+
+/* Redefining a class frees its old methods for others to take their place, and no counter tells. But a frame
+ * also points to other parts of its method. */
+static bool fits(const struct method_parts *parts, struct frame_words words)
+{
+    return (!words.pool_cache || words.pool_cache == parts->pool_cache) &&
+           (words.bytecode <= BYTECODE_INDEX_MAX || words.bytecode - parts->body <= parts->body_size);
+}
+
+/* *source is left to the caller, unless known has taken it. */
+static uint64_t find_name(struct interpreted_frames *frames, struct frame_words words, uint64_t time,
+                          struct java_method **source)
+{
+    uint64_t method = words.method;
+    if (method == 0 || method % 8 != 0)
+        return 0;
+    if (time > frames->generation_time) /* one reading serves all the samples that were waiting by then */
+        read_generation(frames);
+    struct known_method *known = &frames->methods[hash_slot(method, frames->method_bits)];
+    bool is_known = known->method == method;
+    if (is_known && !fits(&known->parts, words)) {
+        frames->reuse_time = time;
+        if (known->read_time >= time) /* it is this frame's method that has gone */
+            return nameless(frames);
+        is_known = false;
+    }
+    bool is_reusing = frames->reuse_time && time < frames->reuse_time + REUSE_DOUBT_TIME;
+    if (is_reusing && !words.pool_cache)
+        return nameless(frames);
+    /* Even all the parts can come round again, so then a name serves only the samples that were waiting. So
+     * does one that a guess has led to. */
+    bool has_run = is_known && !known->is_guess;
+    if (is_known && ((has_run && !is_reusing) || known->read_time >= time) &&
+        known->generation == frames->generation && time >= frames->change_time &&
+        (frames->unload_count || time < known->checked + NAME_LIFETIME))
+        return known->address;
+
+    /* The parts come first: should the method go in between, its successor's name then fits no later frame.
+     */
+    struct method_parts parts = method_read_parts(frames->memory, frames->layout, method);
+    uint64_t read_time = frames->generation_time, address = look_up(frames, method, source);
+    read_generation(frames);
+    /* The class has gone, or the whole JVM. It takes two unloadings for another method to come and go. */
+    if (!address && has_run && frames->generation - known->generation <= 1)
+        return known->address;
+    if (!address)
+        return is_known || is_reusing ? nameless(frames) : 0;
+    if (time >= frames->change_time) {
+        java_method_free(known->source);
+        *known = (struct known_method){ method,    address, time,    frames->generation,
+                                        read_time, parts,   *source, words.is_guess };
+        *source = NULL;
+    }
+    if (!fits(&parts, words)) {
+        frames->reuse_time = time;
+        return nameless(frames);
+    }
+    if (time >= frames->change_time)
+        return address;
+
+    /* Classes were unloaded since the sample, so this may be what is left of its method, or another one. Most
+     * collections unload nothing, so without the count only a change of name raises that doubt. */
+    bool is_sure = is_known ? known->address == address : !frames->unload_count;
+    return is_sure ? address : nameless(frames);
+}
+
+uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct frame_words words, uint64_t time)
+{
+    struct java_method *unkept = NULL;
+    uint64_t address = find_name(frames, words, time, &unkept);
+    java_method_free(unkept);
+    const struct known_method *known = &frames->methods[hash_slot(words.method, frames->method_bits)];
+    bool has_lines = known->source && known->method == words.method && known->address == address;
+    return address + (has_lines ? java_method_line_at(known->source, words.position) : 0);
+}
+
+uint64_t interpreted_frame_without_method(struct interpreted_frames *frames, struct frame_words words)
+{
+    bool is_whole = words.method && words.pool_cache && (words.method | words.pool_cache) % 8 == 0 &&
+                    words.bytecode > BYTECODE_INDEX_MAX;
+    return is_whole ? nameless(frames) : 0;
+}
+
+bool interpreted_frames_are_urgent(const struct interpreted_frames *frames)
+{
+    uint64_t last = frames->unload_count ? frames->change_time : 0;
+    if (frames->reuse_time > last)
+        last = frames->reuse_time;
+    return last && sample_clock_now() < last + URGENT_TIME;
+}

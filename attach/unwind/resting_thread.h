@@ -1,0 +1,48 @@
+/* The stack of a thread that is not running, read without stopping it. The kernel tells where the thread is,
+ * and how often it has run; whatever was read between resting_thread_find and resting_thread_has_rested is of
+ * one instant. */
+#pragma once
+
+#include "attach/hotspot/threads/thread_list.h"
+#include "attach/unwind/walk.h"
+
+struct resting_thread {
+    const struct process *process;
+    pid_t tid;
+    struct place top, last_java; /* as walk_resting takes them */
+    bool lacks_top;              /* the kernel tells only that the thread rests, and not where */
+    bool is_lost;                /* it is in Java code at an unknown place, where the note does not hold */
+    uint64_t switches;           /* read only if it lacks the top */
+    uint64_t runs;               /* 0 on a kernel that does not count them */
+    char *bytes;                 /* an stb array */
+    uint64_t start;              /* of those */
+};
+
+enum thread_activity { THREAD_RESTS, THREAD_RUNS, THREAD_HAS_ENDED };
+
+/* thread is all zero at first, and can be used again for another. One that waits for a CPU counts as running.
+ */
+enum thread_activity resting_thread_find(struct resting_thread *thread, const struct process *process,
+                                         pid_t tid);
+
+/* For a Java thread: reads the JVM's note of its last Java frame. */
+void resting_thread_read_note(struct resting_thread *thread, const struct thread_list *list,
+                              uint64_t java_thread);
+
+/* Copies the stack up to end, and walks it; the caller has set the fields of walk up to its time. Of a
+ * thread that runs or lacks the top, that is only the part from the note on. */
+enum walk_end resting_thread_walk(struct resting_thread *thread, const struct jvm_memory *memory,
+                                  uint64_t end, struct walk *walk);
+
+/* An stb array of names, innermost first, for free_strings. Fails without CAP_SYS_ADMIN. */
+int resting_thread_kernel_frames(const struct resting_thread *thread, char ***names);
+
+bool resting_thread_has_rested(const struct resting_thread *thread);
+
+/* For a running thread in native code: whether the note and the frames under it are still those that were
+ * walked.
+ */
+bool resting_thread_keeps_java_frames(const struct resting_thread *thread, const struct thread_list *list,
+                                      uint64_t java_thread);
+
+void resting_thread_free(struct resting_thread *thread);

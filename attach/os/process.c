@@ -13,6 +13,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/os/sample_clock.h"
 
 /* ZGC on a terabyte heap has a few million mappings. */
 #define PROC_FILE_MAX ((size_t)512 << 20)
@@ -117,6 +118,8 @@ uint64_t sample_clock_now(void)
         shift = process_clock_shift(NULL);
     return clock_now() - (uint64_t)shift;
 }
+
+const struct sample_clock real_sample_clock = { sample_clock_now };
 
 uint64_t process_age(const struct process *process)
 {

@@ -3,6 +3,8 @@
 
 #include "attach/os/process.h"
 
+#define UNNAMED_THREAD "[unnamed thread]"
+
 struct thread {
     pid_t tid;
     struct proc_stat stat;

@@ -1,9 +1,8 @@
 /* The name of each thread through time. A new thread has its parent's name until it sets its own. */
 #pragma once
 
+#include "attach/os/threads.h"
 #include "attach/store/side_records.h"
-
-#define UNNAMED_THREAD "[unnamed thread]"
 
 struct thread_name {
     uint64_t since;

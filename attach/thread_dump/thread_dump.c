@@ -9,7 +9,7 @@
 #include "attach/os/mapped_file.h"
 #include "attach/os/own_limits.h"
 #include "attach/os/syscall_file.h"
-#include "attach/query/thread_names.h"
+#include "attach/os/threads.h"
 #include "attach/thread_dump/deadlocks.h"
 #include "attach/thread_dump/live_stacks.h"
 #include "attach/unwind/resting_thread.h"

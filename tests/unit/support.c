@@ -106,3 +106,12 @@ int main(void)
     remove_tree(scratch);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+uint64_t fake_time = 1000000000;
+
+static uint64_t read_fake_time(void)
+{
+    return fake_time;
+}
+
+const struct sample_clock fake_clock = { read_fake_time };

@@ -7,6 +7,7 @@
 
 #include "agent/shared/map_writer.h"
 #include "attach/base/collections.h"
+#include "attach/os/sample_clock.h"
 
 /* Defines a test and adds it to the suite, under its file's name. */
 #define TEST(name)                                                                                           \
@@ -27,6 +28,10 @@ void register_test(const char *file, const TTest *test);
 /* The allocation or write that many calls from now fails; -1 for none. Each is -1 again once it has struck.
  */
 extern long allocations_until_failure, writes_until_failure;
+
+/* For logic that takes its time from a port. Each test starts at one second. */
+extern uint64_t fake_time;
+extern const struct sample_clock fake_clock;
 
 /* Repeatable. Each test starts from the same seed. */
 uint32_t random_below(uint32_t limit);

@@ -2,7 +2,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/heap/java_classes.h"
-#include "attach/query/thread_names.h"
+#include "attach/os/threads.h"
 
 struct java_threads *java_threads_create(const struct jvm_memory *memory, const struct thread_layout *layout)
 {

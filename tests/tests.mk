@@ -30,8 +30,8 @@ $(BUILD)/tests/hanging_mount $(BUILD)/tests/impostor $(BUILD)/tests/no_sampling:
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@
 
-$(BUILD)/tests/slow_page: tests/e2e/fixtures/slow_page.c $(addprefix $(BUILD)/obj/attach/,hotspot/jvm_memory.o process/process.o \
-		process/proc_text.o base/collections.o base/error.o base/files.o)
+$(BUILD)/tests/slow_page: tests/e2e/fixtures/slow_page.c $(addprefix $(BUILD)/obj/attach/,hotspot/jvm_memory.o os/process.o \
+		os/proc_text.o base/collections.o base/error.o base/files.o)
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 

@@ -67,7 +67,7 @@ static struct sampling sampling_of_allocations(const struct arguments *arguments
                "the samples of -e alloc come from the JVM; leave out --stacks, --stack-size, --jitdump "
                "and options for perf");
     return (struct sampling){ .stacks = STACKS_NONE,
-                              .made = MADE_ALLOC,
+                              .made = EVENT_ALLOC,
                               .is_bare = true,
                               .allocation_interval = argument_size(
                                   arguments, OPTION_INTERVAL, DEFAULT_INTERVAL, INTERVAL_MIN, INTERVAL_MAX) };
@@ -75,7 +75,7 @@ static struct sampling sampling_of_allocations(const struct arguments *arguments
 
 static void fit_to_waits(const struct arguments *arguments, struct sampling *sampling)
 {
-    const char *event = made_event_name(sampling->made);
+    const char *event = event_type_name(sampling->made);
     bool is_launch = recorder_options_launch(arguments);
     if (sampling->stacks != STACKS_AUTO && sampling->stacks != STACKS_COPY)
         misuse(arguments, "-e %s always walks the stacks; leave out --stacks", event);
@@ -94,15 +94,15 @@ static struct sampling sampling_of(const struct arguments *arguments)
 {
     const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
     bool is_max = frequency && strcmp(frequency, "max") == 0;
-    enum made_event made = event ? made_event_named(event) : MADE_NONE;
-    if (made == MADE_ALLOC)
+    enum event_type made = event ? event_type_named(event) % EVENT_TYPE_COUNT : EVENT_KERNEL;
+    if (made == EVENT_ALLOC)
         return sampling_of_allocations(arguments);
     if (arguments->values[OPTION_INTERVAL])
         misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
     struct sampling sampling = {
         .event = event && !made && strcmp(event, "cpu") != 0 ? event : NULL,
         .made = made,
-        .is_bare = made == MADE_LOCK,
+        .is_bare = made == EVENT_LOCK,
         .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
         .stacks = stack_mode_of(arguments),
         .is_frugal = arguments->values[OPTION_KEEP],
@@ -150,7 +150,7 @@ static struct keeping keeping_of(const struct arguments *arguments)
 static void check_from_outside(const struct arguments *arguments, const struct sampling *sampling)
 {
     const char *const *values = arguments->values, *option = values[OPTION_ALL] ? "--all" : "--keep";
-    if (values[OPTION_AGENT] || sampling->made == MADE_ALLOC)
+    if (values[OPTION_AGENT] || sampling->made == EVENT_ALLOC)
         misuse(arguments, "%s loads nothing into a JVM, and %s does; record that of one JVM, for a time",
                option, values[OPTION_AGENT] ? "--agent" : "-e alloc");
     if (values[OPTION_JITDUMP])

@@ -126,7 +126,7 @@ static const char *why_empty(const struct recorder *recorder)
     const struct recording_facts *facts = &recorder->facts;
     if (facts->early_end.code)
         return "";
-    if (recorder->sampling.made == MADE_LOCK)
+    if (recorder->sampling.made == EVENT_LOCK)
         return "; no thread was seen waiting for a lock, so try -e wall for what they do wait for";
     if (facts->source.without_kernel && !facts->is_clock)
         return "; the event did not happen outside the kernel, which is all that this user may sample";
@@ -198,12 +198,11 @@ static void print_allocation_shares(const struct sample_counts *counts, const st
 
 static void print_waits(const struct sample_counts *counts, const struct recorder *recorder)
 {
-    if (recorder->sampling.made == MADE_WALL) {
-        print_share("running", counts->weight - counts->queued - counts->on_locks - counts->waiting,
-                    counts->weight, NULL);
-        print_share("waiting for a CPU", counts->queued, counts->weight, NULL);
-        print_share("waiting for a lock", counts->on_locks, counts->weight, NULL);
-        print_share("other waits", counts->waiting, counts->weight, NULL);
+    if (recorder->sampling.made == EVENT_WALL) {
+        static const char *const labels[STATE_COUNT] = { "running", "waiting for a CPU", "waiting for a lock",
+                                                         "other waits" };
+        for (int state = 0; state < STATE_COUNT; state++)
+            print_share(labels[state], counts->by_state[state], counts->weight, NULL);
     }
     print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
     if (counts->truncated)
@@ -224,7 +223,7 @@ char **quality_print(const struct sample_counts *counts, const struct recorder *
             counts->samples ? "" : why_empty(recorder));
     if (counts->samples > 0) {
         print_event(counts, recording);
-        if (recorder->sampling.made == MADE_ALLOC)
+        if (recorder->sampling.made == EVENT_ALLOC)
             print_allocation_shares(counts, facts);
         else if (made_event_is_of_waits(recorder->sampling.made))
             print_waits(counts, recorder);

@@ -128,7 +128,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
     /* -e alloc knows no code, and would displace a map that does. --all leaves nothing in any container. */
-    if (recorder->sampling.made != MADE_ALLOC && !recorder->follows_all)
+    if (recorder->sampling.made != EVENT_ALLOC && !recorder->follows_all)
         say_and_free(map_installer_leave(recording, recorder->facts.has_only_sampled_code));
     if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),

@@ -112,8 +112,8 @@ bool perf_parse_sample(struct perf_header *header, const struct perf_event_heade
     sample->pid = (pid_t)(uint32_t)ids;
     sample->tid = (pid_t)(ids >> 32);
     sample->time = type & PERF_SAMPLE_TIME ? take_value(&cursor) : 0;
-    take(&cursor,
-         count_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+    sample->address = type & PERF_SAMPLE_ADDR ? take_value(&cursor) : 0;
+    take(&cursor, count_of(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
     sample->period = type & PERF_SAMPLE_PERIOD ? take_value(&cursor)
                      : sample->attr->freq      ? 1
                                                : sample->attr->sample_period;

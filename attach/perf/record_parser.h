@@ -13,7 +13,8 @@ struct perf_sample {
     const struct perf_event_attr *attr;
     pid_t pid, tid;
     uint64_t time;
-    uint64_t period; /* how many events it stands for; nanoseconds for a clock */
+    uint64_t period;  /* how many events it stands for; nanoseconds for a clock */
+    uint64_t address; /* that the event is about; 0 if absent */
     bool in_kernel;
     uint64_t *ip;    /* NULL if absent */
     uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers; its length stands before it. NULL if absent */

@@ -36,7 +36,7 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
     }
     const char *root = outermost ? load_names(outermost->load) : "";
     bool is_marked = outermost && outermost->load->kind == CODE_MARKER;
-    uint64_t weight = made_event_of(sample->event) ? sample->weight : 1;
+    uint64_t weight = event_type_of(sample->event) ? sample->weight : 1;
     /* Java code is only ever entered through that stub. Compiler.perfmap names only the blob around it. */
     bool lacks_entry = depth_limit && sample->has_chain && outermost && !strstr(root, "call_stub") &&
                        !strstr(root, "StubRoutines");
@@ -46,17 +46,6 @@ static void count_stack(struct sample_counts *counts, const struct sample *sampl
         counts->truncated += weight;
     else if ((is_marked && strcmp(root, BROKEN_STACK) == 0) || lacks_entry)
         counts->broken += weight;
-}
-
-static void count_wait(struct sample_counts *counts, const struct sample *sample)
-{
-    const struct wire_load *leaf = sample->ip.code ? sample->ip.code->load : NULL;
-    if (leaf && leaf->kind == CODE_CLASS)
-        counts->on_locks += sample->weight;
-    else if (leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0)
-        counts->queued += sample->weight;
-    else
-        counts->waiting += sample->weight;
 }
 
 static void count_hit(struct hit_count **hits, const struct sample *sample)
@@ -75,8 +64,7 @@ void sample_counter_add(struct sample_counter *counter, const struct sample *sam
     counter->counts.weight += sample->is_main_event ? sample->weight : 0;
     counter->counts.generated += sample->ip.is_generated;
     counter->counts.named += sample->ip.code != NULL;
-    if (sample->is_waiting)
-        count_wait(&counter->counts, sample);
+    counter->counts.by_state[sample->state] += sample->weight;
     if (sample->history)
         count_stack(&counter->counts, sample, counter->depth_limit);
     if (sample->history && sample->ip.is_generated)

@@ -9,8 +9,7 @@ struct sample_counts {
     uint64_t generated, named; /* samples that fell in generated code, and those of them with a name */
     uint64_t misnamed;         /* samples that the best map gives another name */
     uint64_t broken, truncated, too_deep; /* for a made event, by weight */
-    uint64_t queued, on_locks,
-        waiting; /* the weights of waits: for a CPU, for a lock, and for anything else */
+    uint64_t by_state[STATE_COUNT];       /* weights */
 };
 
 /* Set the first two members, and leave the rest zero. */

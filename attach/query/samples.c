@@ -232,6 +232,19 @@ static const char *jvm_label(struct samples *samples, pid_t pid, const struct ab
     return label;
 }
 
+/* Versions 3 and 4 store only whether the thread was waiting, and tell for what by the innermost frame. */
+static enum sample_state state_of(const struct sample *sample, const struct perf_sample *fields)
+{
+    if (fields->attr->sample_type & PERF_SAMPLE_ADDR)
+        return fields->address < STATE_COUNT ? (enum sample_state)fields->address : STATE_OTHER_WAIT;
+    const struct wire_load *leaf = sample->ip.code ? sample->ip.code->load : NULL;
+    if (!(sample->record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+        return STATE_RUNNING;
+    if (leaf && leaf->kind == CODE_CLASS)
+        return STATE_LOCK;
+    return leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0 ? STATE_CPU_QUEUE : STATE_OTHER_WAIT;
+}
+
 struct sample *samples_next(struct samples *samples)
 {
     struct perf_reader *reader = &samples->recording->perf;
@@ -265,7 +278,6 @@ struct sample *samples_next(struct samples *samples)
         .process = process,
         .jvm = recording->is_of_several ? jvm_label(samples, fields.pid, process) : NULL,
         .period = fields.period,
-        .is_waiting = made_event_of(fields.attr) && (record->misc & MADE_MISC_WAITING),
         .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
         .record = record,
         .history = history,
@@ -274,6 +286,8 @@ struct sample *samples_next(struct samples *samples)
         .frames = sample->frames,
     };
     find_sites(samples, &fields);
+    if (count_unit_of(fields.attr) == UNIT_MILLISECONDS)
+        sample->state = state_of(sample, &fields);
     return sample;
 }
 

@@ -24,9 +24,9 @@ struct sample {
                         other processes too; else NULL */
     const struct perf_event_attr *event;
     bool is_main_event;
-    bool is_waiting;  /* its thread was, in a recording of wall or lock */
-    bool is_in_doubt; /* a frame may hide a method that is inlined into it; see doubt.h */
-    uint64_t weight;  /* what it adds to a view's counts: 1 for a clock, or else its period */
+    enum sample_state state; /* STATE_RUNNING, unless the event is in milliseconds */
+    bool is_in_doubt;        /* a frame may hide a method that is inlined into it; see doubt.h */
+    uint64_t weight;         /* what it adds to a view's counts: 1 for a clock, or else its period */
 
     uint64_t period; /* nanoseconds, for a clock */
 

@@ -97,7 +97,7 @@ static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded,
 
 char *jvm_sources_agent_options(const struct recorder *recorder)
 {
-    if (recorder->sampling.made == MADE_ALLOC)
+    if (recorder->sampling.made == EVENT_ALLOC)
         return must_format("allocations=%" PRIu64, recorder->sampling.allocation_interval);
     return must_format("history%s%s", recorder->jitdump ? ",withcode" : "",
                        recorder->force ? "" : ",safebuilds");
@@ -129,8 +129,8 @@ static int ask_for_allocations(struct recorder *recorder, struct recorded_jvm *r
 
 int jvm_sources_begin(struct recorder *recorder, struct recorded_jvm *recorded, struct error *err)
 {
-    return recorder->sampling.made == MADE_ALLOC ? ask_for_allocations(recorder, recorded, err)
-                                                 : follow_code(recorder, recorded, err);
+    return recorder->sampling.made == EVENT_ALLOC ? ask_for_allocations(recorder, recorded, err)
+                                                  : follow_code(recorder, recorded, err);
 }
 
 static void finish_listing(struct recorded_jvm *recorded)
@@ -168,6 +168,6 @@ void jvm_sources_end(struct recorder *recorder, struct recorded_jvm *recorded)
         finish_listing(recorded);
     end_allocations(recorder, recorded);
     /* A launched JVM's agent refuses when the command is already running. */
-    if (recorder->sampling.made == MADE_ALLOC && !recorder->refusal.code)
+    if (recorder->sampling.made == EVENT_ALLOC && !recorder->refusal.code)
         agent_status_error(&recorded->status, recorded->jvm.pid, &recorder->refusal);
 }

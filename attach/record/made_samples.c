@@ -32,7 +32,7 @@ struct made_samples {
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
 
-struct made_samples *made_samples_create(enum made_event event, struct stack_rewriter *rewriter,
+struct made_samples *made_samples_create(enum event_type event, struct stack_rewriter *rewriter,
                                          struct thread_namer *thread_namer)
 {
     struct made_samples *made = must_calloc(1, sizeof(*made));

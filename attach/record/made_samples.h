@@ -5,7 +5,7 @@
 #include "attach/record/recorded_jvm.h"
 #include "attach/record/stack_rewriter.h"
 #include "attach/record/thread_namer.h"
-#include "attach/store/made_event.h"
+#include "attach/store/event_types.h"
 
 struct made_sample {
     pid_t tid; /* as we see it */
@@ -20,7 +20,7 @@ struct made_sample {
 
 /* The arguments must outlive the result. Call it before rewriter begins a file, which becomes one of event.
  */
-struct made_samples *made_samples_create(enum made_event event, struct stack_rewriter *rewriter,
+struct made_samples *made_samples_create(enum event_type event, struct stack_rewriter *rewriter,
                                          struct thread_namer *thread_namer);
 
 /* Call it after the last file has ended. Accepts NULL. */

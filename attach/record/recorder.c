@@ -54,7 +54,7 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
     if (obstacle && made_event_is_of_waits(recorder->sampling.made))
         return fail(
             err, -ENOTSUP,
-            TEXT("-e %s needs to walk stacks, and %s", made_event_name(recorder->sampling.made), obstacle),
+            TEXT("-e %s needs to walk stacks, and %s", event_type_name(recorder->sampling.made), obstacle),
             NULL);
     bool copies = wants_copies(*mode);
     if (*mode == STACKS_COPY && obstacle)
@@ -83,7 +83,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
         recorded_jvm_begin(recorded, recorder->current, recorder->history_limit, sample_clock_now(), err);
     if (recorder_bear_full_disk(recorder, rc) < 0)
         return rc;
-    if (recorded->java && recorder->sampling.made != MADE_ALLOC)
+    if (recorded->java && recorder->sampling.made != EVENT_ALLOC)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
     return recorded->java || !made_event_is_of_waits(recorder->sampling.made)
                ? jvm_sources_begin(recorder, recorded, err)
@@ -93,7 +93,7 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
 /* All JVMs are sampled in one way, which is frame pointers if one of them cannot be walked. */
 int recorder_choose_stacks(struct recorder *recorder, struct error *err)
 {
-    if (recorder->sampling.made == MADE_ALLOC)
+    if (recorder->sampling.made == EVENT_ALLOC)
         return 0;
     const struct error *obstacle = NULL;
     bool keeps_frame_pointers = true;

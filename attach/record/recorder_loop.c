@@ -295,7 +295,7 @@ static int start_source(struct loop *loop, struct error *err)
 static void start_rewriter(struct run *run)
 {
     struct recording_facts *facts = &run->recorder->facts;
-    enum made_event made = run->recorder->sampling.made;
+    enum event_type made = run->recorder->sampling.made;
     run->rewriter = stack_rewriter_create(run->source->header);
     run->rewriter->note_sample = note_sample;
     run->rewriter->complete_walk = complete_walk;

@@ -54,7 +54,7 @@ static void describe(struct recorder *recorder, const struct perf_header *header
 {
     const struct sampling *sampling = &recorder->sampling;
     struct about *about = &recorder->about;
-    if (sampling->made == MADE_ALLOC && !about->rate)
+    if (sampling->made == EVENT_ALLOC && !about->rate)
         about->rate = must_format("every %" PRIu64 " bytes", sampling->allocation_interval);
     else if (sampling->made && !about->rate)
         about->rate = must_format("up to %" PRIu64 " Hz", sampling->frequency);

@@ -130,8 +130,8 @@ bool about_is_event_named(const char *name, const char *wanted)
 char *about_event_name(const struct perf_header *header, size_t index)
 {
     const struct perf_event_attr *attr = index < arrlenu(header->events) ? &header->events[index].attr : NULL;
-    if (attr && made_event_of(attr))
-        return must_format("%s", made_event_name(made_event_of(attr)));
+    if (attr && event_type_of(attr))
+        return must_format("%s", event_type_name(event_type_of(attr)));
     char *name = perf_features_event_name(header, index);
     return name ? name : must_format("%s", !attr || perf_is_clock(attr) ? "cpu-clock" : "an unnamed event");
 }
@@ -139,11 +139,12 @@ char *about_event_name(const struct perf_header *header, size_t index)
 static char *rate_of(const struct perf_event_attr *attr)
 {
     if (attr->freq)
-        return must_format("%" PRIu64 " Hz", (uint64_t)attr->sample_freq);
+        return must_format("%s%" PRIu64 " Hz", event_type_of(attr) ? "up to " : "",
+                           (uint64_t)attr->sample_freq);
     if (attr->sample_period <= 1)
         return must_format("every event");
     return must_format("every %" PRIu64 " %s", (uint64_t)attr->sample_period,
-                       perf_is_clock(attr) ? "ns" : "events");
+                       perf_is_clock(attr) ? "ns" : TEXT("%ss", count_unit_name(count_unit_of(attr))));
 }
 
 void about_complete(struct about *about, const struct perf_header *header, const struct side_records *side)
@@ -170,7 +171,8 @@ void about_complete(struct about *about, const struct perf_header *header, const
         if (!(about->host = perf_features_text(header, PERF_FEATURE_HOST)))
             about->host = must_calloc(1, 1);
     }
-    if (attr && !made_event_of(attr)) {
+    /* Before version 5, the rate of our own events is only in the description. */
+    if (attr && (!event_type_of(attr) || attr->freq || attr->sample_period > 1)) {
         free(about->rate);
         about->rate = rate_of(attr);
     }

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "attach/base/error.h"
-#include "attach/store/made_event.h"
+#include "attach/store/event_types.h"
 #include "attach/store/side_records.h"
 
 /* Texts are not escaped, and "" if the recording does not say. */

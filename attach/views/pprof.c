@@ -217,7 +217,7 @@ void pprof_begin(void *context, const struct recording *recording)
 {
     struct pprof *pprof = context;
     pprof->unit = recording->about.unit;
-    pprof->has_states = strcmp(recording->about.event, made_event_name(MADE_WALL)) == 0;
+    pprof->has_states = strcmp(recording->about.event, event_type_name(EVENT_WALL)) == 0;
 }
 
 void pprof_add(void *context, const struct sample *sample)
@@ -227,7 +227,8 @@ void pprof_add(void *context, const struct sample *sample)
         return;
     doubt_add(&pprof->doubt, sample);
     struct stack stack = { 0, known_string_of(pprof, sample->thread),
-                           string_of(pprof, TEXT("%d", sample->pid)), .is_waiting = sample->is_waiting };
+                           string_of(pprof, TEXT("%d", sample->pid)),
+                           .is_waiting = sample->state != STATE_RUNNING };
     if (sample->process) {
         stack.process = known_string_of(pprof, sample->process->main);
         stack.container = known_string_of(pprof, sample->process->container);

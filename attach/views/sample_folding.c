@@ -27,9 +27,9 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
     return folder->names[frame->number] - 1;
 }
 
-static enum sample_state state_of(const struct sample *sample)
+static enum page_state state_of(const struct sample *sample)
 {
-    if (!sample->is_waiting)
+    if (sample->state == STATE_RUNNING)
         return SAMPLE_RUNNING;
     if (arrlen(sample->frames) == 0)
         return SAMPLE_WAITING;

@@ -15,11 +15,11 @@ struct profile_frame {
 };
 
 /* The page knows these by their order. */
-enum sample_state { SAMPLE_RUNNING, SAMPLE_WAITING, SAMPLE_BLOCKED, SAMPLE_QUEUED };
+enum page_state { SAMPLE_RUNNING, SAMPLE_WAITING, SAMPLE_BLOCKED, SAMPLE_QUEUED };
 
 /* Stacks that differ in one of these share no node. */
 struct stack_group {
-    enum sample_state state;
+    enum page_state state;
     bool is_base;
     bool has_jvm; /* its first frame is a JVM, and the thread comes second */
 };

@@ -5,7 +5,7 @@
 
 #include "attach/os/process.h"
 #include "attach/perf/header.h"
-#include "attach/store/made_event.h"
+#include "attach/store/event_types.h"
 
 #define STACK_COPY_MAX 65528
 
@@ -17,7 +17,7 @@ struct sampling {
     enum stack_mode stacks;       /* not STACKS_AUTO, by the time that a source sees it */
     uint64_t stack_size;          /* a multiple of 8 */
     char *const *perf_options;    /* ends in NULL */
-    enum made_event made;         /* with one, event is NULL */
+    enum event_type made;         /* with one, event is NULL */
     bool is_bare;                 /* such an event needs no samples from the kernel */
     uint64_t allocation_interval; /* in bytes; 0 for any other event */
     bool is_frugal;               /* it runs for days at a low rate, so memory and wake-ups count most */

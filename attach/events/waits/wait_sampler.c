@@ -74,7 +74,7 @@ struct wait_sampler *wait_sampler_create(const struct sampling *sampling, struct
     *sampler =
         (struct wait_sampler){ jvm,
                                made,
-                               { jvm, rewriter, sampling->made == MADE_LOCK },
+                               { jvm, rewriter, sampling->made == EVENT_LOCK },
                                { sampling->frequency },
                                .fd_limit =
                                    descriptors > SPARE_DESCRIPTORS ? descriptors - SPARE_DESCRIPTORS : 0 };

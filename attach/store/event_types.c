@@ -1,0 +1,76 @@
+#include "attach/store/event_types.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "attach/perf/features.h"
+#include "attach/perf/record_parser.h"
+
+/* The attr tells the event, since a recording that was cut short has no names. This is "PJAVAEV" and a zero.
+ */
+#define CONFIG_MARK 0x504a415641455600U
+
+#define TYPE_ROW(constant, name, unit) [constant] = { #name, unit },
+static const struct {
+    const char *name;
+    enum count_unit unit;
+} types[] = { [EVENT_KERNEL] = { "cpu" }, OWN_EVENTS(TYPE_ROW) };
+
+const char *count_unit_name(enum count_unit unit)
+{
+    static const char *const units[] = { "sample", "event", "millisecond", "byte" };
+    return units[unit];
+}
+
+enum count_unit count_unit_of(const struct perf_event_attr *attr)
+{
+    enum event_type type = event_type_of(attr);
+    return type != EVENT_KERNEL ? types[type].unit : perf_is_clock(attr) ? UNIT_SAMPLES : UNIT_EVENTS;
+}
+
+const char *event_type_name(enum event_type type)
+{
+    return types[type].name;
+}
+
+enum event_type event_type_named(const char *name)
+{
+    enum event_type type = EVENT_KERNEL;
+    while (type < EVENT_TYPE_COUNT && strcmp(name, types[type].name) != 0)
+        type++;
+    return type;
+}
+
+enum event_type event_type_of(const struct perf_event_attr *attr)
+{
+    bool is_ours = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+                   attr->config1 - CONFIG_MARK < EVENT_TYPE_COUNT;
+    return is_ours ? (enum event_type)(attr->config1 - CONFIG_MARK) : EVENT_KERNEL;
+}
+
+struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate)
+{
+    bool is_time = types[type].unit == UNIT_MILLISECONDS;
+    return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+                                     .size = PERF_ATTR_SIZE_VER5,
+                                     .config = PERF_COUNT_SW_BPF_OUTPUT,
+                                     .config1 = CONFIG_MARK + type,
+                                     .sample_period = rate,
+                                     .freq = is_time,
+                                     .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                                    PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+                                                    (is_time ? PERF_SAMPLE_ADDR : 0),
+                                     .sample_id_all = 1,
+                                     .use_clockid = 1,
+                                     .clockid = CLOCK_MONOTONIC };
+}
+
+void made_event_describe(enum event_type type, struct perf_header *header)
+{
+    struct perf_event_attr attr = event_type_attr(type, 1);
+    attr.freq = 0;
+    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_ADDR;
+    attr.exclude_kernel = type != EVENT_WALL;
+    perf_header_add_event(header, (const char *)&attr, attr.size, NULL, 0);
+    perf_features_describe(header, types[type].name);
+}

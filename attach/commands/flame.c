@@ -68,20 +68,17 @@ static int draw(struct sample_input *input, const char *output)
 {
     struct profile profile;
     struct error err;
-    struct stack_log log;
     profile_init(&profile);
-    stack_log_init(&log);
-    profile.log = is_html(output) ? &log : NULL;
+    profile.keeps_samples = is_html(output);
     int status = profile_input_read(&profile, input);
     /* A page says this itself, and folded stacks have no place for it. */
-    if (status == 0 && !is_html(output))
+    if (status == 0 && !is_html(output)) {
         describe_counts(&profile);
-    if (status == 0) {
         profile_sort(&profile);
-        status = conclude(write_output(&profile, output, input, &err), &err);
     }
+    if (status == 0)
+        status = conclude(write_output(&profile, output, input, &err), &err);
     profile_free(&profile);
-    stack_log_free(&log);
     return status;
 }
 

@@ -77,9 +77,9 @@ static void add_line(struct reader *reader, char *line, bool has_two_counts)
         arrput(reader->frames, frame_of(reader->profile, word));
     }
     if (samples > 0)
-        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples);
+        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, 0, 0);
     if (base > 0)
-        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base);
+        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base, 0, 0);
 }
 
 static void add_undecided(struct reader *reader, bool have_two_counts)

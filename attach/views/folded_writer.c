@@ -12,7 +12,7 @@ static void put_count(double samples, FILE *file)
 }
 
 /* Frames with one name are merged, so this goes by the way in which it mostly ran. */
-static const char *mark_of(const struct profile_node *node)
+static const char *mark_of(const struct node_sums *node)
 {
     const float *kinds = node->kinds;
     const struct {
@@ -31,7 +31,7 @@ static const char *mark_of(const struct profile_node *node)
     return ways[most].mark;
 }
 
-static void put_line(const struct profile *profile, const struct profile_node *node, const char *stack,
+static void put_line(const struct profile *profile, const struct node_sums *node, const char *stack,
                      size_t size, FILE *file)
 {
     if (node->self[SIDE_MAIN] + node->self[SIDE_BASE] == 0)
@@ -47,10 +47,11 @@ void folded_write(const struct profile *profile, bool with_marks, FILE *file)
 {
     char *stack = NULL;
     size_t *ends = must_calloc(arrlenu(profile->nodes), sizeof(*ends)), depth = 0;
-    put_line(profile, &profile->nodes[0], "", 0, file);
+    put_line(profile, &profile->sums[0], "", 0, file);
     for (uint32_t at = 0; (at = profile_next(profile, at, &depth));) {
-        const struct profile_node *node = &profile->nodes[at];
-        const char *name = profile->names[node->name].key, *mark = with_marks ? mark_of(node) : "";
+        const struct node_sums *node = &profile->sums[at];
+        const char *name = profile->names[profile->nodes[at].frame.name].key,
+                   *mark = with_marks ? mark_of(node) : "";
         arrsetlen(stack, ends[depth - 1]);
         append_bytes(&stack, ";", depth > 1);
         append_bytes(&stack, name, strlen(name));

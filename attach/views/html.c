@@ -69,9 +69,9 @@ static void put_description(const struct profile *profile, const struct page_ori
         json_array_append_new(sides, json_side(profile, SIDE_BASE, origin->paths[SIDE_BASE]));
     for (size_t i = 0; i < shlenu(profile->names); i++)
         json_array_append_new(names, json_string(profile->names[i].key));
-    for (size_t i = 0; i < hmlenu(profile->log->sources); i++)
-        json_object_set_new(sources, TEXT("%u", profile->log->sources[i].key),
-                            json_text(profile->log->sources[i].value));
+    for (size_t i = 0; i < hmlenu(profile->sources); i++)
+        json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
+                            json_text(profile->sources[i].value));
     json_t *all = json_pack("{so so so so}", "sides", sides, "selection", json_text(origin->selection),
                             "names", names, "sources", sources);
     json_dump_callback(all, put_json_text, file, JSON_COMPACT);
@@ -93,7 +93,7 @@ void html_write(const struct profile *profile, const struct page_origin *origin,
     rest = copy_to(rest, "/*DESCRIPTION*/", file);
     put_description(profile, origin, file);
     rest = copy_to(rest, "/*SAMPLES*/", file);
-    page_samples_write(profile->log, profile->abouts[SIDE_MAIN].start, file);
+    page_samples_write(profile, file);
     rest = copy_to(rest, "/*SCRIPT*/", file);
     fputs(page_script, file);
     fputs(rest, file);

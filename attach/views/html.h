@@ -11,5 +11,5 @@ struct page_origin {
     const char *selection; /* in words, or "" */
 };
 
-/* profile has a log. */
+/* profile has kept its samples. */
 void html_write(const struct profile *profile, const struct page_origin *origin, FILE *file);

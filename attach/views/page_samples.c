@@ -27,7 +27,7 @@ static void put_weight(uint8_t **bytes, double weight)
 }
 
 /* The place of each node in pre-order. The caller frees it. */
-static uint32_t *find_places(const struct logged_node *nodes)
+static uint32_t *find_places(const struct profile_node *nodes)
 {
     size_t count = arrlenu(nodes);
     uint32_t *below = must_calloc(count, sizeof(*below)), *places = must_calloc(count, sizeof(*places)),
@@ -45,33 +45,33 @@ static uint32_t *find_places(const struct logged_node *nodes)
 }
 
 /* Returns for each node its site, or its group. The caller frees it. */
-static uint32_t *put_sites(uint8_t **bytes, const struct logged_node *nodes)
+static uint32_t *put_sites(uint8_t **bytes, const struct profile_node *nodes)
 {
     struct {
-        uint64_t key;
-        struct profile_frame value;
+        struct profile_frame key;
+        bool value;
     } *sites = NULL;
     uint32_t *site_of = must_calloc(arrlenu(nodes), sizeof(*site_of));
     for (size_t i = 1; i < arrlenu(nodes); i++) {
-        const struct logged_node *node = &nodes[i];
-        ptrdiff_t site = node->parent ? hmgeti(sites, node->frame) : (ptrdiff_t)node->frame;
+        const struct profile_node *node = &nodes[i];
+        ptrdiff_t site = node->parent ? hmgeti(sites, node->frame) : (ptrdiff_t)node->frame.name;
         if (site < 0) {
             site = hmlen(sites);
-            hmput(sites, node->frame, stack_log_frame(node));
+            hmput(sites, node->frame, true);
         }
         site_of[i] = (uint32_t)site;
     }
     put_number(bytes, hmlenu(sites));
     for (size_t i = 0; i < hmlenu(sites); i++) {
-        put_number(bytes, sites[i].value.name);
-        put_number(bytes, sites[i].value.kind);
-        put_number(bytes, sites[i].value.line);
+        put_number(bytes, sites[i].key.name);
+        put_number(bytes, sites[i].key.kind);
+        put_number(bytes, sites[i].key.line);
     }
     hmfree(sites);
     return site_of;
 }
 
-static void put_nodes(uint8_t **bytes, const struct logged_node *nodes, const uint32_t *places)
+static void put_nodes(uint8_t **bytes, const struct profile_node *nodes, const uint32_t *places)
 {
     size_t count = arrlenu(nodes);
     uint32_t *site_of = put_sites(bytes, nodes), *order = must_calloc(count, sizeof(*order));
@@ -90,7 +90,7 @@ static void put_nodes(uint8_t **bytes, const struct logged_node *nodes, const ui
     free(order);
 }
 
-static void put_samples(uint8_t **bytes, const struct logged_sample *samples, const uint32_t *places,
+static void put_samples(uint8_t **bytes, const struct kept_sample *samples, const uint32_t *places,
                         uint64_t start)
 {
     size_t count = arrlenu(samples);
@@ -119,12 +119,12 @@ static void write_base64(const uint8_t *bytes, size_t size, FILE *file)
     }
 }
 
-void page_samples_write(const struct stack_log *log, uint64_t start, FILE *file)
+void page_samples_write(const struct profile *profile, FILE *file)
 {
     uint8_t *bytes = NULL;
-    uint32_t *places = find_places(log->nodes);
-    put_nodes(&bytes, log->nodes, places);
-    put_samples(&bytes, log->samples, places, start);
+    uint32_t *places = find_places(profile->nodes);
+    put_nodes(&bytes, profile->nodes, places);
+    put_samples(&bytes, profile->samples, places, profile->abouts[SIDE_MAIN].start);
     free(places);
 
     uLongf size = compressBound(arrlenu(bytes));

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "attach/views/stack_log.h"
+#include "attach/views/profile.h"
 
-/* Writes base64. Times become whole milliseconds after start; earlier ones become 0. */
-void page_samples_write(const struct stack_log *log, uint64_t start, FILE *file);
+/* Writes base64. Times become whole milliseconds after the main side's start; earlier ones become 0. */
+void page_samples_write(const struct profile *profile, FILE *file);

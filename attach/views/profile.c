@@ -9,7 +9,8 @@ void profile_init(struct profile *profile)
 {
     *profile = (struct profile){ 0 };
     sh_new_arena(profile->names);
-    arrput(profile->nodes, (struct profile_node){ .name = profile_name(profile, "all", 3) });
+    arrput(profile->nodes, (struct profile_node){ .frame.name = profile_name(profile, "all", 3) });
+    arrput(profile->sums, (struct node_sums){ 0 });
 }
 
 void profile_free(struct profile *profile)
@@ -21,6 +22,11 @@ void profile_free(struct profile *profile)
     shfree(profile->names);
     arrfree(profile->nodes);
     hmfree(profile->children);
+    arrfree(profile->sums);
+    arrfree(profile->samples);
+    for (size_t i = 0; i < hmlenu(profile->sources); i++)
+        free(profile->sources[i].value);
+    hmfree(profile->sources);
 }
 
 uint32_t profile_name(struct profile *profile, const char *name, size_t size)
@@ -42,40 +48,47 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
     return (uint32_t)shlen(profile->names) - 1;
 }
 
-static uint32_t child_of(struct profile *profile, uint32_t parent, uint32_t name)
+static inline uint32_t child_of(struct profile *profile, uint32_t parent, struct profile_frame frame)
 {
     struct profile_node *nodes = profile->nodes;
     uint32_t child = nodes[parent].recent_child, first = nodes[parent].first_child;
-    if (child && nodes[child].name == name)
+    if (child && memcmp(&nodes[child].frame, &frame, sizeof(frame)) == 0)
         return child;
-    uint64_t key = (uint64_t)parent << 32 | name;
-    child = !first || nodes[first].name == name ? first : hmget(profile->children, key);
+    struct profile_edge edge = { parent, frame };
+    child = !first || memcmp(&nodes[first].frame, &frame, sizeof(frame)) == 0
+                ? first
+                : hmget(profile->children, edge);
     if (!child) {
         child = (uint32_t)arrlen(nodes);
         if (first)
-            hmput(profile->children, key, child);
+            hmput(profile->children, edge, child);
         else
             nodes[parent].first_child = child;
-        arrput(profile->nodes, ((struct profile_node){ .name = name, .parent = parent }));
+        arrput(profile->nodes, ((struct profile_node){ frame, parent }));
+        if (!profile->keeps_samples)
+            arrput(profile->sums, (struct node_sums){ 0 });
     }
     return profile->nodes[parent].recent_child = child;
 }
 
 void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double samples)
+                 double weight, uint32_t group, uint64_t time)
 {
-    profile->totals[side] += samples;
-    if (profile->log) {
-        stack_log_add(profile->log, (struct stack_group){ .is_base = side == SIDE_BASE }, frames, depth, 0,
-                      samples);
+    uint32_t node = 0;
+    profile->totals[side] += weight;
+    if (profile->keeps_samples) {
+        node =
+            child_of(profile, 0, (struct profile_frame){ group | (side == SIDE_BASE ? GROUP_IS_BASE : 0) });
+        for (size_t i = 0; i < depth; i++)
+            node = child_of(profile, node, frames[i]);
+        arrput(profile->samples, ((struct kept_sample){ side == SIDE_BASE ? 0 : time, weight, node }));
         return;
     }
-    uint32_t node = 0;
     for (size_t i = 0; i < depth; i++) {
-        node = child_of(profile, node, frames[i].name);
-        profile->nodes[node].kinds[frames[i].kind] += (float)samples;
+        node = child_of(profile, node, (struct profile_frame){ frames[i].name });
+        profile->sums[node].kinds[frames[i].kind] += (float)weight;
     }
-    profile->nodes[node].self[side] += samples;
+    profile->sums[node].self[side] += weight;
 }
 
 static int compare_names(const void *a, const void *b, void *context)
@@ -97,8 +110,8 @@ void profile_sort(struct profile *profile)
     struct profile_node *nodes = profile->nodes;
     for (uint32_t node = 1; node < arrlenu(nodes); node++) {
         nodes[nodes[node].parent].first_child = 0;
-        nodes[node].next_sibling = first_with_name[nodes[node].name];
-        first_with_name[nodes[node].name] = node;
+        nodes[node].next_sibling = first_with_name[nodes[node].frame.name];
+        first_with_name[nodes[node].frame.name] = node;
     }
     for (size_t i = name_count; i-- > 0;) {
         for (uint32_t node = first_with_name[order[i]], next; node; node = next) {

@@ -1,4 +1,6 @@
-/* Stacks and their sample counts, as a tree. Frames with one name are one frame, however they ran. */
+/* Stacks and their samples, as a call tree. For text, frames with one name are one node, however they ran,
+ * and each node has its sums. For the page, which sums whatever its reader selects, a node also keeps its
+ * line and its kind, and every sample is kept. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,30 +10,64 @@
 #include "attach/query/doubt.h"
 #include "attach/query/frame.h"
 #include "attach/store/about.h"
-#include "attach/views/stack_log.h"
 
 /* A differential profile holds two. */
 enum side { SIDE_MAIN, SIDE_BASE };
 
+struct profile_frame {
+    uint32_t name;      /* its index in the profile's names */
+    uint32_t kind : 4;  /* an enum frame_kind */
+    uint32_t line : 28; /* 0 if unknown */
+};
+_Static_assert(sizeof(struct profile_frame) == 8 && FRAME_KIND_COUNT <= 16, "frames are compared as bytes");
+
+/* If samples are kept, a child of the root is no frame. Its name is a group instead: the sample's state, with
+ * these bits. page/model/profile.js reads them. */
+#define GROUP_IS_BASE 4
+#define GROUP_HAS_JVM 8 /* the first frame is a JVM, and the thread comes second */
+_Static_assert(STATE_COUNT <= GROUP_IS_BASE, "a state has two bits");
+
 struct profile_node {
-    uint32_t name, parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
-    uint32_t recent_child;                            /* the next stack is likely to go the same way */
+    struct profile_frame frame;
+    uint32_t parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
+    uint32_t recent_child;                      /* the next stack is likely to go the same way */
+};
+
+struct node_sums {
     double self[2];
     float kinds[FRAME_KIND_COUNT]; /* samples, by how the frame ran */
 };
 
+struct kept_sample {
+    uint64_t time; /* 0 if unknown */
+    double weight;
+    uint32_t node;
+};
+
+/* The pointers are stb arrays and maps. */
 struct profile {
     struct {
         char *key;
         bool value;
     } * names;
-    struct profile_node *nodes;
+    struct profile_node *nodes; /* parents come before their children */
     struct {
-        uint64_t key;
+        struct profile_edge {
+            uint32_t parent;
+            struct profile_frame frame;
+        } key;
         uint32_t value;
-    } * children;          /* all but the first of each node */
-    struct stack_log *log; /* borrowed. If it is set, it takes the stacks, and nodes stays empty. */
-    bool is_comparison;    /* set before the first frame is named; see stable_name.h */
+    } * children; /* all but the first of each node */
+
+    bool keeps_samples;     /* set before the first stack is added */
+    struct node_sums *sums; /* by node, unless it does */
+    struct kept_sample *samples;
+    struct {
+        uint32_t key;
+        char *value;
+    } * sources; /* with samples: the file of each name that has lines */
+
+    bool is_comparison; /* set before the first frame is named; see stable_name.h */
     double totals[2];
     struct doubt doubts[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
@@ -45,9 +81,9 @@ void profile_free(struct profile *profile);
 /* Escapes name, makes it stable in a comparison, and gives its index in profile->names. */
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
-/* frames has the root first. */
+/* frames has the root first. group and time count only if samples are kept; the side adds GROUP_IS_BASE. */
 void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double samples);
+                 double weight, uint32_t group, uint64_t time);
 
 /* Orders siblings by name. Nothing may be added afterwards. */
 void profile_sort(struct profile *profile);

@@ -17,7 +17,7 @@ struct summer {
     struct open_node *path;
 };
 
-static bool is_java(const struct profile_node *node)
+static bool is_java(const struct node_sums *node)
 {
     const float *kinds = node->kinds;
     return kinds[FRAME_JAVA] + kinds[FRAME_C1] + kinds[FRAME_C2] + kinds[FRAME_INLINED] +
@@ -38,17 +38,17 @@ static void close_node(struct summer *summer)
     }
 }
 
-static void open_node(struct summer *summer, const struct profile_node *node, enum role role)
+static void open_node(struct summer *summer, uint32_t name, const struct node_sums *node, enum role role)
 {
-    struct name_sum *sum = &summer->sums[node->name];
-    struct open_node open = { node->name,
+    struct name_sum *sum = &summer->sums[name];
+    struct open_node open = { name,
                               is_java(node)              ? sum
                               : arrlen(summer->path) > 0 ? arrlast(summer->path).java
                                                          : NULL,
                               role,
                               { node->self[SIDE_MAIN], node->self[SIDE_BASE] } };
     sum->is_java |= is_java(node);
-    summer->times_open[node->name] += role == CODE;
+    summer->times_open[name] += role == CODE;
     for (int side = 0; side < 2; side++) {
         sum->self[side] += role == CODE ? node->self[side] : 0;
         if (open.java)
@@ -70,7 +70,7 @@ struct name_sum *profile_sums(const struct profile *profile)
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth));) {
         while (summer.path && arrlenu(summer.path) >= depth)
             close_node(&summer);
-        open_node(&summer, &profile->nodes[node],
+        open_node(&summer, profile->nodes[node].frame.name, &profile->sums[node],
                   depth > thread_depth    ? CODE
                   : depth == thread_depth ? THREAD
                                           : JVM);

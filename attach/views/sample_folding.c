@@ -27,30 +27,14 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
     return folder->names[frame->number] - 1;
 }
 
-static enum page_state state_of(const struct sample *sample)
+/* Only a new node can bring a new name, and the new nodes are at the leaf's end of the stack. */
+static void note_sources(struct folder *folder, const struct sample *sample, size_t new_nodes)
 {
-    if (sample->state == STATE_RUNNING)
-        return SAMPLE_RUNNING;
-    if (arrlen(sample->frames) == 0)
-        return SAMPLE_WAITING;
-    const struct frame *leaf = &sample->frames[0];
-    return leaf->kind == FRAME_CLASS                  ? SAMPLE_BLOCKED
-           : strcmp(leaf->name, WAITING_FOR_CPU) == 0 ? SAMPLE_QUEUED
-                                                      : SAMPLE_WAITING;
-}
-
-static void log_sample(struct folder *folder, const struct sample *sample)
-{
-    struct stack_log *log = folder->profile->log;
-    struct stack_group group = { state_of(sample), folder->side == SIDE_BASE, sample->jvm != NULL };
-    size_t depth = arrlenu(folder->frames), known = arrlenu(log->nodes);
-    stack_log_add(log, group, folder->frames, depth, group.is_base ? 0 : sample->time,
-                  (double)sample->weight);
-    folder->profile->totals[folder->side] += (double)sample->weight;
-    /* Only a new node can bring a new name, and the new ones are at the leaf's end. */
-    for (size_t i = 0; i < arrlenu(log->nodes) - known && i < arrlenu(sample->frames); i++)
-        if (sample->frames[i].line)
-            stack_log_note_source(log, folder->frames[depth - 1 - i].name, sample->frames[i].file);
+    for (size_t i = 0; i < new_nodes && i < arrlenu(sample->frames); i++) {
+        uint32_t name = folder->frames[arrlenu(folder->frames) - 1 - i].name;
+        if (sample->frames[i].line && hmgeti(folder->profile->sources, name) < 0)
+            hmput(folder->profile->sources, name, must_format("%s", sample->frames[i].file));
+    }
 }
 
 void folder_add(void *context, const struct sample *sample)
@@ -76,10 +60,11 @@ void folder_add(void *context, const struct sample *sample)
         folder->frames[depth - 1 - i] =
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
                                     sample->frames[i].line };
-    if (folder->profile->log)
-        log_sample(folder, sample);
-    else
-        profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight);
+    size_t known = arrlenu(folder->profile->nodes);
+    profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight,
+                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0), sample->time);
+    if (folder->profile->keeps_samples)
+        note_sources(folder, sample, arrlenu(folder->profile->nodes) - known);
 }
 
 void folder_label(struct folder *folder, const struct recording *recording)

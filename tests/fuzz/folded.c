@@ -63,10 +63,8 @@ static bool read_sides(struct profile *profile, const uint8_t *data, size_t size
 static void check_page(const uint8_t *input, size_t input_size)
 {
     struct profile profile;
-    struct stack_log log;
     profile_init(&profile);
-    stack_log_init(&log);
-    profile.log = &log;
+    profile.keeps_samples = true;
     require(read_sides(&profile, input, input_size));
 
     char *page;
@@ -81,7 +79,6 @@ static void check_page(const uint8_t *input, size_t input_size)
     json_decref(data);
     free(page);
     profile_free(&profile);
-    stack_log_free(&log);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

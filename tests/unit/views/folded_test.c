@@ -40,7 +40,7 @@ TEST(marks_and_the_look_of_a_name_give_a_frame_its_kind)
     ck_assert_int_eq(add(SIDE_MAIN, "[t];start;Thread::run;a.B.c;f.part.0;j_[j];i_[i];z_[0];o_[1];k_[k] 2"),
                      0);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        ck_assert_msg(profile.nodes[i + 1].kinds[kinds[i]] == 2, "frame %zu", i);
+        ck_assert_msg(profile.sums[i + 1].kinds[kinds[i]] == 2, "frame %zu", i);
     ck_assert_str_eq(written(), "[t];start;Thread::run;a.B.c;f.part.0;j;i;z;o;k 2\n");
 }
 

@@ -106,8 +106,7 @@ function nameBands({ count, parent, name, names }, chosen, shown) {
  * @returns {Bands}
  */
 function stateBands({ group }) {
-  const order = [0, 3, 2, 1];
-  return { entries: order.map(state => STATES[state]), of: group.map(bits => order[bits & STATE_BITS]) };
+  return { entries: STATES, of: group.map(bits => bits & STATE_BITS) };
 }
 
 /**

@@ -60,11 +60,11 @@ const KINDS = [
 /** In the order of enum sample_state. */
 const STATES = [
   { label: "Running", colour: "java" },
-  { label: "Waiting", colour: "waiting" },
-  { label: "Blocked on a lock", colour: "blocked" },
   { label: "Waiting for a CPU", colour: "queued" },
+  { label: "Blocked on a lock", colour: "blocked" },
+  { label: "Waiting", colour: "waiting" },
 ];
-const RUNNING = 0, BLOCKED = 2, QUEUED = 3;
+const RUNNING = 0, QUEUED = 1, BLOCKED = 2;
 
 /** The bits of a group. */
 const STATE_BITS = 3, IS_BASE = 4, HAS_JVM = 8;

@@ -8,8 +8,8 @@ UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) 
 	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
-FIXTURES := $(addprefix $(BUILD)/tests/,hanging_mount impostor no_sampling slow_page libguest.so liblease.so librival.so libspin.so \
-	libstall.so libundumpable.so classes/built other/libperfmap.so)
+FIXTURES := $(addprefix $(BUILD)/tests/,hanging_mount impostor no_sampling slow_page libguest.so libinspectable.so liblease.so \
+	librival.so libspin.so libstall.so libundumpable.so classes/built other/libperfmap.so)
 
 .PHONY: bench test test-versions test-vm unit-tests fixtures lint format
 

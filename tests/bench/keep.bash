@@ -4,7 +4,7 @@
 
 # In microseconds, of all its threads.
 recorder_time() {
-    awk '{ sum += $1 } END { printf "%d\n", sum / 1000 }' "/proc/$RECORDER"/task/*/schedstat
+    awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$RECORDER"/task/*/schedstat
 }
 
 # join COUNT JAVA_ARGUMENT...: that many more JVMs. They are stopped, so that the next ones start quickly.
@@ -105,7 +105,7 @@ bench_keep() {
     bench_hour
     disband
 
-    JAVA=$java LAUNCHER+=(taskset -c 0)
+    JAVA=$java LAUNCHER+=(taskset -c "$(allowed_cpu 0)")
     start_java Javac 3600
     rm -rf kept
     "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -d 121 -o kept 2>/dev/null

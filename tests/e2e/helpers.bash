@@ -9,6 +9,12 @@ JAVA=$TEST_JDK/bin/java
 JDK=${TEST_JDK_VERSION:-$("$(dirname "${BASH_SOURCE[0]}")/../jdk-version" "$TEST_JDK")}
 BATS_TEST_TIMEOUT=180
 
+# The tests read other programs' messages and decimal points. A minimal root has no locales at all.
+if compgen -G '/usr/lib/locale/C.[uU]*8' >/dev/null; then export LC_ALL=C.UTF-8; else export LC_ALL=C; fi
+unset LANGUAGE
+# Debian leaves sysctl out of an ordinary user's path.
+PATH=$PATH:/usr/sbin:/sbin
+
 # The flags that each workload's header asks for.
 MANY=(-Xbatch -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:-UseCodeCacheFlushing)
 STACKS=(-XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Stacks::leaf" "-XX:CompileCommand=dontinline,Stacks::descend")
@@ -19,6 +25,7 @@ NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 
 # Not under /tmp, which containers hide, and open to the other users that some tests become.
 setup() {
+    umask 022
     WORK=$(mktemp -d /var/tmp/perf-java-test.XXXXXX)
     chmod 777 "$WORK"
     cd "$WORK" || return
@@ -26,6 +33,11 @@ setup() {
     chmod -R a+rX classes
     export CLASSPATH=$WORK/classes HOME=$WORK PERF_PAGER=cat
     unset JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS
+    # With this setting, which is Ubuntu's, an ordinary user may read only the memory of descendants.
+    if grep -qsx 1 /proc/sys/kernel/yama/ptrace_scope; then
+        install -m 755 "$BUILD/tests/libinspectable.so" classes/
+        export LD_PRELOAD=$WORK/classes/libinspectable.so
+    fi
     STARTED=() LITTER=() LAUNCHER=()
     # Given a pipe, as newer bats leaves it, perf reads that instead of perf.data.
     exec </dev/null
@@ -41,6 +53,7 @@ teardown() {
         wait "$pid" 2>/dev/null || true
         rm -rf /tmp/{perf-"$pid".map,.java_pid"$pid",.attach_pid"$pid",.perf-java-*-"$pid"} /tmp/hsperfdata_*/"$pid"
     done
+    unset LD_PRELOAD
     cd / && rm -rf "$WORK" "${LITTER[@]}"
 }
 
@@ -161,9 +174,9 @@ need_root() {
     { [ "$(id -u)" = 0 ] && unshare -m true; } || skip "needs root, with the right to make namespaces"
 }
 
-# tracing COMMAND...: with tracefs, which a container lacks.
+# tracing COMMAND...: with tracefs, which a container lacks and systemd has mounted.
 tracing() {
-    unshare -m sh -c 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' - "$@"
+    unshare -m sh -c '[ -e /sys/kernel/tracing/events ] || mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' - "$@"
 }
 
 # blind COMMAND...: without the right to read the memory of PID.
@@ -178,6 +191,21 @@ need_jdk() {
 
 need_perf() {
     perf record -q -B --no-bpf-event -e cpu-clock -o probe.data -- true 2>/dev/null || skip "perf cannot record here; see kernel.perf_event_paranoid"
+}
+
+# For a test that samples as another user. Debian's and Ubuntu's kernels refuse that by default.
+need_sampling_for_users() {
+    [ "$(sysctl -n kernel.perf_event_paranoid)" -le 2 ] || skip "needs a kernel.perf_event_paranoid of 2 or less"
+}
+
+# allowed_cpu INDEX: of those that this process may run on, which need not begin with CPU 0.
+allowed_cpu() {
+    INDEX=$1 perl -ne 'print +(map { /(\d+)-(\d+)/ ? $1 .. $2 : $_ } split /,/, $1)[$ENV{INDEX}] if /^Cpus_allowed_list:\s*(\S+)/' /proc/self/status
+}
+
+# sum_of_counts: of the folded stacks on standard input. mawk's print and %d both fail above 2^31.
+sum_of_counts() {
+    awk '{ sum += $NF } END { printf "%.0f\n", sum }'
 }
 
 # fails_with PATTERN COMMAND...: status 1, and one line of explanation.
@@ -250,7 +278,7 @@ assert_churn_named() {
 }
 
 anonymous_memory() {
-    awk '/^Anonymous:/ { print $2 * 1024 }' "/proc/$PID/smaps_rollup"
+    awk '/^Anonymous:/ { printf "%.0f\n", $2 * 1024 }' "/proc/$PID/smaps_rollup"
 }
 
 agent_status() {

@@ -54,6 +54,7 @@ END
 @test "an ordinary user gets the callers of code without unwind data, and never those of another call" {
     need_perf
     need_root
+    need_sampling_for_users
     cp "$PERF_JAVA" "$BUILD/tests/libgaps.so" .
     LAUNCHER=("${NOBODY[@]}")
     start_java "${GAPS[@]}" "-Dlibrary=$WORK/libgaps.so" Gaps 120

@@ -20,6 +20,7 @@ make_clone() {
 eval "common_$(declare -f setup)"
 setup() {
     common_setup
+    unset LD_PRELOAD # it is built for this machine's glibc, and these tests run other loaders
     [ -z "${SKIP_FILE:-}" ] || skip "$SKIP_FILE"
 }
 

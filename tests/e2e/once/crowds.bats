@@ -36,6 +36,7 @@ hand_pid_to_stranger() {
 }
 
 @test "several targets share a recording, in which every view tells them apart" {
+    need_perf
     start_stacks
     local deep=$PID
     start_steady
@@ -68,6 +69,7 @@ hand_pid_to_stranger() {
 }
 
 @test "a recording of several ends with the last of them, and not at all if one is missing" {
+    need_perf
     start_java "${STACKS[@]}" Stacks 120 3
     local first=$PID
     fails_with "no JVM has the main class or jar 'Missing'" "$PERF_JAVA" record --agent "$first" Missing
@@ -156,6 +158,7 @@ hand_pid_to_stranger() {
 }
 
 @test "an ordinary user's --all has their own JVMs, and says so" {
+    need_sampling_for_users
     open_namespace
     cp "$PERF_JAVA" .
     start_stacks

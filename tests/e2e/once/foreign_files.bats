@@ -48,7 +48,7 @@ plain_record() {
     perf report --stats | grep -q COMPRESSED
     "$PERF_JAVA" flame -o out.folded
     share_at_least 90 ';call_stub;.*;Stacks\.' '^java;' out.folded
-    [ "$(awk '{ sum += $NF } END { print sum }' out.folded)" = "$(perf script -G -F tid | wc -l)" ]
+    [ "$(sum_of_counts <out.folded)" = "$(perf script -G -F tid | wc -l)" ]
     perf script >script.txt
     fails_with "give the perf.data itself" "$PERF_JAVA" flame -i script.txt
 }

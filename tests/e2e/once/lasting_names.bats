@@ -29,6 +29,7 @@ assert_named() {
 
 @test "a library that was replaced before the recording keeps its names, or is warned of" {
     need_root
+    need_sampling_for_users
     LAUNCHER=("${NOBODY[@]}")
     start_in_library
     replace_library

@@ -9,7 +9,7 @@ start_beside_disk() {
     mkdir disk
     contain -m "mount -t tmpfs -o size=$1 tmpfs disk"
     start_java "${STACKS[@]}" Stacks 170 50
-    THERE=(nsenter -m -t "$PID" "--wdns=$WORK")
+    THERE=(nsenter -m -t "$PID" env -C "$WORK")
     DISK=/proc/$PID/root$WORK/disk
 }
 
@@ -172,6 +172,7 @@ keep_with_hook() {
 }
 
 @test "segments that wait for their turn at a kill are handed on by the next recorder, however old they are by then" {
+    need_perf
     start_java "${STACKS[@]}" Stacks 170 3
     write_hook 'until [ -e go ] || [ ! -e hook ]; do sleep 0.05; done'
     keep_with_hook

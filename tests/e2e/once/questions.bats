@@ -17,7 +17,7 @@ take_spike() {
 }
 
 total() {
-    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | awk '{ sum += $NF } END { print sum }'
+    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | sum_of_counts
 }
 
 need_pprof() {

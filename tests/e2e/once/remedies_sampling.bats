@@ -48,7 +48,9 @@ assert_whole_stacks() {
     start_busy
     local record=(./perf-java record -d 0.1 -e syscalls:sys_enter_write "$PID")
     local access=sys_ptrace,setuid,setgid,kill,dac_override
-    spawn mounts.log unshare -m sh -c 'mount -t tmpfs tmpfs /sys/kernel/debug; mount -t tmpfs tmpfs /sys/kernel/tracing; echo ready; exec sleep 120'
+    # perf believes the list of mounts, so covering the host's would not do.
+    spawn mounts.log unshare -m sh -c 'umount -a -l -t tracefs,debugfs; mount -t tmpfs tmpfs /sys/kernel/debug
+        mount -t tmpfs tmpfs /sys/kernel/tracing; echo ready; exec sleep 120'
     await grep -qs ready mounts.log
     local there=(inside env -C "$WORK") container=(setpriv --inh-caps=-all "--bounding-set=-all,+${access//,/,+},+perfmon")
     fails_with "mount -t tracefs tracefs /sys/kernel/tracing" "${there[@]}" "${container[@]}" "${record[@]}"
@@ -196,7 +198,7 @@ record_with_pause() {
 @test "samples are no longer lost at a lower rate, or with a smaller copy" {
     need_root
     # On one CPU, so that one buffer takes them all.
-    LAUNCHER=(taskset -c "$(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)")
+    LAUNCHER=(taskset -c "$(allowed_cpu 0)")
     start_busy
     record_with_pause -F 2000
     [[ $(account 'lost by perf') -gt 0 && $output = *"lower -F or --stack-size"* ]]

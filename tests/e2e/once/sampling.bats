@@ -101,6 +101,7 @@ assert_only_jvm_recorded() {
 }
 
 @test "a library that is loaded during the recording is named, and stays so after it has been replaced" {
+    need_perf
     start_java Native 120 "$WORK/libspin.so"
     JVM=$PID
     start_recording

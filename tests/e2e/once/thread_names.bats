@@ -79,7 +79,7 @@ assert_follows_renames() {
 @test "nor has it with a clock for each thread" {
     need_perf
     if [ "$(id -u)" = 0 ]; then
-        [ "$(sysctl -n kernel.perf_event_paranoid)" -le 2 ] || skip "needs a kernel.perf_event_paranoid of 2 or less"
+        need_sampling_for_users
         LAUNCHER=("${NOBODY[@]}")
     fi
     cp "$PERF_JAVA" .

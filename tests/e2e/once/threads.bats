@@ -79,6 +79,7 @@ dump_while_throttled() {
 @test "an ordinary user gets stacks without the kernel's part; without sampling, all but the running ones" {
     need_perf
     need_root
+    need_sampling_for_users
     LAUNCHER=("${NOBODY[@]}")
     start_java Stuck 120 0 spin
     cp "$PERF_JAVA" "$BUILD/tests/no_sampling" .

@@ -100,7 +100,7 @@ gdb_stops_in_inlined_code() {
 @test "symbolize names the frames of a gdb backtrace, inlined ones too" {
     command -v gdb >/dev/null || skip "needs gdb"
     start_java -Xbatch "${EXACT[@]}" "${STACKS[@]}" Stacks 120 1
-    [[ $EUID = 0 ]] || ! grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope || skip "gdb may not attach; see kernel.yama.ptrace_scope"
+    [[ $EUID = 0 ]] || ! grep -qs '[23]' /proc/sys/kernel/yama/ptrace_scope || skip "gdb may not attach; see kernel.yama.ptrace_scope"
     await gdb_stops_in_inlined_code
     cmp gdb.log <(perl -pe 's/(0x[0-9a-f]+) <.*> (in \?\?)/$1 $2/' named.log)
     assert_unharmed

@@ -66,7 +66,7 @@ assert_sleeper() {
 
 @test "threads that share one CPU show their time in its queue" {
     need_perf
-    LAUNCHER=(taskset -c 0)
+    LAUNCHER=(taskset -c "$(allowed_cpu 0)")
     start_java Crowd 120 0 4 60000000000
     run "$PERF_JAVA" flame -e wall -d 2 -o out.folded "$PID"
     assert_near 10 $((4 * $(recorded_time))) "$(count '^ping-' out.folded)"
@@ -77,9 +77,9 @@ assert_sleeper() {
 @test "a thread that runs is not also waiting for a CPU, though looks come faster than the kernel's ticks" {
     need_perf
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
-    LAUNCHER=(taskset -c 0)
+    LAUNCHER=(taskset -c "$(allowed_cpu 0)")
     start_java Crowd 120 0 1 60000000000
-    taskset -c 1 "$PERF_JAVA" flame -e wall -F 1000 -d 2 -o out.folded "$PID"
+    taskset -c "$(allowed_cpu 1)" "$PERF_JAVA" flame -e wall -F 1000 -d 2 -o out.folded "$PID"
     assert_near 15 "$(recorded_time)" "$(count '^ping-0;' out.folded)"
 }
 

@@ -1,5 +1,6 @@
 #include "attach/base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -127,6 +128,19 @@ int files_read(int fd, size_t limit, char **text, size_t *size)
     if (size)
         *size = used;
     return 0;
+}
+
+char **files_list(int dir)
+{
+    char **names = NULL;
+    struct dirent **entries = NULL;
+    for (int i = 0, count = scandirat(dir, ".", &entries, NULL, versionsort); i < count; i++) {
+        if (strcmp(entries[i]->d_name, ".") != 0 && strcmp(entries[i]->d_name, "..") != 0)
+            arrput(names, must_format("%s", entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
 }
 
 int files_remove(int dir, const char *name)

@@ -18,6 +18,9 @@ int files_open_entry(int dir, const char *name);
  * on failure. -EFBIG past limit. size may be NULL. */
 int files_read(int fd, size_t limit, char **text, size_t *size);
 
+/* The names in dir, with numbers in their order, for free_strings. NULL if it cannot be read. */
+char **files_list(int dir);
+
 /* Removes a file, a link or an empty directory. A missing one is no failure. */
 int files_remove(int dir, const char *name);
 

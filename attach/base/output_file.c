@@ -82,10 +82,10 @@ bool is_lack_of_space(int code)
 }
 
 /* A longer text first gets its room in blanks, so that the old one is still whole if there is none. */
-int output_overwrite(const char *path, const char *text)
+int output_overwrite(int dir, const char *name, const char *text)
 {
     struct stat status;
-    int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = openat(dir, name, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return -errno;
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||

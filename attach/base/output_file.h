@@ -33,7 +33,7 @@ bool is_lack_of_space(int code);
 
 /* Writes text over a file that exists, and pads it with blanks, as JSON allows. Unlike a replacement, this
  * works on a full disk. Returns a negative errno on failure. */
-int output_overwrite(const char *path, const char *text);
+int output_overwrite(int dir, const char *name, const char *text);
 
-/* Whether name is what output_replace calls the file target while it writes it. */
+/* Whether name is what an atomic_file calls the file target while it writes it. */
 bool is_temporary_of(const char *name, const char *target);

@@ -28,7 +28,7 @@ static int run_perf(const struct arguments *arguments, char **options, int copy,
 static bool wants_inlined(const struct arguments *arguments, const struct recording *recording)
 {
     for (char **option = arguments->rest; *option; option++)
-        if ((strstr(*option, "srcline") || strstr(*option, "srcfile")) && jitdump_exists(recording->path))
+        if ((strstr(*option, "srcline") || strstr(*option, "srcfile")) && jitdump_exists(recording))
             return false;
     return !arguments->values[OPTION_NO_INLINE];
 }

@@ -216,7 +216,7 @@ char **quality_print(const struct sample_counts *counts, const struct recorder *
 {
     const struct recording_facts *facts = &recorder->facts;
     caveats = NULL;
-    if (facts->is_discarded)
+    if (!recording)
         say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(recorder));
     else
         say("%" PRIu64 " samples in %s%s", counts->samples, recorder->path,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
@@ -9,6 +10,7 @@
 #include "attach/cli/console.h"
 #include "attach/cli/recorder_options.h"
 #include "attach/cli/recording_quality.h"
+#include "attach/cli/sample_input.h"
 #include "attach/cli/target.h"
 #include "attach/os/helper.h"
 #include "attach/os/own_limits.h"
@@ -94,12 +96,18 @@ static void count_and_pass_on(void *context, const struct sample *sample)
     pass->sink->take(pass->sink->context, sample);
 }
 
+/* The report on a recording needs all samples, so only a view of all can share its pass. */
+static bool shares_pass(const struct recording_run *run)
+{
+    return run->sink && selection_options_choose_all(run->selection);
+}
+
 static int count_samples(const struct recording_run *run, const struct recorder *recorder,
                          struct recording *recording, struct sample_counts *counts, struct error *err)
 {
     uint64_t depth_limit =
         recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
-    if (!run->sink) {
+    if (!shares_pass(run)) {
         *counts = sample_counts_take(recording, depth_limit);
         return 0;
     }
@@ -116,7 +124,7 @@ static void store_caveats(struct recording *recording, char **caveats)
     for (size_t i = 0; i < arrlenu(caveats); i++)
         arrput(recording->about.caveats, caveats[i]);
     if (caveats)
-        about_store(&recording->about, recording->path);
+        about_store(&recording->about, recording->store);
     arrfree(caveats);
 }
 
@@ -124,7 +132,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
                               struct recording *recording, struct error *err)
 {
     struct sample_counts counts;
-    int rc = recording_open(recording, recorder->path, err);
+    int rc = recording_load(recording, recorder->output->store, err);
     if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
         return rc;
     /* -e alloc knows no code, and would displace a map that does. --all leaves nothing in any container. */
@@ -136,26 +144,31 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     recording_prune(recording);
     quality_warn_of_damage(recording);
     store_caveats(recording, quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0));
-    if (run->sink)
+    if (shares_pass(run))
         run->sink->end(run->sink->context, recording);
     return rc;
 }
 
+/* All of this comes before the recording gets its name, under which another run could displace it. */
 static int account_for(struct recording_run *run, struct recorder *recorder, struct error *err)
 {
-    const struct recording_facts *facts = &recorder->facts;
-    run->is_discarded = facts->is_discarded;
-    if (recorder->keeping.time) {
-        say("%" PRIu64 " samples in %" PRIu64 " new segments in %s", facts->samples, facts->segments,
+    const struct output *output = recorder->output;
+    if (output->is_continuous) {
+        say("%" PRIu64 " samples in %" PRIu64 " new segments in %s", recorder->facts.samples, output->kept,
             recorder->path);
         return 0;
     }
-    if (facts->is_discarded) {
+    if (!output->kept) {
         free_strings(quality_print(&(struct sample_counts){ 0 }, recorder, NULL, false));
         return 0;
     }
     struct recording recording;
     int rc = conclude_recording(run, recorder, &recording, err);
+    recording_close(&recording);
+    if (rc < 0 || !run->sink || shares_pass(run) || recorder->facts.early_end.code)
+        return rc;
+    if ((rc = recording_load(&recording, output->store, err)) == 0)
+        rc = sample_input_select(&recording, run->selection, run->sink, err);
     recording_close(&recording);
     return rc;
 }
@@ -174,13 +187,19 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
     if (recorder.progress)
         fputs("\r\033[K", stderr);
     recorder_tell(&recorder);
+    int status = EXIT_SUCCESS;
+    if (rc == 0) {
+        /* Ctrl-C also ends a `tee` that reads our messages, and the recording must still get its name. */
+        sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+        status = conclude(account_for(run, &recorder, &err), &err);
+        signal(SIGPIPE, on_broken_pipe);
+        rc = recorder.output->finish(recorder.output, &err);
+    }
     recorder_close(&recorder);
-    if (rc == 0)
-        rc = account_for(run, &recorder, &err);
     const struct error *early_end = &recorder.facts.early_end;
     if (early_end->code)
         say("the recording ended early: %s", ERROR_SENTENCE(early_end));
-    return conclude(rc, &err) || early_end->code ? EXIT_FAILURE : EXIT_SUCCESS;
+    return conclude(rc, &err) || early_end->code ? EXIT_FAILURE : status;
 }
 
 int recording_run_end(struct recording_run *run, int status)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/cli/arguments.h"
+#include "attach/cli/selection_options.h"
 #include "attach/query/samples.h"
 #include "attach/record/launch.h"
 
@@ -14,8 +15,8 @@
 
 /* All zero at first. */
 struct recording_run {
-    const struct sample_sink *sink; /* if not NULL, gets the samples in the pass that counts them */
-    bool is_discarded;              /* it had no samples, so the path still has the one before */
+    const struct sample_sink *sink; /* if not NULL, gets the selected samples */
+    const struct selection_options *selection;
     struct launch launch;
     bool launched;
 };

@@ -33,6 +33,19 @@ static int read_segments(const char *path, const struct selection_options *selec
     return rc;
 }
 
+int sample_input_select(struct recording *recording, const struct selection_options *selection,
+                        const struct sample_sink *sink, struct error *err)
+{
+    int rc = selection_options_apply(selection, recording, err);
+    if (rc < 0)
+        return rc;
+    sink->begin(sink->context, recording);
+    rc = samples_pass_named(recording, sink->take, sink->context, err);
+    sink->end(sink->context, recording);
+    quality_warn_of_nameless(recording);
+    return rc;
+}
+
 int sample_input_read(const char *path, const struct selection_options *selection,
                       const struct sample_sink *sink, struct error *err)
 {
@@ -40,27 +53,21 @@ int sample_input_read(const char *path, const struct selection_options *selectio
         return read_segments(path, selection, sink, err);
     struct recording recording;
     int rc = recording_open(&recording, path, err);
-    if (rc == 0)
+    if (rc == 0) {
         quality_warn_of_damage(&recording);
-    if (rc == 0 && (rc = selection_options_apply(selection, &recording, err)) == 0) {
-        sink->begin(sink->context, &recording);
-        rc = samples_pass_named(&recording, sink->take, sink->context, err);
-        sink->end(sink->context, &recording);
-        quality_warn_of_nameless(&recording);
+        rc = sample_input_select(&recording, selection, sink, err);
     }
     recording_close(&recording);
     return rc;
 }
 
-/* The closing account needs all samples, so only a view of all can share its pass. */
 int sample_input_pass(struct sample_input *input, const struct sample_sink *sink)
 {
     struct error err;
-    input->run.sink = selection_options_choose_all(&input->selection) ? sink : NULL;
-    int status = input->records ? recording_run(&input->run, input->arguments, input->path) : 0;
-    if (status || (input->records && (input->run.sink || input->run.is_discarded)))
-        return status;
-    return conclude(sample_input_read(input->path, &input->selection, sink, &err), &err);
+    input->run.sink = sink;
+    input->run.selection = &input->selection;
+    return input->records ? recording_run(&input->run, input->arguments, input->path)
+                          : conclude(sample_input_read(input->path, &input->selection, sink, &err), &err);
 }
 
 int sample_input_end(struct sample_input *input, int status)

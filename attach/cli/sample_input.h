@@ -23,5 +23,9 @@ int sample_input_pass(struct sample_input *input, const struct sample_sink *sink
 int sample_input_read(const char *path, const struct selection_options *selection,
                       const struct sample_sink *sink, struct error *err);
 
+/* Likewise, from a recording that is open. */
+int sample_input_select(struct recording *recording, const struct selection_options *selection,
+                        const struct sample_sink *sink, struct error *err);
+
 /* Waits for a launched command. Returns its status if that is not 0, and otherwise status. */
 int sample_input_end(struct sample_input *input, int status);

@@ -7,7 +7,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/store/segments/segment_files.h"
+#include "attach/base/files.h"
 
 #define DAY (86400 * SECOND)
 #define CAVEATS_MAX 20
@@ -18,15 +18,20 @@ bool is_segment_directory(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static struct store *open_segment(const struct segment_reader *reader, const struct segment *segment)
+{
+    return store_open_in(reader->directory, segment->path);
+}
+
 /* Only the samples tell how far an unfinished one has come. */
-static uint64_t length_of(const struct segment *segment)
+static uint64_t length_of(const struct segment *segment, struct store *store)
 {
     struct recording recording = { .perf.in.fd = -1 };
     struct error ignored;
-    about_load(&recording.about, segment->path);
+    about_load(&recording.about, store);
     if (!recording.about.end) {
         about_free(&recording.about);
-        recording_open(&recording, segment->path, &ignored);
+        recording_load(&recording, store, &ignored);
     }
     uint64_t length =
         recording.about.end
@@ -39,25 +44,31 @@ static uint64_t length_of(const struct segment *segment)
 int segment_reader_open(struct segment_reader *reader, const char *path, void (*warn)(const char *text),
                         struct error *err)
 {
-    *reader = (struct segment_reader){ .whole.path = path, .warn = warn };
+    *reader = (struct segment_reader){ open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .whole.path = path,
+                                       .warn = warn };
+    if (reader->directory < 0)
+        return fail(err, -errno, TEXT("cannot read %s: %s", path, strerror(errno)),
+                    "run as the user who recorded it");
     struct segment_marker marker;
-    bool has_marker = segment_marker_load(&marker, path, err) == 0;
-    int rc = segment_list(&reader->segments, path, has_marker ? marker.id : NULL, err);
-    while (arrlen(reader->segments) > 0 && !segment_is_published(arrlast(reader->segments).path))
-        free(arrpop(reader->segments).path);
-    if (rc < 0)
-        return rc;
-    if (arrlen(reader->segments) == 0)
-        return fail(err, -ENOENT, TEXT("%s is a directory without segments", path),
-                    "name a recording with -i, or the directory of `perf-java record --keep`");
-    const struct segment *first = reader->segments, *last = &arrlast(reader->segments);
-    reader->span = (struct about){ first->position, last->position + length_of(last),
-                                   .start_of_day = first->time_of_day };
-    return 0;
+    bool has_marker = segment_marker_load(&marker, reader->directory, path, err) == 0;
+    reader->segments = segment_list(reader->directory, path, has_marker ? marker.id : NULL);
+    for (; arrlen(reader->segments) > 0; free(arrpop(reader->segments).path)) {
+        const struct segment *first = reader->segments, *last = &arrlast(reader->segments);
+        struct store *store = open_segment(reader, last);
+        if (segment_is_published(store))
+            reader->span = (struct about){ first->position, last->position + length_of(last, store),
+                                           .start_of_day = first->time_of_day };
+        store_close(store);
+        if (reader->span.end)
+            return 0;
+    }
+    return fail(err, -ENOENT, TEXT("%s is a directory without segments", path),
+                "name a recording with -i, or the directory of `perf-java record --keep`");
 }
 
 void segment_reader_close(struct segment_reader *reader)
 {
+    close_fd(&reader->directory);
     segment_list_free(reader->segments);
     about_free(&reader->whole.about);
 }
@@ -135,15 +146,18 @@ static void narrow(struct segment_reader *reader, const struct selection *select
 }
 
 /* The event and its unit come from perf.data's head, which takes no time to read. */
-static bool describe_by(struct about *whole, const struct segment *segment, const char *event)
+static bool describe_by(struct segment_reader *reader, const struct segment *segment, const char *event)
 {
+    struct about *whole = &reader->whole.about;
+    struct store *store = open_segment(reader, segment);
     struct perf_reader perf;
     struct error ignored;
-    about_load(whole, segment->path);
-    bool fits = perf_reader_open(&perf, open(segment->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), segment->path,
-                                 &ignored) == 0;
+    about_load(whole, store);
+    bool fits =
+        perf_reader_open(&perf, store_open_file(store, SAMPLES_FILE, O_RDONLY), segment->path, &ignored) == 0;
     about_complete(whole, &perf.header, &(struct side_records){ 0 });
     perf_reader_close(&perf);
+    store_close(store);
     return fits && (!event || about_is_event_named(whole->event, event));
 }
 
@@ -154,7 +168,7 @@ void segment_reader_select(struct segment_reader *reader, const struct selection
     reader->whole.selection = *selection;
     about_free(whole);
     narrow(reader, selection);
-    for (; reader->end > reader->first && !describe_by(whole, &reader->segments[reader->end - 1], event);
+    for (; reader->end > reader->first && !describe_by(reader, &reader->segments[reader->end - 1], event);
          reader->end--)
         about_free(whole);
     if (reader->end == reader->first)
@@ -164,10 +178,12 @@ void segment_reader_select(struct segment_reader *reader, const struct selection
     for (size_t i = reader->first; i < reader->end; i++) {
         struct about about = { 0 };
         const struct segment *segment = &reader->segments[i];
-        if (about_load(&about, segment->path) && is_same_event(about.event, whole->event) &&
+        struct store *store = open_segment(reader, segment);
+        if (about_load(&about, store) && is_same_event(about.event, whole->event) &&
             (!about.end || about.end + segment_shift(segment, about.start) > selection->from))
             merge(&merger, &about);
         about_free(&about);
+        store_close(store);
     }
     hmfree(merger.jvms);
     const struct segment *first = &reader->segments[reader->first];
@@ -196,12 +212,12 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
     int rc = 0;
     for (size_t i = reader->first; rc == 0 && i < reader->end; i++) {
         const struct segment *segment = &reader->segments[i];
-        struct recording recording;
+        struct store *store = open_segment(reader, segment);
+        struct recording recording = { .perf.in.fd = -1 };
         struct error problem;
-        if (!segment_is_published(segment->path))
-            continue;
-        bool is_open = recording_open(&recording, segment->path, &problem) == 0;
-        bool is_kept = segment_is_published(segment->path); /* the recorder may have dropped it meanwhile */
+        bool is_kept = segment_is_published(store),
+             is_open = is_kept && recording_load(&recording, store, &problem) == 0;
+        is_kept = is_kept && segment_is_published(store); /* the recorder may have dropped it meanwhile */
         if (is_kept && !is_open)
             reader->warn(TEXT("%s; it is left out", problem.cause));
         if (is_kept && is_open && recording.perf.cut)
@@ -214,6 +230,7 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
             rc = visit(context, &recording, err);
         }
         recording_close(&recording);
+        store_close(store);
     }
     if (of_other_events)
         reader->warn(TEXT("%zu segments are of another event than %s, and are left out; choose with -e",

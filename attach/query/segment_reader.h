@@ -7,6 +7,7 @@
 #include "attach/store/segments/segment_list.h"
 
 struct segment_reader {
+    int directory;
     struct segment *segments; /* an stb array */
     size_t first, end;        /* those that are selected */
     struct about span;        /* only the times, of all of them */

@@ -82,7 +82,7 @@ static int follow_code(struct recorder *recorder, struct recorded_jvm *recorded,
         return rc;
     if ((rc = recorded_jvm_watch(recorded, recorder->jitdump, err)) == 0)
         return 0;
-    if (recorder->follows_all || recorder->keeping.time || rc == -ETIMEDOUT)
+    if (recorder->follows_all || recorder->output->is_continuous || rc == -ETIMEDOUT)
         return rc;
     if (recorder->agent == AGENT_NEVER)
         return use_listing(recorder, recorded, err);

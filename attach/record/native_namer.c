@@ -354,10 +354,10 @@ void native_namer_flush(struct native_namer *namer)
         hand_over(namer, false);
 }
 
-int native_namer_begin_file(struct native_namer *namer, const char *path)
+int native_namer_begin_file(struct native_namer *namer, int fd)
 {
     struct history_writer *writer = must_calloc(1, sizeof(*writer));
-    int rc = stored_names_create(writer, path);
+    int rc = stored_names_create(writer, fd);
     arrput(namer->noted, ((struct question){ .task = BEGIN_FILE, .writer = writer }));
     if (namer->files_begun++ > 0)
         memset(namer->seen, 0, sizeof(namer->seen));

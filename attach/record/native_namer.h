@@ -9,9 +9,9 @@ struct native_namer;
 
 int native_namer_start(struct native_namer **namer, struct error *err);
 
-/* What is noted from now on goes to a new file at path, or after a failure nowhere. The file before is ended
- * soon. */
-int native_namer_begin_file(struct native_namer *namer, const char *path);
+/* What is noted from now on goes to fd, which is taken over, or nowhere if that is a negative errno. The file
+ * before is ended soon. */
+int native_namer_begin_file(struct native_namer *namer, int fd);
 
 struct namer_progress {
     uint64_t files_ended;

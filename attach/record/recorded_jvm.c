@@ -10,7 +10,6 @@
 #include "attach/os/container.h"
 #include "attach/record/made_samples.h"
 #include "attach/record/write_failure.h"
-#include "attach/store/storage.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
  */
@@ -57,26 +56,22 @@ void recorded_jvm_free(struct recorded_jvm *recorded)
         symtab_clear(recorded->listing);
     free(recorded->listing);
     jvm_close(&recorded->jvm);
-    free(recorded->history_path);
     free(recorded->container);
     free(recorded->main);
     free(recorded);
 }
 
-int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit, uint64_t time,
-                       struct error *err)
+int recorded_jvm_begin(struct recorded_jvm *recorded, const struct store *store, uint64_t history_limit,
+                       uint64_t time, struct error *err)
 {
     const struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, recorded->jvm.pid,
                                        recorded->jvm.process.start_time, time };
-    int rc = -EEXIST;
-    for (unsigned turn = 1; rc == -EEXIST; turn++) {
-        free(recorded->history_path);
-        recorded->history_path = recording_history_path(path, head.pid, turn);
-        rc = history_writer_open(&recorded->history, recorded->history_path, &head, history_limit);
-    }
+    int rc =
+        history_writer_open(&recorded->history, store_create_history(store, head.pid, recorded->history_name),
+                            &head, history_limit);
     if (recorded->is_watched)
         java_process_begin_anew(recorded->java, time);
-    return rc < 0 ? fail_to_write(err, rc, "create", recorded->history_path) : 0;
+    return rc < 0 ? fail_to_write(err, rc, "create", STORE_PATH(store, recorded->history_name)) : 0;
 }
 
 int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time)

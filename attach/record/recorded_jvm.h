@@ -18,7 +18,7 @@ struct recorded_jvm {
     bool has_died;
     struct inbox channel;
     struct history_writer history;
-    char *history_path;
+    char history_name[HISTORY_NAME_SIZE];
     struct symtab *listing;    /* of a JVM that takes no agent, from before the recording */
     struct java_process *java; /* NULL if its memory cannot be read */
     struct error unwalkable;   /* then, why */
@@ -45,10 +45,10 @@ struct recorded_jvm {
 struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal);
 void recorded_jvm_free(struct recorded_jvm *recorded);
 
-/* Creates its history within the recording at path, for the samples from time on. After a failure it can
+/* Creates its history in store, for the samples from time on. After a failure it can
  * still be recorded, to no file. */
-int recorded_jvm_begin(struct recorded_jvm *recorded, const char *path, uint64_t history_limit, uint64_t time,
-                       struct error *err);
+int recorded_jvm_begin(struct recorded_jvm *recorded, const struct store *store, uint64_t history_limit,
+                       uint64_t time, struct error *err);
 
 /* Returns the first failure to write. A watched JVM can then begin again. */
 int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time);

@@ -2,40 +2,13 @@
 #include "attach/record/recorder.h"
 
 #include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 #include "attach/hotspot/settings.h"
 #include "attach/record/jvm_sources.h"
 #include "attach/record/recorder_loop.h"
-#include "attach/record/rotation.h"
 #include "attach/record/run.h"
-#include "attach/record/write_failure.h"
-#include "attach/store/storage.h"
 #include "attach/unwind/walk.h"
-
-static int make_room(struct recorder *recorder, struct error *err)
-{
-    struct stat status;
-    if (lstat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        return fail(err, -EINVAL, TEXT("%s is not a regular file", recorder->path),
-                    "move it, or " ELSEWHERE_REMEDY);
-    char *old = recording_old_path(recorder->path);
-    int rc = recording_check_replaceable(recorder->path, err);
-    if (rc == 0)
-        rc = recording_check_replaceable(old, err);
-    free(old);
-    if (rc < 0)
-        return fail(err, rc, err->cause, "move it, or " ELSEWHERE_REMEDY);
-    recorder->current = must_format("%s.%d.new", recorder->path, getpid());
-    recording_remove(recorder->current);
-    char *directory = recording_directory(recorder->current);
-    rc = mkdir(directory, 0700) < 0 ? fail_to_write(err, -errno, "write beside", recorder->path) : 0;
-    free(directory);
-    return rc;
-}
 
 static bool wants_copies(enum stack_mode asked)
 {
@@ -71,7 +44,10 @@ static int choose_stacks(struct recorder *recorder, bool keeps_frame_pointers, c
 
 int recorder_open(struct recorder *recorder, struct error *err)
 {
-    int rc = recorder->keeping.time ? rotation_open(recorder, err) : make_room(recorder, err);
+    int rc = recorder->keeping.time
+                 ? segments_output_open(&recorder->output, recorder->path, &recorder->keeping,
+                                        &real_segment_ports, recorder->say, err)
+                 : single_output_open(&recorder->output, recorder->path, err);
     return rc == 0 && recorder->follows_all ? choose_stacks(recorder, false, NULL, err) : rc;
 }
 
@@ -79,9 +55,9 @@ int recorder_attach(struct recorder *recorder, const struct jvm *jvm, struct err
 {
     struct recorded_jvm *recorded = recorded_jvm_create(jvm, -1, recorder->sampling.is_frugal);
     arrput(recorder->jvms, recorded);
-    int rc =
-        recorded_jvm_begin(recorded, recorder->current, recorder->history_limit, sample_clock_now(), err);
-    if (recorder_bear_full_disk(recorder, rc) < 0)
+    int rc = recorded_jvm_begin(recorded, recorder->output->store, recorder->history_limit,
+                                sample_clock_now(), err);
+    if (recorder->output->check_write(recorder->output, rc) < 0)
         return rc;
     if (recorded->java && recorder->sampling.made != EVENT_ALLOC)
         recorded->java->is_walked = wants_copies(recorder->sampling.stacks);
@@ -116,27 +92,6 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
     return rc;
 }
 
-void recorder_tell(struct recorder *recorder)
-{
-    for (; recorder->notes_told < arrlenu(recorder->notes); recorder->notes_told++)
-        recorder->say(recorder->notes[recorder->notes_told]);
-}
-
-static int put_in_place(struct recorder *recorder, struct error *err)
-{
-    char *old = recording_old_path(recorder->path);
-    struct stat status;
-    int rc = lstat(recorder->path, &status) == 0 ? recording_move(recorder->path, old, err) : 0;
-    if (rc == 0)
-        rc = recording_move(recorder->current, recorder->path, err);
-    if (rc < 0)
-        fail(err, rc, err->cause, TEXT("%s; the new recording is %s", err->remedy, recorder->current));
-    free(old);
-    free(recorder->current);
-    recorder->current = NULL;
-    return rc;
-}
-
 static const char *why_no_jvm(const struct recorder *recorder)
 {
     if (recorder->follows_all)
@@ -151,17 +106,16 @@ static const char *why_no_jvm(const struct recorder *recorder)
 int recorder_run(struct recorder *recorder, struct error *err)
 {
     int rc = recorder_loop(recorder, err);
-    if (rc < 0 || recorder->rotation)
+    if (rc < 0)
         return rc;
-    if (recorder->refusal.code && recorder->facts.samples == 0) {
+    if (recorder->refusal.code && recorder->about.samples == 0) {
         *err = recorder->refusal;
         return err->code;
     }
-    if (arrlen(recorder->about.jvms) == 0)
+    if (arrlen(recorder->about.jvms) == 0 && !recorder->output->is_continuous)
         arrput(recorder->notes, must_format("%s", why_no_jvm(recorder)));
-    recorder_store_about(recorder, NULL);
-    recorder->facts.is_discarded = recorder->facts.samples == 0 && access(recorder->path, F_OK) == 0;
-    return recorder->facts.is_discarded ? 0 : put_in_place(recorder, err);
+    recorder_end_recording(recorder);
+    return 0;
 }
 
 void recorder_close(struct recorder *recorder)
@@ -169,11 +123,10 @@ void recorder_close(struct recorder *recorder)
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         recorded_jvm_free(recorder->jvms[i]);
     arrfree(recorder->jvms);
-    if (recorder->rotation)
-        rotation_close(recorder);
-    else if (recorder->current)
-        recording_remove(recorder->current);
-    free(recorder->current);
+    if (recorder->output)
+        recorder->output->close(recorder->output);
     free_strings(recorder->notes);
+    free_strings(recorder->earlier_notes);
+    free_strings(recorder->caveats);
     about_free(&recorder->about);
 }

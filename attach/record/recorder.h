@@ -1,19 +1,17 @@
 /* Makes a recording, or segment after segment: a source samples, each JVM's code goes into a history, and
- * stack copies are walked as they come. A single recording is written under a temporary name, so that a
- * failed attempt displaces nothing. */
+ * stack copies are walked as they come. */
 #pragma once
 
 #include "attach/client/agent_call.h"
 #include "attach/events/kernel/source.h"
 #include "attach/record/launch.h"
+#include "attach/record/output.h"
 #include "attach/record/recorded_jvm.h"
-#include "attach/store/about.h"
-#include "attach/store/segments/segment_store.h"
 
 /* How a recording went, beyond what its files tell. */
 struct recording_facts {
     struct source_facts source;
-    uint64_t samples, throttled, segments;
+    uint64_t samples, throttled;
     uint64_t lost_allocations;
     bool is_clock; /* the first event counts CPU time, and so cpu.sampled does */
     bool has_frequency;
@@ -22,7 +20,6 @@ struct recording_facts {
     bool can_walk, keeps_frame_pointers; /* whichever way stacks were taken */
     struct cpu_use cpu;                  /* of the JVMs */
     struct error early_end;              /* its code is 0 if the recording ran its course */
-    bool is_discarded;                   /* it was empty, so the earlier one has stayed */
 };
 
 struct recorder {
@@ -40,16 +37,16 @@ struct recorder {
 
     char **notes; /* an stb array of what the user should know; see recorder_tell */
     size_t notes_told;
+    char **earlier_notes; /* those of the last segment, which need not be said again */
+    char **caveats;       /* from on_start */
 
     struct recording_facts facts;
     struct about about;   /* what is stored of it; the closing account adds to its caveats later */
     struct error refusal; /* of a launched JVM's agent; its code is 0 if there was none */
 
-    char *current; /* the recording that is being written */
+    struct output *output;
     struct recorded_jvm **jvms;
     struct launch *launch;
-    struct rotation *rotation; /* NULL for a single recording */
-    int full_disk_code; /* -ENOSPC or -EDQUOT once a write to the current segment has failed so; or 0 */
 };
 
 /* This comes first. Call recorder_close in any case. */
@@ -65,8 +62,8 @@ int recorder_launch(struct recorder *recorder, struct launch *launch, char *cons
 /* Says the notes that are new. */
 void recorder_tell(struct recorder *recorder);
 
-/* Records until the duration is over, the target ends, or the user interrupts. Then puts a single recording
- * in place, and keeps an earlier one as .old. Succeeds if sampling began; facts tell the rest. */
+/* Records until the duration is over, the target ends, or the user interrupts. Succeeds if sampling began;
+ * facts tell the rest. The caller then finishes the output. */
 int recorder_run(struct recorder *recorder, struct error *err);
 
 void recorder_close(struct recorder *recorder);

@@ -9,7 +9,6 @@
 #include "attach/events/waits/wait_sampler.h"
 #include "attach/os/own_limits.h"
 #include "attach/record/roster.h"
-#include "attach/record/rotation.h"
 
 #define TICK_INTERVAL (SECOND / 2)
 #define URGENT_INTERVAL (2 * MILLISECOND)
@@ -66,7 +65,7 @@ static void take_running(void *context, const struct perf_sample *sample)
 /* For the closing account, which segments do not get. */
 static void read_cpu_times(const struct recorder *recorder)
 {
-    for (size_t i = 0; !recorder->rotation && i < arrlenu(recorder->jvms); i++)
+    for (size_t i = 0; !recorder->output->is_continuous && i < arrlenu(recorder->jvms); i++)
         cpu_meter_read(&recorder->jvms[i]->cpu, &recorder->jvms[i]->jvm.process);
 }
 
@@ -212,8 +211,7 @@ static void tick(struct loop *loop, uint64_t now)
         loop->round_ended = now;
     }
     stack_rewriter_flush(run->rewriter);
-    if (recorder->rotation)
-        rotation_tick(run);
+    run_tick(run);
     if (run->stopped)
         return;
     read_cpu_times(recorder);
@@ -226,7 +224,7 @@ static bool is_over(struct run *run, uint64_t now)
     struct recorder *recorder = run->recorder;
     if (recorder->launch)
         launch_reap_orphans(recorder->launch,
-                            recorder->rotation ? rotation_child(recorder) : run->source->child);
+                            recorder->output->child ? recorder->output->child : run->source->child);
     return recorder->facts.early_end.code || (recorder->duration && now - run->began >= recorder->duration) ||
            (recorder->launch ? launch_has_ended(recorder->launch) : roster_has_ended(run));
 }
@@ -235,12 +233,7 @@ static void go_round(struct loop *loop)
 {
     struct run *run = &loop->run;
     struct recorder *recorder = run->recorder;
-    if (!recorder->rotation) {
-        recorder->about.start = sample_clock_now();
-        /* A disk that fills meanwhile leaves no space for a new description, but this one can be written
-         * over. */
-        recorder_store_about(recorder, NULL);
-    }
+    run_start(run);
     take_samples(loop);
     roster_update(run);
     run->began = loop->round_ended = clock_now();
@@ -264,8 +257,8 @@ static void go_round(struct loop *loop)
         take_samples(loop);
         if (loop->source_has_ended)
             stop(run);
-        if (recorder->rotation && !run->stopped)
-            rotation_turn(run, loop->drained);
+        if (!run->stopped)
+            run_turn(run, loop->drained);
         look_at_waits(run);
         roster_update(run);
         if (loop->source_has_ended)
@@ -331,11 +324,9 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     int rc = native_namer_start(&run->namer, err); /* before the source raises our priority */
     if (rc == 0 && (rc = start_source(&loop, err)) == 0) {
         start_rewriter(run);
-        rc = recorder_bear_full_disk(recorder, run_begin_files(run, err));
+        rc = recorder->output->check_write(recorder->output, run_begin_files(run, err));
     }
     if (rc == 0) {
-        if (recorder->rotation)
-            rotation_begin(run);
         go_round(&loop);
         own_priority_restore();
         finish_samples(run);
@@ -348,8 +339,6 @@ int recorder_loop(struct recorder *recorder, struct error *err)
     if (run->namer)
         recorder_note_write(recorder, native_namer_finish(run->namer));
     roster_close(run);
-    if (rc == 0 && recorder->rotation)
-        rotation_end(run);
     made_samples_free(run->made);
     older_frames_free(&run->older_frames);
     if (run->rewriter)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
@@ -43,7 +42,7 @@ static void enrol(struct run *run, struct recorded_jvm *recorded)
 static int follow(struct run *run, struct recorded_jvm *recorded, struct error *err)
 {
     struct recorder *recorder = run->recorder;
-    recorded_jvm_begin(recorded, recorder->current, recorder->history_limit, sample_clock_now(), err);
+    recorded_jvm_begin(recorded, recorder->output->store, recorder->history_limit, sample_clock_now(), err);
     if (recorded->java)
         recorded->java->is_walked = recorder->sampling.stacks == STACKS_COPY;
     return recorded->channel.fd < 0 ? recorded_jvm_watch(recorded, recorder->jitdump, err) : 0;
@@ -114,7 +113,7 @@ static void admit(struct run *run, const struct jvm *jvm)
         arrput(run->recorder->notes, must_format("a JVM is left out for now: %s", ERROR_SENTENCE(&err)));
     else if (rc != -ETIMEDOUT && process_refresh(&recorded->jvm.process) == 0)
         leave_out(run, &err);
-    unlink(recorded->history_path);
+    store_remove_file(run->recorder->output->store, recorded->history_name);
     recorded_jvm_free(recorded);
 }
 
@@ -175,7 +174,7 @@ static void retire(struct run *run, size_t index)
         arrput(recorder->notes,
                must_format("JVM %d has no %s: %s", recorded->jvm.pid,
                            recorded->made ? "samples" : "Java names", recorded->status.message));
-        unlink(recorded->history_path);
+        store_remove_file(run->recorder->output->store, recorded->history_name);
     }
     /* A forked child may hold the descriptor a little longer. */
     epoll_ctl(run->deaths, EPOLL_CTL_DEL, recorded->jvm.process.pidfd, NULL);

@@ -1,46 +1,54 @@
 #include "attach/record/run.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "attach/base/collections.h"
+#include "attach/events/kernel/proc_records.h"
 #include "attach/events/waits/wait_sampler.h"
 #include "attach/os/guarded_file.h"
 #include "attach/os/mapped_file.h"
 #include "attach/perf/features.h"
 #include "attach/record/write_failure.h"
-#include "attach/store/storage.h"
+#include "attach/store/invented_range.h"
 
-int recorder_bear_full_disk(struct recorder *recorder, int rc)
-{
-    if (rc == -ENOENT && recorder->full_disk_code) /* there was no space for the segment's directory */
-        return 0;
-    if (!recorder->rotation || !is_lack_of_space(rc))
-        return rc;
-    recorder->full_disk_code = rc;
-    return 0;
-}
+#define FILE_BLOCK_SIZE 4096
 
 void recorder_note_write(struct recorder *recorder, int rc)
 {
-    if (recorder_bear_full_disk(recorder, rc) < 0 && !recorder->facts.early_end.code)
+    if (recorder->output->check_write(recorder->output, rc) < 0 && !recorder->facts.early_end.code)
         fail_to_write(&recorder->facts.early_end, rc, "write all of", recorder->path);
 }
 
-int recorder_store_about(struct recorder *recorder, char *const *more_caveats)
+void recorder_tell(struct recorder *recorder)
+{
+    for (; recorder->notes_told < arrlenu(recorder->notes); recorder->notes_told++) {
+        bool is_new = true;
+        for (size_t i = 0; is_new && i < arrlenu(recorder->earlier_notes); i++)
+            is_new = strcmp(recorder->earlier_notes[i], recorder->notes[recorder->notes_told]) != 0;
+        if (is_new)
+            recorder->say(recorder->notes[recorder->notes_told]);
+    }
+}
+
+static struct about *about_with_caveats(struct recorder *recorder)
 {
     struct about *about = &recorder->about;
-    for (size_t i = 0; i < arrlenu(more_caveats); i++)
-        arrput(about->caveats, must_format("%s", more_caveats[i]));
+    free_strings(about->caveats);
+    about->caveats = NULL;
+    for (size_t i = 0; i < arrlenu(recorder->caveats); i++)
+        arrput(about->caveats, must_format("%s", recorder->caveats[i]));
     for (size_t i = 0; i < arrlenu(recorder->notes); i++)
         arrput(about->caveats, must_format("%s", recorder->notes[i]));
     if (recorder->facts.early_end.code)
         arrput(about->caveats, must_format("it ended early: %s", recorder->facts.early_end.cause));
-    int rc = about_store(about, recorder->current);
-    free_strings(about->caveats);
-    about->caveats = NULL;
-    return rc;
+    return about;
+}
+
+void recorder_end_recording(struct recorder *recorder)
+{
+    recorder_note_write(recorder, recorder->output->end(recorder->output, about_with_caveats(recorder)));
+    recorder->facts.samples += recorder->about.samples;
 }
 
 void run_take_record(void *context, const struct perf_event_header *record, size_t size)
@@ -65,20 +73,57 @@ static void describe(struct recorder *recorder, const struct perf_header *header
 
 int run_begin_files(struct run *run, struct error *err)
 {
-    struct recorder *recorder = run->recorder;
-    char *names = recording_names_path(recorder->current);
-    int rc = native_namer_begin_file(run->namer, names);
-    if (rc < 0)
-        fail_to_write(err, rc, "create", names);
-    free(names);
-    int file = rc < 0 ? rc : open(recorder->current, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (rc == 0 && file < 0)
-        rc = file = fail_to_write(err, -errno, "create", recorder->current);
+    const struct store *store = run->recorder->output->store;
+    int rc = native_namer_begin_file(run->namer, store_create_file(store, NAMES_FILE));
+    int file = rc < 0 ? rc : store_create_file(store, SAMPLES_FILE);
     stack_rewriter_begin_file(run->rewriter, file);
-    if (recorder->rotation)
-        perf_features_set_clock(run->rewriter->file_header);
+    return file < 0 ? fail_to_write(err, file, "create", rc < 0 ? STORE_PATH(store, NAMES_FILE) : store->path)
+                    : 0;
+}
+
+static void store_about(struct run *run)
+{
+    struct recorder *recorder = run->recorder;
+    recorder_note_write(recorder, about_store(about_with_caveats(recorder), recorder->output->store));
+    run->has_new_jvms = false;
+}
+
+/* A disk that fills later leaves no space for a new description, but this one can be written over. */
+void run_start(struct run *run)
+{
+    struct recorder *recorder = run->recorder;
+    recorder->about.start = recorder->output->start(recorder->output);
     describe(recorder, run->rewriter->file_header);
-    return rc;
+    if (recorder->output->is_continuous) {
+        recorder->caveats = recorder->on_start(recorder);
+        perf_writer_end_round(&run->rewriter->writer);
+    }
+    store_about(run);
+}
+
+/* Readers and a kill find only what is published, and by then the histories have all that it needs. */
+void run_tick(struct run *run)
+{
+    struct recorder *recorder = run->recorder;
+    struct output *output = recorder->output;
+    struct perf_writer *writer = &run->rewriter->writer;
+    struct namer_progress names = native_namer_progress(run->namer);
+    recorder_note_write(recorder, names.error);
+    if (run->has_new_jvms)
+        store_about(run);
+    if (output->is_continuous) {
+        if (!output->full_disk_code)
+            perf_writer_publish(writer);
+        recorder_tell(recorder);
+    }
+    recorder_note_write(recorder, writer->error);
+    struct output_progress progress = { writer->head.data.size + names.size,
+                                        { writer->head.data.size, run->rewriter->samples,
+                                          run->rewriter->last_time },
+                                        names.files_ended };
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        progress.size += recorder->jvms[i]->history.size + FILE_BLOCK_SIZE;
+    output->tick(output, &progress);
 }
 
 static void note_unread_files(struct run *run)
@@ -97,13 +142,24 @@ static void note_unread_files(struct run *run)
                            unread, count > 1 ? TEXT(" (one of %zu such files)", count) : ""));
 }
 
+/* The first time from time on that is after the start, and after every sample. */
+static uint64_t end_from(const struct run *run, uint64_t time)
+{
+    uint64_t start = run->recorder->about.start,
+             last = run->rewriter->last_time > start ? run->rewriter->last_time : start;
+    return last < time ? time : last + 1;
+}
+
 void run_end_files(struct run *run)
 {
     struct recorder *recorder = run->recorder;
     note_unread_files(run);
     thread_namer_end_round(run->thread_namer);
     recorder->about.samples = run->rewriter->samples;
-    recorder->facts.samples += run->rewriter->samples;
+    recorder->about.end = end_from(run, recorder->about.end);
+    if (recorder->output->is_continuous && run->rewriter->lost)
+        arrput(recorder->notes,
+               must_format("%" PRIu64 " samples were lost; lower -F or --stack-size", run->rewriter->lost));
     recorder_note_write(recorder, stack_rewriter_end_file(run->rewriter));
 }
 
@@ -114,4 +170,74 @@ void run_finish_waits(struct run *run, struct recorded_jvm *recorded)
     run->recorder->facts.lacks_kernel_stacks |= wait_sampler_lacks_kernel(recorded->waits);
     wait_sampler_finish(recorded->waits, run->stopped ? run->recorder->about.end : sample_clock_now());
     recorded->waits = NULL;
+}
+
+static void write_record(void *context, const struct perf_event_header *record, size_t size)
+{
+    perf_writer_add(context, record, size);
+    add_invented_range(context, record);
+}
+
+/* Only into the file: the walk has followed them all along. */
+static void repeat_mappings(struct run *run, struct recorded_jvm *recorded)
+{
+    struct perf_writer *writer = &run->rewriter->writer;
+    struct proc_records records = { recorded ? &recorded->jvm.process : NULL,
+                                    writer->header->events[0].attr.sample_type & PERF_SAMPLE_CPU,
+                                    write_record, writer };
+    if (recorded)
+        proc_records_mappings(&records, 0);
+    else if (!run->recorder->sampling.is_bare)
+        proc_records_kernel(&records);
+    proc_records_free(&records);
+}
+
+static void begin_next(struct run *run, uint64_t start)
+{
+    struct recorder *recorder = run->recorder;
+    struct error ignored; /* the codes tell enough */
+    recorder_tell(recorder);
+    free_strings(recorder->earlier_notes);
+    recorder->earlier_notes = recorder->notes;
+    recorder->notes = NULL;
+    recorder->notes_told = 0;
+    recorder_note_write(recorder, recorder->output->begin(recorder->output, start, &ignored));
+    recorder_note_write(recorder, run_begin_files(run, &ignored));
+    recorder->about.start = start;
+    perf_features_set_clock(run->rewriter->file_header);
+    describe(recorder, run->rewriter->file_header);
+    about_clear_jvms(&recorder->about);
+    thread_namer_begin_anew(run->thread_namer);
+    if (run->made)
+        made_samples_begin_anew(run->made);
+    repeat_mappings(run, NULL);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
+        struct recorded_jvm *recorded = recorder->jvms[i];
+        struct about_jvm about = recorded_jvm_about(recorded);
+        about_add_jvm(&recorder->about, &about);
+        recorded_jvm_begin(recorded, recorder->output->store, recorder->history_limit, start, &ignored);
+        history_write_tick(&recorded->history, 0);
+        recorder_note_write(recorder, recorded->history.error);
+        repeat_mappings(run, recorded);
+    }
+    perf_writer_end_round(&run->rewriter->writer);
+    run->has_new_jvms = true;
+    run_tick(run);
+}
+
+void run_turn(struct run *run, uint64_t drained)
+{
+    struct recorder *recorder = run->recorder;
+    if (!recorder->output->is_due(recorder->output, drained))
+        return;
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        run_finish_waits(run, recorder->jvms[i]);
+    uint64_t end = recorder->about.end = end_from(run, drained);
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        recorder_note_write(recorder, recorded_jvm_end_history(recorder->jvms[i], end));
+    run_end_files(run);
+    recorder_end_recording(recorder);
+    native_code_sweep(&run->rewriter->native, native_namer_forget, run->namer);
+    begin_next(run, end);
+    malloc_trim(0);
 }

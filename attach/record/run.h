@@ -31,9 +31,19 @@ struct run {
 /* A source_record_handler. */
 void run_take_record(void *run, const struct perf_event_header *record, size_t size);
 
-/* Creates the samples' and the names' files of the recorder's current recording, and describes it. After a
+/* Creates the samples' and the names' files of the recorder's current recording. After a
  * failure the run can go on, to no file. */
 int run_begin_files(struct run *run, struct error *err);
+
+/* Once the first recording has its files, and sampling has begun. */
+void run_start(struct run *run);
+
+/* Tells the output of the progress. Called about twice a second, once the histories have been flushed. */
+void run_tick(struct run *run);
+
+/* Between two rounds of samples, so that none is lost or counted twice: ends the current recording and begins
+ * the next, if the output says so. All samples before drained have been taken. */
+void run_turn(struct run *run, uint64_t drained);
 
 /* Notes what has kept native frames from their names, and ends the samples' file. */
 void run_end_files(struct run *run);
@@ -41,12 +51,8 @@ void run_end_files(struct run *run);
 /* Counts the waits that have not ended. */
 void run_finish_waits(struct run *run, struct recorded_jvm *recorded);
 
-/* Returns rc, the result of a write; or 0 if that has met a full disk, which a recorder of segments waits
- * out. */
-int recorder_bear_full_disk(struct recorder *recorder, int rc);
-
-/* rc is the result of a write. The first failure ends a single recording early. */
+/* rc is the result of a write. The first failure that the output does not wait out ends the run early. */
 void recorder_note_write(struct recorder *recorder, int rc);
 
-/* With the notes and more_caveats, an stb array, as its caveats. */
-int recorder_store_about(struct recorder *recorder, char *const *more_caveats);
+/* Once its files have ended: gives the current recording to the output, with its description. */
+void recorder_end_recording(struct recorder *recorder);

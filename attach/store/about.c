@@ -9,9 +9,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/json_text.h"
-#include "attach/base/output_file.h"
 #include "attach/perf/features.h"
-#include "attach/store/storage.h"
 
 #define ABOUT_SIZE_MAX ((size_t)16 << 20)
 
@@ -33,32 +31,25 @@ json_t *about_json(const struct about *about)
                      "samples", (json_int_t)about->samples, "jvms", jvms, "caveats", caveats);
 }
 
-int about_store(const struct about *about, const char *recording_path)
+int about_store(const struct about *about, const struct store *store)
 {
     json_t *all = about_json(about);
-    char *path = recording_about_path(recording_path), *text = json_dumps(all, JSON_INDENT(2));
-    struct output_file out;
-    struct error ignored;
-    int rc = text ? output_replace(&out, path, 0600, &ignored) : -ENOMEM;
-    if (rc == 0)
-        rc = output_finish(&out, write_all(out.file.fd, text, strlen(text)), &ignored);
-    if (is_lack_of_space(rc) && output_overwrite(path, text) == 0)
-        rc = 0;
+    char *text = json_dumps(all, JSON_INDENT(2));
+    int rc = text ? store_write_json(store, ABOUT_FILE, text) : -ENOMEM;
     free(text);
-    free(path);
     json_decref(all);
     return rc;
 }
 
-bool about_load(struct about *about, const char *recording_path)
+bool about_load(struct about *about, const struct store *store)
 {
-    char *path = recording_about_path(recording_path), *text;
+    char *text;
     size_t size;
-    bool is_read = files_read(files_open_entry(AT_FDCWD, path), ABOUT_SIZE_MAX, &text, &size) == 0;
+    int fd = files_open_located(store_open_file(store, ABOUT_FILE, O_PATH));
+    bool is_read = files_read(fd, ABOUT_SIZE_MAX, &text, &size) == 0;
     if (is_read)
         about_parse(about, text, size);
     free(text);
-    free(path);
     return is_read;
 }
 

@@ -6,6 +6,7 @@
 #include "attach/base/error.h"
 #include "attach/store/event_types.h"
 #include "attach/store/side_records.h"
+#include "attach/store/store.h"
 
 /* Texts are not escaped, and "" if the recording does not say. */
 struct about_jvm {
@@ -32,10 +33,10 @@ struct about {
 json_t *about_json(const struct about *about);
 
 /* A failure only loses the description. */
-int about_store(const struct about *about, const char *recording_path);
+int about_store(const struct about *about, const struct store *store);
 
 /* As about_parse, from the recording's directory. False if there is nothing to read. */
-bool about_load(struct about *about, const char *recording_path);
+bool about_load(struct about *about, const struct store *store);
 
 /* Takes what it can from text, which may be damaged, and leaves the rest. */
 void about_parse(struct about *about, const char *text, size_t size);

@@ -1,9 +1,7 @@
 #include "attach/store/recording.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,75 +10,68 @@
 #include "attach/base/files.h"
 #include "attach/store/history/pruning.h"
 
-static int fail_to_read(const char *path, const char *remedy, struct error *err)
+#define OPEN_ATTEMPTS 3
+
+static int fail_to_read(const char *path, int code, const char *remedy, struct error *err)
 {
-    int rc = fail_errno(err, "read %s", path);
-    return fail(err, rc, err->cause, rc == -EACCES ? "run as the user who recorded it" : remedy);
+    return fail(err, code, TEXT("cannot read %s: %s", path, strerror(-code)),
+                code == -EACCES ? "run as the user who recorded it" : remedy);
 }
 
-static int map_part(struct recording *recording, const char *path, struct mapped_bytes *file,
+static int map_part(struct recording *recording, const char *name, struct mapped_bytes *file,
                     struct error *err)
 {
     struct stat status;
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = store_open_file(recording->store, name, O_RDONLY);
     *file = (struct mapped_bytes){ MAP_FAILED };
     if (fd >= 0 && fstat(fd, &status) == 0)
         *file = (struct mapped_bytes){ status.st_size ? mmap(NULL, (size_t)status.st_size, PROT_READ,
                                                              MAP_PRIVATE | MAP_POPULATE, fd, 0)
                                                       : "",
                                        (size_t)status.st_size };
-    int rc = file->bytes == MAP_FAILED ? fail_to_read(path, "copy it again, or remove it", err) : 0;
-    if (rc == 0 && file->size > 0)
+    int rc = file->bytes != MAP_FAILED ? 0 : fd < 0 ? fd : -errno;
+    if (rc < 0)
+        fail_to_read(STORE_PATH(recording->store, name), rc, "copy it again, or remove it", err);
+    else if (file->size > 0)
         arrput(recording->files, *file);
     close_fd(&fd);
     return rc;
 }
 
 /* A file whose head never reached the disk, which was full or whose writer was killed, holds nothing. */
-static int load_history(struct recording *recording, const char *path, struct error *err)
+static int load_history(struct recording *recording, const char *name, struct error *err)
 {
     struct mapped_bytes file;
-    int rc = map_part(recording, path, &file, err);
+    int rc = map_part(recording, name, &file, err);
     if (rc < 0 || file.size == 0)
         return rc;
-    arrput(recording->processes, (struct recorded_process){ must_format("%s", path) });
-    return history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size, path, err);
+    arrput(recording->processes, (struct recorded_process){ must_format("%s", name) });
+    return history_parse(arraddnptr(recording->histories, 1), file.bytes, file.size,
+                         STORE_PATH(recording->store, name), err);
 }
 
 static int load_names_file(struct recording *recording, struct error *err)
 {
     struct mapped_bytes file;
-    char *path = recording_names_path(recording->path);
-    int rc = map_part(recording, path, &file, err);
+    int rc = map_part(recording, NAMES_FILE, &file, err);
     recording->has_names = rc == 0 && file.size > 0;
     if (recording->has_names)
-        rc = stored_names_parse(&recording->names, file.bytes, file.size, path, err);
-    free(path);
+        rc = stored_names_parse(&recording->names, file.bytes, file.size,
+                                STORE_PATH(recording->store, NAMES_FILE), err);
     return rc == -ENOENT ? 0 : rc;
-}
-
-static int is_history(const struct dirent *entry)
-{
-    return recording_is_history_name(entry->d_name);
 }
 
 static int load_histories(struct recording *recording, struct error *err)
 {
-    char *directory = recording_directory(recording->path);
-    struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, is_history, versionsort);
-    int rc = count < 0 && errno != ENOENT
-                 ? fail_to_read(directory, "move it away, or copy the recording's own there", err)
-                 : 0;
-    for (int i = 0; i < count; i++) {
-        char *path = must_format("%s/%s", directory, entries[i]->d_name);
-        if (rc == 0)
-            rc = load_history(recording, path, err);
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
-    free(directory);
+    int parts = recording->store->parts, rc = 0;
+    if (parts < 0 && parts != -ENOENT)
+        return fail_to_read(TEXT("%s.java", recording->path), parts,
+                            "move it away, or copy the recording's own there", err);
+    char **names = files_list(parts);
+    for (size_t i = 0; rc == 0 && i < arrlenu(names); i++)
+        if (store_is_history(names[i]))
+            rc = load_history(recording, names[i], err);
+    free_strings(names);
     return rc;
 }
 
@@ -105,7 +96,7 @@ static void drop_directory(struct recording *recording)
 {
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
         history_free(&recording->histories[i]);
-        free(recording->processes[i].history_path);
+        free(recording->processes[i].history_name);
     }
     arrfree(recording->histories);
     arrfree(recording->processes);
@@ -155,7 +146,7 @@ static void load_about(struct recording *recording)
     struct about *about = &recording->about;
     const struct side_records *side = &recording->side;
     if (!recording->has_foreign_directory && (recording->histories || recording->has_names))
-        about_load(about, recording->path);
+        about_load(about, recording->store);
     if (!recording->histories && about->end && side->first_sample > about->end)
         about_free(about);
     index_histories(recording);
@@ -164,13 +155,14 @@ static void load_about(struct recording *recording)
     about_complete(about, &recording->perf.header, side);
 }
 
-int recording_open(struct recording *recording, const char *path, struct error *err)
+int recording_load(struct recording *recording, struct store *store, struct error *err)
 {
-    *recording = (struct recording){ .path = path, .perf.in.fd = -1 };
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    *recording = (struct recording){ store->path, store, .perf.in.fd = -1 };
+    int fd = store_open_file(store, SAMPLES_FILE, O_RDONLY);
     if (fd < 0)
-        return fail_to_read(path, "name a recording with -i, or make one with `perf-java record`", err);
-    int rc = perf_reader_open(&recording->perf, fd, path, err);
+        return fail_to_read(store->path, fd, "name a recording with -i, or make one with `perf-java record`",
+                            err);
+    int rc = perf_reader_open(&recording->perf, fd, store->path, err);
     if (rc < 0)
         return rc;
     side_records_read(&recording->side, &recording->perf);
@@ -184,6 +176,17 @@ int recording_open(struct recording *recording, const char *path, struct error *
     return 0;
 }
 
+/* A recorder that ends meanwhile can give us one half of each of two recordings. */
+int recording_open(struct recording *recording, const char *path, struct error *err)
+{
+    for (int attempts = OPEN_ATTEMPTS;; recording_close(recording)) {
+        int rc = recording_load(recording, store_open(path, true), err);
+        recording->owns_store = true;
+        if (--attempts == 0 || !store_is_displaced(recording->store))
+            return rc;
+    }
+}
+
 void recording_close(struct recording *recording)
 {
     drop_directory(recording);
@@ -195,6 +198,8 @@ void recording_close(struct recording *recording)
     free_strings(recording->nameless);
     side_records_free(&recording->side);
     perf_reader_close(&recording->perf);
+    if (recording->owns_store)
+        store_close(recording->store);
 }
 
 void recording_choose_event(struct recording *recording, size_t index)
@@ -233,5 +238,6 @@ bool recording_has_history(struct recording *recording, pid_t pid)
 void recording_prune(const struct recording *recording)
 {
     for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        history_prune(&recording->histories[i], recording->processes[i].history_path);
+        store_replace_file(recording->store, recording->processes[i].history_name, history_write_pruned,
+                           &recording->histories[i]);
 }

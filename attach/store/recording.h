@@ -7,7 +7,6 @@
 #include "attach/store/history/history.h"
 #include "attach/store/selection.h"
 #include "attach/store/side_records.h"
-#include "attach/store/storage.h"
 #include "attach/store/stored_names.h"
 
 struct mapped_bytes {
@@ -17,12 +16,14 @@ struct mapped_bytes {
 
 /* What goes with a history. */
 struct recorded_process {
-    char *history_path;
+    char *history_name;
     size_t about; /* its index among the about's JVMs */
 };
 
 struct recording {
-    const char *path;
+    const char *path; /* for messages */
+    struct store *store;
+    bool owns_store;
     struct perf_reader perf;
     struct side_records side;
     struct history *histories;          /* an stb array; empty for a recording of plain perf */
@@ -42,8 +43,10 @@ struct recording {
     struct mapped_bytes *files; /* an stb array: what histories and names point into */
 };
 
-/* Reads the file once. path must outlive recording. Call recording_close in any case. */
+/* These read the file once. The first is for a path that the user gave; the second borrows store. Call
+ * recording_close in any case. */
 int recording_open(struct recording *recording, const char *path, struct error *err);
+int recording_load(struct recording *recording, struct store *store, struct error *err);
 void recording_close(struct recording *recording);
 
 /* Makes the event with this index in the header the one that views show, and leaves out the others. */

@@ -14,10 +14,10 @@ struct name_payload {
 };
 _Static_assert(sizeof(struct name_payload) == 24, "stored in recordings");
 
-int stored_names_create(struct history_writer *writer, const char *path)
+int stored_names_create(struct history_writer *writer, int fd)
 {
-    return history_writer_open(
-        writer, path, &(struct history_head){ STORED_NAMES_MAGIC, STORED_NAMES_VERSION }, UINT64_MAX);
+    return history_writer_open(writer, fd, &(struct history_head){ STORED_NAMES_MAGIC, STORED_NAMES_VERSION },
+                               UINT64_MAX);
 }
 
 void stored_names_write(struct history_writer *writer, const struct stored_name *name)

@@ -21,7 +21,8 @@ struct stored_name {
     const char *file;
 };
 
-int stored_names_create(struct history_writer *writer, const char *path);
+/* As history_writer_open. */
+int stored_names_create(struct history_writer *writer, int fd);
 void stored_names_write(struct history_writer *writer, const struct stored_name *name);
 
 /* Stands at a time, which only moves on: a library can take the place of another. */

@@ -16,7 +16,7 @@ static struct perf_writer perf;
 static struct history_writer history, names;
 static uint64_t link_register;
 
-uint64_t fake_time(unsigned time)
+uint64_t fake_ms(unsigned time)
 {
     return 100 * SECOND + time * MILLISECOND;
 }
@@ -53,10 +53,11 @@ void fake_recording_begin(void)
     perf_header_add_event(&header, (const char *)&attr, sizeof(attr), NULL, 0);
     perf = (struct perf_writer){ open("perf.data", O_WRONLY | O_CREAT, 0600), &header };
     ck_assert_int_eq(mkdir("perf.data.java", 0700), 0);
-    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, FAKE_PID, .began = fake_time(0) };
-    ck_assert_int_eq(
-        history_writer_open(&history, TEXT("perf.data.java/%d.history", FAKE_PID), &head, UINT64_MAX), 0);
-    ck_assert_int_eq(stored_names_create(&names, "perf.data.java/" NAMES_FILE), 0);
+    struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, FAKE_PID, .began = fake_ms(0) };
+    ck_assert_int_eq(history_writer_open(&history, creat(TEXT("perf.data.java/%d.history", FAKE_PID), 0600),
+                                         &head, UINT64_MAX),
+                     0);
+    ck_assert_int_eq(stored_names_create(&names, creat("perf.data.java/" NAMES_FILE, 0600)), 0);
 
     struct {
         uint64_t fields[4];
@@ -71,7 +72,7 @@ void fake_recording_begin(void)
 static void put_history(uint32_t type, unsigned time, const void *payload, size_t size)
 {
     struct wire_head *record = must_calloc(1, wire_record_size((uint32_t)size));
-    *record = (struct wire_head){ .size = (uint32_t)size, .type = type, .time = fake_time(time) };
+    *record = (struct wire_head){ .size = (uint32_t)size, .type = type, .time = fake_ms(time) };
     memcpy(record + 1, payload, size);
     history_write(&history, record);
     free(record);
@@ -103,7 +104,7 @@ void fake_unload(unsigned time, uint64_t start)
 
 void fake_replayed_stub(uint64_t start, uint32_t size, const char *name)
 {
-    history_write_name(&history, (struct wire_load){ start, size, CODE_STUB, .replayed = true }, fake_time(0),
+    history_write_name(&history, (struct wire_load){ start, size, CODE_STUB, .replayed = true }, fake_ms(0),
                        name);
 }
 
@@ -115,13 +116,13 @@ uint64_t fake_marker(const char *name)
 void fake_native(unsigned time, uint64_t start, const char *name, const char *file)
 {
     stored_names_write(&names,
-                       &(struct stored_name){ fake_time(time), start, METHOD_SIZE, FAKE_PID, name, file });
+                       &(struct stored_name){ fake_ms(time), start, METHOD_SIZE, FAKE_PID, name, file });
 }
 
 void fake_thread_start(unsigned time, pid_t tid)
 {
-    uint64_t fork[] = { ids_of(FAKE_PID), (uint64_t)FAKE_PID << 32 | (uint64_t)tid, fake_time(time),
-                        ids_of(tid), fake_time(time) };
+    uint64_t fork[] = { ids_of(FAKE_PID), (uint64_t)FAKE_PID << 32 | (uint64_t)tid, fake_ms(time),
+                        ids_of(tid), fake_ms(time) };
     put_record(PERF_RECORD_FORK, fork, sizeof(fork));
 }
 
@@ -131,7 +132,7 @@ void fake_thread_name(unsigned time, pid_t tid, const char *name)
         uint64_t ids;
         char name[16];
         uint64_t trailer[2];
-    } record = { ids_of(tid), "", { ids_of(tid), fake_time(time) } };
+    } record = { ids_of(tid), "", { ids_of(tid), fake_ms(time) } };
     snprintf(record.name, sizeof(record.name), "%s", name);
     put_record(PERF_RECORD_COMM, &record, sizeof(record));
 }
@@ -144,7 +145,7 @@ void fake_loss(uint64_t count)
 
 void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t count)
 {
-    uint64_t sample[32] = { addresses[0], ids_of(tid), fake_time(time), count + 1,
+    uint64_t sample[32] = { addresses[0], ids_of(tid), fake_ms(time), count + 1,
                             (uint64_t)PERF_CONTEXT_USER };
     memcpy(sample + 5, addresses, count * sizeof(*addresses));
     memcpy(sample + 5 + count, (uint64_t[]){ PERF_SAMPLE_REGS_ABI_64, link_register, FAKE_WEIGHT },
@@ -156,7 +157,7 @@ struct recording *fake_recording_open(void)
 {
     static struct recording recording;
     struct error err;
-    history_write_end(&history, END_FINISHED, fake_time(99000));
+    history_write_end(&history, END_FINISHED, fake_ms(99000));
     history_write_end(&names, END_FINISHED, 0);
     ck_assert(history_writer_close(&names) == 0 && history_writer_close(&history) == 0 &&
               perf_writer_finish(&perf) == 0 && close(perf.fd) == 0);

@@ -7,7 +7,7 @@
 #define FAKE_CODE_CACHE_START 0x1000
 #define FAKE_CODE_CACHE_END 0x9000
 
-uint64_t fake_time(unsigned time);
+uint64_t fake_ms(unsigned time);
 
 /* Before it begins: samples get that register, as from `perf record -g` on aarch64, and FAKE_WEIGHT after it.
  */

@@ -1,6 +1,7 @@
 #include "attach/store/history/pruning.h"
 
-#include <unistd.h>
+#include <errno.h>
+#include <fcntl.h>
 
 #include "attach/base/collections.h"
 #include "attach/store/history/writer.h"
@@ -34,13 +35,12 @@ static void write_pruned(struct history_writer *writer, const struct history *hi
     }
 }
 
-void history_prune(const struct history *history, const char *path)
+int history_write_pruned(const void *context, int fd)
 {
-    char *temporary = must_format("%s.tmp", path);
+    const struct history *history = context;
     struct history_writer writer;
-    if (history_writer_open(&writer, temporary, &history->head, UINT64_MAX) == 0)
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (history_writer_open(&writer, copy < 0 ? -errno : copy, &history->head, UINT64_MAX) == 0)
         write_pruned(&writer, history);
-    if (history_writer_close(&writer) < 0 || rename(temporary, path) < 0)
-        unlink(temporary);
-    free(temporary);
+    return history_writer_close(&writer);
 }

@@ -1,7 +1,6 @@
 #include "attach/store/history/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/code/load_draft.h"
@@ -24,13 +23,12 @@ static void put(struct history_writer *writer, const void *bytes, size_t size)
     writer->size += size;
 }
 
-int history_writer_open(struct history_writer *writer, const char *path, const struct history_head *head,
+int history_writer_open(struct history_writer *writer, int fd, const struct history_head *head,
                         uint64_t limit)
 {
     *writer = (struct history_writer){ .limit = limit, .last_time = head->began };
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 || !(writer->file = fdopen(fd, "w")))
-        return writer->error = -errno;
+        return writer->error = fd < 0 ? fd : -errno;
     put(writer, head, sizeof(*head));
     return 0;
 }

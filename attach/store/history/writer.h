@@ -17,8 +17,9 @@ struct history_writer {
     } * invented; /* addresses, by name */
 };
 
-/* After a failure, writer takes all that comes, and keeps nothing. */
-int history_writer_open(struct history_writer *writer, const char *path, const struct history_head *head,
+/* Takes over fd, an empty file or a negative errno. After a failure, writer takes all that comes, and keeps
+ * nothing. */
+int history_writer_open(struct history_writer *writer, int fd, const struct history_head *head,
                         uint64_t limit);
 
 /* Fills in the checksum. */

@@ -8,7 +8,7 @@
 #include "attach/base/subprocess.h"
 #include "attach/base/waiting.h"
 #include "attach/os/own_limits.h"
-#include "attach/store/segments/segment_files.h"
+#include "attach/store/store.h"
 
 /* A run that hangs would hold up all later ones. */
 #define SEGMENTS_OF_PATIENCE 5
@@ -41,14 +41,14 @@ static void drop_first(struct segment_hook *hook)
     hook->pid = 0;
 }
 
-static const char *starting_path;
+static struct store *starting;
 
 /* The child clears the mark, once it has left our process group: whenever we are killed, either the program
  * runs or the next recorder finds the mark, and never both. */
 static void prepare_run(void)
 {
     own_priority_restore();
-    segment_clear_pending(starting_path);
+    store_remove_file(starting, PENDING_FILE);
 }
 
 static void start_next(struct segment_hook *hook)
@@ -57,13 +57,14 @@ static void start_next(struct segment_hook *hook)
         struct error err;
         char **words = NULL;
         add_words(&words, hook->program, hook->waiting[0], NULL);
-        starting_path = hook->waiting[0];
-        hook->pid = access(hook->waiting[0], F_OK) < 0
+        starting = store_open_in(hook->directory, hook->waiting[0]);
+        hook->pid = !store_has_file(starting, SAMPLES_FILE)
                         ? fail(&err, -ENOENT, "it was dropped before its turn", NULL)
                         : subprocess_start(words,
                                            &(struct subprocess_setup){
                                                { TO_NULL }, .own_group = true, .prepare = prepare_run },
                                            &err);
+        store_close(starting);
         free_strings(words);
         hook->started = clock_now();
         hook->is_told_slow = hook->is_killed = false;
@@ -76,10 +77,7 @@ static void start_next(struct segment_hook *hook)
 
 void segment_hook_add(struct segment_hook *hook, const char *path)
 {
-    if (hook->program)
-        arrput(hook->waiting, must_format("%s", path));
-    else
-        segment_clear_pending(path);
+    arrput(hook->waiting, must_format("%s", path));
     start_next(hook);
 }
 

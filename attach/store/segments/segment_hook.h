@@ -7,11 +7,12 @@
 
 #include "attach/base/error.h"
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 struct segment_hook {
-    const char *program; /* NULL for none */
-    uint64_t segment;    /* the length of one */
+    const char *program;
+    uint64_t segment; /* the length of one */
     void (*report)(const char *text);
+    int directory; /* of the segments; borrowed */
 
     char **waiting; /* an stb array; the first is the running one's */
     pid_t pid;
@@ -22,7 +23,7 @@ struct segment_hook {
 /* Whether the program can be found and run. */
 int segment_hook_check(const char *program, struct error *err);
 
-/* The segment stays pending until its turn. */
+/* The segment stays pending until its turn. path is absolute, for the program. */
 void segment_hook_add(struct segment_hook *hook, const char *path);
 
 /* Called about twice a second. */

@@ -1,6 +1,5 @@
 #include "attach/store/segments/segment_list.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,6 +11,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/output_file.h"
+#include "attach/perf/header.h"
 
 #define MARKER_FILE "segments.json"
 #define MARKER_SIZE_MAX 4096
@@ -33,20 +33,21 @@ static uint64_t number_in(const json_t *object, const char *key)
     return number > 0 ? (uint64_t)number : 0;
 }
 
-int segment_marker_load(struct segment_marker *marker, const char *directory, struct error *err)
+int segment_marker_load(struct segment_marker *marker, int directory, const char *path, struct error *err)
 {
-    char *path = must_format("%s/" MARKER_FILE, directory), *text;
+    char *text;
     size_t size;
-    int rc = files_read(files_open_entry(AT_FDCWD, path), MARKER_SIZE_MAX, &text, &size);
+    int rc = files_read(files_open_entry(directory, MARKER_FILE), MARKER_SIZE_MAX, &text, &size);
     json_t *all = rc == 0 ? json_loadb(text, size, 0, NULL) : NULL;
     const char *id, *boot;
     json_int_t origin;
     *marker = (struct segment_marker){ 0 };
     if (rc < 0 && rc != -EFBIG) {
-        fail(err, rc, TEXT("cannot read %s: %s", path, strerror(-rc)), "run as the user who recorded it");
+        fail(err, rc, TEXT("cannot read %s/" MARKER_FILE ": %s", path, strerror(-rc)),
+             "run as the user who recorded it");
     } else if (json_unpack(all, "{ss ss sI}", "id", &id, "boot", &boot, "origin", &origin) < 0 ||
                !is_id(id)) {
-        rc = fail(err, -EINVAL, TEXT("%s is damaged, or is not perf-java's", path),
+        rc = fail(err, -EINVAL, TEXT("%s/" MARKER_FILE " is damaged, or is not perf-java's", path),
                   "remove it, or record into another directory");
     } else {
         snprintf(marker->id, sizeof(marker->id), "%s", id);
@@ -59,7 +60,6 @@ int segment_marker_load(struct segment_marker *marker, const char *directory, st
     }
     json_decref(all);
     free(text);
-    free(path);
     return rc;
 }
 
@@ -76,40 +76,49 @@ static char *marker_text(const struct segment_marker *marker)
     return text;
 }
 
-int segment_marker_update(const struct segment_marker *marker, const char *directory)
+int segment_marker_update(const struct segment_marker *marker, int directory)
 {
-    char *path = must_format("%s/" MARKER_FILE, directory), *text = marker_text(marker);
-    int rc = text ? output_overwrite(path, text) : -ENOMEM;
+    char *text = marker_text(marker);
+    int rc = text ? output_overwrite(directory, MARKER_FILE, text) : -ENOMEM;
     free(text);
-    free(path);
     return rc;
 }
 
-int segment_marker_store(const struct segment_marker *marker, const char *directory, struct error *err)
+int segment_marker_store(const struct segment_marker *marker, int directory, const char *path,
+                         struct error *err)
 {
-    char *path = must_format("%s/" MARKER_FILE, directory), *text = marker_text(marker);
-    struct output_file out;
-    int rc = output_replace(&out, path, 0600, err);
+    char *text = marker_text(marker);
+    struct atomic_file out;
+    int rc = text ? atomic_file_open(&out, directory, MARKER_FILE, 0600) : -ENOMEM;
     if (rc == 0) {
-        rc = text ? write_all(out.file.fd, text, strlen(text)) : -ENOMEM;
-        rc = output_finish(&out, rc == 0 && fsync(out.file.fd) < 0 ? -errno : rc, err);
+        rc = write_all(out.fd, text, strlen(text));
+        rc = atomic_file_finish(&out, rc == 0 && fsync(out.fd) < 0 ? -errno : rc);
     }
-    if (is_lack_of_space(rc) && segment_marker_update(marker, directory) == 0)
-        rc = 0;
     free(text);
-    free(path);
-    return rc;
+    if (rc == 0 || (is_lack_of_space(rc) && segment_marker_update(marker, directory) == 0))
+        return 0;
+    return fail(err, rc, TEXT("cannot write %s/" MARKER_FILE ": %s", path, strerror(-rc)), output_remedy(rc));
 }
 
-void segment_marker_remove_temporaries(const char *directory)
+void segment_marker_remove_temporaries(int directory)
 {
-    DIR *entries = opendir(directory);
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (is_temporary_of(entry->d_name, MARKER_FILE))
-            unlinkat(dirfd(entries), entry->d_name, 0);
-    closedir(entries);
+    char **names = files_list(directory);
+    for (size_t i = 0; i < arrlenu(names); i++)
+        if (is_temporary_of(names[i], MARKER_FILE))
+            unlinkat(directory, names[i], 0);
+    free_strings(names);
+}
+
+bool segment_is_published(const struct store *store)
+{
+    struct perf_file_head head;
+    int fd = store_open_file(store, SAMPLES_FILE, O_RDONLY);
+    if (fd < 0)
+        return fd != -ENOENT;
+    ssize_t size = read(fd, &head, sizeof(head));
+    close(fd);
+    bool has_head = size == sizeof(head) && memcmp(head.magic, PERF_MAGIC, sizeof(head.magic)) == 0;
+    return has_head ? head.data.size > 0 : size != 0;
 }
 
 uint64_t segment_position(const char *path)
@@ -153,20 +162,16 @@ static int compare_positions(const void *a, const void *b)
     return COMPARE(((const struct segment *)a)->position, ((const struct segment *)b)->position);
 }
 
-int segment_list(struct segment **segments, const char *directory, const char *id, struct error *err)
+struct segment *segment_list(int directory, const char *path, const char *id)
 {
-    *segments = NULL;
-    DIR *entries = opendir(directory);
-    if (!entries)
-        return fail(err, -errno, TEXT("cannot read %s: %s", directory, strerror(errno)),
-                    "run as the user who recorded it");
-    struct segment segment;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (parse_name(&segment, directory, entry->d_name, id))
-            arrput(*segments, segment);
-    closedir(entries);
-    arrsort(*segments, compare_positions);
-    return 0;
+    struct segment *segments = NULL, segment;
+    char **names = files_list(directory);
+    for (size_t i = 0; i < arrlenu(names); i++)
+        if (parse_name(&segment, path, names[i], id))
+            arrput(segments, segment);
+    free_strings(names);
+    arrsort(segments, compare_positions);
+    return segments;
 }
 
 void segment_list_free(struct segment *segments)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "attach/base/error.h"
+#include "attach/store/store.h"
 
 #define SEGMENT_ID_DIGITS 8
 #define BOOT_ID_MAX 36
@@ -27,16 +27,17 @@ struct segment_marker {
     struct segment_hold hold;
 };
 
-/* -ENOENT if there is none. */
-int segment_marker_load(struct segment_marker *marker, const char *directory, struct error *err);
-int segment_marker_store(const struct segment_marker *marker, const char *directory, struct error *err);
+/* path is what messages call directory. -ENOENT if there is none. */
+int segment_marker_load(struct segment_marker *marker, int directory, const char *path, struct error *err);
+int segment_marker_store(const struct segment_marker *marker, int directory, const char *path,
+                         struct error *err);
 
 /* Writes over the file, which needs no free space and does not wait for the disk. Returns a negative errno on
  * failure. */
-int segment_marker_update(const struct segment_marker *marker, const char *directory);
+int segment_marker_update(const struct segment_marker *marker, int directory);
 
 /* Those that a recorder left when it was killed in segment_marker_store. */
-void segment_marker_remove_temporaries(const char *directory);
+void segment_marker_remove_temporaries(int directory);
 
 /* Times are in nanoseconds, and whole milliseconds. */
 struct segment {
@@ -51,8 +52,12 @@ struct segment {
 };
 
 /* An stb array, the oldest first; with an id of NULL, of any directory. Only the .java/ of one may exist. */
-int segment_list(struct segment **segments, const char *directory, const char *id, struct error *err);
+struct segment *segment_list(int directory, const char *path, const char *id);
 void segment_list_free(struct segment *segments);
+
+/* Whether its header covers any records yet. Until then, its other files may be missing. A file that cannot
+ * be understood counts as published, so that views report it. */
+bool segment_is_published(const struct store *store);
 
 /* The caller frees it. */
 char *segment_path(const char *directory, uint64_t position, int64_t time_of_day, const char *id);

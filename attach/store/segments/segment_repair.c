@@ -1,7 +1,5 @@
 #include "attach/store/segments/segment_repair.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,20 +16,11 @@ struct end_record {
     uint64_t reason;
 };
 
-static int open_for_repair(int directory, const char *name)
-{
-    struct stat status;
-    int fd = openat(directory, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1))
-        close_fd(&fd);
-    return fd;
-}
-
 /* The header comes first, so that it never covers more than is there. */
-void segment_repair_cut(const char *path, uint64_t data_size)
+void segment_repair_cut(const struct store *store, uint64_t data_size)
 {
     struct perf_file_head head;
-    int fd = open_for_repair(AT_FDCWD, path);
+    int fd = store_open_file(store, SAMPLES_FILE, O_RDWR);
     if (fd >= 0 && read(fd, &head, sizeof(head)) == sizeof(head) && data_size <= head.data.size) {
         head.data.size = data_size;
         memset(head.features, 0, sizeof(head.features));
@@ -41,17 +30,17 @@ void segment_repair_cut(const char *path, uint64_t data_size)
     close_fd(&fd);
 }
 
-bool segment_repair_samples(const char *path)
+bool segment_repair_samples(struct store *store)
 {
     struct recording recording;
     struct error ignored; /* views report a damaged file, which is left as it is */
-    bool is_open = recording_open(&recording, path, &ignored) == 0, has_samples = recording.side.samples > 0;
+    bool is_open = recording_load(&recording, store, &ignored) == 0, has_samples = recording.side.samples > 0;
     if (is_open && has_samples) {
         if (!recording.perf.cut && !recording.perf.header.features[PERF_FEATURE_SAMPLE_TIMES])
-            segment_repair_cut(path, recording.perf.data.size);
+            segment_repair_cut(store, recording.perf.data.size);
         recording.about.samples = recording.side.samples;
         arrput(recording.about.caveats, must_format(KILLED_CAVEAT));
-        about_store(&recording.about, path);
+        about_store(&recording.about, store);
     }
     recording_close(&recording);
     return !is_open || has_samples;
@@ -92,45 +81,38 @@ static void end_records(int fd, uint64_t end)
     free(bytes);
 }
 
-/* Without the file, a view would ask perf for native names, and warn of each library that has gone since. */
-static void make_empty_names(const char *path)
+/* Unless there are some. Without the file, a view would ask perf for native names, and warn of each library
+ * that has gone since. */
+static void make_empty_names(const struct store *store)
 {
-    char *names = recording_names_path(path);
     struct history_writer writer;
-    stored_names_create(&writer, names);
+    stored_names_create(&writer, store_create_file(store, NAMES_FILE));
     history_write_end(&writer, END_FINISHED, 0);
     history_writer_close(&writer);
-    free(names);
 }
 
-static void repair_part(int directory, const char *name, uint64_t end)
+static void repair_part(const struct store *store, const char *name, uint64_t end)
 {
     struct stat status;
-    int fd = open_for_repair(directory, name);
+    int fd = store_open_file(store, name, O_RDWR);
     if (fd < 0 || fstat(fd, &status) < 0)
         return;
     if (status.st_size < (off_t)sizeof(struct history_head))
-        unlinkat(directory, name, 0);
+        store_remove_file(store, name);
     else if (!has_end_record(fd, status.st_size))
         end_records(fd, end);
     close(fd);
 }
 
-void segment_repair_names(const char *path, uint64_t end)
+void segment_repair_names(const struct store *store, uint64_t end)
 {
-    char *name = recording_directory(path);
-    int directory = open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *entries = directory < 0 ? NULL : fdopendir(directory);
-    free(name);
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        if (recording_is_history_name(entry->d_name) || strcmp(entry->d_name, NAMES_FILE) == 0)
-            repair_part(directory, entry->d_name, end);
-        else if (is_temporary_of(entry->d_name, ABOUT_FILE))
-            unlinkat(directory, entry->d_name, 0);
+    char **names = files_list(store->parts);
+    for (size_t i = 0; i < arrlenu(names); i++) {
+        if (store_is_history(names[i]) || strcmp(names[i], NAMES_FILE) == 0)
+            repair_part(store, names[i], end);
+        else if (is_temporary_of(names[i], ABOUT_FILE))
+            store_remove_file(store, names[i]);
     }
-    if (faccessat(directory, NAMES_FILE, F_OK, 0) < 0 && errno == ENOENT)
-        make_empty_names(path);
-    closedir(entries);
+    free_strings(names);
+    make_empty_names(store);
 }

@@ -2,15 +2,14 @@
  * can be repeated if it is interrupted itself. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "attach/store/store.h"
 
 /* Keeps only the first data_size bytes of its records. */
-void segment_repair_cut(const char *path, uint64_t data_size);
+void segment_repair_cut(const struct store *store, uint64_t data_size);
 
 /* For a segment whose description has no end: gives it one, and cuts off the samples that were never
  * published. Returns false if it holds no samples. */
-bool segment_repair_samples(const char *path);
+bool segment_repair_samples(struct store *store);
 
 /* Gives an end record to each history and to the native names, where they lack one. end is the segment's. */
-void segment_repair_names(const char *path, uint64_t end);
+void segment_repair_names(const struct store *store, uint64_t end);

@@ -12,9 +12,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/output_file.h"
-#include "attach/os/process.h"
 #include "attach/store/about.h"
-#include "attach/store/segments/segment_files.h"
 #include "attach/store/segments/segment_repair.h"
 
 /* A time of 0 would mean that there is none. */
@@ -52,14 +50,16 @@ static uint64_t position_of(const struct segment_store *store, uint64_t time)
 
 static uint64_t position_now(const struct segment_store *store)
 {
-    return position_of(store, sample_clock_now());
+    return position_of(store, store->ports.clock->now());
 }
 
 static void measure(struct segment_store *store, struct segment *segment)
 {
+    struct store *files = store_open_in(store->directory, segment->path);
     store->size -= segment->size;
-    segment->size = segment_size(segment->path);
+    segment->size = store_size(files);
     store->size += segment->size;
+    store_close(files);
 }
 
 /* The most room that there has been in the time that is kept. */
@@ -102,7 +102,9 @@ void segment_store_measure_again(struct segment_store *store, const char *path)
 static void drop(struct segment_store *store, size_t index)
 {
     struct segment *segment = &store->finished[index];
-    segment_remove(segment->path);
+    struct store *files = store_open_in(store->directory, segment->path);
+    store_remove(files);
+    store_close(files);
     store->size -= segment->size;
     free(segment->path);
     arrdel(store->finished, index);
@@ -161,6 +163,8 @@ static uint64_t read_free_space(int directory)
     return disk.f_files > 0 && disk.f_favail < FREE_INODES_MIN ? 0 : (uint64_t)disk.f_bavail * disk.f_frsize;
 }
 
+const struct segment_ports real_segment_ports = { &real_sample_clock, read_free_space };
+
 /* Begins or ends a hold, as the room has changed. Returns true if the free space is too little. */
 static bool follow_room(struct segment_store *store, struct segment_demand demand, uint64_t free_space)
 {
@@ -215,12 +219,12 @@ static void drop_expired(struct segment_store *store)
  * others fill the disk, the newest stays until a write really fails: root can write where nothing is free. */
 bool segment_store_trim(struct segment_store *store, struct segment_demand demand)
 {
-    follow_room(store, demand, store->free_space(store->lock));
+    follow_room(store, demand, store->ports.free_space(store->directory));
     bool is_crowded_out = segment_store_is_crowded_out(store);
     drop_expired(store);
     while (arrlen(store->finished) > 0 && store->size + demand.size + demand.growth > store->keeping.max_size)
         drop(store, is_crowded_out ? oldest_unheld(store) % arrlenu(store->finished) : 0);
-    return store->free_space(store->lock) < FREE_SPACE_MIN + demand.growth &&
+    return store->ports.free_space(store->directory) < FREE_SPACE_MIN + demand.growth &&
            drop_for_space(store, is_crowded_out);
 }
 
@@ -238,26 +242,31 @@ bool segment_store_make_room(struct segment_store *store, struct segment_demand 
     return drop_for_space(store, 0);
 }
 
-char *segment_store_name(const struct segment_store *store, uint64_t start)
+int segment_store_create(const struct segment_store *store, uint64_t start, struct store **files)
 {
-    uint64_t time_of_day = clock_read(CLOCK_REALTIME) - (sample_clock_now() - start);
-    return segment_path(store->directory, position_of(store, start), (int64_t)time_of_day, store->marker.id);
+    uint64_t time_of_day = clock_read(CLOCK_REALTIME) - (store->ports.clock->now() - start);
+    char *path = segment_path(store->path, position_of(store, start), (int64_t)time_of_day, store->marker.id);
+    *files = store_open_in(store->directory, path);
+    free(path);
+    store_create(*files);
+    int mark = store_create_file(*files, PENDING_FILE);
+    return mark < 0 ? mark : close(mark);
 }
 
 /* Repairs it if need be, and finds its end. Returns false if it holds nothing. */
-static bool inspect_segment(struct segment *segment)
+static bool inspect_segment(struct segment *segment, struct store *files)
 {
     struct about about = { 0 };
-    if (!segment_is_published(segment->path))
+    if (!segment_is_published(files))
         return false;
-    about_load(&about, segment->path);
-    bool is_unfinished = !about.end, is_kept = !is_unfinished || segment_repair_samples(segment->path);
+    about_load(&about, files);
+    bool is_unfinished = !about.end, is_kept = !is_unfinished || segment_repair_samples(files);
     if (is_unfinished) {
         about_free(&about);
-        about_load(&about, segment->path);
+        about_load(&about, files);
     }
-    if (about.end && (is_unfinished || segment_is_pending(segment->path)))
-        segment_repair_names(segment->path, about.end);
+    if (about.end && (is_unfinished || store_has_file(files, PENDING_FILE)))
+        segment_repair_names(files, about.end);
     uint64_t length = about.end - about.start;
     segment->end = segment->position + (length < GAP_MAX ? length : 0);
     about_free(&about);
@@ -266,31 +275,24 @@ static bool inspect_segment(struct segment *segment)
 
 static void take_stock(struct segment_store *store)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < arrlenu(store->finished); i++) {
-        struct segment segment = store->finished[i];
-        if (!inspect_segment(&segment)) {
-            segment_remove(segment.path);
-            free(segment.path);
-            continue;
+    struct segment *found = segment_list(store->directory, store->path, store->marker.id);
+    for (size_t i = 0; i < arrlenu(found); i++) {
+        struct segment *segment = &found[i];
+        struct store *files = store_open_in(store->directory, segment->path);
+        if (inspect_segment(segment, files)) {
+            if (!store->keeping.hook)
+                store_remove_file(files, PENDING_FILE);
+            segment->found_pending = store->keeping.hook && store_has_file(files, PENDING_FILE);
+            segment->room = store->marker.room;
+            measure(store, segment);
+            arrput(store->finished, *segment);
+        } else {
+            store_remove(files);
+            free(segment->path);
         }
-        segment.room = store->marker.room;
-        measure(store, &segment);
-        store->finished[kept++] = segment;
+        store_close(files);
     }
-    arrsetlen(store->finished, kept);
-}
-
-/* However long the recorder was down, the hook must get them before they are too old. */
-static void find_pending(struct segment_store *store)
-{
-    for (size_t i = 0; i < arrlenu(store->finished); i++) {
-        struct segment *segment = &store->finished[i];
-        if (!store->keeping.hook)
-            segment_clear_pending(segment->path);
-        else if (segment_is_pending(segment->path))
-            segment->found_pending = position_now(store);
-    }
+    arrfree(found);
 }
 
 static void read_boot_id(char boot[BOOT_ID_MAX + 1])
@@ -307,7 +309,7 @@ static bool set_clock(struct segment_store *store)
 {
     struct segment_marker *marker = &store->marker;
     const struct segment *last = arrlen(store->finished) > 0 ? &arrlast(store->finished) : NULL;
-    uint64_t now = sample_clock_now(), position = FIRST_POSITION;
+    uint64_t now = store->ports.clock->now(), position = FIRST_POSITION;
     char boot[BOOT_ID_MAX + 1];
     read_boot_id(boot);
     if (*boot && strcmp(boot, marker->boot) == 0 &&
@@ -329,14 +331,14 @@ static bool set_clock(struct segment_store *store)
 
 static int lock_directory(struct segment_store *store, const char *directory, struct error *err)
 {
-    if ((mkdir(directory, 0700) < 0 && errno != EEXIST) || !(store->directory = realpath(directory, NULL)) ||
-        (store->lock = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if ((mkdir(directory, 0700) < 0 && errno != EEXIST) || !(store->path = realpath(directory, NULL)) ||
+        (store->directory = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return errno == ENOTDIR
                    ? fail(err, -ENOTDIR, TEXT("%s is not a directory", directory),
                           "with --keep, give -o a directory for the segments")
                    : fail(err, -errno, TEXT("cannot make the directory %s: %s", directory, strerror(errno)),
                           TEXT("%s, or give -o another", output_remedy(-errno)));
-    if (flock(store->lock, LOCK_EX | LOCK_NB) == 0)
+    if (flock(store->directory, LOCK_EX | LOCK_NB) == 0)
         return 0;
     return errno == EWOULDBLOCK ? fail(err, -EBUSY, TEXT("another perf-java is recording into %s", directory),
                                        "end it first, or give -o another directory")
@@ -346,7 +348,7 @@ static int lock_directory(struct segment_store *store, const char *directory, st
 
 static int load_marker(struct segment_store *store, struct error *err)
 {
-    int rc = segment_marker_load(&store->marker, store->directory, err);
+    int rc = segment_marker_load(&store->marker, store->directory, store->path, err);
     if (rc != -ENOENT)
         return rc;
     uint32_t id = (uint32_t)clock_read(CLOCK_REALTIME);
@@ -356,25 +358,27 @@ static int load_marker(struct segment_store *store, struct error *err)
 }
 
 int segment_store_open(struct segment_store *store, const char *directory, const struct keeping *keeping,
-                       struct error *err)
+                       const struct segment_ports *ports, struct error *err)
 {
-    *store = (struct segment_store){ .lock = -1, .keeping = *keeping, .free_space = read_free_space };
+    *store = (struct segment_store){ -1, .ports = *ports, .keeping = *keeping };
     int rc = lock_directory(store, directory, err);
-    if (rc < 0 || (rc = load_marker(store, err)) < 0 ||
-        (rc = segment_list(&store->finished, store->directory, store->marker.id, err)) < 0)
+    if (rc < 0 || (rc = load_marker(store, err)) < 0)
         return rc;
     take_stock(store);
     bool has_changed = set_clock(store);
-    find_pending(store);
+    /* However long the recorder was down, the hook must get these before they are too old. */
+    for (size_t i = 0; i < arrlenu(store->finished); i++)
+        if (store->finished[i].found_pending)
+            store->finished[i].found_pending = position_now(store);
     segment_marker_remove_temporaries(store->directory);
     while (segment_store_trim(store, (struct segment_demand){ 0 }))
         continue;
-    return has_changed ? segment_marker_store(&store->marker, store->directory, err) : 0;
+    return has_changed ? segment_marker_store(&store->marker, store->directory, store->path, err) : 0;
 }
 
 void segment_store_close(struct segment_store *store)
 {
     segment_list_free(store->finished);
-    close_fd(&store->lock);
-    free(store->directory);
+    close_fd(&store->directory);
+    free(store->path);
 }

@@ -7,6 +7,7 @@
  * again. */
 #pragma once
 
+#include "attach/os/sample_clock.h"
 #include "attach/store/segments/segment_list.h"
 
 /* Times are in nanoseconds. */
@@ -16,12 +17,18 @@ struct keeping {
     const char *hook; /* NULL, or the program that gets each finished segment */
 };
 
-/* As the file system tells it; the tests have a stand-in. UINT64_MAX if it is unknown. */
-typedef uint64_t free_space_reader(int directory);
+/* The tests have stand-ins for these. */
+struct segment_ports {
+    const struct sample_clock *clock;
+    uint64_t (*free_space)(int directory); /* UINT64_MAX if it is unknown */
+};
+
+extern const struct segment_ports real_segment_ports;
 
 struct segment_store {
-    char *directory; /* absolute */
-    int lock;
+    int directory; /* locked */
+    char *path;    /* absolute */
+    struct segment_ports ports;
     struct keeping keeping;
     struct segment_marker marker;
     bool is_marker_stale;     /* its file lacks a change */
@@ -29,7 +36,6 @@ struct segment_store {
     uint64_t size;            /* of those */
     uint64_t room;            /* the most since the last of them was added */
     uint64_t quota;           /* 0, or the room that a quota was found to leave; no file system tells that */
-    free_space_reader *free_space;
 };
 
 /* The segment that is being written: its size, and how much more it may need before the next call. */
@@ -40,11 +46,13 @@ struct segment_demand {
 /* Creates the directory if need be, and repairs what a killed recorder has left. Those of the finished
  * segments that are still pending stay so if there is a hook. Call segment_store_close in any case. */
 int segment_store_open(struct segment_store *store, const char *directory, const struct keeping *keeping,
-                       struct error *err);
+                       const struct segment_ports *ports, struct error *err);
 void segment_store_close(struct segment_store *store);
 
-/* Here and below, times are on the clock of the samples. The caller frees it. */
-char *segment_store_name(const struct segment_store *store, uint64_t start);
+/* Here and below, times are on the clock of the samples. The caller closes *files in any case. A segment is
+ * pending from now until it is finished and --on-segment has been started on it. The mark for that is an
+ * empty file, so that it can be cleared on a full disk. */
+int segment_store_create(const struct segment_store *store, uint64_t start, struct store **files);
 
 void segment_store_add(struct segment_store *store, const char *path, uint64_t end);
 

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
@@ -42,17 +41,9 @@ struct jitdump_line {
 _Static_assert(sizeof(struct jitdump_header) == 40 && sizeof(struct jitdump_load) == 40,
                "as perf reads them");
 
-static char *jitdump_directory(const char *recording_path)
+bool jitdump_exists(const struct recording *recording)
 {
-    return must_format("%s.java/jit", recording_path);
-}
-
-bool jitdump_exists(const char *recording_path)
-{
-    char *directory = jitdump_directory(recording_path);
-    bool exists = access(directory, F_OK) == 0;
-    free(directory);
-    return exists;
+    return recording->store && store_has_file(recording->store, JIT_DIRECTORY);
 }
 
 static void put_record(FILE *file, uint32_t id, uint64_t time, char *body)
@@ -112,9 +103,9 @@ static void put_history(FILE *file, const struct history *history)
             put_code(file, history->head.pid, &history->codes[i], history->codes[i].first_sample - 1, i);
 }
 
-int jitdump_write(const struct recording *recording, const char *path)
+int jitdump_write(const struct recording *recording, int fd)
 {
-    FILE *file = fopen(path, "wxe");
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     if (!file)
         return -errno;
     struct jitdump_header header = { 0x4A695444, 1, sizeof(header), elf_own_header()->e_machine,
@@ -143,9 +134,15 @@ static void add_marker(struct perf_writer *writer, const char *dump)
     perf_writer_add(writer, &marker, marker.header.size);
 }
 
-static int open_copy(struct perf_writer *writer, const char *path, const struct perf_header *header)
+static int create_in(int directory, const char *name)
 {
-    *writer = (struct perf_writer){ open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), header };
+    return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static int open_copy(struct perf_writer *writer, int jit, const struct perf_header *header)
+{
+    unlinkat(jit, JIT_INPUT_FILE, 0);
+    *writer = (struct perf_writer){ create_in(jit, JIT_INPUT_FILE), header };
     return writer->fd < 0 ? -errno : 0;
 }
 
@@ -157,15 +154,15 @@ static int close_copy(struct perf_writer *writer)
 }
 
 /* The code cache's own mappings are left out: each time that it grew, they would cover the ELF files. */
-static int write_marked_copy(struct recording *recording, const char *path, const char *dump)
+static int write_marked_copy(struct recording *recording, int jit, const char *dump)
 {
     struct perf_writer writer;
-    int rc = open_copy(&writer, path, &recording->perf.header);
+    int rc = open_copy(&writer, jit, &recording->perf.header);
     if (rc < 0)
         return rc;
     /* perf 5.10 starts its records where ours start, and then writes its own, larger events before them. */
     writer.head_room = ATTR_GROWTH_MAX * arrlenu(recording->perf.header.events);
-    add_marker(&writer, dump);
+    add_marker(&writer, files_fd_path(jit, dump).text);
     perf_reader_rewind(&recording->perf);
     struct perf_mapping mapping;
     for (struct perf_event_header *record; (record = perf_reader_next(&recording->perf));)
@@ -175,69 +172,83 @@ static int write_marked_copy(struct recording *recording, const char *path, cons
     return close_copy(&writer);
 }
 
-/* A newer perf maps the files into the marker's process. Their names have the right one. */
-static int write_with_owners(const char *injected, const char *path, struct error *err)
+/* perf knows the files by our descriptor, and must later find them where the recording will be. A newer perf
+ * also maps them into the marker's process; their names have the right one. */
+static void add_with_final_path(struct perf_writer *writer, struct perf_reader *reader,
+                                const struct perf_event_header *record, const char *through,
+                                const char *final)
 {
     static uint64_t buffer[PERF_RECORD_SIZE_MAX / 8];
     struct perf_event_header *altered = (struct perf_event_header *)buffer;
-    struct perf_reader reader;
-    struct perf_writer writer;
-    int rc = perf_reader_open(&reader, open(injected, O_RDONLY | O_CLOEXEC), injected, err);
-    if (rc == 0 && (rc = open_copy(&writer, path, &reader.header)) == 0) {
-        struct perf_mapping mapping;
-        for (const struct perf_event_header *record; (record = perf_reader_next(&reader));) {
-            const char *name =
-                perf_parse_mapping(record, &mapping) ? strstr(mapping.path, JITTED_PREFIX) : NULL;
-            mapping.pid = name ? (pid_t)strtol(name + strlen(JITTED_PREFIX), NULL, 10) : 0;
-            if (name && perf_alter_mapping(record, &mapping, altered))
-                perf_writer_add(&writer, altered, altered->size);
-            else
-                perf_writer_add(&writer, record, reader.record_size);
-        }
-        rc = close_copy(&writer);
+    struct perf_mapping mapping;
+    char *path = NULL;
+    if (perf_parse_mapping(record, &mapping) && strncmp(mapping.path, through, strlen(through)) == 0) {
+        mapping.pid = (pid_t)strtol(mapping.path + strlen(through), NULL, 10);
+        mapping.path = path = must_format("%s" JITTED_PREFIX "%s", final, mapping.path + strlen(through));
     }
-    bool is_damaged = rc == 0 && reader.cut;
-    perf_reader_close(&reader);
-    if (is_damaged)
-        return fail(err, -EIO, "perf inject wrote a damaged file",
-                    "use another version of perf, or leave out --jitdump");
-    return rc < 0 ? fail(err, rc, TEXT("cannot write %s: %s", path, strerror(-rc)), output_remedy(rc)) : 0;
+    if (path && perf_alter_mapping(record, &mapping, altered))
+        perf_writer_add(writer, altered, altered->size);
+    else
+        perf_writer_add(writer, record, reader->record_size);
+    free(path);
 }
 
-static int inject_in(struct recording *recording, const char *directory, struct error *err)
+/* The copy has the recording's own header, since perf's has build ids for the paths that it was given. */
+static int write_final_copy(const struct recording *recording, int jit, struct error *err)
 {
-    char *dump = must_format("%s/jit-%d.dump", directory, getpid()),
-         *marked = must_format("%s/marked.data", directory),
-         *injected = must_format("%s/injected.data", directory), **words = NULL, *output = NULL;
-    /* perf would copy each file into ~/.debug, and goes on without that if it cannot make its cache. */
-    add_words(&words, "perf", PERF_CACHE_OPTION, "/dev/null", "inject", "--jit", "-i", marked, "-o", injected,
-              NULL);
-    int rc = jitdump_write(recording, dump);
-    if (rc == 0)
-        rc = write_marked_copy(recording, marked, dump);
-    if (rc < 0)
-        fail(err, rc, TEXT("cannot write in %s: %s", directory, strerror(-rc)), NULL);
-    else if (perf_capture(words, &output, err) != 0)
-        rc = -EIO;
-    else if ((rc = write_with_owners(injected, marked, err)) == 0 && rename(marked, recording->path) < 0)
-        rc = fail_errno(err, "replace %s", recording->path);
-    for (char **path = (char *[]){ dump, marked, injected, NULL }; *path; path++) {
-        unlink(*path);
-        free(*path);
+    struct perf_reader reader;
+    struct perf_writer writer;
+    char *parent = realpath(files_fd_path(recording->store->directory, NULL).text, NULL);
+    char *final = must_format("%s/%s", parent ? parent : ".", basename(recording->path));
+    int rc = 0;
+    bool is_read = perf_reader_open(&reader, files_open_entry(jit, JIT_OUTPUT_FILE), "", err) == 0;
+    if (is_read && (rc = open_copy(&writer, jit, &recording->perf.header)) == 0) {
+        const struct fd_path through = files_fd_path(jit, "jitted-");
+        for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
+            add_with_final_path(&writer, &reader, record, through.text, final);
+        rc = close_copy(&writer);
     }
+    is_read = is_read && !reader.cut;
+    perf_reader_close(&reader);
+    free(final);
+    free(parent);
+    return is_read ? rc : -EBADMSG;
+}
+
+/* perf inherits jit, and is given paths that lead through it. */
+static int inject_in(struct recording *recording, int jit, struct error *err)
+{
+    char **words = NULL, *output = NULL;
+    const char *dump = TEXT("jit-%d.dump", getpid());
+    /* perf would copy each file into ~/.debug, and goes on without that if it cannot make its cache. */
+    add_words(&words, "perf", PERF_CACHE_OPTION, "/dev/null", "inject", "--jit", "-i",
+              files_fd_path(jit, JIT_INPUT_FILE).text, "-o", files_fd_path(jit, JIT_OUTPUT_FILE).text, NULL);
+    fcntl(jit, F_SETFD, 0);
+    int rc = jitdump_write(recording, create_in(jit, dump));
+    bool is_refused = rc == 0 && (rc = write_marked_copy(recording, jit, dump)) == 0 &&
+                      perf_capture(words, &output, err) != 0;
+    if (rc == 0 && !is_refused && (rc = write_final_copy(recording, jit, err)) == 0)
+        rc = store_replace_samples(recording->store, jit, JIT_INPUT_FILE);
+    unlinkat(jit, dump, 0);
+    unlinkat(jit, JIT_OUTPUT_FILE, 0);
     free(output);
     free_strings(words);
-    return rc;
+    return is_refused ? -ECHILD : rc;
 }
 
 int jitdump_inject(struct recording *recording, struct error *err)
 {
-    char *directory = jitdump_directory(recording->path);
-    char *absolute = mkdir(directory, 0700) == 0 ? realpath(directory, NULL) : NULL;
-    int rc = absolute ? inject_in(recording, absolute, err) : fail_errno(err, "create %s", directory);
-    if (rc < 0)
-        remove_tree(directory);
-    free(absolute);
-    free(directory);
-    return rc;
+    int jit = store_create_jit(recording->store), rc = jit < 0 ? jit : inject_in(recording, jit, err);
+    close_fd(&jit);
+    if (rc == 0)
+        return 0;
+    store_remove_file(recording->store, JIT_DIRECTORY);
+    if (rc == -ECHILD) /* perf has said why */
+        return -EIO;
+    if (rc == -EBADMSG)
+        return fail(err, -EIO, "perf inject wrote a damaged file",
+                    "use another version of perf, or leave out --jitdump");
+    return fail(err, rc,
+                TEXT("cannot write in %s: %s", STORE_PATH(recording->store, JIT_DIRECTORY), strerror(-rc)),
+                output_remedy(rc));
 }

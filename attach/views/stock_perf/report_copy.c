@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/base/waiting.h"
 #include "attach/perf/writer.h"
 #include "attach/query/samples.h"
@@ -151,13 +152,11 @@ static bool follow_move(struct report_copy *copier, const struct perf_event_head
 {
     if (!strstr(mapping.path, JITTED_PREFIX))
         return false;
-    char *relative =
-        must_format("%s.java/jit/%s", copier->stand_ins->recording->path, basename(mapping.path));
-    char *path = realpath(relative, NULL);
+    int parts = copier->stand_ins->recording->store->parts;
+    char *path = realpath(files_fd_path(parts, TEXT(JIT_DIRECTORY "/%s", basename(mapping.path))).text, NULL);
     mapping.path = path;
     bool altered = path && add_altered(copier, record, mapping);
     free(path);
-    free(relative);
     return altered;
 }
 
@@ -223,7 +222,7 @@ int report_copy_add(void *context, struct recording *recording, struct error *er
         return 0;
     }
     copier->has_kernel = copier->stand_ins->kernel != NULL;
-    copier->has_jitdump = jitdump_exists(recording->path);
+    copier->has_jitdump = jitdump_exists(recording);
     stand_ins_turn_to(copier->stand_ins, recording);
     struct samples *samples = samples_open(recording);
     int rc = samples_name(samples, err);

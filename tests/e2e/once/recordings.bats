@@ -163,7 +163,7 @@ no_history_thread() {
     mkdir bin
     cat >bin/perf <<EOF
 #!/bin/sh
-$(command -v perf) "\$@" && perl -0777 -pi -e 's/(\x0a\0\0\0.{4}).{8}(.{56}\/var[^\0]*jitted-)/\$1AAA\0AAA\0\$2/gs or die' "\$8"
+$(command -v perf) "\$@" && perl -0777 -pi -e 's/(\x0a\0\0\0.{4}).{8}(.{56}\/proc[^\0]*jitted-)/\$1AAA\0AAA\0\$2/gs or die' "\$8"
 EOF
     chmod +x bin/perf
     PATH=$WORK/bin:$PATH "$PERF_JAVA" record -d 0.3 --jitdump "$PID"

@@ -134,7 +134,7 @@ END
     "${user[@]}" flame -d 0.2 -o out.html "$PID"
 
     local obstacle
-    for obstacle in perf.data perf.data.java perf.data.old.java; do
+    for obstacle in perf.data perf.data.java perf.data.old perf.data.old.java; do
         rm -rf perf.data*
         mkdir -p "$obstacle/mine"
         fails_with "$obstacle is *; move it, or $elsewhere" "$PERF_JAVA" flame -d 0.2 "$PID"
@@ -142,8 +142,14 @@ END
         "$PERF_JAVA" flame -d 0.2 "$PID"
     done
 
+    local jvm=$PID
+    spawn record.log "$PERF_JAVA" record "$jvm"
+    await sh -c "'$PERF_JAVA' flame -i perf.data.$PID.new -o - | grep -q Stacks.leaf"
     mkdir -p perf.data.old/mine
-    fails_with "remove what is there; the new recording is perf.data.*.new" "$PERF_JAVA" record -d 0.2 "$PID"
+    kill "$PID"
+    refute wait "$PID"
+    PID=$jvm output=$(tail -n 1 record.log)
+    [[ $output = *"remove what is there; the new recording is perf.data."*.new ]]
     says Stacks.leaf "$PERF_JAVA" flame -i "${output##* }" -o -
     rm -r perf.data.old
     "$PERF_JAVA" record -d 0.2 "$PID"

@@ -1,6 +1,7 @@
 /* From the fake VM's event, through the agent and its socket, to the sample and its names. */
 #include "attach/events/memory/allocations.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ static void begin(const char *interval)
     ck_assert_int_eq(ask(&inbox, interval), 0);
     parse_byte_size(interval, &allocations.interval);
     if (!history.file)
-        history_writer_open(&history, "history", &(struct history_head){ 0 }, UINT64_MAX);
+        history_writer_open(&history, creat("history", 0600), &(struct history_head){ 0 }, UINT64_MAX);
 }
 
 /* Returns false at the end. */

@@ -19,7 +19,7 @@ static uint64_t at(double milliseconds)
 static void begin(void)
 {
     ck_assert_int_eq(
-        history_writer_open(&writer, "history",
+        history_writer_open(&writer, creat("history", 0600),
                             &(struct history_head){ HISTORY_MAGIC, HISTORY_VERSION, .began = at(0) },
                             UINT64_MAX),
         0);

@@ -4,10 +4,7 @@
 #include <unistd.h>
 
 #include "agent/shared/clock.h"
-#include "attach/os/process.h"
-#include "attach/store/segments/segment_files.h"
 #include "attach/store/segments/segment_store.h"
-#include "attach/store/storage.h"
 #include "tests/unit/support.h"
 
 #define MINUTE (60 * SECOND)
@@ -17,7 +14,7 @@
 static void make_segment(const char *path)
 {
     static const char zeros[SEGMENT_SIZE];
-    ck_assert_int_eq(mkdir(TEXT("%s.java", path), 0700), 0);
+    mkdir(TEXT("%s.java", path), 0700);
     write_file(path, zeros, sizeof(zeros));
     const char *about = TEXT("{\"start\": 1, \"end\": %llu}", (unsigned long long)MINUTE);
     write_file(TEXT("%s.java/" ABOUT_FILE, path), about, strlen(about));
@@ -36,9 +33,7 @@ TEST(only_names_that_a_recorder_would_spell_are_segments_and_they_sort_by_positi
                                          "perf.data" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         make_segment(names[i]);
-    struct segment *segments;
-    struct error err;
-    ck_assert_int_eq(segment_list(&segments, ".", "0123abcd", &err), 0);
+    struct segment *segments = segment_list(AT_FDCWD, ".", "0123abcd");
     ck_assert_int_eq(arrlen(segments), 2);
     ck_assert_str_eq(segments[0].path + 2, names[1]);
     ck_assert_str_eq(segments[1].path + 2, names[0]);
@@ -46,22 +41,48 @@ TEST(only_names_that_a_recorder_would_spell_are_segments_and_they_sort_by_positi
     ck_assert_int_eq(segments[0].time_of_day, 1772366400250 * (int64_t)MILLISECOND);
     segment_list_free(segments);
 
-    ck_assert_int_eq(segment_list(&segments, ".", NULL, &err), 0);
+    segments = segment_list(AT_FDCWD, ".", NULL);
     ck_assert_int_eq(arrlen(segments), 3);
     segment_list_free(segments);
+}
+
+/* A disk on which the other programs leave the store this much. */
+static uint64_t room;
+static const struct segment_store *store_on_disk;
+
+static uint64_t fake_free_space(int directory)
+{
+    (void)directory;
+    return room > store_on_disk->size ? room - store_on_disk->size : 0;
+}
+
+static void open_on_disk(struct segment_store *store, uint64_t time, uint64_t first_room)
+{
+    struct error err;
+    store_on_disk = store;
+    room = first_room;
+    ck_assert_int_eq(segment_store_open(store, "kept", &(struct keeping){ time, MINUTE, UINT32_MAX },
+                                        &(struct segment_ports){ &fake_clock, fake_free_space }, &err),
+                     0);
+}
+
+static void add_last_minute(struct segment_store *store)
+{
+    struct store *files;
+    ck_assert_int_eq(segment_store_create(store, fake_time - MINUTE, &files), 0);
+    make_segment(files->path);
+    segment_store_add(store, files->path, fake_time);
+    store_close(files);
 }
 
 /* With one segment for each of the last five minutes. */
 static void open_store(struct segment_store *store, struct keeping keeping)
 {
-    struct error err;
-    ck_assert_int_eq(segment_store_open(store, "kept", &keeping, &err), 0);
-    store->marker.origin -= (int64_t)(10 * MINUTE);
-    for (uint64_t now = sample_clock_now(), age = 5; age > 0; age--) {
-        char *path = segment_store_name(store, now - age * MINUTE);
-        make_segment(path);
-        segment_store_add(store, path, now - (age - 1) * MINUTE);
-        free(path);
+    open_on_disk(store, keeping.time, UINT32_MAX);
+    store->keeping = keeping;
+    for (int i = 0; i < 5; i++) {
+        fake_time += MINUTE;
+        add_last_minute(store);
     }
 }
 
@@ -96,30 +117,9 @@ TEST(the_size_limit_counts_the_unfinished_segment_and_its_growth)
     segment_store_close(&store);
 }
 
-/* A disk on which the other programs leave the store this much. */
-static uint64_t room;
-static const struct segment_store *store_on_disk;
-
-static uint64_t fake_free_space(int directory)
-{
-    (void)directory;
-    return room > store_on_disk->size ? room - store_on_disk->size : 0;
-}
-
-static void open_on_disk(struct segment_store *store, uint64_t time, uint64_t first_room)
-{
-    struct error err;
-    ck_assert_int_eq(segment_store_open(store, "kept", &(struct keeping){ time, MINUTE, UINT32_MAX }, &err),
-                     0);
-    store->free_space = fake_free_space;
-    store->room = 0;
-    store_on_disk = store;
-    room = first_room;
-}
-
 static void pass_time(struct segment_store *store, uint64_t time)
 {
-    store->marker.origin -= (int64_t)time;
+    fake_time += time;
     while (segment_store_trim(store, (struct segment_demand){ 0, SEGMENT_SIZE }))
         continue;
 }
@@ -128,13 +128,9 @@ static void pass_time(struct segment_store *store, uint64_t time)
 static void record_minutes(struct segment_store *store, int minutes)
 {
     for (int i = 0; i < minutes; i++) {
-        char *path = segment_store_name(store, sample_clock_now());
         pass_time(store, MINUTE);
-        if (fake_free_space(-1) > SEGMENT_SIZE) {
-            make_segment(path);
-            segment_store_add(store, path, sample_clock_now());
-        }
-        free(path);
+        if (fake_free_space(-1) > SEGMENT_SIZE)
+            add_last_minute(store);
     }
 }
 
@@ -223,13 +219,4 @@ TEST(a_quota_that_others_use_up_counts_as_a_full_disk)
     ck_assert(segment_store_is_crowded_out(&store));
     ck_assert_int_ge(arrlen(store.finished), 6);
     segment_store_close(&store);
-}
-
-TEST(removing_a_segment_follows_no_link)
-{
-    ck_assert_int_eq(mkdir("elsewhere", 0700), 0);
-    write_file("elsewhere/about.json", "mine", 4);
-    ck_assert_int_eq(symlink("elsewhere", "segment.data.java"), 0);
-    segment_remove("segment.data");
-    ck_assert_str_eq(file_text("elsewhere/about.json"), "mine");
 }

@@ -29,7 +29,7 @@ static void describe_load(FILE *out, const char *record)
     ck_assert_uint_eq(number_at(record + 16, 4), FAKE_PID);
     ck_assert_ptr_eq(name + strlen(name) + 1 + size, end); /* perf finds the code from the end */
     fprintf(out, "%s %" PRIx64 "+%" PRIx64 " until byte %x, at %" PRIu64 "\n", name,
-            number_at(record + 32, 8), size, (unsigned char)end[-1], number_at(record + 8, 8) - fake_time(0));
+            number_at(record + 32, 8), size, (unsigned char)end[-1], number_at(record + 8, 8) - fake_ms(0));
 }
 
 static const char *describe_dump(void)
@@ -39,7 +39,7 @@ static const char *describe_dump(void)
     char *dump;
     size_t size;
     sample_counts_take(recording, 0);
-    ck_assert_int_eq(jitdump_write(recording, "dump"), 0);
+    ck_assert_int_eq(jitdump_write(recording, creat("dump", 0600)), 0);
     ck_assert_int_eq(files_read(open("dump", O_RDONLY), SIZE_MAX, &dump, &size), 0);
     ck_assert_mem_eq(dump, "DTiJ\1\0\0\0\x28\0\0", 12);
     FILE *out = fmemopen(text, sizeof(text), "w");

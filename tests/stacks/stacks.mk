@@ -22,3 +22,5 @@ test-stacks: fixtures
 	@status=0; for jdk in $(JDKS); do \
 		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/stacks/full.bats || status=1; \
 	done; exit $$status
+
+include tests/stacks/inlining.mk

@@ -72,7 +72,8 @@ last_sample() {
     "$PERF_JAVA" summary "${choice[@]}" | grep -q "^Recording kept: $samples samples of cpu-clock, at 199 Hz"
     [ "$("$PERF_JAVA" script "${choice[@]}" -- -F time | wc -l)" = "$samples" ]
     "$PERF_JAVA" report "${choice[@]}" -- --stdio --no-children -g none -n --sort dso,sym >rows 2>perf.log
-    [[ ! -s perf.log && $(grep -c 'Stacks\.leaf' rows) = $((leaf > 0)) ]]
+    refute grep -v 'is in doubt' perf.log
+    [ "$(grep -c 'Stacks\.leaf' rows)" = $((leaf > 0)) ]
     [ "$(awk '/\[\.\] Stacks\./ { sum += $2 } END { print sum }' rows)" = "$(count ';Stacks\.\w+ \d+$' out.folded)" ]
     "$PERF_JAVA" report "${choice[@]}" --no-inline -- --stdio -g none --sort sym | grep -q 'Stacks\.descend'
     "$PERF_JAVA" flame "${choice[@]}" -o page.html

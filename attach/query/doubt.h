@@ -19,10 +19,9 @@ static inline const char *doubt_in_words(struct doubt doubt, char out[TEXT_SIZE]
 {
     double percent = doubt.total ? 100.0 * (double)doubt.weight / (double)doubt.total : 0;
     *out = '\0';
-    return percent < 0.05
-               ? out
-               : text_format(out,
-                             "%.1f%% is in doubt: it shows in the last Java method that is certain, "
-                             "without a line, and may belong to a method inlined there",
-                             percent);
+    return percent < 0.05 ? out
+                          : text_format(out,
+                                        "inlining is in doubt for %.1f%%, which shows in the last method "
+                                        "that is certain, without a line",
+                                        percent);
 }

@@ -68,7 +68,7 @@ static void put_side(const struct profile *profile, enum side side, const char *
                  file);
     if (arrlen(about->jvms) > JVMS_MAX)
         put_fact("", TEXT("and %zu more", arrlenu(about->jvms) - JVMS_MAX), file);
-    put_fact("  Inlined", doubt_in_words(profile->doubts[side], doubt), file);
+    put_fact("  Note", doubt_in_words(profile->doubts[side], doubt), file);
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         put_fact("  Caveat", about->caveats[i], file);
 }

@@ -66,9 +66,10 @@ assert_no_false_blame() {
     need_perf
     start_java -Xbatch -XX:+UseSerialGC Inlined 120
     run "$PERF_JAVA" flame -d 0.4 -F 4000 --lines -o out.folded "$PID"
-    local words
-    words=$(grep -oP '[\d.]+% is in doubt' <<<"$output")
-    assert_near 5 "$(count ';Inlined\.\w+(;[^:]*)? \d+$' out.folded)" $(($(count . out.folded) * ${words%.*} / 100))
+    local words share
+    words=$(grep -oP 'in doubt for [\d.]+%' <<<"$output")
+    share=${words##* }
+    assert_near 5 "$(count ';Inlined\.\w+(;[^:]*)? \d+$' out.folded)" $(($(count . out.folded) * ${share%.*} / 100))
     "$PERF_JAVA" summary | grep -F "$words"
     "$PERF_JAVA" flame -o out.html
     grep -qF "$words" out.html

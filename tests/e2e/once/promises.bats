@@ -57,6 +57,12 @@ samples_by_thread() {
     TZ=UTC "$PERF_JAVA" summary -i kept --from=-1.5 | sed '/^$/q' | diff - about
 }
 
+@test "version 5 also keeps which inlined frames are in doubt" {
+    cp -r "$SOURCE"/tests/recordings/v5/* .
+    "$PERF_JAVA" flame --lines --marks -i kept -o - | diff - kept.lines
+    TZ=UTC "$PERF_JAVA" summary -i kept | sed '/^$/q' | diff - about
+}
+
 @test "each released command still takes each of its options" {
     for command in $(promised options | cut -d' ' -f1 | uniq); do
         "$PERF_JAVA" "$command" --help | grep -oP '^ +\K(-\w, )?--[a-z-]+( [A-Z]+\b)?' | sed "s/^/$command /; s/ [A-Z]\+$/ VALUE/"

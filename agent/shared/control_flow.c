@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Finding the loops takes a step for each edge and each loop around it. This bounds that for damaged code. */
 #define STEPS_PER_BLOCK 256
@@ -15,6 +16,9 @@ enum {
     MARK_BOUNDARY = 64,  /* any instruction does */
 };
 
+/* Marks are searched this many at a time. */
+#define GROUP_SIZE 8
+
 struct jump {
     uint32_t end, target;
 };
@@ -22,7 +26,9 @@ struct jump {
 struct scan {
     const struct machine_code *code;
     uint8_t *marks;
-    struct jump *jumps; /* in order of address */
+    uint32_t group_count;
+    uint32_t *starts_before; /* for each group, the number of blocks that start before it */
+    struct jump *jumps;      /* in order of address */
     uint32_t jump_count;
     uint32_t first_record; /* its offset */
     bool has_trap_request; /* since the last call or jump */
@@ -96,51 +102,70 @@ static void scan_code(struct scan *scan, const struct inline_range *records, uin
     }
     scan_stretch(scan, offset, scan->code->size, false);
     scan->marks[0] |= MARK_START;
+    scan->marks[scan->code->size] |= MARK_START;
     for (uint32_t i = 0; i < scan->jump_count; i++)
         if (scan->marks[scan->jumps[i].target] & MARK_BOUNDARY)
             scan->marks[scan->jumps[i].target] |= MARK_START;
 }
 
-static uint32_t block_starting_at(const struct control_flow *flow, uint32_t offset)
+/* The marks of the starts in a group of offsets, with the first in the lowest byte. */
+static uint64_t starts_in(const struct scan *scan, uint32_t group)
 {
-    uint32_t low = 0, high = flow->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (flow->blocks[middle].start < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return flow->blocks[low].start == offset ? low : NO_BLOCK;
+    uint64_t marks;
+    memcpy(&marks, scan->marks + (size_t)group * GROUP_SIZE, GROUP_SIZE);
+    return marks & 0x0101010101010101U * MARK_START;
+}
+
+static uint32_t count_starts(uint64_t starts)
+{
+    return (uint32_t)(starts / MARK_START * 0x0101010101010101U >> 56);
+}
+
+static uint32_t block_starting_at(const struct scan *scan, uint32_t offset)
+{
+    uint64_t earlier = starts_in(scan, offset / GROUP_SIZE) & (((uint64_t)1 << offset % GROUP_SIZE * 8) - 1);
+    return scan->marks[offset] & MARK_START ? scan->starts_before[offset / GROUP_SIZE] + count_starts(earlier)
+                                            : NO_BLOCK;
+}
+
+static struct block make_block(const struct scan *scan, uint32_t index, uint32_t start, uint32_t end)
+{
+    uint32_t work = start;
+    while (work < end && !(scan->marks[work] & MARK_WORK))
+        work++;
+    bool goes_on = end < scan->code->size && !(scan->marks[end] & MARK_NO_WAY_IN);
+    return (struct block){
+        .start = start,
+        .next = { goes_on ? index + 1 : NO_BLOCK, NO_BLOCK },
+        .record = NO_RECORD,
+        .loop = NO_BLOCK,
+        .end = (enum block_end)(scan->marks[end] & MARK_END),
+        .is_entry = work < end && (scan->marks[start] & MARK_END) != BLOCK_TRAPS,
+    };
 }
 
 static int make_blocks(struct control_flow *flow, const struct scan *scan)
 {
-    uint32_t size = scan->code->size, count = 0;
-    for (uint32_t offset = 0; offset < size; offset++)
-        count += (scan->marks[offset] & MARK_START) != 0;
-    flow->blocks = malloc((count + 1) * sizeof(*flow->blocks));
-    flow->order = malloc((count + 1) * sizeof(*flow->order));
+    uint32_t count = 0, start = 0;
+    for (uint32_t group = 0; group < scan->group_count; group++) {
+        scan->starts_before[group] = count;
+        count += count_starts(starts_in(scan, group));
+    }
+    flow->blocks = calloc(count + 1, sizeof(*flow->blocks));
+    flow->order = calloc(count + 1, sizeof(*flow->order));
     if (!flow->blocks || !flow->order)
         return -ENOMEM;
-    for (uint32_t offset = 0; offset < size;) {
-        uint32_t start = offset;
-        uint8_t marks = 0;
-        do
-            marks |= scan->marks[offset++];
-        while (offset < size && !(scan->marks[offset] & MARK_START));
-        bool goes_on = offset < size && !(scan->marks[offset] & MARK_NO_WAY_IN);
-        flow->blocks[flow->count] = (struct block){
-            .start = start,
-            .next = { goes_on ? flow->count + 1 : NO_BLOCK, NO_BLOCK },
-            .record = NO_RECORD,
-            .loop = NO_BLOCK,
-            .end = (enum block_end)(scan->marks[offset] & MARK_END),
-            .is_entry = (marks & MARK_WORK) && (scan->marks[start] & MARK_END) != BLOCK_TRAPS,
-        };
-        flow->count++;
+    for (uint32_t group = 0; group < scan->group_count; group++) {
+        for (uint64_t starts = starts_in(scan, group); starts; starts &= starts - 1) {
+            uint32_t end = group * GROUP_SIZE + (uint32_t)__builtin_ctzll(starts) / 8;
+            if (end > 0) {
+                flow->blocks[flow->count] = make_block(scan, flow->count, start, end);
+                flow->count++;
+            }
+            start = end;
+        }
     }
-    flow->blocks[flow->count] = (struct block){ .start = size };
+    flow->blocks[flow->count].start = scan->code->size;
     return 0;
 }
 
@@ -152,7 +177,7 @@ static void link_blocks(struct control_flow *flow, const struct scan *scan,
         struct block *block = &flow->blocks[i];
         uint32_t end = block[1].start;
         if (jump < scan->jump_count && scan->jumps[jump].end == end) {
-            block->next[1] = block_starting_at(flow, scan->jumps[jump++].target);
+            block->next[1] = block_starting_at(scan, scan->jumps[jump++].target);
             if (block->next[1] == NO_BLOCK && block->end == BLOCK_GOES_ON)
                 block->end = BLOCK_LEAVES;
         }
@@ -248,10 +273,12 @@ int control_flow_find(struct control_flow *flow, const struct machine_code *code
                       const struct inline_range *records, uint32_t record_count)
 {
     *flow = (struct control_flow){ 0 };
-    /* No jump is shorter than two bytes. */
-    struct scan scan = { code, calloc(code->size + 1, 1), malloc((code->size / 2 + 1) * sizeof(*scan.jumps)),
+    struct scan scan = { code, .group_count = code->size / GROUP_SIZE + 1,
                          .first_record = record_count ? records[0].end : 0 };
-    int rc = scan.marks && scan.jumps ? 0 : -ENOMEM;
+    scan.marks = calloc(scan.group_count, GROUP_SIZE);
+    scan.starts_before = malloc(scan.group_count * sizeof(*scan.starts_before));
+    scan.jumps = malloc((code->size / 2 + 1) * sizeof(*scan.jumps)); /* none is shorter than two bytes */
+    int rc = scan.marks && scan.starts_before && scan.jumps ? 0 : -ENOMEM;
     if (rc == 0) {
         scan_code(&scan, records, record_count);
         rc = make_blocks(flow, &scan);
@@ -259,6 +286,7 @@ int control_flow_find(struct control_flow *flow, const struct machine_code *code
     if (rc == 0)
         link_blocks(flow, &scan, records, record_count);
     free(scan.marks);
+    free(scan.starts_before);
     free(scan.jumps);
     return rc < 0 ? rc : find_loops(flow);
 }

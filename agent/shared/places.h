@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "agent/shared/inlining.h"
 
 struct place {
@@ -74,7 +76,7 @@ static inline bool stretch_is_nowhere(struct stretch stretch)
 /* Makes stretch hold more too. Returns true if it has grown. */
 static inline bool stretch_widen(const struct inlining *tree, struct stretch *stretch, struct stretch more)
 {
-    if (stretch_is_nowhere(more))
+    if (stretch_is_nowhere(more) || memcmp(stretch, &more, sizeof(more)) == 0)
         return false;
     bool begins_earlier =
              stretch_is_nowhere(*stretch) || place_comes_before(tree, more.first, stretch->first),

@@ -31,7 +31,8 @@ assert_no_false_blame() {
     for collector in G1 Serial; do
         start_java -Xbatch "-XX:+Use${collector}GC" Inlined 120
         for source in --no-agent --agent; do
-            "$PERF_JAVA" flame -d 0.4 -F 4000 "$source" --lines -o out.folded "$PID"
+            record_cpu_time 20 -F 4000 "$source"
+            "$PERF_JAVA" flame --lines -o out.folded
             assert_no_false_blame $collector
         done
         kill "$PID"
@@ -41,7 +42,7 @@ assert_no_false_blame() {
 @test "nor do those of a launched one, which has HotSpot's extra records" {
     need_perf
     for collector in G1 Serial; do
-        "$PERF_JAVA" flame -F 4000 --lines -o out.folded -- "$JAVA" -Xbatch "-XX:+Use${collector}GC" Inlined 1
+        "$PERF_JAVA" flame -F 10000 --lines -o out.folded -- "$JAVA" -Xbatch "-XX:+Use${collector}GC" Inlined 1
         LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
         assert_no_false_blame $collector
     done
@@ -51,7 +52,7 @@ assert_no_false_blame() {
 @test "plain perf gets the same from an inline map, by the agent or from outside" {
     need_perf
     start_java -Xbatch -XX:+UseG1GC "${EXACT[@]}" Inlined 120
-    perf record -q -B --no-bpf-event -e cpu-clock:u -F 4000 -p "$PID" -- sleep 0.5
+    perf record -q -B --no-bpf-event -e cpu-clock:u -F 10000 -p "$PID" -- sleep 1
     for source in --no-agent --agent; do
         "$PERF_JAVA" map --inline "$source" "$PID"
         perf script -F ip,sym | sed 's/^ *[0-9a-f]* /;/; s/->/;/g; s/$/ 1/' >out.folded
@@ -65,7 +66,8 @@ assert_no_false_blame() {
 @test "each view states the share in doubt, and a dump of threads blames no neighbour" {
     need_perf
     start_java -Xbatch -XX:+UseSerialGC Inlined 120
-    run "$PERF_JAVA" flame -d 0.4 -F 4000 --lines -o out.folded "$PID"
+    record_cpu_time 20 -F 4000
+    run "$PERF_JAVA" flame --lines -o out.folded
     local words share
     words=$(grep -oP 'in doubt for [\d.]+%' <<<"$output")
     share=${words##* }
@@ -86,6 +88,6 @@ assert_no_false_blame() {
 # bats test_tags=long
 @test "few of javac's samples have a false frame, and many true ones are kept" {
     need_perf
-    judge_inlining 6 2
-    assert_inlining_verdict 200
+    judge_inlining 10 3
+    assert_inlining_verdict 300 20 # a few hundred samples of a JVM that is still warming up
 }

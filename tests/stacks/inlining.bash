@@ -6,11 +6,35 @@
 REFERENCE=("${EXACT[@]}" -XX:-EliminateAutoBox -XX:-IncrementalInline -XX:-OptimizeStringConcat
     -XX:MaxNodeLimit=200000 -XX:NodeLimitFudgeFactor=20000 -XX:-MethodFlushing -XX:ReservedCodeCacheSize=256m)
 
-# judge_inlining WARM_UP_SECONDS SECONDS [JVM_OPTION...]: leaves the oracle's scores in the file scores.
+# In hundredths of a second.
+cpu_time() {
+    awk '{ print $14 + $15 }' "/proc/$1/stat"
+}
+
+has_had_cpu_time() {
+    [ "$(cpu_time "$1")" -ge "$2" ]
+}
+
+has_begun_recording() {
+    [ -n "$(find . -maxdepth 1 -name 'perf.data.*.new' -size +8k)" ]
+}
+
+# record_cpu_time HUNDREDTHS OPTION...: of PID, however long a busy machine takes to give it that much.
+record_cpu_time() {
+    local jvm=$PID
+    spawn account.log "$PERF_JAVA" record "${@:2}" "$jvm"
+    await has_begun_recording
+    await has_had_cpu_time "$jvm" $(($(cpu_time "$jvm") + $1))
+    kill -INT "$PID"
+    wait "$PID"
+    PID=$jvm
+}
+
+# judge_inlining WARM_UP SAMPLED: both are seconds of CPU time. Leaves the oracle's scores in the file scores.
 judge_inlining() {
-    start_java "${REFERENCE[@]}" "${@:3}" Javac 170
-    sleep "$1"
-    "$PERF_JAVA" record -d "$2" -F 10000 --stacks none --no-agent "$PID" 2>account.log
+    start_java "${REFERENCE[@]}" Javac 170
+    await has_had_cpu_time "$PID" $(($1 * 100))
+    record_cpu_time $(($2 * 100)) -F 10000 --stacks none --no-agent
     kill -STOP "$PID"
     await grep -q '^State:.T' "/proc/$PID/status"
     "$BUILD/tests/inlining_oracle" "$PID" perf.data >scores
@@ -32,11 +56,11 @@ assert_score() {
     awk -v samples="$samples" -v wrong="$wrong" -v kept="$kept" "BEGIN { exit !($3) }"
 }
 
-# assert_inlining_verdict LEAST_C2_SAMPLES
+# assert_inlining_verdict LEAST_C2_SAMPLES LEAST_KEPT
 assert_inlining_verdict() {
     assert_score C2 next-safepoint 'wrong > 10' # the oracle can tell
     assert_score C2 safepoints "samples >= $1 && wrong <= 3"
-    assert_score 'C[12]' safepoints 'wrong <= 3 && kept >= 25'
+    assert_score 'C[12]' safepoints "wrong <= 3 && kept >= $2"
     assert_score C2 all-records 'wrong <= 3 && kept >= 70'
     assert_score C1 all-records 'wrong <= 3 && kept >= 40'
     grep -qE '^safepoints [1-9][0-9]* 0$' scores

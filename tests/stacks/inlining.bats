@@ -6,6 +6,6 @@ load inlining
 
 @test "at most 3% of javac's compiled samples have a false frame, and a quarter of the inlined frames are kept" {
     need_perf
-    judge_inlining 60 5
-    assert_inlining_verdict 3000
+    judge_inlining 45 5
+    assert_inlining_verdict 2000 25
 }

@@ -11,8 +11,8 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/code/scopes.h"
-#include "attach/recording/samples.h"
+#include "attach/hotspot/code/scopes.h"
+#include "attach/query/samples.h"
 
 enum rule { NEXT_SAFEPOINT, FROM_SAFEPOINTS, FROM_ALL_RECORDS, RULE_COUNT };
 

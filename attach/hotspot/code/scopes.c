@@ -172,10 +172,14 @@ int scopes_read_records(struct code_reader *reader, const struct blob *blob, str
 
 int scopes_weigh(struct code_reader *reader, const struct blob *blob, struct inlining *tree)
 {
-    struct part part = read_part(reader, blob->code, blob->code_end);
-    struct machine_code code = { part.bytes, blob->code, tree->code_size, reader->layout.instruction_set };
-    int rc = part.size ? inline_evidence_apply(tree, &code) : -EPROTO;
-    free(part.bytes);
+    if (tree->code_size == 0 || tree->code_size > PART_SIZE_MAX)
+        return -EPROTO;
+    /* In one piece, past the cache of pages: nothing else needs these bytes. */
+    uint8_t *bytes = must_realloc(NULL, tree->code_size);
+    struct machine_code code = { bytes, blob->code, tree->code_size, reader->layout.instruction_set };
+    int rc =
+        jvm_read(reader->live, code.address, bytes, code.size) ? inline_evidence_apply(tree, &code) : -EPROTO;
+    free(bytes);
     return rc;
 }
 

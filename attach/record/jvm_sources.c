@@ -50,6 +50,15 @@ static int use_agent(struct recorder *recorder, struct recorded_jvm *recorded, s
     return rc < 0 && !hazard_is_only_a_cost(rc) ? rc : agent_call(&recorded->jvm, &call, err);
 }
 
+/* The attach protocol works in the JVM's /tmp, and no helper does that for us. So a helper tries it first. */
+static bool has_hung_tmp(const struct jvm *jvm)
+{
+    char *text;
+    int rc = jvm_read_file(jvm, TEXT("/tmp/.java_pid%d", jvm->inner_pid), 0, &text);
+    free(text);
+    return rc == -ETIMEDOUT || jvm->tmp == -ETIMEDOUT;
+}
+
 /* An agent that is there already costs the JVM little more, and it misses no code, however brief. Code that a
  * thread waits in is not brief. */
 static bool has_used_present_agent(struct recorder *recorder, struct recorded_jvm *recorded, int *rc,
@@ -57,7 +66,8 @@ static bool has_used_present_agent(struct recorder *recorder, struct recorded_jv
 {
     struct jvm *jvm = &recorded->jvm;
     if (recorder->agent == AGENT_NEVER || !jvm->signs.agent ||
-        made_event_is_of_waits(recorder->sampling.made) || hazard_of_history(jvm, recorder->force, err) < 0)
+        made_event_is_of_waits(recorder->sampling.made) || has_hung_tmp(jvm) ||
+        hazard_of_history(jvm, recorder->force, err) < 0)
         return false;
     *rc = use_agent(recorder, recorded, err);
     return *rc == 0 || *rc == -EINTR || recorded->history.size > sizeof(struct history_head);
@@ -138,7 +148,10 @@ static void finish_listing(struct recorded_jvm *recorded)
     struct symtab after;
     struct error ignored; /* the JVM may have ended; the first list is still good */
     recorded->jvm.deadline = clock_now() + LISTING_TIMEOUT;
-    read_listing(&recorded->jvm, &after, &ignored);
+    if (has_hung_tmp(&recorded->jvm))
+        symtab_init(&after, SIZE_MAX);
+    else
+        read_listing(&recorded->jvm, &after, &ignored);
     recorded_jvm_take_listings(recorded, recorded->listing, &after);
     symtab_clear(&after);
 }

@@ -26,6 +26,8 @@ start_on_hanging_library() {
     echo -Xmx64m >files/options
     local options=()
     [ "$JDK" -lt 11 ] || options=("@$WORK/mounted/options")
+    # With critical natives, the JVM opens the library again when it compiles the call, and would hang itself.
+    [ "$JDK" -gt 15 ] || options+=(-XX:-CriticalJNINatives)
     start_java "${options[@]}" Native 170 "$WORK/mounted/libspin.so"
     await grep -q loaded jvm.log
     SPINNER=$(inner_pid "$PID")
@@ -52,7 +54,7 @@ assert_bystander_whole() {
     keep_all --on-segment echo
     await grep -q 'libspin.so does not answer' record.log
     assert_bystander_whole
-    await shows 50 '^Native .*;\[libspin\.so\] \d+$'
+    await shows 50 '^Native .*;Native\.spin;.*\[libspin\.so\] \d+$'
     await grep -q "^$WORK/kept/.*data$" record.log
 
     rm hang
@@ -65,13 +67,15 @@ assert_bystander_whole() {
 
 @test "a recording of a JVM whose library and /tmp hang ends on time, and at an interrupt" {
     start_on_hanging_library
+    "${INSIDE[@]}" "$PERF_JAVA" map --agent -o first.map "$SPINNER" # record would ask an agent that is there
+    LITTER+=("/tmp/.java_pid$SPINNER")
     mkdir empty
     mount_hanging empty /tmp
     cp "$PERF_JAVA" .
     touch hang
     local began=$SECONDS
     # The pipe ends only if no process that hangs holds it.
-    run "${INSIDE[@]}" ./perf-java flame -d 1 -o out.folded "$SPINNER"
+    run "${INSIDE[@]}" ./perf-java flame -d 1 -F 2999 -o out.folded "$SPINNER"
     [[ $status = 0 && $output = *'libspin.so does not answer'*'its /tmp does not answer'* ]]
     [[ $((SECONDS - began)) -lt 20 && $(recorded_time) -lt 2000 && $(account 'lost by perf') = 0 ]]
     share_at_least 90 ';\[libspin\.so\] \d+$' '^main;' out.folded

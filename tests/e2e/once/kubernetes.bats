@@ -38,7 +38,7 @@ assert_profiles() {
     in_sidecar "$1" ./perf-java list | grep -q Stacks
     in_sidecar "$1" ./perf-java threads Stacks | grep -q 'Stacks\.main'
     in_sidecar "$1" ./perf-java map --agent Stacks
-    run in_sidecar "$1" ./perf-java flame -d 1 -o out.folded Stacks
+    run in_sidecar "$1" ./perf-java flame -d 2 -F 2999 -o out.folded Stacks
     [ "$status" = 0 ]
     share_at_least 95 'JavaMain;.*;Stacks\.main;' '^main;' out.folded
     assert_unharmed
@@ -72,7 +72,7 @@ assert_lacks_nothing() {
     local heading="As the JVM's user, without capabilities"
     start_pod
     if grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope; then
-        says 'using frame pointers' in_sidecar "$heading" ./perf-java flame -d 1 -o out.folded Stacks
+        says 'using frame pointers' in_sidecar "$heading" ./perf-java flame -d 2 -F 2999 -o out.folded Stacks
     else
         assert_profiles "$heading"
     fi

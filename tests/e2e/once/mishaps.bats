@@ -143,7 +143,7 @@ write_hook() {
 }
 
 keep_with_hook() {
-    start_recorder "$PERF_JAVA" record --keep 1h --segment 1 -F 199 -o kept --on-segment ./hook "$@" "$PID"
+    start_recorder "$PERF_JAVA" record --keep 1h --segment 1 -F 999 -o kept --on-segment ./hook "$@" "$PID"
 }
 
 @test "whenever the recorder is killed, each segment is handed on once, and a restart leaves all of them whole" {
@@ -167,7 +167,10 @@ keep_with_hook() {
     assert_recorder_ends
     diff <(sort handed) <(segments "$WORK/kept")
     [ -z "$(find kept -name '*.tmp' -o -name pending)" ]
-    assert_readable kept
+    # Native frames that were first met just before a kill have no names.
+    "$PERF_JAVA" flame -i kept -o out.folded 2>flame.log
+    refute grep -v 'the counts are' flame.log
+    share_at_least 95 '^main;(?!\[broken).*;call_stub;Stacks\.main;' '^main;' out.folded
     assert_each_whole kept
 }
 

@@ -161,6 +161,7 @@ start_impostor() {
 
 @test "a file of options on which the JVM holds a lease stays closed, since opening it would send SIGIO" {
     need_jdk 11
+    need_perf
     echo -Xmx64m >options
     start_idle "-agentpath:$BUILD/tests/liblease.so=options" -XX:VMOptionsFile=options
     "$PERF_JAVA" list | grep -E "^ *$PID .*Idle"

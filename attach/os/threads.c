@@ -16,6 +16,15 @@ bool threads_read(const struct process *process, pid_t tid, struct thread *threa
     return true;
 }
 
+bool threads_read_name(const struct process *process, pid_t tid, char name[16])
+{
+    struct thread thread;
+    if (!threads_read(process, tid, &thread))
+        return false;
+    *(char *)mempcpy(name, thread.stat.name, strnlen(thread.stat.name, 15)) = '\0';
+    return true;
+}
+
 pid_t threads_inner_id(const struct process *process, pid_t tid)
 {
     char *text;

@@ -24,3 +24,4 @@ pid_t threads_inner_id(const struct process *process, pid_t tid);
 
 /* False if the thread has ended. */
 bool threads_read(const struct process *process, pid_t tid, struct thread *thread);
+bool threads_read_name(const struct process *process, pid_t tid, char name[16]);

@@ -3,13 +3,8 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/events/kernel/proc_records.h"
-#include "attach/os/threads.h"
 
 #define MAPPINGS_INTERVAL (50 * MILLISECOND)
-
-/* A new thread has its parent's name at first. */
-#define YOUNG_TIME (250 * MILLISECOND)
-#define THREADS_MAX 65536
 
 struct mapped_jvm {
     struct recorded_jvm *key;
@@ -17,18 +12,11 @@ struct mapped_jvm {
     uint64_t next_look;
 };
 
-struct announced_thread {
-    pid_t key;
-    char name[16];
-    uint64_t first_seen, checked;
-};
-
 struct made_samples {
     struct perf_header header;
     struct stack_rewriter *rewriter;
     struct thread_namer *thread_namer;
     struct mapped_jvm *jvms;
-    struct announced_thread *threads;
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
 
@@ -50,7 +38,6 @@ void made_samples_free(struct made_samples *made)
     for (size_t i = 0; i < hmlenu(made->jvms); i++)
         proc_records_free(&made->jvms[i].records);
     hmfree(made->jvms);
-    hmfree(made->threads);
     perf_header_free(&made->header);
     free(made);
 }
@@ -64,11 +51,6 @@ void made_samples_forget_jvm(struct made_samples *made, struct recorded_jvm *jvm
         proc_records_exit(&mapped->records, sample_clock_now());
     proc_records_free(&mapped->records);
     (void)hmdel(made->jvms, jvm);
-}
-
-void made_samples_begin_anew(struct made_samples *made)
-{
-    hmfree(made->threads);
 }
 
 static void take_record(void *context, const struct perf_event_header *record, size_t size)
@@ -98,35 +80,15 @@ void made_samples_note_mappings(struct made_samples *made, struct recorded_jvm *
     records_of(made, jvm, sample_clock_now());
 }
 
-static void announce_thread(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid, uint64_t time)
+void made_samples_prepare_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid,
+                               uint64_t last_rest)
 {
-    struct proc_records *records = records_of(made, jvm, time);
-    if (hmlen(made->threads) >= THREADS_MAX)
-        hmfree(made->threads);
-    if (hmgeti(made->threads, tid) < 0)
-        hmputs(made->threads, ((struct announced_thread){ tid, .first_seen = time }));
-    struct announced_thread *known = hmgetp(made->threads, tid);
-    struct thread thread;
-    if (known->checked > known->first_seen + YOUNG_TIME ||
-        (known->checked && time < known->checked + YOUNG_TIME / 8))
-        return;
-    known->checked = time;
-    if (threads_read(&jvm->jvm.process, tid, &thread) &&
-        strncmp(known->name, thread.stat.name, sizeof(known->name)) != 0) {
-        memcpy(known->name, thread.stat.name, sizeof(known->name) - 1);
-        proc_records_thread_name(records, tid, known->name, time);
-        thread_namer_note_looked_up_name(made->thread_namer, tid, known->name, time);
-    }
-}
-
-void made_samples_prepare_rest(struct made_samples *made, pid_t tid, uint64_t last_rest)
-{
-    thread_namer_prepare_rest(made->thread_namer, tid, last_rest);
+    thread_namer_prepare_rest(made->thread_namer, &jvm->jvm, tid, last_rest);
 }
 
 bool made_samples_note_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid, uint64_t time)
 {
-    announce_thread(made, jvm, tid, time);
+    records_of(made, jvm, time);
     return thread_namer_note_rest(made->thread_namer, &jvm->jvm, tid, time);
 }
 
@@ -158,10 +120,8 @@ void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const
     if (sample->thread_name && hmgeti(made->jvms, jvm) < 0)
         proc_records_token_code(&add_jvm(made, jvm)->records);
     if (!sample->is_named && !sample->thread_name) {
-        announce_thread(made, jvm, sample->tid, sample->time);
-        thread_namer_note_sample(
-            made->thread_namer, &jvm->jvm,
-            &(struct perf_sample){ .pid = fields.pid, .tid = fields.tid, .time = fields.time });
+        records_of(made, jvm, sample->time);
+        thread_namer_note_sample(made->thread_namer, &jvm->jvm, sample->tid, time);
     }
     if (sample->time > jvm->last_sample)
         jvm->last_sample = sample->time;

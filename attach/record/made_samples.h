@@ -29,16 +29,14 @@ void made_samples_free(struct made_samples *made);
 /* has_ended also says so in the file. */
 void made_samples_forget_jvm(struct made_samples *made, struct recorded_jvm *jvm, bool has_ended);
 
-/* The rewriter has gone on to a new file. */
-void made_samples_begin_anew(struct made_samples *made);
-
 /* Reports the libraries and the code that jvm has mapped since. A walk needs them. Cheap while there are
  * none. */
 void made_samples_note_mappings(struct made_samples *made, struct recorded_jvm *jvm);
 
 /* A wait is written long after it was seen, so its thread is named at once: see thread_namer_note_rest. If
  * the second returns true, the wait's samples have is_named. */
-void made_samples_prepare_rest(struct made_samples *made, pid_t tid, uint64_t last_rest);
+void made_samples_prepare_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid,
+                               uint64_t last_rest);
 bool made_samples_note_rest(struct made_samples *made, struct recorded_jvm *jvm, pid_t tid, uint64_t time);
 
 void made_samples_add(struct made_samples *made, struct recorded_jvm *jvm, const struct made_sample *sample);

@@ -13,7 +13,7 @@
 struct named_jvm *named_jvm_create(struct jvm *jvm)
 {
     struct named_jvm *named = must_calloc(1, sizeof(*named));
-    *named = (struct named_jvm){ jvm, .has_own_ids = !process_shares_namespace(&jvm->process, "pid") };
+    named->jvm = jvm;
     return named;
 }
 
@@ -31,8 +31,10 @@ static bool open_threads(struct named_jvm *named)
     struct thread_layout layout;
     if (!named->jvm->structs)
         return false;
-    if (!named->threads && !thread_layout_load(&layout, named->jvm->structs))
+    if (!named->threads && !thread_layout_load(&layout, named->jvm->structs)) {
         named->threads = java_threads_create(named->jvm->memory, &layout);
+        named->has_own_ids = !process_shares_namespace(&named->jvm->process, "pid");
+    }
     return named->threads != NULL;
 }
 
@@ -52,7 +54,7 @@ enum reading read_name_renew(struct read_name *name, struct named_jvm *named, pi
                              uint64_t now)
 {
     if (!open_threads(named))
-        return READING_FAILED;
+        return READING_IMPOSSIBLE;
     if (now <= name->time + TEXT_LIFETIME && java_threads_keeps_name(named->threads, name->source))
         return READING_SAME;
     pid_t id = named->has_own_ids ? threads_inner_id(&named->jvm->process, tid) : tid;

@@ -32,13 +32,14 @@ struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, boo
     struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
     recorded->jvm = *jvm;
     recorded->channel.fd = channel;
+    recorded->invented.sink = history_sink(&recorded->history);
     recorded->clock_shift = process_clock_shift(&recorded->jvm.process);
     recorded->main = jvm_main(&recorded->jvm);
     recorded->container = container_name(&recorded->jvm.process);
     recorded->version = jvm_version(&recorded->jvm);
     struct vm_layout layout;
     if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
-        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->history, is_frugal);
+        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->invented, is_frugal);
     struct code_layout code;
     if (recorded->java && !code_layout_load(&code, recorded->jvm.structs, -ENOENT, 0))
         interpreted_frames_add_lines(&recorded->java->interpreted, &code);
@@ -51,6 +52,7 @@ void recorded_jvm_free(struct recorded_jvm *recorded)
     allocations_free(&recorded->allocations);
     java_process_free(recorded->java);
     java_stacks_free(&recorded->stacks);
+    invented_names_clear(&recorded->invented);
     history_writer_close(&recorded->history);
     if (recorded->listing)
         symtab_clear(recorded->listing);
@@ -69,6 +71,7 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const struct store *store,
     int rc =
         history_writer_open(&recorded->history, store_create_history(store, head.pid, recorded->history_name),
                             &head, history_limit);
+    invented_names_clear(&recorded->invented);
     if (recorded->is_watched)
         java_process_begin_anew(recorded->java, time);
     return rc < 0 ? fail_to_write(err, rc, "create", STORE_PATH(store, recorded->history_name)) : 0;
@@ -117,7 +120,7 @@ static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64
 static bool take_allocations(struct recorded_jvm *recorded, const struct wire_head *record)
 {
     struct made_sample sample;
-    int rc = allocations_take(&recorded->allocations, &recorded->history, record, &sample);
+    int rc = allocations_take(&recorded->allocations, &recorded->invented, record, &sample);
     if (rc > 0)
         made_samples_add(recorded->made, recorded, &sample);
     return rc >= 0;

@@ -9,6 +9,7 @@
 #include "attach/hotspot/threads/java_stacks.h"
 #include "attach/record/cpu_meter.h"
 #include "attach/store/about.h"
+#include "attach/store/history/writer.h"
 #include "attach/unwind/mirror/java_process.h"
 
 struct recorded_jvm {
@@ -19,9 +20,10 @@ struct recorded_jvm {
     struct inbox channel;
     struct history_writer history;
     char history_name[HISTORY_NAME_SIZE];
-    struct symtab *listing;    /* of a JVM that takes no agent, from before the recording */
-    struct java_process *java; /* NULL if its memory cannot be read */
-    struct error unwalkable;   /* then, why */
+    struct invented_names invented; /* those of the present history */
+    struct symtab *listing;         /* of a JVM that takes no agent, from before the recording */
+    struct java_process *java;      /* NULL if its memory cannot be read */
+    struct error unwalkable;        /* then, why */
     struct java_stacks stacks;
     bool is_watched;     /* from outside */
     bool is_one_of_many; /* then it is looked at only when it is sampled, and once a second */

@@ -44,7 +44,7 @@ static struct java_process *note_sample(void *context, const struct perf_sample 
     if (sample->attr == &run->source->header->events[0].attr)
         cpu_meter_count(&recorded->cpu, sample->time, sample->period);
     recorded->last_sample = sample->time;
-    thread_namer_note_sample(run->thread_namer, &recorded->jvm, sample);
+    thread_namer_note_sample(run->thread_namer, &recorded->jvm, sample->tid, sample->time);
     return recorded->java;
 }
 
@@ -295,7 +295,6 @@ static void start_rewriter(struct run *run)
     run->rewriter->context = run;
     run->rewriter->namer = run->namer;
     run->rewriter->divert = made ? take_running : NULL;
-    thread_namer_begin(run->thread_namer, run->source->header, &run->rewriter->writer);
     if (made)
         run->made = made_samples_create(made, run->rewriter, run->thread_namer);
     facts->source = run->source->facts;
@@ -317,9 +316,9 @@ static void finish_samples(struct run *run)
 
 int recorder_loop(struct recorder *recorder, struct error *err)
 {
-    struct loop loop = { { recorder, .thread_namer = thread_namer_create(),
-                           .is_crowd = recorder->follows_all || arrlen(recorder->jvms) > 1 } };
+    struct loop loop = { { recorder, .is_crowd = recorder->follows_all || arrlen(recorder->jvms) > 1 } };
     struct run *run = &loop.run;
+    run_create_thread_namer(run);
     roster_open(run);
     int rc = native_namer_start(&run->namer, err); /* before the source raises our priority */
     if (rc == 0 && (rc = start_source(&loop, err)) == 0) {

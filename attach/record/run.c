@@ -8,6 +8,7 @@
 #include "attach/events/waits/wait_sampler.h"
 #include "attach/os/guarded_file.h"
 #include "attach/os/mapped_file.h"
+#include "attach/os/threads.h"
 #include "attach/perf/features.h"
 #include "attach/record/write_failure.h"
 #include "attach/store/invented_range.h"
@@ -51,11 +52,51 @@ void recorder_end_recording(struct recorder *recorder)
     recorder->facts.samples += recorder->about.samples;
 }
 
+static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *name, uint64_t time)
+{
+    struct stack_rewriter *rewriter = ((struct run *)context)->rewriter;
+    const struct perf_event_attr *attr = &rewriter->file_header->events[0].attr;
+    const pid_t ids[] = { pid, tid };
+    uint64_t words[JAVA_TEXT_MAX / 8 + 16] = { 0 };
+    size_t trailer = 2 + (strlen(name) + 8) / 8, at = trailer;
+    stpcpy(mempcpy(&words[1], ids, sizeof(ids)), name);
+    if (attr->sample_type & PERF_SAMPLE_TID)
+        memcpy(&words[at++], ids, sizeof(ids));
+    if (attr->sample_type & PERF_SAMPLE_TIME)
+        words[at] = time;
+    const struct perf_event_header head = { PERF_RECORD_COMM, 0,
+                                            (uint16_t)(8 * trailer + perf_trailer_size(attr)) };
+    memcpy(words, &head, sizeof(head));
+    perf_writer_add(&rewriter->writer, words, head.size);
+}
+
+static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
+{
+    struct source *source = ((struct run *)context)->source;
+    return source->sampled_name && source->sampled_name(source, tid, is_first, name);
+}
+
+void run_create_thread_namer(struct run *run)
+{
+    run->thread_namer = thread_namer_create((struct thread_namer_ports){
+        &real_sample_clock, threads_read_name, read_name_renew, sampled_name, write_thread_name, run });
+}
+
 void run_take_record(void *context, const struct perf_event_header *record, size_t size)
 {
     struct run *run = context;
     stack_rewriter_take(run->rewriter, record, size);
-    thread_namer_note_record(run->thread_namer, record);
+    if (record->type != PERF_RECORD_COMM && record->type != PERF_RECORD_FORK)
+        return;
+    pid_t tid;
+    uint64_t time = perf_record_time(run->source->header, record);
+    const char *name = perf_parse_thread_name(record, &tid);
+    const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK);
+    if (name)
+        thread_namer_note_rename(run->thread_namer, tid, name, time);
+    else if (fork && time) /* perf makes up forks for the threads that it finds running */
+        thread_namer_note_fork(run->thread_namer, (pid_t)fork->pid, (pid_t)fork->tid, (pid_t)fork->parent_tid,
+                               time);
 }
 
 static void describe(struct recorder *recorder, const struct perf_header *header)
@@ -208,8 +249,6 @@ static void begin_next(struct run *run, uint64_t start)
     describe(recorder, run->rewriter->file_header);
     about_clear_jvms(&recorder->about);
     thread_namer_begin_anew(run->thread_namer);
-    if (run->made)
-        made_samples_begin_anew(run->made);
     repeat_mappings(run, NULL);
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         struct recorded_jvm *recorded = recorder->jvms[i];

@@ -28,6 +28,8 @@ struct run {
     bool has_new_jvms; /* since the description was stored */
 };
 
+void run_create_thread_namer(struct run *run);
+
 /* A source_record_handler. */
 void run_take_record(void *run, const struct perf_event_header *record, size_t size);
 

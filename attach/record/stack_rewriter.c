@@ -62,8 +62,8 @@ uint64_t stack_rewriter_name_walk(struct stack_rewriter *rewriter, enum walk_end
             name_address(rewriter, walk->frames[i], false, i > 0);
     if (end == WALK_WHOLE || !walk->java || walk->java->cache.heap_count == 0)
         return 0;
-    return history_invent_address(walk->java->history, end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK,
-                                  CODE_MARKER);
+    return invented_address(walk->java->invented, end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK,
+                            CODE_MARKER);
 }
 
 static uint64_t walk_stack(struct stack_rewriter *rewriter, const struct perf_sample *sample)
@@ -174,7 +174,7 @@ static void mark_cut(struct stack_rewriter *rewriter, const struct perf_event_he
     const uint64_t *start = (const uint64_t *)record, *chain_end = sample->chain + sample->chain_size;
     uint64_t *copy = rewriter->record, *out = mempcpy(copy, start, (size_t)(chain_end - start) * 8);
     copy[sample->chain - start - 1]++;
-    *out++ = history_invent_address(rewriter->walk.java->history, TRUNCATED_STACK, CODE_MARKER);
+    *out++ = invented_address(rewriter->walk.java->invented, TRUNCATED_STACK, CODE_MARKER);
     add_rewritten(rewriter, record, sample,
                   mempcpy(out, chain_end, record->size - (size_t)(chain_end - start) * 8));
 }

@@ -9,8 +9,6 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/os/threads.h"
-#include "attach/record/name_readings.h"
 
 /* A busy thread's name is looked at no more often, however short the rounds are. */
 #define LOOK_INTERVAL (30 * MILLISECOND)
@@ -30,6 +28,11 @@
 /* A name that has changed unreported twice within this time counts again only when it has held for as long.
  */
 #define CALM_TIME SECOND
+
+/* Without reports, the kernel's name is looked up again after ever longer pauses, since a new thread has its
+ * parent's name at first. Only a source that knows the names is still asked after the longest one. */
+#define FIRST_LOOKUP_PAUSE MILLISECOND
+#define LAST_LOOKUP_PAUSE (250 * MILLISECOND)
 
 #define URGENT_TIME SECOND
 #define IDLE_TIME (3 * SECOND)
@@ -51,7 +54,8 @@ struct named_thread {
 
     /* The kernel's reports. The first is of the name that a thread begins with, and is no rename. */
     uint64_t reports, reported, restless_until;
-    bool has_parents_name;
+    bool is_reported, has_parents_name;
+    uint64_t first_lookup, next_lookup;
 
     /* The Java name that is shown from this time on rests on one reading, at the other time. */
     bool is_dated_back;
@@ -63,8 +67,7 @@ struct named_thread {
 };
 
 struct thread_namer {
-    struct perf_header *header;
-    struct perf_writer *writer;
+    struct thread_namer_ports ports;
     struct {
         const struct jvm *key;
         struct named_jvm *value;
@@ -73,18 +76,13 @@ struct thread_namer {
     /* perf sorts a round only with the next, so nothing may be dated before the last but one has ended. */
     uint64_t latest, round_end, settled;
     uint64_t missed; /* when a thread with a long name last ended before we had read it */
-    bool has_begun_anew;
 };
 
-struct thread_namer *thread_namer_create(void)
+struct thread_namer *thread_namer_create(struct thread_namer_ports ports)
 {
-    return must_calloc(1, sizeof(struct thread_namer));
-}
-
-void thread_namer_begin(struct thread_namer *namer, struct perf_header *header, struct perf_writer *writer)
-{
-    namer->header = header;
-    namer->writer = writer;
+    struct thread_namer *namer = must_calloc(1, sizeof(*namer));
+    namer->ports = ports;
+    return namer;
 }
 
 void thread_namer_free(struct thread_namer *namer)
@@ -105,23 +103,10 @@ static uint64_t later_of(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-/* Of two records with one time, the later in the file counts. */
 static void write_record(struct thread_namer *namer, const struct named_thread *thread, const char *name,
                          uint64_t time)
 {
-    const struct perf_event_attr *attr = &namer->header->events[0].attr;
-    const pid_t ids[] = { thread->pid, thread->key };
-    uint64_t words[JAVA_TEXT_MAX / 8 + 16] = { 0 };
-    size_t trailer = 2 + (strlen(name) + 8) / 8, at = trailer;
-    stpcpy(mempcpy(&words[1], ids, sizeof(ids)), name);
-    if (attr->sample_type & PERF_SAMPLE_TID)
-        memcpy(&words[at++], ids, sizeof(ids));
-    if (attr->sample_type & PERF_SAMPLE_TIME)
-        words[at] = time;
-    const struct perf_event_header head = { PERF_RECORD_COMM, 0,
-                                            (uint16_t)(8 * trailer + perf_trailer_size(attr)) };
-    memcpy(words, &head, sizeof(head));
-    perf_writer_add(namer->writer, words, head.size);
+    namer->ports.write(namer->ports.context, thread->pid, thread->key, name, time);
 }
 
 /* From time on, or as early as possible after that. */
@@ -170,16 +155,23 @@ void thread_namer_note_jvm(struct thread_namer *namer, struct jvm *jvm)
     named_jvm_read_first_names(find_jvm(namer, jvm));
 }
 
-static enum reading read_java_name(struct named_thread *thread, uint64_t seen, uint64_t now)
+static bool read_kernel_name(struct thread_namer *namer, const struct named_thread *thread, char *name)
 {
-    return read_name_renew(&thread->java, thread->jvm, thread->key, seen, now);
+    return namer->ports.read_kernel_name(&thread->jvm->jvm->process, thread->key, name);
 }
 
-static void note_failure(struct thread_namer *namer, struct named_thread *thread, uint64_t now)
+static enum reading read_java_name(struct thread_namer *namer, struct named_thread *thread, uint64_t seen,
+                                   uint64_t now)
 {
-    struct thread alive;
+    return namer->ports.read_java_name(&thread->java, thread->jvm, thread->key, seen, now);
+}
+
+static void note_failure(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
+                         uint64_t now)
+{
+    char name[KERNEL_NAME_MAX + 1];
     if (!thread->java.text && !thread->retry && strlen(thread->kernel_name) == KERNEL_NAME_MAX &&
-        thread->jvm->threads && !threads_read(&thread->jvm->jvm->process, thread->key, &alive))
+        reading == READING_FAILED && !read_kernel_name(namer, thread, name))
         namer->missed = now;
     if (thread->sampled > thread->confirmed + GRACE)
         show_kernel_name(namer, thread, thread->sampled - 1);
@@ -228,12 +220,12 @@ static void confirm(struct named_thread *thread, uint64_t now, bool rests)
 
 static void update_name(struct thread_namer *namer, struct named_thread *thread)
 {
-    uint64_t now = sample_clock_now();
+    uint64_t now = namer->ports.clock->now();
     if (thread->sampled < thread->restless_until && !thread->shows_java_name)
         return;
-    enum reading reading = read_java_name(thread, thread->sampled, now);
-    if (reading == READING_FAILED) {
-        note_failure(namer, thread, now);
+    enum reading reading = read_java_name(namer, thread, thread->sampled, now);
+    if (reading <= READING_FAILED) {
+        note_failure(namer, thread, reading, now);
         return;
     }
     bool is_after_report = thread->reports > 1 && !thread->shows_java_name;
@@ -260,28 +252,101 @@ static struct named_thread *find_thread(struct thread_namer *namer, pid_t tid)
     return &namer->threads[hmlen(namer->threads) - 1];
 }
 
-static void repeat_kernel_name(struct thread_namer *namer, struct named_thread *thread, const struct jvm *jvm,
-                               uint64_t time)
+/* Thread.setName changes the Java name just before the kernel's. So a reading also fails to count if the
+ * thread may have been between the two, which only a sample after the reading rules out. */
+static void take_back_unproved_name(struct thread_namer *namer, struct named_thread *thread, uint64_t renamed)
 {
-    struct thread found;
-    if (threads_read(&jvm->process, thread->key, &found))
-        memcpy(thread->kernel_name, found.stat.name, KERNEL_NAME_MAX);
-    if (thread->kernel_name[0])
-        write_name(namer, thread, thread->kernel_name, time);
+    uint64_t from = later_of(thread->dated_back_to, namer->settled);
+    bool is_proved =
+        renamed > thread->dated_back_from && (thread->rests || thread->sampled > thread->dated_back_from);
+    if (thread->is_dated_back && !is_proved && !thread->has_parents_name && thread->kernel_name[0] &&
+        from < renamed)
+        write_record(namer, thread, thread->kernel_name, from);
+    thread->is_dated_back = false;
 }
 
-void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, const struct perf_sample *sample)
+/* The file has this name from time on. We hear of it late, and may have read the Java name that caused it
+ * already. */
+static void take_kernel_name(struct thread_namer *namer, struct named_thread *thread, const char *name,
+                             uint64_t time)
 {
-    struct named_thread *thread = find_thread(namer, sample->tid);
-    namer->latest = later_of(namer->latest, sample->time);
-    thread->sampled = sample->time;
-    if (sample->time >= thread->due) {
-        thread->pid = sample->pid;
-        thread->jvm = find_jvm(namer, jvm);
-        if (namer->has_begun_anew && !thread->is_in_file)
-            repeat_kernel_name(namer, thread, jvm, 0);
-        update_name(namer, thread);
+    take_back_unproved_name(namer, thread, time);
+    *(char *)mempcpy(thread->kernel_name, name, strnlen(name, KERNEL_NAME_MAX)) = '\0';
+    thread->is_in_file = true;
+    thread->reported = later_of(thread->reported, time);
+    thread->has_parents_name = false;
+    if (time < thread->written) {
+        /* Our record comes after this one, and must not leave an older name of the kernel's in force. */
+        if (!thread->shows_java_name && thread->jvm)
+            write_name(namer, thread, thread->kernel_name, time);
+        return;
     }
+    bool was_read_since = thread->shows_java_name && thread->confirmed > time;
+    thread->shows_java_name = false;
+    thread->written = time;
+    thread->due = thread->retry = 0;
+    if (was_read_since && time >= thread->restless_until)
+        date_back(namer, thread, thread->confirmed);
+    else if (was_read_since && thread->rests)
+        write_name(namer, thread, thread->java.text, thread->confirmed);
+}
+
+void thread_namer_note_rename(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
+{
+    struct named_thread *thread = find_thread(namer, tid);
+    thread->is_in_file = thread->is_reported = true;
+    if (time < thread->reported) /* perf does not sort its records */
+        return;
+    if (thread->reports++ > 1 && time < thread->reported + RESTLESS_TIME)
+        thread->restless_until = time + RESTLESS_TIME;
+    take_kernel_name(namer, thread, name, time);
+}
+
+/* A name that is looked up is no sign of a rename. */
+static void look_up_kernel_name(struct thread_namer *namer, struct named_thread *thread, uint64_t time,
+                                bool rests)
+{
+    if (time < thread->next_lookup)
+        return;
+    thread->first_lookup = thread->first_lookup ? thread->first_lookup : time;
+    uint64_t age = later_of(time, thread->first_lookup) - thread->first_lookup;
+    bool is_young = age < LAST_LOOKUP_PAUSE;
+    thread->next_lookup = time + (is_young ? later_of(age, FIRST_LOOKUP_PAUSE) : LAST_LOOKUP_PAUSE);
+
+    char name[KERNEL_NAME_MAX + 1];
+    if (rests || !namer->ports.sampled_name(namer->ports.context, thread->key, !thread->reports, name)) {
+        if (thread->is_in_file && (thread->is_reported || !is_young))
+            return;
+        if (!read_kernel_name(namer, thread, name) && stpcpy(name, thread->kernel_name) == name)
+            return;
+        /* The name may be newer than the sample. Dated early, it gives way to a report that comes late. */
+        if (!rests && !thread->is_in_file)
+            time = 0;
+    }
+    if (thread->is_in_file && strcmp(name, thread->kernel_name) == 0)
+        return;
+    write_record(namer, thread, name, later_of(time, namer->settled));
+    thread->reports = later_of(thread->reports, 1);
+    take_kernel_name(namer, thread, name, time);
+}
+
+static void assign_jvm(struct thread_namer *namer, struct named_thread *thread, struct jvm *jvm)
+{
+    thread->pid = jvm->pid;
+    thread->jvm = find_jvm(namer, jvm);
+}
+
+void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time)
+{
+    struct named_thread *thread = find_thread(namer, tid);
+    namer->latest = later_of(namer->latest, time);
+    if (time >= thread->due || time >= thread->next_lookup) {
+        assign_jvm(namer, thread, jvm);
+        look_up_kernel_name(namer, thread, time, false);
+    }
+    thread->sampled = time;
+    if (time >= thread->due)
+        update_name(namer, thread);
 }
 
 uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time)
@@ -299,29 +364,21 @@ uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, con
     return thread->sampled;
 }
 
-static struct named_thread *find_resting_thread(struct thread_namer *namer, struct jvm *jvm, pid_t tid)
+void thread_namer_prepare_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t last_rest)
 {
     struct named_thread *thread = find_thread(namer, tid);
-    thread->pid = jvm->pid;
-    thread->jvm = find_jvm(namer, jvm);
-    return thread;
-}
-
-void thread_namer_prepare_rest(struct thread_namer *namer, pid_t tid, uint64_t last_rest)
-{
-    struct named_thread *thread = hmgetp_null(namer->threads, tid);
-    if (!thread || !thread->jvm)
-        return;
+    bool is_first = !thread->jvm;
+    assign_jvm(namer, thread, jvm);
     if (thread->rests)
         thread->confirmed = later_of(thread->confirmed, last_rest + 1);
     thread->rests = false;
-    if (!thread->changed)
+    if (!is_first && !thread->java.text)
         return;
-    uint64_t now = sample_clock_now();
+    uint64_t now = namer->ports.clock->now();
     if (is_distrusted(thread, now))
         show_kernel_name(namer, thread, thread->confirmed);
     thread->is_prepared = true;
-    if (read_java_name(thread, thread->sampled, now) != READING_NEW)
+    if (read_java_name(namer, thread, now, now) != READING_NEW)
         return;
     note_change(namer, thread, now);
     if (thread->shows_java_name)
@@ -331,15 +388,18 @@ void thread_namer_prepare_rest(struct thread_namer *namer, pid_t tid, uint64_t l
 
 bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time)
 {
-    struct named_thread *thread = find_resting_thread(namer, jvm, tid);
+    struct named_thread *thread = find_thread(namer, tid);
+    assign_jvm(namer, thread, jvm);
+    look_up_kernel_name(namer, thread, time, true);
     bool was_prepared = thread->is_prepared;
     thread->is_prepared = false;
     if (time < thread->due && thread->retry)
         return false;
-    enum reading reading = read_java_name(thread, time, time);
-    if (reading == READING_FAILED) {
-        if (thread->changed)
-            repeat_kernel_name(namer, thread, jvm, time);
+    enum reading reading = read_java_name(namer, thread, time, time);
+    if (reading <= READING_FAILED) {
+        if (thread->changed &&
+            (read_kernel_name(namer, thread, thread->kernel_name) || thread->kernel_name[0]))
+            write_name(namer, thread, thread->kernel_name, time);
         return thread->changed;
     }
     if (reading == READING_NEW)
@@ -352,49 +412,6 @@ bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t t
         write_name(namer, thread, thread->java.text, time);
     confirm(thread, time, true);
     return true;
-}
-
-/* Thread.setName changes the Java name just before the kernel's. So a reading also fails to count if the
- * thread may have been between the two, which only a sample after the reading rules out. */
-static void take_back_unproved_name(struct thread_namer *namer, struct named_thread *thread, uint64_t renamed)
-{
-    uint64_t from = later_of(thread->dated_back_to, namer->settled);
-    bool is_proved =
-        renamed > thread->dated_back_from && (thread->rests || thread->sampled > thread->dated_back_from);
-    if (thread->is_dated_back && !is_proved && !thread->has_parents_name && thread->kernel_name[0] &&
-        from < renamed)
-        write_record(namer, thread, thread->kernel_name, from);
-    thread->is_dated_back = false;
-}
-
-/* We hear of this late, and may have read the Java name that caused it already. */
-static void note_kernel_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
-{
-    struct named_thread *thread = find_thread(namer, tid);
-    thread->is_in_file = true;
-    if (time < thread->reported) /* perf does not sort its records */
-        return;
-    take_back_unproved_name(namer, thread, time);
-    *(char *)mempcpy(thread->kernel_name, name, strnlen(name, KERNEL_NAME_MAX)) = '\0';
-    if (thread->reports > 1 && time < thread->reported + RESTLESS_TIME)
-        thread->restless_until = time + RESTLESS_TIME;
-    thread->reports++;
-    thread->reported = time;
-    thread->has_parents_name = false;
-    if (time < thread->written) {
-        /* Our record comes after this one, and must not leave an older name of the kernel's in force. */
-        if (!thread->shows_java_name && thread->jvm)
-            write_name(namer, thread, thread->kernel_name, time);
-        return;
-    }
-    bool was_read_since = thread->shows_java_name && thread->confirmed > time;
-    thread->shows_java_name = false;
-    thread->written = time;
-    thread->due = thread->retry = 0;
-    if (was_read_since && time >= thread->restless_until)
-        date_back(namer, thread, thread->confirmed);
-    else if (was_read_since && thread->rests)
-        write_name(namer, thread, thread->java.text, thread->confirmed);
 }
 
 static void forget_thread(struct thread_namer *namer, pid_t tid)
@@ -426,47 +443,25 @@ void thread_namer_begin_anew(struct thread_namer *namer)
             forget_thread(namer, thread->key);
         } else {
             thread->is_in_file = thread->shows_java_name = thread->is_dated_back = false;
-            thread->written = thread->due = 0;
+            thread->written = thread->due = thread->next_lookup = 0;
         }
     }
     namer->settled = namer->round_end = 0;
-    namer->has_begun_anew = true;
 }
 
 /* Readers give a new thread its parent's name, which must not be the Java name. */
-static void note_fork(struct thread_namer *namer, const struct perf_task *fork, uint64_t time)
+void thread_namer_note_fork(struct thread_namer *namer, pid_t pid, pid_t tid, pid_t parent_tid, uint64_t time)
 {
-    struct named_thread parent = *find_thread(namer, (pid_t)fork->parent_tid);
-    forget_thread(namer, (pid_t)fork->tid);
-    note_kernel_name(namer, (pid_t)fork->tid, parent.kernel_name, time);
-    struct named_thread *thread = find_thread(namer, (pid_t)fork->tid);
-    thread->pid = (pid_t)fork->pid;
-    thread->reports = 0;
+    struct named_thread parent = *find_thread(namer, parent_tid);
+    forget_thread(namer, tid);
+    struct named_thread *thread = find_thread(namer, tid);
+    take_kernel_name(namer, thread, parent.kernel_name, time);
+    thread->pid = pid;
+    thread->is_reported = parent.kernel_name[0] != '\0';
     thread->has_parents_name = true;
     /* A parent that has no Java name yet may still get one that reaches back. */
     if (parent.kernel_name[0] && hmlen(namer->jvms) > 0)
         write_name(namer, thread, thread->kernel_name, time);
-}
-
-void thread_namer_note_record(struct thread_namer *namer, const struct perf_event_header *record)
-{
-    if (record->type != PERF_RECORD_COMM && record->type != PERF_RECORD_FORK)
-        return;
-    pid_t tid;
-    uint64_t time = perf_record_time(namer->header, record);
-    const char *name = perf_parse_thread_name(record, &tid);
-    const struct perf_task *fork = perf_parse_task(record, PERF_RECORD_FORK);
-    if (name)
-        note_kernel_name(namer, tid, name, time);
-    else if (fork && time) /* perf makes up forks for the threads that it finds running */
-        note_fork(namer, fork, time);
-}
-
-void thread_namer_note_looked_up_name(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time)
-{
-    uint64_t reports = find_thread(namer, tid)->reports;
-    note_kernel_name(namer, tid, name, time);
-    find_thread(namer, tid)->reports = reports;
 }
 
 static void forget_idle_threads(struct thread_namer *namer)
@@ -495,5 +490,5 @@ void thread_namer_end_round(struct thread_namer *namer)
 
 bool thread_namer_is_urgent(const struct thread_namer *namer)
 {
-    return namer->missed && sample_clock_now() < namer->missed + URGENT_TIME;
+    return namer->missed && namer->ports.clock->now() < namer->missed + URGENT_TIME;
 }

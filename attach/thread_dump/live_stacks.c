@@ -14,7 +14,7 @@ struct live_stacks {
     struct jvm *jvm;
     struct text_pool *texts;
     struct code_reader *reader;
-    struct history_writer history; /* writes nothing, and only invents addresses */
+    struct invented_names invented;
     struct proc_records mappings;
     struct native_code native;
     struct {
@@ -57,7 +57,7 @@ static void start_afresh(struct live_stacks *stacks)
     stacks->age = stacks->reader->age;
     stacks->since = sample_clock_now();
     stacks->walk.java =
-        java_process_create(stacks->jvm->memory, &stacks->reader->vm, &stacks->history, false);
+        java_process_create(stacks->jvm->memory, &stacks->reader->vm, &stacks->invented, false);
     java_process_locate(stacks->walk.java, stacks->reader);
 }
 
@@ -72,7 +72,6 @@ int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_p
     made->jvm = jvm;
     made->texts = texts;
     made->reader = reader;
-    made->history.ended = true;
     made->mappings = (struct proc_records){ &jvm->process, false, note_mapping, &made->native };
     made->walk.machine = walk_own_machine();
     made->walk.native = &made->native;
@@ -95,7 +94,7 @@ void live_stacks_free(struct live_stacks *stacks)
     arrfree(stacks->memory);
     native_code_free(&stacks->native);
     proc_records_free(&stacks->mappings);
-    history_writer_close(&stacks->history);
+    invented_names_clear(&stacks->invented);
     code_reader_free(stacks->reader);
     free(stacks);
 }
@@ -213,7 +212,7 @@ static void add_caller(struct live_stacks *stacks, uint64_t address, struct dump
 static void add_invented(struct live_stacks *stacks, uint64_t address, struct frame_words words,
                          struct dump_frame **frames)
 {
-    const char *name = history_invented_name(&stacks->history, address);
+    const char *name = invented_name(&stacks->invented, address);
     const struct java_method *method = words.method ? java_method_find(stacks->reader, words.method) : NULL;
     if (!method || strcmp(method->name, name) != 0) {
         add(stacks, frames, (struct dump_frame){ name, .kind = *name == '[' ? DUMP_MARKER : DUMP_JAVA });

@@ -102,7 +102,7 @@ void add_unlinked_frame(struct walk *walk, const struct machine_frame *frame, ui
 static enum step step_to_carrier(struct walk *walk, const struct machine_frame *frame,
                                  struct guesses *guesses)
 {
-    if (!add_frame(walk, history_invent_address(walk->java->history, FRAMES_ON_HEAP, CODE_STUB)))
+    if (!add_frame(walk, invented_address(walk->java->invented, FRAMES_ON_HEAP, CODE_STUB)))
         return FAILED;
     struct place place;
     for (uint64_t word = CARRIER_WORDS_MIN;

@@ -7,7 +7,7 @@
 
 void native_gap_mark(struct walk *walk)
 {
-    add_frame(walk, history_invent_address(walk->java->history, UNKNOWN_NATIVE_FRAMES, CODE_MARKER));
+    add_frame(walk, invented_address(walk->java->invented, UNKNOWN_NATIVE_FRAMES, CODE_MARKER));
 }
 
 /* An anchor without a pc has it just below its frame. */

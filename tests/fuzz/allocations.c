@@ -1,5 +1,6 @@
 /* What an agent sends under -e alloc. */
 #include "attach/events/memory/allocations.h"
+#include "attach/store/history/writer.h"
 
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
@@ -48,10 +49,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *written;
     size_t written_size;
     struct history_writer history = { open_memstream(&written, &written_size), .limit = UINT64_MAX };
+    struct invented_names invented = { history_sink(&history) };
     for (struct wire_head *record; agent_take_record(&inbox, &record) > 0;) {
         struct made_sample sample;
         struct wire_head *alone = (struct wire_head *)copy_bytes(record, sizeof(*record) + record->size);
-        if (is_about_allocations(alone) && allocations_take(&allocations, &history, alone, &sample) > 0) {
+        if (is_about_allocations(alone) && allocations_take(&allocations, &invented, alone, &sample) > 0) {
             require(sample.weight > 0 && sample.chain_size >= 2 &&
                     strlen(sample.thread_name) <= JAVA_TEXT_MAX);
             require(is_printable(sample.thread_name, strlen(sample.thread_name)));
@@ -61,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         free(alone);
     }
     allocations_free(&allocations);
+    invented_names_clear(&invented);
     history_writer_close(&history);
     check_names(written, written_size);
     free(written);

@@ -166,7 +166,8 @@ void fake_jvm_start(struct fake_jvm *jvm, bool has_pointers)
     struct vm_layout layout = layout_of(has_pointers);
     jvm->port.read = read_memory;
     jvm->history = fake_history(&jvm->names, &jvm->names_size);
-    jvm->java = java_process_create(&jvm->port, &layout, &jvm->history, false);
+    jvm->invented = (struct invented_names){ history_sink(&jvm->history) };
+    jvm->java = java_process_create(&jvm->port, &layout, &jvm->invented, false);
     jvm->java->is_walked = true;
     fake_jvm_announce(jvm, 0, CODE(INTERPRETER), CODE_STUB);
 }
@@ -174,6 +175,7 @@ void fake_jvm_start(struct fake_jvm *jvm, bool has_pointers)
 int fake_jvm_end(struct fake_jvm *jvm)
 {
     java_process_free(jvm->java);
+    invented_names_clear(&jvm->invented);
     return history_writer_close(&jvm->history);
 }
 

@@ -2,6 +2,7 @@
  * the call stub, one Method*, and native functions with call frame information. */
 #pragma once
 
+#include "attach/store/history/writer.h"
 #include "attach/unwind/walk.h"
 
 #define SEGMENT_BITS 7
@@ -80,6 +81,7 @@ struct fake_jvm {
     struct jvm_memory port;
     struct memory memory;
     struct history_writer history; /* into names */
+    struct invented_names invented;
     char *names;
     size_t names_size;
     struct java_process *java;

@@ -7,6 +7,7 @@
 #include "agent/shared/clock.h"
 #include "attach/perf/writer.h"
 #include "attach/store/history/writer.h"
+#include "attach/unwind/mirror/invented_names.h"
 #include "tests/unit/support.h"
 
 #define METHOD_SIZE 0x100
@@ -14,6 +15,7 @@
 static struct perf_header header;
 static struct perf_writer perf;
 static struct history_writer history, names;
+static struct invented_names invented;
 static uint64_t link_register;
 
 uint64_t fake_ms(unsigned time)
@@ -58,6 +60,8 @@ void fake_recording_begin(void)
                                          &head, UINT64_MAX),
                      0);
     ck_assert_int_eq(stored_names_create(&names, creat("perf.data.java/" NAMES_FILE, 0600)), 0);
+    invented_names_clear(&invented);
+    invented.sink = history_sink(&history);
 
     struct {
         uint64_t fields[4];
@@ -110,7 +114,7 @@ void fake_replayed_stub(uint64_t start, uint32_t size, const char *name)
 
 uint64_t fake_marker(const char *name)
 {
-    return history_invent_address(&history, name, CODE_MARKER);
+    return invented_address(&invented, name, CODE_MARKER);
 }
 
 void fake_native(unsigned time, uint64_t start, const char *name, const char *file)

@@ -4,47 +4,33 @@
 #include "attach/base/collections.h"
 #include "attach/os/threads.h"
 
-/* A name is looked up again this often, for renames that the filter does not see. A new thread has its
- * parent's name at first, so for this long it is looked up in each round. */
-#define NAME_LIFETIME (250 * MILLISECOND)
-#define IDLE_THREAD_TIME (10 * SECOND)
-
 /* A new thread names itself within this time, even on a saturated machine. */
 #define NAMING_TIME SECOND
 
-struct known_thread {
+/* A rename waits no longer for its thread's next sample, since the thread may have ended. */
+#define QUEUE_LIFETIME (3 * SECOND)
+
+struct rename_queue {
     pid_t key, pid;
-    char name[16];                /* as last reported */
     struct thread_rename *coming; /* an stb array: renames after the last sample, oldest first */
     size_t next;                  /* in coming */
     uint64_t renamed;             /* the last rename before those, if it has not been reported; or 0 */
-    uint64_t first_sample, checked, active;
-    bool is_sampled; /* since its last report */
+    uint64_t active;              /* when it last grew */
+    bool is_reported;             /* a rename has been, since the last sample */
 };
 
-static struct known_thread *find_thread(struct kernel_names *names, pid_t pid, pid_t tid)
-{
-    struct known_thread *known = hmgetp_null(names->threads, tid);
-    if (!known) {
-        hmputs(names->threads, ((struct known_thread){ tid, pid }));
-        known = hmgetp(names->threads, tid);
-    } else if (known->pid != pid) {
-        *known = (struct known_thread){ tid, pid, .coming = known->coming, arrlenu(known->coming) };
-    }
-    known->active = names->until;
-    return known;
-}
-
-/* This moves the threads in memory. */
+/* This moves the queues in memory. */
 static void read_renames(struct kernel_names *names)
 {
     struct thread_rename rename;
     for (int i = 0; names->filter && i < RENAMES_MAX && process_filter_next_rename(names->filter, &rename);
          i++) {
-        struct known_thread *known = find_thread(names, rename.pid, rename.tid);
-        if (!known->coming)
-            arrput(names->renamed, rename.tid);
-        arrput(known->coming, rename);
+        if (hmgeti(names->queues, rename.tid) < 0)
+            hmputs(names->queues, (struct rename_queue){ rename.tid });
+        struct rename_queue *queue = hmgetp(names->queues, rename.tid);
+        queue->pid = rename.pid;
+        queue->active = rename.time;
+        arrput(queue->coming, rename);
     }
 }
 
@@ -55,49 +41,57 @@ void kernel_names_begin_round(struct kernel_names *names, const struct process_f
     read_renames(names);
 }
 
-static bool has_coming(const struct known_thread *known)
+static bool has_coming(const struct rename_queue *queue)
 {
-    return known->next < arrlenu(known->coming);
+    return queue && queue->next < arrlenu(queue->coming);
 }
 
-static void pass_renames(struct known_thread *known, uint64_t time)
+static void pass_renames(struct rename_queue *queue, uint64_t time)
 {
-    while (has_coming(known) && known->coming[known->next].time <= time)
-        known->renamed = known->coming[known->next++].time;
+    while (has_coming(queue) && queue->coming[queue->next].time <= time)
+        queue->renamed = queue->coming[queue->next++].time;
 }
 
 /* The name after the renames that have been passed. A rename tells the name before it. If none is left, the
  * name is the present one, which holds unless a further rename has come meanwhile. filter knows the name at
  * the latest sample, which is cheaper to ask for, and is still there when the thread has ended. */
-static struct known_thread *find_name(struct kernel_names *names, const struct process_filter *filter,
-                                      const struct process *process, struct known_thread *known,
-                                      struct thread *found)
+static bool find_name(struct kernel_names *names, const struct process_filter *filter,
+                      const struct process *process, pid_t tid, bool is_renamed, char name[16])
 {
-    pid_t tid = known->key;
-    if (!has_coming(known)) {
-        if (!(known->renamed && threads_read(process, tid, found)) &&
-            !process_filter_thread_name(filter, tid, found->stat.name) && !threads_read(process, tid, found))
-            return NULL;
+    if (!has_coming(hmgetp_null(names->queues, tid))) {
+        if (!(is_renamed && threads_read_name(process, tid, name)) &&
+            !process_filter_thread_name(filter, tid, name))
+            return false;
         read_renames(names);
-        known = hmgetp(names->threads, tid);
     }
-    if (has_coming(known))
-        memcpy(found->stat.name, known->coming[known->next].old_name, sizeof(found->stat.name));
-    found->stat.name[sizeof(found->stat.name) - 1] = '\0';
-    return known;
+    const struct rename_queue *queue = hmgetp_null(names->queues, tid);
+    if (has_coming(queue))
+        memcpy(name, queue->coming[queue->next].old_name, 16);
+    name[15] = '\0';
+    return true;
 }
 
-static void report(struct kernel_names *names, const struct process_filter *filter,
-                   struct proc_records *records, struct known_thread *known, uint64_t time)
+/* This moves the queues in memory. */
+static void report(struct kernel_names *names, struct rename_queue *queue, uint64_t earliest)
 {
-    struct thread found = { 0 };
-    known = find_name(names, filter, records->process, known, &found);
-    if (!known || (!known->renamed && strcmp(known->name, found.stat.name) == 0))
+    struct proc_records *records = names->filter ? names->records_of(names->context, queue->pid) : NULL;
+    uint64_t time = queue->renamed > earliest ? queue->renamed : earliest;
+    pid_t tid = queue->key;
+    char name[16];
+    queue->renamed = 0;
+    if (records && find_name(names, names->filter, records->process, tid, true, name))
+        proc_records_thread_name(records, tid, name, time);
+}
+
+void kernel_names_note_sample(struct kernel_names *names, pid_t tid, uint64_t time, uint64_t earliest)
+{
+    struct rename_queue *queue = hmgetp_null(names->queues, tid);
+    if (!queue)
         return;
-    memcpy(known->name, found.stat.name, sizeof(known->name));
-    known->renamed = 0;
-    known->is_sampled = false;
-    proc_records_thread_name(records, known->key, known->name, time);
+    pass_renames(queue, time);
+    queue->is_reported = false;
+    if (queue->renamed)
+        report(names, queue, earliest);
 }
 
 /* A thread that has already ended counts as new. */
@@ -108,73 +102,44 @@ static bool is_new(const struct process *process, pid_t tid)
            process_age(&(struct process){ .start_time = thread.stat.start_time }) < NAMING_TIME;
 }
 
-void kernel_names_note_sample(struct kernel_names *names, const struct process_filter *filter,
-                              struct proc_records *records, struct named_sample sample)
+bool kernel_names_find(struct kernel_names *names, const struct process_filter *filter,
+                       const struct process *process, pid_t tid, bool is_first, char name[16])
 {
-    struct known_thread *known = find_thread(names, records->process->status.pid, sample.tid);
-    pass_renames(known, sample.time);
-    if (!known->first_sample || known->first_sample < sample.since) {
-        known->first_sample = names->until;
-        known->checked = 0;
-        known->name[0] = '\0';
-        /* The first rename of a new thread takes its parent's name from it, which was never its own. */
-        if (!known->renamed && has_coming(known) && is_new(records->process, sample.tid))
-            known->renamed = known->coming[known->next++].time;
-    }
-    bool is_young = names->until < known->first_sample + NAME_LIFETIME;
-    if (known->renamed || names->until > known->checked + (is_young ? 0 : NAME_LIFETIME)) {
-        /* An old rename cannot be dated truly: perf has sorted that round already. */
-        bool is_exact = known->renamed > sample.earliest && known->renamed <= sample.time;
-        known->checked = names->until;
-        report(names, filter, records, known, is_exact ? known->renamed : sample.earliest);
-    }
-    hmgetp(names->threads, sample.tid)->is_sampled = true;
+    /* The first rename of a new thread takes its parent's name from it, which was never its own. */
+    struct rename_queue *queue = hmgetp_null(names->queues, tid);
+    bool has_parents_name = is_first && has_coming(queue) && is_new(process, tid);
+    if (has_parents_name)
+        queue->next++;
+    return find_name(names, filter, process, tid, has_parents_name, name);
 }
 
 /* A Java name is read after its sample, so the reader has to hear of a rename in between, even if no further
- * sample comes. */
-static void report_rename_after_sample(struct kernel_names *names, pid_t tid)
-{
-    struct known_thread *known = hmgetp(names->threads, tid);
-    pass_renames(known, names->until);
-    struct proc_records *records = known->renamed && known->is_sampled && names->filter
-                                       ? names->records_of(names->context, known->pid)
-                                       : NULL;
-    if (records)
-        report(names, names->filter, records, known, known->renamed);
-}
-
-static void forget_idle_threads(struct kernel_names *names)
-{
-    for (size_t i = hmlenu(names->threads); i-- > 0;)
-        if (names->threads[i].active < names->swept && !names->threads[i].coming)
-            (void)hmdel(names->threads, names->threads[i].key);
-    names->swept = names->until;
-}
-
+ * sample comes. One is enough: the rest wait for the next sample. */
 void kernel_names_end_round(struct kernel_names *names)
 {
-    for (size_t i = 0; i < arrlenu(names->renamed); i++)
-        report_rename_after_sample(names, names->renamed[i]);
-    for (size_t i = arrlenu(names->renamed); i-- > 0;) {
-        struct known_thread *known = hmgetp(names->threads, names->renamed[i]);
-        if (has_coming(known)) {
-            arrdeln(known->coming, 0, known->next);
-        } else {
-            arrfree(known->coming);
-            arrdelswap(names->renamed, i);
+    for (size_t i = hmlenu(names->queues); i-- > 0;) {
+        struct rename_queue *queue = &names->queues[i];
+        pass_renames(queue, names->until);
+        bool is_stale = queue->active + QUEUE_LIFETIME < names->until;
+        if (queue->renamed && (!queue->is_reported || is_stale)) {
+            queue->is_reported = true;
+            report(names, queue, is_stale ? names->until : 0);
+            queue = &names->queues[i];
         }
-        known->next = 0;
+        if (has_coming(queue))
+            arrdeln(queue->coming, 0, queue->next);
+        else
+            arrfree(queue->coming);
+        queue->next = 0;
+        if (!queue->coming && (!queue->is_reported || is_stale))
+            (void)hmdel(names->queues, queue->key);
     }
-    if (names->until > names->swept + IDLE_THREAD_TIME)
-        forget_idle_threads(names);
     names->filter = NULL;
 }
 
 void kernel_names_free(struct kernel_names *names)
 {
-    for (size_t i = 0; i < hmlenu(names->threads); i++)
-        arrfree(names->threads[i].coming);
-    hmfree(names->threads);
-    arrfree(names->renamed);
+    for (size_t i = 0; i < hmlenu(names->queues); i++)
+        arrfree(names->queues[i].coming);
+    hmfree(names->queues);
 }

@@ -57,6 +57,7 @@ struct ring_source {
     uint64_t stopped;       /* 0 until then */
     uint64_t passed, until; /* this round takes the records between these times */
     struct kernel_names names;
+    struct target *sampled; /* while one of its samples is passed on */
     uint64_t cpus_checked;
     struct {
         pid_t key;
@@ -96,10 +97,7 @@ static void report_changes(struct ring_source *own, struct target *target, const
         proc_records_mappings(&target->records, own->passed);
         target->mappings_checked = own->until;
     }
-    if (sample->tid > 0)
-        kernel_names_note_sample(
-            &own->names, &target->events.clock->filter, &target->records,
-            (struct named_sample){ sample->tid, sample->time, own->passed, target->since });
+    kernel_names_note_sample(&own->names, sample->tid, sample->time, own->passed);
     own->passed = sample->time;
 }
 
@@ -138,10 +136,19 @@ static void take_record(void *context, const struct perf_event_header *record)
             return;
         if (!own->events.reports_changes)
             report_changes(own, target, sample);
+        own->sampled = target;
     } else if (!own->events.is_crowd) {
         follow_processes(own, record);
     }
     pass_record(own, record, record->size);
+    own->sampled = NULL;
+}
+
+static bool sampled_name(struct source *source, pid_t tid, bool is_first, char name[16])
+{
+    struct ring_source *own = (struct ring_source *)source;
+    return own->sampled && kernel_names_find(&own->names, &own->sampled->events.clock->filter,
+                                             &own->sampled->process, tid, is_first, name);
 }
 
 static void report_target(struct target *target)
@@ -386,6 +393,7 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
         perf_header_append_feature(&own->header, PERF_FEATURE_TRACING_DATA, counted->tracing_data,
                                    arrlenu(counted->tracing_data));
     choose_polled(own);
+    own->source.sampled_name = events->reports_changes ? NULL : sampled_name;
     /* A counted event can come far too often to wake a thread each time. A smaller copy was chosen to save
      * time. */
     if (!counted && setup->sampling->stacks == STACKS_COPY && setup->sampling->stack_size == STACK_COPY_MAX)

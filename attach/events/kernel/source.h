@@ -64,6 +64,9 @@ struct source {
     void (*stop)(struct source *source);
     void (*close)(struct source *source);
 
+    /* NULL if the kernel reports every name. While a sample is passed on: the name that its thread had. */
+    bool (*sampled_name)(struct source *source, pid_t tid, bool is_first, char name[16]);
+
     /* NULL if the source cannot make late copies. It may be called while a record is passed on. */
     void (*want_late_copies)(struct source *source, bool wanted);
     struct late_readers *late_readers; /* NULL while it makes none */

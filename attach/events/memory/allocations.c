@@ -51,7 +51,7 @@ static void forget_old_sites(struct allocations *allocations, uint64_t time)
     allocations->swept = time;
 }
 
-static int take_site(struct allocations *allocations, struct history_writer *history,
+static int take_site(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record)
 {
     static char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1];
@@ -62,7 +62,7 @@ static int take_site(struct allocations *allocations, struct history_writer *his
         return -EPROTO;
     java_method_name(name, texts[CLASS], strlen(texts[CLASS]), texts[METHOD], strlen(texts[METHOD]));
     escape_name(file, NAME_PART_MAX, texts[SOURCE_FILE], strlen(texts[SOURCE_FILE]), ESCAPE_FRAME);
-    uint64_t address = history_invent_line(history, name, file, (uint16_t)site->line, CODE_COMPILED);
+    uint64_t address = invented_line(invented, name, file, (uint16_t)site->line, CODE_COMPILED);
     forget_old_sites(allocations, record->time);
     hmputs(allocations->sites, ((struct known_site){ site->site, address, record->time }));
     return 0;
@@ -84,7 +84,7 @@ static void name_type(char out[TYPE_NAME_MAX + 1], const char *signature)
         out = stpcpy(out, "[]");
 }
 
-static int take_allocation(struct allocations *allocations, struct history_writer *history,
+static int take_allocation(struct allocations *allocations, struct invented_names *invented,
                            const struct wire_head *record, struct made_sample *sample)
 {
     static char type[TYPE_NAME_MAX + 1];
@@ -99,15 +99,15 @@ static int take_allocation(struct allocations *allocations, struct history_write
     name_type(type, texts[CLASS]);
     arrclear(allocations->chain);
     arrput(allocations->chain, (uint64_t)PERF_CONTEXT_USER);
-    arrput(allocations->chain, history_invent_address(history, type, CODE_CLASS));
+    arrput(allocations->chain, invented_address(invented, type, CODE_CLASS));
     const uint64_t *sites = (const uint64_t *)(allocation + 1);
     for (size_t i = 0; i < allocation->depth; i++) {
         const struct known_site *known = hmgetp_null(allocations->sites, sites[i]);
         arrput(allocations->chain,
-               known ? known->address : history_invent_address(history, UNKNOWN_METHOD, CODE_COMPILED));
+               known ? known->address : invented_address(invented, UNKNOWN_METHOD, CODE_COMPILED));
     }
     if (allocation->is_truncated)
-        arrput(allocations->chain, history_invent_address(history, TRUNCATED_STACK, CODE_MARKER));
+        arrput(allocations->chain, invented_address(invented, TRUNCATED_STACK, CODE_MARKER));
 
     const char *thread = allocation->is_virtual ? VIRTUAL_THREADS : texts[THREAD];
     escape_name(allocations->thread_name, JAVA_TEXT_MAX, thread, strlen(thread), ESCAPE_TEXT);
@@ -121,13 +121,13 @@ static int take_allocation(struct allocations *allocations, struct history_write
     return 1;
 }
 
-int allocations_take(struct allocations *allocations, struct history_writer *history,
+int allocations_take(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record, struct made_sample *sample)
 {
     if (record->type == WIRE_SITE)
-        return take_site(allocations, history, record);
+        return take_site(allocations, invented, record);
     if (record->type == WIRE_ALLOCATION)
-        return take_allocation(allocations, history, record, sample);
+        return take_allocation(allocations, invented, record, sample);
     if (record->size != sizeof(uint64_t))
         return -EPROTO;
     allocations->lost += *(const uint64_t *)(record + 1);

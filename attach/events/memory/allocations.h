@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attach/hotspot/heap/java_strings.h"
-#include "attach/store/history/writer.h"
+#include "attach/unwind/mirror/invented_names.h"
 
 /* All virtual threads count as this one: most have no name, and which carrier ran them is chance. */
 #define VIRTUAL_THREADS "[virtual threads]"
@@ -30,7 +30,7 @@ static inline bool is_about_allocations(const struct wire_head *record)
 }
 
 /* Takes such a record. Returns 1 if that gives a sample, which lasts until the next call; 0; or -EPROTO. */
-int allocations_take(struct allocations *allocations, struct history_writer *history,
+int allocations_take(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record, struct made_sample *sample);
 
 /* The bytes that one sampled object of this size stands for. */

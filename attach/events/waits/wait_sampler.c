@@ -125,7 +125,7 @@ static void write_queued(struct wait_sampler *sampler, struct watched_thread *th
     bool is_recent = seen + wait_sampler_lag(sampler) >= now;
     arrclear(sampler->chain);
     arrput(sampler->chain, (uint64_t)PERF_CONTEXT_USER);
-    arrput(sampler->chain, history_invent_address(&sampler->jvm->history, WAITING_FOR_CPU, CODE_MARKER));
+    arrput(sampler->chain, invented_address(&sampler->jvm->invented, WAITING_FOR_CPU, CODE_MARKER));
     for (size_t i = is_woken ? thread->stack.user_start : 0; is_recent && i < arrlenu(frames); i++)
         arrput(sampler->chain, frames[i]);
     made_samples_add(sampler->made, sampler->jvm,
@@ -194,7 +194,7 @@ static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watc
 {
     write_wait(sampler, thread, thread->slot.start);
     made_samples_note_mappings(sampler->made, sampler->jvm);
-    made_samples_prepare_rest(sampler->made, thread->key, thread->stack_time);
+    made_samples_prepare_rest(sampler->made, sampler->jvm, thread->key, thread->stack_time);
     enum thread_activity activity = waiting_stacks_catch(&sampler->stacks, thread->key, &thread->stack);
     thread->was_waiting = activity == THREAD_RESTS;
     if (thread->was_waiting)

@@ -51,7 +51,7 @@ static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, 
 
 static uint64_t invent(const struct waiting_stacks *stacks, const char *name, enum code_kind kind)
 {
-    return history_invent_address(&stacks->jvm->history, name, kind);
+    return invented_address(&stacks->jvm->invented, name, kind);
 }
 
 static void add_lock(struct waiting_stacks *stacks, struct waiting_stack *stack)
@@ -90,7 +90,7 @@ static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stac
 static bool is_java_frame(struct java_process *java, uint64_t address)
 {
     if (address >= INVENTED_START)
-        return strcmp(history_invented_name(java->history, address), UNKNOWN_NATIVE_FRAMES) != 0;
+        return strcmp(invented_name(java->invented, address), UNKNOWN_NATIVE_FRAMES) != 0;
     const struct blob *blob =
         code_cache_holds(&java->cache, address) ? blob_mirror_find(&java->blobs, address) : NULL;
     return blob && blob->is_method;

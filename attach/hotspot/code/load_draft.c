@@ -53,6 +53,26 @@ char *load_draft_finish(char *draft, struct wire_load load, const struct inlinin
     return draft;
 }
 
+char *load_draft_name(struct wire_load load, const char *name)
+{
+    char *draft = load_draft_begin();
+    load_draft_add_name(&draft, name, "");
+    load.method_count = 1;
+    load.scope_count = 0;
+    load.range_count = load.code_size = 0;
+    load.flags = 0;
+    return load_draft_finish(draft, load, NULL, NULL);
+}
+
+void load_draft_submit(char *draft, struct load_sink sink, uint64_t time)
+{
+    struct wire_head *record = (struct wire_head *)draft;
+    record->time = time;
+    if (sink.take)
+        sink.take(sink.context, record);
+    arrfree(draft);
+}
+
 struct line_finder {
     struct code_reader *reader;
     const struct inlining *tree;

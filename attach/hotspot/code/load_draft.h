@@ -3,8 +3,8 @@
 #pragma once
 
 #include "attach/hotspot/code/code_reader.h"
+#include "attach/hotspot/code/load_record.h"
 #include "attach/hotspot/code/stubs.h"
-#include "attach/store/history/format.h"
 
 /* The names come first, the root's before all. tree may be NULL, and so may code, from which the machine code
  * is read. */
@@ -13,6 +13,24 @@ void load_draft_add_name(char **draft, const char *name, const char *file);
 char *load_draft_finish(char *draft, struct wire_load load, const struct inlining *tree,
                         const struct jvm_memory *code);
 
+/* load, with nothing but a name. */
+char *load_draft_name(struct wire_load load, const char *name);
+
 /* NULL if the method has no name. */
 char *load_draft_method(struct code_reader *reader, const struct blob *blob, bool with_code);
 char *load_draft_stub(struct code_reader *reader, const struct blob_piece *piece, bool with_code);
+
+/* Where finished loads go. One that is all zero drops them. */
+struct load_sink {
+    void (*take)(void *context, struct wire_head *load);
+    void *context;
+    const uint64_t *last_time; /* it keeps its records in order of time, so none may be older than this */
+};
+
+static inline uint64_t load_sink_last_time(struct load_sink sink)
+{
+    return sink.last_time ? *sink.last_time : 0;
+}
+
+/* Frees draft. */
+void load_draft_submit(char *draft, struct load_sink sink, uint64_t time);

@@ -2,15 +2,6 @@
 
 #include <errno.h>
 
-#include "attach/base/collections.h"
-#include "attach/hotspot/code/load_draft.h"
-
-#define INVENTED_SIZE 16
-
-/* Each name has room for all lines. Its load covers only those that are known, in steps. */
-#define INVENTED_STRIDE ((uint64_t)UINT16_MAX + 1)
-#define LINES_STEP 256
-
 struct end_record {
     struct wire_head head;
     uint64_t reason;
@@ -57,82 +48,19 @@ void history_write(struct history_writer *writer, struct wire_head *record)
         put_record(writer, record);
 }
 
-void history_write_draft(struct history_writer *writer, char *draft, uint64_t time)
+static void take_load(void *writer, struct wire_head *load)
 {
-    struct wire_head *record = (struct wire_head *)draft;
-    record->time = time;
-    history_write(writer, record);
-    arrfree(draft);
+    history_write(writer, load);
+}
+
+struct load_sink history_sink(struct history_writer *writer)
+{
+    return (struct load_sink){ take_load, writer, &writer->last_time };
 }
 
 void history_write_name(struct history_writer *writer, struct wire_load load, uint64_t time, const char *name)
 {
-    char *draft = load_draft_begin();
-    load_draft_add_name(&draft, name, "");
-    load.method_count = 1;
-    load.scope_count = 0;
-    load.range_count = load.code_size = 0;
-    load.flags = 0;
-    history_write_draft(writer, load_draft_finish(draft, load, NULL, NULL), time);
-}
-
-/* Returns 0 if key has none yet. */
-static uint64_t find_invented(struct history_writer *writer, const char *key)
-{
-    if (!writer->invented)
-        sh_new_arena(writer->invented);
-    return shget(writer->invented, key);
-}
-
-static struct wire_load invent(struct history_writer *writer, const char *key, enum code_kind kind)
-{
-    uint64_t address = INVENTED_START + INVENTED_STRIDE * shlenu(writer->invented);
-    shput(writer->invented, key, address);
-    return (
-        struct wire_load){ .start = address, .size = INVENTED_SIZE, .kind = (uint8_t)kind, .replayed = true };
-}
-
-uint64_t history_invent_address(struct history_writer *writer, const char *name, enum code_kind kind)
-{
-    /* A class can have the name of a method or of a kernel function. No name has a line break. */
-    char *key = kind > CODE_MARKER ? must_format("%s\n%d", name, kind) : NULL;
-    uint64_t address = find_invented(writer, key ? key : name);
-    if (!address) {
-        struct wire_load load = invent(writer, key ? key : name, kind);
-        history_write_name(writer, load, writer->last_time, name);
-        address = load.start;
-    }
-    free(key);
-    return address;
-}
-
-/* The table holds the address of the last line that the load covers. */
-uint64_t history_invent_line(struct history_writer *writer, const char *name, const char *file, uint16_t line,
-                             enum code_kind kind)
-{
-    char *key = must_format("%s\n%s\n%d", name, file, kind);
-    uint64_t last = find_invented(writer, key),
-             start = last ? last - last % INVENTED_STRIDE : invent(writer, key, kind).start;
-    if (start + line > last) {
-        struct wire_load load = { start,
-                                  (line / LINES_STEP + 1U) * LINES_STEP,
-                                  (uint8_t)kind,
-                                  .replayed = true,
-                                  .flags = LOAD_OF_LINES,
-                                  .method_count = 1 };
-        char *draft = load_draft_begin();
-        load_draft_add_name(&draft, name, file);
-        history_write_draft(writer, load_draft_finish(draft, load, NULL, NULL), writer->last_time);
-        shput(writer->invented, key, start + load.size - 1);
-    }
-    free(key);
-    return start + line;
-}
-
-const char *history_invented_name(const struct history_writer *writer, uint64_t address)
-{
-    uint64_t index = (address - INVENTED_START) / INVENTED_STRIDE;
-    return index < shlenu(writer->invented) ? writer->invented[index].key : UNKNOWN_CODE;
+    load_draft_submit(load_draft_name(load, name), history_sink(writer), time);
 }
 
 void history_write_tick(struct history_writer *writer, uint64_t time)
@@ -148,6 +76,5 @@ int history_writer_close(struct history_writer *writer)
     if (writer->file && fclose(writer->file) != 0 && !writer->error)
         writer->error = -errno;
     writer->file = NULL;
-    shfree(writer->invented);
     return writer->error;
 }

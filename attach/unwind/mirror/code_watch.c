@@ -2,17 +2,15 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/hotspot/code/load_draft.h"
 
 #define URGENT_TIME (SECOND / 2)
 #define STUBS_INTERVAL (SECOND / 4)
 
-struct code_watch *code_watch_create(struct code_reader *reader, struct history_writer *history,
-                                     bool with_code)
+struct code_watch *code_watch_create(struct code_reader *reader, struct load_sink sink, bool with_code)
 {
     struct code_watch *watch = must_calloc(1, sizeof(*watch));
     code_reader_read_age(reader);
-    *watch = (struct code_watch){ reader, history, with_code, .age = reader->age };
+    *watch = (struct code_watch){ reader, sink, with_code, .age = reader->age };
     watch->sure_from = watch->look_time = watch->cycle_time = sample_clock_now();
     return watch;
 }
@@ -100,7 +98,7 @@ static void settle(struct code_watch *watch, char **drafts, bool is_sure, uint64
 {
     for (size_t i = 0; i < arrlenu(drafts); i++) {
         if (is_sure)
-            history_write_draft(watch->history, drafts[i], time);
+            load_draft_submit(drafts[i], watch->sink, time);
         else
             arrfree(drafts[i]);
     }
@@ -110,7 +108,7 @@ static void settle(struct code_watch *watch, char **drafts, bool is_sure, uint64
 /* A history keeps its loads in order of time, so a sample that came late cannot add one. */
 static bool can_name(const struct code_watch *watch, uint64_t time)
 {
-    return time >= watch->sure_from && time >= watch->history->last_time;
+    return time >= watch->sure_from && time >= load_sink_last_time(watch->sink);
 }
 
 bool code_watch_meet(struct code_watch *watch, uint64_t pc, uint64_t time, struct blob *blob)

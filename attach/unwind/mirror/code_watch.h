@@ -5,8 +5,7 @@
  * from code that was known before. */
 #pragma once
 
-#include "attach/hotspot/code/code_reader.h"
-#include "attach/store/history/writer.h"
+#include "attach/hotspot/code/load_draft.h"
 
 /* Before JDK 20 the cache is cleaned without a collection, and only libjvm.so's symbol table leads to that
  * count. Without it, this is taken to be too short for code to run, be swept twice, and be replaced. */
@@ -14,7 +13,7 @@
 
 struct code_watch {
     struct code_reader *reader;
-    struct history_writer *history;
+    struct load_sink sink;
     bool with_code;
 
     uint64_t sure_from;   /* code that ran from this time on was in its place at look_time */
@@ -28,9 +27,8 @@ struct code_watch {
     uint64_t stubs_time; /* of the last look for stubs that were added to a blob */
 };
 
-/* Takes over reader. history must outlive the result. */
-struct code_watch *code_watch_create(struct code_reader *reader, struct history_writer *history,
-                                     bool with_code);
+/* Takes over reader. sink takes the code that is met. */
+struct code_watch *code_watch_create(struct code_reader *reader, struct load_sink sink, bool with_code);
 void code_watch_free(struct code_watch *watch); /* accepts NULL */
 
 /* Reads the counts. The more often this is done, the fewer samples are in doubt after a change. */
@@ -44,7 +42,7 @@ bool code_watch_is_urgent(const struct code_watch *watch);
 /* Whether known, which an earlier sample met, was in its place. */
 bool code_watch_confirm(struct code_watch *watch, struct blob *known, uint64_t pc, uint64_t time);
 
-/* Reads the blob that was at pc, and writes it to the history. False if there is none, or it is in doubt. */
+/* Reads the blob that was at pc, and passes it to the sink. False if there is none, or it is in doubt. */
 bool code_watch_meet(struct code_watch *watch, uint64_t pc, uint64_t time, struct blob *blob);
 
 /* The sample proves that known ran, and is no mere guess. That saves looking at it for a while. */

@@ -66,18 +66,17 @@ static uint64_t look_up(struct interpreted_frames *frames, uint64_t method, stru
     *source = frames->sources ? java_method_read(frames->sources, method) : NULL;
     if (!*source)
         return method_read_name(frames->memory, frames->layout, method, name)
-                   ? history_invent_address(frames->history, name, CODE_INTERPRETED)
+                   ? invented_address(frames->invented, name, CODE_INTERPRETED)
                    : 0;
     uint16_t last = 0;
     for (size_t i = 0; i < arrlenu((*source)->lines); i++)
         last = (*source)->lines[i].line > last ? (*source)->lines[i].line : last;
-    return history_invent_line(frames->history, (*source)->name, (*source)->file, last, CODE_INTERPRETED) -
-           last;
+    return invented_line(frames->invented, (*source)->name, (*source)->file, last, CODE_INTERPRETED) - last;
 }
 
 static uint64_t nameless(struct interpreted_frames *frames)
 {
-    return history_invent_address(frames->history, "Interpreter", CODE_INTERPRETED);
+    return invented_address(frames->invented, "Interpreter", CODE_INTERPRETED);
 }
 
 /* Redefining a class frees its old methods for others to take their place, and no counter tells. But a frame

@@ -4,7 +4,7 @@
 
 #include "attach/hotspot/code/java_methods.h"
 #include "attach/hotspot/code/methods.h"
-#include "attach/store/history/writer.h"
+#include "attach/unwind/mirror/invented_names.h"
 
 /* Seen in a sample, and read with no unloading in between. */
 struct known_method {
@@ -28,7 +28,7 @@ struct frame_words {
 struct interpreted_frames {
     const struct jvm_memory *memory;
     const struct vm_layout *layout;
-    struct history_writer *history;
+    struct invented_names *invented;
     struct known_method *methods; /* zeroed, and taken over */
     unsigned method_bits;
 

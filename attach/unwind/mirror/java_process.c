@@ -18,7 +18,7 @@ struct cache_sizes {
 static const struct cache_sizes usual_sizes = { 16, 15, 13 }, frugal_sizes = { 11, 10, 6 };
 
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct history_writer *history, bool is_frugal)
+                                         struct invented_names *invented, bool is_frugal)
 {
     struct cache_sizes sizes = is_frugal ? frugal_sizes : usual_sizes;
     struct java_process *java = must_calloc(1, sizeof(*java));
@@ -27,7 +27,7 @@ struct java_process *java_process_create(const struct jvm_memory *memory, const 
     java->layout = *layout;
     java->is_frugal = is_frugal;
     java->cache.layout = java->interpreter.layout = java->interpreted.layout = &java->layout;
-    java->history = java->interpreted.history = history;
+    java->invented = java->interpreted.invented = invented;
     java->blobs.cache = &java->cache;
     java->blobs.bytes = &java->bytes;
     java->blobs.recent_bits = sizes.blobs;
@@ -105,7 +105,7 @@ void java_process_watch(struct java_process *java, struct code_reader *reader, b
 {
     if (java->is_frugal)
         code_reader_be_frugal(reader);
-    java->watch = java->blobs.watch = code_watch_create(reader, java->history, with_code);
+    java->watch = java->blobs.watch = code_watch_create(reader, java->invented->sink, with_code);
     java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);
     meet_common_code(java, java->watch->look_time);

@@ -8,7 +8,7 @@
 struct java_process {
     const struct jvm_memory *memory;
     struct vm_layout layout;
-    struct history_writer *history;
+    struct invented_names *invented;
     struct code_cache cache;
     struct interpreter interpreter;
     struct code_bytes bytes;
@@ -22,9 +22,10 @@ struct java_process {
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
 
-/* memory and history must outlive the result. is_frugal: it is sampled too rarely for large caches to pay. */
+/* memory and invented must outlive the result. is_frugal: it is sampled too rarely for large caches to pay.
+ */
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct history_writer *history, bool is_frugal);
+                                         struct invented_names *invented, bool is_frugal);
 void java_process_free(struct java_process *java); /* accepts NULL */
 
 /* Also adds to load what JVMTI leaves out: the tier, and on JDK 8 and 11 the stubs at the method's end. */

@@ -21,7 +21,7 @@
 static int listener;
 static struct inbox inbox;
 static struct allocations allocations;
-static struct history_writer history;
+static struct invented_names invented;
 static unsigned sites_described;
 
 static struct wire_head *next_record(void)
@@ -55,15 +55,13 @@ static void begin(const char *interval)
 {
     ck_assert_int_eq(ask(&inbox, interval), 0);
     parse_byte_size(interval, &allocations.interval);
-    if (!history.file)
-        history_writer_open(&history, creat("history", 0600), &(struct history_head){ 0 }, UINT64_MAX);
 }
 
 /* Returns false at the end. */
 static bool next_sample(struct made_sample *sample)
 {
     for (struct wire_head *record; (record = next_record())->type != WIRE_END;) {
-        int rc = allocations_take(&allocations, &history, record, sample);
+        int rc = allocations_take(&allocations, &invented, record, sample);
         ck_assert_int_ge(rc, 0);
         sites_described += record->type == WIRE_SITE;
         if (rc > 0)
@@ -88,8 +86,8 @@ static void hang_up(void)
 
 static uint64_t address_of_method(unsigned id)
 {
-    return history_invent_line(&history, TEXT("p%u.C%u.m%u", id, id, id), TEXT("C%u.java", id), id % 1000,
-                               CODE_COMPILED);
+    return invented_line(&invented, TEXT("p%u.C%u.m%u", id, id, id), TEXT("C%u.java", id), id % 1000,
+                         CODE_COMPILED);
 }
 
 TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
@@ -102,7 +100,7 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
         (struct vm_allocation){ "[[Ljava/lang/String;", "a\nb", .size = 1 << 20, .leaf = 7, .depth = 2 });
     ck_assert(next_sample(&sample));
     const uint64_t chain[] = { PERF_CONTEXT_USER,
-                               history_invent_address(&history, "java.lang.String[][]", CODE_CLASS),
+                               invented_address(&invented, "java.lang.String[][]", CODE_CLASS),
                                address_of_method(7), address_of_method(8) };
     ck_assert_uint_eq(sample.chain_size, COUNT_OF(chain));
     ck_assert(memcmp(sample.chain, chain, sizeof(chain)) == 0);
@@ -112,9 +110,9 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
     fake_allocate(
         (struct vm_allocation){ "[Z", "", .size = 16, .leaf = 7, .depth = 9999, .is_virtual = true });
     ck_assert(next_sample(&sample));
-    ck_assert_uint_eq(sample.chain[1], history_invent_address(&history, "boolean[]", CODE_CLASS));
+    ck_assert_uint_eq(sample.chain[1], invented_address(&invented, "boolean[]", CODE_CLASS));
     ck_assert_uint_eq(sample.chain[sample.chain_size - 1],
-                      history_invent_address(&history, TRUNCATED_STACK, CODE_MARKER));
+                      invented_address(&invented, TRUNCATED_STACK, CODE_MARKER));
     ck_assert_str_eq(sample.thread_name, VIRTUAL_THREADS);
     ck_assert_uint_eq(sites_described, ALLOCATION_FRAMES_MAX);
 
@@ -124,7 +122,7 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
         (struct vm_allocation){ "LA;", "main", .size = 16, .leaf = 7 + ((uint64_t)1 << 48), .depth = 1 });
     ck_assert(next_sample(&sample) && next_sample(&sample));
     ck_assert_uint_eq(sites_described, ALLOCATION_FRAMES_MAX + 1);
-    ck_assert_uint_eq(sample.chain[2], history_invent_address(&history, UNKNOWN_METHOD, CODE_COMPILED));
+    ck_assert_uint_eq(sample.chain[2], invented_address(&invented, UNKNOWN_METHOD, CODE_COMPILED));
     hang_up();
 }
 

@@ -6,6 +6,7 @@
 
 static struct fake_code fake;
 static struct history_writer writer;
+static struct invented_names invented;
 static struct java_process *java;
 static char *bytes;
 static size_t size;
@@ -17,7 +18,8 @@ static void start(void)
     fake_code_fill(&fake.memory, true);
     struct code_reader *reader = fake_code_open(&fake, true);
     writer = fake_history(&bytes, &size);
-    java = java_process_create(&fake.port, &reader->vm, &writer, false);
+    invented.sink = history_sink(&writer);
+    java = java_process_create(&fake.port, &reader->vm, &invented, false);
     java_process_watch(java, reader, false);
 }
 

@@ -1,6 +1,5 @@
 #include "attach/hotspot/arrivals.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -87,13 +86,12 @@ static void consider(struct arrivals *arrivals, long id)
 
 static void consider_all(struct arrivals *arrivals)
 {
-    DIR *proc = opendir("/proc");
-    if (!proc)
+    pid_t *pids = proc_list_ids("/proc");
+    if (!pids)
         return;
-    for (const struct dirent *entry; (entry = readdir(proc));)
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-            consider(arrivals, strtol(entry->d_name, NULL, 10));
-    closedir(proc);
+    for (size_t i = 0; i < arrlenu(pids); i++)
+        consider(arrivals, pids[i]);
+    arrfree(pids);
     for (size_t i = hmlenu(arrivals->verdicts); i-- > 0;)
         if (arrivals->verdicts[i].look != arrivals->look)
             (void)hmdel(arrivals->verdicts, arrivals->verdicts[i].key);

@@ -1,6 +1,5 @@
 #include "attach/hotspot/discovery.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <math.h>
 
@@ -45,15 +44,12 @@ static void add_if_jvm(struct jvm_entry **entries, pid_t pid)
 struct jvm_entry *discovery_list(void)
 {
     struct jvm_entry *entries = NULL;
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return NULL;
+    pid_t *pids = proc_list_ids("/proc");
     uint64_t patience =
         helpers_set_patience(HELPER_PATIENCE); /* one JVM's dead mount must not hide the others */
-    for (struct dirent *entry; (entry = readdir(proc));)
-        if (is_number(entry->d_name))
-            add_if_jvm(&entries, (pid_t)strtol(entry->d_name, NULL, 10));
-    closedir(proc);
+    for (size_t i = 0; i < arrlenu(pids); i++)
+        add_if_jvm(&entries, pids[i]);
+    arrfree(pids);
     helpers_set_patience(patience);
     arrsort(entries, compare_pids);
     return entries;

@@ -1,7 +1,5 @@
 #include "attach/os/descendants.h"
 
-#include <dirent.h>
-
 #include "attach/base/collections.h"
 #include "attach/os/process.h"
 
@@ -14,22 +12,18 @@ struct children {
 static struct children *children_by_parent(void)
 {
     struct children *children = NULL;
-    DIR *all = opendir("/proc");
-    for (struct dirent *entry; all && (entry = readdir(all));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    pid_t *pids = proc_list_ids("/proc");
+    for (size_t i = 0; i < arrlenu(pids); i++) {
         struct process process;
         struct error ignored;
-        if (pid <= 0)
-            continue;
-        if (process_open(&process, pid, &ignored) == 0) {
+        if (process_open(&process, pids[i], &ignored) == 0) {
             pid_t *siblings = hmget(children, process.status.parent);
-            arrput(siblings, pid);
+            arrput(siblings, pids[i]);
             hmput(children, process.status.parent, siblings);
         }
         process_close(&process);
     }
-    if (all)
-        closedir(all);
+    arrfree(pids);
     return children;
 }
 

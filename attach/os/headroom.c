@@ -1,6 +1,5 @@
 #include "attach/os/headroom.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -48,21 +47,16 @@ static bool is_near(uint64_t used, uint64_t wanted, uint64_t limit)
 static uint64_t count_threads_of(uid_t user)
 {
     uint64_t count = 0;
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return 0;
-    for (struct dirent *entry; (entry = readdir(proc));) {
-        struct process other = { .proc = -1 };
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-            other.proc = openat(dirfd(proc), entry->d_name, O_PATH | O_CLOEXEC);
+    pid_t *pids = proc_list_ids("/proc");
+    for (size_t i = 0; i < arrlenu(pids); i++) {
+        struct proc_status status;
         char *text = NULL;
-        if (other.proc >= 0 && process_read(&other, "status", &text, NULL) == 0 &&
-            proc_parse_status(text, &other.status) && other.status.real_uid == user)
-            count += other.status.threads;
+        if (process_read(&(struct process){ AT_FDCWD }, TEXT("/proc/%d/status", pids[i]), &text, NULL) == 0 &&
+            proc_parse_status(text, &status) && status.real_uid == user)
+            count += status.threads;
         free(text);
-        close_fd(&other.proc);
     }
-    closedir(proc);
+    arrfree(pids);
     return count;
 }
 

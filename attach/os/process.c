@@ -22,6 +22,19 @@ static uid_t own_uid;
 static gid_t own_gid, *own_groups;
 static bool has_other_groups;
 
+pid_t *proc_list_ids(const char *directory)
+{
+    pid_t *ids = NULL;
+    DIR *entries = opendir(directory);
+    if (!entries)
+        return NULL;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            arrput(ids, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(entries);
+    return ids;
+}
+
 static int read_at(int dir, const char *name, char **text, size_t *size)
 {
     int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);

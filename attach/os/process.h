@@ -13,6 +13,9 @@ struct process {
     struct proc_status status;
 };
 
+/* The ids in "/proc", or in a process's directory of tasks, as an stb array. */
+pid_t *proc_list_ids(const char *directory);
+
 /* pid may be a thread's id. Call process_close in any case. */
 int process_open(struct process *process, pid_t pid, struct error *err);
 void process_close(struct process *process);

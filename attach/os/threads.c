@@ -1,6 +1,5 @@
 #include "attach/os/threads.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include "attach/base/collections.h"
@@ -53,15 +52,7 @@ size_t threads_count(const struct process *process)
 
 pid_t *threads_ids(const struct process *process)
 {
-    pid_t *ids = NULL;
-    DIR *tasks = opendir(files_fd_path(process->proc, "task").text);
-    if (!tasks)
-        return NULL;
-    for (struct dirent *task; (task = readdir(tasks));)
-        if (task->d_name[0] != '.')
-            arrput(ids, (pid_t)strtol(task->d_name, NULL, 10));
-    closedir(tasks);
-    return ids;
+    return proc_list_ids(files_fd_path(process->proc, "task").text);
 }
 
 struct thread *threads_list(const struct process *process)

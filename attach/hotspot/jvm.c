@@ -124,10 +124,24 @@ static int inspect(struct jvm *jvm, struct error *err)
     if (!has_libjvm && !jvm->signs.launcher)
         return fail(err, -ENOEXEC, TEXT("process %d is not a JVM (it has no libjvm.so)", jvm->pid),
                     "`perf-java list` shows the JVMs in sight");
+    jvm->has_own_ids = jvm->pid != jvm->inner_pid || !process_shares_namespace(&jvm->process, "pid");
     if (!has_libjvm || !is_running(jvm))
         return fail(err, -EAGAIN, TEXT("process %d has not finished starting a JVM", jvm->pid),
                     "try again when it has");
     return 0;
+}
+
+pid_t jvm_inner_tid(const struct jvm *jvm, pid_t tid)
+{
+    char *text;
+    struct proc_status status;
+    if (!jvm->has_own_ids)
+        return tid;
+    if (process_read(&jvm->process, TEXT("task/%d/status", tid), &text, NULL) < 0)
+        return 0;
+    proc_parse_status(text, &status);
+    free(text);
+    return status.inner_tid;
 }
 
 int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err)

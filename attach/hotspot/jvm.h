@@ -12,6 +12,7 @@
 struct jvm {
     struct process process;
     pid_t pid, inner_pid;
+    bool has_own_ids;  /* it is in another pid namespace */
     int root, tmp;     /* O_PATH; a negative errno if it does not answer, or the JVM has no /tmp */
     char *socket_path; /* these two are set by jvm_socket_directory */
     int socket_dir;
@@ -32,6 +33,9 @@ int jvm_open(struct jvm *jvm, pid_t pid, uint64_t deadline, struct error *err);
 int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err);
 
 void jvm_close(struct jvm *jvm);
+
+/* The id by which the JVM knows the thread that we see as tid; 0 if that cannot be read. */
+pid_t jvm_inner_tid(const struct jvm *jvm, pid_t tid);
 
 /* Keeps other perf-java commands from signalling this JVM or sharing the agent's directory, until jvm_unlock.
  */

@@ -24,17 +24,6 @@ bool threads_read_name(const struct process *process, pid_t tid, char name[16])
     return true;
 }
 
-pid_t threads_inner_id(const struct process *process, pid_t tid)
-{
-    char *text;
-    struct proc_status status;
-    if (process_read(process, TEXT("task/%d/status", tid), &text, NULL) < 0)
-        return 0;
-    proc_parse_status(text, &status);
-    free(text);
-    return status.inner_tid;
-}
-
 static int compare_threads(const void *a, const void *b)
 {
     const struct proc_stat *first = &((const struct thread *)a)->stat,

@@ -19,9 +19,6 @@ pid_t *threads_ids(const struct process *process);
 /* An stb array: those that have used the most CPU first, then the oldest. */
 struct thread *threads_list(const struct process *process);
 
-/* The id by which the process knows its thread, in its own pid namespace; 0 if that cannot be read. */
-pid_t threads_inner_id(const struct process *process, pid_t tid);
-
 /* False if the thread has ended. */
 bool threads_read(const struct process *process, pid_t tid, struct thread *thread);
 bool threads_read_name(const struct process *process, pid_t tid, char name[16]);

@@ -2,20 +2,12 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/os/threads.h"
 
 /* Another string can come to lie at the address of the old one, so the text is read now and then. */
 #define TEXT_LIFETIME (5 * SECOND)
 
 /* The launcher attaches the main thread again under this name, once main() has returned. */
 #define ENDING_MAIN "DestroyJavaVM"
-
-struct named_jvm *named_jvm_create(struct jvm *jvm)
-{
-    struct named_jvm *named = must_calloc(1, sizeof(*named));
-    named->jvm = jvm;
-    return named;
-}
 
 void named_jvm_free(struct named_jvm *named)
 {
@@ -28,14 +20,7 @@ void named_jvm_free(struct named_jvm *named)
 
 static bool open_threads(struct named_jvm *named)
 {
-    struct thread_layout layout;
-    if (!named->jvm->structs)
-        return false;
-    if (!named->threads && !thread_layout_load(&layout, named->jvm->structs)) {
-        named->threads = java_threads_create(named->jvm->memory, &layout);
-        named->has_own_ids = !process_shares_namespace(&named->jvm->process, "pid");
-    }
-    return named->threads != NULL;
+    return named->threads || (named->threads = java_threads_open(named->jvm));
 }
 
 void named_jvm_read_first_names(struct named_jvm *named)
@@ -57,7 +42,7 @@ enum reading read_name_renew(struct read_name *name, struct named_jvm *named, pi
         return READING_IMPOSSIBLE;
     if (now <= name->time + TEXT_LIFETIME && java_threads_keeps_name(named->threads, name->source))
         return READING_SAME;
-    pid_t id = named->has_own_ids ? threads_inner_id(&named->jvm->process, tid) : tid;
+    pid_t id = jvm_inner_tid(named->jvm, tid);
     if (id && named->listed <= seen && !thread_list_find(&named->threads->list, id) &&
         thread_list_update(&named->threads->list))
         named->listed = now;

@@ -2,23 +2,20 @@
  * Times are on the clock of the samples. */
 #pragma once
 
-#include "attach/hotspot/jvm.h"
 #include "attach/hotspot/threads/java_threads.h"
 
+/* Set jvm, which must outlive it, and leave the rest zero. */
 struct named_jvm {
     struct jvm *jvm;
     struct java_threads *threads; /* NULL while they cannot be read */
-    bool has_own_ids;
-    uint64_t listed; /* when the list was last read */
+    uint64_t listed;              /* when the list was last read */
     struct {
         pid_t key; /* as in the list */
         char *value;
     } * first_names; /* from before sampling began */
 };
 
-/* jvm must outlive the result. */
-struct named_jvm *named_jvm_create(struct jvm *jvm);
-void named_jvm_free(struct named_jvm *named);
+void named_jvm_free(struct named_jvm *named); /* frees named too */
 void named_jvm_read_first_names(struct named_jvm *named);
 
 /* One thread's name as last read. All zero at first. */

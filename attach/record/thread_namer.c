@@ -144,7 +144,8 @@ static struct named_jvm *find_jvm(struct thread_namer *namer, struct jvm *jvm)
 {
     struct named_jvm *named = hmget(namer->jvms, jvm);
     if (!named) {
-        named = named_jvm_create(jvm);
+        named = must_calloc(1, sizeof(*named));
+        named->jvm = jvm;
         hmput(namer->jvms, jvm, named);
     }
     return named;

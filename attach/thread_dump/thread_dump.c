@@ -301,15 +301,13 @@ static int catch_all(struct dumper *dumper, struct error *err)
 /* The kernel's list comes first, so that each Java thread in it is in the JVM's as well. */
 static void list_wanted(struct dumper *dumper)
 {
-    const struct process *process = &dumper->jvm->process;
-    struct thread *tasks = threads_list(process);
+    struct thread *tasks = threads_list(&dumper->jvm->process);
     struct thread_list *list = &dumper->threads->list;
     for (uint64_t end = clock_now() + PATIENCE; !thread_list_update(list) && clock_now() < end;)
         continue;
-    bool has_own_ids = !process_shares_namespace(process, "pid");
     for (size_t i = 0; i < arrlenu(tasks); i++) {
         const char *name = *tasks[i].stat.name ? tasks[i].stat.name : UNNAMED_THREAD;
-        pid_t tid = tasks[i].tid, inner = has_own_ids ? threads_inner_id(process, tid) : tid;
+        pid_t tid = tasks[i].tid, inner = jvm_inner_tid(dumper->jvm, tid);
         struct wanted_thread wanted = { { tid, inner, text_pool_intern(&dumper->dump->texts, name) },
                                         thread_list_find(list, inner) };
         arrput(dumper->wanted, wanted);

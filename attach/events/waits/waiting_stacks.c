@@ -15,11 +15,7 @@
 
 static void open_threads(struct waiting_stacks *stacks)
 {
-    struct jvm *jvm = &stacks->jvm->jvm;
-    struct thread_layout layout;
-    if (stacks->threads || thread_layout_load(&layout, jvm->structs))
-        return;
-    if ((stacks->threads = java_threads_create(jvm->memory, &layout)))
+    if (!stacks->threads && (stacks->threads = java_threads_open(&stacks->jvm->jvm)))
         thread_states_init(&stacks->states, stacks->threads);
     stacks->states.skips_monitor_owners = true;
 }
@@ -27,11 +23,9 @@ static void open_threads(struct waiting_stacks *stacks)
 /* A thread can join the JVM, or leave it, at any time. */
 static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
 {
-    const struct process *process = &stacks->jvm->jvm.process;
     open_threads(stacks);
     if (!stack->inner_id)
-        stack->inner_id =
-            process->status.pid == process->status.inner_pid ? tid : threads_inner_id(process, tid);
+        stack->inner_id = jvm_inner_tid(&stacks->jvm->jvm, tid);
     struct thread_list *list = stacks->threads ? &stacks->threads->list : NULL;
     uint64_t before = stack->java_thread;
     stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;

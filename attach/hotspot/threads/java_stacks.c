@@ -2,7 +2,6 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/os/threads.h"
 
 /* A thread can join the JVM or leave it, and in the end its id goes to another. */
 #define LIFETIME (SECOND / 2)
@@ -13,13 +12,9 @@ static uint64_t find_thread(struct java_stacks *stacks, struct jvm *jvm, pid_t t
     if (!stacks->is_loaded) {
         stacks->is_readable = !thread_layout_load(&stacks->layout, jvm->structs);
         stacks->list = (struct thread_list){ jvm->memory, &stacks->layout };
-        stacks->has_own_ids = !process_shares_namespace(&jvm->process, "pid");
         stacks->is_loaded = true;
     }
-    if (!stacks->is_readable)
-        return 0;
-    return thread_list_look_up(&stacks->list,
-                               stacks->has_own_ids ? threads_inner_id(&jvm->process, tid) : tid);
+    return stacks->is_readable ? thread_list_look_up(&stacks->list, jvm_inner_tid(jvm, tid)) : 0;
 }
 
 const struct java_stack *java_stacks_find(struct java_stacks *stacks, struct jvm *jvm, pid_t tid,

@@ -14,7 +14,7 @@ struct java_stack {
 
 /* All zero is an empty one. */
 struct java_stacks {
-    bool is_loaded, is_readable, has_own_ids;
+    bool is_loaded, is_readable;
     struct thread_layout layout;
     struct thread_list list;
     struct java_stack *by_id; /* an stb map */

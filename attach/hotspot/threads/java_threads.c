@@ -21,6 +21,14 @@ struct java_threads *java_threads_create(const struct jvm_memory *memory, const 
     return NULL;
 }
 
+struct java_threads *java_threads_open(struct jvm *jvm)
+{
+    struct thread_layout layout;
+    return jvm->structs && !thread_layout_load(&layout, jvm->structs)
+               ? java_threads_create(jvm->memory, &layout)
+               : NULL;
+}
+
 void java_threads_free(struct java_threads *threads)
 {
     if (threads)

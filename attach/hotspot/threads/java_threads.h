@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/hotspot/heap/java_strings.h"
+#include "attach/hotspot/jvm.h"
 #include "attach/hotspot/threads/thread_list.h"
 
 struct java_threads {
@@ -16,7 +17,8 @@ struct java_threads {
 
 /* memory must outlive the result. NULL early in the JVM's start. */
 struct java_threads *java_threads_create(const struct jvm_memory *memory, const struct thread_layout *layout);
-void java_threads_free(struct java_threads *threads); /* accepts NULL */
+struct java_threads *java_threads_open(struct jvm *jvm); /* likewise, and NULL before jvm_structs */
+void java_threads_free(struct java_threads *threads);    /* accepts NULL */
 
 /* For a java_heap_reader: the java.lang.Thread of a JavaThread, if that points back to it; otherwise 0. */
 uint64_t java_threads_object(const struct java_threads *threads, uint64_t thread);

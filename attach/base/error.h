@@ -5,9 +5,10 @@
 #include <stddef.h>
 
 #define TEXT_SIZE 2048
+#define ERRNO_MAX 4095
 
 struct error {
-    int code; /* a negative errno */
+    int code; /* a negative errno, or one of our own codes, which lie below -ERRNO_MAX */
     char cause[TEXT_SIZE];
     char remedy[TEXT_SIZE]; /* empty if there is nothing to be done */
 };

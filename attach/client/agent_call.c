@@ -10,6 +10,7 @@
 #include "attach/client/agent_directory.h"
 #include "attach/client/attach_protocol.h"
 #include "attach/client/attach_socket.h"
+#include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
 
 /* Leaves channel->fd at -1 if the JVM replies without the agent having connected. */
@@ -52,13 +53,14 @@ static int explain_silence(struct jvm *jvm, struct attach_reply *reply, struct e
 {
     long result;
     if (attach_load_result(reply, &result))
-        return fail(err, -ENOEXEC,
+        return fail(err, HAZARD_NO_AGENT,
                     TEXT("the agent in JVM %d cannot reach us (%s)", jvm->pid, strerror((int)result)), NULL);
     if (jvm_flag(jvm, "EnableDynamicAgentLoading", true) == 0)
-        return fail(err, -ENOEXEC, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid), NULL);
+        return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d runs with -XX:-EnableDynamicAgentLoading", jvm->pid),
+                    NULL);
     for (char *at = reply->bytes; (at = strchr(at, '\n'));)
         *at = at[1] ? ' ' : '\0';
-    return fail(err, -ENOEXEC,
+    return fail(err, HAZARD_NO_AGENT,
                 TEXT("JVM %d could not load the agent (%.600s)", jvm->pid,
                      *reply->text ? reply->text : "JDK 8 gives no reason"),
                 NULL);
@@ -89,7 +91,7 @@ static int load(struct jvm *jvm, int fd, const struct agent_directory *directory
  * may still be queued, nobody else must be able to put a library at its path. */
 static enum agent_directory_keep what_to_keep(struct jvm *jvm, int rc)
 {
-    if (rc == -ESRCH || rc == -ENOEXEC)
+    if (rc == -ESRCH || rc == HAZARD_NO_AGENT)
         return KEEP_NOTHING;
     if (jvm->signs.musl)
         return KEEP_LIBRARY;
@@ -120,7 +122,7 @@ static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err)
 {
     if (!jvm->signs.agent && jvm_is_foreign(jvm))
-        return fail(err, -ENOEXEC,
+        return fail(err, HAZARD_NO_AGENT,
                     TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid), NULL);
     int rc = jvm_lock(jvm, err);
     if (rc < 0)

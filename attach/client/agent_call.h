@@ -19,8 +19,8 @@ struct agent_call {
     struct wire_status status;
 };
 
-/* Returns -ENOEXEC if the agent cannot be loaded into this JVM, although attaching works. If the agent ran
- * and failed, status.error says so too. */
+/* Returns HAZARD_NO_AGENT if the agent cannot be loaded into this JVM, although attaching works. If the agent
+ * ran and failed, status.error says so too. */
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err);
 
 /* *err holds why the agent cannot serve. The first adds the way out for AGENT_ALWAYS, and returns rc. The

@@ -16,6 +16,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/client/embedded_agent.h"
+#include "attach/client/hazards.h"
 
 static const char *const places[] = { "/tmp", "/var/tmp", "/dev/shm", "/run", "." };
 
@@ -107,7 +108,7 @@ static bool try_place(struct agent_directory *directory, int parent, const char 
 
 static int no_place(const char *failures, struct error *err)
 {
-    return fail(err, -ENOEXEC,
+    return fail(err, HAZARD_NO_AGENT,
                 TEXT("there is no writable directory that allows execution for the agent (%s)", failures),
                 "mount a writable /tmp without noexec");
 }

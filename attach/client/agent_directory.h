@@ -11,7 +11,7 @@ struct agent_directory {
     char library[160], socket[108]; /* paths as the JVM sees them */
 };
 
-/* For a running JVM, whose lock the caller holds. -ENOEXEC if no place will do. */
+/* For a running JVM, whose lock the caller holds. HAZARD_NO_AGENT if no place will do. */
 int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, struct error *err);
 
 /* For JVMs that a command is going to start, as any user. */

@@ -21,7 +21,7 @@ void agent_read_status(const struct wire_head *record, struct wire_status *statu
     *status = (struct wire_status){ 0 };
     memcpy(status, record + 1, record->size < sizeof(*status) ? record->size : sizeof(*status));
     status->message[sizeof(status->message) - 1] = '\0';
-    if (status->error < 0 || status->error == ENOEXEC)
+    if (status->error < 0 || status->error > ERRNO_MAX)
         status->error = EIO;
 }
 

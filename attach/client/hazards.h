@@ -1,5 +1,5 @@
 /* Foresees, from outside, where asking a JVM would harm it or get no answer. Nothing here changes anything,
- * and only an agent that is there already may be asked how it is. Each returns 0, or a negative errno with a
+ * and only an agent that is there already may be asked how it is. Each returns 0, -ESRCH, or a hazard with a
  * cause of one clause. */
 #pragma once
 
@@ -7,18 +7,20 @@
 
 #include "attach/hotspot/jvm.h"
 
-/* These would kill the JVM, or cannot be answered. Nothing overrides them. */
-#define HAZARD_NO_ROOM (-EDQUOT)     /* HotSpot exits if it cannot start its listener, or allocate */
-#define HAZARD_ASLEEP (-EBUSY)       /* stopped or frozen */
-#define HAZARD_ATTACH_OFF (-EPERM)   /* or it cannot be told whether it is, or the socket is gone for good */
-#define HAZARD_NO_SIGNAL (-ENOTCONN) /* -Xrs without a socket */
-#define HAZARD_NO_TMP (-EROFS)       /* missing or read-only */
-#define HAZARD_NO_AGENT (-ENOEXEC)   /* attaching works, but our agent cannot be loaded */
-#define HAZARD_OLD_JDK (-ENOTSUP)    /* it can crash; only force overrides this */
+enum hazard {
+    /* These would kill the JVM, or cannot be answered. Nothing overrides them. */
+    HAZARD_NO_ROOM = -2 * ERRNO_MAX, /* HotSpot exits if it cannot start its listener, or allocate */
+    HAZARD_ASLEEP,                   /* stopped or frozen */
+    HAZARD_ATTACH_OFF,               /* or it cannot be told whether it is, or the socket is gone for good */
+    HAZARD_NO_SIGNAL,                /* -Xrs without a socket */
+    HAZARD_NO_TMP,                   /* missing or read-only */
+    HAZARD_NO_AGENT,                 /* attaching works, but our agent cannot be loaded */
+    HAZARD_OLD_JDK,                  /* it can crash; only force overrides this */
 
-/* These only pause or slow the JVM, so a user may insist. */
-#define HAZARD_LONG_REPLAY (-E2BIG)
-#define HAZARD_VIRTUAL_THREADS (-ETIME)
+    /* These only pause or slow the JVM, so a user may insist. */
+    HAZARD_LONG_REPLAY,
+    HAZARD_VIRTUAL_THREADS,
+};
 
 static inline bool hazard_is_only_a_cost(int code)
 {

@@ -60,14 +60,6 @@ static const struct {
     [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "give up on the JVM after this time (default 10)" },
 };
 
-/* Scripts may shorten these, so a newer option never makes such a name ambiguous. */
-#define OLDEST_OPTIONS                                                                                       \
-    (TAKES(OPTION_INLINE) | TAKES(OPTION_AGENT_OPTIONS) | TAKES(OPTION_NO_AGENT) | TAKES(OPTION_DURATION) |  \
-     TAKES(OPTION_FREQUENCY) | TAKES(OPTION_EVENT) | TAKES(OPTION_STACKS) | TAKES(OPTION_STACK_SIZE) |       \
-     TAKES(OPTION_JITDUMP) | TAKES(OPTION_MAX_HISTORY) | TAKES(OPTION_INPUT) | TAKES(OPTION_BASE) |          \
-     TAKES(OPTION_OUTPUT) | TAKES(OPTION_MAP) | TAKES(OPTION_REFRESH) | TAKES(OPTION_JSON) |                 \
-     TAKES(OPTION_FORCE) | TAKES(OPTION_PID) | TAKES(OPTION_TIMEOUT))
-
 static void print_lines(const char *lines, const char *first_prefix, const char *prefix, const char *name)
 {
     for (const char *line = lines, *end; line; line = *end ? end + 1 : NULL) {
@@ -104,30 +96,18 @@ void misuse(const struct arguments *arguments, const char *format, ...)
     exit(EXIT_MISUSE);
 }
 
-static bool is_short_for_one(uint64_t options, const char *name, size_t size)
-{
-    int count = 0;
-    for (int i = 0; i < OPTION_COUNT; i++)
-        count += options & TAKES(i) && strncmp(catalogue[i].name, name, size) == 0;
-    return count == 1;
-}
-
-/* Returns an stb array, with names of its own. */
+/* Returns an stb array. */
 static struct option *describe_options(const struct command *command, char *letters)
 {
     struct option *longs = NULL;
     letters = stpcpy(letters, "-:h");
-    arrput(longs, ((struct option){ must_format("help"), no_argument, NULL, 'h' }));
+    arrput(longs, ((struct option){ "help", no_argument, NULL, 'h' }));
     for (int i = 0; i < OPTION_COUNT; i++) {
-        const char *name = catalogue[i].name;
         if (!(command->options & TAKES(i)))
             continue;
-        for (size_t size = strlen(name); size > 0; size--)
-            if (!name[size] || (TAKES(i) & OLDEST_OPTIONS &&
-                                is_short_for_one(command->options & OLDEST_OPTIONS, name, size)))
-                arrput(longs, ((struct option){ must_strndup(name, size),
-                                                catalogue[i].value ? required_argument : no_argument, NULL,
-                                                FIRST_CODE + i }));
+        arrput(longs,
+               ((struct option){ catalogue[i].name, catalogue[i].value ? required_argument : no_argument,
+                                 NULL, FIRST_CODE + i }));
         if (catalogue[i].letter)
             letters = stpcpy(letters, (char[]){ catalogue[i].letter, ':', '\0' });
     }
@@ -174,8 +154,6 @@ void arguments_parse(const struct command *command, int count, char **words, str
         else
             take_option(arguments, code, word);
     }
-    for (size_t i = 0; i < arrlenu(longs); i++)
-        free((char *)longs[i].name);
     arrfree(longs);
     while (!command->takes_rest && optind < count)
         arrput(arguments->operands, words[optind++]);

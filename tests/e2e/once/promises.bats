@@ -107,9 +107,9 @@ json_keys() {
     done < <(promised exit-statuses)
 }
 
-@test "a shortened option that was unambiguous still is" {
-    run "$PERF_JAVA" flame --fr never --max never --i x --t never 1
-    [[ $status = 2 && $output = *"give either -i FILE"* ]]
-    run "$PERF_JAVA" record --max never 1
+@test "a shortened option works if it is unambiguous" {
+    run "$PERF_JAVA" record --max-h never 1
     [[ $status = 2 && $output = *"--max-history takes"* ]]
+    run "$PERF_JAVA" record --max 1m 1
+    [[ $status = 2 && $output = *"unknown option --max"* ]]
 }

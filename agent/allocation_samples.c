@@ -15,7 +15,7 @@
 #include "agent/vm.h"
 
 /* A safepoint or the scheduler can hold a thread inside its event, so there are more than CPUs. */
-#define DESKS 512
+#define STACK_BUFFERS 512
 
 #define SITE_SET_BITS 15
 #define SITE_WAYS 4
@@ -24,7 +24,7 @@
 #define GATE_USER 2U
 
 /* Room for one event's work. The thread's own stack may be nearly used up. */
-struct desk {
+struct stack_buffer {
     struct vm_thread thread;
     union {
         struct vm_frame frames[ALLOCATION_FRAMES_MAX + 1];
@@ -36,10 +36,10 @@ struct desk {
 struct sampler {
     uint64_t interval;
     _Atomic uint64_t lost;
-    _Alignas(64) atomic_bool is_taken[DESKS];
+    _Alignas(64) atomic_bool is_taken[STACK_BUFFERS];
     _Atomic uint64_t described[1 << SITE_SET_BITS][SITE_WAYS]; /* a site that falls out is described again */
     struct record_ring ring;
-    struct desk desks[DESKS];
+    struct stack_buffer buffers[STACK_BUFFERS];
 };
 
 _Static_assert(sizeof(struct sampler) <= SAMPLER_SIZE_MAX, "perf-java looks for that much room");
@@ -150,31 +150,31 @@ static bool make_known(struct sampler *sampler, uint64_t site, struct vm_frame f
     return true;
 }
 
-static bool put_sample(struct sampler *sampler, struct desk *desk, const struct vm_allocation *event,
-                       uint64_t size)
+static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
+                       const struct vm_allocation *event, uint64_t size)
 {
-    int depth = vm_stack_of(event, desk->frames, ALLOCATION_FRAMES_MAX + 1);
+    int depth = vm_stack_of(event, buffer->frames, ALLOCATION_FRAMES_MAX + 1);
     if (depth < 0)
         return false;
     struct wire_allocation head = { size, (int32_t)syscall(SYS_gettid),
                                     .is_truncated = depth > ALLOCATION_FRAMES_MAX };
     head.depth = (uint16_t)(depth - head.is_truncated);
     for (size_t i = 0; i < head.depth; i++) {
-        struct vm_frame frame = desk->frames[i];
-        desk->sites[i] = site_of(frame);
-        if (desk->sites[i] != UNKNOWN_SITE && !make_known(sampler, desk->sites[i], frame))
+        struct vm_frame frame = buffer->frames[i];
+        buffer->sites[i] = site_of(frame);
+        if (buffer->sites[i] != UNKNOWN_SITE && !make_known(sampler, buffer->sites[i], frame))
             return false;
     }
-    vm_thread_of(event, &desk->thread);
-    head.is_virtual = desk->thread.is_virtual;
-    if (!*desk->thread.name)
-        prctl(PR_GET_NAME, desk->thread.name, 0, 0, 0);
+    vm_thread_of(event, &buffer->thread);
+    head.is_virtual = buffer->thread.is_virtual;
+    if (!*buffer->thread.name)
+        prctl(PR_GET_NAME, buffer->thread.name, 0, 0, 0);
 
     char *signature = vm_class_of(event);
     const struct iovec parts[] = { { &head, sizeof(head) },
-                                   { desk->sites, head.depth * sizeof(*desk->sites) },
+                                   { buffer->sites, head.depth * sizeof(*buffer->sites) },
                                    text_part(signature ? signature : ""),
-                                   text_part(desk->thread.name) };
+                                   text_part(buffer->thread.name) };
     bool is_put =
         signature && ring_put(&sampler->ring, WIRE_ALLOCATION, parts, sizeof(parts) / sizeof(*parts));
     vm_free(signature);
@@ -183,10 +183,10 @@ static bool put_sample(struct sampler *sampler, struct desk *desk, const struct 
 
 static bool put_at_a_desk(struct sampler *sampler, const struct vm_allocation *event, uint64_t size)
 {
-    for (size_t i = 0; i < DESKS; i++) {
+    for (size_t i = 0; i < STACK_BUFFERS; i++) {
         if (sampler->is_taken[i] || atomic_exchange(&sampler->is_taken[i], true))
             continue;
-        bool is_put = put_sample(sampler, &sampler->desks[i], event, size);
+        bool is_put = put_sample(sampler, &sampler->buffers[i], event, size);
         sampler->is_taken[i] = false;
         return is_put;
     }

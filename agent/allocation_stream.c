@@ -8,7 +8,7 @@
 
 #include "agent/allocation_samples.h"
 #include "agent/channel.h"
-#include "agent/guest.h"
+#include "agent/runtime.h"
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "agent/vm.h"
@@ -92,7 +92,7 @@ static void sample(void)
  * fix for JDK-8319935 mishandle a thread that is sampled while it joins. */
 static void *run(void *unused)
 {
-    guest_name_thread(THREAD_NAME);
+    runtime_name_thread(THREAD_NAME);
     int joined = vm_join(THREAD_NAME), rc = joined < 0 ? joined : allocation_samples_open(asked_interval);
     if (rc == 0) {
         sample();
@@ -117,7 +117,7 @@ int allocation_stream_open(int fd, uint64_t interval)
     asked_interval = interval;
     ordered_end = END_FINISHED;
     phase = PHASE_STARTING;
-    if (guest_start_thread(run, NULL) == 0)
+    if (runtime_start_thread(run, NULL) == 0)
         return 0;
     close(reader);
     phase = PHASE_CLOSED;

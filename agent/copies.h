@@ -15,5 +15,5 @@ struct agent_copy {
 __attribute__((visibility("default"))) const struct agent_copy *Agent_PerfJavaCopy(void);
 
 /* Like requests_serve. An active copy of the same build serves the request itself; one of another build is
- * retired, and this one takes over its standing orders. */
+ * retired, and this one takes over its configuration. */
 int copies_serve(const char *option_list, bool at_startup);

@@ -9,8 +9,8 @@
 #include "agent/allocation_stream.h"
 #include "agent/channel.h"
 #include "agent/events.h"
-#include "agent/guest.h"
-#include "agent/keeper.h"
+#include "agent/map_thread.h"
+#include "agent/runtime.h"
 #include "agent/shared/clock.h"
 #include "agent/shared/known_crashes.h"
 #include "agent/streams.h"
@@ -65,7 +65,7 @@ static void stop(enum wire_end reason, int64_t spared_stream)
     streams_end(reason, spared_stream, 0);
     listens_for_history = false;
     vm_listen(false, false);
-    keeper_stop();
+    map_thread_stop();
     table_stop();
 }
 
@@ -113,7 +113,7 @@ static int as_lasting(int rc)
 
 static int keep(struct request *request, bool at_exit)
 {
-    int rc = keeper_configure(&request->options, at_exit);
+    int rc = map_thread_configure(&request->options, at_exit);
     return rc < 0 ? refuse(request, as_lasting(rc),
                            "cannot start a thread for interval=", "raise the JVM's limit on threads")
                   : 0;
@@ -134,7 +134,7 @@ static int serve_map(struct request *request)
         rc = table_write(&options->style, send_lines, &request->reply);
         return rc < 0 ? refuse(request, rc, "cannot send the map", NULL) : 0;
     }
-    rc = keeper_write(options, &request->status);
+    rc = map_thread_write(options, &request->status);
     return rc < 0 ? rc : keep(request, false);
 }
 
@@ -190,7 +190,7 @@ static int serve(struct request *request)
     if (action == ACTION_STOP)
         stop_everything();
     if (action == ACTION_GIVE_BACK)
-        keeper_take_back();
+        map_thread_take_back();
     if (action != ACTION_MAP && action != ACTION_HISTORY)
         return 0;
     if (request->options.safe_builds_only && vm_has_known_crashes())
@@ -204,7 +204,7 @@ static void answer(struct request *request)
     table_describe(status);
     status->active = requests_is_active();
     status->recordings = (uint16_t)(streams_count() + allocation_stream_is_open());
-    status->interval_ms = keeper_interval_ms();
+    status->interval_ms = map_thread_interval_ms();
     if (request->stream)
         streams_put(request->stream, WIRE_STATUS, clock_now(), status, sizeof(*status), NULL, 0);
     else if (!request->is_answered_later)
@@ -231,7 +231,7 @@ int requests_serve(const char *option_list, bool at_startup)
     if (request.reply >= 0)
         answer(&request);
     else if (rc < 0)
-        guest_complain(request.status.message);
+        runtime_warn(request.status.message);
     pthread_mutex_unlock(&turn);
     return request.options.reply[0] ? AGENT_ANSWERED : -rc;
 }
@@ -261,7 +261,7 @@ void requests_vm_started(void)
     pthread_mutex_lock(&turn);
     if (requests_follow_code()) {
         if (events_replay(startup_stream) == 0)
-            keeper_write_configured();
+            map_thread_write_configured();
         else
             stop(END_REFUSED, NO_STREAM);
     }
@@ -277,25 +277,25 @@ void requests_vm_started(void)
 /* Waits for a dump in progress, which would otherwise leave its temporary file behind. */
 void requests_vm_ending(void)
 {
-    if (!guest_lock_within(&turn, EXIT_PATIENCE))
+    if (!runtime_lock_within(&turn, EXIT_PATIENCE))
         return;
     ended = true;
     allocation_stream_end(END_JVM_EXIT, EXIT_PATIENCE);
-    keeper_exit();
+    map_thread_exit();
     streams_end(END_JVM_EXIT, NO_STREAM, EXIT_PATIENCE);
     pthread_mutex_unlock(&turn);
 }
 
 void requests_retire(char *handover)
 {
-    _Static_assert(HANDOVER_MAX > KEEPER_ORDERS_MAX + 32, "the orders and the cap");
+    _Static_assert(HANDOVER_MAX > MAP_CONFIG_MAX + 32, "the configuration and the cap");
     struct wire_status status;
     pthread_mutex_lock(&turn);
     table_describe(&status);
     *handover = '\0';
     if (status.active)
-        keeper_orders(handover +
-                      snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
+        map_thread_config(handover +
+                          snprintf(handover, 32, "maxmem=%llu,", (unsigned long long)status.memory_cap));
     stop_everything();
     pthread_mutex_unlock(&turn);
 }
@@ -312,6 +312,6 @@ void requests_inherit(const char *handover)
     if (rc == 0 && request.options.interval_ms >= 0)
         rc = keep(&request, true);
     if (rc < 0)
-        guest_complain(request.status.message);
+        runtime_warn(request.status.message);
     pthread_mutex_unlock(&turn);
 }

@@ -21,7 +21,7 @@ bool requests_is_active(void);
  * not call JVMTI, so the JVM's next event calls this. It never waits for a request. */
 void requests_drop_idle_events(void);
 
-/* Stops, and hands over the standing orders (see keeper_orders) and the memory cap: nothing, if there is
+/* Stops, and hands over the configuration (see map_thread_config) and the memory cap: nothing, if there is
  * no table. */
 #define HANDOVER_MAX 2048
 void requests_retire(char *handover);

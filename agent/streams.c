@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/channel.h"
-#include "agent/guest.h"
+#include "agent/runtime.h"
 #include "agent/shared/clock.h"
 
 #define HANG_UP_PATIENCE_MS 2000
@@ -76,7 +76,7 @@ static void *send_records(void *argument)
 {
     struct stream *stream = argument;
     struct buffer sending = { 0 };
-    guest_name_thread("perfmap history");
+    runtime_name_thread("perfmap history");
     while (wait_for_records(stream)) {
         pthread_mutex_lock(&lock);
         struct buffer emptied = { sending.bytes, 0, sending.capacity };
@@ -108,7 +108,7 @@ static int64_t start(struct stream *stream, int fd, bool with_code)
     open_count++;
     flowing_count++;
     with_code_count += with_code;
-    int rc = stream->fd < 0 || stream->wake < 0 ? -EMFILE : guest_start_thread(send_records, stream);
+    int rc = stream->fd < 0 || stream->wake < 0 ? -EMFILE : runtime_start_thread(send_records, stream);
     if (rc == 0)
         return stream->number;
     release(stream);

@@ -5,7 +5,7 @@
 
 #include "agent/events.h"
 #include "agent/jvmti/allocations.h"
-#include "agent/keeper.h"
+#include "agent/map_thread.h"
 #include "agent/requests.h"
 #include "agent/shared/known_crashes.h"
 #include "agent/vm.h"
@@ -38,7 +38,7 @@ static void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const voi
 
 static void JNICALL on_data_dump(jvmtiEnv *jvmti)
 {
-    keeper_write_configured();
+    map_thread_write_configured();
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)

@@ -6,7 +6,7 @@
 
 #include "agent/allocation_stream.h"
 #include "agent/events.h"
-#include "agent/keeper.h"
+#include "agent/map_thread.h"
 #include "agent/requests.h"
 #include "agent/shared/clock.h"
 #include "agent/streams.h"
@@ -114,7 +114,7 @@ static void *interrupt(void *unused)
 static void *dump_data(void *unused)
 {
     while (rest(150))
-        keeper_write_configured();
+        map_thread_write_configured();
     return unused;
 }
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "agent/events.h"
-#include "agent/keeper.h"
+#include "agent/map_thread.h"
 #include "agent/requests.h"
 #include "agent/shared/clock.h"
 #include "agent/table.h"
@@ -80,13 +80,13 @@ TEST(a_table_that_a_lower_cap_has_emptied_is_not_published)
     fake_method_count = 1000;
     serve("javanames,file=map");
     ck_assert(table_start(&(struct style){ 0 }, 64 << 10));
-    keeper_write_configured();
+    map_thread_write_configured();
     ck_assert_ptr_nonnull(strstr(file_text("map"), " p1000.C1000.m1000\n"));
 
     fake_method_count = 1;
     ck_assert_int_eq(events_replay(0), 0);
     table_end_replay();
-    keeper_write_configured();
+    map_thread_write_configured();
     ck_assert_str_eq(file_text("map"), PLAIN_MAP);
 }
 
@@ -132,16 +132,16 @@ TEST(a_startup_agent_keeps_its_map_current_and_writes_it_at_exit)
     ck_assert_ptr_nonnull(strstr(file_text("map"), "p3.C3.m3"));
 }
 
-TEST(a_request_for_another_file_leaves_the_standing_orders_alone)
+TEST(a_request_for_another_file_leaves_the_configuration_alone)
 {
-    char orders[KEEPER_ORDERS_MAX];
+    char config[MAP_CONFIG_MAX];
     serve("unfold,msig,interval=2.5,file=kept");
     serve("javanames,file=other");
-    keeper_orders(orders);
-    ck_assert_str_eq(orders, "unfold,msig,interval=2.500,file=kept");
+    map_thread_config(config);
+    ck_assert_str_eq(config, "unfold,msig,interval=2.500,file=kept");
     serve("javanames,file=kept");
-    keeper_orders(orders);
-    ck_assert_str_eq(orders, "javanames,interval=2.500,file=kept");
+    map_thread_config(config);
+    ck_assert_str_eq(config, "javanames,interval=2.500,file=kept");
 }
 
 static int open_history(int listener)

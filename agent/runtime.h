@@ -1,4 +1,4 @@
-/* The manners of a library that lives in someone else's process. */
+/* Threads, locks and warnings that are safe to use inside the JVM's process. */
 #pragma once
 
 #include <pthread.h>
@@ -6,13 +6,13 @@
 #include <stdint.h>
 
 /* Starts a detached thread that takes none of the process's signals. */
-int guest_start_thread(void *(*run)(void *), void *argument);
+int runtime_start_thread(void *(*run)(void *), void *argument);
 
 /* Shows in `top -H` and in profiles. At most 15 bytes. */
-void guest_name_thread(const char *name);
+void runtime_name_thread(const char *name);
 
 /* One line on the JVM's stderr, for failures that no command is waiting to hear of. */
-void guest_complain(const char *message);
+void runtime_warn(const char *message);
 
 /* Returns false if the lock is still taken after patience nanoseconds. */
-bool guest_lock_within(pthread_mutex_t *lock, uint64_t patience);
+bool runtime_lock_within(pthread_mutex_t *lock, uint64_t patience);

@@ -1,4 +1,4 @@
-#include "agent/guest.h"
+#include "agent/runtime.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 /* musl's default of 128 KiB is tight, and glibc's 8 MiB is far more than needed. */
 #define THREAD_STACK_SIZE ((size_t)512 * 1024)
 
-int guest_start_thread(void *(*run)(void *), void *argument)
+int runtime_start_thread(void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
     int rc = pthread_attr_init(&attributes);
@@ -29,17 +29,17 @@ int guest_start_thread(void *(*run)(void *), void *argument)
     return -rc;
 }
 
-void guest_name_thread(const char *name)
+void runtime_name_thread(const char *name)
 {
     prctl(PR_SET_NAME, name, 0, 0, 0);
 }
 
-void guest_complain(const char *message)
+void runtime_warn(const char *message)
 {
     dprintf(STDERR_FILENO, "libperfmap: %s\n", message);
 }
 
-bool guest_lock_within(pthread_mutex_t *lock, uint64_t patience)
+bool runtime_lock_within(pthread_mutex_t *lock, uint64_t patience)
 {
     struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + patience);
     return pthread_mutex_timedlock(lock, &deadline) == 0;

@@ -1,11 +1,11 @@
-#include "agent/keeper.h"
+#include "agent/map_thread.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/guest.h"
-#include "agent/scribe.h"
+#include "agent/map_file.h"
+#include "agent/runtime.h"
 #include "agent/shared/clock.h"
 #include "agent/table.h"
 
@@ -20,8 +20,8 @@
 #define HANG_TIME (30 * SECOND)
 
 /* A write that one of the JVM's threads waits for. It lies on that thread's stack. */
-struct errand {
-    const struct options *options; /* NULL for the orders */
+struct write_request {
+    const struct options *options; /* NULL for the configured map */
     struct wire_status *status;
     bool is_begun, is_done;
     int rc;
@@ -31,11 +31,11 @@ struct errand {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static bool has_thread, is_writing, configured, standing;
-static struct errand *errand; /* a thread that gives up takes its errand back */
-static struct options orders;
+static bool has_thread, is_writing, configured, is_persistent;
+static struct write_request *request; /* a thread that gives up takes its request back */
+static struct options config;
 static struct style borrowed_style;
-static bool is_lent;
+static bool has_borrowed_style;
 static uint64_t written_changes;
 
 static void create_condition(void)
@@ -72,28 +72,28 @@ static bool wait_until(uint64_t deadline)
 /* Once a write is known to hang, nobody waits for it again. */
 static bool wait_for_thread(uint64_t since, uint64_t patience)
 {
-    uint64_t stalled = (is_writing ? scribe_last_progress() : clock_now()) + patience,
+    uint64_t stalled = (is_writing ? map_file_last_progress() : clock_now()) + patience,
              latest = since + 10 * patience;
     return wait_until(stalled < latest ? stalled : latest);
 }
 
-/* Gives up the lock meanwhile. Without asked it follows the orders, and complains once for each kind of
- * failure in a row, not once a second. */
+/* Gives up the lock meanwhile. Without asked it writes the configured map, and complains once for each kind
+ * of failure in a row, not once a second. */
 static int write_map(const struct options *asked, struct wire_status *status)
 {
     static int reported_error;
-    struct options options = asked ? *asked : orders;
-    if (!asked && is_lent)
+    struct options options = asked ? *asked : config;
+    if (!asked && has_borrowed_style)
         options.style = borrowed_style;
-    /* Orders that change during the write reset this. */
-    if (strcmp(options.file, orders.file) == 0)
+    /* A change of configuration during the write resets this. */
+    if (strcmp(options.file, config.file) == 0)
         written_changes = table_changes();
     is_writing = true;
-    scribe_prepare();
+    map_file_prepare();
     leave();
-    int rc = scribe_write(&options, status);
+    int rc = map_file_write(&options, status);
     if (!asked && rc < 0 && rc != -ECANCELED && rc != reported_error)
-        guest_complain(status->message);
+        runtime_warn(status->message);
     enter();
     is_writing = false;
     if (!asked)
@@ -104,30 +104,31 @@ static int write_map(const struct options *asked, struct wire_status *status)
     return rc;
 }
 
-static void run_errand(void)
+static void serve_request(void)
 {
     struct wire_status status = { 0 };
-    errand->is_begun = true;
-    int rc = write_map(errand->options, &status);
-    if (!errand || !errand->is_begun)
+    request->is_begun = true;
+    int rc = write_map(request->options, &status);
+    if (!request || !request->is_begun)
         return;
-    *errand->status = status;
-    errand->rc = rc;
-    errand->is_done = true;
+    *request->status = status;
+    request->rc = rc;
+    request->is_done = true;
 }
 
-/* With standing orders it stays, so that the last map does not depend on room for a new thread. */
+/* While the configuration is persistent the thread stays, so that the last map does not depend on room for a
+ * new thread. */
 static void *serve(void *unused)
 {
     uint64_t last = clock_now(), rest = 0;
     enter();
     for (;;) {
         /* By this name perf-java tells that the map is kept. */
-        guest_name_thread(standing ? "perfmap writer" : "perfmap dump");
-        uint64_t interval = (uint64_t)orders.interval_ms * MILLISECOND;
-        if (errand && !errand->is_begun) {
-            run_errand();
-        } else if (!standing) {
+        runtime_name_thread(is_persistent ? "perfmap writer" : "perfmap dump");
+        uint64_t interval = (uint64_t)config.interval_ms * MILLISECOND;
+        if (request && !request->is_begun) {
+            serve_request();
+        } else if (!is_persistent) {
             break;
         } else if (interval == 0) {
             pthread_cond_wait(&changed, &lock);
@@ -146,29 +147,29 @@ static void *serve(void *unused)
 
 static int need_thread(void)
 {
-    int rc = has_thread ? 0 : guest_start_thread(serve, NULL);
+    int rc = has_thread ? 0 : runtime_start_thread(serve, NULL);
     has_thread = rc == 0;
     return rc;
 }
 
 static int have_written(const struct options *options, uint64_t patience, struct wire_status *status)
 {
-    struct errand mine = { options, status };
+    struct write_request mine = { options, status };
     uint64_t since = clock_now();
-    while (errand && wait_for_thread(since, patience))
+    while (request && wait_for_thread(since, patience))
         continue;
-    if (!errand && (options || configured)) {
+    if (!request && (options || configured)) {
         if (need_thread() < 0) {
             wire_status_explain(status, "cannot start a thread to write the map",
                                 "raise the JVM's limit on threads");
             return -ENOMEM;
         }
-        errand = &mine;
+        request = &mine;
         pthread_cond_broadcast(&changed);
-        while (errand == &mine && !mine.is_done && wait_for_thread(since, patience))
+        while (request == &mine && !mine.is_done && wait_for_thread(since, patience))
             continue;
-        if (errand == &mine)
-            errand = NULL;
+        if (request == &mine)
+            request = NULL;
     }
     if (mine.is_done)
         return mine.rc;
@@ -178,27 +179,27 @@ static int have_written(const struct options *options, uint64_t patience, struct
     return -EBUSY;
 }
 
-static void follow_orders(void)
+static void write_configured(void)
 {
     have_written(NULL, PATIENCE, &(struct wire_status){ 0 });
 }
 
-int keeper_configure(const struct options *options, bool at_exit)
+int map_thread_configure(const struct options *options, bool at_exit)
 {
     int rc = 0;
     enter();
-    if (options->interval_ms >= 0 || !standing) {
-        bool stands = at_exit || options->interval_ms > 0;
-        rc = stands ? need_thread() : 0;
-        standing = stands && rc == 0;
-        orders = *options;
-        orders.interval_ms = standing && options->interval_ms > 0 ? options->interval_ms : 0;
-        is_lent = false;
+    if (options->interval_ms >= 0 || !is_persistent) {
+        bool persists = at_exit || options->interval_ms > 0;
+        rc = persists ? need_thread() : 0;
+        is_persistent = persists && rc == 0;
+        config = *options;
+        config.interval_ms = is_persistent && options->interval_ms > 0 ? options->interval_ms : 0;
+        has_borrowed_style = false;
         written_changes = UINT64_MAX;
-    } else if (strcmp(options->file, orders.file) == 0) {
+    } else if (strcmp(options->file, config.file) == 0) {
         /* Otherwise the next interval would undo what the user has just asked for. */
-        is_lent = options->borrows;
-        *(is_lent ? &borrowed_style : &orders.style) = options->style;
+        has_borrowed_style = options->borrows;
+        *(has_borrowed_style ? &borrowed_style : &config.style) = options->style;
         if (is_writing)
             written_changes = UINT64_MAX;
     }
@@ -207,7 +208,7 @@ int keeper_configure(const struct options *options, bool at_exit)
     return rc;
 }
 
-int keeper_write(const struct options *options, struct wire_status *status)
+int map_thread_write(const struct options *options, struct wire_status *status)
 {
     enter();
     int rc = have_written(options, REQUEST_PATIENCE, status);
@@ -215,72 +216,72 @@ int keeper_write(const struct options *options, struct wire_status *status)
     return rc;
 }
 
-void keeper_write_configured(void)
+void map_thread_write_configured(void)
 {
     enter();
-    follow_orders();
+    write_configured();
     leave();
 }
 
-void keeper_take_back(void)
+void map_thread_take_back(void)
 {
     enter();
-    bool was_lent = is_lent && standing;
-    is_lent = false;
+    bool was_borrowed = has_borrowed_style && is_persistent;
+    has_borrowed_style = false;
     written_changes = UINT64_MAX;
-    if (was_lent)
-        follow_orders();
+    if (was_borrowed)
+        write_configured();
     leave();
 }
 
 /* Waits for a write that is merely slow, which would otherwise leave its temporary file behind at exit. */
-static void cancel_orders(void)
+static void cancel_config(void)
 {
-    configured = standing = false;
-    orders.interval_ms = 0;
-    errand = NULL;
-    scribe_cancel();
+    configured = is_persistent = false;
+    config.interval_ms = 0;
+    request = NULL;
+    map_file_cancel();
     for (uint64_t since = clock_now(); is_writing && wait_for_thread(since, PATIENCE);)
         continue;
 }
 
-void keeper_exit(void)
+void map_thread_exit(void)
 {
     enter();
-    is_lent = false;
-    if (standing)
-        follow_orders();
-    cancel_orders();
+    has_borrowed_style = false;
+    if (is_persistent)
+        write_configured();
+    cancel_config();
     leave();
 }
 
-void keeper_stop(void)
+void map_thread_stop(void)
 {
     enter();
-    cancel_orders();
+    cancel_config();
     leave();
 }
 
-uint64_t keeper_interval_ms(void)
+uint64_t map_thread_interval_ms(void)
 {
     pthread_mutex_lock(&lock);
-    uint64_t interval_ms = (uint64_t)orders.interval_ms;
+    uint64_t interval_ms = (uint64_t)config.interval_ms;
     pthread_mutex_unlock(&lock);
     return interval_ms;
 }
 
-void keeper_orders(char *out)
+void map_thread_config(char *out)
 {
     static const char *const unfolds[] = { "", "unfold,", "unfoldsimple,", "unfoldall," };
     pthread_mutex_lock(&lock);
-    const struct style *style = &orders.style;
+    const struct style *style = &config.style;
     *out = '\0';
-    if (standing)
-        snprintf(out, KEEPER_ORDERS_MAX, "%s%s%s%s%s%s%s%sinterval=%d.%03d,file=%s", unfolds[style->unfold],
+    if (is_persistent)
+        snprintf(out, MAP_CONFIG_MAX, "%s%s%s%s%s%s%s%sinterval=%d.%03d,file=%s", unfolds[style->unfold],
                  style->java_names ? "javanames," : "", style->dotted_class ? "dottedclass," : "",
                  style->clean_class ? "cleanclass," : "", style->signature ? "msig," : "",
                  style->source_position ? "sourcepos," : "", style->annotate ? "annotate_java_frames," : "",
-                 style->semicolon ? "use_semicolon_unfold_delimiter," : "", (int)(orders.interval_ms / 1000),
-                 (int)(orders.interval_ms % 1000), orders.file);
+                 style->semicolon ? "use_semicolon_unfold_delimiter," : "", (int)(config.interval_ms / 1000),
+                 (int)(config.interval_ms % 1000), config.file);
     pthread_mutex_unlock(&lock);
 }

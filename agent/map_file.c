@@ -1,4 +1,4 @@
-#include "agent/scribe.h"
+#include "agent/map_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 static atomic_bool is_cancelled;
 static _Atomic uint64_t last_progress;
 
-void scribe_prepare(void)
+void map_file_prepare(void)
 {
     is_cancelled = false;
     last_progress = clock_now();
@@ -25,7 +25,7 @@ static int write_lines(void *context, const char *bytes, size_t size)
     return rc;
 }
 
-int scribe_write(const struct options *options, struct wire_status *status)
+int map_file_write(const struct options *options, struct wire_status *status)
 {
     char path[PATH_MAX];
     options_expand_path(options->file, getpid(), path);
@@ -44,12 +44,12 @@ int scribe_write(const struct options *options, struct wire_status *status)
     return rc;
 }
 
-void scribe_cancel(void)
+void map_file_cancel(void)
 {
     is_cancelled = true;
 }
 
-uint64_t scribe_last_progress(void)
+uint64_t map_file_last_progress(void)
 {
     return last_progress;
 }

@@ -9,8 +9,8 @@
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/hotspot/workload.h"
-#include "attach/os/headroom.h"
 #include "attach/os/mapped_file.h"
+#include "attach/os/resource_limits.h"
 
 #define USUAL_STACK_SIZE ((uint64_t)2 << 20) /* on aarch64; half of it on x86-64 */
 
@@ -59,7 +59,7 @@ static bool cannot_reopen(struct jvm *jvm)
 static uint64_t thread_stack_size(struct jvm *jvm)
 {
     uint64_t kibibytes =
-        headroom_is_memory_limited(&jvm->process) ? jvm_number_flag(jvm, "ThreadStackSize") : 0;
+        resource_limits_cap_memory(&jvm->process) ? jvm_number_flag(jvm, "ThreadStackSize") : 0;
     return kibibytes ? kibibytes << 10 : USUAL_STACK_SIZE;
 }
 
@@ -71,15 +71,16 @@ static int no_room_for(const struct jvm *jvm, const char *what, struct error *er
 
 static int check_room_for_thread(struct jvm *jvm, struct error *err)
 {
-    if (headroom_for_thread(&jvm->process, err) == 0 &&
-        headroom_for_memory(&jvm->process, thread_stack_size(jvm), jvm->signs.mapping_count, err) == 0)
+    if (resource_limits_check_thread(&jvm->process, err) == 0 &&
+        resource_limits_check_memory(&jvm->process, thread_stack_size(jvm), jvm->signs.mapping_count, err) ==
+            0)
         return 0;
     return no_room_for(jvm, "another thread", err);
 }
 
 int hazard_of_request(struct jvm *jvm, struct error *err)
 {
-    return headroom_for_memory(&jvm->process, 0, jvm->signs.mapping_count, err) == 0
+    return resource_limits_check_memory(&jvm->process, 0, jvm->signs.mapping_count, err) == 0
                ? 0
                : no_room_for(jvm, "a request", err);
 }
@@ -147,9 +148,9 @@ int hazard_of_attach(struct jvm *jvm, struct error *err)
 static int check_room_for_agent(struct jvm *jvm, struct error *err)
 {
     size_t methods =
-        !jvm->signs.agent && headroom_is_memory_limited(&jvm->process) ? workload_count_methods(jvm) : 0;
-    if (headroom_for_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count, err) <
-        0)
+        !jvm->signs.agent && resource_limits_cap_memory(&jvm->process) ? workload_count_methods(jvm) : 0;
+    if (resource_limits_check_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count,
+                                     err) < 0)
         return no_room_for(jvm, "the agent", err);
     return check_room_for_thread(jvm, err);
 }
@@ -232,7 +233,8 @@ int hazard_of_allocations(struct jvm *jvm, struct error *err)
     int rc = hazard_of_attach(jvm, err);
     if (rc == 0)
         rc = hazard_of_loading(jvm, err);
-    if (rc == 0 && headroom_for_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->signs.mapping_count, err) < 0)
+    if (rc == 0 &&
+        resource_limits_check_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->signs.mapping_count, err) < 0)
         rc = no_room_for(jvm, "the agent", err);
     return rc < 0 && rc != -ESRCH
                ? fail(err, rc, TEXT("-e alloc needs the agent, but %s", err->cause), err->remedy)

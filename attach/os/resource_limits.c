@@ -1,4 +1,4 @@
-#include "attach/os/headroom.h"
+#include "attach/os/resource_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -138,7 +138,7 @@ static int check_setting(const char *group, const char *name, uint64_t used, uin
                 TEXT("raise the limit: sudo sysctl %s.%s=%" PRIu64, group, name, 2 * (used + wanted)));
 }
 
-int headroom_for_thread(const struct process *process, struct error *err)
+int resource_limits_check_thread(const struct process *process, struct error *err)
 {
     uint64_t machine_threads = number_at(AT_FDCWD, "/proc/loadavg", "/");
     int rc = check_cgroups(process, err);
@@ -157,7 +157,7 @@ static const struct memory_limit {
     { "RLIMIT_DATA", "data", "Max data size", "\nVmData:", SPARE_DATA },
 };
 
-bool headroom_is_memory_limited(const struct process *process)
+bool resource_limits_cap_memory(const struct process *process)
 {
     bool limited = false;
     for (size_t i = 0; i < COUNT_OF(memory_limits); i++)
@@ -165,7 +165,8 @@ bool headroom_is_memory_limited(const struct process *process)
     return limited;
 }
 
-int headroom_for_memory(const struct process *process, uint64_t size, size_t mapping_count, struct error *err)
+int resource_limits_check_memory(const struct process *process, uint64_t size, size_t mapping_count,
+                                 struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(memory_limits); i++) {
         const struct memory_limit *kind = &memory_limits[i];

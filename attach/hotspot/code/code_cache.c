@@ -206,18 +206,3 @@ bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struc
     }
     return false;
 }
-
-size_t code_cache_count_methods(struct code_cache *cache)
-{
-    size_t count = 0;
-    code_cache_locate(cache);
-    for (const struct code_heap *heap = cache->heaps; heap < cache->heaps + cache->heap_count; heap++) {
-        size_t size = (committed_end(cache, heap) - heap->start) >> heap->segment_bits;
-        uint8_t *map = must_realloc(NULL, size);
-        size = jvm_read(cache->memory, heap->segment_map, map, size) ? size : 0;
-        for (size_t i = 0; i < size; i++)
-            count += map[i] == 0;
-        free(map);
-    }
-    return count;
-}

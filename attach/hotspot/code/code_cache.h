@@ -89,6 +89,3 @@ struct code_cursor {
 };
 
 bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struct blob *blob);
-
-/* Counts blocks, which is quick: stubs and free blocks add a few thousand. */
-size_t code_cache_count_methods(struct code_cache *cache);

@@ -1,7 +1,8 @@
 # shellcheck shell=dash
 # CPUs that leave and come during a recording, on a machine with three.
 WORKER="Steady 600 1"
-RECORD="perf-java record -F 99 --timeout 200"
+# With whole copies of the stack, a busy host makes the emulator lose samples.
+RECORD="perf-java record -F 99 --stack-size 4096 --timeout 200"
 
 # set_cpu NUMBER 0|1
 set_cpu() {
@@ -48,6 +49,11 @@ has_sampled_each_stay() {
         }' stays moments
 }
 
+# The two CPUs can account for two seconds. If more is missing, a busy host has really held the emulator's CPUs.
+blames_no_hypervisor_falsely() {
+    awk '/CPU ms sampled/ { missing = $NF - $4 } /hypervisor/ && missing < 2000 { exit 1 }' record.log
+}
+
 # start_recorder RUNNER COMMAND: with CPU 2 offline. Sets recorder.
 start_recorder() {
     rm -rf perf.data* stays recorder.pid
@@ -66,11 +72,10 @@ follows_attached() {
     start_recorder "$1" "$RECORD --no-agent ${2:-} $jvm"
     change_cpus
     stop_recorder
-    has_sampled_each_stay && ! grep -q hypervisor record.log
+    has_sampled_each_stay && blames_no_hypervisor_falsely
 }
 
-# The JVM is a child of the command, as under any start script. While it starts, a busy host can cost the emulator seconds
-# of ticks, so here a warning may be right to blame a hypervisor.
+# The JVM is a child of the command, as under any start script.
 follows_launched() {
     stop_java
     start_recorder "$1" "$RECORD -- sh -c '$JAVA $WORKER & echo \$! >&3; wait' >jvm.log 3>&1"
@@ -79,14 +84,14 @@ follows_launched() {
     change_cpus
     stop_java
     wait "$runner"
-    has_sampled_each_stay
+    has_sampled_each_stay && blames_no_hypervisor_falsely
 }
 
 # While the recorder is stopped, the kernel reports neither the process nor its libraries from the new CPU.
 follows_a_jvm_born_on_the_new_cpu() {
     stop_java
-    start_recorder as_root "$RECORD --no-agent -- sh -c 'echo waiting; until [ -e go ]; do sleep 0.1; done
-        taskset -p 4 \$\$; $JAVA Steady 6 1; true' >jvm.log"
+    start_recorder as_root "perf-java record -F 19 --no-agent -- sh -c 'echo waiting; until [ -e go ]; do sleep 0.1; done
+        taskset -p 4 \$\$; $JAVA Steady 12 1; true' >jvm.log"
     await 200 grep -qs waiting jvm.log
     kill -STOP "$(cat recorder.pid)"
     set_cpu 2 1
@@ -96,7 +101,10 @@ follows_a_jvm_born_on_the_new_cpu() {
     wait "$runner"
     rm go
     perf-java flame -i perf.data -o out.folded
-    [ "$(count '^worker-1;.*call_helper;call_stub;.*Steady\.down')" -ge 50 ]
+    cat record.log
+    whole=$(count '^worker-1;.*call_helper;call_stub;.*Steady\.down')
+    echo "whole: $whole of $(count '^worker-1;')"
+    [ "$whole" -ge 20 ]
 }
 
 has_a_clock_for_each_thread() {

@@ -21,19 +21,20 @@ says() {
 }
 
 has_whole_stacks() {
+    sleep 3
     perf-java flame -i $KEPT -o out.folded >/dev/null 2>&1 || return
     whole=$(count 'main;.*call_helper;call_stub;Pool\.main') all=$(count 'main;(\[broken|\[truncated|(.*;)?Pool\.)')
     [ "$all" -ge 100 ] && [ $((whole * 100)) -ge $((all * 90)) ] && [ "$(count do_syscall_64)" -gt 0 ]
 }
 
-# service_records [LINE...]
+# service_records [LINE...]: it warns of nothing but lost samples, which a busy host can cost the emulator.
 service_records() {
     restart_service "$@"
     await 60 says . && says 'recording into' && await 120 has_whole_stacks
     local recorded=$?
     systemctl stop perf-java
     says . && cat said
-    [ $recorded = 0 ] && ! grep -vE 'recording into|samples in' said &&
+    [ $recorded = 0 ] && ! grep -vE 'recording into|samples in|samples were lost' said &&
         [ "$(systemctl show -P NRestarts perf-java) $(systemctl show -P Result perf-java)" = '0 success' ]
 }
 

@@ -42,8 +42,5 @@ struct instruction_effect {
 /* Describes the instruction at offset, which is below code->size. Reads nothing outside the code. */
 struct instruction_effect instruction_effect_at(const struct machine_code *code, uint32_t offset);
 
-/* No direct call is longer. */
-#define DIRECT_CALL_SIZE_MAX 5
-
 /* Whether a direct call ends at offset, which is at most code->size. */
 bool follows_direct_call(const struct machine_code *code, uint32_t offset);

@@ -1,6 +1,7 @@
 /* One named step of a stack. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The page knows these by their order. */
@@ -17,6 +18,11 @@ enum frame_kind {
     FRAME_CLASS, /* of a lock, or of what was allocated */
     FRAME_KIND_COUNT,
 };
+
+static inline bool frame_kind_is_java(enum frame_kind kind)
+{
+    return kind <= FRAME_INTERPRETED;
+}
 
 struct frame {
     const char *name; /* not escaped, if it comes from a file */

@@ -5,7 +5,7 @@
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
-#include "attach/query/frame_names.h"
+#include "attach/query/site_names.h"
 #include "attach/query/thread_names.h"
 
 #define KNOWN_BITS_MIN 16
@@ -33,7 +33,7 @@ struct samples {
 
     struct recording *recording;
     struct thread_names threads;
-    struct frame_names names;
+    struct site_names names;
     struct {
         const char *key; /* as thread_name_at gives it */
         bool value;
@@ -74,7 +74,7 @@ struct samples *samples_open(struct recording *recording)
 void samples_close(struct samples *samples)
 {
     thread_names_free(&samples->threads);
-    frame_names_free(&samples->names);
+    site_names_free(&samples->names);
     hmfree(samples->is_selected);
     for (size_t i = 0; i < hmlenu(samples->jvm_labels); i++)
         free(samples->jvm_labels[i].value);
@@ -95,13 +95,13 @@ static void forget_sites(struct samples *samples)
 int samples_name(struct samples *samples, struct error *err)
 {
     int rc = 0;
-    frame_names_init(&samples->names, samples->recording);
-    if (frame_names_need_perf(&samples->names)) {
+    site_names_init(&samples->names, samples->recording);
+    if (site_names_need_perf(&samples->names)) {
         for (const struct sample *sample; (sample = samples_next(samples));)
-            frame_names_expect(&samples->names, sample);
+            site_names_expect(&samples->names, sample);
         perf_reader_rewind(&samples->recording->perf);
         forget_sites(samples);
-        rc = frame_names_prepare(&samples->names, err);
+        rc = site_names_prepare(&samples->names, err);
     }
     samples->is_named = rc == 0;
     return rc;
@@ -134,7 +134,7 @@ static void look_up(struct samples *samples, struct site site, struct known_site
         site.code && load_is_in_doubt(site.code->load, load_range_at(site.code->load, *site.address));
     known->first_frame = (uint32_t)arrlen(samples->known_frames);
     if (samples->is_named)
-        frame_names_add(&samples->names, sample, &site, &samples->known_frames);
+        site_names_add(&samples->names, sample, &site, &samples->known_frames);
     known->frame_count = (uint32_t)arrlen(samples->known_frames) - known->first_frame;
 }
 
@@ -159,7 +159,7 @@ static inline const struct known_site *resolve(struct samples *samples, uint64_t
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
 {
     struct sample *sample = &samples->current;
-    if (samples->is_named && (frame_names_move_to(&samples->names, sample->time) ||
+    if (samples->is_named && (site_names_move_to(&samples->names, sample->time) ||
                               arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
         forget_sites(samples);
     if (fields->ip)

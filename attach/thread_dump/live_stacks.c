@@ -1,10 +1,10 @@
 #include "attach/thread_dump/live_stacks.h"
 
 #include "agent/shared/clock.h"
+#include "attach/base/collections.h"
 #include "attach/events/kernel/proc_records.h"
 #include "attach/hotspot/code/java_methods.h"
-#include "attach/hotspot/code/scopes.h"
-#include "attach/hotspot/code/stubs.h"
+#include "attach/hotspot/code/load_draft.h"
 #include "attach/os/symbols/elf_functions.h"
 #include "attach/os/symbols/kernel.h"
 
@@ -12,7 +12,7 @@
 
 struct live_stacks {
     struct jvm *jvm;
-    struct text_pool *texts;
+    struct frame_namer *namer;
     struct code_reader *reader;
     struct invented_names invented;
     struct proc_records mappings;
@@ -30,8 +30,12 @@ struct live_stacks {
     uint64_t since;
     struct {
         uint64_t key; /* a return address */
-        struct dump_frame *value;
+        struct frame *value;
     } * callers;
+    struct {
+        uint64_t key; /* the start of a compiled method */
+        char *value;  /* as from load_draft_method */
+    } * drafts;
 
     struct walk walk;
     struct frame_words words[WALK_DEPTH_MAX];
@@ -48,6 +52,10 @@ static void forget_code(struct live_stacks *stacks)
     for (size_t i = 0; i < hmlenu(stacks->callers); i++)
         arrfree(stacks->callers[i].value);
     hmfree(stacks->callers);
+    frame_namer_forget_code(stacks->namer);
+    for (size_t i = 0; i < hmlenu(stacks->drafts); i++)
+        arrfree(stacks->drafts[i].value);
+    hmfree(stacks->drafts);
     java_process_free(stacks->walk.java);
 }
 
@@ -61,7 +69,8 @@ static void start_afresh(struct live_stacks *stacks)
     java_process_locate(stacks->walk.java, stacks->reader);
 }
 
-int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_pool *texts, struct error *err)
+int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct frame_namer *namer,
+                     struct error *err)
 {
     struct code_reader *reader;
     *stacks = NULL;
@@ -70,7 +79,7 @@ int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_p
         return rc;
     struct live_stacks *made = *stacks = must_calloc(1, sizeof(*made));
     made->jvm = jvm;
-    made->texts = texts;
+    made->namer = namer;
     made->reader = reader;
     made->mappings = (struct proc_records){ &jvm->process, false, note_mapping, &made->native };
     made->walk.machine = walk_own_machine();
@@ -118,9 +127,9 @@ struct walk *live_stacks_begin(struct live_stacks *stacks)
     return &stacks->walk;
 }
 
-static void add(struct live_stacks *stacks, struct dump_frame **frames, struct dump_frame frame)
+static void add(struct live_stacks *stacks, struct frame **frames, struct frame frame)
 {
-    dump_frames_add(frames, stacks->texts, frame);
+    frame_namer_add(stacks->namer, frame, frames);
 }
 
 /* Valid until the next call. */
@@ -135,7 +144,7 @@ static const struct functions *functions_of(struct live_stacks *stacks, const st
     return &hmgetp(stacks->functions, file)->value;
 }
 
-static void add_native(struct live_stacks *stacks, uint64_t pc, struct dump_frame **frames)
+static void add_native(struct live_stacks *stacks, uint64_t pc, struct frame **frames)
 {
     const struct span *span = native_code_at(&stacks->native, stacks->jvm->pid, pc);
     const struct native_mapping *mapping = span ? span->value : NULL;
@@ -145,43 +154,33 @@ static void add_native(struct live_stacks *stacks, uint64_t pc, struct dump_fram
         elf_file_address_of(&mapping->file->file, pc - mapping->start + mapping->offset, &address))
         name = functions_find(functions_of(stacks, mapping->file), address, &start, &end);
     char *text = demangled(name ? name : UNKNOWN_FUNCTION);
-    add(stacks, frames,
-        (struct dump_frame){ text, mapping ? basename(mapping->path) : NULL, 0, DUMP_NATIVE });
+    add(stacks, frames, (struct frame){ text, mapping ? basename(mapping->path) : NULL, 0, FRAME_NATIVE });
     free(text);
 }
 
-static void add_method(struct live_stacks *stacks, uint64_t address, const int *bci,
-                       struct dump_frame **frames)
-{
-    const struct java_method *method = java_method_find(stacks->reader, address);
-    add(stacks, frames,
-        method ? (struct dump_frame){ method->name, method->file, bci ? java_method_line(method, *bci) : 0,
-                                      DUMP_JAVA }
-               : (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
-}
-
+/* The method is described as for a recording's history, so that a dump and a profile have the same frames. */
 static void add_compiled(struct live_stacks *stacks, const struct blob *blob, uint64_t pc,
-                         struct dump_frame **frames)
+                         struct frame **frames)
 {
-    struct scope_frame scopes[INLINE_DEPTH_MAX];
-    size_t depth = scopes_at(stacks->reader, blob, pc, scopes);
-    for (size_t i = 0; i < depth; i++)
-        add_method(stacks, scopes[i].method, scopes[i].bci == POSITION_IN_DOUBT ? NULL : &scopes[i].bci,
-                   frames);
-    if (depth == 0)
-        add_method(stacks, blob->method, NULL, frames);
+    char *draft = hmget(stacks->drafts, blob->start);
+    if (!draft && (draft = load_draft_method(stacks->reader, blob, false)))
+        hmput(stacks->drafts, blob->start, draft);
+    if (draft)
+        frame_namer_add_code(stacks->namer, (const struct wire_load *)(draft + sizeof(struct wire_head)), pc,
+                             frames);
+    else
+        add(stacks, frames, (struct frame){ UNKNOWN_CODE, .kind = FRAME_OTHER });
 }
 
-static void add_stub(struct live_stacks *stacks, const struct blob *blob, uint64_t pc,
-                     struct dump_frame **frames)
+static void add_stub(struct live_stacks *stacks, const struct blob *blob, uint64_t pc, struct frame **frames)
 {
     struct blob_piece piece = { .end = blob->code };
     while (piece.end <= pc && piece.end < blob->code_end)
         stubs_piece_at(stacks->reader, blob, piece.end, &piece);
-    add(stacks, frames, (struct dump_frame){ *piece.name ? piece.name : UNKNOWN_CODE, .kind = DUMP_STUB });
+    add(stacks, frames, (struct frame){ *piece.name ? piece.name : UNKNOWN_CODE, .kind = FRAME_JVM });
 }
 
-static void add_code(struct live_stacks *stacks, uint64_t pc, bool is_caller, struct dump_frame **frames)
+static void add_code(struct live_stacks *stacks, uint64_t pc, bool is_caller, struct frame **frames)
 {
     uint64_t inside = pc - is_caller; /* within the instruction that the frame is at */
     struct java_process *java = stacks->walk.java;
@@ -190,16 +189,16 @@ static void add_code(struct live_stacks *stacks, uint64_t pc, bool is_caller, st
     if (!code_cache_holds(&java->cache, inside))
         add_native(stacks, inside, frames);
     else if (!blob)
-        add(stacks, frames, (struct dump_frame){ UNKNOWN_CODE, .kind = DUMP_MARKER });
+        add(stacks, frames, (struct frame){ UNKNOWN_CODE, .kind = FRAME_OTHER });
     else if (blob->is_method)
         add_compiled(stacks, blob, pc, frames);
     else
         add_stub(stacks, blob, inside, frames);
 }
 
-static void add_caller(struct live_stacks *stacks, uint64_t address, struct dump_frame **frames)
+static void add_caller(struct live_stacks *stacks, uint64_t address, struct frame **frames)
 {
-    struct dump_frame *known = hmget(stacks->callers, address);
+    struct frame *known = hmget(stacks->callers, address);
     if (!known) {
         add_code(stacks, address, true, &known);
         hmput(stacks->callers, address, known);
@@ -210,19 +209,19 @@ static void add_caller(struct live_stacks *stacks, uint64_t address, struct dump
 
 /* The walk has proved the name. The frame's words add the line, if they are of that method. */
 static void add_invented(struct live_stacks *stacks, uint64_t address, struct frame_words words,
-                         struct dump_frame **frames)
+                         struct frame **frames)
 {
     const char *name = invented_name(&stacks->invented, address);
     const struct java_method *method = words.method ? java_method_find(stacks->reader, words.method) : NULL;
     if (!method || strcmp(method->name, name) != 0) {
-        add(stacks, frames, (struct dump_frame){ name, .kind = *name == '[' ? DUMP_MARKER : DUMP_JAVA });
+        add(stacks, frames, (struct frame){ name, .kind = *name == '[' ? FRAME_OTHER : FRAME_JAVA });
         return;
     }
     uint16_t line = java_method_line_at(method, words.position);
-    add(stacks, frames, (struct dump_frame){ name, method->file, line, DUMP_JAVA });
+    add(stacks, frames, (struct frame){ name, method->file, line, FRAME_JAVA });
 }
 
-bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump_frame **frames)
+bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct frame **frames)
 {
     const struct walk *walk = &stacks->walk;
     for (size_t i = 0; i < walk->depth; i++) {
@@ -236,12 +235,12 @@ bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump
     memset(stacks->words, 0, walk->depth * sizeof(*stacks->words));
     if (end != WALK_WHOLE)
         add(stacks, frames,
-            (struct dump_frame){ end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK, .kind = DUMP_MARKER });
+            (struct frame){ end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK, .kind = FRAME_OTHER });
     return walk->time >= stacks->since && code_has_stayed(stacks);
 }
 
 void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,
-                             struct dump_frame **frames)
+                             struct frame **frames)
 {
     for (struct perf_stack stack = perf_stack_of(sample); perf_stack_next(&stack) && stack.in_kernel;) {
         FILE *symbols = stacks->has_kernel ? NULL : fopen(KERNEL_SYMBOLS, "re");
@@ -252,7 +251,7 @@ void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sampl
         stacks->has_kernel = true;
         uint64_t start, end;
         const char *name = functions_find(&stacks->kernel, *stack.address - stack.is_caller, &start, &end);
-        add(stacks, frames, (struct dump_frame){ name ? name : UNKNOWN_FUNCTION, .kind = DUMP_KERNEL });
+        add(stacks, frames, (struct frame){ name ? name : UNKNOWN_FUNCTION, .kind = FRAME_KERNEL });
     }
 }
 

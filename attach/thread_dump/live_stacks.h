@@ -3,13 +3,13 @@
 #pragma once
 
 #include "attach/hotspot/code/code_reader.h"
-#include "attach/thread_dump/dump_frame.h"
+#include "attach/query/frame_namer.h"
 #include "attach/unwind/walk.h"
 
 struct live_stacks;
 
-/* jvm and texts must outlive *stacks, which is NULL after a failure. */
-int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct text_pool *texts,
+/* jvm and namer must outlive *stacks, which is NULL after a failure. */
+int live_stacks_open(struct live_stacks **stacks, struct jvm *jvm, struct frame_namer *namer,
                      struct error *err);
 void live_stacks_free(struct live_stacks *stacks); /* accepts NULL */
 
@@ -17,10 +17,10 @@ void live_stacks_free(struct live_stacks *stacks); /* accepts NULL */
 struct walk *live_stacks_begin(struct live_stacks *stacks);
 
 /* Adds the frames of that walk, which ended so. False if they may be wrong; a newer stack may then do. */
-bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct dump_frame **frames);
+bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct frame **frames);
 
 void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,
-                             struct dump_frame **frames);
+                             struct frame **frames);
 
 /* The end of the memory that holds this stack pointer, or 0. */
 uint64_t live_stacks_end_of(struct live_stacks *stacks, uint64_t sp);

@@ -80,9 +80,9 @@ static void open_sample(struct dumper *dumper, struct wanted_thread *wanted)
 }
 
 static void add_frame(struct dumper *dumper, struct wanted_thread *wanted, const char *name,
-                      enum dump_frame_kind kind)
+                      enum frame_kind kind)
 {
-    dump_frames_add(&wanted->found.frames, &dumper->dump->texts, (struct dump_frame){ name, .kind = kind });
+    frame_namer_add(&dumper->dump->namer, (struct frame){ name, .kind = kind }, &wanted->found.frames);
 }
 
 /* False if a later round may do better. */
@@ -101,14 +101,14 @@ static bool describe(struct dumper *dumper, struct wanted_thread *wanted)
         dumper->met_pause |= java_heap_is_paused(&dumper->threads->heap);
         return dumper->is_last_round;
     }
-    found->name = text_pool_intern(&dumper->dump->texts, name.text);
+    found->name = frame_namer_intern(&dumper->dump->namer, name.text);
     found->java_id = state.java_id;
     found->is_daemon = state.is_daemon;
     /* A running thread has moved on since its stack was taken, and so has its state. */
     found->state = found->is_running ? "RUNNABLE" : state.name;
     if (!found->is_running) {
         found->lock_use = state.lock_use;
-        found->lock_class = text_pool_intern(&dumper->dump->texts, state.lock_class);
+        found->lock_class = frame_namer_intern(&dumper->dump->namer, state.lock_class);
         found->inner_owner = state.lock_owner;
         dumper->met_pending_owner |= state.is_owner_pending;
         return !state.is_owner_pending || dumper->is_last_round;
@@ -140,7 +140,7 @@ static bool catch_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
         return false;
     int rc = dumper->kernel_failure ? 0 : resting_thread_kernel_frames(&dumper->resting, &names);
     for (size_t i = 0; i < arrlenu(names); i++)
-        add_frame(dumper, wanted, names[i], DUMP_KERNEL);
+        add_frame(dumper, wanted, names[i], FRAME_KERNEL);
     free_strings(names);
     if (!walk_at_rest(dumper, wanted) || !resting_thread_has_rested(&dumper->resting))
         return false;
@@ -166,7 +166,7 @@ static bool keeps_java_frames(const struct dumper *dumper, const struct wanted_t
  * proved to be of the same instant. */
 static void prefer_java_frames(struct dumper *dumper, struct wanted_thread *wanted)
 {
-    struct dump_frame *sampled = wanted->found.frames;
+    struct frame *sampled = wanted->found.frames;
     wanted->found.frames = NULL;
     if (walk_java_frames(dumper, wanted) && keeps_java_frames(dumper, wanted)) {
         arrfree(sampled);
@@ -181,7 +181,7 @@ static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
 {
     if (!describe(dumper, wanted))
         return false;
-    struct dump_frame *frames = NULL;
+    struct frame *frames = NULL;
     struct walk *walk = live_stacks_begin(dumper->stacks);
     walk->time = sample->time;
     bool is_sure = sample->registers && live_stacks_name(dumper->stacks, walk_sample(walk, sample), &frames);
@@ -223,7 +223,7 @@ static void take_uncaught(struct dumper *dumper, struct wanted_thread *wanted)
     describe(dumper, wanted);
     if (!walk_java_frames(dumper, wanted) || !keeps_java_frames(dumper, wanted)) {
         arrclear(wanted->found.frames);
-        add_frame(dumper, wanted, NOT_CAUGHT, DUMP_MARKER);
+        add_frame(dumper, wanted, NOT_CAUGHT, FRAME_OTHER);
     }
     dumper->uncaught++;
 }
@@ -308,7 +308,7 @@ static void list_wanted(struct dumper *dumper)
     for (size_t i = 0; i < arrlenu(tasks); i++) {
         const char *name = *tasks[i].stat.name ? tasks[i].stat.name : UNNAMED_THREAD;
         pid_t tid = tasks[i].tid, inner = jvm_inner_tid(dumper->jvm, tid);
-        struct wanted_thread wanted = { { tid, inner, text_pool_intern(&dumper->dump->texts, name) },
+        struct wanted_thread wanted = { { tid, inner, frame_namer_intern(&dumper->dump->namer, name) },
                                         thread_list_find(list, inner) };
         arrput(dumper->wanted, wanted);
     }
@@ -349,7 +349,7 @@ static void write_notes(const struct dumper *dumper)
         arrput(*notes,
                must_format(
                    "%s cannot be read as it was loaded, so its frames have no names; " DELETED_FILE_REMEDY,
-                   text_pool_intern(&dumper->dump->texts, unread)));
+                   frame_namer_intern(&dumper->dump->namer, unread)));
 }
 
 static int open_threads(struct dumper *dumper, struct error *err)
@@ -381,12 +381,12 @@ static int open_stacks(struct dumper *dumper, struct error *err)
     own_limits_raise();
     if (allowance_check(&dumper->jvm->process, &without_kernel, &dumper->no_sampling) == 0)
         single_sampler_init(&dumper->sampler, without_kernel);
-    return live_stacks_open(&dumper->stacks, dumper->jvm, &dumper->dump->texts, err);
+    return live_stacks_open(&dumper->stacks, dumper->jvm, &dumper->dump->namer, err);
 }
 
 int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *err)
 {
-    *dump = (struct thread_dump){ jvm->pid };
+    *dump = (struct thread_dump){ jvm->pid, .namer.is_for_printing = true };
     struct dumper dumper = { dump, jvm };
     int rc = open_threads(&dumper, err);
     if (rc == 0)
@@ -416,5 +416,5 @@ void thread_dump_free(struct thread_dump *dump)
         arrfree(dump->threads[i].frames);
     arrfree(dump->threads);
     free_strings(dump->notes);
-    text_pool_free(&dump->texts);
+    frame_namer_free(&dump->namer);
 }

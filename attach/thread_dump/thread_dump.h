@@ -2,9 +2,10 @@
  * same. */
 #pragma once
 
+#include "attach/base/collections.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/hotspot/threads/thread_state.h"
-#include "attach/thread_dump/dump_frame.h"
+#include "attach/query/frame_namer.h"
 
 /* Texts are escaped, and interned in the dump. */
 struct dumped_thread {
@@ -21,14 +22,14 @@ struct dumped_thread {
     const struct dumped_thread *owner; /* of the lock; NULL if there is none, or it is unknown */
     bool is_deadlocked;                /* following the owners leads back to it */
 
-    struct dump_frame *frames; /* an stb array, innermost first */
+    struct frame *frames; /* an stb array, innermost first */
 };
 
 struct thread_dump {
     pid_t pid;
     struct dumped_thread *threads; /* an stb array */
     char **notes;                  /* likewise: a sentence for each thing that is missing */
-    struct text_pool texts;
+    struct frame_namer namer;
 };
 
 /* Call thread_dump_free in any case. */

@@ -2,22 +2,22 @@
 
 #include "attach/views/thread_groups.h"
 
-static void write_frame(const struct dump_frame *frame, FILE *out)
+static void write_frame(const struct frame *frame, FILE *out)
 {
-    if (frame->kind == DUMP_JAVA && frame->line)
+    if (frame_kind_is_java(frame->kind) && frame->line)
         fprintf(out, "    at %s(%s:%u)\n", frame->name, *frame->file ? frame->file : "?", frame->line);
-    else if (frame->kind == DUMP_JAVA && *frame->file)
+    else if (frame_kind_is_java(frame->kind) && *frame->file)
         fprintf(out, "    at %s(%s)\n", frame->name, frame->file);
-    else if (frame->kind == DUMP_JAVA)
+    else if (frame_kind_is_java(frame->kind))
         fprintf(out, "    at %s\n", frame->name);
-    else if (frame->kind == DUMP_MARKER)
+    else if (frame->kind == FRAME_OTHER)
         fprintf(out, "       %s\n", frame->name);
     else
         fprintf(out, "       %s [%s]\n", frame->name,
-                frame->kind == DUMP_KERNEL ? "kernel"
-                : frame->kind == DUMP_STUB ? "stub"
-                : *frame->file             ? frame->file
-                                           : "native");
+                frame->kind == FRAME_KERNEL ? "kernel"
+                : frame->kind == FRAME_JVM  ? "stub"
+                : *frame->file              ? frame->file
+                                            : "native");
 }
 
 static void write_state(const struct dumped_thread *thread, FILE *out)
@@ -69,15 +69,16 @@ void dump_write_text(const struct thread_dump *dump, FILE *out)
     thread_groups_free(groups);
 }
 
-static json_t *frame_to_json(const struct dump_frame *frame)
+static json_t *frame_to_json(const struct frame *frame)
 {
-    static const char *const kinds[] = { [DUMP_JAVA] = "java",
-                                         [DUMP_STUB] = "stub",
-                                         [DUMP_NATIVE] = "native",
-                                         [DUMP_KERNEL] = "kernel",
-                                         [DUMP_MARKER] = "marker" };
-    return json_pack("{ss ss ss? so}", "kind", kinds[frame->kind], "name", frame->name, "file",
-                     *frame->file ? frame->file : NULL, "line",
+    static const char *const kinds[] = { [FRAME_JAVA] = "java",
+                                         [FRAME_JVM] = "stub",
+                                         [FRAME_NATIVE] = "native",
+                                         [FRAME_KERNEL] = "kernel",
+                                         [FRAME_OTHER] = "marker" };
+    return json_pack("{ss ss ss? so}", "kind",
+                     kinds[frame_kind_is_java(frame->kind) ? FRAME_JAVA : frame->kind], "name", frame->name,
+                     "file", *frame->file ? frame->file : NULL, "line",
                      frame->line ? json_integer(frame->line) : json_null());
 }
 

@@ -4,7 +4,7 @@
 
 #define ADDRESS_ORDER(a, b) COMPARE((uintptr_t)(a), (uintptr_t)(b))
 
-static int compare_frames(const struct dump_frame *a, const struct dump_frame *b)
+static int compare_frames(const struct frame *a, const struct frame *b)
 {
     int order = COMPARE(arrlenu(a), arrlenu(b));
     for (size_t i = 0; !order && i < arrlenu(a); i++)
@@ -46,7 +46,7 @@ static int rank_of(const struct dumped_thread *thread)
 {
     bool is_in_java = false;
     for (size_t i = 0; i < arrlenu(thread->frames); i++)
-        is_in_java |= thread->frames[i].kind == DUMP_JAVA;
+        is_in_java |= frame_kind_is_java(thread->frames[i].kind);
     return thread->is_deadlocked ? 0 : is_in_java ? 1 : thread->state ? 2 : 3;
 }
 

@@ -1,7 +1,6 @@
 /* The decoders of a JVM's code. An input is the whole memory of a small JVM. */
 #include "attach/hotspot/code/code_table.h"
 #include "attach/hotspot/code/load_draft.h"
-#include "attach/hotspot/code/scopes.h"
 #include "tests/fuzz/support.h"
 #include "tests/unit/fake_code.h"
 
@@ -25,7 +24,6 @@ static void check_draft(char *draft)
 
 static void read_each_blob(struct code_reader *reader)
 {
-    static struct scope_frame frames[INLINE_DEPTH_MAX];
     struct code_cursor cursor = { 0 };
     for (struct blob blob; code_cache_next(&reader->cache, &cursor, &blob);) {
         struct blob_piece piece;
@@ -34,11 +32,8 @@ static void read_each_blob(struct code_reader *reader)
             require(piece.end > at && piece.end <= blob.code_end);
             check_draft(load_draft_stub(reader, &piece, true));
         }
-        if (!blob.is_method)
-            continue;
-        check_draft(load_draft_method(reader, &blob, true));
-        size_t depth = scopes_at(reader, &blob, blob.code + 20, frames);
-        require(depth == 0 || frames[depth - 1].method == blob.method);
+        if (blob.is_method)
+            check_draft(load_draft_method(reader, &blob, true));
     }
 }
 

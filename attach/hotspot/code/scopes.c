@@ -17,6 +17,11 @@ struct part {
     size_t size;
 };
 
+struct scope_frame {
+    uint64_t method;
+    int bci;
+};
+
 struct debug_data {
     const struct code_layout *layout;
     uint64_t root;
@@ -181,41 +186,4 @@ int scopes_weigh(struct code_reader *reader, const struct blob *blob, struct inl
         jvm_read(reader->live, code.address, bytes, code.size) ? inline_evidence_apply(tree, &code) : -EPROTO;
     free(bytes);
     return rc;
-}
-
-/* Nearly all frames are at a call, whose record is certain without a look at the rest of the code. */
-static size_t scopes_at_call(struct code_reader *reader, const struct blob *blob, uint64_t pc,
-                             struct scope_frame *out)
-{
-    uint8_t bytes[DIRECT_CALL_SIZE_MAX];
-    struct machine_code before = { bytes, pc - sizeof(bytes), sizeof(bytes), reader->layout.instruction_set };
-    if (!jvm_read(reader->memory, before.address, bytes, sizeof(bytes)) ||
-        !follows_direct_call(&before, sizeof(bytes)))
-        return 0;
-    struct debug_data data = read_debug_data(reader, blob);
-    uint32_t scope = 0;
-    for (size_t i = 0; scope == 0 && i < data.record_count; i++)
-        if (record_field(&data, i, data.layout->record_pc) == (int64_t)(pc - blob->code))
-            scope = (uint32_t)record_field(&data, i, data.layout->record_scope);
-    size_t depth = follow_scopes(&data, scope, out);
-    free_debug_data(&data);
-    return depth;
-}
-
-size_t scopes_at(struct code_reader *reader, const struct blob *blob, uint64_t pc, struct scope_frame *out)
-{
-    size_t depth = scopes_at_call(reader, blob, pc, out);
-    if (depth > 0)
-        return depth;
-    struct inlining tree;
-    bool is_read = scopes_read_records(reader, blob, &tree) == 0 && scopes_weigh(reader, blob, &tree) == 0;
-    uint32_t index = inline_range_at(tree.ranges, tree.range_count, pc - blob->code);
-    if (is_read && index < tree.range_count) {
-        uint16_t scope = tree.ranges[index].scope, position = tree.ranges[index].position;
-        for (; scope != 0; position = tree.calls[scope], scope = tree.scopes[scope].parent)
-            out[depth++] = (struct scope_frame){ tree.methods[tree.scopes[scope].method], position };
-        out[depth++] = (struct scope_frame){ blob->method, position };
-    }
-    inlining_free(&tree);
-    return depth;
 }

@@ -104,6 +104,17 @@ int output_overwrite(int dir, const char *name, const char *text)
     return rc;
 }
 
+int output_replace_json(int dir, const char *name, const char *text, bool syncs)
+{
+    struct atomic_file out;
+    int rc = dir < 0 ? dir : text ? atomic_file_open(&out, dir, name, 0600) : -ENOMEM;
+    if (rc == 0) {
+        rc = write_all(out.fd, text, strlen(text));
+        rc = atomic_file_finish(&out, rc == 0 && syncs && fsync(out.fd) < 0 ? -errno : rc);
+    }
+    return is_lack_of_space(rc) && output_overwrite(dir, name, text) == 0 ? 0 : rc;
+}
+
 bool is_temporary_of(const char *name, const char *target)
 {
     size_t size = strlen(target);

@@ -35,5 +35,8 @@ bool is_lack_of_space(int code);
  * works on a full disk. Returns a negative errno on failure. */
 int output_overwrite(int dir, const char *name, const char *text);
 
+/* Replaces a JSON file, and on a full disk writes over it. With syncs, a crash cannot leave it empty. */
+int output_replace_json(int dir, const char *name, const char *text, bool syncs);
+
 /* Whether name is what an atomic_file calls the file target while it writes it. */
 bool is_temporary_of(const char *name, const char *target);

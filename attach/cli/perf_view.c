@@ -1,5 +1,7 @@
 #include "attach/cli/perf_view.h"
 
+#include <errno.h>
+
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/cli/console.h"
@@ -86,10 +88,12 @@ static int view_copy(const struct arguments *arguments, struct recording *record
 static int view(const struct arguments *arguments, struct recording *recording, struct error *err)
 {
     quality_warn_of_damage(recording);
+    if (recording->perf.cut && recording->side.samples == 0)
+        return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path), "copy or record it again");
     if (arrlen(recording->histories) == 0)
         say("there is no code history in %s.java/, so Java names depend on /tmp/perf-PID.map",
             recording->path);
-    if (arrlen(recording->histories) > 0 || recording->has_names ||
+    if (arrlen(recording->histories) > 0 || recording->has_names || recording->perf.cut ||
         !selection_is_all(&recording->selection) || recording_proofs(recording)->has_misleading)
         return view_copy(arguments, recording, NULL, err);
     char **options = NULL;

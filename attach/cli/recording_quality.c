@@ -259,6 +259,8 @@ void quality_warn_of_damage(const struct recording *recording)
     else if (recording->names.is_cut)
         say("warning: %s.java/" NAMES_FILE " is cut short or damaged; some native frames have no names",
             recording->path);
+    if (recording->has_lost_names)
+        say("warning: " LOST_NAMES_WARNING, recording->path);
     for (size_t i = 0; i < arrlenu(recording->histories); i++) {
         const struct history *history = &recording->histories[i];
         if (history->end > END_JVM_EXIT)

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/perf/record_parser.h"
 
 #define STREAM_HEAD_SIZE 16
+#define RECORD_TYPE_MAX 127 /* far above any that the kernel or perf has */
 #define TRAILING_BYTES_MAX ((uint64_t)256 << 20)
 
 /* Two kinds of record are followed by bytes that their size leaves out. */
@@ -57,12 +59,22 @@ static struct perf_event_header *take_record(struct perf_reader *reader)
     }
 }
 
+static bool is_damaged(struct perf_reader *reader, const struct perf_event_header *record)
+{
+    struct perf_sample sample;
+    return record->type == PERF_RECORD_SAMPLE ? !perf_parse_sample(&reader->header, record, &sample)
+                                              : record->type == 0 || record->type > RECORD_TYPE_MAX;
+}
+
 struct perf_event_header *perf_reader_next(struct perf_reader *reader)
 {
     struct perf_event_header *record;
     while (!(record = take_record(reader)) && !reader->cut && reader->left > 0)
         reader->cut = inbox_fill(&reader->in) <= 0;
-    return record;
+    if (!record || !is_damaged(reader, record))
+        return record;
+    reader->cut = true;
+    return NULL;
 }
 
 /* The table of features that perf adds at the end reads as a record of size 0, and so ends the records. */

@@ -223,6 +223,8 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
         if (is_kept && is_open && recording.perf.cut)
             reader->warn(
                 TEXT("%s is cut short or damaged; using the samples before that point", segment->path));
+        if (is_kept && is_open && recording.has_lost_names && !store_has_file(store, PENDING_FILE))
+            reader->warn(TEXT(LOST_NAMES_WARNING, segment->path));
         if (is_kept && is_open && !is_same_event(recording.about.event, reader->whole.about.event)) {
             of_other_events++;
         } else if (is_kept && is_open) {

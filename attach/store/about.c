@@ -1,6 +1,5 @@
 #include "attach/store/about.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <time.h>
@@ -35,7 +34,7 @@ int about_store(const struct about *about, const struct store *store)
 {
     json_t *all = about_json(about);
     char *text = json_dumps(all, JSON_INDENT(2));
-    int rc = text ? store_write_json(store, ABOUT_FILE, text) : -ENOMEM;
+    int rc = store_write_json(store, ABOUT_FILE, text);
     free(text);
     json_decref(all);
     return rc;

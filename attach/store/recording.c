@@ -146,7 +146,7 @@ static void load_about(struct recording *recording)
     struct about *about = &recording->about;
     const struct side_records *side = &recording->side;
     if (!recording->has_foreign_directory && (recording->histories || recording->has_names))
-        about_load(about, recording->store);
+        recording->has_lost_names = about_load(about, recording->store) && !recording->has_names;
     if (!recording->histories && about->end && side->first_sample > about->end)
         about_free(about);
     index_histories(recording);

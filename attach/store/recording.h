@@ -9,6 +9,10 @@
 #include "attach/store/side_records.h"
 #include "attach/store/stored_names.h"
 
+#define LOST_NAMES_WARNING                                                                                   \
+    "%s.java/" NAMES_FILE " is missing or empty, so native frames can differ, or have no names; copy it "    \
+                          "again"
+
 struct mapped_bytes {
     const char *bytes;
     size_t size;
@@ -37,6 +41,7 @@ struct recording {
     struct selection selection; /* left to the caller */
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
+    bool has_lost_names;        /* it has none, though its description shows that it was made with them */
     bool has_foreign_directory; /* another recording's, and so ignored */
     struct file_proofs proofs;  /* see recording_proofs */
     char **nameless;            /* an stb array, once the samples are named: files that were refused */

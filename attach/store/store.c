@@ -130,7 +130,8 @@ static bool is_our_part(const char *name)
     const char *history = TEXT("%.*s.history", (int)strspn(name, NUMBER_LETTERS), name);
     return store_is_history(name) || (store_is_history(history) && is_temporary_of(name, history)) ||
            strcmp(name, ABOUT_FILE) == 0 || is_temporary_of(name, ABOUT_FILE) ||
-           strcmp(name, NAMES_FILE) == 0 || strcmp(name, PENDING_FILE) == 0;
+           strcmp(name, NAMES_FILE) == 0 || strcmp(name, PENDING_FILE) == 0 ||
+           strcmp(name, JIT_DIRECTORY) == 0;
 }
 
 static bool is_our_jit_file(const char *name)
@@ -160,8 +161,8 @@ static void survey_files(struct survey *survey, int directory, bool (*is_ours)(c
     survey->size += size_at(directory, ".");
     for (size_t i = 0; i < arrlenu(names); i++) {
         if (!is_ours(names[i]))
-            survey->has_others |= is_ours != is_our_part || strcmp(names[i], JIT_DIRECTORY) != 0;
-        else if (survey->removes)
+            survey->has_others = true;
+        else if (survey->removes && strcmp(names[i], JIT_DIRECTORY) != 0)
             unlinkat(directory, names[i], 0);
         else
             survey->size += size_at(directory, names[i]);
@@ -169,20 +170,19 @@ static void survey_files(struct survey *survey, int directory, bool (*is_ours)(c
     free_strings(names);
 }
 
-static struct survey survey_jit(const struct store *store, bool removes)
+static void survey_jit(struct survey *survey, const struct store *store)
 {
-    struct survey survey = { removes };
     int jit = store_open_file(store, JIT_DIRECTORY, O_RDONLY | O_DIRECTORY);
-    survey_files(&survey, jit, is_our_jit_file);
-    if (removes)
+    survey_files(survey, jit, is_our_jit_file);
+    if (survey->removes)
         unlinkat(store->parts, JIT_DIRECTORY, AT_REMOVEDIR);
     close_fd(&jit);
-    return survey;
 }
 
 static struct survey survey_parts(const struct store *store, bool removes)
 {
-    struct survey survey = survey_jit(store, removes);
+    struct survey survey = { removes };
+    survey_jit(&survey, store);
     survey_files(&survey, store->parts, is_our_part);
     return survey;
 }
@@ -200,7 +200,7 @@ bool store_is_replaceable(const struct store *store)
 void store_remove_file(const struct store *store, const char *file)
 {
     if (strcmp(file, JIT_DIRECTORY) == 0)
-        survey_jit(store, true);
+        survey_jit(&(struct survey){ .removes = true }, store);
     else
         unlinkat(store->parts, file, 0);
 }
@@ -221,15 +221,9 @@ int store_replace_file(const struct store *store, const char *file, int (*write)
     return rc < 0 ? rc : atomic_file_finish(&out, write(context, out.fd));
 }
 
-static int write_text(const void *text, int fd)
-{
-    return write_all(fd, text, strlen(text));
-}
-
 int store_write_json(const struct store *store, const char *file, const char *text)
 {
-    int rc = store_replace_file(store, file, write_text, text);
-    return is_lack_of_space(rc) && output_overwrite(store->parts, file, text) == 0 ? 0 : rc;
+    return output_replace_json(store->parts, file, text, false);
 }
 
 static int rename_at(int from_directory, const char *from, int directory, const char *to)

@@ -88,14 +88,9 @@ int segment_marker_store(const struct segment_marker *marker, int directory, con
                          struct error *err)
 {
     char *text = marker_text(marker);
-    struct atomic_file out;
-    int rc = text ? atomic_file_open(&out, directory, MARKER_FILE, 0600) : -ENOMEM;
-    if (rc == 0) {
-        rc = write_all(out.fd, text, strlen(text));
-        rc = atomic_file_finish(&out, rc == 0 && fsync(out.fd) < 0 ? -errno : rc);
-    }
+    int rc = output_replace_json(directory, MARKER_FILE, text, true);
     free(text);
-    if (rc == 0 || (is_lack_of_space(rc) && segment_marker_update(marker, directory) == 0))
+    if (rc == 0)
         return 0;
     return fail(err, rc, TEXT("cannot write %s/" MARKER_FILE ": %s", path, strerror(-rc)), output_remedy(rc));
 }

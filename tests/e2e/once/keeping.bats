@@ -18,7 +18,7 @@ keep_for() {
 }
 
 total() {
-    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | awk '{ sum += $NF } END { print sum }'
+    "$PERF_JAVA" flame "$@" -o - 2>/dev/null | sum_of_counts
 }
 
 about() {
@@ -90,6 +90,7 @@ last_sample() {
 }
 
 @test "a view opens only the segments that it needs, and goes on past a damaged one" {
+    need_perf
     start_stacks
     keep_for 3.2
     echo damage >"$(segments | head -n 1)"
@@ -120,6 +121,7 @@ last_sample() {
 }
 
 @test "a restart continues the directory, after a reboot too, and a second recorder is refused" {
+    need_perf
     start_stacks
     keep
     fails_with 'another perf-java is recording into kept' "$PERF_JAVA" record --keep 1h -o kept "$PID"
@@ -139,6 +141,7 @@ last_sample() {
 }
 
 @test "after a restart with another event, views take the newest, or the one that -e names" {
+    need_perf
     start_stacks
     keep_for 1
     local samples
@@ -150,6 +153,7 @@ last_sample() {
 }
 
 @test "old segments go, and only what this directory's recorders wrote" {
+    need_perf
     start_stacks
     "$PERF_JAVA" record --keep 1h -d 0.3 -o other "$PID"
     keep --keep 2
@@ -169,6 +173,7 @@ has_gone_round() {
 }
 
 @test "--max-size counts what is really written, and the segments that it ends are whole" {
+    need_perf
     start_stacks 200
     keep --segment 1h --max-size 4m -F 499
     local first
@@ -180,6 +185,7 @@ has_gone_round() {
 }
 
 @test "a step of the time of day changes neither what is kept nor what -2s means" {
+    need_perf
     local library
     library=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "needs libfaketime"
     start_stacks
@@ -231,6 +237,7 @@ has_gone_round() {
 }
 
 @test "--on-segment gets each finished path as one argument, and its failure is told" {
+    need_perf
     start_stacks
     # shellcheck disable=SC2016 # for the script
     printf '#!/bin/sh\necho "$# $(nice) $(jq ".end > 0" "$1.java/about.json") $1" >>handed\nexit 3\n' >'my hook'
@@ -244,6 +251,7 @@ has_gone_round() {
 }
 
 @test "an --on-segment that hangs is told of and killed, and stalls nothing" {
+    need_perf
     start_stacks
     printf '#!/bin/sh\n[ -e hung ] && exit\nsleep 600 & echo $! >hung; wait\n' >hook
     chmod +x hook
@@ -258,6 +266,7 @@ has_gone_round() {
 }
 
 @test "the manual's script sends each segment to a receiver as pprof" {
+    need_perf
     start_stacks
     sed -n '/^#!\/bin\/sh/,/^```/p' "$SOURCE/docs/always-on.md" | sed '$d' >send
     chmod +x send
@@ -276,6 +285,7 @@ has_gone_round() {
 }
 
 @test "options that make no sense are refused, with the reason" {
+    need_perf
     local line
     while read -r line; do
         # shellcheck disable=SC2086 # the options are words

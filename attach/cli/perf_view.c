@@ -131,6 +131,7 @@ int perf_view_run(struct arguments *arguments)
     const char *path = arguments->values[OPTION_INPUT] ? arguments->values[OPTION_INPUT] : DEFAULT_RECORDING;
     struct error err;
     struct selection_options selection = selection_options_of(arguments, false);
+    selection.takes_perf_events = true;
     int rc = (is_segment_directory(path) ? view_segments : view_file)(arguments, path, &selection, &err);
     selection_options_free(&selection);
     return rc < 0 ? conclude(rc, &err) : rc;

@@ -12,7 +12,8 @@
 
 static void begin_folding(void *folder, const struct recording *recording)
 {
-    folder_label(folder, recording);
+    (void)folder;
+    (void)recording;
 }
 
 static void forget_frames(void *folder)
@@ -22,8 +23,8 @@ static void forget_frames(void *folder)
 
 static void end_folding(void *context, const struct recording *recording)
 {
-    const struct folder *folder = context;
-    about_copy(&folder->profile->abouts[folder->side], &recording->about);
+    struct folder *folder = context;
+    folder_describe(folder, &recording->about);
     if (folder->without_history)
         say("warning: %s.java/ has no code history for %" PRIu64
             " samples; their names come from /tmp/perf-PID.map, and are wrong where "
@@ -35,10 +36,6 @@ static void end_folding(void *context, const struct recording *recording)
             "after the fact, so they show no callers outside the kernel; record with `perf-java record`, or "
             "with `perf record -g`",
             folder->unwalked, recording->path);
-    if (folder->other_events)
-        say("%s holds several events; showing the first that has samples, and leaving out %" PRIu64
-            " of others; choose with -e",
-            recording->path, folder->other_events);
 }
 
 static int read_file(struct folder *folder, const struct sample_sink *sink, const struct sample_input *input,
@@ -47,8 +44,15 @@ static int read_file(struct folder *folder, const struct sample_sink *sink, cons
     const char *base = input->arguments->values[OPTION_BASE],
                *path = folder->side == SIDE_BASE ? base : input->path;
     struct selection_options selection = input->selection;
-    if (folder->side == SIDE_BASE) /* another run has other pids */
-        selection.jvm = 0;
+    char first_recorded[TEXT_SIZE];
+    if (folder->side == SIDE_BASE) {
+        selection.jvm = 0; /* another run has other pids */
+        const char *list =
+            input->arguments->values[OPTION_EVENT] ? input->arguments->values[OPTION_EVENT] : "cpu";
+        selection.preferred_event = input->records
+                                        ? text_format(first_recorded, "%.*s", (int)strcspn(list, ","), list)
+                                        : folder->profile->abouts[SIDE_MAIN].event;
+    }
     if (is_segment_directory(path))
         return sample_input_read(path, &selection, sink, err);
     FILE *file = lines_open(path, err);
@@ -87,12 +91,15 @@ static int read_side(struct profile *profile, enum side side, struct sample_inpu
         fail(&err, -ENODATA, TEXT("%s holds no samples", what), "record for longer, or under load"), &err);
 }
 
-/* The base comes first: it may be the very perf.data that a new recording displaces. */
+/* The base is to show the main side's event, so it comes second. But it may be the very perf.data that a new
+ * recording displaces, and then -e tells the event. */
 int profile_input_read(struct profile *profile, struct sample_input *input)
 {
-    profile->is_comparison = input->arguments->values[OPTION_BASE];
-    int status = profile->is_comparison ? read_side(profile, SIDE_BASE, input) : 0;
-    if (status || (status = read_side(profile, SIDE_MAIN, input)))
+    bool has_base = profile->is_comparison = input->arguments->values[OPTION_BASE];
+    input->selection.takes_each_event = profile->keeps_samples;
+    int status = has_base && input->records ? read_side(profile, SIDE_BASE, input) : 0;
+    if (status || (status = read_side(profile, SIDE_MAIN, input)) ||
+        (has_base && !input->records && (status = read_side(profile, SIDE_BASE, input))))
         return status;
     char *const *events = profile->events;
     const enum count_unit *units = profile->units;

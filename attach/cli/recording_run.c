@@ -97,9 +97,9 @@ static void count_and_pass_on(void *context, const struct sample *sample)
 }
 
 /* The report on a recording needs all samples, so only a view of all can share its pass. */
-static bool shares_pass(const struct recording_run *run)
+static bool shares_pass(const struct recording_run *run, const struct recording *recording)
 {
-    return run->sink && selection_options_choose_all(run->selection);
+    return run->sink && selection_options_take_all(run->selection, recording);
 }
 
 static int count_samples(const struct recording_run *run, const struct recorder *recorder,
@@ -107,7 +107,7 @@ static int count_samples(const struct recording_run *run, const struct recorder 
 {
     uint64_t depth_limit =
         recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
-    if (!shares_pass(run)) {
+    if (!shares_pass(run, recording)) {
         *counts = sample_counts_take(recording, depth_limit);
         return 0;
     }
@@ -144,7 +144,7 @@ static int conclude_recording(const struct recording_run *run, const struct reco
     recording_prune(recording);
     quality_warn_of_damage(recording);
     store_caveats(recording, quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0));
-    if (shares_pass(run))
+    if (shares_pass(run, recording))
         run->sink->end(run->sink->context, recording);
     return rc;
 }
@@ -164,8 +164,9 @@ static int account_for(struct recording_run *run, struct recorder *recorder, str
     }
     struct recording recording;
     int rc = conclude_recording(run, recorder, &recording, err);
+    bool is_viewed = shares_pass(run, &recording);
     recording_close(&recording);
-    if (rc < 0 || !run->sink || shares_pass(run) || recorder->facts.early_end.code)
+    if (rc < 0 || !run->sink || is_viewed || recorder->facts.early_end.code)
         return rc;
     if ((rc = recording_load(&recording, output->store, err)) == 0)
         rc = sample_input_select(&recording, run->selection, run->sink, err);

@@ -6,6 +6,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
+#include "attach/cli/console.h"
 #include "attach/query/samples.h"
 
 #define LISTED_MAX 5
@@ -26,12 +27,26 @@ static struct moment moment_of(const struct arguments *arguments, enum option_id
     return moment;
 }
 
+/* The terms of an event stand between two slashes, and may hold commas. */
+static size_t first_event_size(const char *list)
+{
+    size_t size = 0;
+    for (bool is_in_terms = false; list[size] && (is_in_terms || list[size] != ','); size++)
+        is_in_terms ^= list[size] == '/';
+    return size;
+}
+
 struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording)
 {
     const char *pattern = arguments->values[OPTION_THREAD];
     struct selection_options options = { moment_of(arguments, OPTION_FROM), moment_of(arguments, OPTION_TO),
                                          .jvm = (pid_t)argument_size(arguments, OPTION_JVM, 0, 1, INT_MAX),
                                          .event = is_recording ? NULL : arguments->values[OPTION_EVENT] };
+    if (options.event && options.event[first_event_size(options.event)])
+        misuse(arguments,
+               "a view shows one event of a recording, and '%s' is a list; give one, as in -e %.*s, or write "
+               "the page, which holds them all",
+               options.event, (int)first_event_size(options.event), options.event);
     if (!pattern)
         return options;
     options.thread = must_calloc(1, sizeof(*options.thread));
@@ -60,6 +75,13 @@ bool selection_options_choose_all(const struct selection_options *options)
     return !options->from.kind && !options->to.kind && !options->thread && !options->jvm && !options->event;
 }
 
+bool selection_options_take_all(const struct selection_options *options, const struct recording *recording)
+{
+    const struct perf_event *events = recording->perf.header.events;
+    return selection_options_choose_all(options) && arrlen(events) == 1 &&
+           !(options->takes_each_event && event_type_of(&events->attr) == EVENT_WALL);
+}
+
 const char *selection_options_in_words(const struct arguments *arguments, char out[TEXT_SIZE])
 {
     static const struct {
@@ -76,21 +98,6 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
                 out, "%s",
                 TEXT("%s%s%s %s", out, *out ? ", " : "", parts[i].words, arguments->values[parts[i].option]));
     return out;
-}
-
-static bool choose_event(struct recording *recording, const char *wanted)
-{
-    for (size_t i = 0; i < arrlenu(recording->perf.header.events); i++) {
-        char *name = about_event_name(&recording->perf.header, i);
-        bool is_wanted = about_is_event_named(
-            arrlen(recording->perf.header.events) > 1 ? name : recording->about.event, wanted);
-        free(name);
-        if (is_wanted) {
-            recording_choose_event(recording, i);
-            return true;
-        }
-    }
-    return false;
 }
 
 struct tally {
@@ -136,22 +143,14 @@ struct contents {
 static int count_contents(void *context, struct recording *recording, struct error *err)
 {
     struct contents *contents = context;
-    const struct perf_header *header = &recording->perf.header;
-    uint64_t *by_event = must_calloc(arrlenu(header->events) + 1, sizeof(*by_event));
     struct samples *samples = samples_open(recording);
     (void)err;
     for (const struct sample *sample; (sample = samples_next(samples));) {
-        size_t event = (size_t)((const struct perf_event *)sample->event - header->events);
         count(&contents->threads, sample->thread);
         count(&contents->pids, sample->jvm ? sample->jvm : TEXT("%d", sample->pid));
-        if (by_event[event]++ == 0) {
-            char *name = about_event_name(header, event);
-            count(&contents->events, arrlen(header->events) > 1 ? name : recording->about.event);
-            free(name);
-        }
+        count(&contents->events, sample->recorded_event->name);
     }
     samples_close(samples);
-    free(by_event);
     return 0;
 }
 
@@ -174,7 +173,7 @@ static int explain_with(const char *path, const struct about *about, struct cont
 static int explain_emptiness(struct recording *recording, struct error *err)
 {
     struct contents contents = { 0 };
-    recording->selection = (struct selection){ 0 };
+    recording->selection = (struct selection){ .has_each_event = true };
     count_contents(&contents, recording, err);
     if (!contents.threads)
         return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path),
@@ -185,24 +184,47 @@ static int explain_emptiness(struct recording *recording, struct error *err)
 static bool has_samples(struct recording *recording)
 {
     struct samples *samples = samples_open(recording);
-    bool has = samples_next(samples) != NULL;
+    const struct sample *sample = samples_next(samples);
+    while (sample && recording->selection.has_each_event && !sample->is_main_event)
+        sample = samples_next(samples);
     samples_close(samples);
-    return has;
+    return sample != NULL;
+}
+
+static void tell_of_others(const struct selection_options *options, const struct recording *recording,
+                           const char *others)
+{
+    char name[LISTED_NAME_MAX + 1];
+    if (!*others || options->takes_each_event)
+        return;
+    escape_name(name, LISTED_NAME_MAX, recording->about.event, strlen(recording->about.event), ESCAPE_TEXT);
+    say("%s holds several events; this shows %s, and -e chooses another: %s", recording->path, name, others);
 }
 
 int selection_options_apply(const struct selection_options *options, struct recording *recording,
                             struct error *err)
 {
     struct selection *selection = &recording->selection;
-    if (selection_options_choose_all(options))
-        return 0;
-    *selection = (struct selection){ .thread = options->thread, .jvm = options->jvm };
+    *selection = (struct selection){ .thread = options->thread,
+                                     .jvm = options->jvm,
+                                     .has_each_event = options->takes_each_event,
+                                     .is_event_named = options->event };
     if ((options->from.kind && !moment_resolve(&options->from, &recording->about, &selection->from)) ||
         (options->to.kind && !moment_resolve(&options->to, &recording->about, &selection->to)))
         return fail(err, -ENODATA, TEXT("%s does not tell the time of day", recording->path),
                     "give seconds after its start, or with a minus before its end");
-    bool has_event = !options->event || choose_event(recording, options->event);
-    return has_event && has_samples(recording) ? 0 : explain_emptiness(recording, err);
+    bool takes_one = options->event || !options->takes_perf_events || recorded_events_include_own(recording);
+    if (takes_one &&
+        !recorded_events_choose(recording, options->event ? options->event : options->preferred_event) &&
+        !options->event)
+        recorded_events_choose(recording, NULL);
+    char others[TEXT_SIZE] = "";
+    if (takes_one)
+        recorded_events_others(recording, others);
+    if (!selection_options_choose_all(options) && !has_samples(recording))
+        return explain_emptiness(recording, err);
+    tell_of_others(options, recording, others);
+    return 0;
 }
 
 void selection_options_apply_to_segments(const struct selection_options *options,
@@ -211,8 +233,13 @@ void selection_options_apply_to_segments(const struct selection_options *options
     const struct selection selection = { options->from.kind ? segment_reader_resolve(reader, &options->from)
                                                             : 0,
                                          options->to.kind ? segment_reader_resolve(reader, &options->to) : 0,
-                                         options->thread, options->jvm };
-    segment_reader_select(reader, &selection, options->event);
+                                         options->thread, options->jvm,
+                                         .has_each_event = options->takes_each_event };
+    if (!segment_reader_select(reader, &selection,
+                               options->event ? options->event : options->preferred_event) &&
+        !options->event)
+        segment_reader_select(reader, &selection, NULL);
+    tell_of_others(options, &reader->whole, reader->other_events);
 }
 
 int selection_options_explain_segments(struct segment_reader *reader, struct error *err)
@@ -220,7 +247,7 @@ int selection_options_explain_segments(struct segment_reader *reader, struct err
     struct contents contents = { 0 };
     size_t count = arrlenu(reader->segments);
     uint64_t from = reader->segments[count > EXPLAINING_SEGMENTS ? count - EXPLAINING_SEGMENTS : 0].position;
-    segment_reader_select(reader, &(struct selection){ from }, NULL);
+    segment_reader_select(reader, &(struct selection){ from, .has_each_event = true }, NULL);
     segment_reader_each(reader, count_contents, &contents, err);
     return explain_with(reader->whole.path, &reader->span, &contents, "lately, ", err);
 }

@@ -15,6 +15,9 @@ struct selection_options {
     regex_t *thread;
     pid_t jvm;
     const char *event;
+    const char *preferred_event; /* without an event: it is taken if the recording has it */
+    bool takes_each_event;       /* the event is only the main one */
+    bool takes_perf_events;      /* without an event: all, if none of them is one of our own */
 };
 
 /* Exits on misuse. is_recording: -e then says what to record. */
@@ -23,10 +26,14 @@ void selection_options_free(struct selection_options *options);
 
 bool selection_options_choose_all(const struct selection_options *options);
 
+/* Whether they take each sample of recording once, as it is stored. */
+bool selection_options_take_all(const struct selection_options *options, const struct recording *recording);
+
 /* As in "from 2, threads matching http", not escaped; "" if they leave out no sample of the event. */
 const char *selection_options_in_words(const struct arguments *arguments, char out[TEXT_SIZE]);
 
-/* options must outlive recording. Fails, with what the recording does hold, if they choose no sample. */
+/* options must outlive recording. Fails, with what the recording does hold, if they choose no sample.
+ * Says which other events it holds. */
 int selection_options_apply(const struct selection_options *options, struct recording *recording,
                             struct error *err);
 

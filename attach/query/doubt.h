@@ -10,8 +10,8 @@ struct doubt {
 
 static inline void doubt_add(struct doubt *doubt, const struct sample *sample)
 {
-    doubt->total += sample->is_main_event ? sample->weight : 0;
-    doubt->weight += sample->is_main_event && sample->is_in_doubt ? sample->weight : 0;
+    doubt->total += sample->weight;
+    doubt->weight += sample->is_in_doubt ? sample->weight : 0;
 }
 
 /* The sentence with which each view states the share; "" if that rounds to nothing. */

@@ -32,6 +32,9 @@ struct samples {
     uint32_t generation; /* known sites of another are void */
 
     struct recording *recording;
+    struct recorded_event *events;
+    const struct recorded_event *main_event, *lock_of_wall; /* either may be NULL */
+    bool repeats_as_lock; /* the current sample comes again, as one of lock */
     struct thread_names threads;
     struct site_names names;
     struct {
@@ -66,6 +69,11 @@ struct samples *samples_open(struct recording *recording)
     samples->known = must_calloc((size_t)1 << samples->known_bits, sizeof(*samples->known));
     samples->recording = recording;
     samples->generation = 1;
+    samples->events = recorded_events_list(recording);
+    samples->main_event = recorded_events_main(recording, samples->events);
+    for (size_t i = 0; i < arrlenu(samples->events); i++)
+        if (samples->events[i].is_lock_of_wall)
+            samples->lock_of_wall = &samples->events[i];
     thread_names_init(&samples->threads, &recording->side);
     perf_reader_rewind(&recording->perf);
     return samples;
@@ -73,6 +81,7 @@ struct samples *samples_open(struct recording *recording)
 
 void samples_close(struct samples *samples)
 {
+    recorded_events_free(samples->events);
     thread_names_free(&samples->threads);
     site_names_free(&samples->names);
     hmfree(samples->is_selected);
@@ -190,25 +199,20 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
     arrsetlen(sample->frames, depth);
 }
 
-/* A hybrid processor has the same event once for each kind of core, which the high half of config names. */
-static bool is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b)
+/* NULL if a stream has told of its attr only since the samples were opened. */
+static const struct recorded_event *event_of(const struct samples *samples, const struct perf_sample *fields)
 {
-    return a->type == b->type && (uint32_t)a->config == (uint32_t)b->config;
-}
-
-static bool is_main_event(const struct recording *recording, const struct perf_event_attr *attr)
-{
-    size_t index = recording->side.main_event;
-    return index < arrlenu(recording->perf.header.events) &&
-           is_same_event(attr, &recording->perf.header.events[index].attr);
+    ptrdiff_t index = (const struct perf_event *)fields->attr - samples->recording->perf.header.events;
+    return index < arrlen(samples->events) ? &samples->events[samples->events[index].merged_in] : NULL;
 }
 
 static bool is_selected(struct samples *samples, const struct perf_sample *fields)
 {
     const struct selection *selection = &samples->recording->selection;
-    if (fields->time < selection->from || (selection->to && fields->time >= selection->to) ||
+    const struct recorded_event *event = event_of(samples, fields), *main = samples->main_event;
+    if (!event || fields->time < selection->from || (selection->to && fields->time >= selection->to) ||
         (selection->jvm && fields->pid != selection->jvm) ||
-        (selection->only_main_event && !is_main_event(samples->recording, fields->attr)))
+        (selection->only_main_event && (!main || event->source != main->source)))
         return false;
     if (!selection->thread)
         return true;
@@ -245,49 +249,94 @@ static enum sample_state state_of(const struct sample *sample, const struct perf
     return leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0 ? STATE_CPU_QUEUE : STATE_OTHER_WAIT;
 }
 
-struct sample *samples_next(struct samples *samples)
+static void make_sample(struct samples *samples, struct perf_event_header *record,
+                        const struct perf_sample *fields, const struct recorded_event *event)
 {
-    struct perf_reader *reader = &samples->recording->perf;
-    struct perf_event_header *record;
-    struct perf_sample fields;
-    while ((record = perf_reader_next(reader))) {
-        bool is_sample = perf_parse_sample(&reader->header, record, &fields);
-        if (is_sample && is_selected(samples, &fields))
-            break;
-        if (!is_sample && samples->take_other)
-            samples->take_other(samples->context, record, reader->record_size);
-    }
-    if (!record)
-        return NULL;
-
     struct recording *recording = samples->recording;
     struct history *history =
-        fields.attr->use_clockid ? recording_history_at(recording, fields.pid, fields.time) : NULL;
+        fields->attr->use_clockid ? recording_history_at(recording, fields->pid, fields->time) : NULL;
     const struct about_jvm *process =
         history ? &recording->about.jvms[recording->processes[history - recording->histories].about] : NULL;
     struct sample *sample = &samples->current;
     arrclear(sample->sites);
     arrclear(sample->frames);
     *sample = (struct sample){
-        .time = fields.time,
-        .pid = fields.pid,
-        .tid = fields.tid,
-        .thread = thread_name_at(&samples->threads, fields.tid, fields.time),
-        .event = fields.attr,
-        .is_main_event = is_main_event(samples->recording, fields.attr),
+        .time = fields->time,
+        .pid = fields->pid,
+        .tid = fields->tid,
+        .thread = thread_name_at(&samples->threads, fields->tid, fields->time),
+        .event = fields->attr,
+        .recorded_event = event,
+        .is_main_event = event == samples->main_event,
         .process = process,
-        .jvm = recording->is_of_several ? jvm_label(samples, fields.pid, process) : NULL,
-        .period = fields.period,
-        .weight = perf_is_clock(fields.attr) ? 1 : fields.period,
+        .jvm = recording->is_of_several ? jvm_label(samples, fields->pid, process) : NULL,
+        .period = fields->period,
+        .weight = perf_is_clock(fields->attr) ? 1 : fields->period,
         .record = record,
         .history = history,
-        .has_chain = fields.chain != NULL,
+        .has_chain = fields->chain != NULL,
         .sites = sample->sites,
         .frames = sample->frames,
     };
-    find_sites(samples, &fields);
-    if (count_unit_of(fields.attr) == UNIT_MILLISECONDS)
-        sample->state = state_of(sample, &fields);
+    find_sites(samples, fields);
+    if (event->unit == UNIT_MILLISECONDS)
+        sample->state = state_of(sample, fields);
+}
+
+/* Generated code without a name may be a method's, and a marker at the root stands for Java frames too. */
+static bool may_be_java(const struct site *site)
+{
+    const struct wire_load *load = site->code ? site->code->load : NULL;
+    if (load && load->kind == CODE_MARKER)
+        return strcmp(load_names(load), UNKNOWN_NATIVE_FRAMES) != 0;
+    return load ? load->kind == CODE_COMPILED || load->kind == CODE_INTERPRETED : site->is_generated;
+}
+
+/* A wait for a lock has the lock's class, then the frames of the kernel and the JVM, and then those of Java.
+ * Lock shows the first and the last. The record itself is changed, since perf gets copies of it. */
+static void turn_into_lock(struct samples *samples)
+{
+    const struct sample *sample = &samples->current;
+    struct perf_event_header *record = sample->record;
+    struct perf_header *header = &samples->recording->perf.header;
+    struct perf_sample fields;
+    size_t java = 1;
+    while (java < arrlenu(sample->sites) && !may_be_java(&sample->sites[java]))
+        java++;
+    if (java > 1 && perf_parse_sample(header, record, &fields)) {
+        uint64_t *gap = sample->sites[1].address, *rest = sample->sites[java - 1].address + 1;
+        memmove(gap, rest, (size_t)((char *)record + record->size - (char *)rest));
+        fields.chain[-1] -= (uint64_t)(rest - gap);
+        record->size = (uint16_t)(record->size - (size_t)(rest - gap) * sizeof(*gap));
+    }
+    perf_parse_sample(header, record, &fields);
+    make_sample(samples, record, &fields, samples->lock_of_wall);
+}
+
+struct sample *samples_next(struct samples *samples)
+{
+    struct perf_reader *reader = &samples->recording->perf;
+    const struct selection *selection = &samples->recording->selection;
+    struct sample *sample = &samples->current;
+    bool only_locks = selection->only_main_event && selection->is_lock_of_wall;
+    while (!samples->repeats_as_lock) {
+        struct perf_event_header *record = perf_reader_next(reader);
+        struct perf_sample fields;
+        if (!record)
+            return NULL;
+        bool is_sample = perf_parse_sample(&reader->header, record, &fields);
+        if (!is_sample && samples->take_other)
+            samples->take_other(samples->context, record, reader->record_size);
+        if (!is_sample || !is_selected(samples, &fields))
+            continue;
+        make_sample(samples, record, &fields, event_of(samples, &fields));
+        samples->repeats_as_lock =
+            sample->state == STATE_LOCK && samples->lock_of_wall && (only_locks || selection->has_each_event);
+        if (!only_locks)
+            return sample;
+    }
+    samples->repeats_as_lock = false;
+    turn_into_lock(samples);
     return sample;
 }
 

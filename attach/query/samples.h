@@ -3,7 +3,7 @@
 #pragma once
 
 #include "attach/query/frame.h"
-#include "attach/store/recording.h"
+#include "attach/query/recorded_events.h"
 
 /* One address in a sample. Inlining can make several frames of it. */
 struct site {
@@ -23,6 +23,7 @@ struct sample {
     const char *jvm; /* "MAIN (PID)", or "MAIN (PID) in CONTAINER", if the recording holds several JVMs, for
                         other processes too; else NULL */
     const struct perf_event_attr *event;
+    const struct recorded_event *recorded_event; /* lock, where event may be the attr of wall */
     bool is_main_event;
     enum sample_state state; /* STATE_RUNNING, unless the event is in milliseconds */
     bool is_in_doubt;        /* a frame may hide a method that is inlined into it; see doubt.h */

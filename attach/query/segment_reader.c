@@ -114,7 +114,7 @@ static void add_caveat(struct about *about, const char *caveat)
         arrput(about->caveats, must_format("%s", caveat));
 }
 
-static void merge(struct merger *merger, const struct about *about)
+static void merge(struct merger *merger, const struct about *about, bool has_event)
 {
     for (size_t i = 0; i < arrlenu(about->jvms); i++) {
         struct process_key key = { (uint64_t)about->jvms[i].pid, about->jvms[i].process_start };
@@ -124,14 +124,8 @@ static void merge(struct merger *merger, const struct about *about)
     }
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         add_caveat(merger->whole, about->caveats[i]);
-    if (strcmp(about->rate, merger->whole->rate) != 0)
+    if (has_event && strcmp(about->rate, merger->whole->rate) != 0)
         add_caveat(merger->whole, TEXT("some of it was sampled at %s", about->rate));
-}
-
-/* Whether the kernel may be sampled does not make another event of it. */
-static bool is_same_event(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0 || strcmp(TEXT("%s:u", a), b) == 0 || strcmp(a, TEXT("%s:u", b)) == 0;
 }
 
 static void narrow(struct segment_reader *reader, const struct selection *selection)
@@ -145,45 +139,91 @@ static void narrow(struct segment_reader *reader, const struct selection *select
         reader->end++;
 }
 
-/* The event and its unit come from perf.data's head, which takes no time to read. */
-static bool describe_by(struct segment_reader *reader, const struct segment *segment, const char *event)
+/* Only the description and perf.data's head, which take no time to read. Call recording_close in any case. */
+static bool open_head(const struct segment_reader *reader, size_t index, struct recording *head)
 {
-    struct about *whole = &reader->whole.about;
+    const struct segment *segment = &reader->segments[index];
     struct store *store = open_segment(reader, segment);
-    struct perf_reader perf;
     struct error ignored;
-    about_load(whole, store);
-    bool fits =
-        perf_reader_open(&perf, store_open_file(store, SAMPLES_FILE, O_RDONLY), segment->path, &ignored) == 0;
-    about_complete(whole, &perf.header, &(struct side_records){ 0 });
-    perf_reader_close(&perf);
+    *head = (struct recording){ 0 };
+    about_load(&head->about, store);
+    int rc = perf_reader_open(&head->perf, store_open_file(store, SAMPLES_FILE, O_RDONLY), segment->path,
+                              &ignored);
     store_close(store);
-    return fits && (!event || about_is_event_named(whole->event, event));
+    return rc == 0;
 }
 
-void segment_reader_select(struct segment_reader *reader, const struct selection *selection,
+/* The position of the first of events that has samples in the segment, if that is before limit; or else
+ * limit. */
+static size_t find_sampled(const struct segment_reader *reader, size_t index,
+                           const struct recorded_event *events, size_t limit)
+{
+    struct recording head;
+    if (open_head(reader, index, &head))
+        side_records_read(&head.side, &head.perf);
+    struct recorded_event *own = recorded_events_list(&head);
+    for (size_t i = 0; i < limit; i++)
+        for (size_t j = 0; j < arrlenu(own); j++)
+            if (own[j].has_samples && recorded_events_are_same(own[j].name, events[i].name))
+                limit = i;
+    recorded_events_free(own);
+    recording_close(&head);
+    return limit;
+}
+
+/* An idle JVM can leave the newest segment without samples of cpu, which must not change what a view shows.
+ */
+static void choose_first_sampled(const struct segment_reader *reader, struct recording *newest)
+{
+    struct recorded_event *events = recorded_events_list(newest);
+    size_t first = arrlenu(events);
+    for (size_t i = reader->end; first > 0 && i-- > reader->first;)
+        first = find_sampled(reader, i, events, first);
+    recorded_events_choose(newest, first < arrlenu(events) ? events[first].name : NULL);
+    recorded_events_free(events);
+}
+
+static bool describe_by(struct segment_reader *reader, size_t index, const char *event)
+{
+    struct recording head;
+    bool fits = open_head(reader, index, &head);
+    about_complete(&head.about, &head.perf.header, &head.side);
+    fits = fits && recorded_events_choose(&head, event);
+    if (fits && !event && arrlen(head.perf.header.events) > 1)
+        choose_first_sampled(reader, &head);
+    if (fits) {
+        about_copy(&reader->whole.about, &head.about);
+        recorded_events_others(&head, reader->other_events);
+    }
+    recording_close(&head);
+    return fits;
+}
+
+bool segment_reader_select(struct segment_reader *reader, const struct selection *selection,
                            const char *event)
 {
     struct about *whole = &reader->whole.about;
     reader->whole.selection = *selection;
+    *reader->other_events = '\0';
     about_free(whole);
     narrow(reader, selection);
-    for (; reader->end > reader->first && !describe_by(reader, &reader->segments[reader->end - 1], event);
-         reader->end--)
-        about_free(whole);
-    if (reader->end == reader->first)
-        return;
+    size_t end = reader->end;
+    while (end > reader->first && !describe_by(reader, end - 1, event))
+        end--;
+    if (end == reader->first || !selection->has_each_event)
+        reader->end = end;
+    if (end == reader->first)
+        return false;
     about_clear_jvms(whole);
     struct merger merger = { whole };
     for (size_t i = reader->first; i < reader->end; i++) {
-        struct about about = { 0 };
-        const struct segment *segment = &reader->segments[i];
-        struct store *store = open_segment(reader, segment);
-        if (about_load(&about, store) && is_same_event(about.event, whole->event) &&
-            (!about.end || about.end + segment_shift(segment, about.start) > selection->from))
-            merge(&merger, &about);
-        about_free(&about);
-        store_close(store);
+        struct recording head;
+        const struct about *about = &head.about;
+        bool has_event = open_head(reader, i, &head) && recorded_events_choose_same(&head, whole->event);
+        if ((has_event || selection->has_each_event) && about->start &&
+            (!about->end || about->end + segment_shift(&reader->segments[i], about->start) > selection->from))
+            merge(&merger, about, has_event);
+        recording_close(&head);
     }
     hmfree(merger.jvms);
     const struct segment *first = &reader->segments[reader->first];
@@ -191,6 +231,7 @@ void segment_reader_select(struct segment_reader *reader, const struct selection
     whole->end = selection->to && selection->to < reader->span.end ? selection->to : reader->span.end;
     whole->end = whole->end > whole->start ? whole->end : whole->start + 1;
     whole->start_of_day = first->time_of_day + (int64_t)(whole->start - first->position);
+    return true;
 }
 
 /* Samples that are written while we read lie past the end that the view has been told. */
@@ -225,11 +266,13 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
                 TEXT("%s is cut short or damaged; using the samples before that point", segment->path));
         if (is_kept && is_open && recording.has_lost_names && !store_has_file(store, PENDING_FILE))
             reader->warn(TEXT(LOST_NAMES_WARNING, segment->path));
-        if (is_kept && is_open && !is_same_event(recording.about.event, reader->whole.about.event)) {
-            of_other_events++;
-        } else if (is_kept && is_open) {
+        if (is_kept && is_open) {
             share_selection(reader, segment, &recording);
-            rc = visit(context, &recording, err);
+            if (recorded_events_choose_same(&recording, reader->whole.about.event) ||
+                recording.selection.has_each_event)
+                rc = visit(context, &recording, err);
+            else
+                of_other_events++;
         }
         recording_close(&recording);
         store_close(store);
@@ -251,7 +294,7 @@ static void pass_sample(void *context, const struct sample *sample)
     struct passage *passage = context;
     struct sample shifted = *sample;
     shifted.time += passage->reader->shift;
-    passage->count++;
+    passage->count += sample->is_main_event;
     passage->sink->take(passage->sink->context, &shifted);
 }
 

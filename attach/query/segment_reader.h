@@ -14,6 +14,7 @@ struct segment_reader {
 
     /* Only its path, about and selection, with times on the directory's clock. */
     struct recording whole;
+    char other_events[TEXT_SIZE]; /* as from recorded_events_others */
 
     void (*warn)(const char *text);
     uint64_t shift; /* see segment_shift; of the one that is open */
@@ -29,8 +30,9 @@ void segment_reader_close(struct segment_reader *reader);
 /* As moment_resolve. If the time of day was set back, a moment that came twice is the later one. */
 uint64_t segment_reader_resolve(const struct segment_reader *reader, const struct moment *moment);
 
-/* Fills in whole. With an event of NULL, it is that of the newest segment in the selection. */
-void segment_reader_select(struct segment_reader *reader, const struct selection *selection,
+/* Fills in whole and other_events. False if no segment in the selection has the event. NULL stands for the
+ * first event of the newest of them that has samples in any. */
+bool segment_reader_select(struct segment_reader *reader, const struct selection *selection,
                            const char *event);
 
 /* Opens each selected segment in turn, with its share of the selection, until visit fails. */
@@ -38,6 +40,6 @@ typedef int segment_visitor(void *context, struct recording *segment, struct err
 int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, void *context,
                         struct error *err);
 
-/* Counts the samples in *count. */
+/* Counts the main event's samples in *count. */
 int segment_reader_pass(struct segment_reader *reader, const struct sample_sink *sink, uint64_t *count,
                         struct error *err);

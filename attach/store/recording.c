@@ -202,13 +202,6 @@ void recording_close(struct recording *recording)
         store_close(recording->store);
 }
 
-void recording_choose_event(struct recording *recording, size_t index)
-{
-    recording->side.main_event = index;
-    recording->selection.only_main_event = true;
-    about_complete(&recording->about, &recording->perf.header, &recording->side);
-}
-
 struct file_proofs *recording_proofs(struct recording *recording)
 {
     if (!recording->proofs.files)

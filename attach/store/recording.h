@@ -11,7 +11,7 @@
 
 #define LOST_NAMES_WARNING                                                                                   \
     "%s.java/" NAMES_FILE " is missing or empty, so native frames can differ, or have no names; copy it "    \
-                          "again"
+    "again"
 
 struct mapped_bytes {
     const char *bytes;
@@ -53,9 +53,6 @@ struct recording {
 int recording_open(struct recording *recording, const char *path, struct error *err);
 int recording_load(struct recording *recording, struct store *store, struct error *err);
 void recording_close(struct recording *recording);
-
-/* Makes the event with this index in the header the one that views show, and leaves out the others. */
-void recording_choose_event(struct recording *recording, size_t index);
 
 /* Found on first use. */
 struct file_proofs *recording_proofs(struct recording *recording);

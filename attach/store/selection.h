@@ -10,7 +10,12 @@ struct selection {
     uint64_t from, to;     /* on the samples' clock: from <= time < to; a to of 0 is no limit */
     const regex_t *thread; /* borrowed; matches a part of the name */
     pid_t jvm;
+
+    /* With neither of these two, each sample comes once, as it is stored. See query/recorded_events.h. */
     bool only_main_event;
+    bool has_each_event;  /* so a wait for a lock comes twice: as a sample of wall, and of lock */
+    bool is_lock_of_wall; /* the main event is lock, taken from the samples of wall */
+    bool is_event_named;  /* by the user, who may mean one kind of core of a hybrid processor */
 };
 
 static inline bool selection_is_all(const struct selection *selection)

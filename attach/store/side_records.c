@@ -1,6 +1,7 @@
 #include "attach/store/side_records.h"
 
 #include "attach/base/collections.h"
+#include "attach/store/event_types.h"
 
 static int compare_times(const void *a, const void *b)
 {
@@ -44,6 +45,13 @@ static void note_time(struct side_records *side, uint64_t time)
         side->last_time = time;
 }
 
+/* A stream tells of its events only as it is read. */
+static void count_new_events(struct side_records *side, const struct perf_header *header)
+{
+    while (arrlen(side->samples_by_event) < arrlen(header->events))
+        arrput(side->samples_by_event, 0);
+}
+
 void side_records_read(struct side_records *side, struct perf_reader *reader)
 {
     *side = (struct side_records){ 0 };
@@ -54,6 +62,11 @@ void side_records_read(struct side_records *side, struct perf_reader *reader)
             size_t event = (size_t)((const struct perf_event *)sample.attr - reader->header.events);
             if (side->samples++ == 0 || event < side->main_event)
                 side->main_event = event;
+            count_new_events(side, &reader->header);
+            side->samples_by_event[event]++;
+            side->may_have_lock_waits |=
+                event_type_of(sample.attr) == EVENT_WALL &&
+                (sample.address == STATE_LOCK || !(sample.attr->sample_type & PERF_SAMPLE_ADDR));
             note_time(side, sample.time);
             if (!side->first_sample || sample.time < side->first_sample)
                 side->first_sample = sample.time;
@@ -88,4 +101,5 @@ void side_records_free(struct side_records *side)
     hmfree(side->generated);
     arrfree(side->bytes);
     arrfree(side->records);
+    arrfree(side->samples_by_event);
 }

@@ -16,7 +16,7 @@ EMBED(page_script,
       MODEL("format") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods") MODEL("search")
       MODEL("bands") MODEL("clock") MODEL("address") MODEL("describe")
       UI("dom") UI("tooltip") UI("graph") UI("graph_input") UI("table") UI("methods_view") UI("strip")
-      UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("main"));
+      UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("events") UI("main"));
 /* clang-format on */
 extern const char page_html[], page_style[], page_script[];
 
@@ -61,7 +61,7 @@ static json_t *json_side(const struct profile *profile, enum side which, const c
 }
 
 /* page/model/profile.js describes it. */
-static void put_description(const struct profile *profile, const struct page_origin *origin, FILE *file)
+static json_t *json_description(const struct profile *profile, const struct page_origin *origin)
 {
     json_t *sides = json_array(), *names = json_array(), *sources = json_object();
     json_array_append_new(sides, json_side(profile, SIDE_MAIN, origin->paths[SIDE_MAIN]));
@@ -72,10 +72,18 @@ static void put_description(const struct profile *profile, const struct page_ori
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
                             json_text(profile->sources[i].value));
-    json_t *all = json_pack("{so so so so}", "sides", sides, "selection", json_text(origin->selection),
-                            "names", names, "sources", sources);
-    json_dump_callback(all, put_json_text, file, JSON_COMPACT);
-    json_decref(all);
+    return json_pack("{so so so so sI}", "sides", sides, "selection", json_text(origin->selection), "names",
+                     names, "sources", sources, "position", (json_int_t)profile->event_position);
+}
+
+/* A comparison shows only the events that both sides have. */
+static const struct profile *next_shown(const struct profile *profile)
+{
+    do
+        profile = profile->next_event;
+    while (profile &&
+           (profile->totals[SIDE_MAIN] == 0 || (profile->is_comparison && profile->totals[SIDE_BASE] == 0)));
+    return profile;
 }
 
 /* Copies the template up to the mark, and returns what follows it. */
@@ -91,9 +99,16 @@ void html_write(const struct profile *profile, const struct page_origin *origin,
     const char *rest = copy_to(page_html, "/*STYLE*/", file);
     fputs(page_style, file);
     rest = copy_to(rest, "/*DESCRIPTION*/", file);
-    put_description(profile, origin, file);
+    json_t *descriptions = json_array();
+    for (const struct profile *event = profile; event; event = next_shown(event))
+        json_array_append_new(descriptions, json_description(event, origin));
+    json_dump_callback(descriptions, put_json_text, file, JSON_COMPACT);
+    json_decref(descriptions);
     rest = copy_to(rest, "/*SAMPLES*/", file);
-    page_samples_write(profile, file);
+    for (const struct profile *event = profile; event; event = next_shown(event)) {
+        fputs(event == profile ? "" : ",", file);
+        page_samples_write(event, file);
+    }
     rest = copy_to(rest, "/*SCRIPT*/", file);
     fputs(page_script, file);
     fputs(rest, file);

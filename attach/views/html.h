@@ -11,5 +11,5 @@ struct page_origin {
     const char *selection; /* in words, or "" */
 };
 
-/* profile has kept its samples. */
+/* profile has kept its samples. The page opens on it, and also holds the profiles that follow it. */
 void html_write(const struct profile *profile, const struct page_origin *origin, FILE *file);

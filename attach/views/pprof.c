@@ -223,8 +223,6 @@ void pprof_begin(void *context, const struct recording *recording)
 void pprof_add(void *context, const struct sample *sample)
 {
     struct pprof *pprof = context;
-    if (!sample->is_main_event)
-        return;
     doubt_add(&pprof->doubt, sample);
     struct stack stack = { 0, known_string_of(pprof, sample->thread),
                            string_of(pprof, TEXT("%d", sample->pid)),

@@ -13,7 +13,7 @@ void profile_init(struct profile *profile)
     arrput(profile->sums, (struct node_sums){ 0 });
 }
 
-void profile_free(struct profile *profile)
+static void free_event(struct profile *profile)
 {
     free(profile->events[SIDE_MAIN]);
     free(profile->events[SIDE_BASE]);
@@ -27,6 +27,15 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         free(profile->sources[i].value);
     hmfree(profile->sources);
+}
+
+void profile_free(struct profile *profile)
+{
+    for (struct profile *other; (other = profile->next_event); free(other)) {
+        profile->next_event = other->next_event;
+        free_event(other);
+    }
+    free_event(profile);
 }
 
 uint32_t profile_name(struct profile *profile, const char *name, size_t size)

@@ -73,6 +73,10 @@ struct profile {
     char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
     enum count_unit units[2];
     struct about abouts[2]; /* with the caveats, once a side is filled; all zero for a folded file */
+
+    /* With samples: the profiles of the recording's other events, in a list that this one owns. */
+    struct profile *next_event;
+    size_t event_position; /* see recorded_events.h */
 };
 
 void profile_init(struct profile *profile);

@@ -37,16 +37,9 @@ static void note_sources(struct folder *folder, const struct sample *sample, siz
     }
 }
 
-void folder_add(void *context, const struct sample *sample)
+static void fold(struct folder *folder, const struct sample *sample)
 {
-    struct folder *folder = context;
-    if (!sample->is_main_event) {
-        folder->other_events++;
-        return;
-    }
     doubt_add(&folder->profile->doubts[folder->side], sample);
-    folder->without_history += sample->ip.is_generated && !sample->history;
-    folder->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
     size_t roots = sample->jvm ? 2 : 1, depth = roots + arrlenu(sample->frames);
     arrsetlen(folder->frames, depth);
     if (sample->jvm)
@@ -67,17 +60,77 @@ void folder_add(void *context, const struct sample *sample)
         note_sources(folder, sample, arrlenu(folder->profile->nodes) - known);
 }
 
-void folder_label(struct folder *folder, const struct recording *recording)
+/* One recording can hold both "cpu-clock" and "cpu-clock:u", which between two recordings are the same. */
+static bool is_free_for(const struct folder *main, const struct profile *profile, const char *name)
 {
-    char escaped[EVENT_NAME_MAX + 1];
-    escape_name(escaped, EVENT_NAME_MAX, recording->about.event, strlen(recording->about.event), ESCAPE_TEXT);
-    folder->profile->events[folder->side] = must_format("%s", escaped);
-    folder->profile->units[folder->side] = recording->about.unit;
+    for (size_t i = 0; i < arrlenu(main->others); i++)
+        if (main->others[i].profile == profile)
+            return false;
+    return recorded_events_are_same(profile->abouts[SIDE_MAIN].event, name);
 }
 
-void folder_free(struct folder *folder)
+/* The other side of a comparison, or an earlier segment, may have begun the event's profile. */
+static struct profile *profile_of(const struct folder *main, const struct recorded_event *event)
+{
+    struct profile **place = &main->profile->next_event;
+    while (*place && !is_free_for(main, *place, event->name))
+        place = &(*place)->next_event;
+    if (!*place) {
+        profile_init(*place = must_calloc(1, sizeof(**place)));
+        (*place)->keeps_samples = true;
+        (*place)->is_comparison = main->profile->is_comparison;
+        recorded_event_describe(event, &(*place)->abouts[SIDE_MAIN]);
+    }
+    recorded_event_describe(event, &(*place)->abouts[main->side]);
+    return *place;
+}
+
+void folder_add(void *context, const struct sample *sample)
+{
+    struct folder *main = context, *folder = main;
+    size_t position = sample->recorded_event->position;
+    main->without_history += sample->ip.is_generated && !sample->history;
+    main->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
+    if (!sample->is_main_event) {
+        while (arrlenu(main->others) <= position)
+            arrput(main->others, ((struct folder){ NULL, main->side, main->with_lines }));
+        folder = &main->others[position];
+        if (!folder->profile)
+            folder->profile = profile_of(main, sample->recorded_event);
+    }
+    if (folder->side == SIDE_MAIN)
+        folder->profile->event_position = position;
+    fold(folder, sample);
+}
+
+void folder_describe(struct folder *folder, const struct about *about)
+{
+    char escaped[EVENT_NAME_MAX + 1];
+    escape_name(escaped, EVENT_NAME_MAX, about->event, strlen(about->event), ESCAPE_TEXT);
+    folder->profile->events[folder->side] = must_format("%s", escaped);
+    folder->profile->units[folder->side] = about->unit;
+    about_copy(&folder->profile->abouts[folder->side], about);
+    for (struct profile *other = folder->profile->next_event; other; other = other->next_event) {
+        struct about own = other->abouts[folder->side], whole = *about;
+        whole.event = own.event;
+        whole.rate = own.rate;
+        whole.unit = own.unit;
+        about_copy(&other->abouts[folder->side], &whole);
+        about_free(&own);
+    }
+}
+
+static void free_names(struct folder *folder)
 {
     arrfree(folder->names);
     hmfree(folder->line_names);
     arrfree(folder->frames);
+}
+
+void folder_free(struct folder *folder)
+{
+    for (size_t i = 0; i < arrlenu(folder->others); i++)
+        free_names(&folder->others[i]);
+    arrfree(folder->others);
+    free_names(folder);
 }

@@ -1,4 +1,5 @@
-/* Sums the samples of a recording into a profile, each under its thread. */
+/* Sums the samples of a recording into a profile, each under its thread. Those of other events than the main
+ * one go to the profiles that follow it. */
 #pragma once
 
 #include "attach/query/samples.h"
@@ -12,7 +13,6 @@ struct folder {
 
     uint64_t without_history; /* samples in generated code that only a map file could name */
     uint64_t unwalked;        /* samples whose callers are only in a copy of the stack */
-    uint64_t other_events; /* samples that were left out, since they count another event than the main one */
 
     struct profile_frame *frames; /* an stb array, root first */
     uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
@@ -20,10 +20,13 @@ struct folder {
         uint64_t key; /* a number and a line */
         uint32_t value;
     } * line_names;
+    struct folder
+        *others; /* an stb array, by the position of their event; without a profile until it has a sample */
 };
 
 /* A sample_handler, for the named samples of one recording. */
 void folder_add(void *folder, const struct sample *sample);
-/* Names what the folder's side counts. */
-void folder_label(struct folder *folder, const struct recording *recording);
+/* Once all samples are in: describes the folder's side of each profile that has some. */
+void folder_describe(struct folder *folder, const struct about *about);
+/* The folder stays usable, for samples whose frames and events have other numbers. */
 void folder_free(struct folder *folder);

@@ -72,10 +72,10 @@ static void check_page(const uint8_t *input, size_t input_size)
     FILE *file = open_memstream(&page, &size);
     html_write(&profile, &(struct page_origin){ { "<title>\xff", "/" }, "" }, file);
     fclose(file);
-    const char *start = strstr(page, "{\"sides\":");
+    const char *start = strstr(page, "[{\"sides\":");
     require(start);
     json_t *data = json_loadb(start, strcspn(start, "<"), JSON_DECODE_INT_AS_REAL, NULL);
-    require(json_array_size(json_object_get(data, "names")) == shlenu(profile.names));
+    require(json_array_size(json_object_get(json_array_get(data, 0), "names")) == shlenu(profile.names));
     json_decref(data);
     free(page);
     profile_free(&profile);

@@ -5,6 +5,8 @@ import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:f
 const START = 1000e9;
 const START_OF_DAY = BigInt(Date.parse("2026-03-01T14:32:05.250Z")) * 1_000_000n;
 const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n };
+const STATES = ["running", "cpu queue", "lock", "other wait"];
+const hasState = event => event === "wall" || event === "lock";
 const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
 /** A frame's mark, and the kind of code that it stands for. Without one it is compiled. */
 const CODE_KINDS = { stub: 0, interpreted: 2, marker: 3, kernel: 4, class: 5 };
@@ -56,18 +58,20 @@ class Jvm {
   }
 }
 
-function attrOf(event) {
-  const made = MADE_EVENTS[event], sampleType = 0x127, flags = (made ? 0 : 1 << 10) | 1 << 18 | 1 << 25;
+/** In a recording of several events each record has an id, and the samples of waits have their state. */
+function attrOf(event, hasIds) {
+  const made = MADE_EVENTS[event], sampleType = 0x127 | (hasIds ? 1 << 16 | (hasState(event) ? 8 : 0) : 0), flags = (made ? 0 : 1 << 10) | 1 << 18 | 1 << 25;
   const fields = u64(made ? 10 : 0, made ? 1 : 49, sampleType, 0, flags, 0, made ? 0x504a415641455600n + made : 0, 0, 0, 0);
   return join(u32(1, 112), fields, u32(0, 1), u64(0, 0));
 }
 
-function* recordsOf(samples, jvms) {
+function* recordsOf(samples, jvms, events) {
+  const hasIds = events.length > 1;
   let tids = 100_000;
-  for (const { time, pid, thread = "main", stack, weight = 1, waits } of samples) {
+  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running" } of samples) {
     const jvm = jvms.find(other => other.pid === pid) ?? jvms[0], chain = jvm.chainOf(stack);
     if (!jvm.threads.has(thread)) {
-      const ids = u32(jvm.pid, ++tids), body = join(ids, padded(join(`${thread}\0`), 8), ids, u64(0));
+      const ids = u32(jvm.pid, ++tids), body = join(ids, padded(join(`${thread}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
       jvm.threads.set(thread, ids);
       yield join(u32(3), u16(0, 8 + body.length), body);
     }
@@ -80,12 +84,19 @@ function* recordsOf(samples, jvms) {
     record.writeBigUInt64LE(BigInt(START + Math.round(time * 1e6)), 24);
     record.writeBigUInt64LE(BigInt(weight), 32);
     chain.copy(record, 40);
-    yield record;
+    if (!hasIds) {
+      yield record;
+      continue;
+    }
+    const body = join(u64(events.indexOf(event) + 1), record.subarray(8, 32), hasState(event) ? u64(STATES.indexOf(state)) : "", record.subarray(32));
+    yield join(u32(9), u16(MISC_USER, 8 + body.length), body);
   }
 }
 
-function writeData(path, event, records) {
-  const file = openSync(path, "w"), attr = join(attrOf(event), u64(0, 0)), dataStart = 104 + attr.length;
+function writeData(path, events, records) {
+  const hasIds = events.length > 1, attrSize = 128, idsStart = 104 + attrSize * events.length, dataStart = idsStart + 8 * events.length;
+  const attrs = join(...events.map((event, at) => join(attrOf(event, hasIds), u64(idsStart + 8 * at, hasIds ? 8 : 0))));
+  const file = openSync(path, "w"), ids = u64(...events.map((_, at) => at + 1));
   let end = dataStart, pending = [], pendingSize = 0;
   const flush = () => {
     end += writeSync(file, Buffer.concat(pending), 0, pendingSize, end);
@@ -98,7 +109,7 @@ function writeData(path, event, records) {
   flush();
   const host = join(u32(64), padded(join("shop-7\0"), 64)), clock = join(u32(1, 1), u64(START_OF_DAY, START));
   const features = join(u64(end + 32, host.length, end + 32 + host.length, clock.length), host, clock);
-  const head = join("PERFILE2", u64(104, attr.length, 104, attr.length, dataStart, end - dataStart, 0, 0, 1 << 3 | 1 << 29, 0, 0, 0), attr);
+  const head = join("PERFILE2", u64(104, attrSize, 104, attrs.length, dataStart, end - dataStart, 0, 0, 1 << 3 | 1 << 29, 0, 0, 0), attrs, ids);
   writeSync(file, features, 0, features.length, end);
   writeSync(file, head, 0, head.length, 0);
   closeSync(file);
@@ -106,11 +117,12 @@ function writeData(path, event, records) {
 
 /**
  * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits}, of which the first two are
- * needed; its stack is an array of frames, root first.
+ * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits.
  */
 export function writeRecording(path, { samples, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
   const written = jvms.map(({ pid }) => new Jvm(pid)), end = START + length * 1e6, last = historyRecord(5, end, u64(0));
-  writeData(path, event, recordsOf(samples, written));
+  const events = event.split(",");
+  writeData(path, events, recordsOf(samples, written, events));
   mkdirSync(`${path}.java`);
   for (const { pid, history } of written) writeFileSync(`${path}.java/${pid}.history`, Buffer.concat([...history, last]));
   writeFileSync(`${path}.java/native.names`, join("PJAVANAT", u32(2, 0), u64(0, 0), last));

@@ -6,6 +6,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
+#include "attach/perf/features.h"
 #include "attach/perf/writer.h"
 #include "attach/query/samples.h"
 #include "attach/views/stock_perf/jitdump.h"
@@ -17,11 +18,28 @@ struct report_copy {
     struct perf_header header;
     struct perf_writer writer;
     struct report_copy_counts counts;
+    bool drops_ids; /* the recording has several events, and the copy only one */
     bool has_kernel;
     bool with_inlined;
     bool has_jitdump; /* so that perf is right about compiled methods by itself */
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
+
+/* The id is the first word of a sample, and the last of the kernel's other records. */
+static void add_record(struct report_copy *copier, const void *record, size_t size)
+{
+    static uint64_t words[PERF_RECORD_SIZE_MAX / 8];
+    struct perf_event_header head;
+    memcpy(&head, record, sizeof(head));
+    if (copier->drops_ids && head.type < PERF_RECORD_ATTR && head.size >= 2 * sizeof(*words)) {
+        size = head.size -= sizeof(*words);
+        memcpy(words, &head, sizeof(head));
+        memcpy(words + 1, (const uint64_t *)record + (head.type == PERF_RECORD_SAMPLE ? 2 : 1),
+               size - sizeof(head));
+        record = words;
+    }
+    perf_writer_add(&copier->writer, record, size);
+}
 
 static void make_exact(struct stand_in *jvm, const struct site *site)
 {
@@ -96,7 +114,7 @@ static void *copy_after_chain(const struct perf_sample *fields, const void *end,
 
 static void copy_sample(struct report_copy *copier, const struct sample *sample)
 {
-    if (copier->with_inlined)
+    if (copier->with_inlined && sample->is_main_event)
         doubt_add(&copier->counts.doubt, sample);
     struct perf_sample fields;
     perf_parse_sample(&copier->stand_ins->recording->perf.header, sample->record, &fields);
@@ -110,7 +128,7 @@ static void copy_sample(struct report_copy *copier, const struct sample *sample)
     if (namer)
         *fields.ip = stand_in_name(namer, sample->frames + first_shown(copier, sample->sites));
     if (fields.chain_size <= 1) {
-        perf_writer_add(&copier->writer, sample->record, sample->record->size);
+        add_record(copier, sample->record, sample->record->size);
         return;
     }
 
@@ -124,7 +142,7 @@ static void copy_sample(struct report_copy *copier, const struct sample *sample)
     uint16_t size =
         (uint16_t)((char *)copy_after_chain(&fields, rest + rest_size, end) - (char *)copier->record);
     memcpy((char *)copier->record + offsetof(struct perf_event_header, size), &size, sizeof(size));
-    perf_writer_add(&copier->writer, copier->record, size);
+    add_record(copier, copier->record, size);
 }
 
 static bool add_altered(struct report_copy *copier, const struct perf_event_header *record,
@@ -134,7 +152,7 @@ static bool add_altered(struct report_copy *copier, const struct perf_event_head
     struct perf_event_header *out = (struct perf_event_header *)buffer;
     bool fits = perf_alter_mapping(record, &mapping, out);
     if (fits)
-        perf_writer_add(&copier->writer, out, out->size);
+        add_record(copier, out, out->size);
     return fits;
 }
 
@@ -171,7 +189,7 @@ static void copy_other(void *context, const struct perf_event_header *record, si
         (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
         return;
     if (!perf_parse_mapping(record, &mapping)) {
-        perf_writer_add(&copier->writer, record, size);
+        add_record(copier, record, size);
         return;
     }
     bool holds_java = side_records_holds_java(&mapping);
@@ -180,7 +198,7 @@ static void copy_other(void *context, const struct perf_event_header *record, si
     if (stand_in && mapping.generated)
         map_stand_in(copier, record, mapping.pid, stand_in, mapping.start, mapping.end);
     else if ((holds_java || !stand_in) && !follow_move(copier, record, mapping))
-        perf_writer_add(&copier->writer, record, size);
+        add_record(copier, record, size);
     if (stand_in)
         map_stand_in(copier, record, mapping.pid, stand_in, stand_in->start, stand_in->end);
 }
@@ -194,23 +212,31 @@ struct report_copy *report_copy_begin(struct stand_ins *stand_ins, bool with_inl
     return copier;
 }
 
-/* A segment that is still being written has no features, and those of one tell nothing of the others' files.
- */
+/* The copy of segments, or of our own events, has only the main event, under the name by which it was chosen.
+ * The files and times in the features of one segment tell nothing of the others. */
 static bool fit_header(struct report_copy *copier, struct recording *recording)
 {
     const struct perf_header *header = &recording->perf.header;
-    if (!copier->stand_ins->is_of_segments) {
+    bool is_of_segments = copier->stand_ins->is_of_segments;
+    if (!is_of_segments && !recorded_events_include_own(recording)) {
         copier->writer.header = header;
         return true;
     }
-    if (arrlen(header->events) != 1)
-        return false;
+    struct perf_event event = header->events[recording->side.main_event];
+    copier->drops_ids = event.attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+    event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
     if (copier->header.events)
-        return header->events->attr.sample_type == copier->header.events->attr.sample_type;
-    perf_header_add_event(&copier->header, header->events->attr_bytes, header->events->attr.size, NULL, 0);
-    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
-        if (header->features[i] && i != PERF_FEATURE_BUILD_ID && i != PERF_FEATURE_SAMPLE_TIMES)
+        return event.attr.sample_type == copier->header.events->attr.sample_type;
+    perf_header_add_event(&copier->header, event.attr_bytes, event.attr.size, NULL, 0);
+    perf_features_describe(&copier->header, recording->about.event);
+    for (size_t i = 0; i < PERF_FEATURE_COUNT; i++) {
+        if (i == PERF_FEATURE_EVENTS)
+            continue;
+        arrfree(copier->header.features[i]);
+        if (header->features[i] &&
+            !(is_of_segments && (i == PERF_FEATURE_BUILD_ID || i == PERF_FEATURE_SAMPLE_TIMES)))
             perf_header_append_feature(&copier->header, i, header->features[i], arrlenu(header->features[i]));
+    }
     return true;
 }
 

@@ -140,6 +140,39 @@ pprof() {
     fails_with "does not tell the time of day*give seconds" "$PERF_JAVA" flame --from 12:00
 }
 
+@test "events that differ only in their modifiers each have their own samples" {
+    need_perf
+    need_root
+    start_java Faults 120
+    "$PERF_JAVA" record -d 1 -e cpu-clock:u,cpu-clock:k,cpu-clock "$PID"
+    local event samples
+    perf script -i perf.data -F event -G >events
+    for event in cpu-clock:u cpu-clock:k cpu-clock; do
+        samples=$(grep -c " *$event: *$" events)
+        [[ $samples -gt 0 && $(total -e $event) = "$samples" ]]
+        [ "$("$PERF_JAVA" script -e $event -- -F event -G | wc -l)" = "$samples" ]
+    done
+    [ "$(total)" = "$(total -e cpu-clock:u)" ]
+    [ "$("$PERF_JAVA" script -- -F event -G | wc -l)" = "$(wc -l <events)" ]
+    run "$PERF_JAVA" summary
+    [[ $output = *"this shows cpu-clock:u, and -e chooses another: cpu-clock:k, cpu-clock"* ]]
+    run "$PERF_JAVA" flame -e cpu-clock:u,cpu-clock:k
+    [[ $status = 2 && $output = *"is a list; give one, as in -e cpu-clock:u,"* ]]
+}
+
+@test "-e lock answers from a recording of wall, with the stacks that a recording of lock has" {
+    need_perf
+    cp -r "$SOURCE"/tests/recordings/v3/* .
+    "$PERF_JAVA" flame --lines --marks -e lock -i wall.data -o out.folded
+    diff <(sed 's/ [0-9]*$//' out.folded) <(sed 's/ [0-9]*$//' lock.lines)
+    [ "$(count . out.folded)" = "$(count '(Stock|ReentrantLock) \d+$' wall.lines)" ]
+    "$PERF_JAVA" summary -e lock -i wall.data | grep -q "$(count . out.folded) milliseconds of lock"
+    "$PERF_JAVA" script -e lock -i wall.data -- -F event,ip,sym >script.txt
+    grep -A1 -F 'Waits$Stock' script.txt | grep -q Waits.inventory
+    [[ $(grep -c '^ *lock:' script.txt) -gt 0 && $(grep -cE 'wall|futex' script.txt) = 0 ]]
+    fails_with "no sample*events: wall, lock" "$PERF_JAVA" flame -e cpu -i wall.data
+}
+
 @test "several JVMs each get a frame, and --jvm chooses one; caveats stay with the recording" {
     need_perf
     "$PERF_JAVA" flame --stack-size 512 -o out.folded -- sh -c "'$JAVA' Stacks 1 1; '$JAVA' Steady 1 1"

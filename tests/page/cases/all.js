@@ -4,6 +4,7 @@ import "./search.js";
 import "./methods.js";
 import "./selection.js";
 import "./address.js";
+import "./events.js";
 import "./comparison.js";
 import "./document.js";
 import "./jvm.js";

@@ -78,9 +78,13 @@ class Tokens {
 }
 
 class Address {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {boolean} namesEvent whether the page has several
+   */
+  constructor(profile, namesEvent) {
     this.profile = profile;
+    this.namesEvent = namesEvent;
     this.names = new Tokens(profile.names);
     this.threads = new Tokens(profile.threads.map(({ jvm, name }) => `${jvm};${name}`));
   }
@@ -117,11 +121,12 @@ class Address {
    * @param {State} state
    * @returns {string} without the #
    */
-  write(state) {
+  write(state, event = this.profile.event) {
     const { names, threads } = this, fields = new URLSearchParams();
     /** @type {(prefix: string, range: TimeRange | null) => void} */
     const setRange = (prefix, range) => range?.forEach((time, end) => fields.set(prefix + (end ? "to" : "from"), formatSeconds(time)));
 
+    if (this.namesEvent) fields.set("event", event);
     if (state.view !== "flame") fields.set("view", state.view);
     setRange("", state.range);
     setRange("strip-", state.span);

@@ -1,7 +1,7 @@
 /*
- * All that the page holds: its stacks, as a tree of nodes, and its samples. Nothing here changes after loading.
+ * All that the page holds of one event: its stacks, as a tree of nodes, and its samples. Nothing here changes after loading.
  *
- * html.c writes a Description. page_samples.c writes these numbers, each as LEB128, through zlib and base64:
+ * For each event, html.c writes a Description, and page_samples.c writes these numbers, each as LEB128, through zlib and base64:
  *
  *   sites     their count, and for each its name, its kind and its line, or 0
  *   nodes     their count, root included; then for all but the root, in pre-order:
@@ -14,7 +14,7 @@
  *
  * Stacks may be thousands deep, so nothing recurses.
  */
-/* exported Profile, unpack, colourOf, KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
+/* exported readProfiles, colourOf, KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
 
 /**
  * One recording or folded file. A text is empty, and length 0, if it does not say.
@@ -38,6 +38,7 @@
  * @property {string} selection in words, if the command left samples out
  * @property {string[]} names the first is "all", the root's
  * @property {Record<number, string>} sources files, by name
+ * @property {number} position of its event among those of the recording
  */
 
 /** @typedef {{jvm: string, name: string}} Thread Threads of one name are one. jvm is empty if there is only one. */
@@ -137,12 +138,15 @@ class Profile {
   /**
    * @param {Description} description
    * @param {Uint8Array} bytes
+   * @param {Thread[]} threads those of all events, to which it adds its own
    */
-  constructor({ sides, selection, names, sources }, bytes) {
+  constructor(description, bytes, threads) {
+    const { sides, selection, names, sources } = this.description = description;
     const reader = new NumberReader(bytes);
     const sites = Uint32Array.from({ length: 3 * reader.whole() }, () => reader.whole());
     this.names = names;
     this.sources = sources;
+    this.event = sides[0].event;
     this.unit = sides[0].unit;
     this.baseUnit = sides.at(-1)?.unit ?? this.unit;
     this.differential = sides.length > 1;
@@ -162,8 +166,7 @@ class Profile {
     this.readSites(reader, sites);
     this.findRoles(sides);
 
-    /** @type {Thread[]} */
-    this.threads = [{ jvm: "", name: "[no frames]" }];
+    this.threads = threads;
     this.thread = new Uint32Array(count);
     this.findThreads();
 
@@ -242,12 +245,11 @@ class Profile {
 
   findThreads() {
     const { names, name, parent, role, end } = this;
-    /** @type {Map<string, number>} */
-    const known = new Map();
+    const known = new Map(this.threads.map((thread, index) => [index ? `${thread.jvm};${thread.name}` : "", index]));
     for (let node = 1; node < this.count; node = role[node] === ROLE.thread ? end[node] : node + 1) {
       if (role[node] !== ROLE.thread) continue;
-      const jvm = name[parent[node]], key = `${jvm} ${name[node]}`;
-      const index = known.get(key) ?? this.threads.push({ jvm: jvm ? names[jvm] : "", name: names[name[node]] }) - 1;
+      const jvm = role[parent[node]] === ROLE.jvm ? names[name[parent[node]]] : "", key = `${jvm};${names[name[node]]}`;
+      const index = known.get(key) ?? this.threads.push({ jvm, name: names[name[node]] }) - 1;
       known.set(key, index);
       this.thread.fill(index, node, end[node]);
     }
@@ -296,4 +298,18 @@ class Profile {
     }
     return sum / count;
   }
+}
+
+/**
+ * The profiles share their threads and their extent, so that a choice of threads or a range means the same in each.
+ * @param {Description[]} descriptions
+ * @param {string} samples base64 for each, with commas between
+ */
+async function readProfiles(descriptions, samples) {
+  const threads = [{ jvm: "", name: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
+  const profiles = descriptions.map((description, at) => new Profile(description, bytes[at], threads));
+  /** @type {TimeRange} */
+  const extent = [Math.min(...profiles.map(profile => profile.extent[0])), Math.max(...profiles.map(profile => profile.extent[1]))];
+  for (const profile of profiles) profile.extent = extent;
+  return profiles;
 }

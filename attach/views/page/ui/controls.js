@@ -3,24 +3,32 @@
 /* exported Controls */
 
 class Controls {
-  /** @param {Page} page */
-  constructor(page) {
+  /**
+   * @param {Page} page
+   * @param {() => void} showNextEvent
+   * @param {AbortSignal} signal that the page has given way to that of another event
+   */
+  constructor(page, showNextEvent, signal) {
     this.page = page;
+    this.showNextEvent = showNextEvent;
     this.searchBox = inputById("search");
     this.listenToToolbar();
     document.addEventListener("keydown", event => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.handleKey(event)) event.preventDefault();
-    });
+    }, { signal });
     document.addEventListener("pointerdown", event => {
       const { panel } = page.threadChooser;
       if (!panel.contains(/** @type {Node} */ (event.target))) panel.open = false;
-    });
-    new ResizeObserver(() => page.graph.draw()).observe(byId("graph"));
-    new ResizeObserver(() => page.strip?.draw()).observe(byId("strip"));
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    }, { signal });
+    const draw = () => {
       page.graph.draw();
       page.strip?.draw();
-    });
+    };
+    const graphSize = new ResizeObserver(() => page.graph.draw()), stripSize = new ResizeObserver(() => page.strip?.draw());
+    graphSize.observe(byId("graph"));
+    stripSize.observe(byId("strip"));
+    signal.addEventListener("abort", () => [graphSize, stripSize].forEach(observer => observer.disconnect()));
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw, { signal });
   }
 
   listenToToolbar() {
@@ -87,6 +95,10 @@ class Controls {
     if (key === "/") {
       searchBox.focus();
       searchBox.select();
+      return true;
+    }
+    if (key === "e") {
+      this.showNextEvent();
       return true;
     }
     const view = VIEWS.find(name => name[0] === key);

@@ -1,5 +1,5 @@
 /* Making elements. Text from a recording only ever becomes a text node or a title. */
-/* exported byId, inputById, textElement, actionButton, swatch, showLegend, clearCanvas, themeColour */
+/* exported byId, inputById, textElement, actionButton, swatch, showLegend, clearCanvas, themeColour, setAddress */
 
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -45,6 +45,18 @@ function showLegend(list, entries) {
     item.prepend(swatch(colour));
     return item;
   }));
+}
+
+/**
+ * @param {string} address without the #
+ * @param {boolean} replaces whether Back skips the address before
+ */
+function setAddress(address, replaces) {
+  try {
+    history[replaces ? "replaceState" : "pushState"](null, "", `#${address}`);
+  } catch {
+    // A sandboxed frame has no address to change, and browsers limit how often it may. The page works without.
+  }
 }
 
 /** @param {string} name a custom property of page.css */

@@ -1,15 +1,10 @@
 /* Starts the page. Its data and its template stay as they came, so that a copy which the browser saves starts too. */
-/* global Profile, unpack, Clock, Page, Controls, showAbout, byId, textElement */
+/* global readProfiles, EventChooser, byId, textElement */
 
 async function main() {
-  /** @type {Description} */
-  const description = JSON.parse(byId("description").textContent ?? "");
-  const profile = new Profile(description, await unpack(byId("samples").textContent ?? ""));
-  byId("app").replaceChildren(/** @type {HTMLTemplateElement} */ (byId("template")).content.cloneNode(true));
-  showAbout(description);
-  const page = new Page(profile, new Clock(description.sides[0])), controls = new Controls(page);
-  page.show();
-  controls.focusView();
+  /** @type {Description[]} */
+  const descriptions = JSON.parse(byId("description").textContent ?? "");
+  return new EventChooser(await readProfiles(descriptions, byId("samples").textContent ?? ""));
 }
 
 byId("app").replaceChildren();

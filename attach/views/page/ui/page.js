@@ -1,7 +1,7 @@
 /* Keeps the state in the address, and shows in every view what follows from it. */
-/* global STATES, VIEWS, SWITCHES, Address, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
+/* global STATES, VIEWS, SWITCHES, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
    Search, MatchWalk, pickSamples, bunchedNames, nameBands, stateBands, focusBands, Graph, GraphInput, MethodsView, Strip,
-   ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend */
+   ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend, setAddress */
 /* exported Page */
 
 const KIND_LEGEND = {
@@ -16,13 +16,15 @@ class Page {
   /**
    * @param {Profile} profile
    * @param {Clock} clock
+   * @param {Address} address
+   * @param {string} hash
    */
-  constructor(profile, clock) {
+  constructor(profile, clock, address, hash) {
     /** @param {Partial<State>} change */
     const onChange = change => this.change(change);
     this.profile = profile;
-    this.address = new Address(profile);
-    this.state = this.address.read(location.hash);
+    this.address = address;
+    this.state = address.read(hash);
     /** @type {Map<string, {inputs: unknown[], value: any}>} */
     this.derived = new Map();
     const { total, baseTotal } = this.state.range || this.state.hidden.includes(1)
@@ -38,10 +40,12 @@ class Page {
     this.strip = profile.extent[1] ? new Strip(profile, clock, onChange) : null;
     byId("time").hidden = !this.strip;
     byId("widths-key").hidden = !profile.differential;
-    addEventListener("popstate", () => {
-      this.state = this.address.read(location.hash);
-      this.show();
-    });
+  }
+
+  /** @param {string} hash */
+  goTo(hash) {
+    this.state = this.address.read(hash);
+    this.show();
   }
 
   /**
@@ -140,11 +144,7 @@ class Page {
     const before = this.address.write(this.state);
     this.state = { ...this.state, ...change };
     const address = this.address.write(this.state);
-    try {
-      if (address !== before) history[amends ? "replaceState" : "pushState"](null, "", `#${address}`);
-    } catch {
-      // A sandboxed frame has no address to change, and browsers limit how often it may. The page works without.
-    }
+    if (address !== before) setAddress(address, amends);
     this.show();
   }
 

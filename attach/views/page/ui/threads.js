@@ -36,12 +36,13 @@ class ThreadChooser {
    * @param {(change: Partial<State>) => void} onChange
    */
   constructor(profile, totals, onChange) {
-    const { threads } = profile, hasFrameless = profile.sampleThread.includes(0);
+    const { threads } = profile, isSampled = new Uint8Array(threads.length);
+    for (const node of profile.leafNodes) isSampled[profile.thread[node]] = 1;
     this.profile = profile;
     this.totals = totals;
     this.onChange = onChange;
     this.panel = /** @type {HTMLDetailsElement} */ (byId("threads"));
-    this.all = [...threads.keys()].filter(thread => thread || hasFrameless);
+    this.all = [...threads.keys()].filter(thread => isSampled[thread]);
     this.idle = idleThreads(profile);
     /** @type {Uint8Array} */
     this.hidden = new Uint8Array(threads.length);

@@ -93,7 +93,7 @@ static enum agent_directory_keep what_to_keep(struct jvm *jvm, int rc)
 {
     if (rc == -ESRCH || rc == HAZARD_NO_AGENT)
         return KEEP_NOTHING;
-    if (jvm->signs.musl)
+    if (jvm->detected.musl)
         return KEEP_LIBRARY;
     return rc == -ETIMEDOUT || rc == -EINTR ? KEEP_DIRECTORY : KEEP_NOTHING;
 }
@@ -121,7 +121,7 @@ static int call_once(struct jvm *jvm, struct agent_call *call, struct error *err
 
 int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err)
 {
-    if (!jvm->signs.agent && jvm_is_foreign(jvm))
+    if (!jvm->detected.agent && jvm_is_foreign(jvm))
         return fail(err, HAZARD_NO_AGENT,
                     TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid), NULL);
     int rc = jvm_lock(jvm, err);

@@ -72,15 +72,15 @@ static int no_room_for(const struct jvm *jvm, const char *what, struct error *er
 static int check_room_for_thread(struct jvm *jvm, struct error *err)
 {
     if (resource_limits_check_thread(&jvm->process, err) == 0 &&
-        resource_limits_check_memory(&jvm->process, thread_stack_size(jvm), jvm->signs.mapping_count, err) ==
-            0)
+        resource_limits_check_memory(&jvm->process, thread_stack_size(jvm), jvm->detected.mapping_count,
+                                     err) == 0)
         return 0;
     return no_room_for(jvm, "another thread", err);
 }
 
 int hazard_of_request(struct jvm *jvm, struct error *err)
 {
-    return resource_limits_check_memory(&jvm->process, 0, jvm->signs.mapping_count, err) == 0
+    return resource_limits_check_memory(&jvm->process, 0, jvm->detected.mapping_count, err) == 0
                ? 0
                : no_room_for(jvm, "a request", err);
 }
@@ -107,13 +107,13 @@ int hazard_of_signal(struct jvm *jvm, struct error *err)
                     TEXT("cannot tell whether JVM %d allows attaching, as it has no hsperfdata and neither "
                          "its memory nor all of its options are readable",
                          jvm->pid),
-                    jvm->signs.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
+                    jvm->detected.libjvm.deleted ? DELETED_FILE_REMEDY : MEMORY_REMEDY);
     if (disabled)
         return fail(err, HAZARD_ATTACH_OFF, TEXT("JVM %d runs with -XX:+DisableAttachMechanism", jvm->pid),
                     "restart it without that flag");
     /* The launcher catches no signals, but a program that embeds a JVM under -Xrs may catch this one. */
     if (!jvm->process.status.catches_sigquit ||
-        (!jvm->signs.launcher && !process_has_thread(&jvm->process, "Signal Dispatch") &&
+        (!jvm->detected.launcher && !process_has_thread(&jvm->process, "Signal Dispatch") &&
          jvm_flag(jvm, "ReduceSignalUsage", false)))
         return fail(
             err, HAZARD_NO_SIGNAL,
@@ -148,16 +148,16 @@ int hazard_of_attach(struct jvm *jvm, struct error *err)
 static int check_room_for_agent(struct jvm *jvm, struct error *err)
 {
     size_t methods =
-        !jvm->signs.agent && resource_limits_cap_memory(&jvm->process) ? workload_count_methods(jvm) : 0;
-    if (resource_limits_check_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD, jvm->signs.mapping_count,
-                                     err) < 0)
+        !jvm->detected.agent && resource_limits_cap_memory(&jvm->process) ? workload_count_methods(jvm) : 0;
+    if (resource_limits_check_memory(&jvm->process, methods * BYTES_FOR_EACH_METHOD,
+                                     jvm->detected.mapping_count, err) < 0)
         return no_room_for(jvm, "the agent", err);
     return check_room_for_thread(jvm, err);
 }
 
 int hazard_of_loading(struct jvm *jvm, struct error *err)
 {
-    if (!jvm->signs.agent && jvm_is_foreign(jvm))
+    if (!jvm->detected.agent && jvm_is_foreign(jvm))
         return fail(err, HAZARD_NO_AGENT,
                     TEXT("JVM %d is built for another ELF class or machine than this agent", jvm->pid),
                     "use a perf-java that is built for it");
@@ -177,7 +177,7 @@ static bool has_agent_with_table(struct jvm *jvm)
 {
     struct agent_call call = { .options = "status" };
     struct error ignored;
-    return jvm->signs.agent && agent_call(jvm, &call, &ignored) == 0 && call.status.memory > 0;
+    return jvm->detected.agent && agent_call(jvm, &call, &ignored) == 0 && call.status.memory > 0;
 }
 
 static int check_replay(struct jvm *jvm, struct error *err)
@@ -199,7 +199,7 @@ int hazard_of_replay(struct jvm *jvm, struct error *err)
 /* HotSpot has virtual threads report each switch from the moment that any agent asks for JVMTI, for good. */
 int hazard_to_virtual_threads(struct jvm *jvm, struct error *err)
 {
-    if (jvm->signs.agent || !workload_has_virtual_threads(jvm) || jvm_has_other_agent(jvm))
+    if (jvm->detected.agent || !workload_has_virtual_threads(jvm) || jvm_has_other_agent(jvm))
         return 0;
     return fail(err, HAZARD_VIRTUAL_THREADS,
                 TEXT("JVM %d uses virtual threads, which any agent slows for good", jvm->pid),
@@ -234,7 +234,7 @@ int hazard_of_allocations(struct jvm *jvm, struct error *err)
     if (rc == 0)
         rc = hazard_of_loading(jvm, err);
     if (rc == 0 &&
-        resource_limits_check_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->signs.mapping_count, err) < 0)
+        resource_limits_check_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->detected.mapping_count, err) < 0)
         rc = no_room_for(jvm, "the agent", err);
     return rc < 0 && rc != -ESRCH
                ? fail(err, rc, TEXT("-e alloc needs the agent, but %s", err->cause), err->remedy)

@@ -99,7 +99,7 @@ static void check_hazards(struct checkup *checkup)
                err.remedy);
     if (hazard_of_old_jdk(jvm, &err) < 0)
         report_hazard(checkup, "jdk", err.code, &err, NULL);
-    if (checkup->can_load || !jvm->signs.agent)
+    if (checkup->can_load || !jvm->detected.agent)
         report_hazard(checkup, "replay", hazard_of_replay(jvm, &err), &err,
                       "a map from the agent needs no long pause");
     report_hazard(checkup, "virtual-threads", hazard_to_virtual_threads(jvm, &err), &err,
@@ -111,7 +111,7 @@ static bool has_symbols(const struct jvm *jvm, const struct elf_file *libjvm)
 {
     struct functions functions = { 0 };
     bool has_all = elf_functions_read(&functions, libjvm, jvm->root,
-                                      process_inner_path(&jvm->process, jvm->signs.libjvm.path));
+                                      process_inner_path(&jvm->process, jvm->detected.libjvm.path));
     functions_free(&functions);
     return has_all;
 }
@@ -139,7 +139,7 @@ static void check_symbols(struct checkup *checkup)
     struct jvm *jvm = &checkup->jvm;
     struct elf_file libjvm;
     bool is_open = elf_file_open(&libjvm, jvm_open_libjvm(jvm)) == 0;
-    if (jvm->signs.is_hidden)
+    if (jvm->detected.is_hidden)
         report(checkup, "libjvm-symbols", WARNING, "this user cannot see which libjvm.so it has",
                MEMORY_REMEDY);
     else if (!is_open)
@@ -258,10 +258,10 @@ static void check_agent(struct checkup *checkup)
     struct agent_call call = { .options = "status" };
     const struct wire_status *status = &call.status;
     struct error err;
-    if (!checkup->jvm.signs.agent) {
+    if (!checkup->jvm.detected.agent) {
         report(checkup, "agent", OK,
-               checkup->jvm.signs.is_hidden ? "this user cannot see whether an agent is loaded"
-                                            : "no agent is loaded yet",
+               checkup->jvm.detected.is_hidden ? "this user cannot see whether an agent is loaded"
+                                               : "no agent is loaded yet",
                NULL);
     } else if (!checkup->can_load) {
         report(checkup, "agent", OK, "an agent is loaded, but cannot be asked for its counts", NULL);

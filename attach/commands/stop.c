@@ -10,7 +10,7 @@ static int run(struct arguments *arguments)
     struct jvm jvm;
     int rc = 0;
     target_open(arguments, &jvm);
-    if (jvm.signs.agent || jvm.signs.is_hidden)
+    if (jvm.detected.agent || jvm.detected.is_hidden)
         rc = agent_call(&jvm, &(struct agent_call){ .options = "stop" }, &err);
     else
         say("JVM %d has no agent, so there is nothing to stop", jvm.pid);

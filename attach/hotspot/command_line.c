@@ -169,7 +169,7 @@ void command_line_read(const struct jvm *jvm, struct command_line *line)
     if (process_read(&jvm->process, "environ", &environment, &environment_size) < 0)
         line->incomplete = true;
     /* A program that embeds a JVM passes options that show nowhere. */
-    if (process_read(&jvm->process, "cmdline", &arguments, &arguments_size) < 0 || !jvm->signs.launcher)
+    if (process_read(&jvm->process, "cmdline", &arguments, &arguments_size) < 0 || !jvm->detected.launcher)
         line->incomplete = true;
 
     add_variable(&reading, environment, environment_size, "JAVA_TOOL_OPTIONS=");

@@ -24,14 +24,14 @@ static void add_if_jvm(struct jvm_entry **entries, pid_t pid)
     struct error ignored;
     int rc = jvm_peek(&jvm, pid, &ignored);
     bool starting =
-        rc == -EAGAIN && jvm.signs.launcher && jvm.signs.libjvm.start && jvm.process.status.threads > 1;
+        rc == -EAGAIN && jvm.detected.launcher && jvm.detected.libjvm.start && jvm.process.status.threads > 1;
     if (rc == 0 || rc == -ENOTSUP || starting) {
         struct jvm_entry entry = {
             .pid = jvm.pid,
             .inner_pid = jvm.inner_pid,
             .uid = jvm.process.status.uid,
             .in_container = jvm.pid != jvm.inner_pid || !process_shares_namespace(&jvm.process, "mnt"),
-            .openj9 = jvm.signs.openj9,
+            .openj9 = jvm.detected.openj9,
             .version = jvm_version(&jvm),
             .main = jvm_main(&jvm),
             .container = container_name(&jvm.process),

@@ -35,7 +35,7 @@ static void forget_files(struct jvm *jvm)
 static int open_root(void *context)
 {
     const struct jvm *jvm = context;
-    int root = openat(jvm->process.proc, jvm->signs.is_hidden ? "/" : "root", O_PATH | O_CLOEXEC);
+    int root = openat(jvm->process.proc, jvm->detected.is_hidden ? "/" : "root", O_PATH | O_CLOEXEC);
     return root < 0 ? -errno : root;
 }
 
@@ -52,13 +52,13 @@ static int open_mapped(const struct jvm *jvm, const struct mapped_file *file)
 static int open_counters(void *context)
 {
     const struct jvm *jvm = context;
-    return open_mapped(jvm, &jvm->signs.hsperfdata);
+    return open_mapped(jvm, &jvm->detected.hsperfdata);
 }
 
 static int open_libjvm(void *context)
 {
     const struct jvm *jvm = context;
-    return open_mapped(jvm, &jvm->signs.libjvm);
+    return open_mapped(jvm, &jvm->detected.libjvm);
 }
 
 /* A JVM can be recorded without any of these, so one that does not answer is no failure. */
@@ -72,7 +72,7 @@ static int open_files(struct jvm *jvm)
                    ? jvm->root
                    : guarded_open(&(struct guarded_request){ process, "tmp", locate_tmp, jvm, jvm->root });
     struct guarded_request counters = { process, "counters", open_counters, jvm, .copy = guarded_copy_text };
-    if (jvm->signs.hsperfdata.start)
+    if (jvm->detected.hsperfdata.start)
         files_read(guarded_open(&counters), HSPERFDATA_MAX, &jvm->counters.bytes, &jvm->counters.size);
     return 0;
 }
@@ -80,12 +80,12 @@ static int open_files(struct jvm *jvm)
 /* A program can load libjvm.so and never start a JVM, and a JVM's forked child has all its mappings. */
 static bool is_running(const struct jvm *jvm)
 {
-    if (!(jvm->signs.code_cache || jvm->signs.is_hidden) || jvm->process.status.threads < 4)
+    if (!(jvm->detected.code_cache || jvm->detected.is_hidden) || jvm->process.status.threads < 4)
         return false;
     if (hsperfdata_text(&jvm->counters, "java.property.java.vm.name"))
         return hsperfdata_number(&jvm->counters, "sun.rt.vmInitDoneTime") != 0;
     return process_age(&jvm->process) > STARTUP_GRACE &&
-           (jvm->signs.launcher || process_has_thread(&jvm->process, "VM Thread"));
+           (jvm->detected.launcher || process_has_thread(&jvm->process, "VM Thread"));
 }
 
 /* The kernel compares groups too. */
@@ -108,20 +108,20 @@ static int inspect(struct jvm *jvm, struct error *err)
     jvm->inner_pid = jvm->process.status.inner_pid;
     forget_files(jvm);
     if (rc == 0)
-        rc = signs_read(&jvm->signs, &jvm->process);
-    if (rc == -EACCES && signs_read_hidden(&jvm->signs, &jvm->process, &jvm->counters))
+        rc = detection_read(&jvm->detected, &jvm->process);
+    if (rc == -EACCES && detection_read_hidden(&jvm->detected, &jvm->process, &jvm->counters))
         rc = 0;
-    bool has_libjvm = jvm->signs.libjvm.start || jvm->signs.is_hidden;
-    if (rc == 0 && (has_libjvm || jvm->signs.openj9))
+    bool has_libjvm = jvm->detected.libjvm.start || jvm->detected.is_hidden;
+    if (rc == 0 && (has_libjvm || jvm->detected.openj9))
         rc = open_files(jvm);
     if (rc == -EACCES || rc == -EPERM)
         return explain_no_access(jvm, err);
     if (rc < 0)
         return fail(err, -ESRCH, TEXT("process %d has ended", jvm->pid), NULL);
-    if (jvm->signs.openj9)
+    if (jvm->detected.openj9)
         return fail(err, -ENOTSUP, TEXT("process %d is an OpenJ9 JVM, which is unsupported", jvm->pid),
                     "start it with -Xjit:perfTool for a map");
-    if (!has_libjvm && !jvm->signs.launcher)
+    if (!has_libjvm && !jvm->detected.launcher)
         return fail(err, -ENOEXEC, TEXT("process %d is not a JVM (it has no libjvm.so)", jvm->pid),
                     "`perf-java list` shows the JVMs in sight");
     jvm->has_own_ids = jvm->pid != jvm->inner_pid || !process_shares_namespace(&jvm->process, "pid");
@@ -284,14 +284,14 @@ struct vm_structs *jvm_structs(struct jvm *jvm)
         open_memory(jvm);
         if (helpers_are_used())
             jvm->libjvm_copy = jvm_open_libjvm(jvm);
-        jvm->structs = vm_structs_load(jvm->memory, jvm_open_libjvm(jvm), jvm->signs.libjvm.start);
+        jvm->structs = vm_structs_load(jvm->memory, jvm_open_libjvm(jvm), jvm->detected.libjvm.start);
     }
     return jvm->structs;
 }
 
 int jvm_layout(struct jvm *jvm, struct vm_layout *layout, struct error *err)
 {
-    if (jvm->signs.is_hidden)
+    if (jvm->detected.is_hidden)
         return fail(err, -EACCES, TEXT("the memory of JVM %d cannot be read (" HIDDEN_CAUSE ")", jvm->pid),
                     MEMORY_REMEDY);
     const char *missing = jvm_structs(jvm) ? vm_layout_load(layout, jvm->structs) : NULL;

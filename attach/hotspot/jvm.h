@@ -1,7 +1,7 @@
 /* A process that has been confirmed to be a running HotSpot JVM. Opening one sends it nothing. */
 #pragma once
 
-#include "attach/hotspot/signs.h"
+#include "attach/hotspot/detection.h"
 #include "attach/hotspot/vm_layout.h"
 
 /* It follows a cause that names the JVM's user. Root in a container has only some of these. */
@@ -18,7 +18,7 @@ struct jvm {
     int socket_dir;
     int lock;
     uint64_t deadline; /* for all that waits on this JVM */
-    struct jvm_signs signs;
+    struct jvm_detection detected;
     struct hsperfdata counters;
     struct jvm_memory *memory; /* these two are NULL until jvm_structs */
     struct vm_structs *structs;

@@ -65,15 +65,15 @@ static bool has_option(const struct jvm *jvm, const char *prefix)
 
 bool jvm_has_other_agent(const struct jvm *jvm)
 {
-    return jvm->signs.jdk_agent || has_option(jvm, "-agent");
+    return jvm->detected.jdk_agent || has_option(jvm, "-agent");
 }
 
 /* The counters lie in DIRECTORY/hsperfdata_USER/PID. NULL if there are none. */
 static char *directory_of_counters(const struct jvm *jvm)
 {
-    if (jvm->signs.is_hidden && jvm->counters.bytes)
+    if (jvm->detected.is_hidden && jvm->counters.bytes)
         return must_format("/tmp");
-    const char *path = process_inner_path(&jvm->process, jvm->signs.hsperfdata.path);
+    const char *path = process_inner_path(&jvm->process, jvm->detected.hsperfdata.path);
     const char *slash = strrchr(path, '/');
     slash = slash ? memrchr(path, '/', (size_t)(slash - path)) : NULL;
     return slash ? must_strndup(path, (size_t)(slash - path)) : NULL;
@@ -113,7 +113,7 @@ int jvm_attach_disabled(struct jvm *jvm)
 static void read_release_file(const struct jvm *jvm, struct jvm_version *version)
 {
     static const char key[] = "JAVA_VERSION=\"";
-    char *dir = must_format("%s", process_inner_path(&jvm->process, jvm->signs.libjvm.path));
+    char *dir = must_format("%s", process_inner_path(&jvm->process, jvm->detected.libjvm.path));
     char *slash;
     for (int level = 0; level < 5 && !version->text[0] && (slash = strrchr(dir, '/')); level++) {
         *slash = '\0';
@@ -190,8 +190,8 @@ static bool loads_our_agent(const struct jvm *jvm, const char *option, size_t si
         return false;
     const char *library = TEXT("%.*s", (int)(option + size - colon - 1), colon + 1),
                *name = basename(library);
-    return is_agent_name(name, strlen(name)) || strcmp(name, jvm->signs.renamed_agent) == 0 ||
-           strcmp(TEXT("lib%s.so", name), jvm->signs.renamed_agent) == 0;
+    return is_agent_name(name, strlen(name)) || strcmp(name, jvm->detected.renamed_agent) == 0 ||
+           strcmp(TEXT("lib%s.so", name), jvm->detected.renamed_agent) == 0;
 }
 
 char *jvm_startup_agent_options(const struct jvm *jvm)

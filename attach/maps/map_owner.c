@@ -26,7 +26,8 @@ bool map_is_kept_by_agent(struct jvm *jvm)
 
 bool map_is_kept_current(struct jvm *jvm)
 {
-    return jvm->signs.agent && map_is_kept_by_agent(jvm) && process_has_thread(&jvm->process, WRITER_THREAD);
+    return jvm->detected.agent && map_is_kept_by_agent(jvm) &&
+           process_has_thread(&jvm->process, WRITER_THREAD);
 }
 
 uint64_t map_age(const struct stat *map)

@@ -98,7 +98,7 @@ static int ask_startup_agent(struct job *job, struct error *err)
 {
     struct options options;
     char problem[OPTIONS_ERROR_MAX], path[PATH_MAX];
-    char *list = job->jvm->signs.agent ? jvm_startup_agent_options(job->jvm) : NULL;
+    char *list = job->jvm->detected.agent ? jvm_startup_agent_options(job->jvm) : NULL;
     bool usable = list && options_parse(list, &options, problem) == 0 && options.action == ACTION_MAP;
     free(list);
     if (!usable)

@@ -65,7 +65,7 @@ static bool has_used_present_agent(struct recorder *recorder, struct recorded_jv
                                    struct error *err)
 {
     struct jvm *jvm = &recorded->jvm;
-    if (recorder->agent == AGENT_NEVER || !jvm->signs.agent ||
+    if (recorder->agent == AGENT_NEVER || !jvm->detected.agent ||
         made_event_is_of_waits(recorder->sampling.made) || has_hung_tmp(jvm) ||
         hazard_of_history(jvm, recorder->force, err) < 0)
         return false;

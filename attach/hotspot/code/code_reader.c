@@ -37,7 +37,7 @@ int code_reader_open(struct code_reader **reader, struct jvm *jvm, struct error 
     if (rc < 0)
         return rc;
     const char *missing =
-        code_layout_load(&layout, jvm->structs, jvm_open_libjvm(jvm), jvm->signs.libjvm.start);
+        code_layout_load(&layout, jvm->structs, jvm_open_libjvm(jvm), jvm->detected.libjvm.start);
     if (missing)
         return fail(err, -ENOTSUP,
                     TEXT("the layout of JVM %d is unknown (it does not export %s)", jvm->pid, missing), NULL);

@@ -1,4 +1,4 @@
-#include "attach/hotspot/signs.h"
+#include "attach/hotspot/detection.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,21 +30,21 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void note_mapping(struct jvm_signs *signs, const struct proc_mapping *mapping, pid_t inner_pid)
+static void note_mapping(struct jvm_detection *detected, const struct proc_mapping *mapping, pid_t inner_pid)
 {
     const char *name = basename(mapping->path);
     if (strcmp(name, "libjvm.so") == 0)
-        note_file(&signs->libjvm, mapping);
+        note_file(&detected->libjvm, mapping);
     /* Monitoring tools map the counters of other JVMs too, but only for reading. */
     if (mapping->writable && strstr(mapping->path, "/hsperfdata_") && strtol(name, NULL, 10) == inner_pid)
-        note_file(&signs->hsperfdata, mapping);
-    signs->code_cache |= mapping->writable && mapping->executable;
-    signs->launcher |= strcmp(name, "libjli.so") == 0;
-    signs->openj9 |= starts_with(name, "libj9vm");
-    signs->musl |= starts_with(name, MUSL_LOADER);
-    signs->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
-    signs->mapping_count++;
-    signs->agent |= mapping->executable && is_agent_name(name, strlen(name));
+        note_file(&detected->hsperfdata, mapping);
+    detected->code_cache |= mapping->writable && mapping->executable;
+    detected->launcher |= strcmp(name, "libjli.so") == 0;
+    detected->openj9 |= starts_with(name, "libj9vm");
+    detected->musl |= starts_with(name, MUSL_LOADER);
+    detected->jdk_agent |= strcmp(name, "libinstrument.so") == 0 || strcmp(name, "libjdwp.so") == 0;
+    detected->mapping_count++;
+    detected->agent |= mapping->executable && is_agent_name(name, strlen(name));
 }
 
 /* The system's libraries have a version after .so, which spares opening them. */
@@ -80,34 +80,34 @@ static int search_for_agent(void *context)
     return -ENOENT;
 }
 
-static void note_renamed_agent(struct jvm_signs *signs, struct agent_search search)
+static void note_renamed_agent(struct jvm_detection *detected, struct agent_search search)
 {
     char *name;
     struct guarded_request request = { search.process, "agent", search_for_agent, &search };
     if (files_read(guarded_open(&request), PATH_MAX, &name, NULL) < 0)
         return;
-    signs->agent = true;
-    snprintf(signs->renamed_agent, sizeof(signs->renamed_agent), "%s", name);
+    detected->agent = true;
+    snprintf(detected->renamed_agent, sizeof(detected->renamed_agent), "%s", name);
     free(name);
 }
 
-int signs_read(struct jvm_signs *signs, const struct process *process)
+int detection_read(struct jvm_detection *detected, const struct process *process)
 {
     char *maps, *rest;
     int rc = process_read(process, "maps", &maps, NULL);
     if (rc < 0)
         return rc;
-    *signs = (struct jvm_signs){ 0 };
+    *detected = (struct jvm_detection){ 0 };
     struct proc_mapping mapping, *libraries = NULL;
     for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (!proc_parse_mapping(line, &mapping))
             continue;
-        note_mapping(signs, &mapping, process->status.inner_pid);
+        note_mapping(detected, &mapping, process->status.inner_pid);
         if (may_be_renamed_agent(&mapping))
             arrput(libraries, mapping);
     }
-    if (signs->libjvm.start && libraries)
-        note_renamed_agent(signs, (struct agent_search){ process, libraries });
+    if (detected->libjvm.start && libraries)
+        note_renamed_agent(detected, (struct agent_search){ process, libraries });
     arrfree(libraries);
     free(maps);
     return 0;
@@ -161,11 +161,12 @@ static bool is_musl_system(void)
     return size > 0 && memmem(shell, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER));
 }
 
-bool signs_read_hidden(struct jvm_signs *signs, const struct process *process, struct hsperfdata *counters)
+bool detection_read_hidden(struct jvm_detection *detected, const struct process *process,
+                           struct hsperfdata *counters)
 {
     if (!process_is_ours(process) || process->status.threads < 2 || !has_our_mounts(process))
         return false;
     find_counters(process, counters);
-    *signs = (struct jvm_signs){ .is_hidden = true, .musl = is_musl_system() };
+    *detected = (struct jvm_detection){ .is_hidden = true, .musl = is_musl_system() };
     return counters->bytes || process_has_thread(process, "VM Thread");
 }

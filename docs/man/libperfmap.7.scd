@@ -24,8 +24,11 @@ without a map.
 
 # INLINED CODE
 
-By default, all of a compiled method has that method's name. For exact ranges,
-start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
+By default, all of a compiled method has that method's name. With the options
+below, code is named after an inlined method only where the JVM's records
+support that, and otherwise after the last caller that is certain. For more
+such ranges, start the JVM
+with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 
 *unfold*
 	Name inlined code as CALLEE in ROOT.

@@ -149,7 +149,7 @@ Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
 
 *perf-java script* [_OPTION_...] [-- _PERF_SCRIPT_OPTION_...]
 
-Run *perf script*, with exact names and inlined frames.
+Run *perf script*, with the recording's names and inlined frames.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 *--event*.
@@ -244,7 +244,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	default is 4m.
 
 *--jitdump*
-	Make stock perf exact, with disassembly and Java lines in *perf annotate*.
+	Give stock perf the right names, and disassembly and Java lines in *perf annotate*.
 
 *--json*
 	Print JSON.

@@ -7,8 +7,8 @@
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
 #include "attach/cli/target.h"
-#include "attach/events/kernel/allowance.h"
 #include "attach/events/kernel/perf_command.h"
+#include "attach/events/kernel/sampling_limits.h"
 #include "attach/events/waits/look_plan.h"
 #include "attach/query/moment.h"
 
@@ -114,9 +114,9 @@ static struct sampling sampling_of(const struct arguments *arguments)
         sampling.frequency = KEEPING_RATE;
     if (made_event_is_of_waits(made))
         fit_to_waits(arguments, &sampling);
-    else if (!is_max && sampling.frequency > allowance_frequency(&sampling))
+    else if (!is_max && sampling.frequency > sampling_frequency(&sampling))
         say("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
-            allowance_frequency(&sampling));
+            sampling_frequency(&sampling));
     return sampling;
 }
 

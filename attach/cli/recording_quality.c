@@ -5,7 +5,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
-#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/sampling_limits.h"
 #include "attach/os/own_limits.h"
 
 /* Below this percentage a remedy is not worth its trouble. */

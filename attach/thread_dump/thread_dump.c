@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "attach/base/waiting.h"
-#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/sampling_limits.h"
 #include "attach/events/kernel/single_sample.h"
 #include "attach/os/mapped_file.h"
 #include "attach/os/own_limits.h"
@@ -76,7 +76,7 @@ static void open_sample(struct dumper *dumper, struct wanted_thread *wanted)
     if (rc == -ENOBUFS && dumper->open_samples == 0)
         fail(&dumper->no_sampling, rc, "too little memory may be locked for a sample", LOCKING_REMEDY);
     else if (rc < 0 && rc != -ESRCH && dumper->open_samples == 0)
-        allowance_explain(rc, &dumper->no_sampling);
+        sampling_limits_explain(rc, &dumper->no_sampling);
 }
 
 static void add_frame(struct dumper *dumper, struct wanted_thread *wanted, const char *name,
@@ -379,7 +379,7 @@ static int open_stacks(struct dumper *dumper, struct error *err)
         return 0;
     }
     own_limits_raise();
-    if (allowance_check(&dumper->jvm->process, &without_kernel, &dumper->no_sampling) == 0)
+    if (sampling_limits_check(&dumper->jvm->process, &without_kernel, &dumper->no_sampling) == 0)
         single_sampler_init(&dumper->sampler, without_kernel);
     return live_stacks_open(&dumper->stacks, dumper->jvm, &dumper->dump->namer, err);
 }

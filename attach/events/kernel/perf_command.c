@@ -10,7 +10,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/waiting.h"
-#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/sampling_limits.h"
 #include "attach/os/own_limits.h"
 #include "attach/perf/event_list.h"
 #include "attach/perf/program.h"
@@ -102,7 +102,7 @@ static void add_events(char ***words, const struct sampling *sampling)
     const char *events = sampling->event ? sampling->event : "cpu-clock";
     bool is_default = !sampling->frequency && !has_rate(sampling->perf_options);
     enum event_mix mix = event_list_mix(events);
-    uint64_t frequency = allowance_frequency(sampling);
+    uint64_t frequency = sampling_frequency(sampling);
     arrput(*words, is_default && mix == EVENTS_MIXED ? event_list_with_rates(events, frequency)
                                                      : must_format("%s", events));
     if (is_default && mix == EVENTS_COUNTED)
@@ -194,7 +194,7 @@ static int choose_ring_size(size_t threads, const struct sampling *sampling, str
     struct rings rings = { 0 };
     uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
     uint64_t count = threads && perf_has_option(sampling->perf_options, "--per-thread", 6) ? threads : cpus;
-    int rc = allowance_open_rings(&rings, sampling, RING_MEMORY_MAX / 2 / count, facts, err);
+    int rc = sampling_limits_open_rings(&rings, sampling, RING_MEMORY_MAX / 2 / count, facts, err);
     *size = rings.size;
     rings_close(&rings);
     uint64_t room = rc == 0 && count > cpus ? room_for_each(count, *size, cpus) : *size;
@@ -230,12 +230,13 @@ int perf_command_start(struct perf_command *perf, const struct source_setup *set
     for (size_t i = 0; rc == 0 && i < setup->count; i++) {
         struct process *process = arraddnptr(perf->targets, 1);
         if ((rc = process_open(process, setup->pids[i], err)) == 0)
-            rc = allowance_check(process, &facts->without_kernel, err);
+            rc = sampling_limits_check(process, &facts->without_kernel, err);
         threads += process->status.threads;
     }
     if (rc == 0)
         rc = choose_ring_size(threads, setup->sampling, facts, &ring_size, err);
-    size_t room = allowance_threads(event_count(setup->sampling) * (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+    size_t room =
+        sampling_limits_max_threads(event_count(setup->sampling) * (size_t)sysconf(_SC_NPROCESSORS_ONLN));
     own_priority_raise();
     for (int attempt = 0; attempt == 0 ? rc == 0 : rc == -EAGAIN && attempt < START_ATTEMPTS_MAX; attempt++) {
         end_perf(perf);

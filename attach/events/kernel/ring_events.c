@@ -14,7 +14,7 @@ static struct perf_event_attr clock_attr(const struct sampling *sampling)
     struct perf_event_attr attr = perf_dummy_attr();
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     attr.freq = 1;
-    attr.sample_freq = allowance_frequency(sampling);
+    attr.sample_freq = sampling_frequency(sampling);
     attr.exclude_kernel = 0;
     attr.sample_type |= PERF_SAMPLE_PERIOD;
     return attr;
@@ -156,7 +156,7 @@ static bool try_per_cpu(struct ring_events *events, const struct process *proces
     else if (rc == -ENOBUFS)
         explain_filter_memory(why_not);
     else if (rc == -EMFILE)
-        allowance_explain(rc, why_not);
+        sampling_limits_explain(rc, why_not);
     else
         fail(why_not, rc, TEXT("the kernel cannot filter a clock for each CPU (%s)", strerror(-rc)),
              "that takes BPF and Linux 4.10, or 5.7 inside a container");
@@ -178,7 +178,7 @@ static int check_threads_only(const struct error *no_filter, struct error *err)
         return fail(err, -ENOTSUP,
                     "before Linux 5.13, a thread's events pass to the processes that it starts",
                     "record one JVM, or the default event");
-    return fd < 0 ? allowance_explain(fd, err) : close(fd);
+    return fd < 0 ? sampling_limits_explain(fd, err) : close(fd);
 }
 
 int ring_events_open(struct ring_events *events, const struct process *process,
@@ -186,10 +186,11 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                      struct source_facts *facts, struct error *err)
 {
     *events = (struct ring_events){ .is_launch = setup->is_launch, .is_crowd = setup->is_crowd };
-    int rc = allowance_check(process, &facts->without_kernel, err);
+    int rc = sampling_limits_check(process, &facts->without_kernel, err);
     if (rc == 0)
-        rc = allowance_open_rings(&events->rings, setup->sampling,
-                                  RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), facts, err);
+        rc =
+            sampling_limits_open_rings(&events->rings, setup->sampling,
+                                       RING_MEMORY_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), facts, err);
     if (rc < 0)
         return rc;
     events->attr = ring_events_with_stacks(counted ? counted_attr(counted) : clock_attr(setup->sampling),
@@ -222,7 +223,7 @@ static struct perf_event_attr thread_attr(const struct ring_events *events)
 static size_t thread_fds_max(const struct ring_events *events)
 {
     size_t cpus = arrlenu(events->rings.each);
-    return allowance_threads(cpus) * cpus;
+    return sampling_limits_max_threads(cpus) * cpus;
 }
 
 /* A launched command is still one thread, so an event that follows it and its descendants costs little. */
@@ -272,7 +273,7 @@ int ring_events_add(struct ring_events *events, const struct process *process, s
     if (rc == -E2BIG)
         return fail(err, rc, TEXT("no more than %d processes can be sampled at once", FILTERED_PROCESSES_MAX),
                     "name the JVMs that matter");
-    return rc < 0 ? allowance_explain(rc, err) : 0;
+    return rc < 0 ? sampling_limits_explain(rc, err) : 0;
 }
 
 static void enable_from(const struct thread_event *fds, size_t first)

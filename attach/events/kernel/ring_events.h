@@ -6,9 +6,9 @@
  * thread: a filter on a tracepoint would hold for all its users. */
 #pragma once
 
-#include "attach/events/kernel/allowance.h"
 #include "attach/events/kernel/offline_mark.h"
 #include "attach/events/kernel/process_filter.h"
+#include "attach/events/kernel/sampling_limits.h"
 
 struct cpu_clock {
     int fd; /* -1 while it cannot be opened, as when the CPU is offline */

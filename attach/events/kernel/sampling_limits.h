@@ -7,21 +7,21 @@
 
 /* Fails, with a remedy, unless we may sample this process. *without_kernel is set if only outside the kernel.
  */
-int allowance_check(const struct process *process, bool *without_kernel, struct error *err);
+int sampling_limits_check(const struct process *process, bool *without_kernel, struct error *err);
 
 /* Samples a second. */
-uint64_t allowance_frequency(const struct sampling *sampling);
+uint64_t sampling_frequency(const struct sampling *sampling);
 
 /* Opens rings that hold a quarter to half a second of samples, within share bytes for each and what we may
  * lock. Call rings_close in any case. */
-int allowance_open_rings(struct rings *rings, const struct sampling *sampling, uint64_t share,
-                         struct source_facts *facts, struct error *err);
+int sampling_limits_open_rings(struct rings *rings, const struct sampling *sampling, uint64_t share,
+                               struct source_facts *facts, struct error *err);
 
 /* How many threads can each have this many events. Raises our limits. */
-size_t allowance_threads(size_t events_each);
+size_t sampling_limits_max_threads(size_t events_each);
 
 /* Words for a failure of perf_event_open. */
-int allowance_explain(int code, struct error *err);
+int sampling_limits_explain(int code, struct error *err);
 
 #define KERNEL_REMEDY                                                                                        \
     "run as root (in a container, with CAP_PERFMON), or `sudo sysctl kernel.perf_event_paranoid=1`"

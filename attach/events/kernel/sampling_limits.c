@@ -1,4 +1,4 @@
-#include "attach/events/kernel/allowance.h"
+#include "attach/events/kernel/sampling_limits.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -29,7 +29,7 @@ static bool is_under_seccomp(void)
     return filtered;
 }
 
-int allowance_explain(int code, struct error *err)
+int sampling_limits_explain(int code, struct error *err)
 {
     long paranoid = kernel_setting("perf_event_paranoid", 2);
     if (code == -EMFILE || code == -ENFILE)
@@ -66,7 +66,7 @@ static int try_event(pid_t pid, bool with_kernel)
     return fd < 0 ? fd : close(fd);
 }
 
-int allowance_check(const struct process *process, bool *without_kernel, struct error *err)
+int sampling_limits_check(const struct process *process, bool *without_kernel, struct error *err)
 {
     int rc = try_event(process->status.pid, true);
     *without_kernel = rc < 0;
@@ -75,10 +75,10 @@ int allowance_check(const struct process *process, bool *without_kernel, struct 
     if (rc == -EACCES && process_is_ours(process) && getuid() == geteuid() && try_event(0, false) == 0)
         return fail(err, rc, "this user may not sample that process: " HIDDEN_CAUSE,
                     "run as root (in a container, with CAP_PERFMON)");
-    return rc < 0 ? allowance_explain(rc, err) : 0;
+    return rc < 0 ? sampling_limits_explain(rc, err) : 0;
 }
 
-uint64_t allowance_frequency(const struct sampling *sampling)
+uint64_t sampling_frequency(const struct sampling *sampling)
 {
     uint64_t most = (uint64_t)kernel_setting("perf_event_max_sample_rate", 100000);
     uint64_t wanted = sampling->frequency                                 ? sampling->frequency
@@ -92,11 +92,11 @@ static uint64_t at_most(uint64_t value, uint64_t limit)
     return value < limit ? value : limit;
 }
 
-int allowance_open_rings(struct rings *rings, const struct sampling *sampling, uint64_t share,
-                         struct source_facts *facts, struct error *err)
+int sampling_limits_open_rings(struct rings *rings, const struct sampling *sampling, uint64_t share,
+                               struct source_facts *facts, struct error *err)
 {
     uint64_t sample = SAMPLE_SIZE_WITHOUT_COPY + (sampling->stacks == STACKS_COPY ? sampling->stack_size : 0);
-    uint64_t enough = sample * allowance_frequency(sampling) / 2;
+    uint64_t enough = sample * sampling_frequency(sampling) / 2;
     /* Another event can come at any rate. */
     uint64_t wanted =
         at_most(sampling->event ? RING_MEMORY_MAX / 2
@@ -113,10 +113,10 @@ int allowance_open_rings(struct rings *rings, const struct sampling *sampling, u
     if (rc == -ENOBUFS)
         return fail(err, rc, "too little memory may be locked for the samples' buffers",
                     "end this user's other recordings, " LOCKING_REMEDY);
-    return rc < 0 ? allowance_explain(rc, err) : 0;
+    return rc < 0 ? sampling_limits_explain(rc, err) : 0;
 }
 
-size_t allowance_threads(size_t events_each)
+size_t sampling_limits_max_threads(size_t events_each)
 {
     size_t limit = own_limits_raise(), spare = at_most(SPARE_DESCRIPTORS, limit / 2) + events_each;
     return limit > spare ? at_most(limit - spare, EVENTS_MAX) / events_each : 0;

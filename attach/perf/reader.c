@@ -114,12 +114,12 @@ static char *read_section(int fd, struct perf_section section, uint64_t file_siz
     return NULL;
 }
 
-/* *allowance keeps sections that overlap from costing more than the file's size. */
-static char *read_once(int fd, struct perf_section section, uint64_t file_size, uint64_t *allowance)
+/* *bytes_left keeps sections that overlap from costing more than the file's size. */
+static char *read_once(int fd, struct perf_section section, uint64_t file_size, uint64_t *bytes_left)
 {
-    if (section.size > *allowance)
+    if (section.size > *bytes_left)
         return NULL;
-    *allowance -= section.size;
+    *bytes_left -= section.size;
     return read_section(fd, section, file_size);
 }
 
@@ -128,12 +128,12 @@ static bool read_events(struct perf_reader *reader, const struct perf_file_head 
     char *entries = read_section(reader->in.fd, head->attrs, file_size);
     bool valid =
         entries && head->attr_size > sizeof(struct perf_section) && head->attr_size <= head->attrs.size;
-    uint64_t allowance = file_size;
+    uint64_t bytes_left = file_size;
     for (uint64_t at = 0; valid && at + head->attr_size <= head->attrs.size; at += head->attr_size) {
         struct perf_section place;
         size_t attr_size = head->attr_size - sizeof(place);
         memcpy(&place, entries + at + attr_size, sizeof(place));
-        char *ids = read_once(reader->in.fd, place, file_size, &allowance);
+        char *ids = read_once(reader->in.fd, place, file_size, &bytes_left);
         valid = ids && perf_header_add_event(&reader->header, entries + at, attr_size, ids, place.size);
         free(ids);
     }
@@ -143,7 +143,7 @@ static bool read_events(struct perf_reader *reader, const struct perf_file_head 
 
 static void read_features(struct perf_reader *reader, const struct perf_file_head *head, uint64_t file_size)
 {
-    uint64_t table = head->data.offset + head->data.size, allowance = file_size;
+    uint64_t table = head->data.offset + head->data.size, bytes_left = file_size;
     for (unsigned feature = 0; feature < PERF_FEATURE_COUNT; feature++) {
         struct perf_section place;
         if (!(head->features[feature / 64] >> feature % 64 & 1))
@@ -151,7 +151,7 @@ static void read_features(struct perf_reader *reader, const struct perf_file_hea
         if (pread(reader->in.fd, &place, sizeof(place), (off_t)table) != sizeof(place))
             return;
         table += sizeof(place);
-        char *bytes = read_once(reader->in.fd, place, file_size, &allowance);
+        char *bytes = read_once(reader->in.fd, place, file_size, &bytes_left);
         if (bytes)
             perf_header_append_feature(&reader->header, feature, bytes, place.size);
         free(bytes);

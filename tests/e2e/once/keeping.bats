@@ -200,11 +200,13 @@ has_gone_round() {
         next=$(($(segments | wc -l) + 2))
     done
     await has_segments $next
+    await shows 100 '^main;'
     stop_recorder
     [[ $(segments | head -n 1) = "$first" && $(segments | cut -d- -f2 | cut -dT -f1 | sort -u | wc -l) -ge 3 ]]
     "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
     [ "$(total -i kept --from=-2)" -le 420 ]
-    assert_whole --from=-2
+    shows 1 '^main;' --from=-2
+    assert_whole
     # That moment is found where the clock showed it, though all before it seem later.
     local earlier last
     { read -r earlier && read -r last; } < <(segments | tail -n 2)

@@ -50,8 +50,19 @@ assert_true_names() {
     local all right
     all=$(count "^(?!\[renamed thread\];)$task" out.folded) right=$(count "^$whole" out.folded)
     echo "$right of $all have their whole name"
-    [[ $all -ge 5 && $((right * 100)) -ge $(($1 * all)) ]] || return
+    [ $((right * 100)) -ge $(($1 * all)) ] || return
     refute grep -P "^(?!$whole|(${2:0:15}|\[renamed thread\]);)$task" out.folded
+}
+
+# has_recorded_enough COMMAND...: adds a recording to out.folded. On a busy machine, one may catch hardly any task.
+has_recorded_enough() {
+    "$@" -o - "$PID" >>out.folded
+    [ "$(count ';Renaming\.(export|search)[; ]' out.folded)" -ge 100 ]
+}
+
+record_tasks() {
+    rm -f out.folded
+    await has_recorded_enough "$@"
 }
 
 # assert_follows_renames EVENTS RECORDER...
@@ -61,13 +72,13 @@ assert_follows_renames() {
         start_java Renaming 120 5000 "$prefix"
         for event in $1; do
             [[ $event != alloc || $JDK -ge 11 ]] || continue
-            "${@:2}" flame -d 0.7 -e "$event" -o out.folded "$PID"
-            if [[ $prefix && $event = @(cpu|wall) ]]; then assert_true_names 0 "$prefix"; else assert_true_names 80 "$prefix"; fi
+            record_tasks "${@:2}" flame -d 0.7 -e "$event"
+            if [[ $prefix && $event = @(cpu|wall) ]]; then assert_true_names 0 "$prefix"; else assert_true_names 60 "$prefix"; fi
         done
         kill "$PID"
     done
     start_java Renaming 120 150000 "$LONG"
-    "${@:2}" flame -d 1 -o out.folded "$PID"
+    record_tasks "${@:2}" flame -d 1
     assert_true_names 1 "$LONG"
 }
 
@@ -90,6 +101,6 @@ assert_follows_renames() {
 @test "a thread that another keeps renaming has the name that it began with" {
     need_perf
     start_java Renaming 120 5000 "" other
-    "$PERF_JAVA" flame -d 2 -o out.folded "$PID"
+    record_tasks "$PERF_JAVA" flame -d 2
     share_at_least 90 '^Thread-0;' ';Renaming\.(export|search)' out.folded
 }

@@ -1,5 +1,6 @@
 // Recordings of real JVMs.
 import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { fileURLToPath } from "node:url";
 import { test } from "../harness.js";
 import { flame, once, perfJava, recordJava } from "../inputs.js";
 
@@ -12,7 +13,7 @@ const formatted = count => count.toLocaleString("en-US");
 test("Spike: the strip shows the spike, and a drag over it selects what --from and --to do", async tab => {
   const path = await spike();
   await tab.open(flame(path));
-  match(await tab.text("#about"), /^Spike \(pid \d+, JDK \S+\) · on \S+ · cpu-clock, in samples · \d+ Hz · 2\d{3}-.* · for [\d.]+ s$/);
+  match(await tab.text("#about li"), /^Spike \(pid \d+, JDK \S+\) · on \S+ · cpu-clock, in samples · \d+ Hz · 2\d{3}-.* · for [\d.]+ s$/);
   deepEqual((await tab.labels()).filter(label => /^(main|Spike|call_stub|JavaMain)/.test(label)).slice(0, 2), ["main", "Spike.main"]);
 
   const colour = await tab.page.evaluate(() => {
@@ -45,4 +46,9 @@ test("Waits: waits have their colours, and idle threads can be hidden, but not b
   deepEqual(["Waits.inventory", "Waits.ledger", "Waits$Stock", "Waits.backend", "Waits.nap", "Waits.idle"].map(name => colours[name]),
     ["#f2789f", "#f2789f", "#e3c39d", "#b4cdec", "#b4cdec", undefined]);
   ok((await tab.texts("#bands li")).includes("Blocked on a lock"));
+});
+
+test("the head states the share in doubt", async tab => {
+  await tab.open(flame(fileURLToPath(new URL("../../recordings/v5/kept", import.meta.url))));
+  match((await tab.texts("#about li"))[1], /^inlining is in doubt for 100\.0%/);
 });

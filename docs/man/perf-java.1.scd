@@ -122,8 +122,9 @@ perf.data first.
 The page is one file that works offline. Drag on its strip to choose a range of
 time, and open its list of threads to choose JVMs, pools and threads. It has a
 flame graph, a reversed one, and a table of methods with their lines, callers
-and callees; all figures are of the selection. Its keys are listed at its foot,
-and its address holds the view.
+and callees; all figures are of the selection. It holds all of the recording's
+events, with a button for each. Its keys are listed at its foot, and its address
+holds the view.
 
 Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
 *--to*, *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
@@ -216,7 +217,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
 	running or not, and *lock* the part spent blocked on a lock, both in
 	milliseconds. *alloc* is bytes allocated. These need no perf; any other
-	word is an event for *perf record*. For a file, it chooses one of several.
+	word is an event for *perf record*.
+	A view shows one event of a recording: the one that this names, or else the
+	first that has samples. *lock* also answers from a recording of *wall*.
 
 *--force*
 	Use the agent even on a JDK with known crashes in its code events.

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs javac under the oracle for inlined frames. Load it after tests/e2e/helpers.bash.
 
-# HotSpot's extra records are the reference, so what makes them wrong is turned off: each kind of late inlining, and
+# HotSpot's extra records are the reference, so what makes them wrong is turned off: most late inlining, and
 # by the two limits the renumbering of JDK-8201516. No code may be freed before the oracle has read it.
 REFERENCE=("${EXACT[@]}" -XX:-EliminateAutoBox -XX:-IncrementalInline -XX:-OptimizeStringConcat
     -XX:MaxNodeLimit=200000 -XX:NodeLimitFudgeFactor=20000 -XX:-MethodFlushing -XX:ReservedCodeCacheSize=256m)

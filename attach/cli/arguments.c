@@ -130,11 +130,13 @@ static void take_option(struct arguments *arguments, int code, const char *word)
     for (int i = 0; i < OPTION_COUNT; i++)
         if (catalogue[i].letter == code)
             id = i;
-    if (optarg && arguments->values[id] &&
-        (id == OPTION_EVENT || id == OPTION_AGENT_OPTIONS || id == OPTION_PID))
+    if (optarg && arguments->values[id] && (id == OPTION_AGENT_OPTIONS || id == OPTION_PID))
         misuse(arguments, "--%s is given twice; give it once%s", catalogue[id].name,
                id == OPTION_PID ? "" : ", with commas in its list");
-    arguments->values[id] = optarg ? optarg : "";
+    if (optarg && arguments->values[id] && id == OPTION_EVENT)
+        arguments->values[id] = must_format("%s,%s", arguments->values[id], optarg);
+    else
+        arguments->values[id] = optarg ? optarg : "";
     if (id == OPTION_PID)
         arrins(arguments->operands, 0, optarg);
 }

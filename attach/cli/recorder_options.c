@@ -9,8 +9,10 @@
 #include "attach/cli/target.h"
 #include "attach/events/kernel/perf_command.h"
 #include "attach/events/kernel/sampling_limits.h"
-#include "attach/events/waits/look_plan.h"
 #include "attach/query/moment.h"
+#include "attach/record/event_set.h"
+
+#define FROM_OUTSIDE "%s loads nothing into a JVM, and %s does; record that of one JVM, for a time"
 
 #define KEEPING_RATE 49
 #define DEFAULT_SEGMENT (60 * SECOND)
@@ -53,68 +55,90 @@ static void check_perf_options(const struct arguments *arguments)
                arguments->rest[0]);
 }
 
-static struct sampling sampling_of_allocations(const struct arguments *arguments)
+/* A list is either of our own events, or all for perf. */
+static void parse_events(const struct arguments *arguments, struct sampling *sampling)
+{
+    const char *list = arguments->values[OPTION_EVENT] ? arguments->values[OPTION_EVENT] : "cpu",
+               *foreign = NULL;
+    bool is_listed[EVENT_TYPE_COUNT] = { false };
+    for (const char *at = list, *end; at; at = *end ? end + 1 : NULL) {
+        end = strchrnul(at, ',');
+        enum event_type event = event_type_named(TEXT("%.*s", (int)(end - at), at));
+        if (event == EVENT_TYPE_COUNT) {
+            foreign = foreign ? foreign : at;
+        } else if (!is_listed[event]) {
+            is_listed[event] = true;
+            arrput(sampling->events, event);
+        }
+    }
+    if (foreign && sampling->events)
+        misuse(
+            arguments,
+            "-e %s goes only with other events of perf-java's own, and '%.*s' is none; record that apart%s",
+            event_type_name(sampling->events[0]), (int)strcspn(foreign, ","), foreign,
+            sampling->events[0] == EVENT_KERNEL ? ", or write cpu-clock for cpu" : "");
+    if (foreign) {
+        sampling->perf_event = list;
+        arrput(sampling->events, EVENT_KERNEL);
+    }
+}
+
+/* For one of our own events. -F is its rate only where it does not also set that of `cpu`. */
+static void check_event(const struct arguments *arguments, const struct sampling *sampling,
+                        enum event_type event, bool has_cpu)
+{
+    const struct producer_type *type = producer_types[event];
+    const char *const *values = arguments->values, *name = event_type_name(event);
+    if (type->agent_options && values[OPTION_NO_AGENT])
+        misuse(arguments, "only an agent can record -e %s; leave out --no-agent", name);
+    if (type->agent_options && (values[OPTION_ALL] || values[OPTION_KEEP]))
+        misuse(arguments, FROM_OUTSIDE, values[OPTION_ALL] ? "--all" : "--keep", TEXT("-e %s", name));
+    if (!events_need_code(sampling) && values[OPTION_FREQUENCY])
+        misuse(arguments, "-e %s samples by bytes, not by time; give --interval SIZE in place of -F", name);
+    if (!events_need_code(sampling) && (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] ||
+                                        values[OPTION_JITDUMP] || sampling->perf_options[0]))
+        misuse(arguments,
+               "the samples of -e %s come from the JVM; leave out --stacks, --stack-size, --jitdump "
+               "and options for perf",
+               name);
+    if (type->needs_walk && sampling->stacks != STACKS_AUTO && sampling->stacks != STACKS_COPY)
+        misuse(arguments, "-e %s always walks the stacks; leave out --stacks", name);
+    if (sampling->perf_options[0])
+        misuse(arguments, "-e %s is no event of perf's, so it takes no options for perf after --", name);
+    if (type->rate_max && !has_cpu && sampling->frequency > type->rate_max &&
+        sampling->frequency != UINT64_MAX)
+        misuse(arguments, "-e %s takes a -F of at most %" PRIu64, name, type->rate_max);
+}
+
+static struct sampling sampling_of(const struct arguments *arguments, char *const *perf_options)
 {
     const char *const *values = arguments->values;
-    if (values[OPTION_NO_AGENT])
-        misuse(arguments,
-               "only an agent can hear of allocations, so -e alloc needs one; leave out --no-agent");
-    if (values[OPTION_FREQUENCY])
-        misuse(arguments, "-e alloc samples by bytes, not by time; give --interval SIZE in place of -F");
-    if (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] || values[OPTION_JITDUMP] ||
-        (arrlen(arguments->operands) > 0 && arguments->rest[0]))
-        misuse(arguments,
-               "the samples of -e alloc come from the JVM; leave out --stacks, --stack-size, --jitdump "
-               "and options for perf");
-    return (struct sampling){ .stacks = STACKS_NONE,
-                              .made = EVENT_ALLOC,
-                              .is_bare = true,
-                              .allocation_interval = argument_size(
-                                  arguments, OPTION_INTERVAL, DEFAULT_INTERVAL, INTERVAL_MIN, INTERVAL_MAX) };
-}
-
-static void fit_to_waits(const struct arguments *arguments, struct sampling *sampling)
-{
-    const char *event = event_type_name(sampling->made);
-    bool is_launch = recorder_options_launch(arguments);
-    if (sampling->stacks != STACKS_AUTO && sampling->stacks != STACKS_COPY)
-        misuse(arguments, "-e %s always walks the stacks; leave out --stacks", event);
-    if (!is_launch && arguments->rest[0])
-        misuse(arguments, "-e %s is no event of perf's, so it takes no options for perf after --", event);
-    if (sampling->frequency > LOOK_RATE_MAX && sampling->frequency != UINT64_MAX)
-        misuse(arguments, "-e %s takes a -F of at most %d", event, LOOK_RATE_MAX);
-    sampling->frequency = !sampling->frequency                  ? DEFAULT_LOOK_RATE
-                          : sampling->frequency < LOOK_RATE_MAX ? sampling->frequency
-                                                                : LOOK_RATE_MAX;
-    /* Without the agent, only samples lead to a launched command's JVMs. */
-    sampling->is_bare &= !(is_launch && (arguments->values[OPTION_NO_AGENT] || sampling->is_frugal));
-}
-
-static struct sampling sampling_of(const struct arguments *arguments)
-{
-    const char *event = arguments->values[OPTION_EVENT], *frequency = arguments->values[OPTION_FREQUENCY];
-    bool is_max = frequency && strcmp(frequency, "max") == 0;
-    enum event_type made = event ? event_type_named(event) % EVENT_TYPE_COUNT : EVENT_KERNEL;
-    if (made == EVENT_ALLOC)
-        return sampling_of_allocations(arguments);
-    if (arguments->values[OPTION_INTERVAL])
-        misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
+    bool is_max = values[OPTION_FREQUENCY] && strcmp(values[OPTION_FREQUENCY], "max") == 0, has_cpu = false,
+         has_bytes = false;
     struct sampling sampling = {
-        .event = event && !made && strcmp(event, "cpu") != 0 ? event : NULL,
-        .made = made,
-        .is_bare = made == EVENT_LOCK,
+        .perf_options = perf_options,
         .frequency = is_max ? UINT64_MAX : argument_size(arguments, OPTION_FREQUENCY, 0, 1, 1000000),
         .stacks = stack_mode_of(arguments),
-        .is_frugal = arguments->values[OPTION_KEEP],
         .stack_size =
             (argument_size(arguments, OPTION_STACK_SIZE, STACK_COPY_MAX, 64, STACK_COPY_MAX) + 7) / 8 * 8,
+        .pace = values[OPTION_KEEP] ? &always_on_pace : &usual_pace,
     };
-    /* Any other event is counted, unless the user gives it a rate. */
-    if (sampling.is_frugal && !sampling.frequency && !sampling.event)
+    parse_events(arguments, &sampling);
+    for (size_t i = 0; i < arrlenu(sampling.events); i++) {
+        has_cpu |= sampling.events[i] == EVENT_KERNEL;
+        has_bytes |= event_type_unit(sampling.events[i]) == UNIT_BYTES;
+    }
+    for (size_t i = 0; i < arrlenu(sampling.events); i++)
+        if (sampling.events[i] != EVENT_KERNEL)
+            check_event(arguments, &sampling, sampling.events[i], has_cpu);
+    if (values[OPTION_INTERVAL] && !has_bytes)
+        misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
+    sampling.interval =
+        argument_size(arguments, OPTION_INTERVAL, DEFAULT_INTERVAL, INTERVAL_MIN, INTERVAL_MAX);
+    /* Any event of perf's is counted, unless the user gives it a rate. */
+    if (values[OPTION_KEEP] && !sampling.frequency && !sampling.perf_event)
         sampling.frequency = KEEPING_RATE;
-    if (made_event_is_of_waits(made))
-        fit_to_waits(arguments, &sampling);
-    else if (!is_max && sampling.frequency > sampling_frequency(&sampling))
+    if (has_cpu && !is_max && sampling.frequency > sampling_frequency(&sampling))
         say("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
             sampling_frequency(&sampling));
     return sampling;
@@ -130,7 +154,7 @@ static uint64_t span_of(const struct arguments *arguments, enum option_id option
     return moment.nanoseconds;
 }
 
-static struct keeping keeping_of(const struct arguments *arguments)
+struct keeping recorder_options_keeping(const struct arguments *arguments)
 {
     const char *const *values = arguments->values;
     uint64_t time = span_of(arguments, OPTION_KEEP, 0);
@@ -150,9 +174,8 @@ static struct keeping keeping_of(const struct arguments *arguments)
 static void check_from_outside(const struct arguments *arguments, const struct sampling *sampling)
 {
     const char *const *values = arguments->values, *option = values[OPTION_ALL] ? "--all" : "--keep";
-    if (values[OPTION_AGENT] || sampling->made == EVENT_ALLOC)
-        misuse(arguments, "%s loads nothing into a JVM, and %s does; record that of one JVM, for a time",
-               option, values[OPTION_AGENT] ? "--agent" : "-e alloc");
+    if (values[OPTION_AGENT])
+        misuse(arguments, FROM_OUTSIDE, option, "--agent");
     if (values[OPTION_JITDUMP])
         misuse(arguments, "%s cannot be combined with --jitdump; use `perf-java report` or `script`", option);
     if (source_needs_perf(sampling))
@@ -168,7 +191,7 @@ bool recorder_options_launch(const struct arguments *arguments)
     return arrlen(arguments->operands) == 0 && !arguments->values[OPTION_ALL] && arguments->rest[0];
 }
 
-struct recorder recorder_options_of(const struct arguments *arguments, const char *path)
+struct record_options recorder_options_of(const struct arguments *arguments, const char *path)
 {
     static char *const no_options[] = { NULL };
     const char *const *values = arguments->values;
@@ -179,22 +202,19 @@ struct recorder recorder_options_of(const struct arguments *arguments, const cha
         misuse(arguments, NO_TARGET);
     if (!is_launch)
         check_perf_options(arguments);
-    struct recorder recorder = {
+    struct record_options options = {
         .path = path,
-        .sampling = sampling_of(arguments),
+        .sampling = sampling_of(arguments, is_launch ? no_options : arguments->rest),
         .duration = argument_duration(arguments, OPTION_DURATION, 0),
         .history_limit =
             argument_size(arguments, OPTION_MAX_HISTORY, DEFAULT_HISTORY_LIMIT, 4096, (uint64_t)1 << 40),
         .agent = target_agent_choice(arguments),
         .jitdump = values[OPTION_JITDUMP],
         .force = values[OPTION_FORCE],
-        .follows_all = values[OPTION_ALL],
-        .keeping = keeping_of(arguments),
     };
-    recorder.sampling.perf_options = is_launch ? no_options : arguments->rest;
-    if (recorder.follows_all || recorder.keeping.time) {
-        check_from_outside(arguments, &recorder.sampling);
-        recorder.agent = AGENT_NEVER;
+    if (values[OPTION_ALL] || values[OPTION_KEEP]) {
+        check_from_outside(arguments, &options.sampling);
+        options.agent = AGENT_NEVER;
     }
-    return recorder;
+    return options;
 }

@@ -10,5 +10,6 @@
 /* Whether what follows "--" is a command to record. */
 bool recorder_options_launch(const struct arguments *arguments);
 
-/* Exits on misuse. */
-struct recorder recorder_options_of(const struct arguments *arguments, const char *path);
+/* These exit on misuse. */
+struct record_options recorder_options_of(const struct arguments *arguments, const char *path);
+struct keeping recorder_options_keeping(const struct arguments *arguments);

@@ -7,6 +7,7 @@
 #include "attach/cli/console.h"
 #include "attach/events/kernel/sampling_limits.h"
 #include "attach/os/own_limits.h"
+#include "attach/record/event_set.h"
 
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1
@@ -49,60 +50,62 @@ static uint64_t total(struct cpu_time time)
 }
 
 /* /proc counts in steps of 10 ms, and the number of samples varies by about its square root. */
-static bool has_cpu_gap(const struct recording_facts *facts)
+static bool has_cpu_gap(const struct sample_counts *counts, const struct record_result *result)
 {
-    double used = (double)total(facts->cpu.used), gap = used - (double)facts->cpu.sampled;
-    double period = facts->samples ? (double)facts->cpu.sampled / (double)facts->samples : 0;
+    double used = (double)total(result->cpu.used), gap = used - (double)result->cpu.sampled;
+    uint64_t samples = counts->of[EVENT_KERNEL].samples;
+    double period = samples ? (double)result->cpu.sampled / (double)samples : 0;
     return gap > 50 * MILLISECOND && gap > used / 10 && gap * gap > 9 * used * period;
 }
 
-static void explain_cpu_gap(const struct sample_counts *counts, const struct recording_facts *facts)
+static void explain_cpu_gap(const struct sample_counts *counts, const struct record_result *result)
 {
-    uint64_t gap = total(facts->cpu.used) - facts->cpu.sampled;
-    uint64_t in_kernel = facts->source.without_kernel ? facts->cpu.used.system : 0;
+    uint64_t gap = total(result->cpu.used) - result->cpu.sampled;
+    uint64_t in_kernel = result->report.source.without_kernel ? result->cpu.used.system : 0;
     if (percent(counts->lost, counts->samples) >= NOTABLE || in_kernel >= gap / 2 ||
-        facts->source.threads_left_out || facts->source.has_missed_cpu)
+        result->report.source.threads_left_out || result->report.source.has_missed_cpu)
         return; /* each of these has its own line */
-    if (facts->throttled)
+    if (result->report.source.throttled)
         warn("CPU time is missing, because the kernel paused sampling %" PRIu64 " times; lower -F",
-             facts->throttled);
-    else if (gap <= facts->source.late_cpus * SECOND)
+             result->report.source.throttled);
+    else if (gap <= result->report.source.late_cpus * SECOND)
         warn("CPU time is missing: a CPU came online, and sampling there began a moment later");
-    else if (facts->source.by_perf)
+    else if (result->report.source.by_perf)
         warn("CPU time is missing: perf gives each thread its own clock, which misses threads that live "
              "briefly; leave out -e and perf's options");
-    else if (facts->source.per_thread.code)
+    else if (result->report.source.per_thread.code)
         warn("CPU time is missing, most likely that of threads that live briefly");
     else
         warn("CPU time is missing: the clock cannot tick while interrupts are off, or while a hypervisor "
              "holds the CPU");
 }
 
-static void print_event(const struct sample_counts *counts, const struct recording *recording)
+static void print_total(enum count_unit unit, uint64_t weight, const char *event)
 {
-    char *shown = printable(recording->about.event);
-    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", TEXT("%ss", count_unit_name(recording->about.unit)),
-            counts->weight, "", shown);
+    char *shown = printable(event);
+    fprintf(stderr, "  %-18s %8" PRIu64 " %7s  of %s\n", TEXT("%ss", count_unit_name(unit)), weight, "",
+            shown);
     free(shown);
 }
 
-static void print_cpu_time(const struct recording_facts *facts)
+static void print_cpu_time(const struct record_result *result)
 {
-    uint64_t used = total(facts->cpu.used);
-    if (facts->is_clock && used > 0)
-        print_share("CPU ms sampled", facts->cpu.sampled / MILLISECOND, used / MILLISECOND,
+    uint64_t used = total(result->cpu.used);
+    if (result->report.source.is_clock && used > 0)
+        print_share("CPU ms sampled", result->cpu.sampled / MILLISECOND, used / MILLISECOND,
                     TEXT("of the JVM's %" PRIu64, used / MILLISECOND));
 }
 
-static void say_what_was_not_seen(const struct sample_counts *counts, const struct recording_facts *facts)
+static void say_what_was_not_seen(const struct sample_counts *counts, const struct record_result *result)
 {
-    const struct source_facts *source = &facts->source;
-    if (source->without_kernel && facts->is_clock && total(facts->cpu.used) > 0)
+    const struct source_facts *source = &result->report.source;
+    if (source->without_kernel && result->report.source.is_clock && total(result->cpu.used) > 0)
         warn("time in the kernel is missing (%.0f%% of the JVM's); " KERNEL_REMEDY,
-             percent(facts->cpu.used.system, total(facts->cpu.used)));
+             percent(result->cpu.used.system, total(result->cpu.used)));
     else if (source->without_kernel)
-        warn("%s in the kernel is missing; " KERNEL_REMEDY, facts->is_clock ? "time" : "what happens");
-    if (facts->lacks_kernel_stacks)
+        warn("%s in the kernel is missing; " KERNEL_REMEDY,
+             result->report.source.is_clock ? "time" : "what happens");
+    if (result->report.lacks_kernel_stacks)
         warn("a waiting thread shows only the kernel function that it sleeps in; for all, run as root (in a "
              "container, with CAP_SYS_ADMIN)");
     if (source->threads_left_out)
@@ -114,39 +117,38 @@ static void say_what_was_not_seen(const struct sample_counts *counts, const stru
              source->by_perf ? ", since perf keeps to the CPUs that it starts with; record again"
                              : " in full, for lack of locked memory or file descriptors; raise `ulimit -l` "
                                "and `ulimit -Hn`");
-    if (facts->is_clock && !facts->early_end.code && has_cpu_gap(facts))
-        explain_cpu_gap(counts, facts);
+    if (result->report.source.is_clock && !result->early_end.code && has_cpu_gap(counts, result))
+        explain_cpu_gap(counts, result);
     if (source->per_thread.code)
         warn("each thread had its own clock, which undercounts threads that live briefly: %s",
              ERROR_SENTENCE(&source->per_thread));
 }
 
-static const char *why_empty(const struct recorder *recorder)
+static const char *why_empty(const struct sample_counts *counts, const struct record_result *result)
 {
-    const struct recording_facts *facts = &recorder->facts;
-    if (facts->early_end.code)
+    if (result->early_end.code)
         return "";
-    if (recorder->sampling.made == EVENT_LOCK)
+    if (result->events->type == EVENT_LOCK)
         return "; no thread was seen waiting for a lock, so try -e wall for what they do wait for";
-    if (facts->source.without_kernel && !facts->is_clock)
+    if (result->report.source.without_kernel && !result->report.source.is_clock)
         return "; the event did not happen outside the kernel, which is all that this user may sample";
-    if (!facts->is_clock)
+    if (!result->report.source.is_clock)
         return "; the event did not happen, so record for longer or under load";
-    return has_cpu_gap(facts) ? "" : "; the JVM was idle, so record for longer or under load";
+    return has_cpu_gap(counts, result) ? "" : "; the JVM was idle, so record for longer or under load";
 }
 
-static const char *remedy_for_frame_pointers(const struct recording_facts *facts)
+static const char *remedy_for_frame_pointers(const struct record_result *result)
 {
-    return facts->can_walk               ? "use --stacks copy"
-           : facts->keeps_frame_pointers ? "some native code keeps no frame pointers"
-                                         : "start the JVM with -XX:+PreserveFramePointer";
+    return result->can_walk               ? "use --stacks copy"
+           : result->keeps_frame_pointers ? "some native code keeps no frame pointers"
+                                          : "start the JVM with -XX:+PreserveFramePointer";
 }
 
-static const char *remedy_for_truncation(const struct recorder *recorder)
+static const char *remedy_for_truncation(const struct sampling *sampling, const struct record_result *result)
 {
-    if (recorder->sampling.stack_size < STACK_COPY_MAX)
+    if (sampling->stack_size < STACK_COPY_MAX)
         return "raise --stack-size";
-    if (recorder->sampling.event || recorder->facts.source.by_perf)
+    if (sampling->perf_event || result->report.source.by_perf)
         return "only the default event reads on beyond 64 KiB of a stack: leave out -e and perf's options";
     if (!own_right_to_real_time())
         return "reading on beyond 64 KiB of a stack needs to go first: run as root (in a container, with "
@@ -154,92 +156,95 @@ static const char *remedy_for_truncation(const struct recorder *recorder)
     return "deeper than can be read: try -XX:+PreserveFramePointer with --stacks fp, and " MAX_STACK_REMEDY;
 }
 
-static void print_shares(const struct sample_counts *counts, const struct recorder *recorder, bool is_exact)
+static void print_kernel_event(const struct sample_counts *all, const struct sampling *sampling,
+                               const struct record_result *result, const struct recording *recording,
+                               bool is_exact)
 {
-    const struct sampling *sampling = &recorder->sampling;
+    const struct event_counts *counts = &all->of[EVENT_KERNEL];
+    const struct source_facts *source = &result->report.source;
     uint64_t samples = counts->samples;
-    print_cpu_time(&recorder->facts);
+    if (sampling->perf_event || source->by_perf)
+        print_total(recording->about.unit, counts->weight, recording->about.event);
+    else
+        print_total(UNIT_SAMPLES, samples, source->without_kernel ? "cpu-clock:u" : "cpu-clock");
+    print_cpu_time(result);
     print_share("in generated code", counts->generated, samples, NULL);
     note_share("generated code without a name", counts->generated - counts->named, counts->generated);
     print_share("  of those, named", counts->named, counts->generated,
                 percent(counts->generated - counts->named, counts->generated) >= NOTABLE
                     ? "the code history has gaps: see any warning above"
                     : NULL);
-    if (sampling->stacks == STACKS_COPY) {
+    if (result->stacks == STACKS_COPY) {
         print_problem("broken stacks", counts->broken, samples, BROKEN_NOTE);
-        print_problem("truncated stacks", counts->truncated, samples, remedy_for_truncation(recorder));
-    } else if (sampling->stacks == STACKS_FP) {
-        print_problem("broken stacks", counts->broken, samples, remedy_for_frame_pointers(&recorder->facts));
+        print_problem("truncated stacks", counts->truncated, samples,
+                      remedy_for_truncation(sampling, result));
+    } else if (result->stacks == STACKS_FP) {
+        print_problem("broken stacks", counts->broken, samples, remedy_for_frame_pointers(result));
         print_problem("cut by max depth", counts->too_deep, samples,
-                      recorder->facts.can_walk ? "use --stacks copy, or " MAX_STACK_REMEDY
-                                               : MAX_STACK_REMEDY);
+                      result->can_walk ? "use --stacks copy, or " MAX_STACK_REMEDY : MAX_STACK_REMEDY);
     }
-    const char *fewer = recorder->facts.has_frequency
-                            ? "lower -F or --stack-size"
-                            : "lower --stack-size, or take fewer events with `-- -c 10`";
-    note_share("samples lost", counts->lost, samples + counts->lost);
-    print_share("lost by perf", counts->lost, samples + counts->lost,
-                !counts->lost                            ? NULL
-                : recorder->facts.source.has_small_rings ? TEXT(LOCKING_REMEDY "; or %s", fewer)
-                                                         : fewer);
-    print_share("misnamed by a map", counts->misnamed, samples,
-                !counts->misnamed || is_exact
+    const char *fewer = source->has_frequency ? "lower -F or --stack-size"
+                                              : "lower --stack-size, or take fewer events with `-- -c 10`";
+    note_share("samples lost", all->lost, samples + all->lost);
+    print_share("lost by perf", all->lost, samples + all->lost,
+                !all->lost                ? NULL
+                : source->has_small_rings ? TEXT(LOCKING_REMEDY "; or %s", fewer)
+                                          : fewer);
+    print_share("misnamed by a map", all->misnamed, samples,
+                !all->misnamed || is_exact
                     ? NULL
                     : "plain perf shows these wrong: use `perf-java report` or `flame`, or --jitdump");
 }
 
-static void print_allocation_shares(const struct sample_counts *counts, const struct recording_facts *facts)
+static void print_own_event(const struct sample_counts *all, enum event_type event,
+                            const struct record_result *result)
 {
-    print_problem("truncated stacks", counts->truncated, counts->weight, NULL);
-    note_share("samples lost", facts->lost_allocations, counts->samples + facts->lost_allocations);
-    print_share("lost by the agent", facts->lost_allocations, counts->samples + facts->lost_allocations,
-                facts->lost_allocations ? "their bytes are missing: raise --interval" : NULL);
-}
-
-static void print_waits(const struct sample_counts *counts, const struct recorder *recorder)
-{
-    if (recorder->sampling.made == EVENT_WALL) {
-        static const char *const labels[STATE_COUNT] = { "running", "waiting for a CPU", "waiting for a lock",
-                                                         "other waits" };
-        for (int state = 0; state < STATE_COUNT; state++)
-            print_share(labels[state], counts->by_state[state], counts->weight, NULL);
-    }
-    print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
-    if (counts->truncated)
+    static const char *const states[STATE_COUNT] = { "running", "waiting for a CPU", "waiting for a lock",
+                                                     "other waits" };
+    const struct producer_type *type = producer_types[event];
+    const struct event_counts *counts = &all->of[event];
+    uint64_t lost = result->report.lost[event];
+    print_total(event_type_unit(event), counts->weight, event_type_name(event));
+    for (int state = 0; type->needs_clock && state < STATE_COUNT; state++)
+        print_share(states[state], counts->by_state[state], counts->weight, NULL);
+    if (type->needs_walk)
+        print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
+    if (counts->truncated || !type->needs_walk)
         print_problem("truncated stacks", counts->truncated, counts->weight, NULL);
-    if (counts->lost)
-        warn("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", counts->lost);
+    if (type->agent_options) {
+        note_share("samples lost", lost, counts->samples + lost);
+        print_share("lost by the agent", lost, counts->samples + lost,
+                    lost ? "their bytes are missing: raise --interval" : NULL);
+    }
+    if (type->needs_clock && all->lost)
+        warn("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", all->lost);
 }
 
-char **quality_print(const struct sample_counts *counts, const struct recorder *recorder,
-                     const struct recording *recording, bool is_exact)
+char **quality_print(const struct sample_counts *counts, const struct record_options *options,
+                     const struct record_result *result, const struct recording *recording, bool is_exact)
 {
-    const struct recording_facts *facts = &recorder->facts;
     caveats = NULL;
     if (!recording)
-        say("0 samples, so %s is still the earlier recording%s", recorder->path, why_empty(recorder));
+        say("0 samples, so %s is still the earlier recording%s", options->path, why_empty(counts, result));
     else
-        say("%" PRIu64 " samples in %s%s", counts->samples, recorder->path,
-            counts->samples ? "" : why_empty(recorder));
-    if (counts->samples > 0) {
-        print_event(counts, recording);
-        if (recorder->sampling.made == EVENT_ALLOC)
-            print_allocation_shares(counts, facts);
-        else if (made_event_is_of_waits(recorder->sampling.made))
-            print_waits(counts, recorder);
-        else
-            print_shares(counts, recorder, is_exact);
+        say("%" PRIu64 " samples in %s%s", counts->samples, options->path,
+            counts->samples ? "" : why_empty(counts, result));
+    for (size_t i = 0; recording && i < arrlenu(result->events); i++) {
+        enum event_type event = result->events[i].type;
+        if (counts->of[event].samples > 0 && event == EVENT_KERNEL)
+            print_kernel_event(counts, &options->sampling, result, recording, is_exact);
+        else if (counts->of[event].samples > 0)
+            print_own_event(counts, event, result);
     }
-    say_what_was_not_seen(counts, facts);
+    say_what_was_not_seen(counts, result);
     return caveats;
 }
 
-char **quality_print_start(const struct recorder *recorder)
+char **quality_print_start(const struct record_options *options, const struct record_result *result)
 {
     caveats = NULL;
-    say("recording into %s; view it with `perf-java flame -i %s --from=-10m`", recorder->path,
-        recorder->path);
-    say_what_was_not_seen(&(struct sample_counts){ 0 }, &recorder->facts);
+    say("recording into %s; view it with `perf-java flame -i %s --from=-10m`", options->path, options->path);
+    say_what_was_not_seen(&(struct sample_counts){ 0 }, result);
     return caveats;
 }
 

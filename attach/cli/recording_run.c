@@ -15,6 +15,7 @@
 #include "attach/os/helper.h"
 #include "attach/os/own_limits.h"
 #include "attach/os/process.h"
+#include "attach/record/event_set.h"
 #include "attach/views/stock_perf/jitdump.h"
 #include "attach/views/stock_perf/map_installer.h"
 
@@ -31,57 +32,68 @@ static void say_and_free(char **notes)
     free_strings(notes);
 }
 
-static bool is_attached(const struct recorder *recorder, pid_t pid)
+/* One use of a recorder. */
+struct job {
+    const struct arguments *arguments;
+    struct record_options options;
+    struct keeping keeping;
+    struct output *output;
+    struct recorder *recorder;
+    struct record_result result;
+};
+
+static int open_recorder(struct job *job, struct error *err)
 {
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
-        if (recorder->jvms[i]->jvm.pid == pid)
-            return true;
-    return false;
+    const char *path = job->options.path;
+    int rc = job->keeping.time
+                 ? segments_output_open(&job->output, path, &job->keeping, &real_segment_ports, say_text, err)
+                 : single_output_open(&job->output, path, err);
+    if (rc == 0)
+        job->recorder = recorder_create(&job->options, job->output, &job->result);
+    return rc;
 }
 
 /* All are found before any is asked for anything. */
-static int attach_targets(const struct arguments *arguments, struct recorder *recorder, struct error *err)
+static int attach_targets(struct job *job, struct error *err)
 {
     struct jvm *jvms = NULL, jvm;
     int rc = 0;
-    own_limits_raise();
-    for (size_t i = 0; rc == 0 && i < arrlenu(arguments->operands); i++)
-        if ((rc = target_open_one(arguments, i, &jvm, err)) == 0)
+    for (size_t i = 0; rc == 0 && i < arrlenu(job->arguments->operands); i++)
+        if ((rc = target_open_one(job->arguments, i, &jvm, err)) == 0)
             arrput(jvms, jvm);
     if (rc == 0)
-        rc = recorder_open(recorder, err);
+        rc = open_recorder(job, err);
     for (size_t i = 0; i < arrlenu(jvms); i++) {
         if (i > 0)
-            target_renew(arguments, &jvms[i]);
-        if (rc == 0 && !is_attached(recorder, jvms[i].pid))
-            rc = recorder_attach(recorder, &jvms[i], err);
+            target_renew(job->arguments, &jvms[i]);
+        if (rc == 0)
+            rc = recorder_attach(job->recorder, &jvms[i], err);
         else
             jvm_close(&jvms[i]);
     }
     arrfree(jvms);
     if (rc == 0)
-        rc = recorder_choose_stacks(recorder, err);
+        rc = recorder_follow_attached(job->recorder, err);
     target_done();
     return rc;
 }
 
-static int begin(struct recording_run *run, const struct arguments *arguments, struct recorder *recorder,
-                 struct error *err)
+static int begin(struct recording_run *run, struct job *job, struct error *err)
 {
-    bool is_launch = recorder_options_launch(arguments);
-    /* A launched command has the terminal to itself. */
-    recorder->progress =
-        !is_launch && !recorder->keeping.time && isatty(STDERR_FILENO) ? show_progress : NULL;
-    if (arguments->operands)
-        return attach_targets(arguments, recorder, err);
+    const struct arguments *arguments = job->arguments;
+    if (arguments->operands) {
+        own_limits_raise();
+        return attach_targets(job, err);
+    }
     catch_interrupts();
-    if (recorder->follows_all && !own_right_to_trace())
+    if (arguments->values[OPTION_ALL] && !own_right_to_trace())
         say("only this user's JVMs are in sight; for all, " MEMORY_REMEDY);
-    int rc = recorder_open(recorder, err);
-    if (rc == 0 && is_launch)
-        rc = recorder_launch(recorder, &run->launch, arguments->rest, err);
-    run->launched = recorder->launch != NULL;
-    return rc;
+    int rc = open_recorder(job, err);
+    if (rc < 0)
+        return rc;
+    return arguments->values[OPTION_ALL]
+               ? recorder_follow_all(job->recorder, err)
+               : recorder_follow_command(job->recorder, &run->launch, arguments->rest, err);
 }
 
 struct shared_pass {
@@ -102,11 +114,11 @@ static bool shares_pass(const struct recording_run *run, const struct recording 
     return run->sink && selection_options_take_all(run->selection, recording);
 }
 
-static int count_samples(const struct recording_run *run, const struct recorder *recorder,
-                         struct recording *recording, struct sample_counts *counts, struct error *err)
+static int count_samples(const struct recording_run *run, const struct job *job, struct recording *recording,
+                         struct sample_counts *counts, struct error *err)
 {
     uint64_t depth_limit =
-        recorder->sampling.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
+        job->result.stacks == STACKS_FP ? (uint64_t)kernel_setting("perf_event_max_stack", 127) : 0;
     if (!shares_pass(run, recording)) {
         *counts = sample_counts_take(recording, depth_limit);
         return 0;
@@ -128,45 +140,46 @@ static void store_caveats(struct recording *recording, char **caveats)
     arrfree(caveats);
 }
 
-static int conclude_recording(const struct recording_run *run, const struct recorder *recorder,
+static int conclude_recording(const struct recording_run *run, const struct job *job,
                               struct recording *recording, struct error *err)
 {
     struct sample_counts counts;
-    int rc = recording_load(recording, recorder->output->store, err);
-    if (rc < 0 || (rc = count_samples(run, recorder, recording, &counts, err)) < 0)
+    int rc = recording_load(recording, job->output->store, err);
+    if (rc < 0 || (rc = count_samples(run, job, recording, &counts, err)) < 0)
         return rc;
     /* -e alloc knows no code, and would displace a map that does. --all leaves nothing in any container. */
-    if (recorder->sampling.made != EVENT_ALLOC && !recorder->follows_all)
-        say_and_free(map_installer_leave(recording, recorder->facts.has_only_sampled_code));
-    if (recorder->jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
+    if (events_need_code(&job->options.sampling) && !job->arguments->values[OPTION_ALL])
+        say_and_free(map_installer_leave(recording, job->result.has_only_sampled_code));
+    if (job->options.jitdump && counts.samples > 0 && (rc = jitdump_inject(recording, err)) < 0)
         fail(err, rc, ERROR_SENTENCE(err),
-             TEXT("%s is good, but without what --jitdump adds", recorder->path));
+             TEXT("%s is good, but without what --jitdump adds", job->options.path));
     recording_prune(recording);
     quality_warn_of_damage(recording);
-    store_caveats(recording, quality_print(&counts, recorder, recording, recorder->jitdump && rc == 0));
+    store_caveats(recording, quality_print(&counts, &job->options, &job->result, recording,
+                                           job->options.jitdump && rc == 0));
     if (shares_pass(run, recording))
         run->sink->end(run->sink->context, recording);
     return rc;
 }
 
 /* All of this comes before the recording gets its name, under which another run could displace it. */
-static int account_for(struct recording_run *run, struct recorder *recorder, struct error *err)
+static int report_on(struct recording_run *run, const struct job *job, struct error *err)
 {
-    const struct output *output = recorder->output;
+    const struct output *output = job->output;
     if (output->is_continuous) {
-        say("%" PRIu64 " samples in %" PRIu64 " new segments in %s", recorder->facts.samples, output->kept,
-            recorder->path);
+        say("%" PRIu64 " samples in %" PRIu64 " new segments in %s", job->result.samples, output->kept,
+            job->options.path);
         return 0;
     }
     if (!output->kept) {
-        free_strings(quality_print(&(struct sample_counts){ 0 }, recorder, NULL, false));
+        free_strings(quality_print(&(struct sample_counts){ 0 }, &job->options, &job->result, NULL, false));
         return 0;
     }
     struct recording recording;
-    int rc = conclude_recording(run, recorder, &recording, err);
+    int rc = conclude_recording(run, job, &recording, err);
     bool is_viewed = shares_pass(run, &recording);
     recording_close(&recording);
-    if (rc < 0 || !run->sink || is_viewed || recorder->facts.early_end.code)
+    if (rc < 0 || !run->sink || is_viewed || job->result.early_end.code)
         return rc;
     if ((rc = recording_load(&recording, output->store, err)) == 0)
         rc = sample_input_select(&recording, run->selection, run->sink, err);
@@ -176,28 +189,38 @@ static int account_for(struct recording_run *run, struct recorder *recorder, str
 
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path)
 {
-    struct recorder recorder = recorder_options_of(arguments, path);
+    struct job job = { arguments, recorder_options_of(arguments, path), recorder_options_keeping(arguments) };
     struct error err;
-    recorder.say = say_text;
-    recorder.on_start = quality_print_start;
+    job.options.say = say_text;
+    job.options.on_start = quality_print_start;
+    /* A launched command has the terminal to itself. */
+    if (!recorder_options_launch(arguments) && !job.keeping.time && isatty(STDERR_FILENO))
+        job.options.progress = show_progress;
     helpers_set_patience(HELPER_PATIENCE);
-    int rc = begin(run, arguments, &recorder, &err);
-    recorder_tell(&recorder);
-    if (rc == 0)
-        rc = recorder_run(&recorder, &err);
-    if (recorder.progress)
+    int rc = begin(run, &job, &err), status = EXIT_SUCCESS;
+    if (rc == 0) {
+        recorder_tell(job.recorder);
+        rc = recorder_run(job.recorder, &err);
+    }
+    if (job.options.progress)
         fputs("\r\033[K", stderr);
-    recorder_tell(&recorder);
-    int status = EXIT_SUCCESS;
+    if (job.recorder) {
+        recorder_tell(job.recorder);
+        recorder_free(job.recorder);
+    }
     if (rc == 0) {
         /* Ctrl-C also ends a `tee` that reads our messages, and the recording must still get its name. */
         sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
-        status = conclude(account_for(run, &recorder, &err), &err);
+        status = conclude(report_on(run, &job, &err), &err);
         signal(SIGPIPE, on_broken_pipe);
-        rc = recorder.output->finish(recorder.output, &err);
+        rc = job.output->finish(job.output, &err);
     }
-    recorder_close(&recorder);
-    const struct error *early_end = &recorder.facts.early_end;
+    if (job.output)
+        job.output->close(job.output);
+    free_strings(job.result.report.notes);
+    arrfree(job.result.events);
+    arrfree(job.options.sampling.events);
+    const struct error *early_end = &job.result.early_end;
     if (early_end->code)
         say("the recording ended early: %s", ERROR_SENTENCE(early_end));
     return conclude(rc, &err) || early_end->code ? EXIT_FAILURE : status;
@@ -205,7 +228,7 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
 
 int recording_run_end(struct recording_run *run, int status)
 {
-    if (!run->launched)
+    if (!run->launch.is_prepared)
         return status;
     int command_status = run->launch.released ? launch_wait(&run->launch) : 0;
     if (launch_close(&run->launch))

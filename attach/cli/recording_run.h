@@ -18,7 +18,6 @@ struct recording_run {
     const struct sample_sink *sink; /* if not NULL, gets the selected samples */
     const struct selection_options *selection;
     struct launch launch;
-    bool launched;
 };
 
 /* Records to path, and tells the user how it went. Returns an exit status. */

@@ -39,17 +39,21 @@ static void put_text(char **feature, const char *text)
     put_padded(feature, text);
 }
 
-static void describe_event(char **feature, struct perf_event event, const char *name)
+static void describe_events(char **feature, const struct perf_event *events, const char *const *names)
 {
-    perf_event_drop_stack_copy(&event);
-    put_number(feature, 1);
-    put_number(feature, event.attr.size);
-    append_bytes(feature, event.attr_bytes, event.attr.size);
-    put_number(feature, 0); /* ids, which one event does not need */
-    put_text(feature, name);
+    put_number(feature, (uint32_t)arrlen(events));
+    put_number(feature, events->attr.size);
+    for (size_t i = 0; i < arrlenu(events); i++) {
+        struct perf_event event = events[i];
+        perf_event_drop_stack_copy(&event);
+        append_bytes(feature, event.attr_bytes, event.attr.size);
+        put_number(feature, (uint32_t)arrlen(event.ids));
+        put_text(feature, names[i]);
+        append_bytes(feature, event.ids, arrlenu(event.ids) * sizeof(*event.ids));
+    }
 }
 
-void perf_features_describe(struct perf_header *header, const char *event_name)
+void perf_features_describe(struct perf_header *header, const char *const *event_names)
 {
     char **features = header->features;
     struct utsname system = { 0 };
@@ -59,7 +63,7 @@ void perf_features_describe(struct perf_header *header, const char *event_name)
     put_text(&features[PERF_FEATURE_MACHINE], system.machine);
     put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
     put_number(&features[PERF_FEATURE_CPU_COUNT], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
-    describe_event(&features[PERF_FEATURE_EVENTS], header->events[0], event_name);
+    describe_events(&features[PERF_FEATURE_EVENTS], header->events, event_names);
     perf_features_set_clock(header);
 }
 

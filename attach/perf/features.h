@@ -4,8 +4,8 @@
 #include "attach/os/symbols/elf_file.h"
 #include "attach/perf/header.h"
 
-/* The machine, the clock, and the name of the header's one event. */
-void perf_features_describe(struct perf_header *header, const char *event_name);
+/* The machine, the clock, and the names of the header's events, whose attrs are of one size. */
+void perf_features_describe(struct perf_header *header, const char *const *event_names);
 
 /* Notes the time of day again, which may have been set since. */
 void perf_features_set_clock(struct perf_header *header);

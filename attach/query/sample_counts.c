@@ -25,7 +25,7 @@ static void count_sample_of(struct code *code, uint64_t time, bool is_leaf)
     code->samples += is_leaf ? LEAF_WEIGHT : 1;
 }
 
-static void count_stack(struct sample_counts *counts, const struct sample *sample, uint64_t depth_limit)
+static void count_stack(struct event_counts *counts, const struct sample *sample, uint64_t depth_limit)
 {
     const struct code *outermost = NULL;
     for (size_t i = 0; i < arrlenu(sample->sites); i++) {
@@ -60,14 +60,17 @@ static void count_hit(struct hit_count **hits, const struct sample *sample)
 
 void sample_counter_add(struct sample_counter *counter, const struct sample *sample)
 {
+    enum event_type event = event_type_of(sample->event);
+    struct event_counts *counts = &counter->counts.of[event];
     counter->counts.samples++;
-    counter->counts.weight += sample->is_main_event ? sample->weight : 0;
-    counter->counts.generated += sample->ip.is_generated;
-    counter->counts.named += sample->ip.code != NULL;
-    counter->counts.by_state[sample->state] += sample->weight;
+    counts->samples++;
+    counts->weight += event != EVENT_KERNEL || sample->is_main_event ? sample->weight : 0;
+    counts->generated += sample->ip.is_generated;
+    counts->named += sample->ip.code != NULL;
+    counts->by_state[sample->state] += sample->weight;
     if (sample->history)
-        count_stack(&counter->counts, sample, counter->depth_limit);
-    if (sample->history && sample->ip.is_generated)
+        count_stack(counts, sample, event == EVENT_KERNEL ? counter->depth_limit : 0);
+    if (sample->history && sample->ip.is_generated && event == EVENT_KERNEL)
         count_hit(&counter->hits, sample);
 }
 

@@ -3,13 +3,18 @@
 
 #include "attach/query/samples.h"
 
-struct sample_counts {
-    uint64_t weight; /* of the event that views show */
-    uint64_t samples, lost;
+struct event_counts {
+    uint64_t samples;
+    uint64_t weight;           /* for perf's events, of the one that views show */
     uint64_t generated, named; /* samples that fell in generated code, and those of them with a name */
-    uint64_t misnamed;         /* samples that the best map gives another name */
-    uint64_t broken, truncated, too_deep; /* for a made event, by weight */
+    uint64_t broken, truncated, too_deep; /* for an event of our own, by weight */
     uint64_t by_state[STATE_COUNT];       /* weights */
+};
+
+struct sample_counts {
+    uint64_t samples, lost;
+    uint64_t misnamed; /* samples of the kernel's that the best map gives another name */
+    struct event_counts of[EVENT_TYPE_COUNT];
 };
 
 /* Set the first two members, and leave the rest zero. */

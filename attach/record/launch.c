@@ -21,24 +21,24 @@
 #define STRANGER_INTERVAL (50 * MILLISECOND)
 #define STRANGERS_MAX 4096
 
-static int offer_agent(struct launch *launch, const char *agent_options, struct error *err)
+static int offer_agent(struct launch *launch, char *const *agent_options, struct error *err)
 {
     int rc = agent_directory_create_shared(&launch->directory, err);
     launch->has_agent = true;
-    if (rc < 0)
-        return rc;
-    const char *before = getenv(OPTIONS_VARIABLE);
-    char *options =
-        must_format("-agentpath:%s=reply=%s,%s%s%s", launch->directory.library, launch->directory.socket,
-                    agent_options, before ? " " : "", before ? before : "");
-    setenv(OPTIONS_VARIABLE, options, 1);
-    free(options);
-    return 0;
+    for (size_t i = arrlenu(agent_options); rc == 0 && i-- > 0;) {
+        const char *before = getenv(OPTIONS_VARIABLE);
+        char *options =
+            must_format("-agentpath:%s=reply=%s,%s%s%s", launch->directory.library, launch->directory.socket,
+                        agent_options[i], before ? " " : "", before ? before : "");
+        setenv(OPTIONS_VARIABLE, options, 1);
+        free(options);
+    }
+    return rc;
 }
 
-int launch_prepare(struct launch *launch, char *const *command, const char *agent_options, struct error *err)
+int launch_prepare(struct launch *launch, char *const *command, char *const *agent_options, struct error *err)
 {
-    *launch = (struct launch){ .directory.listener = -1, .gate = -1 };
+    *launch = (struct launch){ .directory.listener = -1, .gate = -1, .is_prepared = true };
     int gate[2], rc = agent_options ? offer_agent(launch, agent_options, err) : 0;
     if (rc < 0)
         return rc;

@@ -8,7 +8,7 @@ struct launch {
     struct agent_directory directory;
     pid_t pid;
     int gate;
-    bool has_agent, released, ended;
+    bool is_prepared, has_agent, released, ended;
     int status;
     struct {
         pid_t key;
@@ -17,8 +17,9 @@ struct launch {
 };
 
 /* The command's process exists afterwards, but runs nothing before launch_release. command ends in NULL.
- * agent_options is NULL for no agent. Call launch_close in any case. */
-int launch_prepare(struct launch *launch, char *const *command, const char *agent_options, struct error *err);
+ * The agent is loaded once for each list in the stb array agent_options. Call launch_close in any case. */
+int launch_prepare(struct launch *launch, char *const *command, char *const *agent_options,
+                   struct error *err);
 void launch_release(struct launch *launch);
 
 /* Returns the connection of an agent under the command and gives its JVM's pid, or returns -1. */

@@ -8,26 +8,22 @@
 #include "attach/base/waiting.h"
 #include "attach/client/agent_call.h"
 #include "attach/os/container.h"
-#include "attach/record/made_samples.h"
 #include "attach/record/write_failure.h"
 
 /* An exiting JVM waits for us to hang up. This long lets its last samples arrive while its memory is there.
  */
 #define LAST_SAMPLES_TIME (30 * MILLISECOND)
 
-/* After a read of this size, the agent probably has more than its socket could hold. */
-#define MORE_WAITING_SIZE 65536
-
 #define IDLE_LOOK_INTERVAL SECOND
 
-/* Rounds for waits are shorter than the watch needs. */
-#define WAITS_LOOK_INTERVAL (30 * MILLISECOND)
+/* Rounds can be shorter than the watch needs. */
+#define LOOK_INTERVAL (30 * MILLISECOND)
 
 /* Nothing older than this is still on its way from the agent, or waiting in a buffer of samples. */
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
 
-struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal)
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_sparing)
 {
     struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
     recorded->jvm = *jvm;
@@ -39,7 +35,7 @@ struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, boo
     recorded->version = jvm_version(&recorded->jvm);
     struct vm_layout layout;
     if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
-        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->invented, is_frugal);
+        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->invented, is_sparing);
     struct code_layout code;
     if (recorded->java && !code_layout_load(&code, recorded->jvm.structs, -ENOENT, 0))
         interpreted_frames_add_lines(&recorded->java->interpreted, &code);
@@ -49,7 +45,6 @@ struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, boo
 void recorded_jvm_free(struct recorded_jvm *recorded)
 {
     inbox_close(&recorded->channel);
-    allocations_free(&recorded->allocations);
     java_process_free(recorded->java);
     java_stacks_free(&recorded->stacks);
     invented_names_clear(&recorded->invented);
@@ -83,12 +78,6 @@ int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time)
     return history_writer_close(&recorded->history);
 }
 
-struct about_jvm recorded_jvm_about(struct recorded_jvm *recorded)
-{
-    return (struct about_jvm){ recorded->jvm.pid, recorded->main, recorded->version.text, recorded->container,
-                               recorded->jvm.process.start_time };
-}
-
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err)
 {
     struct code_reader *reader;
@@ -103,27 +92,13 @@ int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct err
 
 static void take_end(struct recorded_jvm *recorded, enum wire_end reason, uint64_t time)
 {
-    /* The history names all that has come, so it is whole, whatever has ended them. */
-    if (recorded->allocations.interval && reason != END_JVM_EXIT) {
-        recorded->allocations_end = reason;
-        recorded->hang_up_time = clock_now();
-        return;
-    }
     recorded->end = reason;
+    recorded->sampled.has_exited |= reason == END_JVM_EXIT;
     recorded->hang_up_time =
         clock_now() + (recorded->java && recorded->java->is_walked ? LAST_SAMPLES_TIME : 0);
     /* Walks still add names after the JVM's exit, so that end is written last. */
     if (reason != END_JVM_EXIT)
         history_write_end(&recorded->history, reason, time);
-}
-
-static bool take_allocations(struct recorded_jvm *recorded, const struct wire_head *record)
-{
-    struct made_sample sample;
-    int rc = allocations_take(&recorded->allocations, &recorded->invented, record, &sample);
-    if (rc > 0)
-        made_samples_add(recorded->made, recorded, &sample);
-    return rc >= 0;
 }
 
 int recorded_jvm_take(void *context, struct wire_head *record, struct error *err)
@@ -132,11 +107,9 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
     struct wire_load *load = load_of(record);
     uint64_t number = record->size == sizeof(number) ? *(const uint64_t *)(record + 1) : 0;
     record->time -= (uint64_t)recorded->clock_shift;
-    if (recorded->made && is_about_allocations(record) && take_allocations(recorded, record))
-        return 0;
     if (record->type == WIRE_STATUS) {
         agent_read_status(record, &recorded->status);
-    } else if (record->type == WIRE_END && (number > END_FINISHED || recorded->made) && number < END_CUT) {
+    } else if (record->type == WIRE_END && number > END_FINISHED && number < END_CUT) {
         take_end(recorded, (enum wire_end)number, record->time);
     } else if (load && load->kind <= CODE_COMPILED && load->start < INVENTED_START) {
         if (recorded->java)
@@ -154,24 +127,20 @@ int recorded_jvm_take(void *context, struct wire_head *record, struct error *err
     return 0;
 }
 
-/* A killed JVM says no goodbye. If it is still there, the agent has given up on a reader that stalled. */
 static void note_hang_up(struct recorded_jvm *recorded)
 {
-    if (!recorded->hang_up_time && !recorded->status.error) {
-        wait_readable(recorded->jvm.process.pidfd, clock_now() + EVENT_DELAY_MAX);
-        take_end(recorded, process_refresh(&recorded->jvm.process) < 0 ? END_JVM_EXIT : END_OVERFLOW,
-                 recorded->history.last_time);
-    }
+    if (!recorded->hang_up_time && !recorded->status.error)
+        take_end(recorded, agent_reason_for_silence(&recorded->jvm.process), recorded->history.last_time);
     inbox_close(&recorded->channel);
 }
 
-bool recorded_jvm_listen(struct recorded_jvm *recorded)
+bool recorded_jvm_listen(struct recorded_jvm *recorded, bool is_one_of_many)
 {
     if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
         java_process_follow_start(recorded->java);
-        bool is_due = !recorded->waits || java_process_is_urgent(recorded->java) ||
-                      sample_clock_now() > recorded->java->watch->look_time + WAITS_LOOK_INTERVAL;
-        if (!recorded->is_one_of_many && is_due)
+        bool is_due = java_process_is_urgent(recorded->java) ||
+                      sample_clock_now() > recorded->java->watch->look_time + LOOK_INTERVAL;
+        if (!is_one_of_many && is_due)
             blob_mirror_look(&recorded->java->blobs);
         if (recorded->java->watch->has_ended)
             take_end(recorded, END_JVM_EXIT, 0);
@@ -189,13 +158,13 @@ bool recorded_jvm_listen(struct recorded_jvm *recorded)
         note_hang_up(recorded);
     else if (recorded->hang_up_time && clock_now() >= recorded->hang_up_time)
         inbox_close(&recorded->channel);
-    return got >= MORE_WAITING_SIZE;
+    return got >= AGENT_BACKLOG_SIZE;
 }
 
 /* An agent may have more to say. */
 void recorded_jvm_note_death(struct recorded_jvm *recorded)
 {
-    recorded->has_died = true;
+    recorded->has_died = recorded->sampled.has_exited = true;
     if (recorded->channel.fd < 0 && recorded->end == END_FINISHED)
         take_end(recorded, END_JVM_EXIT, 0);
 }
@@ -213,7 +182,7 @@ void recorded_jvm_tick(struct recorded_jvm *recorded)
     /* A tick vouches for all before it, which only an open channel with nothing unread can. */
     if (recorded->channel.fd >= 0 && poll(&(struct pollfd){ recorded->channel.fd, POLLIN }, 1, 0) == 0)
         history_write_tick(&recorded->history, now - EVENT_DELAY_MAX);
-    if (recorded->is_watched && recorded->java)
+    if (recorded->channel.fd < 0 && !recorded->listing)
         history_write_tick(&recorded->history, recorded->last_sample);
     if (recorded->is_watched && recorded->java && now > recorded->java->watch->look_time + IDLE_LOOK_INTERVAL)
         blob_mirror_look(&recorded->java->blobs);

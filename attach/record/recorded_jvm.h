@@ -3,16 +3,17 @@
 
 #include "agent/shared/symtab.h"
 #include "attach/base/inbox.h"
-#include "attach/events/memory/allocations.h"
+#include "attach/events/producer.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/hotspot/settings.h"
 #include "attach/hotspot/threads/java_stacks.h"
 #include "attach/record/cpu_meter.h"
-#include "attach/store/about.h"
 #include "attach/store/history/writer.h"
+#include "attach/store/store.h"
 #include "attach/unwind/mirror/java_process.h"
 
 struct recorded_jvm {
+    struct sampled_jvm sampled; /* what the producers see of it */
     struct jvm jvm;
     char *main, *container; /* the former is its class or jar */
     struct jvm_version version;
@@ -25,26 +26,18 @@ struct recorded_jvm {
     struct java_process *java;      /* NULL if its memory cannot be read */
     struct error unwalkable;        /* then, why */
     struct java_stacks stacks;
-    bool is_watched;     /* from outside */
-    bool is_one_of_many; /* then it is looked at only when it is sampled, and once a second */
+    bool is_watched; /* from outside */
     struct wire_status status;
     enum wire_end end; /* END_FINISHED while the agent is still there */
     uint64_t hang_up_time;
     int64_t clock_shift;  /* of the agent's times */
     uint64_t last_sample; /* its time */
     struct cpu_meter cpu;
-    struct wait_sampler *waits; /* left to the loop */
-    uint64_t waits_since;       /* where its next sampler takes up; 0 for at the first look */
-
-    /* With an interval, the agent sends these in place of code. */
-    struct allocations allocations;
-    struct made_samples *made;
-    enum wire_end allocations_end; /* END_FINISHED unless they ended before their time */
-    bool is_cost_told;             /* that to its virtual threads */
+    size_t agent_count; /* how often a launched one has connected to us */
 };
 
 /* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
-struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_frugal);
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_sparing);
 void recorded_jvm_free(struct recorded_jvm *recorded);
 
 /* Creates its history in store, for the samples from time on. After a failure it can
@@ -55,16 +48,15 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const struct store *store,
 /* Returns the first failure to write. A watched JVM can then begin again. */
 int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time);
 
-struct about_jvm recorded_jvm_about(struct recorded_jvm *recorded);
-
 /* Follows its code from outside. Fails if its memory cannot be read. */
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err);
 
 /* A record_handler. */
 int recorded_jvm_take(void *context, struct wire_head *record, struct error *err);
 
-/* Takes what has arrived, up to a point. Returns true if more is likely to be waiting. */
-bool recorded_jvm_listen(struct recorded_jvm *recorded);
+/* Takes what has arrived, up to a point. Returns true if more is likely to be waiting. The code of one
+ * JVM of many is looked at only when it is sampled, and once a second. */
+bool recorded_jvm_listen(struct recorded_jvm *recorded, bool is_one_of_many);
 
 void recorded_jvm_note_death(struct recorded_jvm *recorded);
 

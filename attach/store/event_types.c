@@ -3,7 +3,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "attach/perf/features.h"
 #include "attach/perf/record_parser.h"
 
 /* The attr tells the event, since a recording that was cut short has no names. This is "PJAVAEV" and a zero.
@@ -41,6 +40,11 @@ enum event_type event_type_named(const char *name)
     return type;
 }
 
+enum count_unit event_type_unit(enum event_type type)
+{
+    return types[type].unit;
+}
+
 enum event_type event_type_of(const struct perf_event_attr *attr)
 {
     bool is_ours = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
@@ -63,14 +67,4 @@ struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate)
                                      .sample_id_all = 1,
                                      .use_clockid = 1,
                                      .clockid = CLOCK_MONOTONIC };
-}
-
-void made_event_describe(enum event_type type, struct perf_header *header)
-{
-    struct perf_event_attr attr = event_type_attr(type, 1);
-    attr.freq = 0;
-    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_ADDR;
-    attr.exclude_kernel = type != EVENT_WALL;
-    perf_header_add_event(header, (const char *)&attr, attr.size, NULL, 0);
-    perf_features_describe(header, types[type].name);
 }

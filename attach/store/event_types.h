@@ -27,12 +27,9 @@ enum count_unit count_unit_of(const struct perf_event_attr *attr);
 /* EVENT_KERNEL is called "cpu". A name that is none of these gives EVENT_TYPE_COUNT. */
 const char *event_type_name(enum event_type type);
 enum event_type event_type_named(const char *name);
+enum count_unit event_type_unit(enum event_type type); /* of one of our own */
 enum event_type event_type_of(const struct perf_event_attr *attr);
 
 /* For one of our own. rate is in samples a second, or for an event in bytes, the bytes between two samples.
  */
 struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate);
-
-#define MADE_MISC_WAITING PERF_RECORD_MISC_SWITCH_OUT
-#define made_event_is_of_waits(type) ((type) == EVENT_WALL || (type) == EVENT_LOCK)
-void made_event_describe(enum event_type type, struct perf_header *header);

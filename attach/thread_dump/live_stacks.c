@@ -2,7 +2,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/events/kernel/proc_records.h"
+#include "attach/events/proc_records.h"
 #include "attach/hotspot/code/java_methods.h"
 #include "attach/hotspot/code/load_draft.h"
 #include "attach/os/symbols/elf_functions.h"

@@ -1,6 +1,7 @@
 #include "attach/unwind/resting_thread.h"
 
 #include "attach/base/collections.h"
+#include "attach/os/run_counts.h"
 #include "attach/os/syscall_file.h"
 
 /* Room for the deepest stack that a walk can hold. */
@@ -13,13 +14,9 @@ static int read_file(const struct resting_thread *thread, const char *name, char
 
 static uint64_t read_runs(const struct resting_thread *thread)
 {
-    char *text;
-    if (read_file(thread, "schedstat", &text) < 0)
-        return 0;
-    const char *last = strrchr(text, ' ');
-    uint64_t runs = last ? strtoull(last, NULL, 10) : 0;
-    free(text);
-    return runs;
+    struct run_counts counts;
+    run_counts_read(thread->process, thread->tid, &(int){ -1 }, 0, &counts);
+    return counts.runs;
 }
 
 static enum thread_activity read_status(struct resting_thread *thread)

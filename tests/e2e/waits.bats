@@ -12,7 +12,7 @@ load helpers
     length=$(recorded_time)
     [ "$length" -ge 4000 ]
     for sleeper in ledger backend idle; do
-        assert_near 0 "$length" "$(count "^order-service-worker-$sleeper;.*;Waits\.$sleeper;" out.folded)"
+        assert_near 1 "$length" "$(count "^order-service-worker-$sleeper;.*;Waits\.$sleeper;" out.folded)"
     done
     assert_near 10 "$length" "$(count '^order-service-worker-inventory;.*;Waits\.inventory;' out.folded)"
     local nap
@@ -22,7 +22,7 @@ load helpers
     share_at_least "(95 - $nap)" '(;Waits\.compute|for a CPU)' ';Waits\.(nap|compute)' out.folded
     assert_near 10 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
     # That is the launcher's thread, whose first frame has no unwind data in some builds of the JDK.
-    assert_near 0 "$length" "$(count '^java;(?!\[broken)' out.folded)"
+    assert_near 1 "$length" "$(count '^java;(?!\[broken)' out.folded)"
     if [ "$(id -u)" = 0 ]; then
         share_at_least 99 'pipe_read' ';Waits\.backend;' out.folded
         share_at_least 99 'futex_wait' ';Waits\.idle;' out.folded

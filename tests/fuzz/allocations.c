@@ -5,7 +5,7 @@
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "attach/client/agent_records.h"
-#include "attach/record/made_samples.h"
+#include "attach/events/memory/allocations.h"
 #include "tests/fuzz/support.h"
 
 void make_seeds(void)
@@ -51,12 +51,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct history_writer history = { open_memstream(&written, &written_size), .limit = UINT64_MAX };
     struct invented_names invented = { history_sink(&history) };
     for (struct wire_head *record; agent_take_record(&inbox, &record) > 0;) {
-        struct made_sample sample;
+        struct raw_sample sample;
         struct wire_head *alone = (struct wire_head *)copy_bytes(record, sizeof(*record) + record->size);
-        if (is_about_allocations(alone) && allocations_take(&allocations, &invented, alone, &sample) > 0) {
+        if (allocations_take(&allocations, &invented, alone, &sample) > 0) {
             require(sample.weight > 0 && sample.chain_size >= 2 &&
-                    strlen(sample.thread_name) <= JAVA_TEXT_MAX);
-            require(is_printable(sample.thread_name, strlen(sample.thread_name)));
+                    strlen(sample.thread.name) <= JAVA_TEXT_MAX);
+            require(is_printable(sample.thread.name, strlen(sample.thread.name)));
             for (size_t i = 1; i < sample.chain_size; i++)
                 require(sample.chain[i] >= INVENTED_START);
         }

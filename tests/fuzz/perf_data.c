@@ -3,7 +3,8 @@
 
 #include "attach/events/kernel/record_queue.h"
 #include "attach/perf/reader.h"
-#include "attach/record/stack_rewriter.h"
+#include "attach/record/stack_walker.h"
+#include "attach/store/sample_file.h"
 #include "tests/fuzz/support.h"
 
 #define PID_AND_TID ((uint64_t)7 << 32 | 7)
@@ -46,9 +47,22 @@ static void put_mapping(char **stream, uint64_t start, uint64_t size, const char
     put_record(stream, PERF_RECORD_MMAP2, &mapping, sizeof(mapping));
 }
 
-static void take_record(void *rewriter, const struct perf_event_header *record, size_t size)
+static struct sample_file output;
+
+static void take_record(void *context, const struct perf_event_header *record, size_t size)
 {
-    stack_rewriter_take(rewriter, record, size);
+    struct stack_walker *walker = context;
+    struct kernel_sample kernel = { record };
+    if (record->size % 8 == 0 && perf_parse_sample(output.header, record, &kernel.fields)) {
+        struct raw_sample sample = { .time = kernel.fields.time,
+                                     .pid = kernel.fields.pid,
+                                     .kernel = &kernel };
+        stack_walker_take(walker, NULL, &sample);
+        sample_file_add(&output, &sample);
+    } else {
+        native_code_note(&walker->native, record);
+        sample_file_add_record(&output, record, size);
+    }
 }
 
 /* Returns the descriptor of the new file. */
@@ -58,18 +72,19 @@ static int rewrite(const void *stream, size_t size)
     struct error err;
     int file = memory_file("", 0);
     require(perf_reader_open(&reader, memory_file(stream, size), "stream", &err) == 0);
-    struct stack_rewriter *rewriter = stack_rewriter_create(&reader.header);
-    stack_rewriter_begin_file(rewriter, dup(file));
-    struct record_queue queue = { &reader.header, take_record, rewriter };
+    struct stack_walker *walker = stack_walker_create();
+    output.header = &reader.header;
+    sample_file_begin(&output, dup(file));
+    struct record_queue queue = { &reader.header, take_record, walker };
     for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
         if (record->type == PERF_RECORD_FINISHED_ROUND) /* the queue would keep it to itself */
-            take_record(rewriter, record, reader.record_size);
+            take_record(walker, record, reader.record_size);
         else
             record_queue_add(&queue, record, reader.record_size);
     record_queue_pass_until(&queue, UINT64_MAX);
     record_queue_free(&queue);
-    require(stack_rewriter_end_file(rewriter) == 0);
-    stack_rewriter_free(rewriter);
+    require(sample_file_end(&output) == 0);
+    stack_walker_free(walker);
     perf_reader_close(&reader);
     return file;
 }

@@ -29,7 +29,7 @@ static int try_with_perf(const struct sampling *sampling)
     int output = memfd_create("perf's trial", MFD_CLOEXEC);
     char **words = NULL;
     add_words(&words, "perf", "record", "--no-bpf-event", "--no-buildid", "--mmap-pages=1", "-o",
-              "/proc/self/fd/3", "--count=1", "-e", sampling->event, NULL);
+              "/proc/self/fd/3", "--count=1", "-e", sampling->perf_event, NULL);
     add_word_list(&words, sampling->perf_options);
     add_words(&words, "--", "/bin/sh", "-c", ":", NULL);
     struct subprocess_setup setup = { { TO_NULL, TO_NULL, TO_NULL, output },
@@ -46,8 +46,8 @@ static int try_with_perf(const struct sampling *sampling)
 bool counted_event_resolve(struct counted_event *event, const struct sampling *sampling)
 {
     *event = (struct counted_event){ 0 };
-    if (!sampling->event || sampling->frequency || strpbrk(sampling->event, ",{/*?") ||
-        event_list_mix(sampling->event) != EVENTS_COUNTED || !is_period_at_most(sampling->perf_options))
+    if (!sampling->perf_event || sampling->frequency || strpbrk(sampling->perf_event, ",{/*?") ||
+        event_list_mix(sampling->perf_event) != EVENTS_COUNTED || !is_period_at_most(sampling->perf_options))
         return false;
     struct perf_reader reader;
     struct error ignored;

@@ -3,8 +3,8 @@
  * the 15 bytes are the same as before: its Java name may not be. */
 #pragma once
 
-#include "attach/events/kernel/proc_records.h"
 #include "attach/events/kernel/process_filter.h"
+#include "attach/events/proc_records.h"
 
 /* All zero at first, but for the last two members. Times are on the clock of the samples. */
 struct kernel_names {

@@ -46,7 +46,7 @@ static bool has_rate(char *const *options)
 static size_t event_count(const struct sampling *sampling)
 {
     size_t count = 2;
-    for (const char *at = sampling->event; at && (at = strchr(at, ',')); at++)
+    for (const char *at = sampling->perf_event; at && (at = strchr(at, ',')); at++)
         count++;
     return count;
 }
@@ -99,7 +99,7 @@ static char *list_threads(const struct process *processes, size_t room, struct s
  * which fails on any that come in bursts. So those get one only if the user asks for it. */
 static void add_events(char ***words, const struct sampling *sampling)
 {
-    const char *events = sampling->event ? sampling->event : "cpu-clock";
+    const char *events = sampling->perf_event ? sampling->perf_event : "cpu-clock";
     bool is_default = !sampling->frequency && !has_rate(sampling->perf_options);
     enum event_mix mix = event_list_mix(events);
     uint64_t frequency = sampling_frequency(sampling);
@@ -140,7 +140,7 @@ static int await_sampling(struct perf_command *perf, int ready, const struct sou
     int rc;
     while ((rc = wait_readable(ready, clock_now() + SETTLING_TIME)) == -ETIMEDOUT && clock_now() < deadline)
         if (setup->meanwhile)
-            setup->meanwhile(setup->context);
+            setup->meanwhile(setup->sink);
     char byte;
     if (rc == -EINTR)
         return fail(err, rc, "interrupted before perf had started", NULL);
@@ -237,7 +237,6 @@ int perf_command_start(struct perf_command *perf, const struct source_setup *set
         rc = choose_ring_size(threads, setup->sampling, facts, &ring_size, err);
     size_t room =
         sampling_limits_max_threads(event_count(setup->sampling) * (size_t)sysconf(_SC_NPROCESSORS_ONLN));
-    own_priority_raise();
     for (int attempt = 0; attempt == 0 ? rc == 0 : rc == -EAGAIN && attempt < START_ATTEMPTS_MAX; attempt++) {
         end_perf(perf);
         char *target = attempt == 0 && threads <= room ? list_processes(perf->targets)

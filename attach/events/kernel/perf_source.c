@@ -132,9 +132,10 @@ static bool has_new_cpu(const struct perf_source *perf)
     return has_new;
 }
 
-static void stop(struct source *source)
+static void stop(struct source *source, uint64_t time)
 {
     struct perf_source *perf = (struct perf_source *)source;
+    (void)time;
     perf->stopped = clock_now();
     source->facts.has_missed_cpu = has_new_cpu(perf);
     perf_command_stop(&perf->perf);

@@ -185,7 +185,7 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                      const struct source_setup *setup, const struct perf_event_attr *counted,
                      struct source_facts *facts, struct error *err)
 {
-    *events = (struct ring_events){ .is_launch = setup->is_launch, .is_crowd = setup->is_crowd };
+    *events = (struct ring_events){ .scope = setup->scope };
     int rc = sampling_limits_check(process, &facts->without_kernel, err);
     if (rc == 0)
         rc =
@@ -197,10 +197,11 @@ int ring_events_open(struct ring_events *events, const struct process *process,
                                            setup->sampling, facts->without_kernel);
     events->rings.has_cpu_field = events->attr.sample_type & PERF_SAMPLE_CPU;
     events->is_per_cpu = !counted && try_per_cpu(events, process, &facts->per_thread);
-    events->reports_changes = !events->is_per_cpu || setup->is_launch;
+    events->reports_changes = !events->is_per_cpu || setup->scope == PROCESS_LAUNCHED;
     if (!events->is_per_cpu)
         events->attr = following_threads(events->attr);
-    return events->is_crowd && !events->is_per_cpu ? check_threads_only(&facts->per_thread, err) : 0;
+    return events->scope == PROCESS_SET && !events->is_per_cpu ? check_threads_only(&facts->per_thread, err)
+                                                               : 0;
 }
 
 void ring_events_close(struct ring_events *events)
@@ -215,7 +216,7 @@ void ring_events_close(struct ring_events *events)
 static struct perf_event_attr thread_attr(const struct ring_events *events)
 {
     struct perf_event_attr attr = events->is_per_cpu ? following_threads(perf_dummy_attr()) : events->attr;
-    attr.inherit_thread = events->is_crowd;
+    attr.inherit_thread = events->scope == PROCESS_SET;
     return attr;
 }
 
@@ -235,7 +236,7 @@ static int add_to_clock(struct ring_events *events, const struct process *proces
         return rc;
     own->clock->users++;
     rc = process_filter_add(&own->clock->filter, process_filter_id(&own->clock->filter, process));
-    return rc == 0 && events->is_launch
+    return rc == 0 && events->scope == PROCESS_LAUNCHED
                ? open_for_thread(events, &follower, process->status.pid, 0, &own->fds)
                : rc;
 }
@@ -256,7 +257,7 @@ static int open_per_thread(struct ring_events *events, const struct process *pro
         }
         rc = open_for_thread(events, &attr, own->threads[i].tid, 0, &own->fds);
         if (setup && setup->meanwhile && i % 64 == 0)
-            setup->meanwhile(setup->context);
+            setup->meanwhile(setup->sink);
     }
     return rc < 0 && rc != -ESRCH ? rc : own->fds ? 0 : -ESRCH;
 }

@@ -38,7 +38,7 @@ struct ring_events {
     struct rings rings;
     struct filtered_clock **clocks; /* an stb array */
     size_t thread_fds;              /* how many events of single threads are open */
-    bool is_launch, is_crowd;
+    enum process_scope scope;
     bool is_per_cpu;
     bool reports_changes; /* the kernel tells of threads and mappings; otherwise we have to look */
 };

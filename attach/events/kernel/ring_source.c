@@ -6,24 +6,17 @@
 #include "attach/events/kernel/counted_event.h"
 #include "attach/events/kernel/kernel_names.h"
 #include "attach/events/kernel/late_readers.h"
-#include "attach/events/kernel/proc_records.h"
 #include "attach/events/kernel/ring_events.h"
+#include "attach/events/proc_records.h"
 #include "attach/os/descendants.h"
-#include "attach/os/own_limits.h"
 #include "attach/perf/features.h"
 #include "attach/perf/record_parser.h"
-
-/* A stack must be walked while the code and the classes in it still exist. */
-#define DRAIN_INTERVAL (40 * MILLISECOND)
-
-/* With few samples, waking up with cold caches is most of the cost. */
-#define FRUGAL_DRAIN_INTERVAL (100 * MILLISECOND)
 
 /* A launched command's new process is sampled only once we have listed it in the filter. */
 #define FOLLOWING_INTERVAL (5 * MILLISECOND)
 
 /* Rounds come more often than this only with small rings or high rates. */
-#define MAPPINGS_INTERVAL (DRAIN_INTERVAL / 2)
+#define MAPPINGS_INTERVAL (20 * MILLISECOND)
 
 /* How often we look for CPUs that have come online. */
 #define CPUS_INTERVAL (200 * MILLISECOND)
@@ -131,13 +124,14 @@ static void take_record(void *context, const struct perf_event_header *record)
     struct ring_source *own = context;
     const struct ring_sample *sample = (const struct ring_sample *)record;
     if (record->type == PERF_RECORD_SAMPLE) {
-        struct target *target = own->events.is_crowd ? hmget(own->targets, sample->pid) : own->targets->value;
+        struct target *target =
+            own->events.scope == PROCESS_SET ? hmget(own->targets, sample->pid) : own->targets->value;
         if (!target || sample->time < target->since)
             return;
         if (!own->events.reports_changes)
             report_changes(own, target, sample);
         own->sampled = target;
-    } else if (!own->events.is_crowd) {
+    } else if (own->events.scope != PROCESS_SET) {
         follow_processes(own, record);
     }
     pass_record(own, record, record->size);
@@ -252,7 +246,7 @@ static void follow_cpus(struct ring_source *own)
     for (size_t i = 0; own->events.reports_changes && i < hmlenu(own->targets); i++) {
         struct target *target = own->targets[i].value;
         extend_to_new_cpus(own, target, &target->process, first);
-        if (!own->events.is_crowd)
+        if (own->events.scope != PROCESS_SET)
             extend_descendants(own, target, first);
     }
 }
@@ -283,9 +277,9 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
 }
 
 /* The events run on until they are closed: turning each off would interrupt its thread's CPU once more. */
-static void stop(struct source *source)
+static void stop(struct source *source, uint64_t time)
 {
-    ((struct ring_source *)source)->stopped = sample_clock_now();
+    ((struct ring_source *)source)->stopped = time;
 }
 
 static void free_target(struct ring_source *own, struct target *target)
@@ -301,7 +295,7 @@ static int open_target(struct ring_source *own, pid_t pid, const struct source_s
 {
     struct target *target = must_calloc(1, sizeof(*target));
     target->records = (struct proc_records){ &target->process, own->records.has_cpu_field, pass_record, own,
-                                             own->records.is_frugal };
+                                             own->records.pace };
     target->since = setup ? 0 : sample_clock_now();
     int rc = process_open(&target->process, pid, err);
     if (rc == 0)
@@ -366,7 +360,7 @@ static int open_events(struct ring_source *own, const struct source_setup *setup
                               &own->source.facts, err);
     process_close(&first);
     own->records.has_cpu_field = own->events.rings.has_cpu_field;
-    own->records.is_frugal = setup->sampling->is_frugal;
+    own->records.pace = setup->sampling->pace;
     for (size_t i = 0; rc == 0 && i < setup->count; i++)
         rc = open_target(own, setup->pids[i], setup, err);
     return rc;
@@ -386,9 +380,8 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
     }
     const struct ring_events *events = &own->events;
     perf_header_add_event(&own->header, (const char *)&events->attr, events->attr.size, NULL, 0);
-    perf_features_describe(&own->header, counted                       ? counted->name
-                                         : events->attr.exclude_kernel ? "cpu-clock:u"
-                                                                       : "cpu-clock");
+    const char *name = counted ? counted->name : events->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock";
+    perf_features_describe(&own->header, &name);
     if (counted && counted->tracing_data)
         perf_header_append_feature(&own->header, PERF_FEATURE_TRACING_DATA, counted->tracing_data,
                                    arrlenu(counted->tracing_data));
@@ -398,10 +391,9 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
      * time. */
     if (!counted && setup->sampling->stacks == STACKS_COPY && setup->sampling->stack_size == STACK_COPY_MAX)
         own->source.want_late_copies = want_late_copies;
-    own->source.interval = events->is_per_cpu && setup->is_launch ? FOLLOWING_INTERVAL
-                           : setup->sampling->is_frugal           ? FRUGAL_DRAIN_INTERVAL
-                                                                  : DRAIN_INTERVAL;
-    own_priority_raise();
+    own->source.interval = events->is_per_cpu && setup->scope == PROCESS_LAUNCHED
+                               ? FOLLOWING_INTERVAL
+                               : setup->sampling->pace->round;
     for (size_t i = 0; i < hmlenu(own->targets); i++)
         ring_events_enable(&own->targets[i].value->events);
     *source = &own->source;

@@ -98,10 +98,10 @@ int sampling_limits_open_rings(struct rings *rings, const struct sampling *sampl
     uint64_t sample = SAMPLE_SIZE_WITHOUT_COPY + (sampling->stacks == STACKS_COPY ? sampling->stack_size : 0);
     uint64_t enough = sample * sampling_frequency(sampling) / 2;
     /* Another event can come at any rate. */
-    uint64_t wanted =
-        at_most(sampling->event ? RING_MEMORY_MAX / 2
-                                : at_most(enough < RING_SIZE_USUAL ? RING_SIZE_USUAL : enough, RING_SIZE_MAX),
-                share);
+    uint64_t wanted = at_most(
+        sampling->perf_event ? RING_MEMORY_MAX / 2
+                             : at_most(enough < RING_SIZE_USUAL ? RING_SIZE_USUAL : enough, RING_SIZE_MAX),
+        share);
     own_limits_raise();
     if (ring_size_within(wanted) <= sample)
         return fail(err, -E2BIG,

@@ -7,7 +7,6 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
-#include "attach/record/made_samples.h"
 
 /* The agent describes the sites in use anew, several times in this span. The rest may have been unloaded. */
 #define SWEEP_INTERVAL (60 * SECOND)
@@ -85,7 +84,7 @@ static void name_type(char out[TYPE_NAME_MAX + 1], const char *signature)
 }
 
 static int take_allocation(struct allocations *allocations, struct invented_names *invented,
-                           const struct wire_head *record, struct made_sample *sample)
+                           const struct wire_head *record, struct raw_sample *sample)
 {
     static char type[TYPE_NAME_MAX + 1];
     const struct wire_allocation *allocation = (const struct wire_allocation *)(record + 1);
@@ -112,23 +111,23 @@ static int take_allocation(struct allocations *allocations, struct invented_name
     const char *thread = allocation->is_virtual ? VIRTUAL_THREADS : texts[THREAD];
     escape_name(allocations->thread_name, JAVA_TEXT_MAX, thread, strlen(thread), ESCAPE_TEXT);
     allocations->has_virtual_threads |= allocation->is_virtual != 0;
-    *sample = (struct made_sample){ .tid = allocation->tid,
-                                    .time = record->time,
-                                    .weight = allocation_weight(allocation->size, allocations->interval),
-                                    .chain = allocations->chain,
-                                    .chain_size = arrlenu(allocations->chain),
-                                    .thread_name = allocations->thread_name };
+    *sample = (struct raw_sample){ .event = EVENT_ALLOC,
+                                   .time = record->time,
+                                   .weight = allocation_weight(allocation->size, allocations->interval),
+                                   .chain = allocations->chain,
+                                   .chain_size = arrlenu(allocations->chain),
+                                   .thread = { allocation->tid, allocations->thread_name } };
     return 1;
 }
 
 int allocations_take(struct allocations *allocations, struct invented_names *invented,
-                     const struct wire_head *record, struct made_sample *sample)
+                     const struct wire_head *record, struct raw_sample *sample)
 {
     if (record->type == WIRE_SITE)
         return take_site(allocations, invented, record);
     if (record->type == WIRE_ALLOCATION)
         return take_allocation(allocations, invented, record, sample);
-    if (record->size != sizeof(uint64_t))
+    if (record->type != WIRE_LOST || record->size != sizeof(uint64_t))
         return -EPROTO;
     allocations->lost += *(const uint64_t *)(record + 1);
     return 0;

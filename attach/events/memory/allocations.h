@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/hotspot/heap/java_strings.h"
+#include "attach/store/raw_sample.h"
 #include "attach/unwind/mirror/invented_names.h"
 
 /* All virtual threads count as this one: most have no name, and which carrier ran them is chance. */
@@ -22,16 +23,10 @@ struct allocations {
     char thread_name[JAVA_TEXT_MAX + 1];
 };
 
-struct made_sample;
-
-static inline bool is_about_allocations(const struct wire_head *record)
-{
-    return record->type == WIRE_SITE || record->type == WIRE_ALLOCATION || record->type == WIRE_LOST;
-}
-
-/* Takes such a record. Returns 1 if that gives a sample, which lasts until the next call; 0; or -EPROTO. */
+/* Takes a record of the agent's. Returns 1 if that gives a sample, which lasts until the next call; 0; or
+ * -EPROTO. */
 int allocations_take(struct allocations *allocations, struct invented_names *invented,
-                     const struct wire_head *record, struct made_sample *sample);
+                     const struct wire_head *record, struct raw_sample *sample);
 
 /* The bytes that one sampled object of this size stands for. */
 uint64_t allocation_weight(uint64_t size, uint64_t interval);

@@ -1,10 +1,12 @@
 #include "attach/events/waits/waiting_stacks.h"
 
+#include <errno.h>
+
+#include "agent/shared/clock.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
 #include "attach/events/waits/contention.h"
 #include "attach/os/threads.h"
-#include <errno.h>
 
 /* A thread that rests for microseconds at a time is often gone before its stack is read. */
 #define ATTEMPTS_MAX 3
@@ -13,9 +15,11 @@
 #define NATIVE_STACK_SIZE ((uint64_t)32768)
 #define PAGE 4096
 
+#define MAPPINGS_INTERVAL (50 * MILLISECOND)
+
 static void open_threads(struct waiting_stacks *stacks)
 {
-    if (!stacks->threads && (stacks->threads = java_threads_open(&stacks->jvm->jvm)))
+    if (!stacks->threads && (stacks->threads = java_threads_open(stacks->jvm->jvm)))
         thread_states_init(&stacks->states, stacks->threads);
     stacks->states.skips_monitor_owners = true;
 }
@@ -25,7 +29,7 @@ static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct wa
 {
     open_threads(stacks);
     if (!stack->inner_id)
-        stack->inner_id = jvm_inner_tid(&stacks->jvm->jvm, tid);
+        stack->inner_id = jvm_inner_tid(stacks->jvm->jvm, tid);
     struct thread_list *list = stacks->threads ? &stacks->threads->list : NULL;
     uint64_t before = stack->java_thread;
     stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;
@@ -45,7 +49,7 @@ static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, 
 
 static uint64_t invent(const struct waiting_stacks *stacks, const char *name, enum code_kind kind)
 {
-    return invented_address(&stacks->jvm->invented, name, kind);
+    return invented_address(stacks->jvm->invented, name, kind);
 }
 
 static void add_lock(struct waiting_stacks *stacks, struct waiting_stack *stack)
@@ -61,8 +65,10 @@ static void add_lock(struct waiting_stacks *stacks, struct waiting_stack *stack)
     stack->status = state.status;
     const char *class = contention_class(&state);
     char name[NAME_PART_MAX + 1];
-    if (class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0)
+    if (class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0) {
         arrput(stack->chain, invent(stacks, name, CODE_CLASS));
+        stack->state = STATE_LOCK;
+    }
 }
 
 /* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. */
@@ -90,33 +96,15 @@ static bool is_java_frame(struct java_process *java, uint64_t address)
     return blob && blob->is_method;
 }
 
-static enum walk_end walk_thread(struct waiting_stacks *stacks, struct waiting_stack *stack)
+static enum walk_end walk_thread(struct waiting_stacks *stacks, struct waiting_stack *stack,
+                                 struct walk *walk)
 {
     struct resting_thread *resting = &stacks->resting;
-    struct walk *walk = &stacks->rewriter->walk;
-    walk->java = stacks->jvm->java;
-    walk->pid = stacks->jvm->jvm.pid;
-    walk->time = sample_clock_now();
     if (stack->java_thread)
         resting_thread_read_note(resting, &stacks->threads->list, stack->java_thread);
     else
-        find_native_stack_end(stacks->jvm->jvm.memory, resting->top.sp, stack);
-    return resting_thread_walk(resting, stacks->jvm->jvm.memory, stack->stack_end, walk);
-}
-
-static void add_walked_frames(struct waiting_stacks *stacks, enum walk_end end, struct waiting_stack *stack)
-{
-    struct walk *walk = &stacks->rewriter->walk;
-    size_t native = 0;
-    while (stacks->only_locks && native < walk->depth && !is_java_frame(walk->java, walk->frames[native]))
-        native++;
-    uint64_t root = stack_rewriter_name_walk(stacks->rewriter, end);
-    for (size_t i = native; i < walk->depth; i++)
-        arrput(stack->chain, java_process_names(walk->java, walk->frames[i], walk->time, true)
-                                 ? walk->frames[i]
-                                 : NAMELESS_ADDRESS);
-    if (root)
-        arrput(stack->chain, root);
+        find_native_stack_end(stacks->jvm->jvm->memory, resting->top.sp, stack);
+    return resting_thread_walk(resting, stacks->jvm->jvm->memory, stack->stack_end, walk);
 }
 
 static void begin_chain(struct waiting_stack *stack)
@@ -124,6 +112,7 @@ static void begin_chain(struct waiting_stack *stack)
     arrclear(stack->chain);
     arrput(stack->chain, (uint64_t)PERF_CONTEXT_USER);
     stack->user_start = 1;
+    stack->state = STATE_OTHER_WAIT;
     stack->is_unsure = false;
     stack->status_address = 0;
 }
@@ -137,19 +126,22 @@ static bool read_stack(struct waiting_stacks *stacks, struct waiting_stack *stac
         return true;
     if (!stacks->only_locks)
         add_kernel_frames(stacks, stack);
-    enum walk_end end = walk_thread(stacks, stack);
+    struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
+    enum walk_end end = walk_thread(stacks, stack, walk);
     if (!resting_thread_has_rested(&stacks->resting))
         return false;
     stack->user_start = arrlenu(stack->chain);
-    add_walked_frames(stacks, end, stack);
+    size_t native = 0;
+    while (stacks->only_locks && native < walk->depth && !is_java_frame(walk->java, walk->frames[native]))
+        native++;
+    stacks->sink->end_walk(stacks->sink, end, native, &stack->chain);
     return true;
 }
 
 /* The first look says whether the thread waits; a further one only says where. */
-enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t tid,
-                                          struct waiting_stack *stack)
+static enum thread_activity catch_stack(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
 {
-    const struct process *process = &stacks->jvm->jvm.process;
+    const struct process *process = &stacks->jvm->jvm->process;
     find_java_thread(stacks, tid, stack);
     enum thread_activity activity = resting_thread_find(&stacks->resting, process, tid);
     if (activity != THREAD_RESTS || read_stack(stacks, stack))
@@ -160,23 +152,55 @@ enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t t
             read_stack(stacks, stack) && arrlen(stack->chain) > 1)
             return THREAD_RESTS;
     begin_chain(stack);
-    if (stacks->only_locks)
+    if (stacks->only_locks) {
         arrput(stack->chain, lock);
+        stack->state = STATE_LOCK;
+    }
     stack->user_start = arrlenu(stack->chain);
     arrput(stack->chain, invent(stacks, BROKEN_STACK, CODE_MARKER));
     stack->is_unsure = true;
     return THREAD_RESTS;
 }
 
+/* A walk needs the libraries that the JVM has mapped, and the kernel reports none for a thread that waits. */
+static void report_mappings(struct waiting_stacks *stacks)
+{
+    uint64_t now = sample_clock_now();
+    if (!stacks->mappings.process)
+        stacks->mappings = (struct proc_records){ &stacks->jvm->jvm->process, false,
+                                                  stacks->sink->take_record, stacks->sink };
+    if (now < stacks->next_mappings)
+        return;
+    proc_records_mappings(&stacks->mappings, now);
+    stacks->next_mappings = now + MAPPINGS_INTERVAL;
+}
+
+enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t tid,
+                                          struct waiting_stack *stack)
+{
+    struct event_sink *sink = stacks->sink;
+    report_mappings(stacks);
+    sink->prepare_rest(sink, stacks->jvm, tid, stack->time);
+    enum thread_activity activity = catch_stack(stacks, tid, stack);
+    if (activity == THREAD_RESTS)
+        stack->time = sample_clock_now();
+    stack->is_named = activity == THREAD_RESTS && arrlen(stack->chain) > 1 &&
+                      sink->name_at_rest(sink, stacks->jvm, tid, stack->time);
+    return activity;
+}
+
 bool waiting_stack_has_changed(const struct waiting_stacks *stacks, const struct waiting_stack *stack)
 {
     return stack->is_unsure ||
            (stack->status_address &&
-            jvm_read_number(stacks->jvm->jvm.memory, stack->status_address, 0, 4) != stack->status);
+            jvm_read_number(stacks->jvm->jvm->memory, stack->status_address, 0, 4) != stack->status);
 }
 
-void waiting_stacks_free(struct waiting_stacks *stacks)
+void waiting_stacks_free(struct waiting_stacks *stacks, bool reports_exit)
 {
+    if (reports_exit && stacks->mappings.process)
+        proc_records_exit(&stacks->mappings, sample_clock_now());
+    proc_records_free(&stacks->mappings);
     thread_states_free(&stacks->states);
     java_threads_free(stacks->threads);
     resting_thread_free(&stacks->resting);

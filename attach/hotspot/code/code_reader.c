@@ -55,10 +55,10 @@ void code_reader_free(struct code_reader *reader)
     free(reader);
 }
 
-void code_reader_be_frugal(struct code_reader *reader)
+void code_reader_be_sparing(struct code_reader *reader)
 {
-    reader->is_frugal = true;
-    page_cache_be_frugal(reader->pages);
+    reader->is_sparing = true;
+    page_cache_be_sparing(reader->pages);
 }
 
 void code_reader_refresh(struct code_reader *reader)
@@ -77,7 +77,7 @@ bool code_reader_read_age(struct code_reader *reader)
         (reader->layout.cleaning_cycles &&
          !jvm_read(reader->live, reader->layout.cleaning_cycles, &age.cleaning_cycles, 8)))
         return false;
-    if (!reader->is_frugal || !reader->unload_count || !reader->layout.cleaning_cycles ||
+    if (!reader->is_sparing || !reader->unload_count || !reader->layout.cleaning_cycles ||
         age.unloaded_classes != reader->age.unloaded_classes) {
         if (!jvm_read(reader->live, (uint64_t)reader->vm.collected_heap_address, &heap, sizeof(heap)))
             return false;

@@ -228,7 +228,7 @@ static bool fit_header(struct report_copy *copier, struct recording *recording)
     if (copier->header.events)
         return event.attr.sample_type == copier->header.events->attr.sample_type;
     perf_header_add_event(&copier->header, event.attr_bytes, event.attr.size, NULL, 0);
-    perf_features_describe(&copier->header, recording->about.event);
+    perf_features_describe(&copier->header, (const char *[]){ recording->about.event });
     for (size_t i = 0; i < PERF_FEATURE_COUNT; i++) {
         if (i == PERF_FEATURE_EVENTS)
             continue;

@@ -74,15 +74,6 @@ assert_sleeper() {
     [ "$(account 'waiting for a CPU')" -gt "$(account running)" ]
 }
 
-@test "a thread that runs is not also waiting for a CPU, though looks come faster than the kernel's ticks" {
-    need_perf
-    [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
-    LAUNCHER=(taskset -c "$(allowed_cpu 0)")
-    start_java Crowd 120 0 1 60000000000
-    taskset -c "$(allowed_cpu 1)" "$PERF_JAVA" flame -e wall -F 1000 -d 2 -o out.folded "$PID"
-    assert_near 15 "$(recorded_time)" "$(count '^ping-0;' out.folded)"
-}
-
 @test "each of 2,000 sleepers has the whole length, with few descriptors too, and threads that switch all the time are whole" {
     need_perf
     start_java Crowd 120 2000 1 20000

@@ -12,7 +12,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/options.h"
 #include "attach/client/agent_records.h"
-#include "attach/record/made_samples.h"
+#include "attach/events/memory/allocations.h"
 #include "tests/unit/fake_vm.h"
 #include "tests/unit/support.h"
 
@@ -58,7 +58,7 @@ static void begin(const char *interval)
 }
 
 /* Returns false at the end. */
-static bool next_sample(struct made_sample *sample)
+static bool next_sample(struct raw_sample *sample)
 {
     for (struct wire_head *record; (record = next_record())->type != WIRE_END;) {
         int rc = allocations_take(&allocations, &invented, record, sample);
@@ -92,7 +92,7 @@ static uint64_t address_of_method(unsigned id)
 
 TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
 {
-    struct made_sample sample;
+    struct raw_sample sample;
     begin("4k");
     ck_assert_uint_eq(fake_sampling_interval, 4096);
     ck_assert(!fake_listening && fake_replays == 0);
@@ -104,7 +104,7 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
                                address_of_method(7), address_of_method(8) };
     ck_assert_uint_eq(sample.chain_size, COUNT_OF(chain));
     ck_assert(memcmp(sample.chain, chain, sizeof(chain)) == 0);
-    ck_assert_str_eq(sample.thread_name, "a\\x0ab");
+    ck_assert_str_eq(sample.thread.name, "a\\x0ab");
     ck_assert_uint_eq(sample.weight, 1 << 20);
 
     fake_allocate(
@@ -113,7 +113,7 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
     ck_assert_uint_eq(sample.chain[1], invented_address(&invented, "boolean[]", CODE_CLASS));
     ck_assert_uint_eq(sample.chain[sample.chain_size - 1],
                       invented_address(&invented, TRUNCATED_STACK, CODE_MARKER));
-    ck_assert_str_eq(sample.thread_name, VIRTUAL_THREADS);
+    ck_assert_str_eq(sample.thread.name, VIRTUAL_THREADS);
     ck_assert_uint_eq(sites_described, ALLOCATION_FRAMES_MAX);
 
     allocation_samples_forget_sites();
@@ -143,7 +143,7 @@ TEST(a_long_interval_passes_on_a_share_and_weighs_it_up)
     for (uint64_t i = 0; i < events; i++)
         fake_allocate((struct vm_allocation){ "[J", "main", .size = 16 });
     shutdown(inbox.fd, SHUT_WR);
-    for (struct made_sample sample; next_sample(&sample);)
+    for (struct raw_sample sample; next_sample(&sample);)
         bytes += sample.weight;
     ck_assert_double_eq_tol((double)bytes / (double)(events * USUAL_INTERVAL), 1, 0.01);
     hang_up();
@@ -153,7 +153,7 @@ TEST(samples_are_whole_or_counted_as_lost_as_the_ring_fills_and_goes_round)
 {
     const unsigned depth = 1000, burst = 2 * RING_SIZE / 8 / depth;
     unsigned taken = 0;
-    struct made_sample sample;
+    struct raw_sample sample;
     begin("4k");
     for (unsigned i = 0; i < 2 * burst; i++) {
         fake_allocate(
@@ -188,7 +188,7 @@ TEST(an_event_may_outlast_its_recording)
     fake_allocate((struct vm_allocation){ "[J", "late", .size = 16 });
     begin("4k");
     shutdown(inbox.fd, SHUT_WR);
-    ck_assert(!next_sample(&(struct made_sample){ 0 }));
+    ck_assert(!next_sample(&(struct raw_sample){ 0 }));
     hang_up();
 }
 

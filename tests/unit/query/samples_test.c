@@ -87,14 +87,16 @@ TEST(the_counts_tell_named_broken_lost_and_misnamed_samples_apart)
     fake_sample(703, FAKE_PID, FAKE_CODE_CACHE_END);
     fake_loss(5);
     struct sample_counts counts = sample_counts_take(fake_recording_open(), 0);
-    struct sample_counts expected = { .weight = 8,
-                                      .samples = 8,
+    struct sample_counts expected = { .samples = 8,
                                       .lost = 5,
-                                      .generated = 7,
-                                      .named = 6,
                                       .misnamed = 2,
-                                      .broken = 1,
-                                      .truncated = 4 };
+                                      .of[EVENT_KERNEL] = { .weight = 8,
+                                                            .samples = 8,
+                                                            .generated = 7,
+                                                            .named = 6,
+                                                            .broken = 1,
+                                                            .truncated = 4,
+                                                            .by_state[STATE_RUNNING] = 8 } };
     ck_assert_mem_eq(&counts, &expected, sizeof(counts));
 }
 

@@ -2,7 +2,8 @@
  * sampling began, and with a clock for each CPU what changes later. */
 #pragma once
 
-#include "attach/events/kernel/source.h"
+#include "attach/events/sampling.h"
+#include "attach/os/process.h"
 
 struct seen_mapping {
     uint64_t start, end, offset, inode;
@@ -12,9 +13,9 @@ struct seen_mapping {
 struct proc_records {
     struct process *process;
     bool has_cpu_field;
-    source_record_handler *take;
+    void (*take)(void *context, const struct perf_event_header *record, size_t size);
     void *context;
-    bool is_frugal;
+    const struct pace *pace; /* NULL for the usual one */
 
     struct seen_mapping *mappings; /* an stb array, in order */
     uint64_t library_size, next_look;

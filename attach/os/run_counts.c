@@ -1,4 +1,4 @@
-#include "attach/events/waits/run_counts.h"
+#include "attach/os/run_counts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

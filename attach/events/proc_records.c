@@ -1,4 +1,4 @@
-#include "attach/events/kernel/proc_records.h"
+#include "attach/events/proc_records.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -11,11 +11,9 @@
 #include "attach/perf/record_parser.h"
 
 /* A library that comes or goes changes the size of them all, which is cheap to read. In case one of the same
- * size takes another's place, the whole list is also read each second, or as rarely as keeps that under 0.1%
- * of a CPU. */
-#define LOOK_INTERVAL SECOND
+ * size takes another's place, the whole list is also read at the pace's interval, or as rarely as keeps that
+ * under 0.1% of a CPU. */
 #define REST_FACTOR 1000
-#define FRUGAL_LOOK_INTERVAL (30 * SECOND)
 
 #define AMBIGUOUS_FILE "[replaced library]"
 
@@ -164,7 +162,8 @@ static bool has_same_size(struct proc_records *records)
 
 void proc_records_mappings(struct proc_records *records, uint64_t time)
 {
-    if (records->is_frugal && has_same_size(records) && clock_now() < records->next_look)
+    const struct pace *pace = records->pace ? records->pace : &usual_pace;
+    if (pace->is_sparing && has_same_size(records) && clock_now() < records->next_look)
         return;
     if (process_refresh(records->process) < 0 ||
         (records->process->status.library_size == records->library_size && clock_now() < records->next_look))
@@ -174,8 +173,7 @@ void proc_records_mappings(struct proc_records *records, uint64_t time)
     if (process_read(records->process, "maps", &text, NULL) < 0)
         return;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * REST_FACTOR;
-    uint64_t interval = records->is_frugal ? FRUGAL_LOOK_INTERVAL : LOOK_INTERVAL;
-    records->next_look = clock_now() + (rest > interval ? rest : interval);
+    records->next_look = clock_now() + (rest > pace->mappings ? rest : pace->mappings);
     records->library_size = records->process->status.library_size;
     look_at_mappings(records, text, time);
     free(text);

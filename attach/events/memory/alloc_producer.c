@@ -1,0 +1,206 @@
+/* The producer of `alloc`: asks each JVM's agent for its allocations, and listens to it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/client/agent_call.h"
+#include "attach/client/hazards.h"
+#include "attach/events/memory/allocations.h"
+#include "attach/events/proc_records.h"
+#include "attach/events/producer.h"
+#include "attach/hotspot/workload.h"
+
+/* For an agent to give back its capability, and to send its last allocations. */
+#define LAST_SAMPLES_TIME (5 * SECOND)
+#define LAST_SAMPLES_INTERVAL (10 * MILLISECOND)
+
+struct stream {
+    struct sampled_jvm *jvm;
+    struct inbox channel;
+    struct allocations allocations;
+    int64_t clock_shift; /* of the agent's times */
+    bool has_samples, is_cost_told;
+};
+
+struct alloc_producer {
+    struct producer producer;
+    const struct producer_setup *setup;
+    struct stream *streams; /* an stb array */
+    uint64_t stopped;       /* 0 until then */
+    struct error failure;   /* of the first stream that has ended before its time */
+};
+
+static char *agent_options(const struct sampling *sampling)
+{
+    return must_format("allocations=%" PRIu64, sampling->interval);
+}
+
+static void tell_of_virtual_threads(const struct alloc_producer *own, struct stream *stream)
+{
+    if (!stream->is_cost_told)
+        arrput(own->setup->report->notes,
+               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
+                           "each of their switches until the JVM ends",
+                           stream->jvm->jvm->pid));
+    stream->is_cost_told = true;
+}
+
+static int ask_agent(const struct alloc_producer *own, struct stream *stream, struct error *err)
+{
+    struct jvm *jvm = stream->jvm->jvm;
+    char *options = agent_options(&own->setup->sampling);
+    int rc = hazard_of_allocations(jvm, err);
+    if (rc == 0)
+        rc = agent_call(jvm, &(struct agent_call){ options, .channel = &stream->channel }, err);
+    free(options);
+    if (rc == 0 && workload_has_virtual_threads(jvm))
+        tell_of_virtual_threads(own, stream);
+    return rc;
+}
+
+static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent, struct error *err)
+{
+    struct alloc_producer *own = (struct alloc_producer *)producer;
+    struct stream stream = {
+        jvm, { .fd = agent }, { own->setup->sampling.interval }, process_clock_shift(&jvm->jvm->process)
+    };
+    int rc = agent < 0 ? ask_agent(own, &stream, err) : 0;
+    if (rc == 0)
+        arrput(own->streams, stream);
+    return rc;
+}
+
+static void end_stream(struct alloc_producer *own, struct stream *stream, enum wire_end reason)
+{
+    pid_t pid = stream->jvm->jvm->pid;
+    inbox_close(&stream->channel);
+    if (own->failure.code || reason == END_FINISHED || reason == END_JVM_EXIT)
+        return;
+    if (reason == END_STOPPED)
+        fail(&own->failure, -ECANCELED,
+             TEXT("the agent in JVM %d was ended by `perf-java stop`, or by another version of perf-java",
+                  pid),
+             NULL);
+    else
+        fail(&own->failure, -ETIMEDOUT,
+             TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid), NULL);
+}
+
+/* A launched JVM's agent answers only when the command is already running. */
+static void take_status(struct alloc_producer *own, struct stream *stream, const struct wire_head *record)
+{
+    struct producer_report *report = own->setup->report;
+    pid_t pid = stream->jvm->jvm->pid;
+    struct wire_status status;
+    agent_read_status(record, &status);
+    if (!status.error)
+        return;
+    arrput(report->notes, must_format("JVM %d has no samples of alloc: %s", pid, status.message));
+    if (!report->refusal.code)
+        agent_status_error(&status, pid, &report->refusal);
+    end_stream(own, stream, END_FINISHED);
+}
+
+static void take_sample(const struct alloc_producer *own, struct stream *stream, struct raw_sample sample)
+{
+    struct event_sink *sink = own->setup->sink;
+    if (!stream->has_samples)
+        proc_records_token_code(
+            &(struct proc_records){ &stream->jvm->jvm->process, false, sink->take_record, sink });
+    stream->has_samples = true;
+    sample.jvm = stream->jvm;
+    sample.pid = stream->jvm->jvm->pid;
+    sink->take(sink, sample);
+}
+
+static int take_record(struct alloc_producer *own, struct stream *stream, struct wire_head *record)
+{
+    struct raw_sample sample;
+    int rc = 0;
+    record->time -= (uint64_t)stream->clock_shift;
+    if (record->type == WIRE_STATUS)
+        take_status(own, stream, record);
+    else if (record->type == WIRE_END && record->size == sizeof(uint64_t))
+        end_stream(own, stream, (enum wire_end) * (const uint64_t *)(record + 1));
+    else if ((rc = allocations_take(&stream->allocations, stream->jvm->invented, record, &sample)) > 0)
+        take_sample(own, stream, sample);
+    return rc;
+}
+
+/* One read, so that the other producers never wait long. Returns its size. */
+static ssize_t listen_to(struct alloc_producer *own, struct stream *stream)
+{
+    ssize_t got = stream->channel.fd < 0 ? 0 : inbox_fill(&stream->channel);
+    struct wire_head *record;
+    int rc = 0;
+    while (stream->channel.fd >= 0 && (rc = agent_take_record(&stream->channel, &record)) > 0 &&
+           (rc = take_record(own, stream, record)) >= 0)
+        continue;
+    if (stream->channel.fd >= 0 && (rc < 0 || (got <= 0 && got != -EAGAIN)))
+        end_stream(own, stream, agent_reason_for_silence(&stream->jvm->jvm->process));
+    return got;
+}
+
+static int produce(struct producer *producer, uint64_t now, struct error *err)
+{
+    struct alloc_producer *own = (struct alloc_producer *)producer;
+    bool may_get_more = !own->stopped && own->setup->scope == PROCESS_LAUNCHED;
+    producer->interval = own->stopped ? LAST_SAMPLES_INTERVAL : own->setup->sampling.pace->round;
+    for (size_t i = 0; i < arrlenu(own->streams); i++) {
+        struct stream *stream = &own->streams[i];
+        if (own->stopped && stream->channel.fd >= 0)
+            shutdown(stream->channel.fd, SHUT_WR);
+        if (listen_to(own, stream) >= AGENT_BACKLOG_SIZE)
+            producer->interval = 0;
+        may_get_more |= stream->channel.fd >= 0;
+    }
+    if (may_get_more && (!own->stopped || now < own->stopped + LAST_SAMPLES_TIME))
+        return 1;
+    *err = own->failure;
+    return err->code;
+}
+
+static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
+{
+    struct alloc_producer *own = (struct alloc_producer *)producer;
+    for (size_t i = arrlenu(own->streams); i-- > 0;) {
+        struct stream *stream = &own->streams[i];
+        if (stream->jvm != jvm)
+            continue;
+        while (jvm->has_exited && listen_to(own, stream) > 0)
+            continue;
+        own->setup->report->lost[EVENT_ALLOC] += stream->allocations.lost;
+        if (stream->allocations.has_virtual_threads)
+            tell_of_virtual_threads(own, stream);
+        inbox_close(&stream->channel);
+        allocations_free(&stream->allocations);
+        arrdel(own->streams, i);
+    }
+}
+
+static void stop(struct producer *producer, uint64_t time)
+{
+    ((struct alloc_producer *)producer)->stopped = time;
+}
+
+static void close_producer(struct producer *producer)
+{
+    arrfree(((struct alloc_producer *)producer)->streams);
+    free(producer);
+}
+
+static struct producer *create(const struct producer_setup *setup)
+{
+    struct alloc_producer *own = must_calloc(1, sizeof(*own));
+    *own = (struct alloc_producer){ { .add_jvm = add_jvm,
+                                      .remove_jvm = remove_jvm,
+                                      .produce = produce,
+                                      .stop = stop,
+                                      .close = close_producer },
+                                    setup };
+    return &own->producer;
+}
+
+const struct producer_type alloc_producer = { create, .agent_options = agent_options };

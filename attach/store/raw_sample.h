@@ -1,0 +1,36 @@
+/* One sample on its way from a producer to the store. */
+#pragma once
+
+#include "attach/perf/record_parser.h"
+#include "attach/store/event_types.h"
+
+/* A thread that only the JVM knows of has a name, and an id that need not be the kernel's. */
+struct raw_thread {
+    pid_t id;
+    const char *name; /* NULL to have it looked up by the id */
+    bool is_named;    /* that has been done for this time */
+};
+
+/* The kernel's own record of a sample, whose further fields the store keeps. */
+struct kernel_sample {
+    const struct perf_event_header *record;
+    struct perf_sample fields;
+    struct source *source;
+};
+
+/* An interval has a length. A gauge has its reading as the weight, and no thread or stack. */
+struct raw_sample {
+    enum event_type event;
+    uint64_t time, length;
+    pid_t pid;
+    struct sampled_jvm *jvm; /* NULL to have it looked up by the pid */
+    struct raw_thread thread;
+    enum sample_state state;
+    uint64_t weight; /* in the event's unit; for the kernel's clock, nanoseconds */
+
+    /* The stack is frames that are known, or a copy in kernel, which the recorder walks into these. */
+    const uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers, of which one comes first */
+    size_t chain_size;
+    const struct kernel_sample *kernel;
+    uint64_t ip; /* only with kernel */
+};

@@ -13,6 +13,9 @@
 #include "attach/client/hazards.h"
 #include "attach/hotspot/settings.h"
 
+/* A process closes its descriptors a little before it counts as ended. */
+#define DYING_TIME (200 * MILLISECOND)
+
 /* Leaves channel->fd at -1 if the JVM replies without the agent having connected. */
 static int accept_agent(struct jvm *jvm, int listener, int attach_fd, struct inbox *channel,
                         struct error *err)
@@ -146,4 +149,10 @@ void agent_explain_with_unread(struct error *err, const struct error *unread)
 {
     fail(err, err->code, TEXT("%s, and %s", err->cause, unread->cause),
          TEXT("%s%s%s", err->remedy, *err->remedy && *unread->remedy ? "; or " : "", unread->remedy));
+}
+
+enum wire_end agent_reason_for_silence(struct process *process)
+{
+    wait_readable(process->pidfd, clock_now() + DYING_TIME);
+    return process_refresh(process) < 0 ? END_JVM_EXIT : END_OVERFLOW;
 }

@@ -27,3 +27,7 @@ int agent_call(struct jvm *jvm, struct agent_call *call, struct error *err);
  * second adds why the JVM's memory cannot serve either. */
 int agent_explain_insisting(int rc, struct error *err);
 void agent_explain_with_unread(struct error *err, const struct error *unread);
+
+/* For a stream that has stopped without saying why. A killed JVM says no goodbye. If it is still there, the
+ * agent has given up on a reader that stalled. */
+enum wire_end agent_reason_for_silence(struct process *process);

@@ -2,11 +2,6 @@
 
 #include <errno.h>
 
-#include "attach/base/waiting.h"
-
-/* A process closes its descriptors a little before it counts as ended. */
-#define DYING_TIME (200 * MILLISECOND)
-
 int agent_take_record(struct inbox *inbox, struct wire_head **record)
 {
     size_t unread = inbox->end - inbox->start;
@@ -39,10 +34,4 @@ int agent_status_error(const struct wire_status *status, pid_t pid, struct error
     return fail(err, -status->error,
                 TEXT("JVM %d: %.*s", pid, has_remedy ? status->cause_size : (int)size, status->message),
                 has_remedy ? status->message + remedy : NULL);
-}
-
-enum wire_end agent_reason_for_silence(struct process *process)
-{
-    wait_readable(process->pidfd, clock_now() + DYING_TIME);
-    return process_refresh(process) < 0 ? END_JVM_EXIT : END_OVERFLOW;
 }

@@ -4,7 +4,6 @@
 #include "agent/shared/wire.h"
 #include "attach/base/error.h"
 #include "attach/base/inbox.h"
-#include "attach/os/process.h"
 
 /* After a read of this size, the agent probably has more than its socket could hold. */
 #define AGENT_BACKLOG_SIZE 65536
@@ -17,7 +16,3 @@ void agent_read_status(const struct wire_head *record, struct wire_status *statu
 
 /* Returns 0, or the failure that the agent in this JVM reports. */
 int agent_status_error(const struct wire_status *status, pid_t pid, struct error *err);
-
-/* For a stream that has stopped without saying why. A killed JVM says no goodbye. If it is still there, the
- * agent has given up on a reader that stalled. */
-enum wire_end agent_reason_for_silence(struct process *process);

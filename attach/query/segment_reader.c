@@ -23,6 +23,12 @@ static struct store *open_segment(const struct segment_reader *reader, const str
     return store_open_in(reader->directory, segment->path);
 }
 
+/* The segment's position is that of its stored start, wherever its first sample lies. */
+static uint64_t shift_of(const struct segment *segment, const struct about *about)
+{
+    return segment_shift(segment, about->stored_start ? about->stored_start : about->start);
+}
+
 /* Only the samples tell how far an unfinished one has come. */
 static uint64_t length_of(const struct segment *segment, struct store *store)
 {
@@ -33,10 +39,9 @@ static uint64_t length_of(const struct segment *segment, struct store *store)
         about_free(&recording.about);
         recording_load(&recording, store, &ignored);
     }
-    uint64_t length =
-        recording.about.end
-            ? recording.about.end + segment_shift(segment, recording.about.start) - segment->position
-            : 1;
+    uint64_t length = recording.about.end
+                          ? recording.about.end + shift_of(segment, &recording.about) - segment->position
+                          : 1;
     recording_close(&recording);
     return length;
 }
@@ -221,7 +226,7 @@ bool segment_reader_select(struct segment_reader *reader, const struct selection
         const struct about *about = &head.about;
         bool has_event = open_head(reader, i, &head) && recorded_events_choose_same(&head, whole->event);
         if ((has_event || selection->has_each_event) && about->start &&
-            (!about->end || about->end + segment_shift(&reader->segments[i], about->start) > selection->from))
+            (!about->end || about->end + shift_of(&reader->segments[i], about) > selection->from))
             merge(&merger, about, has_event);
         recording_close(&head);
     }
@@ -239,7 +244,7 @@ static void share_selection(struct segment_reader *reader, const struct segment 
                             struct recording *recording)
 {
     const struct about *whole = &reader->whole.about;
-    reader->shift = segment_shift(segment, recording->about.start);
+    reader->shift = shift_of(segment, &recording->about);
     recording->selection = reader->whole.selection;
     recording->selection.from = whole->start > segment->position ? whole->start - reader->shift : 0;
     recording->selection.to = whole->end > segment->position ? whole->end - reader->shift : 1;
@@ -293,7 +298,10 @@ static void pass_sample(void *context, const struct sample *sample)
 {
     struct passage *passage = context;
     struct sample shifted = *sample;
+    uint64_t start = passage->reader->whole.about.start;
     shifted.time += passage->reader->shift;
+    if ((int64_t)(shifted.time - start) < 0)
+        shifted.time = start;
     passage->count += sample->is_main_event;
     passage->sink->take(passage->sink->context, &shifted);
 }

@@ -65,7 +65,7 @@ void about_parse(struct about *about, const char *text, size_t size)
     json_int_t start = json_integer_value(json_object_get(all, "start")),
                end = json_integer_value(json_object_get(all, "end"));
     if (start > 0 && (end > start || end == 0)) {
-        about->start = (uint64_t)start;
+        about->start = about->stored_start = (uint64_t)start;
         about->end = (uint64_t)end;
         about->start_of_day = json_integer_value(json_object_get(all, "start_of_day"));
     }

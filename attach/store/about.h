@@ -19,14 +19,15 @@ struct about {
     uint64_t start, end; /* on the samples' clock; each sample is in [start, end). A stored end can be 0. */
     struct about_jvm *jvms; /* an stb array */
     char *rate;             /* such as "999 Hz" */
-    char **caveats;         /* an stb array: what the closing account warned of */
+    char **caveats;         /* an stb array: what the closing report warned of */
 
     /* perf.data has the last word on these, once it is finished. */
     int64_t start_of_day; /* start, in nanoseconds since 1970; 0 if unknown */
     char *host, *event;
     enum count_unit unit;
 
-    uint64_t samples; /* as stored; for scripts */
+    uint64_t samples;      /* as stored; for scripts */
+    uint64_t stored_start; /* 0 if none. The first samples can lie before it, and then move start. */
 };
 
 /* The part that is stored. The caller releases it. */

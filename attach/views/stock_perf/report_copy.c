@@ -18,14 +18,16 @@ struct report_copy {
     struct perf_header header;
     struct perf_writer writer;
     struct report_copy_counts counts;
-    bool drops_ids; /* the recording has several events, and the copy only one */
+    bool drops_ids;    /* the recording has several events, and the copy only one */
+    bool drops_states; /* perf has no use for them, and a segment of version 4 has none */
     bool has_kernel;
     bool with_inlined;
     bool has_jitdump; /* so that perf is right about compiled methods by itself */
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
 
-/* The id is the first word of a sample, and the last of the kernel's other records. */
+/* The id is the first word of a sample, and the last of the kernel's other records. A state follows
+ * the head, the ip, the thread and the time. */
 static void add_record(struct report_copy *copier, const void *record, size_t size)
 {
     static uint64_t words[PERF_RECORD_SIZE_MAX / 8];
@@ -37,6 +39,12 @@ static void add_record(struct report_copy *copier, const void *record, size_t si
         memcpy(words + 1, (const uint64_t *)record + (head.type == PERF_RECORD_SAMPLE ? 2 : 1),
                size - sizeof(head));
         record = words;
+    }
+    if (copier->drops_states && head.type == PERF_RECORD_SAMPLE) {
+        size = head.size -= sizeof(*words);
+        memmove(words, record, 4 * sizeof(*words));
+        memmove(words + 4, (const uint64_t *)record + 5, size - 4 * sizeof(*words));
+        record = memcpy(words, &head, sizeof(head));
     }
     perf_writer_add(&copier->writer, record, size);
 }
@@ -224,7 +232,10 @@ static bool fit_header(struct report_copy *copier, struct recording *recording)
     }
     struct perf_event event = header->events[recording->side.main_event];
     copier->drops_ids = event.attr.sample_type & PERF_SAMPLE_IDENTIFIER;
-    event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
+    copier->drops_states =
+        event_type_of(&event.attr) != EVENT_KERNEL && event.attr.sample_type & PERF_SAMPLE_ADDR;
+    event.attr.sample_type &=
+        ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (copier->drops_states ? PERF_SAMPLE_ADDR : 0));
     if (copier->header.events)
         return event.attr.sample_type == copier->header.events->attr.sample_type;
     perf_header_add_event(&copier->header, event.attr_bytes, event.attr.size, NULL, 0);

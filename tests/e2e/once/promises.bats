@@ -63,6 +63,27 @@ samples_by_thread() {
     TZ=UTC "$PERF_JAVA" summary -i kept | sed '/^$/q' | diff - about
 }
 
+@test "version 5 also keeps several events in one file" {
+    cp -r "$SOURCE"/tests/recordings/v5/combined.* .
+    for event in cpu wall lock alloc; do
+        "$PERF_JAVA" flame --lines --marks -e $event -i combined.data -o - | diff - combined.$event.lines
+    done
+}
+
+@test "stock perf gets all the waits of a directory that was kept through an upgrade" {
+    need_perf
+    cp -r "$SOURCE/tests/recordings/v5/kept" .
+    local segments=(kept/*.data) old=$SOURCE/tests/recordings/v3/wall.data new=$SOURCE/tests/recordings/v5/combined.data
+    rm -r kept/*.data*
+    cp "$old" "${segments[0]}"
+    cp -r "$old.java" "${segments[0]}.java"
+    cp "$new" "${segments[3]}"
+    cp -r "$new.java" "${segments[3]}.java"
+    for input in "$old" "$new"; do "$PERF_JAVA" script -e wall -i "$input" -- -F period -G; done | sort >apart
+    "$PERF_JAVA" script -e wall -i kept -- -F period -G | sort | diff - apart
+    [ "$(wc -l <apart)" -gt 100 ]
+}
+
 @test "each released command still takes each of its options" {
     for command in $(promised options | cut -d' ' -f1 | uniq); do
         "$PERF_JAVA" "$command" --help | grep -oP '^ +\K(-\w, )?--[a-z-]+( [A-Z]+\b)?' | sed "s/^/$command /; s/ [A-Z]\+$/ VALUE/"

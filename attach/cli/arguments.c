@@ -28,7 +28,7 @@ static const struct {
     [OPTION_FREQUENCY] = { "freq", 'F', "HZ",
                            "samples a second (default 999; 99 above 8 CPUs; 49 with --keep)" },
     [OPTION_EVENT] = { "event", 'e', "EVENT",
-                       "cpu (default), wall, lock, alloc or a perf event; in a file, which of several" },
+                       "any of cpu (default),wall,lock,alloc, or a perf event; in a file, which one" },
     [OPTION_INTERVAL] = { "interval", 0, "SIZE", "bytes between samples of -e alloc (default 4m)" },
     [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
     [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",

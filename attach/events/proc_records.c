@@ -163,7 +163,7 @@ static bool has_same_size(struct proc_records *records)
 void proc_records_mappings(struct proc_records *records, uint64_t time)
 {
     const struct pace *pace = records->pace ? records->pace : &usual_pace;
-    if (pace->is_sparing && has_same_size(records) && clock_now() < records->next_look)
+    if (pace->is_low_overhead && has_same_size(records) && clock_now() < records->next_look)
         return;
     if (process_refresh(records->process) < 0 ||
         (records->process->status.library_size == records->library_size && clock_now() < records->next_look))

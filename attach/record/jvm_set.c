@@ -20,7 +20,7 @@ struct recorded_jvm *jvm_set_prepare(struct recorder *recorder, const struct jvm
                                      struct error *err)
 {
     const struct sampling *sampling = &recorder->events.setup.sampling;
-    struct recorded_jvm *recorded = recorded_jvm_create(jvm, channel, sampling->pace->is_sparing);
+    struct recorded_jvm *recorded = recorded_jvm_create(jvm, channel, sampling->pace->is_low_overhead);
     *rc = recorded_jvm_begin(recorded, recorder->output->store, recorder->options->history_limit,
                              sample_clock_now(), err);
     if (recorded->java)

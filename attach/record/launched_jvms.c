@@ -47,10 +47,11 @@ static void admit(struct scope *scope, struct recorder *recorder)
 {
     struct launched_jvms *own = (struct launched_jvms *)scope;
     struct error ignored;
+    size_t count = arrlenu(own->agents);
     pid_t pid;
-    for (int fd; (fd = launch_accept(own->launch, &pid)) >= 0;) {
+    for (int fd; count > 0 && (fd = launch_accept(own->launch, &pid)) >= 0;) {
         struct recorded_jvm *recorded = hmget(recorder->by_pid, pid);
-        size_t turn = recorded && !recorded->has_died ? recorded->agent_count % arrlenu(own->agents) : 0;
+        size_t turn = recorded && !recorded->has_died ? recorded->agent_count % count : 0;
         enum event_type event = own->agents[turn];
         if (turn == 0) {
             struct jvm jvm;

@@ -23,7 +23,7 @@
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
 
-struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_sparing)
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_low_overhead)
 {
     struct recorded_jvm *recorded = must_calloc(1, sizeof(*recorded));
     recorded->jvm = *jvm;
@@ -35,7 +35,8 @@ struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, boo
     recorded->version = jvm_version(&recorded->jvm);
     struct vm_layout layout;
     if (jvm_layout(&recorded->jvm, &layout, &recorded->unwalkable) == 0)
-        recorded->java = java_process_create(recorded->jvm.memory, &layout, &recorded->invented, is_sparing);
+        recorded->java =
+            java_process_create(recorded->jvm.memory, &layout, &recorded->invented, is_low_overhead);
     struct code_layout code;
     if (recorded->java && !code_layout_load(&code, recorded->jvm.structs, -ENOENT, 0))
         interpreted_frames_add_lines(&recorded->java->interpreted, &code);

@@ -37,7 +37,7 @@ struct recorded_jvm {
 };
 
 /* Takes over jvm, and channel, which is -1 for a JVM without the agent. */
-struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_sparing);
+struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_low_overhead);
 void recorded_jvm_free(struct recorded_jvm *recorded);
 
 /* Creates its history in store, for the samples from time on. After a failure it can

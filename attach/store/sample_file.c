@@ -23,7 +23,7 @@ void sample_file_describe(struct sample_file *file, const struct stored_event *e
     for (size_t i = 0; i < arrlenu(events); i++) {
         enum event_type type = events[i].type;
         struct perf_event_attr attr =
-            type == EVENT_KERNEL ? kernel->events->attr : event_type_attr(type, events[i].rate);
+            kernel && type == EVENT_KERNEL ? kernel->events->attr : event_type_attr(type, events[i].rate);
         /* Otherwise perf warns that the kernel is not mapped. */
         attr.exclude_kernel = !kernel || kernel->events->attr.exclude_kernel;
         attr.sample_type |= has_ids ? PERF_SAMPLE_IDENTIFIER : 0;

@@ -216,8 +216,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *-e*, *--event* _EVENT_
 	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
 	running or not, and *lock* the part spent blocked on a lock, both in
-	milliseconds. *alloc* is bytes allocated. These need no perf; any other
-	word is an event for *perf record*.
+	milliseconds. *alloc* is bytes allocated. These need no perf, and one
+	recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
+	event for *perf record*.
 	A view shows one event of a recording: the one that this names, or else the
 	first that has samples. *lock* also answers from a recording of *wall*.
 

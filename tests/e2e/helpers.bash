@@ -316,7 +316,7 @@ recorded_time() {
     jq -s 'map((.end / 1e6 | floor) - (.start / 1e6 | floor)) | add' "${recordings[@]/%/.java/about.json}"
 }
 
-# account LABEL: the count on that line of record's closing account, in $output.
+# account LABEL: the count on that line of record's closing report, in $output.
 account() {
     sed -n "s/^ *$1  *\([0-9]*\) .*/\1/p" <<<"$output"
 }

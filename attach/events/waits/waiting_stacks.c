@@ -146,13 +146,13 @@ static enum thread_activity catch_stack(struct waiting_stacks *stacks, pid_t tid
     enum thread_activity activity = resting_thread_find(&stacks->resting, process, tid);
     if (activity != THREAD_RESTS || read_stack(stacks, stack))
         return activity;
-    uint64_t lock = arrlen(stack->chain) > 1 ? stack->chain[1] : 0;
+    uint64_t lock = stack->state == STATE_LOCK ? stack->chain[1] : 0;
     for (int attempt = 1; attempt < ATTEMPTS_MAX; attempt++)
         if (resting_thread_find(&stacks->resting, process, tid) == THREAD_RESTS &&
             read_stack(stacks, stack) && arrlen(stack->chain) > 1)
             return THREAD_RESTS;
     begin_chain(stack);
-    if (stacks->only_locks) {
+    if (lock) {
         arrput(stack->chain, lock);
         stack->state = STATE_LOCK;
     }

@@ -55,10 +55,10 @@ void code_reader_free(struct code_reader *reader)
     free(reader);
 }
 
-void code_reader_be_sparing(struct code_reader *reader)
+void code_reader_set_low_overhead(struct code_reader *reader)
 {
-    reader->is_sparing = true;
-    page_cache_be_sparing(reader->pages);
+    reader->is_low_overhead = true;
+    page_cache_use_small_caches(reader->pages);
 }
 
 void code_reader_refresh(struct code_reader *reader)
@@ -67,8 +67,8 @@ void code_reader_refresh(struct code_reader *reader)
     reader->has_fresh_stubs = reader->has_fresh_dispatch_stubs = false;
 }
 
-/* A frugal reader with both counters reads the collections only if classes have gone. More then seem to have
- * passed, which errs towards doubt. */
+/* A low-overhead reader with both counters reads the collections only if classes have gone. More then seem to
+ * have passed, which errs towards doubt. */
 bool code_reader_read_age(struct code_reader *reader)
 {
     uint64_t heap;
@@ -77,7 +77,7 @@ bool code_reader_read_age(struct code_reader *reader)
         (reader->layout.cleaning_cycles &&
          !jvm_read(reader->live, reader->layout.cleaning_cycles, &age.cleaning_cycles, 8)))
         return false;
-    if (!reader->is_sparing || !reader->unload_count || !reader->layout.cleaning_cycles ||
+    if (!reader->is_low_overhead || !reader->unload_count || !reader->layout.cleaning_cycles ||
         age.unloaded_classes != reader->age.unloaded_classes) {
         if (!jvm_read(reader->live, (uint64_t)reader->vm.collected_heap_address, &heap, sizeof(heap)))
             return false;

@@ -33,7 +33,7 @@ struct code_reader {
 
     struct spans stubs; /* see stubs.h */
     bool has_fresh_stubs, has_fresh_dispatch_stubs;
-    bool is_sparing;
+    bool is_low_overhead;
 };
 
 /* jvm must outlive *reader, which is NULL after a failure. */
@@ -43,7 +43,7 @@ struct code_reader *code_reader_create(const struct jvm_memory *memory, const st
 void code_reader_free(struct code_reader *reader); /* accepts NULL */
 
 /* Makes its caches small, for one of many JVMs that are seldom read. */
-void code_reader_be_sparing(struct code_reader *reader);
+void code_reader_set_low_overhead(struct code_reader *reader);
 
 /* Makes the next reads see the JVM as it is then. */
 void code_reader_refresh(struct code_reader *reader);

@@ -5,7 +5,7 @@
 #include "attach/hotspot/code/methods.h"
 
 #define KNOWN_METHODS_MAX 65536
-#define SPARING_METHODS_MAX 1024
+#define SMALL_METHODS_MAX 1024
 
 struct method_head {
     uint64_t constants, pool;
@@ -126,7 +126,7 @@ struct java_method *java_method_read(struct code_reader *reader, uint64_t method
 /* Redefining a class frees its methods without a count, so each find compares what lies there now. */
 const struct java_method *java_method_find(struct code_reader *reader, uint64_t method)
 {
-    if (hmlenu(reader->methods) >= (reader->is_sparing ? SPARING_METHODS_MAX : KNOWN_METHODS_MAX))
+    if (hmlenu(reader->methods) >= (reader->is_low_overhead ? SMALL_METHODS_MAX : KNOWN_METHODS_MAX))
         java_methods_forget(reader);
     struct method_head head = read_head(reader, method);
     struct java_method *known = hmget(reader->methods, method);

@@ -7,7 +7,7 @@
 
 #define PAGE 4096
 #define PAGE_COUNT 256
-#define SPARING_PAGE_COUNT 48
+#define SMALL_PAGE_COUNT 48
 #define INDEX_BITS 13
 
 /* Pages are used in turn. The index is much larger, so that two pages in use rarely share a place in it. */
@@ -63,9 +63,9 @@ struct page_cache *page_cache_create(const struct jvm_memory *memory)
     return cache;
 }
 
-void page_cache_be_sparing(struct page_cache *cache)
+void page_cache_use_small_caches(struct page_cache *cache)
 {
-    cache->last = SPARING_PAGE_COUNT - 1;
+    cache->last = SMALL_PAGE_COUNT - 1;
 }
 
 const struct jvm_memory *page_cache_memory(const struct page_cache *cache)

@@ -13,4 +13,4 @@ void page_cache_forget(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);
 
 /* Leaves most of its memory untouched from now on. */
-void page_cache_be_sparing(struct page_cache *cache);
+void page_cache_use_small_caches(struct page_cache *cache);

@@ -18,14 +18,14 @@ struct cache_sizes {
 static const struct cache_sizes usual_sizes = { 16, 15, 13 }, small_sizes = { 11, 10, 6 };
 
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct invented_names *invented, bool is_sparing)
+                                         struct invented_names *invented, bool is_low_overhead)
 {
-    struct cache_sizes sizes = is_sparing ? small_sizes : usual_sizes;
+    struct cache_sizes sizes = is_low_overhead ? small_sizes : usual_sizes;
     struct java_process *java = must_calloc(1, sizeof(*java));
     java->memory = java->cache.memory = java->interpreter.memory = java->bytes.memory =
         java->interpreted.memory = memory;
     java->layout = *layout;
-    java->is_sparing = is_sparing;
+    java->is_low_overhead = is_low_overhead;
     java->cache.layout = java->interpreter.layout = java->interpreted.layout = &java->layout;
     java->invented = java->interpreted.invented = invented;
     java->blobs.cache = &java->cache;
@@ -103,8 +103,8 @@ static void meet_common_code(struct java_process *java, uint64_t time)
 
 void java_process_watch(struct java_process *java, struct code_reader *reader, bool with_code)
 {
-    if (java->is_sparing)
-        code_reader_be_sparing(reader);
+    if (java->is_low_overhead)
+        code_reader_set_low_overhead(reader);
     java->watch = java->blobs.watch = code_watch_create(reader, java->invented->sink, with_code);
     java_process_locate(java, reader);
     blob_mirror_look(&java->blobs);

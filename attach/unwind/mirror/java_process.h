@@ -18,14 +18,15 @@ struct java_process {
     struct code_watch *watch;     /* NULL if the agent reports the code */
     uint64_t start_watched_until; /* 0 once the interpreter is known to be whole */
     unsigned sender_sp_register;  /* left to the machine's rules; 0 until they have found it */
-    bool keeps_frame_pointers, is_sparing;
+    bool keeps_frame_pointers, is_low_overhead;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };
 
-/* memory and invented must outlive the result. is_sparing: it is sampled too rarely for large caches to pay.
+/* memory and invented must outlive the result. is_low_overhead: it is sampled too rarely for large caches to
+ * pay.
  */
 struct java_process *java_process_create(const struct jvm_memory *memory, const struct vm_layout *layout,
-                                         struct invented_names *invented, bool is_sparing);
+                                         struct invented_names *invented, bool is_low_overhead);
 void java_process_free(struct java_process *java); /* accepts NULL */
 
 /* Also adds to load what JVMTI leaves out: the tier, and on JDK 8 and 11 the stubs at the method's end. */

@@ -88,7 +88,8 @@ Options: *--pid*, *--timeout*.
 
 Sample JVMs into perf.data. The directory perf.data.java/ beside it holds the
 names; keep the two together. A recording without samples replaces nothing.
-A running JVM is read from outside, unless the agent is in it already.
+A running JVM is read from outside. The agent is used for *-e alloc*, where the
+JVM's memory cannot be read, and usually if it is loaded already.
 
 With *--keep*, it stays on, and *--output* names a directory that it fills with
 segments: one recording after another, of which the oldest go. Every view takes
@@ -218,9 +219,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	running or not, and *lock* the part spent blocked on a lock, both in
 	milliseconds. *alloc* is bytes allocated. These need no perf, and one
 	recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
-	event for *perf record*.
+	event for *perf record*, which cannot be combined with these.
 	A view shows one event of a recording: the one that this names, or else the
-	first that has samples. *lock* also answers from a recording of *wall*.
+	first that has samples. *lock* also reads a recording of *wall*.
 
 *--force*
 	Use the agent even on a JDK with known crashes in its code events.
@@ -310,7 +311,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	The length of each segment. The default is 1m.
 
 *--stack-size* _BYTES_
-	How much of each stack to copy. The default, and the most, is 65528.
+	How much of each stack to copy. The default, and the most, is 65528. Only
+	at that size do *cpu* and *wall* read up to 256 KiB more of a deeper stack.
 
 *--stacks* _MODE_
 	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*

@@ -1,7 +1,9 @@
 #include "agent/jvmti/kotlin_classes.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent/shared/hash_set.h"
 #include "agent/shared/kotlin_lines.h"
@@ -133,19 +135,24 @@ static uint16_t correct_from_class(jclass owner, const char *file, uint64_t key,
                                    jvmtiLineNumberEntry *entries, jint count, uint16_t last_right)
 {
     struct kotlin_lines lines;
+    uint16_t last = 0;
+    for (jint i = 0; i < count; i++)
+        last = MAX(last, (uint16_t)entries[i].line_number);
     void *memory = read_class(owner, file, &lines);
+    uint16_t *real = kotlin_real_lines(&lines, last);
     for (jint i = 0; i < count; i++) {
         uint16_t line = (uint16_t)entries[i].line_number;
-        if (line <= last_right && kotlin_real_line(&lines, line) != line)
+        if (line > 0 && line <= last_right && (!real || real[line] != line))
             last_right = line - 1;
     }
     for (jint i = 0; i < count; i++) {
         uint16_t line = (uint16_t)entries[i].line_number;
         if (line > last_right) {
-            entries[i].line_number = kotlin_real_line(&lines, line);
+            entries[i].line_number = real ? real[line] : 0;
             remember(mix(key, line), (uint16_t)entries[i].line_number);
         }
     }
+    free(real);
     vm_free(memory);
     return last_right;
 }

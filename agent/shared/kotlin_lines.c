@@ -1,5 +1,6 @@
 #include "agent/shared/kotlin_lines.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SMAP_START "SMAP\n"
@@ -88,42 +89,54 @@ static bool is_same_text(struct text a, struct text b)
     return a.end - a.at == b.end - b.at && memcmp(a.at, b.at, (size_t)(a.end - a.at)) == 0;
 }
 
-/* Finds the range that holds line in the stratum with this heading. False unless that is of the first file
- * with the source's name: a later one may be of another package. */
-static bool find_own_range(struct text smap, struct text source, const char *heading, uint16_t line,
-                           struct line_range *range)
+/* Returns the number of lines that it has gone through. */
+static size_t map_range(const struct line_range *range, bool is_of_calls, uint16_t *real, uint16_t last)
 {
+    uint64_t end = range->output + (uint64_t)range->count * range->step;
+    uint32_t line = range->output;
+    for (; line < end && line <= last; line++) {
+        /* For calls, Kotlin 1.3 writes the step as a count, so no offset is added. */
+        uint32_t input = range->input + (is_of_calls ? 0 : (line - range->output) / range->step);
+        if (!real[line] && input <= KOTLIN_LINE_MAX)
+            real[line] = (uint16_t)input;
+    }
+    return line - range->output;
+}
+
+/* Only ranges of the first file with the source's name count: a later one may be of another package. Ranges
+ * do not overlap, so a stratum that covers more lines than there are is damaged. */
+static void map_stratum(struct text smap, struct text source, bool is_of_calls, uint16_t *real, uint16_t last)
+{
+    const char *heading = is_of_calls ? "\n*S KotlinDebug\n" : "\n*S Kotlin\n";
     smap.at = memmem(smap.at, (size_t)(smap.end - smap.at), heading, strlen(heading));
     if (!smap.at)
-        return false;
+        return;
     smap.at += strlen(heading);
-    *range = (struct line_range){ 0 };
+    struct line_range range = { 0 };
     uint32_t own_file = 0, file;
     bool is_in_lines = false;
-    for (struct text row; take_row(&smap, &row) && !take_prefix(&row, "*S ");) {
+    size_t covered = 0;
+    for (struct text row; covered <= UINT16_MAX && take_row(&smap, &row) && !take_prefix(&row, "*S ");) {
         if (take_prefix(&row, "*"))
             is_in_lines = take_prefix(&row, "L");
         else if (!is_in_lines && !own_file && take_number(&row, "+ ", &file) && take_prefix(&row, " "))
             own_file = is_same_text(row, source) ? file : 0;
-        else if (is_in_lines && parse_range(row, range) && line >= range->output &&
-                 line - range->output < (uint64_t)range->count * range->step)
-            return own_file && range->file == own_file;
+        else if (is_in_lines && parse_range(row, &range) && own_file && range.file == own_file)
+            covered += map_range(&range, is_of_calls, real, last);
     }
-    return false;
 }
 
-uint16_t kotlin_real_line(const struct kotlin_lines *lines, uint16_t line)
+uint16_t *kotlin_real_lines(const struct kotlin_lines *lines, uint16_t last)
 {
-    if (!lines->smap)
-        return line <= lines->last_known_line ? line : 0;
+    uint16_t *real = calloc((size_t)last + 1, sizeof(*real));
+    for (uint32_t line = 0; real && !lines->smap && line <= last && line <= lines->last_known_line; line++)
+        real[line] = (uint16_t)line;
+    if (!real || !lines->smap)
+        return real;
     struct text smap = { lines->smap, lines->smap + lines->smap_size }, source;
-    struct line_range range;
-    uint32_t real = 0;
-    if (!take_prefix(&smap, SMAP_START) || !take_row(&smap, &source))
-        return 0;
-    if (find_own_range(smap, source, "\n*S Kotlin\n", line, &range))
-        real = range.input + (line - range.output) / range.step;
-    else if (find_own_range(smap, source, "\n*S KotlinDebug\n", line, &range))
-        real = range.input; /* Kotlin 1.3 writes the step as a count here, so no offset is added. */
-    return real <= KOTLIN_LINE_MAX ? (uint16_t)real : 0;
+    if (take_prefix(&smap, SMAP_START) && take_row(&smap, &source)) {
+        map_stratum(smap, source, false, real, last);
+        map_stratum(smap, source, true, real, last);
+    }
+    return real;
 }

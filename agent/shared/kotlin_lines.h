@@ -30,6 +30,7 @@ bool is_smap_of(const char *text, size_t size, const char *file);
 void kotlin_lines_note_method(struct kotlin_lines *lines, const char *class_name, const char *method_name,
                               uint16_t first_bci, uint16_t first_line);
 
-/* The line in the class's own source file: of the code itself, or else of the call that inlined it from
- * another file. 0 if neither is known. */
-uint16_t kotlin_real_line(const struct kotlin_lines *lines, uint16_t line);
+/* For each number up to last, the line in the class's own source file: of the code itself, or else of the
+ * call that inlined it from another file. It is 0 if neither is known. The caller frees the result, which is
+ * NULL without memory. */
+uint16_t *kotlin_real_lines(const struct kotlin_lines *lines, uint16_t last);

@@ -111,6 +111,7 @@ int helper_start(struct helper *helper, void (*job)(void *context, int channel),
     pid_t pid = channel < 0 ? -1 : fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        close(ends[0]); /* so that a descriptor is free to list the others */
         close_all_but(kept, ends[1]);
         arrclear(children);
         job(context, ends[1]);

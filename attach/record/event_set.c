@@ -148,7 +148,7 @@ bool event_set_produce(struct event_set *set, uint64_t now, struct error *early_
         struct error err;
         int rc =
             set->is_running[event] ? set->producers[event]->produce(set->producers[event], now, &err) : 0;
-        if (rc < 0 && count_stored(set) > 1)
+        if (rc < 0 && ++set->failures < count_stored(set))
             arrput(set->setup.report->notes,
                    must_format("-e %s ended early: %s", event_type_name(event), ERROR_SENTENCE(&err)));
         else if (rc < 0 && !early_end->code)

@@ -10,6 +10,7 @@ struct event_set {
     struct producer *producers[EVENT_TYPE_COUNT]; /* NULL where there is none; it may have ended */
     bool is_stored[EVENT_TYPE_COUNT];             /* it was asked for, and has not failed to start */
     bool is_running[EVENT_TYPE_COUNT];
+    size_t failures;           /* of events that had started */
     bool needs_samples;        /* only the clock's samples lead to the JVMs */
     struct sampled_jvm **jvms; /* an stb array */
 };
@@ -37,5 +38,5 @@ void event_set_remove_jvm(struct event_set *set, struct sampled_jvm *jvm); /* ac
 /* Appends to the stb array *started. */
 int event_set_start(struct event_set *set, struct stored_event **started, struct error *err);
 
-/* Returns false once all have ended. *early_end gets the failure of an only event. */
+/* Returns false once all have ended. *early_end gets the failure of the last event that was left. */
 bool event_set_produce(struct event_set *set, uint64_t now, struct error *early_end);

@@ -63,8 +63,10 @@ static void check_java_name(const char *text, size_t size)
 
 static void check_smap(const char *text, size_t size)
 {
-    for (uint16_t line = 0; line < 32; line++)
-        require(kotlin_real_line(&(struct kotlin_lines){ text, size }, line) <= KOTLIN_LINE_MAX);
+    uint16_t *real = kotlin_real_lines(&(struct kotlin_lines){ text, size }, 31);
+    for (uint16_t line = 0; real && line < 32; line++)
+        require(real[line] <= KOTLIN_LINE_MAX);
+    free(real);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

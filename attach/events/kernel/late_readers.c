@@ -1,5 +1,6 @@
 #include "attach/events/kernel/late_readers.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -18,13 +19,17 @@
 /* No more is read while the walks are this far behind. */
 #define WAITING_BYTES_MAX ((size_t)64 << 20)
 
+/* A thread with a higher real-time priority can keep a reader off its CPU for good. */
+#define START_PATIENCE (100 * MILLISECOND)
+#define END_PATIENCE (5 * MILLISECOND)
+
 #define READER_STACK_SIZE ((size_t)256 << 10)
 
 struct reader {
     struct late_readers *all;
     struct ring ring; /* its tail is the reader's own */
     pthread_t thread;
-    pid_t tid; /* 0 if it cannot run on that CPU */
+    _Atomic pid_t tid; /* 0 until it has run on that CPU */
     struct late_copier copier;
     uint64_t joined[RING_RECORD_WORDS];
 };
@@ -113,7 +118,8 @@ static void *run_reader(void *context)
     sem_post(&reader->all->started);
     while (reader->tid && !reader->all->must_end) {
         late_copier_wait(&reader->copier);
-        serve_sample(reader);
+        if (!reader->all->must_end)
+            serve_sample(reader);
     }
     late_copier_close(&reader->copier);
     return NULL;
@@ -140,6 +146,15 @@ static void add_reader(struct late_readers *readers, const struct ring *ring)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* The timed calls of POSIX go by the time of day. */
+static struct timespec time_of_day_in(uint64_t duration)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    duration += (uint64_t)now.tv_nsec;
+    return (struct timespec){ now.tv_sec + (time_t)(duration / SECOND), (long)(duration % SECOND) };
+}
+
 /* Whoever has kept this process off a CPU, with taskset for one, wants none of its threads there. */
 struct late_readers *late_readers_start(const struct rings *rings, struct perf_header *header)
 {
@@ -156,8 +171,13 @@ struct late_readers *late_readers_start(const struct rings *rings, struct perf_h
     for (size_t i = 0; i < arrlenu(rings->each); i++)
         if (CPU_ISSET(rings->each[i].cpu, &allowed))
             add_reader(readers, &rings->each[i]);
-    for (size_t left = arrlenu(readers->each); left > 0;)
-        left -= sem_wait(&readers->started) == 0;
+    const struct timespec deadline = time_of_day_in(START_PATIENCE);
+    for (size_t left = arrlenu(readers->each); left > 0;) {
+        if (sem_timedwait(&readers->started, &deadline) == 0)
+            left--;
+        else if (errno != EINTR)
+            break;
+    }
     return readers;
 }
 
@@ -186,6 +206,21 @@ void late_readers_begin(struct late_readers *readers)
     readers->since = sample_clock_now();
 }
 
+/* One that does not get its own CPU is moved to ours, again and again, since it may be just binding itself.
+ */
+static void await_end(const struct reader *reader)
+{
+    for (;;) {
+        const struct timespec deadline = time_of_day_in(END_PATIENCE);
+        if (pthread_timedjoin_np(reader->thread, NULL, &deadline) != ETIMEDOUT)
+            return;
+        cpu_set_t ours;
+        CPU_ZERO(&ours);
+        CPU_SET(sched_getcpu(), &ours);
+        pthread_setaffinity_np(reader->thread, sizeof(ours), &ours);
+    }
+}
+
 void late_readers_stop(struct late_readers *readers)
 {
     if (!readers)
@@ -194,7 +229,7 @@ void late_readers_stop(struct late_readers *readers)
     for (size_t i = 0; i < arrlenu(readers->each); i++)
         pthread_kill(readers->each[i]->thread, SIGIO);
     for (size_t i = 0; i < arrlenu(readers->each); i++) {
-        pthread_join(readers->each[i]->thread, NULL);
+        await_end(readers->each[i]);
         free(readers->each[i]);
     }
     late_readers_collect(readers);

@@ -39,8 +39,15 @@ static struct method_line *read_lines(const struct code_reader *reader, struct m
     struct method_line *lines = line_table_read(reader, head.constants);
     const struct kotlin_lines *kotlin =
         lines && is_kotlin_source(source) ? kotlin_class_lines(reader, head.pool, source) : NULL;
-    for (size_t i = 0; kotlin && i < arrlenu(lines); i++)
-        lines[i].line = kotlin_real_line(kotlin, lines[i].line);
+    if (!kotlin)
+        return lines;
+    uint16_t last = 0;
+    for (size_t i = 0; i < arrlenu(lines); i++)
+        last = lines[i].line > last ? lines[i].line : last;
+    uint16_t *real = kotlin_real_lines(kotlin, last);
+    for (size_t i = 0; i < arrlenu(lines); i++)
+        lines[i].line = real ? real[lines[i].line] : 0;
+    free(real);
     return lines;
 }
 

@@ -245,3 +245,18 @@ fake_perf() {
     run prlimit --nofile=100 "${lesser[@]}" "$PERF_JAVA" check --json "$PID"
     [[ $status = 1 && $(finding sampling) = error:* ]]
 }
+
+# bats test_tags=alone
+@test "a real-time thread that never leaves its CPU does not keep a recording with late copies from ending" {
+    need_root
+    [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+    chrt -f 2 true 2>/dev/null || skip "needs the right to real-time priority"
+    LAUNCHER=(taskset -c "$(allowed_cpu 0)")
+    start_java "-Dlibrary=$BUILD/tests/libgaps.so" -Xint Gaps 60 buffered
+    local jvm=$PID
+    spawn spinner.log taskset -c "$(allowed_cpu 1)" chrt -f 2 perl -e 'alarm 30; 1 while 1'
+    "$PERF_JAVA" flame -d 2 -o out.folded "$jvm"
+    refute has_ended "$PID"
+    kill "$PID"
+    [ "$(count ';Gaps\.main;.*;Gaps\.buffered;' out.folded)" -gt 20 ]
+}

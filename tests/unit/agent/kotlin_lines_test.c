@@ -4,9 +4,16 @@
 #define HEAD "SMAP\nShop.kt\nKotlin\n*S Kotlin\n*F\n+ 1 Shop.kt\nShopKt\n+ 2 Shop.kt\nother/ShopKt\n*L\n"
 #define CALLS "*S KotlinDebug\n*F\n+ 1 Shop.kt\nShopKt\n*L\n"
 
+static uint16_t real_line(const struct kotlin_lines *lines, uint16_t line)
+{
+    uint16_t *all = kotlin_real_lines(lines, line), found = all[line];
+    free(all);
+    return found;
+}
+
 static uint16_t real(const char *smap, uint16_t line)
 {
-    return kotlin_real_line(&(struct kotlin_lines){ smap, strlen(smap) }, line);
+    return real_line(&(struct kotlin_lines){ smap, strlen(smap) }, line);
 }
 
 TEST(inlined_code_has_its_own_line_in_this_file_and_that_of_its_call_in_another)
@@ -41,6 +48,6 @@ TEST(without_the_smap_lines_count_up_to_the_last_that_surely_starts_a_method)
     kotlin_lines_note_method(&lines, "Shop", "getTotal", 0, 12);
     kotlin_lines_note_method(&lines, "Shop", "getDelegated", 16, 30);
     kotlin_lines_note_method(&lines, "Shop$buy$$inlined$map$1", "emit", 0, 31);
-    ck_assert_uint_eq(kotlin_real_line(&lines, 12), 12);
-    ck_assert_uint_eq(kotlin_real_line(&lines, 13), 0);
+    ck_assert_uint_eq(real_line(&lines, 12), 12);
+    ck_assert_uint_eq(real_line(&lines, 13), 0);
 }

@@ -6,10 +6,12 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/client/embedded_agent.h"
 #include "attach/os/mapped_file.h"
 #include "attach/os/symbols/elf_copy.h"
 #include "attach/os/symbols/elf_functions.h"
@@ -31,6 +33,16 @@ static int open_own_twin(const struct file_place *place)
     return fd;
 }
 
+/* We delete the agent's file once it is loaded. Its name holds the hash of its bytes, which we have too. */
+static int open_embedded_agent(void)
+{
+    int fd = memfd_create("agent", MFD_CLOEXEC);
+    ssize_t size = embedded_agent_end - embedded_agent;
+    if (fd >= 0 && pwrite(fd, embedded_agent, (size_t)size, 0) != size)
+        close_fd(&fd);
+    return fd;
+}
+
 static int open_mapped(const struct file_place *place)
 {
     struct process owner;
@@ -39,6 +51,8 @@ static int open_mapped(const struct file_place *place)
     if (fd == 0)
         fd = mapped_file_open(&owner, place->start, place->end, place->path, place->inode);
     process_close(&owner);
+    if (fd < 0 && strstr(place->path, embedded_agent_name))
+        return open_embedded_agent();
     return fd < 0 && place->inode ? open_own_twin(place) : fd;
 }
 

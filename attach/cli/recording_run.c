@@ -198,10 +198,8 @@ int recording_run(struct recording_run *run, const struct arguments *arguments, 
         job.options.progress = show_progress;
     helpers_set_patience(HELPER_PATIENCE);
     int rc = begin(run, &job, &err), status = EXIT_SUCCESS;
-    if (rc == 0) {
-        recorder_tell(job.recorder);
+    if (rc == 0)
         rc = recorder_run(job.recorder, &err);
-    }
     if (job.options.progress)
         fputs("\r\033[K", stderr);
     if (job.recorder) {

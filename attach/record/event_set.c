@@ -4,6 +4,8 @@
 
 #include "attach/base/collections.h"
 
+#define GOING_ON "going on without "
+
 #define PRODUCER_ROW(constant, name, unit) [constant] = &name##_producer,
 const struct producer_type *const producer_types[] = { [EVENT_KERNEL] = &kernel_producer,
                                                        OWN_EVENTS(PRODUCER_ROW) };
@@ -63,6 +65,21 @@ static bool needs_clock(const struct event_set *set, enum event_type event)
            (event == EVENT_KERNEL || producer_types[event]->needs_clock || set->needs_samples);
 }
 
+/* The reasons stay, but for one that the error is about to repeat. */
+static void retract_going_on(struct producer_report *report, const struct error *err)
+{
+    for (size_t i = arrlenu(report->notes); i-- > 0;) {
+        char *note = report->notes[i];
+        if (strncmp(note, GOING_ON, strlen(GOING_ON)) != 0)
+            continue;
+        if (strstr(note, err->cause))
+            arrdel(report->notes, i);
+        else
+            report->notes[i] = must_format("cannot record %s", note + strlen(GOING_ON));
+        free(note);
+    }
+}
+
 int event_set_drop(struct event_set *set, enum event_type event, struct error *err)
 {
     char names[TEXT_SIZE] = "";
@@ -74,11 +91,12 @@ int event_set_drop(struct event_set *set, enum event_type event, struct error *e
         set->is_stored[other] = false;
         close_producer(set, other);
     }
-    if (count_stored(set) == 0 || err->code == -EINTR || err->code == -ESRCH)
+    if (count_stored(set) == 0 || err->code == -EINTR || err->code == -ESRCH) {
+        retract_going_on(set->setup.report, err);
         return err->code;
+    }
     if (*names)
-        arrput(set->setup.report->notes,
-               must_format("going on without -e %s: %s", names, ERROR_SENTENCE(err)));
+        arrput(set->setup.report->notes, must_format(GOING_ON "-e %s: %s", names, ERROR_SENTENCE(err)));
     return 0;
 }
 

@@ -67,7 +67,9 @@ static void retire(struct recorder *recorder, size_t index)
     recording_files_note_write(recorder, recorded_jvm_end_history(recorded, sample_clock_now()));
     if (recorded->status.error) {
         recorder_note(recorder, "JVM %d has no Java names: %s", recorded->jvm.pid, recorded->status.message);
-        store_remove_file(recorder->output->store, recorded->history_name);
+        /* Another agent, such as that of -e alloc, has its names there too. */
+        if (recorded->agent_count <= 1)
+            store_remove_file(recorder->output->store, recorded->history_name);
     }
     /* A forked child may hold the descriptor a little longer. */
     epoll_ctl(recorder->deaths, EPOLL_CTL_DEL, recorded->jvm.process.pidfd, NULL);

@@ -73,10 +73,13 @@ int recorder_follow(struct recorder *recorder, struct scope *scope, bool keeps_f
         if (event_set_drop(events, event, err) < 0)
             return err->code;
     }
+    if (*mode == STACKS_COPY && obstacle && events->is_stored[EVENT_KERNEL]) {
+        fail(err, -ENOTSUP, obstacle, "use --stacks fp");
+        if (event_set_drop(events, EVENT_KERNEL, err) < 0)
+            return err->code;
+    }
     if (!events_need_code(&events->setup.sampling) || (obstacle && !events->is_stored[EVENT_KERNEL]))
         *mode = STACKS_NONE;
-    if (*mode == STACKS_COPY && obstacle)
-        return fail(err, -ENOTSUP, obstacle, "use --stacks fp");
     if (*mode == STACKS_AUTO && obstacle && (walk_own_machine() || !keeps_frame_pointers))
         recorder_note(recorder, "using frame pointers, because %s", obstacle);
     if (*mode == STACKS_AUTO)

@@ -46,7 +46,8 @@ static void stop(struct recorder *recorder)
     read_cpu_times(recorder);
     jvm_set_note_deaths(recorder);
     FOR_EACH_PRODUCER (&recorder->events, event)
-        recorder->events.producers[event]->stop(recorder->events.producers[event], recorder->about.end);
+        if (recorder->events.producers[event]->stop)
+            recorder->events.producers[event]->stop(recorder->events.producers[event], recorder->about.end);
     recorder->stopped = clock_now();
 }
 
@@ -230,7 +231,7 @@ int recorder_run(struct recorder *recorder, struct error *err)
     jvm_set_clear(recorder);
     if (rc < 0)
         return rc;
-    if (result->report.refusal.code && recorder->about.samples == 0) {
+    if (result->report.refusal.code && arrlen(result->events) == 1 && recorder->about.samples == 0) {
         *err = result->report.refusal;
         return err->code;
     }

@@ -29,6 +29,7 @@ struct alloc_producer {
     const struct producer_setup *setup;
     struct stream *streams; /* an stb array */
     uint64_t stopped;       /* 0 until then */
+    bool is_producing;      /* only then is there a file for samples */
     struct error failure;   /* of the first stream that has ended before its time */
 };
 
@@ -147,6 +148,7 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
 {
     struct alloc_producer *own = (struct alloc_producer *)producer;
     bool may_get_more = !own->stopped && own->setup->scope == PROCESS_LAUNCHED;
+    own->is_producing = true;
     producer->interval = own->stopped ? LAST_SAMPLES_INTERVAL : own->setup->sampling.pace->round;
     for (size_t i = 0; i < arrlenu(own->streams); i++) {
         struct stream *stream = &own->streams[i];
@@ -158,6 +160,7 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
     }
     if (may_get_more && (!own->stopped || now < own->stopped + LAST_SAMPLES_TIME))
         return 1;
+    own->is_producing = false;
     *err = own->failure;
     return err->code;
 }
@@ -169,7 +172,7 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
         struct stream *stream = &own->streams[i];
         if (stream->jvm != jvm)
             continue;
-        while (jvm->has_exited && listen_to(own, stream) > 0)
+        while (own->is_producing && jvm->has_exited && listen_to(own, stream) > 0)
             continue;
         own->setup->report->lost[EVENT_ALLOC] += stream->allocations.lost;
         if (stream->allocations.has_virtual_threads)

@@ -40,7 +40,9 @@ static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct wa
 static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, struct waiting_stack *stack)
 {
     char byte;
-    if (stack->stack_end > sp && stack->stack_end - sp <= 2 * NATIVE_STACK_SIZE)
+    /* The end that is known can lie in a neighbouring mapping, which may have gone since. */
+    if (stack->stack_end > sp && stack->stack_end - sp <= 2 * NATIVE_STACK_SIZE &&
+        jvm_read(memory, stack->stack_end - 1, &byte, 1))
         return;
     stack->stack_end = sp - sp % PAGE + PAGE;
     while (stack->stack_end - sp < NATIVE_STACK_SIZE && jvm_read(memory, stack->stack_end, &byte, 1))

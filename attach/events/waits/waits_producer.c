@@ -170,6 +170,15 @@ static void observe(struct producer *producer, const struct raw_sample *sample)
             wait_sampler_take_running(own->jvms[i]->sampler, sample);
 }
 
+/* The limit is raised no earlier, or a launched command would inherit it. */
+static int start(struct producer *producer, struct error *err)
+{
+    (void)err;
+    size_t descriptors = own_limits_raise();
+    ((struct waits_producer *)producer)->fd_limit = descriptors - MIN(descriptors, SPARE_DESCRIPTORS);
+    return 0;
+}
+
 static void stop(struct producer *producer, uint64_t time)
 {
     ((struct waits_producer *)producer)->stopped = time;
@@ -186,15 +195,13 @@ static struct producer *create(const struct producer_setup *setup, enum event_ty
 {
     struct waits_producer *own = must_calloc(1, sizeof(*own));
     uint64_t rate = producer_rate(type, &setup->sampling);
-    size_t descriptors = own_limits_raise();
     *own = (struct waits_producer){ { MIN(setup->sampling.pace->round, SECOND / rate), .add_jvm = add_jvm,
-                                      .remove_jvm = remove_jvm, .produce = produce,
+                                      .remove_jvm = remove_jvm, .start = start, .produce = produce,
                                       .observe = type->needs_clock ? observe : NULL, .flush = flush,
                                       .stop = stop, .close = close_producer },
                                     setup,
                                     event,
-                                    rate,
-                                    descriptors - MIN(descriptors, SPARE_DESCRIPTORS) };
+                                    rate };
     return &own->producer;
 }
 

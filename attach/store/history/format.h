@@ -26,3 +26,10 @@ int history_read_head(struct history_head *head, const char *magic, uint32_t fir
 
 /* The record at *at, which moves past it; NULL at the end, or if it is damaged. */
 const struct wire_head *history_next_record(const char *bytes, size_t size, size_t *at);
+
+/* Such a record can follow the end: a JVM's code can be lost while -e alloc goes on finding new frames. */
+static inline bool history_is_invented_name(const struct wire_head *record)
+{
+    const struct wire_load *load = load_of(record);
+    return load && load->start >= INVENTED_START;
+}

@@ -124,6 +124,11 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
                                          (record = history_next_record(bytes, size, &at)) &&
                                          take_record(&parser, record);)
         history->whole_size = at;
+    for (const struct wire_head *record;
+         history->end != END_CUT && (record = history_next_record(bytes, size, &at)) &&
+         history_is_invented_name(record);
+         history->whole_size = at)
+        add_load(&parser, load_of(record), record->time);
     hmfree(parser.latest);
     symtab_clear(&parser.stubs);
     return 0;

@@ -29,7 +29,7 @@ static void put_record(struct history_writer *writer, struct wire_head *record)
     record->checksum = history_checksum(record);
     put(writer, record, wire_record_size(record->size));
     writer->last_time = record->time;
-    writer->ended = record->type == WIRE_END;
+    writer->ended |= record->type == WIRE_END;
 }
 
 void history_write_end(struct history_writer *writer, enum wire_end reason, uint64_t time)
@@ -44,7 +44,7 @@ void history_write(struct history_writer *writer, struct wire_head *record)
     if (record->type != WIRE_END &&
         writer->size + wire_record_size(record->size) + sizeof(struct end_record) > writer->limit)
         history_write_end(writer, END_LIMIT, record->time);
-    if (!writer->ended)
+    else if (!writer->ended || history_is_invented_name(record))
         put_record(writer, record);
 }
 

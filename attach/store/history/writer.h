@@ -1,4 +1,5 @@
-/* Appends to a history file, up to a size limit. After the limit or a failed write it takes no more. */
+/* Appends to a history file, up to a size limit. After a failed write it takes no more, and after an end only
+ * invented names. */
 #pragma once
 
 #include <stdio.h>

@@ -78,7 +78,18 @@ assert_answers_of_allocs() {
     assert_near 0 "$(recorded_time)" "$(count '^order-service-worker-ledger;.*ReentrantLock ' out.folded)"
     "$PERF_JAVA" summary | grep -q 'Caveat.*going on without -e alloc'
     run "$BUILD/tests/no_sampling" "$PERF_JAVA" record -e alloc,wall -d 0.5 -o none.data "$PID"
-    [[ $status = 1 && ${lines[-1]} = *"seccomp filter forbids"* && ! -e none.data ]]
+    [[ $status = 1 && ${lines[-1]} = *"seccomp filter forbids"* && $output != *"going on"* && ! -e none.data ]]
+}
+
+@test "a launched command keeps its limits, whatever the event" {
+    need_perf
+    local event
+    ulimit -Sn 512
+    for event in cpu wall lock alloc; do
+        "$PERF_JAVA" record -e $event -- sh -c 'ulimit -Sn >limit' || true
+        [ "$(cat limit)" = 512 ]
+        rm limit
+    done
 }
 
 @test "an event that ends early says why, and the others go on" {

@@ -129,3 +129,16 @@ TEST(an_answer_holds_for_as_long_as_is_promised)
     }
     ck_assert_uint_eq(until, UINT64_MAX - 1);
 }
+
+TEST(invented_names_go_on_after_the_code_has_broken_off)
+{
+    begin();
+    load(1, 0x1000, 16, "early", CODE_COMPILED);
+    history_write_end(&writer, END_OVERFLOW, at(2));
+    load(3, 0x2000, 16, "late", CODE_COMPILED);
+    load(3, INVENTED_START, 16, "byte[]", CODE_CLASS);
+    finish();
+    ck_assert(history.end == END_OVERFLOW && history.ended == at(2) && history.whole_size == size);
+    ck_assert(!history_find(&history, 0x2000, at(4)));
+    ck_assert_str_eq(load_names(history_find(&history, INVENTED_START, at(4))->load), "byte[]");
+}

@@ -143,10 +143,10 @@ assert_whole_stacks() {
     need_perf
     echo "public class Wide { static void down(int depth) { long $(seq -s, -f 'a%g = 0' 250);
         if (depth > 0) down(depth - 1); else for (System.out.println(\"ready\");;); }
-        public static void main(String[] args) { down(20); } }" >Wide.java
+        public static void main(String[] args) { down(100); } }" >Wide.java
     "$TEST_JDK/bin/javac" -d classes Wide.java
     start_java -Xint -XX:+PreserveFramePointer Wide
-    warns "deeper than perf can copy" "--stacks fp, and raise kernel.perf_event_max_stack" "$PERF_JAVA" record -d 0.3 "$PID"
+    warns "deeper than can be read" "--stacks fp, and raise kernel.perf_event_max_stack" "$PERF_JAVA" record -d 0.3 "$PID"
     cured "$PERF_JAVA" flame -d 1 --stacks fp -o out.folded "$PID"
     share_at_least 90 call_stub Interpreter out.folded
 }

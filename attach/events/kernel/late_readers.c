@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 
 /* Threads whose ids are equal modulo this take turns in the table. */
@@ -146,15 +147,6 @@ static void add_reader(struct late_readers *readers, const struct ring *ring)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* The timed calls of POSIX go by the time of day. */
-static struct timespec time_of_day_in(uint64_t duration)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    duration += (uint64_t)now.tv_nsec;
-    return (struct timespec){ now.tv_sec + (time_t)(duration / SECOND), (long)(duration % SECOND) };
-}
-
 /* Whoever has kept this process off a CPU, with taskset for one, wants none of its threads there. */
 struct late_readers *late_readers_start(const struct rings *rings, struct perf_header *header)
 {
@@ -171,7 +163,7 @@ struct late_readers *late_readers_start(const struct rings *rings, struct perf_h
     for (size_t i = 0; i < arrlenu(rings->each); i++)
         if (CPU_ISSET(rings->each[i].cpu, &allowed))
             add_reader(readers, &rings->each[i]);
-    const struct timespec deadline = time_of_day_in(START_PATIENCE);
+    const struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + START_PATIENCE);
     for (size_t left = arrlenu(readers->each); left > 0;) {
         if (sem_timedwait(&readers->started, &deadline) == 0)
             left--;
@@ -211,7 +203,7 @@ void late_readers_begin(struct late_readers *readers)
 static void await_end(const struct reader *reader)
 {
     for (;;) {
-        const struct timespec deadline = time_of_day_in(END_PATIENCE);
+        const struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + END_PATIENCE);
         if (pthread_timedjoin_np(reader->thread, NULL, &deadline) != ETIMEDOUT)
             return;
         cpu_set_t ours;

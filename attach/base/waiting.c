@@ -1,6 +1,7 @@
 #include "attach/base/waiting.h"
 
 #include <errno.h>
+#include <sys/file.h>
 
 /* Bounds the delay if a signal slips in between the check and the poll. */
 #define LONGEST_POLL (200 * MILLISECOND)
@@ -61,4 +62,12 @@ int back_off(uint64_t *pause, int fd, uint64_t deadline)
     uint64_t until = clock_now() + *pause;
     int rc = wait_readable(fd, until < deadline ? until : deadline);
     return rc > 0 || (rc == -ETIMEDOUT && until < deadline) ? 0 : rc;
+}
+
+int wait_for_lock(int fd, uint64_t deadline)
+{
+    int rc = 0;
+    for (uint64_t pause = 0; rc == 0 && flock(fd, LOCK_EX | LOCK_NB) < 0;)
+        rc = errno == EWOULDBLOCK ? back_off(&pause, -1, deadline) : -errno;
+    return rc;
 }

@@ -20,3 +20,7 @@ int wait_readable(int fd, uint64_t deadline);
 /* For what gives no event: waits for *pause, or until fd (unless -1) is readable, and makes the next pause
  * longer. Start *pause at 0. Returns 0, -ETIMEDOUT or -EINTR. */
 int back_off(uint64_t *pause, int fd, uint64_t deadline);
+
+/* Takes an exclusive flock on fd. Returns 0, -ETIMEDOUT, -EINTR, or the failure of a file system that has no
+ * such locks. */
+int wait_for_lock(int fd, uint64_t deadline);

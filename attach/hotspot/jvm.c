@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "attach/base/collections.h"
@@ -185,15 +184,11 @@ int jvm_lock(struct jvm *jvm, struct error *err)
     if (jvm->lock < 0)
         return errno == EACCES || errno == EPERM ? explain_no_access(jvm, err)
                                                  : fail_errno(err, "open /proc/%d/fd", jvm->pid);
-    uint64_t pause = 0;
-    while (flock(jvm->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        int rc = back_off(&pause, -1, jvm->deadline);
-        if (rc < 0) {
-            jvm_unlock(jvm);
-            return jvm_wait_failed(jvm, rc, "finish with another perf-java command", err);
-        }
-    }
-    return 0;
+    int rc = wait_for_lock(jvm->lock, jvm->deadline);
+    if (rc != -ETIMEDOUT && rc != -EINTR)
+        return 0;
+    jvm_unlock(jvm);
+    return jvm_wait_failed(jvm, rc, "finish with another perf-java command", err);
 }
 
 void jvm_unlock(struct jvm *jvm)

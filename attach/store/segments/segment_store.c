@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,6 +11,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/output_file.h"
+#include "attach/base/waiting.h"
 #include "attach/store/about.h"
 #include "attach/store/segments/segment_repair.h"
 
@@ -329,6 +329,10 @@ static bool set_clock(struct segment_store *store)
     return true;
 }
 
+/* A recorder that was killed keeps its lock until its last thread has ended, and until each child that it had
+ * just forked has run. On a busy machine, a restart can come before that. */
+#define LOCK_PATIENCE (3 * SECOND)
+
 static int lock_directory(struct segment_store *store, const char *directory, struct error *err)
 {
     if ((mkdir(directory, 0700) < 0 && errno != EEXIST) || !(store->path = realpath(directory, NULL)) ||
@@ -338,12 +342,13 @@ static int lock_directory(struct segment_store *store, const char *directory, st
                           "with --keep, give -o a directory for the segments")
                    : fail(err, -errno, TEXT("cannot make the directory %s: %s", directory, strerror(errno)),
                           TEXT("%s, or give -o another", output_remedy(-errno)));
-    if (flock(store->directory, LOCK_EX | LOCK_NB) == 0)
-        return 0;
-    return errno == EWOULDBLOCK ? fail(err, -EBUSY, TEXT("another perf-java is recording into %s", directory),
-                                       "end it first, or give -o another directory")
-                                : fail(err, -errno, TEXT("cannot lock %s: %s", directory, strerror(errno)),
-                                       "give -o a directory on a local disk");
+    int rc = wait_for_lock(store->directory, clock_now() + LOCK_PATIENCE);
+    if (rc == -ETIMEDOUT)
+        return fail(err, -EBUSY, TEXT("another perf-java is recording into %s", directory),
+                    "end it first, or give -o another directory");
+    return rc < 0 ? fail(err, rc, TEXT("cannot lock %s: %s", directory, strerror(-rc)),
+                         rc == -EINTR ? NULL : "give -o a directory on a local disk")
+                  : 0;
 }
 
 static int load_marker(struct segment_store *store, struct error *err)

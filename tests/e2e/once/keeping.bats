@@ -120,6 +120,17 @@ last_sample() {
     "$PERF_JAVA" summary -i kept | grep -q 'Caveat .*a recorder was killed'
 }
 
+@test "a restart waits for the lock of a recorder that is still ending" {
+    need_perf
+    start_stacks
+    local jvm=$PID
+    mkdir kept
+    spawn holder.log flock kept sh -c 'touch locked; sleep 0.7'
+    await test -e locked
+    "$PERF_JAVA" record --keep 1h -d 0.2 -o kept "$jvm"
+    has_segments 1
+}
+
 @test "a restart continues the directory, after a reboot too, and a second recorder is refused" {
     need_perf
     start_stacks

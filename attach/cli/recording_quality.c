@@ -199,8 +199,15 @@ static void print_kernel_event(const struct sample_counts *all, const struct sam
 static void print_own_event(const struct sample_counts *all, enum event_type event,
                             const struct record_result *result)
 {
-    static const char *const states[STATE_COUNT] = { "running", "waiting for a CPU", "waiting for a lock",
-                                                     "other waits" };
+    static const char *const states[STATE_COUNT] = { "running",
+                                                     "waiting for a CPU",
+                                                     "waiting for a lock",
+                                                     "other waits",
+                                                     "waiting for the network",
+                                                     "waiting for a disk",
+                                                     "in pauses of the JVM",
+                                                     "throttled by a quota",
+                                                     "idle" };
     const struct producer_type *type = producer_types[event];
     const struct event_counts *counts = &all->of[event];
     uint64_t lost = result->report.lost[event];

@@ -81,14 +81,18 @@ struct proc_stat proc_parse_stat(const char *text)
     return stat;
 }
 
-bool proc_parse_syscall(const char *text, uint64_t *sp, uint64_t *pc)
+bool proc_parse_syscall(const char *text, struct system_call *call)
 {
     size_t count = 0;
-    *sp = *pc = 0;
+    *call = (struct system_call){ 0 };
     for (const char *at = strchr(text, ' '); at; at = strchr(at + 1, ' '), count++) {
-        *sp = *pc;
-        *pc = strtoull(at, NULL, 16);
+        call->sp = call->pc;
+        call->pc = strtoull(at, NULL, 16);
+        if (*text != '-' && count < sizeof(call->arguments) / sizeof(*call->arguments))
+            call->arguments[count] = call->pc;
     }
+    call->is_made = count > 2;
+    call->number = call->is_made ? strtoull(text, NULL, 10) : 0;
     return count >= 2;
 }
 

@@ -36,9 +36,14 @@ struct proc_stat {
 
 struct proc_stat proc_parse_stat(const char *text);
 
-/* From a thread's file `syscall`. False if the thread is running. Both are 0 for one that has no stack left.
- */
-bool proc_parse_syscall(const char *text, uint64_t *sp, uint64_t *pc);
+struct system_call {
+    bool is_made; /* otherwise the thread has entered the kernel another way, as by a page fault */
+    uint64_t number, arguments[2];
+    uint64_t sp, pc; /* both are 0 for a thread that has no stack left */
+};
+
+/* From a thread's file `syscall`. False if the thread is running. */
+bool proc_parse_syscall(const char *text, struct system_call *call);
 
 /* The function on a line of a thread's file `stack`, which it ends there; NULL if there is none. */
 const char *proc_parse_kernel_frame(char *line);

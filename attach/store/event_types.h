@@ -18,7 +18,18 @@ enum count_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_MILLISECONDS, UNIT_BYTES };
 enum event_type { EVENT_KERNEL, OWN_EVENTS(EVENT_CONSTANT) EVENT_TYPE_COUNT };
 
 /* What a sample's thread was doing. Recordings store these numbers. */
-enum sample_state { STATE_RUNNING, STATE_CPU_QUEUE, STATE_LOCK, STATE_OTHER_WAIT, STATE_COUNT };
+enum sample_state {
+    STATE_RUNNING,
+    STATE_CPU_QUEUE,
+    STATE_LOCK,
+    STATE_OTHER_WAIT,
+    STATE_NETWORK,
+    STATE_DISK,
+    STATE_PAUSE,     /* the JVM holds it at a safepoint */
+    STATE_THROTTLED, /* it is ready to run, but its cgroup has used up its quota */
+    STATE_IDLE,      /* it waits for work */
+    STATE_COUNT
+};
 
 /* In the singular. */
 const char *count_unit_name(enum count_unit unit);

@@ -18,10 +18,32 @@ struct kernel_sample {
     struct source *source;
 };
 
-/* An interval has a length. A gauge has its reading as the weight, and no thread or stack. */
+struct time_span {
+    uint64_t start, length;
+};
+
+/* The thread that held the lock when a wait for it was seen, and what it was doing then. */
+struct lock_holder {
+    pid_t id; /* 0 if it is unknown; its name has been looked up for the sample's time */
+    enum sample_state state;
+    const uint64_t *chain; /* as the sample's, and of the sample's time; it can be empty */
+    size_t chain_size;
+};
+
+/* A gauge has its reading as the weight, and no thread or stack. */
 struct raw_sample {
     enum event_type event;
-    uint64_t time, length;
+    uint64_t time; /* when its stack held, and its thread had its name; it can lie outside the span */
+
+    /* For an event in milliseconds. The weight is spread evenly over the span, and can be more or less than
+     * its length. */
+    struct time_span span;
+
+    /* The single wait that the sample saw; all zero for one that is running, or without a stack. A long wait
+     * is written in pieces, which all have its start. Each has the length up to its own end. */
+    struct time_span wait;
+    struct lock_holder holder;
+
     pid_t pid;
     struct sampled_jvm *jvm; /* NULL to have it looked up by the pid */
     struct raw_thread thread;

@@ -28,6 +28,7 @@ static enum thread_activity read_status(struct resting_thread *thread)
     proc_parse_status(text, &status);
     free(text);
     thread->switches = status.switches;
+    thread->kernel_state = status.state;
     return status.state == 'R' ? THREAD_RUNS : THREAD_RESTS;
 }
 
@@ -38,7 +39,8 @@ static enum thread_activity read_activity(struct resting_thread *thread)
     thread->lacks_top = !syscall_file_is_safe() || read_file(thread, "syscall", &text) < 0;
     if (thread->lacks_top)
         return read_status(thread);
-    bool rests = proc_parse_syscall(text, &thread->top.sp, &thread->top.pc);
+    bool rests = proc_parse_syscall(text, &thread->call);
+    thread->top = (struct place){ thread->call.pc, thread->call.sp };
     free(text);
     return rests ? THREAD_RESTS : THREAD_RUNS;
 }
@@ -68,8 +70,8 @@ void resting_thread_read_note(struct resting_thread *thread, const struct thread
                               uint64_t java_thread)
 {
     thread->last_java = read_note(list, java_thread);
-    thread->is_lost = !thread->top.sp && jvm_read_number(list->memory, java_thread, list->layout->vm_state,
-                                                         4) == (uint64_t)list->layout->in_java_state;
+    thread->vm_state = (uint32_t)jvm_read_number(list->memory, java_thread, list->layout->vm_state, 4);
+    thread->is_lost = !thread->top.sp && thread->vm_state == list->layout->in_java_state;
 }
 
 enum walk_end resting_thread_walk(struct resting_thread *thread, const struct jvm_memory *memory,

@@ -14,6 +14,10 @@ struct resting_thread {
     bool is_lost;                /* it is in Java code at an unknown place, where the note does not hold */
     uint64_t switches;           /* read only if it lacks the top */
     uint64_t runs;               /* 0 on a kernel that does not count them */
+    struct system_call call;     /* all zero if it lacks the top */
+    char kernel_state;           /* its letter in /proc, such as 'D'; 0 if that was not read */
+    char kernel_function[64];    /* that it sleeps in; empty if the kernel does not tell */
+    uint32_t vm_state;           /* JavaThread::_thread_state, read with the note */
     char *bytes;                 /* an stb array */
     uint64_t start;              /* of those */
 };

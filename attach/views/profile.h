@@ -23,9 +23,9 @@ _Static_assert(sizeof(struct profile_frame) == 8 && FRAME_KIND_COUNT <= 16, "fra
 
 /* If samples are kept, a child of the root is no frame. Its name is a group instead: the sample's state, with
  * these bits. page/model/profile.js reads them. */
-#define GROUP_IS_BASE 4
-#define GROUP_HAS_JVM 8 /* the first frame is a JVM, and the thread comes second */
-_Static_assert(STATE_COUNT <= GROUP_IS_BASE, "a state has two bits");
+#define GROUP_IS_BASE 16
+#define GROUP_HAS_JVM 32 /* the first frame is a JVM, and the thread comes second */
+_Static_assert(STATE_COUNT <= GROUP_IS_BASE, "a state has four bits");
 
 struct profile_node {
     struct profile_frame frame;

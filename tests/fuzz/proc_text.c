@@ -67,8 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_cgroup(text, "freezer");
     check_words(text, false);
     check_words(text, true);
-    uint64_t sp, pc;
-    require(!proc_parse_syscall(text, &sp, &pc) || strchr(text, ' '));
+    struct system_call call;
+    require(!proc_parse_syscall(text, &call) || strchr(text, ' '));
     const char *function = proc_parse_kernel_frame(text);
     require(!function || lies_within(function, strlen(function), text, size));
     free(text);

@@ -82,9 +82,9 @@ static void write_wait(struct wait_sampler *sampler, struct watched_thread *thre
         return;
     struct waiting_stack *stack = &thread->stack;
     const struct raw_sample sample = { .time = stack->time,
-                                       .length = until - thread->counted,
+                                       .span = { thread->counted, until - thread->counted },
                                        .thread = { thread->key, .is_named = stack->is_named },
-                                       .state = stack->state,
+                                       .state = stack->cause.state,
                                        .weight = until / MILLISECOND - thread->counted / MILLISECOND,
                                        .chain = stack->chain,
                                        .chain_size = arrlenu(stack->chain) };
@@ -110,7 +110,7 @@ static void write_queued(struct wait_sampler *sampler, struct watched_thread *th
     for (size_t i = is_woken ? thread->stack.user_start : 0; is_recent && i < arrlenu(frames); i++)
         arrput(sampler->chain, frames[i]);
     sampler->port->take(sampler->port, (struct raw_sample){ .time = is_recent ? seen : now,
-                                                            .length = time,
+                                                            .span = { now - time, time },
                                                             .thread = { thread->key, .is_named = is_recent },
                                                             .state = STATE_CPU_QUEUE,
                                                             .weight = whole_milliseconds(sampler, time),

@@ -3,9 +3,7 @@
 #include <errno.h>
 
 #include "agent/shared/clock.h"
-#include "agent/shared/escape.h"
 #include "attach/base/collections.h"
-#include "attach/events/waits/contention.h"
 #include "attach/os/threads.h"
 
 /* A thread that rests for microseconds at a time is often gone before its stack is read. */
@@ -17,20 +15,13 @@
 
 #define MAPPINGS_INTERVAL (50 * MILLISECOND)
 
-static void open_threads(struct waiting_stacks *stacks)
-{
-    if (!stacks->threads && (stacks->threads = java_threads_open(stacks->jvm->jvm)))
-        thread_states_init(&stacks->states, stacks->threads);
-    stacks->states.skips_monitor_owners = true;
-}
-
 /* A thread can join the JVM, or leave it, at any time. */
 static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
 {
-    open_threads(stacks);
+    struct java_threads *threads = wait_causes_threads(&stacks->causes);
     if (!stack->inner_id)
         stack->inner_id = jvm_inner_tid(stacks->jvm->jvm, tid);
-    struct thread_list *list = stacks->threads ? &stacks->threads->list : NULL;
+    struct thread_list *list = threads ? &threads->list : NULL;
     uint64_t before = stack->java_thread;
     stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;
     if (stack->java_thread != before)
@@ -52,25 +43,6 @@ static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, 
 static uint64_t invent(const struct waiting_stacks *stacks, const char *name, enum code_kind kind)
 {
     return invented_address(stacks->jvm->invented, name, kind);
-}
-
-static void add_lock(struct waiting_stacks *stacks, struct waiting_stack *stack)
-{
-    struct thread_state state;
-    if (!stack->java_thread)
-        return;
-    if (!thread_states_read(&stacks->states, stack->java_thread, &state)) {
-        stack->is_unsure = true;
-        return;
-    }
-    stack->status_address = state.lock_use == LOCK_WAITING ? state.status_address : 0;
-    stack->status = state.status;
-    const char *class = contention_class(&state);
-    char name[NAME_PART_MAX + 1];
-    if (class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0) {
-        arrput(stack->chain, invent(stacks, name, CODE_CLASS));
-        stack->state = STATE_LOCK;
-    }
 }
 
 /* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. */
@@ -102,9 +74,7 @@ static enum walk_end walk_thread(struct waiting_stacks *stacks, struct waiting_s
                                  struct walk *walk)
 {
     struct resting_thread *resting = &stacks->resting;
-    if (stack->java_thread)
-        resting_thread_read_note(resting, &stacks->threads->list, stack->java_thread);
-    else
+    if (!stack->java_thread)
         find_native_stack_end(stacks->jvm->jvm->memory, resting->top.sp, stack);
     return resting_thread_walk(resting, stacks->jvm->jvm->memory, stack->stack_end, walk);
 }
@@ -114,23 +84,28 @@ static void begin_chain(struct waiting_stack *stack)
     arrclear(stack->chain);
     arrput(stack->chain, (uint64_t)PERF_CONTEXT_USER);
     stack->user_start = 1;
-    stack->state = STATE_OTHER_WAIT;
-    stack->is_unsure = false;
-    stack->status_address = 0;
+    stack->cause = (struct wait_cause){ STATE_OTHER_WAIT };
 }
 
 /* False if the thread has run meanwhile. */
 static bool read_stack(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     begin_chain(stack);
-    add_lock(stacks, stack);
-    if (stacks->only_locks && arrlen(stack->chain) == 1)
-        return true;
-    if (!stacks->only_locks)
-        add_kernel_frames(stacks, stack);
+    struct resting_thread *resting = &stacks->resting;
+    if (stack->java_thread) {
+        resting_thread_read_note(resting, &stacks->causes.threads->list, stack->java_thread);
+        wait_causes_read(&stacks->causes, resting, stack->java_thread, &stack->cause);
+    }
     struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
     enum walk_end end = walk_thread(stacks, stack, walk);
-    if (!resting_thread_has_rested(&stacks->resting))
+    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    if (stacks->only_locks && stack->cause.state != STATE_LOCK)
+        return true;
+    if (stack->cause.leaf)
+        arrput(stack->chain, stack->cause.leaf);
+    if (!stacks->only_locks)
+        add_kernel_frames(stacks, stack);
+    if (!resting_thread_has_rested(resting))
         return false;
     stack->user_start = arrlenu(stack->chain);
     size_t native = 0;
@@ -148,7 +123,7 @@ static enum thread_activity catch_stack(struct waiting_stacks *stacks, pid_t tid
     enum thread_activity activity = resting_thread_find(&stacks->resting, process, tid);
     if (activity != THREAD_RESTS || read_stack(stacks, stack))
         return activity;
-    uint64_t lock = stack->state == STATE_LOCK ? stack->chain[1] : 0;
+    uint64_t lock = stack->cause.state == STATE_LOCK ? stack->cause.leaf : 0;
     for (int attempt = 1; attempt < ATTEMPTS_MAX; attempt++)
         if (resting_thread_find(&stacks->resting, process, tid) == THREAD_RESTS &&
             read_stack(stacks, stack) && arrlen(stack->chain) > 1)
@@ -156,11 +131,11 @@ static enum thread_activity catch_stack(struct waiting_stacks *stacks, pid_t tid
     begin_chain(stack);
     if (lock) {
         arrput(stack->chain, lock);
-        stack->state = STATE_LOCK;
+        stack->cause.state = STATE_LOCK;
     }
     stack->user_start = arrlenu(stack->chain);
     arrput(stack->chain, invent(stacks, BROKEN_STACK, CODE_MARKER));
-    stack->is_unsure = true;
+    stack->cause.is_unsure = true;
     return THREAD_RESTS;
 }
 
@@ -191,19 +166,11 @@ enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t t
     return activity;
 }
 
-bool waiting_stack_has_changed(const struct waiting_stacks *stacks, const struct waiting_stack *stack)
-{
-    return stack->is_unsure ||
-           (stack->status_address &&
-            jvm_read_number(stacks->jvm->jvm->memory, stack->status_address, 0, 4) != stack->status);
-}
-
 void waiting_stacks_free(struct waiting_stacks *stacks, bool reports_exit)
 {
     if (reports_exit && stacks->mappings.process)
         proc_records_exit(&stacks->mappings, sample_clock_now());
     proc_records_free(&stacks->mappings);
-    thread_states_free(&stacks->states);
-    java_threads_free(stacks->threads);
+    wait_causes_free(&stacks->causes);
     resting_thread_free(&stacks->resting);
 }

@@ -71,7 +71,7 @@ static enum thread_activity catch_stack(struct wait_port *port, pid_t tid, struc
 
 static bool has_changed(struct wait_port *port, const struct waiting_stack *stack)
 {
-    return waiting_stack_has_changed(&((struct watched_jvm *)port)->stacks, stack);
+    return wait_cause_has_changed(&((struct watched_jvm *)port)->stacks.causes, &stack->cause);
 }
 
 static uint64_t queue_marker(struct wait_port *port)
@@ -95,10 +95,12 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
     if (!jvm->java)
         return 0;
     struct watched_jvm *watched = must_calloc(1, sizeof(*watched));
-    *watched = (struct watched_jvm){ { &real_sample_clock, list_threads, read_counts, rests, catch_stack,
-                                       has_changed, queue_marker, take },
-                                     own,
-                                     { jvm, own->setup->sink, own->event == EVENT_LOCK } };
+    *watched = (struct watched_jvm){
+        { &real_sample_clock, list_threads, read_counts, rests, catch_stack, has_changed, queue_marker,
+          take },
+        own,
+        { jvm, own->setup->sink, own->event == EVENT_LOCK, { jvm, own->setup->sink } }
+    };
     arrput(own->jvms, watched);
     return 0;
 }

@@ -19,6 +19,9 @@
 #define FRAMES_ON_HEAP "[frames on the heap]"
 #define UNKNOWN_NATIVE_FRAMES "[unknown native frames]"
 #define WAITING_FOR_CPU "[waiting for a CPU]"
+#define THROTTLED "[throttled]"
+#define AT_SAFEPOINT "[safepoint]"
+#define NO_STACK "[no stack]"
 #define UNKNOWN_CODE "[unknown Java code]"
 
 /* The payload of a load record whose parts all fit together, or NULL. */

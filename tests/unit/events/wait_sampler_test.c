@@ -58,7 +58,7 @@ static enum thread_activity catch_stack(struct wait_port *port, pid_t tid, struc
     arrput(stack->chain, (uint64_t)PERF_CONTEXT_USER);
     arrput(stack->chain, thread->frame);
     stack->user_start = 1;
-    stack->state = thread->doing == BLOCKS ? STATE_LOCK : STATE_OTHER_WAIT;
+    stack->cause.state = thread->doing == BLOCKS ? STATE_LOCK : STATE_OTHER_WAIT;
     stack->time = fake_time;
     return THREAD_RESTS;
 }

@@ -153,11 +153,13 @@ TEST(only_an_anonymous_owner_under_generational_zgc_is_worth_asking_for_again)
 
 TEST(the_kernel_tells_where_a_thread_rests)
 {
-    uint64_t sp, pc;
-    ck_assert(proc_parse_syscall("202 0x1 0x89 0x0 0x0 0x0 0xffffffff 0x7ffd10 0x7f1234\n", &sp, &pc));
-    ck_assert(sp == 0x7ffd10 && pc == 0x7f1234);
-    ck_assert(proc_parse_syscall("-1 0x10 0x20\n", &sp, &pc) && sp == 0x10 && pc == 0x20);
-    ck_assert(!proc_parse_syscall("running\n", &sp, &pc));
+    struct system_call call;
+    ck_assert(proc_parse_syscall("202 0x1 0x89 0x0 0x0 0x0 0xffffffff 0x7ffd10 0x7f1234\n", &call));
+    ck_assert(call.sp == 0x7ffd10 && call.pc == 0x7f1234);
+    ck_assert(call.is_made && call.number == 202 && call.arguments[0] == 1 && call.arguments[1] == 0x89);
+    ck_assert(proc_parse_syscall("-1 0x10 0x20\n", &call) && call.sp == 0x10 && call.pc == 0x20);
+    ck_assert(!call.is_made && call.arguments[0] == 0);
+    ck_assert(!proc_parse_syscall("running\n", &call));
     char line[] = "[<0>] nfs_wait+0x8c/0x110 [nfs]", last[] = "[<ffffffffffffffff>] 0xffffffffffffffff";
     const char *name = proc_parse_kernel_frame(line);
     ck_assert_str_eq(name, "nfs_wait");

@@ -68,7 +68,7 @@ const STATES = [
 const RUNNING = 0, QUEUED = 1, BLOCKED = 2;
 
 /** The bits of a group. */
-const STATE_BITS = 3, IS_BASE = 4, HAS_JVM = 8;
+const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32;
 
 const ROLE = { group: 0, jvm: 1, thread: 2, launcher: 3, frame: 4 };
 

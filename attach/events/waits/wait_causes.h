@@ -1,0 +1,46 @@
+/* Tells what a waiting thread waits for, and who holds it. */
+#pragma once
+
+#include "attach/events/producer.h"
+#include "attach/hotspot/threads/thread_state.h"
+#include "attach/unwind/resting_thread.h"
+
+/* Set the first two members, and leave the rest zero. */
+struct wait_causes {
+    struct sampled_jvm *jvm;
+    struct event_sink *sink;
+
+    struct java_threads *threads; /* NULL while they cannot be read */
+    struct thread_states states;
+};
+
+/* All zero is one of which nothing has been read. */
+struct wait_cause {
+    enum sample_state state;
+    uint64_t leaf;  /* the invented address that ends the stack, such as a lock's class; or 0 */
+    bool is_unsure; /* the thread should be looked at again, although it does not run */
+    uint64_t status_address, status; /* see wait_cause_has_changed */
+};
+
+/* NULL while they cannot be read. */
+struct java_threads *wait_causes_threads(struct wait_causes *causes);
+
+/* The first step, for a Java thread whose stack has just been copied: reads what only the JVM's memory tells.
+ * Returns true if it has read anything. The caller then checks that the thread has still not run, and
+ * otherwise zeroes cause. */
+bool wait_causes_read(struct wait_causes *causes, const struct resting_thread *thread, uint64_t java_thread,
+                      struct wait_cause *cause);
+
+/* The second step, for any thread, which may have run on by now: settles the state and the leaf. walk is that
+ * of the copy. java_thread is 0 for one of the JVM's own threads. */
+void wait_causes_classify(struct wait_causes *causes, const struct resting_thread *thread,
+                          uint64_t java_thread, const struct walk *walk, struct wait_cause *cause);
+
+/* For a thread that has not run since. Object.notify turns another thread's wait into contention. */
+bool wait_cause_has_changed(struct wait_causes *causes, const struct wait_cause *cause);
+
+/* For each look at a wait in STATE_LOCK, also if the waiter has not run. The chain lasts until the next call.
+ */
+struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause);
+
+void wait_causes_free(struct wait_causes *causes);

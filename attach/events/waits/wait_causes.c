@@ -24,6 +24,7 @@ bool wait_causes_read(struct wait_causes *causes, const struct resting_thread *t
         return true;
     cause->status_address = state.lock_use == LOCK_WAITING ? state.status_address : 0;
     cause->status = state.status;
+    cause->owner = state.lock_owner;
     const char *class = contention_class(&state);
     char name[NAME_PART_MAX + 1];
     if (class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0)
@@ -43,6 +44,16 @@ bool wait_cause_has_changed(struct wait_causes *causes, const struct wait_cause 
     return cause->is_unsure ||
            (cause->status_address &&
             jvm_read_number(causes->jvm->jvm->memory, cause->status_address, 0, 4) != cause->status);
+}
+
+struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause)
+{
+    return (struct lock_holder){ causes->jvm->jvm->has_own_ids ? 0 : cause->owner, STATE_OTHER_WAIT };
+}
+
+void wait_causes_forget(struct wait_causes *causes)
+{
+    lock_owners_free(&causes->states.owners);
 }
 
 void wait_causes_free(struct wait_causes *causes)

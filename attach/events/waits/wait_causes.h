@@ -18,6 +18,7 @@ struct wait_causes {
 struct wait_cause {
     enum sample_state state;
     uint64_t leaf;  /* the invented address that ends the stack, such as a lock's class; or 0 */
+    pid_t owner;    /* of the lock, as the JVM knows it; or 0 */
     bool is_unsure; /* the thread should be looked at again, although it does not run */
     uint64_t status_address, status; /* see wait_cause_has_changed */
 };
@@ -42,5 +43,8 @@ bool wait_cause_has_changed(struct wait_causes *causes, const struct wait_cause 
 /* For each look at a wait in STATE_LOCK, also if the waiter has not run. The chain lasts until the next call.
  */
 struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause);
+
+/* Call it whenever invented addresses are forgotten. No earlier wait_cause may be used afterwards. */
+void wait_causes_forget(struct wait_causes *causes);
 
 void wait_causes_free(struct wait_causes *causes);

@@ -114,9 +114,10 @@ bool perf_parse_sample(struct perf_header *header, const struct perf_event_heade
     sample->time = type & PERF_SAMPLE_TIME ? take_value(&cursor) : 0;
     sample->address = type & PERF_SAMPLE_ADDR ? take_value(&cursor) : 0;
     take(&cursor, count_of(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
-    sample->period = type & PERF_SAMPLE_PERIOD ? take_value(&cursor)
-                     : sample->attr->freq      ? 1
-                                               : sample->attr->sample_period;
+    sample->stored_period = type & PERF_SAMPLE_PERIOD ? take(&cursor, 1) : NULL;
+    sample->period = sample->stored_period ? *sample->stored_period
+                     : sample->attr->freq  ? 1
+                                           : sample->attr->sample_period;
     sample->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     if (type & PERF_SAMPLE_READ)
         skip_counter_values(&cursor, sample->attr->read_format);

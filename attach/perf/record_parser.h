@@ -16,7 +16,8 @@ struct perf_sample {
     uint64_t period;  /* how many events it stands for; nanoseconds for a clock */
     uint64_t address; /* that the event is about; 0 if absent */
     bool in_kernel;
-    uint64_t *ip;    /* NULL if absent */
+    uint64_t *stored_period; /* NULL if absent */
+    uint64_t *ip;            /* NULL if absent */
     uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers; its length stands before it. NULL if absent */
     size_t chain_size;
 

@@ -44,8 +44,19 @@ static void count_stack(struct event_counts *counts, const struct sample *sample
         counts->too_deep++;
     else if (is_marked && strcmp(root, TRUNCATED_STACK) == 0)
         counts->truncated += weight;
+    else if (is_marked && strcmp(root, NO_STACK) == 0)
+        counts->without_stack += weight;
     else if ((is_marked && strcmp(root, BROKEN_STACK) == 0) || lacks_entry)
         counts->broken += weight;
+}
+
+/* Without this, pruning would drop the inlining and the lines of code that only a holder was seen in. */
+static void count_holder(const struct sample *sample)
+{
+    const struct holder *holder = sample_holder(sample);
+    for (size_t i = 0; holder && i < arrlenu(holder->sites); i++)
+        if (holder->sites[i].code)
+            count_sample_of(holder->sites[i].code, sample->time, false);
 }
 
 static void count_hit(struct hit_count **hits, const struct sample *sample)
@@ -68,6 +79,7 @@ void sample_counter_add(struct sample_counter *counter, const struct sample *sam
     counts->generated += sample->ip.is_generated;
     counts->named += sample->ip.code != NULL;
     counts->by_state[sample->state] += sample->weight;
+    count_holder(sample);
     if (sample->history)
         count_stack(counts, sample, event == EVENT_KERNEL ? counter->depth_limit : 0);
     if (sample->history && sample->ip.is_generated && event == EVENT_KERNEL)

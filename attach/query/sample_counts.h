@@ -7,8 +7,8 @@ struct event_counts {
     uint64_t samples;
     uint64_t weight;           /* for perf's events, of the one that views show */
     uint64_t generated, named; /* samples that fell in generated code, and those of them with a name */
-    uint64_t broken, truncated, too_deep; /* for an event of our own, by weight */
-    uint64_t by_state[STATE_COUNT];       /* weights */
+    uint64_t broken, truncated, too_deep, without_stack; /* for an event of our own, by weight */
+    uint64_t by_state[STATE_COUNT];                      /* weights */
 };
 
 struct sample_counts {

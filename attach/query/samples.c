@@ -5,8 +5,11 @@
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+#include "attach/query/lock_stack.h"
+#include "attach/query/sample_span.h"
 #include "attach/query/site_names.h"
 #include "attach/query/thread_names.h"
+#include "attach/store/wait_fields.h"
 
 #define KNOWN_BITS_MIN 16
 #define KNOWN_BITS_MAX 20
@@ -49,6 +52,8 @@ struct samples {
     other_record_handler *take_other;
     void *context;
     struct sample current;
+    struct wait_fields waits; /* of the current sample, as stored */
+    struct holder holder;
 };
 
 static unsigned known_bits_for(const struct recording *recording)
@@ -92,6 +97,8 @@ void samples_close(struct samples *samples)
     arrfree(samples->known_frames);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
+    arrfree(samples->holder.sites);
+    arrfree(samples->holder.frames);
     free(samples);
 }
 
@@ -165,20 +172,17 @@ static inline const struct known_site *resolve(struct samples *samples, uint64_t
     return known;
 }
 
-static void find_sites(struct samples *samples, const struct perf_sample *fields)
+/* Fills two stb arrays. Returns whether a frame is in doubt. */
+static bool resolve_stack(struct samples *samples, struct perf_stack stack, struct site **sites,
+                          struct frame **frames)
 {
-    struct sample *sample = &samples->current;
-    if (samples->is_named && (site_names_move_to(&samples->names, sample->time) ||
-                              arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
-        forget_sites(samples);
-    if (fields->ip)
-        resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
-    struct perf_stack stack = perf_stack_of(fields);
     for (const uint64_t *address = stack.next; address != stack.end; address++)
         __builtin_prefetch(&samples->known[hash_slot(*address, samples->known_bits)]);
 
-    struct site *site = arraddnptr(sample->sites, (size_t)(stack.end - stack.next) + 1);
-    size_t depth = 0, room = arrcap(sample->frames);
+    arrclear(*sites);
+    struct site *site = arraddnptr(*sites, (size_t)(stack.end - stack.next) + 1);
+    size_t depth = 0, room = arrcap(*frames);
+    bool is_in_doubt = false;
     for (const struct known_site *known = NULL; perf_stack_next(&stack); site++) {
         bool is_recursion =
             known && stack.is_caller && site[-1].is_caller && *stack.address == known->address;
@@ -187,16 +191,42 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
                                    stack.in_kernel, true,        known->frame_count };
         else
             known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
-        sample->is_in_doubt |= known->is_in_doubt;
+        is_in_doubt |= known->is_in_doubt;
         if (depth + known->frame_count > room) {
-            arrsetlen(sample->frames, 2 * (depth + known->frame_count));
-            room = arrcap(sample->frames);
+            arrsetlen(*frames, 2 * (depth + known->frame_count));
+            room = arrcap(*frames);
         }
         for (uint32_t i = 0; i < known->frame_count; i++)
-            sample->frames[depth++] = samples->known_frames[known->first_frame + i];
+            (*frames)[depth++] = samples->known_frames[known->first_frame + i];
     }
-    arrsetlen(sample->sites, (size_t)(site - sample->sites));
-    arrsetlen(sample->frames, depth);
+    arrsetlen(*sites, (size_t)(site - *sites));
+    arrsetlen(*frames, depth);
+    return is_in_doubt;
+}
+
+static void find_sites(struct samples *samples, const struct perf_sample *fields)
+{
+    struct sample *sample = &samples->current;
+    if (samples->is_named && (site_names_move_to(&samples->names, sample->time) ||
+                              arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
+        forget_sites(samples);
+    if (fields->ip)
+        resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
+    sample->is_in_doubt = resolve_stack(samples, perf_stack_of(fields), &sample->sites, &sample->frames);
+}
+
+const struct holder *sample_holder(const struct sample *sample)
+{
+    if (!sample->holder_id)
+        return NULL;
+    struct samples *samples = sample->reader;
+    struct holder *holder = &samples->holder;
+    const struct perf_sample chain = { .chain = samples->waits.holder_chain,
+                                       .chain_size = samples->waits.holder_chain_size };
+    holder->thread = thread_name_at(&samples->threads, sample->holder_id, samples->current.time);
+    holder->state = samples->waits.holder_state;
+    resolve_stack(samples, perf_stack_of(&chain), &holder->sites, &holder->frames);
+    return holder;
 }
 
 /* NULL if a stream has told of its attr only since the samples were opened. */
@@ -210,9 +240,12 @@ static bool is_selected(struct samples *samples, const struct perf_sample *field
 {
     const struct selection *selection = &samples->recording->selection;
     const struct recorded_event *event = event_of(samples, fields), *main = samples->main_event;
-    if (!event || fields->time < selection->from || (selection->to && fields->time >= selection->to) ||
-        (selection->jvm && fields->pid != selection->jvm) ||
+    if (!event || (selection->jvm && fields->pid != selection->jvm) ||
         (selection->only_main_event && (!main || event->source != main->source)))
+        return false;
+    /* Most samples of wall are of other states, and their stacks need not be looked up for lock. */
+    if (selection->only_main_event && selection->is_lock_of_wall &&
+        fields->attr->sample_type & PERF_SAMPLE_ADDR && fields->address != STATE_LOCK)
         return false;
     if (!selection->thread)
         return true;
@@ -249,17 +282,26 @@ static enum sample_state state_of(const struct sample *sample, const struct perf
     return leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0 ? STATE_CPU_QUEUE : STATE_OTHER_WAIT;
 }
 
-static void make_sample(struct samples *samples, struct perf_event_header *record,
+/* False if no part of it is in the selection's range. */
+static bool make_sample(struct samples *samples, struct perf_event_header *record,
                         const struct perf_sample *fields, const struct recorded_event *event)
 {
     struct recording *recording = samples->recording;
+    const struct selection *selection = &recording->selection;
+    samples->waits = wait_fields_read(record, fields);
+    struct time_span span = span_in_recording(samples->waits.span, &recording->about);
+    uint64_t weight = span.length                   ? span_cut(&span, fields->period, selection)
+                      : perf_is_clock(fields->attr) ? 1
+                                                    : fields->period;
+    if (span.length ? weight == 0
+                    : fields->time < selection->from || (selection->to && fields->time >= selection->to))
+        return false;
+
     struct history *history =
         fields->attr->use_clockid ? recording_history_at(recording, fields->pid, fields->time) : NULL;
     const struct about_jvm *process =
         history ? &recording->about.jvms[recording->processes[history - recording->histories].about] : NULL;
     struct sample *sample = &samples->current;
-    arrclear(sample->sites);
-    arrclear(sample->frames);
     *sample = (struct sample){
         .time = fields->time,
         .pid = fields->pid,
@@ -271,44 +313,30 @@ static void make_sample(struct samples *samples, struct perf_event_header *recor
         .process = process,
         .jvm = recording->is_of_several ? jvm_label(samples, fields->pid, process) : NULL,
         .period = fields->period,
-        .weight = perf_is_clock(fields->attr) ? 1 : fields->period,
+        .weight = weight,
+        .span = span,
+        .wait = samples->waits.wait,
+        .holder_id = samples->waits.holder,
         .record = record,
         .history = history,
         .has_chain = fields->chain != NULL,
         .sites = sample->sites,
         .frames = sample->frames,
+        .reader = samples,
     };
     find_sites(samples, fields);
     if (event->unit == UNIT_MILLISECONDS)
         sample->state = state_of(sample, fields);
+    return true;
 }
 
-/* Generated code without a name may be a method's, and a marker at the root stands for Java frames too. */
-static bool may_be_java(const struct site *site)
-{
-    const struct wire_load *load = site->code ? site->code->load : NULL;
-    if (load && load->kind == CODE_MARKER)
-        return strcmp(load_names(load), UNKNOWN_NATIVE_FRAMES) != 0;
-    return load ? load->kind == CODE_COMPILED || load->kind == CODE_INTERPRETED : site->is_generated;
-}
-
-/* A wait for a lock has the lock's class, then the frames of the kernel and the JVM, and then those of Java.
- * Lock shows the first and the last. The record itself is changed, since perf gets copies of it. */
 static void turn_into_lock(struct samples *samples)
 {
-    const struct sample *sample = &samples->current;
-    struct perf_event_header *record = sample->record;
+    struct perf_event_header *record = samples->current.record;
     struct perf_header *header = &samples->recording->perf.header;
     struct perf_sample fields;
-    size_t java = 1;
-    while (java < arrlenu(sample->sites) && !may_be_java(&sample->sites[java]))
-        java++;
-    if (java > 1 && perf_parse_sample(header, record, &fields)) {
-        uint64_t *gap = sample->sites[1].address, *rest = sample->sites[java - 1].address + 1;
-        memmove(gap, rest, (size_t)((char *)record + record->size - (char *)rest));
-        fields.chain[-1] -= (uint64_t)(rest - gap);
-        record->size = (uint16_t)(record->size - (size_t)(rest - gap) * sizeof(*gap));
-    }
+    perf_parse_sample(header, record, &fields);
+    lock_stack_trim(&samples->current, &fields);
     perf_parse_sample(header, record, &fields);
     make_sample(samples, record, &fields, samples->lock_of_wall);
 }
@@ -327,9 +355,9 @@ struct sample *samples_next(struct samples *samples)
         bool is_sample = perf_parse_sample(&reader->header, record, &fields);
         if (!is_sample && samples->take_other)
             samples->take_other(samples->context, record, reader->record_size);
-        if (!is_sample || !is_selected(samples, &fields))
+        if (!is_sample || !is_selected(samples, &fields) ||
+            !make_sample(samples, record, &fields, event_of(samples, &fields)))
             continue;
-        make_sample(samples, record, &fields, event_of(samples, &fields));
         samples->repeats_as_lock =
             sample->state == STATE_LOCK && samples->lock_of_wall && (only_locks || selection->has_each_event);
         if (!only_locks)

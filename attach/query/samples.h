@@ -4,6 +4,7 @@
 
 #include "attach/query/frame.h"
 #include "attach/query/recorded_events.h"
+#include "attach/store/raw_sample.h"
 
 /* One address in a sample. Inlining can make several frames of it. */
 struct site {
@@ -29,6 +30,11 @@ struct sample {
     bool is_in_doubt;        /* a frame may hide a method that is inlined into it; see doubt.h */
     uint64_t weight;         /* what it adds to a view's counts: 1 for a clock, or else its period */
 
+    /* See raw_sample.h. They are all zero unless event_has_wait_fields. The span, and with it the weight, is
+     * cut to the selection's range; the wait is not. */
+    struct time_span span, wait;
+    pid_t holder_id; /* 0 if unknown; see sample_holder */
+
     uint64_t period; /* nanoseconds, for a clock */
 
     struct perf_event_header *record;
@@ -37,9 +43,19 @@ struct sample {
     bool has_chain;
     struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
     struct frame *frames; /* an stb array, leaf first; only after samples_name */
+    struct samples *reader;
 };
 
-struct samples;
+/* The thread that held the lock for which a sample waits, and what it was doing. */
+struct holder {
+    const char *thread;
+    enum sample_state state;
+    struct site *sites;   /* as a sample's; there can be none */
+    struct frame *frames; /* likewise */
+};
+
+/* Looks it up, for the current sample only, and is valid as long. NULL if the sample has no holder. */
+const struct holder *sample_holder(const struct sample *sample);
 
 /* recording must outlive the result, and has one reader at a time. */
 struct samples *samples_open(struct recording *recording);

@@ -302,6 +302,8 @@ static void pass_sample(void *context, const struct sample *sample)
     shifted.time += passage->reader->shift;
     if ((int64_t)(shifted.time - start) < 0)
         shifted.time = start;
+    shifted.span.start += sample->span.length ? passage->reader->shift : 0;
+    shifted.wait.start += sample->wait.length ? passage->reader->shift : 0;
     passage->count += sample->is_main_event;
     passage->sink->take(passage->sink->context, &shifted);
 }

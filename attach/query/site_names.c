@@ -37,11 +37,19 @@ static size_t ask(struct site_names *names, const struct sample *sample, const s
     return perf_names_ask(&names->perf, (struct perf_question){ instruction_of(site), sample->pid, epoch });
 }
 
+static void expect_sites(struct site_names *names, const struct sample *sample, const struct site *sites)
+{
+    for (size_t i = 0; i < arrlenu(sites); i++)
+        if (is_for_perf(names, sample, &sites[i]))
+            ask(names, sample, &sites[i]);
+}
+
 void site_names_expect(struct site_names *names, const struct sample *sample)
 {
-    for (size_t i = 0; i < arrlenu(sample->sites); i++)
-        if (is_for_perf(names, sample, &sample->sites[i]))
-            ask(names, sample, &sample->sites[i]);
+    const struct holder *holder = sample_holder(sample);
+    expect_sites(names, sample, sample->sites);
+    if (holder)
+        expect_sites(names, sample, holder->sites);
 }
 
 /* A recording with names of its own is worth showing without the few that perf would add. */

@@ -9,11 +9,35 @@
  */
 #define CONFIG_MARK 0x504a415641455600U
 
+/* A bit of config2. */
+#define HAS_WAIT_FIELDS 1U
+
 #define TYPE_ROW(constant, name, unit) [constant] = { #name, unit },
 static const struct {
     const char *name;
     enum count_unit unit;
 } types[] = { [EVENT_KERNEL] = { "cpu" }, OWN_EVENTS(TYPE_ROW) };
+
+const char *sample_state_name(enum sample_state state)
+{
+    static const char *const names[STATE_COUNT] = {
+        [STATE_RUNNING] = "running",
+        [STATE_CPU_QUEUE] = "waiting for a CPU",
+        [STATE_LOCK] = "waiting for a lock",
+        [STATE_OTHER_WAIT] = "other waits",
+        [STATE_NETWORK] = "waiting on network",
+        [STATE_DISK] = "waiting for a disk",
+        [STATE_PAUSE] = "paused by the JVM",
+        [STATE_THROTTLED] = "throttled by quota",
+        [STATE_IDLE] = "idle",
+    };
+    return names[state];
+}
+
+const enum sample_state sample_states_in_order[STATE_COUNT] = {
+    STATE_RUNNING, STATE_CPU_QUEUE, STATE_THROTTLED,  STATE_PAUSE, STATE_LOCK,
+    STATE_DISK,    STATE_NETWORK,   STATE_OTHER_WAIT, STATE_IDLE,
+};
 
 const char *count_unit_name(enum count_unit unit)
 {
@@ -52,6 +76,11 @@ enum event_type event_type_of(const struct perf_event_attr *attr)
     return is_ours ? (enum event_type)(attr->config1 - CONFIG_MARK) : EVENT_KERNEL;
 }
 
+bool event_has_wait_fields(const struct perf_event_attr *attr)
+{
+    return attr->config2 & HAS_WAIT_FIELDS && count_unit_of(attr) == UNIT_MILLISECONDS;
+}
+
 struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate)
 {
     bool is_time = types[type].unit == UNIT_MILLISECONDS;
@@ -59,6 +88,7 @@ struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate)
                                      .size = PERF_ATTR_SIZE_VER5,
                                      .config = PERF_COUNT_SW_BPF_OUTPUT,
                                      .config1 = CONFIG_MARK + type,
+                                     .config2 = is_time ? HAS_WAIT_FIELDS : 0,
                                      .sample_period = rate,
                                      .freq = is_time,
                                      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |

@@ -31,6 +31,12 @@ enum sample_state {
     STATE_COUNT
 };
 
+/* As in "waiting for a lock". */
+const char *sample_state_name(enum sample_state state);
+
+/* The order in which views list the states: work, what keeps a thread from it, and idle waits last. */
+extern const enum sample_state sample_states_in_order[STATE_COUNT];
+
 /* In the singular. */
 const char *count_unit_name(enum count_unit unit);
 enum count_unit count_unit_of(const struct perf_event_attr *attr);
@@ -40,6 +46,9 @@ const char *event_type_name(enum event_type type);
 enum event_type event_type_named(const char *name);
 enum count_unit event_type_unit(enum event_type type); /* of one of our own */
 enum event_type event_type_of(const struct perf_event_attr *attr);
+
+/* Whether its samples have those of wait_fields.h: wall and lock do, from version 5. */
+bool event_has_wait_fields(const struct perf_event_attr *attr);
 
 /* For one of our own. rate is in samples a second, or for an event in bytes, the bytes between two samples.
  */

@@ -8,6 +8,7 @@
 #include "attach/os/symbols/kernel.h"
 #include "attach/perf/features.h"
 #include "attach/store/invented_range.h"
+#include "attach/store/wait_fields.h"
 
 #define WORDS_MAX (PERF_RECORD_SIZE_MAX / 8)
 
@@ -87,18 +88,21 @@ static void put_kernel_sample(struct sample_file *file, const struct raw_sample 
 static void put_own_sample(struct sample_file *file, const struct raw_sample *sample, uint64_t *out)
 {
     bool in_kernel = sample->chain[0] == (uint64_t)PERF_CONTEXT_KERNEL;
+    bool is_time = event_type_unit(sample->event) == UNIT_MILLISECONDS;
+    const uint64_t *limit = file->record + WORDS_MAX;
     *out++ = sample->chain[1];
     out = mempcpy(out, (const pid_t[]){ sample->pid, sample->thread.id }, 8);
     *out++ = sample->time;
-    if (event_type_unit(sample->event) == UNIT_MILLISECONDS)
+    if (is_time)
         *out++ = sample->state;
     *out++ = sample->weight;
-    size_t size = MIN(sample->chain_size, (size_t)(file->record + WORDS_MAX - out) - 1);
+    size_t size = MIN(sample->chain_size, (size_t)(limit - out) - 1 - WAIT_FIELDS_WORDS);
     *out++ = size;
+    out = copy_words(out, sample->chain, sample->chain + size);
     put(file,
         (struct perf_event_header){ PERF_RECORD_SAMPLE,
                                     in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER },
-        copy_words(out, sample->chain, sample->chain + size));
+        is_time ? wait_fields_write(sample, out, limit) : out);
 }
 
 void sample_file_add(struct sample_file *file, const struct raw_sample *sample)
@@ -109,6 +113,8 @@ void sample_file_add(struct sample_file *file, const struct raw_sample *sample)
     if (file->samples++ == 0 || sample->time < file->first_time)
         file->first_time = sample->time;
     file->last_time = MAX(file->last_time, sample->time);
+    if (sample->span.length)
+        file->last_time = MAX(file->last_time, sample->span.start + sample->span.length - 1);
     if (sample->kernel)
         put_kernel_sample(file, sample, out);
     else

@@ -1,7 +1,10 @@
 #include "attach/store/side_records.h"
 
+#include <sys/param.h>
+
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/store/event_types.h"
+#include "attach/store/wait_fields.h"
 
 static int compare_times(const void *a, const void *b)
 {
@@ -45,6 +48,16 @@ static void note_time(struct side_records *side, uint64_t time)
         side->last_time = time;
 }
 
+/* A stored span is rounded outwards by up to a millisecond, which must not make the recording longer. */
+static void note_extent(struct side_records *side, uint64_t time, struct time_span span)
+{
+    uint64_t first = span.length ? MIN(time, span.start + MILLISECOND) : time,
+             last = span.length ? MAX(time, span.start + span.length - MILLISECOND) : time;
+    if (!side->first_sample || first < side->first_sample)
+        side->first_sample = first;
+    side->last_sample = MAX(side->last_sample, last);
+}
+
 /* A stream tells of its events only as it is read. */
 static void count_new_events(struct side_records *side, const struct perf_header *header)
 {
@@ -68,10 +81,7 @@ void side_records_read(struct side_records *side, struct perf_reader *reader)
                 event_type_of(sample.attr) == EVENT_WALL &&
                 (sample.address == STATE_LOCK || !(sample.attr->sample_type & PERF_SAMPLE_ADDR));
             note_time(side, sample.time);
-            if (!side->first_sample || sample.time < side->first_sample)
-                side->first_sample = sample.time;
-            if (sample.time > side->last_sample)
-                side->last_sample = sample.time;
+            note_extent(side, sample.time, wait_fields_read(record, &sample).span);
             continue;
         }
         side->lost += perf_parse_lost(record);

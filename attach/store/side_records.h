@@ -19,7 +19,7 @@ struct side_records {
     } * generated;
     uint64_t samples, lost;
     uint64_t first_time, last_time;     /* of the records that have one; 0 if none has */
-    uint64_t first_sample, last_sample; /* likewise */
+    uint64_t first_sample, last_sample; /* likewise, with their spans */
     uint64_t *samples_by_event;         /* an stb array */
     bool may_have_lock_waits; /* among the samples of wall; before version 5, only their frames tell */
     size_t main_event;        /* the first of the header's events that has samples, or 0 */

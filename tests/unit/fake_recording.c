@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "agent/shared/clock.h"
-#include "attach/perf/writer.h"
 #include "attach/store/history/writer.h"
+#include "attach/store/sample_file.h"
 #include "attach/unwind/mirror/invented_names.h"
 #include "tests/unit/support.h"
 
 #define METHOD_SIZE 0x100
 
 static struct perf_header header;
-static struct perf_writer perf;
+static struct sample_file file;
 static struct history_writer history, names;
 static struct invented_names invented;
 static uint64_t link_register;
@@ -31,8 +31,8 @@ static uint64_t ids_of(pid_t tid)
 static void put_record(uint32_t type, const void *body, size_t size)
 {
     struct perf_event_header head = { type, PERF_RECORD_MISC_USER, (uint16_t)(sizeof(head) + size) };
-    perf_writer_add(&perf, &head, sizeof(head));
-    perf_writer_add(&perf, body, size);
+    perf_writer_add(&file.writer, &head, sizeof(head));
+    perf_writer_add(&file.writer, body, size);
 }
 
 void fake_link_register(uint64_t value)
@@ -40,20 +40,10 @@ void fake_link_register(uint64_t value)
     link_register = value;
 }
 
-void fake_recording_begin(void)
+static void begin_with(struct perf_event_attr attr)
 {
-    struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-                                    .size = sizeof(attr),
-                                    .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                                   PERF_SAMPLE_CALLCHAIN,
-                                    .sample_id_all = 1,
-                                    .use_clockid = 1 };
-    if (link_register) {
-        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_WEIGHT;
-        attr.sample_regs_user = 1 << 30;
-    }
     perf_header_add_event(&header, (const char *)&attr, sizeof(attr), NULL, 0);
-    perf = (struct perf_writer){ open("perf.data", O_WRONLY | O_CREAT, 0600), &header };
+    file.writer = (struct perf_writer){ open("perf.data", O_WRONLY | O_CREAT, 0600), &header };
     ck_assert_int_eq(mkdir("perf.data.java", 0700), 0);
     struct history_head head = { HISTORY_MAGIC, HISTORY_VERSION, FAKE_PID, .began = fake_ms(0) };
     ck_assert_int_eq(history_writer_open(&history, creat(TEXT("perf.data.java/%d.history", FAKE_PID), 0600),
@@ -71,6 +61,35 @@ void fake_recording_begin(void)
                   "//anon" };
     put_record(PERF_RECORD_MMAP, &mapping, sizeof(mapping));
     fake_thread_name(0, FAKE_PID, "main");
+}
+
+void fake_recording_begin(void)
+{
+    struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(attr),
+                                    .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                                   PERF_SAMPLE_CALLCHAIN,
+                                    .sample_id_all = 1,
+                                    .use_clockid = 1 };
+    if (link_register) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_WEIGHT;
+        attr.sample_regs_user = 1 << 30;
+    }
+    begin_with(attr);
+}
+
+void fake_wall_recording_begin(void)
+{
+    struct perf_event_attr attr = event_type_attr(EVENT_WALL, 99);
+    attr.size = sizeof(attr);
+    begin_with(attr);
+}
+
+void fake_wait(struct raw_sample sample)
+{
+    sample.event = EVENT_WALL;
+    sample.pid = FAKE_PID;
+    sample_file_add(&file, &sample);
 }
 
 static void put_history(uint32_t type, unsigned time, const void *payload, size_t size)
@@ -117,10 +136,15 @@ uint64_t fake_marker(const char *name)
     return invented_address(&invented, name, CODE_MARKER);
 }
 
-void fake_native(unsigned time, uint64_t start, const char *name, const char *file)
+uint64_t fake_class(const char *name)
+{
+    return invented_address(&invented, name, CODE_CLASS);
+}
+
+void fake_native(unsigned time, uint64_t start, const char *name, const char *path)
 {
     stored_names_write(&names,
-                       &(struct stored_name){ fake_ms(time), start, METHOD_SIZE, FAKE_PID, name, file });
+                       &(struct stored_name){ fake_ms(time), start, METHOD_SIZE, FAKE_PID, name, path });
 }
 
 void fake_thread_start(unsigned time, pid_t tid)
@@ -164,7 +188,7 @@ struct recording *fake_recording_open(void)
     history_write_end(&history, END_FINISHED, fake_ms(99000));
     history_write_end(&names, END_FINISHED, 0);
     ck_assert(history_writer_close(&names) == 0 && history_writer_close(&history) == 0 &&
-              perf_writer_finish(&perf) == 0 && close(perf.fd) == 0);
+              perf_writer_finish(&file.writer) == 0 && close(file.writer.fd) == 0);
     ck_assert_msg(recording_open(&recording, "perf.data", &err) == 0, "%s", err.cause);
     return &recording;
 }

@@ -1,6 +1,7 @@
 /* Writes the recording "perf.data", of one JVM, and opens it. Times are in milliseconds. */
 #pragma once
 
+#include "attach/store/raw_sample.h"
 #include "attach/store/recording.h"
 
 #define FAKE_PID 4242
@@ -17,15 +18,22 @@ void fake_link_register(uint64_t value);
 /* Its one thread, FAKE_PID, is called "main". */
 void fake_recording_begin(void);
 
+/* Instead of that: the recording is of wall, and takes only fake_wait's samples. */
+void fake_wall_recording_begin(void);
+
+/* Fills in the event and the pid. */
+void fake_wait(struct raw_sample sample);
+
 /* 0x100 bytes of C2 code, each holding its offset. With a callee, that is inlined at [0x10, 0x20), from line
  * 7 of Callee.java; the bytes before are line 3 of Root.java. */
 void fake_method(unsigned time, uint64_t start, const char *name, const char *callee);
 void fake_unload(unsigned time, uint64_t start);
 void fake_replayed_stub(uint64_t start, uint32_t size, const char *name);
 uint64_t fake_marker(const char *name);
+uint64_t fake_class(const char *name);
 
 /* A function of 0x100 bytes, first sampled at this time. */
-void fake_native(unsigned time, uint64_t start, const char *name, const char *file);
+void fake_native(unsigned time, uint64_t start, const char *name, const char *path);
 
 void fake_thread_start(unsigned time, pid_t tid);
 void fake_thread_name(unsigned time, pid_t tid, const char *name);

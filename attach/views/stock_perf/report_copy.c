@@ -126,6 +126,11 @@ static void copy_sample(struct report_copy *copier, const struct sample *sample)
         doubt_add(&copier->counts.doubt, sample);
     struct perf_sample fields;
     perf_parse_sample(&copier->stand_ins->recording->perf.header, sample->record, &fields);
+    /* perf gets the part of a wait that is in the range, and has no use for what follows the chain. */
+    if (event_has_wait_fields(fields.attr) && fields.stored_period) {
+        *fields.stored_period = sample->weight;
+        sample->record->size = (uint16_t)((const char *)fields.user_part_end - (const char *)sample->record);
+    }
     struct stand_in *jvm = copier->has_jitdump ? NULL : stand_in_of_jvm(copier->stand_ins, sample->pid);
     bool leads = fields.ip && arrlen(sample->sites) > 0 && *sample->sites->address == *fields.ip;
     struct stand_in *namer = leads ? namer_of(copier, sample, sample->sites, sample->frames) : NULL;

@@ -46,6 +46,10 @@ static const struct {
     [OPTION_TO] = { "to", 0, "WHEN", "only before then" },
     [OPTION_THREAD] = { "thread", 0, "REGEX", "only the threads whose names have a match" },
     [OPTION_JVM] = { "jvm", 0, "PID", "only this JVM of several" },
+    [OPTION_WITH] = { "with", 0, "REGEX", "only stacks with a frame that has a match; repeatable" },
+    [OPTION_WITHOUT] = { "without", 0, "REGEX", "only stacks without such a frame; repeatable" },
+    [OPTION_LONGER_THAN] = { "longer-than", 0, "TIME",
+                             "only single waits of at least this: 500us, 20ms, 2s" },
     [OPTION_LINES] = { "lines", 0, NULL, "add the line to each Java frame, as in Cart.total:30" },
     [OPTION_ROWS] = { "rows", 'n', "COUNT", "rows in each table (default 15)" },
     [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
@@ -59,6 +63,11 @@ static const struct {
     [OPTION_PID] = { "pid", 'p', "PID", "the same as TARGET" },
     [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "give up on the JVM after this time (default 10)" },
 };
+
+const char *option_name(enum option_id option)
+{
+    return catalogue[option].name;
+}
 
 static void print_lines(const char *lines, const char *first_prefix, const char *prefix, const char *name)
 {
@@ -137,6 +146,7 @@ static void take_option(struct arguments *arguments, int code, const char *word)
         arguments->values[id] = must_format("%s,%s", arguments->values[id], optarg);
     else
         arguments->values[id] = optarg ? optarg : "";
+    arrput(arguments->given, ((struct given_option){ id, optarg }));
     if (id == OPTION_PID)
         arrins(arguments->operands, 0, optarg);
 }

@@ -29,6 +29,9 @@ enum option_id {
     OPTION_TO,
     OPTION_THREAD,
     OPTION_JVM,
+    OPTION_WITH,
+    OPTION_WITHOUT,
+    OPTION_LONGER_THAN,
     OPTION_LINES,
     OPTION_ROWS,
     OPTION_OUTPUT,
@@ -54,8 +57,12 @@ enum option_id {
 struct arguments {
     const struct command *command;
     const char *values[OPTION_COUNT]; /* NULL if not given, "" for a switch */
-    char **operands;                  /* an stb array; -p PID counts as the first */
-    char **rest;                      /* what follows "--", ending in NULL; never NULL itself */
+    struct given_option {
+        enum option_id id;
+        const char *value;
+    } * given;       /* an stb array: each use of an option, in order, for those that can be repeated */
+    char **operands; /* an stb array; -p PID counts as the first */
+    char **rest;     /* what follows "--", ending in NULL; never NULL itself */
 };
 
 struct command {
@@ -78,4 +85,5 @@ uint64_t argument_duration(const struct arguments *arguments, enum option_id opt
 uint64_t argument_size(const struct arguments *arguments, enum option_id option, uint64_t fallback,
                        uint64_t low, uint64_t high);
 
+const char *option_name(enum option_id option); /* the long one, without its dashes */
 void print_help(const struct command *command);

@@ -51,6 +51,7 @@ static int dispatch(int count, char **words)
     arguments_parse(find_command(words[1]), count - 1, words + 1, &arguments);
     int status = arguments.command->run(&arguments);
     arrfree(arguments.operands);
+    arrfree(arguments.given);
     return status;
 }
 

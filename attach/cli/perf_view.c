@@ -5,6 +5,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
 #include "attach/cli/console.h"
+#include "attach/cli/empty_selection.h"
 #include "attach/cli/recording_quality.h"
 #include "attach/cli/recording_run.h"
 #include "attach/perf/program.h"
@@ -55,8 +56,7 @@ static int write_copy(const struct arguments *arguments, struct recording *recor
             "with "
             "--from",
             counts.left_out);
-    return rc == 0 && segments && counts.samples == 0 ? selection_options_explain_segments(segments, err)
-                                                      : rc;
+    return rc == 0 && segments && counts.samples == 0 ? empty_selection_explain_segments(segments, err) : rc;
 }
 
 static int view_copy(const struct arguments *arguments, struct recording *recording,
@@ -118,10 +118,8 @@ static int view_segments(const struct arguments *arguments, const char *path,
 {
     struct segment_reader reader;
     int rc = segment_reader_open(&reader, path, say_text, err);
-    if (rc == 0) {
-        selection_options_apply_to_segments(selection, &reader);
+    if (rc == 0 && (rc = selection_options_apply_to_segments(selection, &reader, err)) == 0)
         rc = view_copy(arguments, NULL, &reader, err);
-    }
     segment_reader_close(&reader);
     return rc;
 }

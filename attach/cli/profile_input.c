@@ -45,8 +45,9 @@ static int read_file(struct folder *folder, const struct sample_sink *sink, cons
                *path = folder->side == SIDE_BASE ? base : input->path;
     struct selection_options selection = input->selection;
     char first_recorded[TEXT_SIZE];
-    if (folder->side == SIDE_BASE) {
+    if (folder->side == SIDE_BASE)
         selection.jvm = 0; /* another run has other pids */
+    if (folder->side == SIDE_BASE && !selection.long_waits) {
         const char *list =
             input->arguments->values[OPTION_EVENT] ? input->arguments->values[OPTION_EVENT] : "cpu";
         selection.preferred_event = input->records
@@ -63,13 +64,13 @@ static int read_file(struct folder *folder, const struct sample_sink *sink, cons
     int rc;
     if (strcmp(magic, PERF_MAGIC) == 0)
         rc = sample_input_read(path, &selection, sink, err);
-    else if (!selection_options_choose_all(&selection) || folder->with_lines)
+    else if (selection_options_need_recording(&selection) || folder->with_lines)
         rc = fail(
             err, -EINVAL,
             TEXT("%s is no recording, so it has no times, threads, events or lines to choose from", path),
             "give the recording, or leave out those options");
     else
-        rc = folded_read(folder->profile, folder->side, base, file, path, err);
+        rc = folded_read(folder->profile, folder->side, base, selection.frames, file, path, err);
     fclose(file);
     return rc;
 }
@@ -87,6 +88,10 @@ static int read_side(struct profile *profile, enum side side, struct sample_inpu
     if (status || profile->totals[side] > 0)
         return status;
     const char *what = records ? "the new recording" : side == SIDE_BASE ? values[OPTION_BASE] : input->path;
+    if (input->selection.frames)
+        return conclude(fail(&err, -ENODATA, TEXT("no stack of %s is in that selection", what),
+                             "change --with or --without"),
+                        &err);
     return conclude(
         fail(&err, -ENODATA, TEXT("%s holds no samples", what), "record for longer, or under load"), &err);
 }

@@ -199,21 +199,18 @@ static void print_kernel_event(const struct sample_counts *all, const struct sam
 static void print_own_event(const struct sample_counts *all, enum event_type event,
                             const struct record_result *result)
 {
-    static const char *const states[STATE_COUNT] = { "running",
-                                                     "waiting for a CPU",
-                                                     "waiting for a lock",
-                                                     "other waits",
-                                                     "waiting for the network",
-                                                     "waiting for a disk",
-                                                     "in pauses of the JVM",
-                                                     "throttled by a quota",
-                                                     "idle" };
     const struct producer_type *type = producer_types[event];
     const struct event_counts *counts = &all->of[event];
     uint64_t lost = result->report.lost[event];
     print_total(event_type_unit(event), counts->weight, event_type_name(event));
-    for (int state = 0; type->needs_clock && state < STATE_COUNT; state++)
-        print_share(states[state], counts->by_state[state], counts->weight, NULL);
+    for (size_t i = 0; type->needs_clock && i < STATE_COUNT; i++) {
+        enum sample_state state = sample_states_in_order[i];
+        if (counts->by_state[state])
+            print_share(sample_state_name(state), counts->by_state[state], counts->weight, NULL);
+    }
+    if (counts->without_stack)
+        print_problem("without a stack", counts->without_stack, counts->weight,
+                      "they are counted, under " NO_STACK);
     if (type->needs_walk)
         print_problem("broken stacks", counts->broken, counts->weight, BROKEN_NOTE);
     if (counts->truncated || !type->needs_walk)

@@ -2,6 +2,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
+#include "attach/cli/empty_selection.h"
 #include "attach/cli/recording_quality.h"
 
 struct sample_input sample_input_of(const struct arguments *arguments)
@@ -23,12 +24,11 @@ static int read_segments(const char *path, const struct selection_options *selec
     struct segment_reader reader;
     uint64_t count;
     int rc = segment_reader_open(&reader, path, say_text, err);
-    if (rc == 0) {
-        selection_options_apply_to_segments(selection, &reader);
-        if ((rc = segment_reader_pass(&reader, sink, &count, err)) == 0 && count == 0 &&
-            !selection_options_choose_all(selection))
-            rc = selection_options_explain_segments(&reader, err);
-    }
+    if (rc == 0)
+        rc = selection_options_apply_to_segments(selection, &reader, err);
+    if (rc == 0 && (rc = segment_reader_pass(&reader, sink, &count, err)) == 0 && count == 0 &&
+        !selection_options_choose_all(selection))
+        rc = empty_selection_explain_segments(&reader, err);
     segment_reader_close(&reader);
     return rc;
 }

@@ -3,17 +3,14 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "agent/shared/clock.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
 #include "attach/cli/console.h"
-#include "attach/query/samples.h"
+#include "attach/cli/empty_selection.h"
+#include "attach/query/frame_filter.h"
+#include "attach/query/long_waits.h"
 
-#define LISTED_MAX 5
-#define LISTED_NAME_MAX 48
-
-/* The newest may have only just begun. */
-#define EXPLAINING_SEGMENTS 2
+#define EVENT_NAME_MAX 48
 
 static struct moment moment_of(const struct arguments *arguments, enum option_id option)
 {
@@ -36,6 +33,70 @@ static size_t first_event_size(const char *list)
     return size;
 }
 
+static void compile(const struct arguments *arguments, enum option_id option, const char *pattern,
+                    regex_t *out)
+{
+    int rc = regcomp(out, pattern, REG_EXTENDED | REG_NOSUB);
+    char problem[128];
+    if (rc != 0 && regerror(rc, out, problem, sizeof(problem)))
+        misuse(arguments,
+               "--%s takes a regular expression as for grep -E, and '%s' is none (%s); put \\ before a "
+               "sign that stands for itself",
+               option_name(option), pattern, problem);
+    if (strstr(pattern, "\\d"))
+        misuse(arguments, "--%s takes a regular expression as for grep -E, which has no \\d; write [0-9]",
+               option_name(option));
+}
+
+static bool is_frame_pattern(const struct given_option *given)
+{
+    return given->id == OPTION_WITH || given->id == OPTION_WITHOUT;
+}
+
+static struct frame_filter *frame_filter_of(const struct arguments *arguments)
+{
+    if (!arguments->values[OPTION_WITH] && !arguments->values[OPTION_WITHOUT])
+        return NULL;
+    struct frame_filter *filter = must_calloc(1, sizeof(*filter));
+    for (size_t i = 0; i < arrlenu(arguments->given); i++) {
+        const struct given_option *given = &arguments->given[i];
+        if (!is_frame_pattern(given))
+            continue;
+        if (filter->count == FRAME_PATTERNS_MAX)
+            misuse(arguments, "give --with and --without at most %d times; join patterns with |",
+                   FRAME_PATTERNS_MAX);
+        filter->required |= (uint32_t)(given->id == OPTION_WITH) << filter->count;
+        compile(arguments, given->id, given->value, &filter->patterns[filter->count++]);
+    }
+    return filter;
+}
+
+/* The first of wall and lock that a list of events has, or NULL. */
+static const char *event_of_waits_in(const char *list)
+{
+    for (size_t size; *list; list += size + (list[size] == ',')) {
+        enum event_type type = event_type_named(TEXT("%.*s", (int)(size = first_event_size(list)), list));
+        if (type == EVENT_WALL || type == EVENT_LOCK)
+            return event_type_name(type);
+    }
+    return NULL;
+}
+
+static void take_longer_than(struct selection_options *options, const struct arguments *arguments,
+                             bool is_recording)
+{
+    const char *text = arguments->values[OPTION_LONGER_THAN], *events = arguments->values[OPTION_EVENT];
+    struct moment length;
+    if (!moment_parse(text, &length) || length.kind != AFTER_START || length.nanoseconds == 0)
+        misuse(arguments, "--longer-than takes a time above 0, such as 500us, 20ms or 2s, not '%s'", text);
+    options->preferred_event = event_of_waits_in(events ? events : is_recording ? "cpu" : "wall");
+    if (!options->preferred_event)
+        misuse(arguments,
+               "--longer-than chooses among waits, which only wall and lock have; give -e wall or -e lock");
+    options->long_waits = must_calloc(1, sizeof(*options->long_waits));
+    options->long_waits->least = length.nanoseconds;
+}
+
 struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording)
 {
     const char *pattern = arguments->values[OPTION_THREAD];
@@ -47,19 +108,11 @@ struct selection_options selection_options_of(const struct arguments *arguments,
                "a view shows one event of a recording, and '%s' is a list; give one, as in -e %.*s, or write "
                "the page, which holds them all",
                options.event, (int)first_event_size(options.event), options.event);
-    if (!pattern)
-        return options;
-    options.thread = must_calloc(1, sizeof(*options.thread));
-    int rc = regcomp(options.thread, pattern, REG_EXTENDED | REG_NOSUB);
-    char problem[128];
-    if (rc != 0 && regerror(rc, options.thread, problem, sizeof(problem)))
-        misuse(arguments,
-               "--thread takes a regular expression as for grep -E, and '%s' is none (%s); put \\ before a "
-               "sign that stands for itself",
-               pattern, problem);
-    if (strstr(pattern, "\\d"))
-        misuse(arguments,
-               "--thread takes a regular expression as for grep -E, which has no \\d; write [0-9]");
+    if (pattern)
+        compile(arguments, OPTION_THREAD, pattern, options.thread = must_calloc(1, sizeof(*options.thread)));
+    options.frames = frame_filter_of(arguments);
+    if (arguments->values[OPTION_LONGER_THAN])
+        take_longer_than(&options, arguments, is_recording);
     return options;
 }
 
@@ -68,11 +121,19 @@ void selection_options_free(struct selection_options *options)
     if (options->thread)
         regfree(options->thread);
     free(options->thread);
+    frame_filter_free(options->frames);
+    long_waits_free(options->long_waits);
+}
+
+bool selection_options_need_recording(const struct selection_options *options)
+{
+    return options->from.kind || options->to.kind || options->thread || options->jvm || options->event ||
+           options->long_waits;
 }
 
 bool selection_options_choose_all(const struct selection_options *options)
 {
-    return !options->from.kind && !options->to.kind && !options->thread && !options->jvm && !options->event;
+    return !selection_options_need_recording(options) && !options->frames;
 }
 
 bool selection_options_take_all(const struct selection_options *options, const struct recording *recording)
@@ -80,6 +141,11 @@ bool selection_options_take_all(const struct selection_options *options, const s
     const struct perf_event *events = recording->perf.header.events;
     return selection_options_choose_all(options) && arrlen(events) == 1 &&
            !(options->takes_each_event && event_type_of(&events->attr) == EVENT_WALL);
+}
+
+static void add_words_for(char out[TEXT_SIZE], const char *words, const char *value)
+{
+    text_format(out, "%s", TEXT("%s%s%s %s", out, *out ? ", " : "", words, value));
 }
 
 const char *selection_options_in_words(const struct arguments *arguments, char out[TEXT_SIZE])
@@ -90,114 +156,64 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
     } parts[] = { { OPTION_FROM, "from" },
                   { OPTION_TO, "to" },
                   { OPTION_THREAD, "threads matching" },
-                  { OPTION_JVM, "JVM" } };
+                  { OPTION_JVM, "JVM" },
+                  { OPTION_LONGER_THAN, "waits of at least" } };
     *out = '\0';
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (arguments->values[parts[i].option])
-            text_format(
-                out, "%s",
-                TEXT("%s%s%s %s", out, *out ? ", " : "", parts[i].words, arguments->values[parts[i].option]));
+            add_words_for(out, parts[i].words, arguments->values[parts[i].option]);
+    for (size_t i = 0; i < arrlenu(arguments->given); i++)
+        if (is_frame_pattern(&arguments->given[i]))
+            add_words_for(out, option_name(arguments->given[i].id), arguments->given[i].value);
     return out;
 }
 
-struct tally {
-    char *key;
-    uint64_t value;
-};
-
-static void count(struct tally **tallies, const char *name)
-{
-    if (!*tallies)
-        sh_new_arena(*tallies);
-    uint64_t before = shget(*tallies, name);
-    shput(*tallies, name, before + 1);
-}
-
-static int compare_tallies(const void *a, const void *b)
-{
-    return COMPARE(((const struct tally *)b)->value, ((const struct tally *)a)->value);
-}
-
-/* The most sampled first. Frees tallies. */
-static const char *list_of(struct tally *tallies, char out[TEXT_SIZE])
-{
-    char name[LISTED_NAME_MAX + 1];
-    *out = '\0';
-    if (tallies)
-        qsort(tallies, shlenu(tallies), sizeof(*tallies), compare_tallies);
-    for (size_t i = 0; i < shlenu(tallies) && i < LISTED_MAX; i++) {
-        escape_name(name, LISTED_NAME_MAX, tallies[i].key, strlen(tallies[i].key), ESCAPE_TEXT);
-        text_format(out, "%s", TEXT("%s%s%s", out, i ? ", " : "", name));
-    }
-    if (shlenu(tallies) > LISTED_MAX)
-        text_format(out, "%s", TEXT("%s and %zu more", out, shlenu(tallies) - LISTED_MAX));
-    shfree(tallies);
-    return out;
-}
-
-struct contents {
-    struct tally *threads, *pids, *events;
-};
-
-/* A segment_visitor. */
-static int count_contents(void *context, struct recording *recording, struct error *err)
-{
-    struct contents *contents = context;
-    struct samples *samples = samples_open(recording);
-    (void)err;
-    for (const struct sample *sample; (sample = samples_next(samples));) {
-        count(&contents->threads, sample->thread);
-        count(&contents->pids, sample->jvm ? sample->jvm : TEXT("%d", sample->pid));
-        count(&contents->events, sample->recorded_event->name);
-    }
-    samples_close(samples);
-    return 0;
-}
-
-/* Frees contents. */
-static int explain_with(const char *path, const struct about *about, struct contents *contents,
-                        const char *part, struct error *err)
-{
-    char start[TEXT_SIZE], events[TEXT_SIZE], pids[TEXT_SIZE], threads[TEXT_SIZE];
-    about_time_of_day(about, about->start, start);
-    const char *lists =
-        contents->threads
-            ? TEXT("; %sevents: %s; JVMs: %s; threads: %s", part, list_of(contents->events, events),
-                   list_of(contents->pids, pids), list_of(contents->threads, threads))
-            : "";
-    return fail(err, -ENODATA, TEXT("no sample of %s is in that selection", path),
-                TEXT("it holds %.2f s%s%s%s", (double)(about->end - about->start) / SECOND,
-                     *start ? " from " : "", start, lists));
-}
-
-static int explain_emptiness(struct recording *recording, struct error *err)
-{
-    struct contents contents = { 0 };
-    recording->selection = (struct selection){ .has_each_event = true };
-    count_contents(&contents, recording, err);
-    if (!contents.threads)
-        return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path),
-                    "record for longer, or under load");
-    return explain_with(recording->path, &recording->about, &contents, "", err);
-}
-
-static bool has_samples(struct recording *recording)
+static int check_for_samples(struct recording *recording, struct error *err)
 {
     struct samples *samples = samples_open(recording);
-    const struct sample *sample = samples_next(samples);
+    int rc = recording->selection.frames ? samples_name(samples, err) : 0;
+    const struct sample *sample = rc == 0 ? samples_next(samples) : NULL;
     while (sample && recording->selection.has_each_event && !sample->is_main_event)
         sample = samples_next(samples);
     samples_close(samples);
-    return sample != NULL;
+    /* The view's own pass lists these again. */
+    free_strings(recording->nameless);
+    recording->nameless = NULL;
+    return rc < 0 || sample ? rc : empty_selection_explain(recording, err);
+}
+
+/* The recording's main event is chosen. */
+static int check_for_lengths(const struct recording *recording, bool has_lengths, struct error *err)
+{
+    if (recording->about.unit != UNIT_MILLISECONDS)
+        return fail(err, -ENODATA,
+                    TEXT("--longer-than chooses among waits, and %s has no event wall", recording->path),
+                    "record with -e wall, or give -e lock for a recording of lock");
+    if (!has_lengths)
+        return fail(err, -ENODATA,
+                    TEXT("%s is from an earlier release, which did not store how long each wait was",
+                         recording->path),
+                    "record again, or leave out --longer-than");
+    return 0;
+}
+
+/* Without the range, which a recording and a directory each resolve in their own way. */
+static struct selection selection_of(const struct selection_options *options)
+{
+    return (struct selection){ .thread = options->thread,
+                               .jvm = options->jvm,
+                               .frames = options->frames,
+                               .long_waits = options->long_waits,
+                               .has_each_event = options->takes_each_event };
 }
 
 static void tell_of_others(const struct selection_options *options, const struct recording *recording,
                            const char *others)
 {
-    char name[LISTED_NAME_MAX + 1];
+    char name[EVENT_NAME_MAX + 1];
     if (!*others || options->takes_each_event)
         return;
-    escape_name(name, LISTED_NAME_MAX, recording->about.event, strlen(recording->about.event), ESCAPE_TEXT);
+    escape_name(name, EVENT_NAME_MAX, recording->about.event, strlen(recording->about.event), ESCAPE_TEXT);
     say("%s holds several events; this shows %s, and -e chooses another: %s", recording->path, name, others);
 }
 
@@ -205,15 +221,14 @@ int selection_options_apply(const struct selection_options *options, struct reco
                             struct error *err)
 {
     struct selection *selection = &recording->selection;
-    *selection = (struct selection){ .thread = options->thread,
-                                     .jvm = options->jvm,
-                                     .has_each_event = options->takes_each_event,
-                                     .is_event_named = options->event };
+    *selection = selection_of(options);
+    selection->is_event_named = options->event;
     if ((options->from.kind && !moment_resolve(&options->from, &recording->about, &selection->from)) ||
         (options->to.kind && !moment_resolve(&options->to, &recording->about, &selection->to)))
         return fail(err, -ENODATA, TEXT("%s does not tell the time of day", recording->path),
                     "give seconds after its start, or with a minus before its end");
-    bool takes_one = options->event || !options->takes_perf_events || recorded_events_include_own(recording);
+    bool takes_one = options->event || options->long_waits || !options->takes_perf_events ||
+                     recorded_events_include_own(recording);
     if (takes_one &&
         !recorded_events_choose(recording, options->event ? options->event : options->preferred_event) &&
         !options->event)
@@ -221,33 +236,41 @@ int selection_options_apply(const struct selection_options *options, struct reco
     char others[TEXT_SIZE] = "";
     if (takes_one)
         recorded_events_others(recording, others);
-    if (!selection_options_choose_all(options) && !has_samples(recording))
-        return explain_emptiness(recording, err);
-    tell_of_others(options, recording, others);
-    return 0;
+    int rc = options->long_waits
+                 ? check_for_lengths(recording, recorded_events_have_wait_fields(recording), err)
+                 : 0;
+    if (rc == 0 && options->long_waits)
+        long_waits_find(options->long_waits, &recording->perf);
+    if (rc == 0 && !selection_options_choose_all(options))
+        rc = check_for_samples(recording, err);
+    if (rc == 0)
+        tell_of_others(options, recording, others);
+    return rc;
 }
 
-void selection_options_apply_to_segments(const struct selection_options *options,
-                                         struct segment_reader *reader)
+static int find_long_waits_in_segments(struct segment_reader *reader, struct error *err)
 {
-    const struct selection selection = { options->from.kind ? segment_reader_resolve(reader, &options->from)
-                                                            : 0,
-                                         options->to.kind ? segment_reader_resolve(reader, &options->to) : 0,
-                                         options->thread, options->jvm,
-                                         .has_each_event = options->takes_each_event };
+    size_t with_lengths = segment_reader_find_long_waits(reader), selected = reader->end - reader->first;
+    int rc = check_for_lengths(&reader->whole, with_lengths > 0, err);
+    if (rc == 0 && with_lengths < selected)
+        say("warning: %zu segments do not tell how long each wait was, and are left out",
+            selected - with_lengths);
+    return rc;
+}
+
+int selection_options_apply_to_segments(const struct selection_options *options,
+                                        struct segment_reader *reader, struct error *err)
+{
+    struct selection selection = selection_of(options);
+    selection.from = options->from.kind ? segment_reader_resolve(reader, &options->from) : 0;
+    selection.to = options->to.kind ? segment_reader_resolve(reader, &options->to) : 0;
     if (!segment_reader_select(reader, &selection,
                                options->event ? options->event : options->preferred_event) &&
         !options->event)
         segment_reader_select(reader, &selection, NULL);
-    tell_of_others(options, &reader->whole, reader->other_events);
-}
-
-int selection_options_explain_segments(struct segment_reader *reader, struct error *err)
-{
-    struct contents contents = { 0 };
-    size_t count = arrlenu(reader->segments);
-    uint64_t from = reader->segments[count > EXPLAINING_SEGMENTS ? count - EXPLAINING_SEGMENTS : 0].position;
-    segment_reader_select(reader, &(struct selection){ from, .has_each_event = true }, NULL);
-    segment_reader_each(reader, count_contents, &contents, err);
-    return explain_with(reader->whole.path, &reader->span, &contents, "lately, ", err);
+    int rc =
+        options->long_waits && reader->first < reader->end ? find_long_waits_in_segments(reader, err) : 0;
+    if (rc == 0)
+        tell_of_others(options, &reader->whole, reader->other_events);
+    return rc;
 }

@@ -6,7 +6,9 @@
 #include "attach/query/segment_reader.h"
 #include "attach/store/recording.h"
 
-#define TAKES_FILTERS (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM))
+#define TAKES_FILTERS                                                                                        \
+    (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM) | TAKES(OPTION_WITH) | \
+     TAKES(OPTION_WITHOUT) | TAKES(OPTION_LONGER_THAN))
 #define TAKES_SELECTION (TAKES_FILTERS | TAKES(OPTION_EVENT))
 
 /* All zero chooses all. */
@@ -14,6 +16,8 @@ struct selection_options {
     struct moment from, to;
     regex_t *thread;
     pid_t jvm;
+    struct frame_filter *frames;
+    struct long_waits *long_waits;
     const char *event;
     const char *preferred_event; /* without an event: it is taken if the recording has it */
     bool takes_each_event;       /* the event is only the main one */
@@ -24,6 +28,8 @@ struct selection_options {
 struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording);
 void selection_options_free(struct selection_options *options);
 
+/* Whether they choose by anything that folded stacks do not have. */
+bool selection_options_need_recording(const struct selection_options *options);
 bool selection_options_choose_all(const struct selection_options *options);
 
 /* Whether they take each sample of recording once, as it is stored. */
@@ -38,6 +44,5 @@ int selection_options_apply(const struct selection_options *options, struct reco
                             struct error *err);
 
 /* The same for a directory, where only reading it tells whether they choose any. */
-void selection_options_apply_to_segments(const struct selection_options *options,
-                                         struct segment_reader *reader);
-int selection_options_explain_segments(struct segment_reader *reader, struct error *err);
+int selection_options_apply_to_segments(const struct selection_options *options,
+                                        struct segment_reader *reader, struct error *err);

@@ -15,6 +15,7 @@ static int run(struct arguments *arguments)
                                                            1000000) };
     struct profile profile;
     profile_init(&profile);
+    profile.sums_holders = true;
     int status = profile_input_read(&profile, &input);
     if (status == 0) {
         profile_sort(&profile);

@@ -16,8 +16,8 @@ static bool parse_span(const char *text, struct moment *moment)
     static const struct {
         const char *name;
         uint64_t length;
-    } units[] = { { "", SECOND },       { "ms", MILLISECOND },  { "s", SECOND },
-                  { "m", 60 * SECOND }, { "h", 3600 * SECOND }, { "d", DAY } };
+    } units[] = { { "", SECOND },       { "us", MILLISECOND / 1000 }, { "ms", MILLISECOND }, { "s", SECOND },
+                  { "m", 60 * SECOND }, { "h", 3600 * SECOND },       { "d", DAY } };
     moment->kind = *text == '-' ? BEFORE_END : AFTER_START;
     text += *text == '-';
     char *unit;

@@ -95,6 +95,14 @@ bool recorded_events_include_own(const struct recording *recording)
     return false;
 }
 
+bool recorded_events_have_wait_fields(const struct recording *recording)
+{
+    for (size_t i = 0; i < arrlenu(recording->perf.header.events); i++)
+        if (event_has_wait_fields(&recording->perf.header.events[i].attr))
+            return true;
+    return false;
+}
+
 void recorded_event_describe(const struct recorded_event *event, struct about *about)
 {
     free(about->event);

@@ -23,6 +23,9 @@ void recorded_events_free(struct recorded_event *events);
 /* Whether any is one of our own (event_types.h). */
 bool recorded_events_include_own(const struct recording *recording);
 
+/* Whether any has them; see event_has_wait_fields. */
+bool recorded_events_have_wait_fields(const struct recording *recording);
+
 /* Gives about the name, rate and unit of event. */
 void recorded_event_describe(const struct recorded_event *event, struct about *about);
 

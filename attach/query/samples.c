@@ -5,7 +5,9 @@
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
 #include "attach/base/waiting.h"
+#include "attach/query/frame_filter.h"
 #include "attach/query/lock_stack.h"
+#include "attach/query/long_waits.h"
 #include "attach/query/sample_span.h"
 #include "attach/query/site_names.h"
 #include "attach/query/thread_names.h"
@@ -48,6 +50,10 @@ struct samples {
         uint64_t key; /* the address of an about_jvm, or else a pid */
         char *value;
     } * jvm_labels;
+    struct frame_match {
+        bool is_known;
+        uint32_t patterns;
+    } * matches; /* an stb array, by the frame's number */
     bool is_named;
     other_record_handler *take_other;
     void *context;
@@ -93,6 +99,7 @@ void samples_close(struct samples *samples)
     for (size_t i = 0; i < hmlenu(samples->jvm_labels); i++)
         free(samples->jvm_labels[i].value);
     hmfree(samples->jvm_labels);
+    arrfree(samples->matches);
     free(samples->known);
     arrfree(samples->known_frames);
     arrfree(samples->current.sites);
@@ -282,13 +289,15 @@ static enum sample_state state_of(const struct sample *sample, const struct perf
     return leaf && strcmp(load_names(leaf), WAITING_FOR_CPU) == 0 ? STATE_CPU_QUEUE : STATE_OTHER_WAIT;
 }
 
-/* False if no part of it is in the selection's range. */
+/* False if no part of it is in the selection's range, or if its wait is too short. */
 static bool make_sample(struct samples *samples, struct perf_event_header *record,
                         const struct perf_sample *fields, const struct recorded_event *event)
 {
     struct recording *recording = samples->recording;
     const struct selection *selection = &recording->selection;
     samples->waits = wait_fields_read(record, fields);
+    if (selection->long_waits && !long_waits_include(selection->long_waits, fields, samples->waits.wait))
+        return false;
     struct time_span span = span_in_recording(samples->waits.span, &recording->about);
     uint64_t weight = span.length                   ? span_cut(&span, fields->period, selection)
                       : perf_is_clock(fields->attr) ? 1
@@ -341,7 +350,7 @@ static void turn_into_lock(struct samples *samples)
     make_sample(samples, record, &fields, samples->lock_of_wall);
 }
 
-struct sample *samples_next(struct samples *samples)
+static struct sample *next_with_any_frames(struct samples *samples)
 {
     struct perf_reader *reader = &samples->recording->perf;
     const struct selection *selection = &samples->recording->selection;
@@ -365,6 +374,30 @@ struct sample *samples_next(struct samples *samples)
     }
     samples->repeats_as_lock = false;
     turn_into_lock(samples);
+    return sample;
+}
+
+static bool has_chosen_frames(struct samples *samples, struct frame_filter *filter,
+                              const struct frame *frames)
+{
+    uint32_t matched = 0;
+    for (size_t i = 0; i < arrlenu(frames); i++) {
+        while (arrlenu(samples->matches) <= frames[i].number)
+            arrput(samples->matches, (struct frame_match){ 0 });
+        struct frame_match *match = &samples->matches[frames[i].number];
+        if (!match->is_known)
+            *match = (struct frame_match){ true, frame_filter_match(filter, frames[i].name) };
+        matched |= match->patterns;
+    }
+    return frame_filter_accepts(filter, matched);
+}
+
+struct sample *samples_next(struct samples *samples)
+{
+    struct frame_filter *filter = samples->is_named ? samples->recording->selection.frames : NULL;
+    struct sample *sample = next_with_any_frames(samples);
+    while (sample && filter && !has_chosen_frames(samples, filter, sample->frames))
+        sample = interrupt_signal ? NULL : next_with_any_frames(samples);
     return sample;
 }
 

@@ -8,6 +8,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/query/long_waits.h"
 
 #define DAY (86400 * SECOND)
 #define CAVEATS_MAX 20
@@ -237,6 +238,25 @@ bool segment_reader_select(struct segment_reader *reader, const struct selection
     whole->end = whole->end > whole->start ? whole->end : whole->start + 1;
     whole->start_of_day = first->time_of_day + (int64_t)(whole->start - first->position);
     return true;
+}
+
+/* A wait that the range has a part of can reach its length after the range, but no later than by that
+ * length. */
+size_t segment_reader_find_long_waits(struct segment_reader *reader)
+{
+    struct long_waits *waits = reader->whole.selection.long_waits;
+    uint64_t until = reader->whole.about.end + waits->least;
+    size_t with_lengths = 0;
+    for (size_t i = reader->first; i < arrlenu(reader->segments) && reader->segments[i].position <= until;
+         i++) {
+        struct recording head;
+        if (open_head(reader, i, &head) && recorded_events_have_wait_fields(&head)) {
+            long_waits_find(waits, &head.perf);
+            with_lengths += i < reader->end;
+        }
+        recording_close(&head);
+    }
+    return with_lengths;
 }
 
 /* Samples that are written while we read lie past the end that the view has been told. */

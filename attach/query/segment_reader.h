@@ -35,6 +35,10 @@ uint64_t segment_reader_resolve(const struct segment_reader *reader, const struc
 bool segment_reader_select(struct segment_reader *reader, const struct selection *selection,
                            const char *event);
 
+/* Fills the selection's long_waits, after segment_reader_select. Returns how many of the selected segments
+ * have the lengths of their waits. */
+size_t segment_reader_find_long_waits(struct segment_reader *reader);
+
 /* Opens each selected segment in turn, with its share of the selection, until visit fails. */
 typedef int segment_visitor(void *context, struct recording *segment, struct error *err);
 int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, void *context,

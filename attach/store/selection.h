@@ -10,6 +10,8 @@ struct selection {
     uint64_t from, to;     /* on the samples' clock: from <= time < to; a to of 0 is no limit */
     const regex_t *thread; /* borrowed; matches a part of the name */
     pid_t jvm;
+    struct frame_filter *frames;   /* borrowed; it applies once the samples are named */
+    struct long_waits *long_waits; /* borrowed */
 
     /* With neither of these two, each sample comes once, as it is stored. See query/recorded_events.h. */
     bool only_main_event;
@@ -21,5 +23,5 @@ struct selection {
 static inline bool selection_is_all(const struct selection *selection)
 {
     return !selection->from && !selection->to && !selection->thread && !selection->jvm &&
-           !selection->only_main_event;
+           !selection->frames && !selection->long_waits && !selection->only_main_event;
 }

@@ -10,8 +10,9 @@
 /* Above this, a double no longer holds every whole number. */
 #define SAMPLES_MAX 9e15
 
-/* The annotations are those of FlameGraph and of async-profiler. */
-static struct profile_frame frame_of(struct profile *profile, const char *name)
+/* The annotations are those of FlameGraph and of async-profiler. Cuts one off name, and returns its kind, or
+ * FRAME_KIND_COUNT if there is none. */
+static enum frame_kind take_mark(char *name)
 {
     static const char marks[] = "jik01";
     static const enum frame_kind kinds[] = { FRAME_JAVA, FRAME_INLINED, FRAME_KERNEL, FRAME_INTERPRETED,
@@ -20,8 +21,10 @@ static struct profile_frame frame_of(struct profile *profile, const char *name)
     const char *mark = size > 4 && strncmp(name + size - 4, "_[", 2) == 0 && name[size - 1] == ']'
                            ? strchr(marks, name[size - 2])
                            : NULL;
-    return mark ? (struct profile_frame){ profile_name(profile, name, size - 4), kinds[mark - marks] }
-                : (struct profile_frame){ profile_name(profile, name, size), name_kind(name) };
+    if (!mark)
+        return FRAME_KIND_COUNT;
+    name[size - 4] = '\0';
+    return kinds[mark - marks];
 }
 
 /* async-profiler's roots are [NAME tid=NUMBER], and two runs never share the numbers. */
@@ -57,6 +60,8 @@ struct reader {
     struct profile *profile;
     enum side side;
     bool has_other_side;
+    struct frame_filter *filter;
+    char **words; /* an stb array: the frames of the line at hand */
     struct profile_frame *frames;
     /* A name can end in a number too, so only the whole file shows that it has two counts. Until a line says
      * otherwise they wait here, each ending in a NUL. */
@@ -71,15 +76,28 @@ static void add_line(struct reader *reader, char *line, bool has_two_counts)
     line[size] = '\0';
     line += strspn(line, " \t");
     arrclear(reader->frames);
+    arrclear(reader->words);
+    uint32_t matched = 0;
     for (char *word, *rest = *line ? line : NULL; (word = strsep(&rest, ";"));) {
         if (reader->has_other_side && word == line)
             word = without_thread_id(word);
-        arrput(reader->frames, frame_of(reader->profile, word));
+        enum frame_kind kind = take_mark(word);
+        arrput(reader->frames,
+               ((struct profile_frame){ .kind = kind < FRAME_KIND_COUNT ? kind : name_kind(word) }));
+        arrput(reader->words, word);
+        matched |= reader->filter ? frame_filter_match(reader->filter, word) : 0;
     }
+    if (reader->filter && !frame_filter_accepts(reader->filter, matched))
+        return;
+    /* Only now, since a page would hold the names of the stacks that are left out too. */
+    for (size_t i = 0; i < arrlenu(reader->words); i++)
+        reader->frames[i].name = profile_name(reader->profile, reader->words[i], strlen(reader->words[i]));
     if (samples > 0)
-        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, 0, 0);
+        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, 0,
+                    (struct time_span){ 0 });
     if (base > 0)
-        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base, 0, 0);
+        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base, 0,
+                    (struct time_span){ 0 });
 }
 
 static void add_undecided(struct reader *reader, bool have_two_counts)
@@ -132,11 +150,11 @@ static int take_line(struct reader *reader, const struct lines *lines, char *lin
     return 0;
 }
 
-int folded_read(struct profile *profile, enum side side, bool has_other_side, FILE *file, const char *name,
-                struct error *err)
+int folded_read(struct profile *profile, enum side side, bool has_other_side, struct frame_filter *filter,
+                FILE *file, const char *name, struct error *err)
 {
     struct lines lines = { .file = file, .name = name };
-    struct reader reader = { profile, side, has_other_side };
+    struct reader reader = { profile, side, has_other_side, filter };
     profile->is_comparison |= has_other_side;
     int rc;
     for (char *line; (rc = lines_next(&lines, &line, err)) > 0;)
@@ -151,6 +169,7 @@ int folded_read(struct profile *profile, enum side side, bool has_other_side, FI
     }
     arrfree(reader.undecided);
     arrfree(reader.frames);
+    arrfree(reader.words);
     lines_free(&lines);
     return rc;
 }

@@ -105,6 +105,8 @@ static void put_samples(uint8_t **bytes, const struct kept_sample *samples, cons
         put_number(bytes, time >= before ? 2 * (time - before) : 2 * (before - time) - 1);
         before = time;
     }
+    for (size_t i = 0; i < count; i++)
+        put_number(bytes, samples[i].length);
 }
 
 static void write_base64(const uint8_t *bytes, size_t size, FILE *file)

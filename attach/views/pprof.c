@@ -41,7 +41,7 @@ struct sequence {
 };
 
 struct stack {
-    uint64_t locations, thread, pid, process, container, is_waiting;
+    uint64_t locations, thread, pid, process, container, state;
 };
 
 struct pprof {
@@ -63,7 +63,8 @@ struct pprof {
     bool has_states;
     struct doubt doubt;
     uint64_t period;
-    uint64_t thread_key, pid_key, process_key, container_key, state_key, states[2];
+    uint64_t thread_key, pid_key, process_key, container_key, state_key, states[2], wait_key,
+        waits[STATE_COUNT];
 };
 
 static void put_varint(char **out, uint64_t value)
@@ -197,6 +198,14 @@ struct pprof *pprof_create(void)
     pprof->state_key = string_of(pprof, "state");
     pprof->states[false] = string_of(pprof, "running");
     pprof->states[true] = string_of(pprof, "waiting");
+    pprof->wait_key = string_of(pprof, "wait");
+    static const char *const kinds[STATE_COUNT] = {
+        [STATE_CPU_QUEUE] = "cpu",   [STATE_LOCK] = "lock", [STATE_OTHER_WAIT] = "other",
+        [STATE_NETWORK] = "network", [STATE_DISK] = "disk", [STATE_PAUSE] = "pause",
+        [STATE_THROTTLED] = "quota", [STATE_IDLE] = "idle"
+    };
+    for (size_t state = STATE_RUNNING + 1; state < STATE_COUNT; state++)
+        pprof->waits[state] = string_of(pprof, kinds[state]);
     return pprof;
 }
 
@@ -225,8 +234,7 @@ void pprof_add(void *context, const struct sample *sample)
     struct pprof *pprof = context;
     doubt_add(&pprof->doubt, sample);
     struct stack stack = { 0, known_string_of(pprof, sample->thread),
-                           string_of(pprof, TEXT("%d", sample->pid)),
-                           .is_waiting = sample->state != STATE_RUNNING };
+                           string_of(pprof, TEXT("%d", sample->pid)), .state = sample->state };
     if (sample->process) {
         stack.process = known_string_of(pprof, sample->process->main);
         stack.container = known_string_of(pprof, sample->process->container);
@@ -317,7 +325,9 @@ static char *sample_of(const struct pprof *pprof, const struct summed_stack *sum
     if (sum->key.container)
         put_pair(&sample, SAMPLE_LABEL, pprof->container_key, sum->key.container);
     if (pprof->has_states)
-        put_pair(&sample, SAMPLE_LABEL, pprof->state_key, pprof->states[sum->key.is_waiting]);
+        put_pair(&sample, SAMPLE_LABEL, pprof->state_key, pprof->states[sum->key.state != STATE_RUNNING]);
+    if (pprof->has_states && sum->key.state != STATE_RUNNING)
+        put_pair(&sample, SAMPLE_LABEL, pprof->wait_key, pprof->waits[sum->key.state]);
     put_message(&field, SAMPLE, sample);
     return field;
 }

@@ -1,8 +1,10 @@
 #include "attach/views/profile.h"
 
+#include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
+#include "attach/views/holder_sums.h"
 #include "attach/views/stable_name.h"
 
 void profile_init(struct profile *profile)
@@ -24,6 +26,7 @@ static void free_event(struct profile *profile)
     hmfree(profile->children);
     arrfree(profile->sums);
     arrfree(profile->samples);
+    hmfree(profile->holders);
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         free(profile->sources[i].value);
     hmfree(profile->sources);
@@ -81,7 +84,7 @@ static inline uint32_t child_of(struct profile *profile, uint32_t parent, struct
 }
 
 void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double weight, uint32_t group, uint64_t time)
+                 double weight, uint32_t group, struct time_span span)
 {
     uint32_t node = 0;
     profile->totals[side] += weight;
@@ -90,7 +93,11 @@ void profile_add(struct profile *profile, enum side side, const struct profile_f
             child_of(profile, 0, (struct profile_frame){ group | (side == SIDE_BASE ? GROUP_IS_BASE : 0) });
         for (size_t i = 0; i < depth; i++)
             node = child_of(profile, node, frames[i]);
-        arrput(profile->samples, ((struct kept_sample){ side == SIDE_BASE ? 0 : time, weight, node }));
+        if (side == SIDE_BASE)
+            span = (struct time_span){ 0 };
+        arrput(profile->samples,
+               ((struct kept_sample){ span.start, weight, node,
+                                      (uint32_t)((span.length + MILLISECOND - 1) / MILLISECOND) }));
         return;
     }
     for (size_t i = 0; i < depth; i++) {

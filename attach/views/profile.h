@@ -10,6 +10,7 @@
 #include "attach/query/doubt.h"
 #include "attach/query/frame.h"
 #include "attach/store/about.h"
+#include "attach/store/raw_sample.h"
 
 /* A differential profile holds two. */
 enum side { SIDE_MAIN, SIDE_BASE };
@@ -39,9 +40,10 @@ struct node_sums {
 };
 
 struct kept_sample {
-    uint64_t time; /* 0 if unknown */
+    uint64_t time; /* 0 if unknown; the start, if it has a length */
     double weight;
     uint32_t node;
+    uint32_t length; /* of its span, in milliseconds; 0 if it has none */
 };
 
 /* The pointers are stb arrays and maps. */
@@ -67,6 +69,11 @@ struct profile {
         char *value;
     } * sources; /* with samples: the file of each name that has lines */
 
+    /* Of the main side. Holders are summed only for lock, if sums_holders is set before the first sample. */
+    double by_state[STATE_COUNT];
+    bool sums_holders;
+    struct holder_sum *holders;
+
     bool is_comparison; /* set before the first frame is named; see stable_name.h */
     double totals[2];
     struct doubt doubts[2];
@@ -85,9 +92,9 @@ void profile_free(struct profile *profile);
 /* Escapes name, makes it stable in a comparison, and gives its index in profile->names. */
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
-/* frames has the root first. group and time count only if samples are kept; the side adds GROUP_IS_BASE. */
+/* frames has the root first. group and span count only if samples are kept; the side adds GROUP_IS_BASE. */
 void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double weight, uint32_t group, uint64_t time);
+                 double weight, uint32_t group, struct time_span span);
 
 /* Orders siblings by name. Nothing may be added afterwards. */
 void profile_sort(struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/views/holder_sums.h"
 
 #define EVENT_NAME_MAX 256
 
@@ -55,7 +56,8 @@ static void fold(struct folder *folder, const struct sample *sample)
                                     sample->frames[i].line };
     size_t known = arrlenu(folder->profile->nodes);
     profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight,
-                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0), sample->time);
+                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
+                sample->span.length ? sample->span : (struct time_span){ sample->time });
     if (folder->profile->keeps_samples)
         note_sources(folder, sample, arrlenu(folder->profile->nodes) - known);
 }
@@ -98,8 +100,13 @@ void folder_add(void *context, const struct sample *sample)
         if (!folder->profile)
             folder->profile = profile_of(main, sample->recorded_event);
     }
-    if (folder->side == SIDE_MAIN)
+    if (folder->side == SIDE_MAIN) {
         folder->profile->event_position = position;
+        folder->profile->by_state[sample->state] += (double)sample->weight;
+        if (folder->profile->sums_holders &&
+            (sample->recorded_event->is_lock_of_wall || event_type_of(sample->event) == EVENT_LOCK))
+            holder_sums_add(folder->profile, sample);
+    }
     fold(folder, sample);
 }
 

@@ -3,10 +3,12 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/escape.h"
 #include "attach/base/collections.h"
+#include "attach/views/holder_sums.h"
 #include "attach/views/profile_sums.h"
 
 #define LABEL_WIDTH 10
 #define JVMS_MAX 8
+#define HOLDER_NAME_MAX 32
 
 /* A change counts once it is this many standard deviations of the sampling's own noise. */
 #define SIGNIFICANCE 2.5
@@ -116,19 +118,27 @@ static int compare_ranks(const void *a, const void *b, void *context)
                : strcmp(summary->profile->names[first->name].key, summary->profile->names[second->name].key);
 }
 
+static size_t room_after(int width)
+{
+    return width > 0 && width < SUMMARY_WIDTH * 3 / 4 ? (size_t)(SUMMARY_WIDTH - width) : SUMMARY_WIDTH / 4;
+}
+
+static int put_share(const struct summary *summary, double amount)
+{
+    return fprintf(summary->file, "%7.1f%% %14.15g  ", 100 * amount / summary->profile->totals[SIDE_MAIN],
+                   amount);
+}
+
 static void put_row(const struct summary *summary, const struct name_sum *sum)
 {
     const double *amounts = amounts_of(summary, sum);
     double after = share(summary, amounts, SIDE_MAIN);
     int width = summary->sign == 0
-                    ? fprintf(summary->file, "%7.1f%% %14.15g  ", after, amounts[SIDE_MAIN])
+                    ? put_share(summary, amounts[SIDE_MAIN])
                     : fprintf(summary->file, "%+7.1f%% %6.1f%% %12.15g %6.1f%% %12.15g  ",
                               after - share(summary, amounts, SIDE_BASE), share(summary, amounts, SIDE_BASE),
                               amounts[SIDE_BASE], after, amounts[SIDE_MAIN]);
-    put_fitted(summary->profile->names[sum->name].key,
-               width > 0 && width < SUMMARY_WIDTH * 2 / 3 ? (size_t)(SUMMARY_WIDTH - width)
-                                                          : SUMMARY_WIDTH / 3,
-               summary->file);
+    put_fitted(summary->profile->names[sum->name].key, room_after(width), summary->file);
 }
 
 static void put_table(struct summary *summary, const char *title, size_t field, double sign, bool only_java)
@@ -151,6 +161,40 @@ static void put_table(struct summary *summary, const char *title, size_t field, 
     }
     if (rows == 0 && sign != 0)
         fprintf(summary->file, "\n%s\n  Nothing, beyond the noise of sampling.\n", title);
+}
+
+static void put_states(const struct summary *summary)
+{
+    fprintf(summary->file, "\nBy state\n%8s %14s\n", "share", "milliseconds");
+    for (size_t i = 0; i < STATE_COUNT; i++) {
+        enum sample_state state = sample_states_in_order[i];
+        if (summary->profile->by_state[state] > 0) {
+            put_share(summary, summary->profile->by_state[state]);
+            fprintf(summary->file, "%s\n", sample_state_name(state));
+        }
+    }
+}
+
+static void put_holders(const struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    struct holder_sum *sums = holder_sums_sorted(profile);
+    if (sums)
+        fprintf(summary->file, "\nHolders of the locks, by the time that others waited\n%8s %14s\n", "share",
+                "milliseconds");
+    for (size_t i = 0; i < arrlenu(sums) && i < summary->rows; i++) {
+        const struct holder_key *key = &sums[i].key;
+        char thread[HOLDER_NAME_MAX + 1];
+        const char *name = profile->names[key->thread].key;
+        escape_name(thread, HOLDER_NAME_MAX, name, strlen(name), ESCAPE_TEXT);
+        int width = put_share(summary, sums[i].value);
+        if (key->state < STATE_COUNT) {
+            width += fprintf(summary->file, "%s (%s) in ", thread, sample_state_name(key->state));
+            name = profile->names[key->method].key;
+        }
+        put_fitted(name, room_after(width), summary->file);
+    }
+    arrfree(sums);
 }
 
 void summary_write(const struct profile *profile, const struct summary_options *options, FILE *file)
@@ -176,6 +220,9 @@ void summary_write(const struct profile *profile, const struct summary_options *
         put_table(&summary, "Grew, by total", offsetof(struct name_sum, total), 1, has_java);
         put_table(&summary, "Shrank, by total", offsetof(struct name_sum, total), -1, has_java);
     }
+    if (profile->events[SIDE_MAIN] && event_type_named(profile->events[SIDE_MAIN]) == EVENT_WALL)
+        put_states(&summary);
+    put_holders(&summary);
     put_table(&summary, "Hottest by self", offsetof(struct name_sum, self), 0, false);
     if (own != offsetof(struct name_sum, self))
         put_table(&summary, TEXT("Hottest %s", by), own, 0, false);

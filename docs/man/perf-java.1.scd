@@ -107,7 +107,7 @@ Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
 Run *perf report*, with the recording's names in place.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--event*.
+*--with*, *--without*, *--longer-than*, *--event*.
 
 ## flame
 
@@ -128,9 +128,10 @@ events, with a button for each. Its keys are listed at its foot, and its address
 holds the view.
 
 Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
-*--to*, *--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
-*--no-agent*, *--force*, *--pid*, *--timeout*.
+*--to*, *--thread*, *--jvm*, *--with*, *--without*, *--longer-than*,
+*--duration*, *--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*,
+*--jitdump*, *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*,
+*--pid*, *--timeout*.
 
 ## summary
 
@@ -140,12 +141,14 @@ Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
 *perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Print what was recorded, the hottest methods and the busiest threads, in at
-most 120 columns. With *--base*, also what grew and shrank.
+most 120 columns. With *--base*, also what grew and shrank. For *wall*, also the
+time in each state, and for *lock*, who held the locks.
 
 Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
-*--thread*, *--jvm*, *--duration*, *--freq*, *--event*, *--interval*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
-*--no-agent*, *--force*, *--pid*, *--timeout*.
+*--thread*, *--jvm*, *--with*, *--without*, *--longer-than*, *--duration*,
+*--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*,
+*--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
+*--timeout*.
 
 ## script
 
@@ -154,7 +157,7 @@ Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
 Run *perf script*, with the recording's names and inlined frames.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--event*.
+*--with*, *--without*, *--longer-than*, *--event*.
 
 ## top
 
@@ -268,6 +271,10 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--lines*
 	Add the line to each Java frame, as in Cart.total:30.
 
+*--longer-than* _TIME_
+	For *wall* and *lock*: only the single waits that lasted at least so long, such
+	as 500us, 20ms or 2s. Without *--event*, it shows *wall*.
+
 *--map* _FILE_
 	Take the names from this perf map, not from a running JVM.
 
@@ -328,6 +335,11 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--to* _WHEN_
 	Only the samples before then. See *--from*.
+
+*--with* _REGEX_, *--without* _REGEX_
+	Only the stacks that have, or lack, a frame whose name has a match, as for
+	*grep -E*. Both can be repeated, and a stack must satisfy each. They also work
+	on folded stacks.
 
 # EXIT STATUS
 

@@ -25,7 +25,7 @@ static bool read_side(struct profile *profile, enum side side, bool compares, co
 {
     struct error err = { 0 };
     FILE *file = memory_stream(text, size);
-    int rc = folded_read(profile, side, compares, file, "input", &err);
+    int rc = folded_read(profile, side, compares, NULL, file, "input", &err);
     fclose(file);
     require(rc == 0 || strstr(err.cause, "input, line ") || (compares && strstr(err.cause, "comparison")));
     return rc == 0;

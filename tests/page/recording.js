@@ -5,7 +5,7 @@ import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:f
 const START = 1000e9;
 const START_OF_DAY = BigInt(Date.parse("2026-03-01T14:32:05.250Z")) * 1_000_000n;
 const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n };
-const STATES = ["running", "cpu queue", "lock", "other wait"];
+const STATES = ["running", "cpu queue", "lock", "other wait", "network", "disk", "pause", "quota", "idle"];
 const hasState = event => event === "wall" || event === "lock";
 const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
 /** A frame's mark, and the kind of code that it stands for. Without one it is compiled. */
@@ -18,6 +18,15 @@ const u32 = (...numbers) => Buffer.from(Uint32Array.from(numbers).buffer);
 const u64 = (...numbers) => Buffer.from(BigUint64Array.from(numbers, BigInt).buffer);
 const join = (...parts) => Buffer.concat(parts.map(part => typeof part === "string" ? Buffer.from(part) : part));
 const padded = (bytes, step) => join(bytes, Buffer.alloc(-bytes.length & (step - 1)));
+
+const leb128 = number => number < 128 ? [number] : [number % 128 + 128, ...leb128(Math.floor(number / 128))];
+const signed = number => leb128(number < 0 ? -2 * number - 1 : 2 * number);
+
+/** What follows the chain. span is [from, to], and wait likewise. */
+function waitFields(time, span, wait) {
+  const part = (range, scale) => range ? [...leb128((range[1] - range[0]) * scale), ...signed((time - range[0]) * scale)] : [0];
+  return padded(Buffer.of(...part(span, 1), ...part(wait, 1000)), 8);
+}
 
 const CRC_TABLE = Array.from({ length: 256 }, (_, crc) => {
   for (let bit = 0; bit < 8; bit++) crc = crc >>> 1 ^ (crc & 1 ? 0xedb88320 : 0);
@@ -61,14 +70,14 @@ class Jvm {
 /** In a recording of several events each record has an id, and the samples of waits have their state. */
 function attrOf(event, hasIds) {
   const made = MADE_EVENTS[event], sampleType = 0x127 | (hasIds ? 1 << 16 | (hasState(event) ? 8 : 0) : 0), flags = (made ? 0 : 1 << 10) | 1 << 18 | 1 << 25;
-  const fields = u64(made ? 10 : 0, made ? 1 : 49, sampleType, 0, flags, 0, made ? 0x504a415641455600n + made : 0, 0, 0, 0);
+  const fields = u64(made ? 10 : 0, made ? 1 : 49, sampleType, 0, flags, 0, made ? 0x504a415641455600n + made : 0, Number(hasIds && hasState(event)), 0, 0);
   return join(u32(1, 112), fields, u32(0, 1), u64(0, 0));
 }
 
 function* recordsOf(samples, jvms, events) {
   const hasIds = events.length > 1;
   let tids = 100_000;
-  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running" } of samples) {
+  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running", span, wait } of samples) {
     const jvm = jvms.find(other => other.pid === pid) ?? jvms[0], chain = jvm.chainOf(stack);
     if (!jvm.threads.has(thread)) {
       const ids = u32(jvm.pid, ++tids), body = join(ids, padded(join(`${thread}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
@@ -88,7 +97,8 @@ function* recordsOf(samples, jvms, events) {
       yield record;
       continue;
     }
-    const body = join(u64(events.indexOf(event) + 1), record.subarray(8, 32), hasState(event) ? u64(STATES.indexOf(state)) : "", record.subarray(32));
+    const body = join(u64(events.indexOf(event) + 1), record.subarray(8, 32), hasState(event) ? u64(STATES.indexOf(state)) : "", record.subarray(32),
+      span ? waitFields(time, span, wait) : "");
     yield join(u32(9), u16(MISC_USER, 8 + body.length), body);
   }
 }
@@ -117,7 +127,8 @@ function writeData(path, events, records) {
 
 /**
  * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits}, of which the first two are
- * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits.
+ * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits,
+ * and can have a span and a wait.
  */
 export function writeRecording(path, { samples, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
   const written = jvms.map(({ pid }) => new Jvm(pid)), end = START + length * 1e6, last = historyRecord(5, end, u64(0));

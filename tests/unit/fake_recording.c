@@ -23,6 +23,11 @@ uint64_t fake_ms(unsigned time)
     return 100 * SECOND + time * MILLISECOND;
 }
 
+struct time_span fake_span(unsigned from, unsigned to)
+{
+    return (struct time_span){ fake_ms(from), (to - from) * MILLISECOND };
+}
+
 static uint64_t ids_of(pid_t tid)
 {
     return (uint64_t)tid << 32 | FAKE_PID;

@@ -23,6 +23,12 @@ void fake_wall_recording_begin(void);
 
 /* Fills in the event and the pid. */
 void fake_wait(struct raw_sample sample);
+struct time_span fake_span(unsigned from, unsigned to);
+
+/* Initializes the chain of a sample or a holder, leaf first. */
+#define FAKE_CHAIN(...)                                                                                      \
+    .chain = (uint64_t[]){ (uint64_t)PERF_CONTEXT_USER, __VA_ARGS__ },                                       \
+    .chain_size = 1 + sizeof((uint64_t[]){ __VA_ARGS__ }) / 8
 
 /* 0x100 bytes of C2 code, each holding its offset. With a callee, that is inlined at [0x10, 0x20), from line
  * 7 of Callee.java; the bytes before are line 3 of Root.java. */

@@ -20,6 +20,12 @@ total() {
     "$PERF_JAVA" flame "$@" -o - 2>/dev/null | sum_of_counts
 }
 
+# is_misuse MESSAGE COMMAND...
+is_misuse() {
+    run "${@:2}"
+    [[ $status = 2 && $output = *"$1"* ]]
+}
+
 need_pprof() {
     GO=$("$SOURCE/tests/conda-env" go-nocgo) || skip "needs micromamba, for Go's pprof"
 }
@@ -195,4 +201,32 @@ pprof() {
     need_pprof
     "$PERF_JAVA" flame -o out.pb.gz
     pprof -sample_index samples -top out.pb.gz | grep -q "Total samples = $(total)\b"
+}
+
+@test "--with and --without split a recording, a folded file and a base alike, in every view" {
+    take_spike
+    "$PERF_JAVA" flame --marks -o all.folded
+    local spike input
+    spike=$(count ';Spike\.spike_' all.folded)
+    [[ $spike -gt 100 && $spike -lt $(total) ]]
+    for input in perf.data all.folded; do
+        [ "$(total -i $input --with '^Spike\.spike$' --with 'Spike\.main')" = "$spike" ]
+        [ "$(total -i $input --without nosuch --without '^Spike\.spike$')" = $(($(total) - spike)) ]
+        "$PERF_JAVA" summary --base $input --with '\.spike$' | grep -q "^Before  *$input: $spike "
+        fails_with "is in that selection" "$PERF_JAVA" summary -i $input --with '\.spike$' --without 'Spike\.main'
+    done
+    [ "$("$PERF_JAVA" script --with '\.spike$' -- -G -F time | wc -l)" = "$spike" ]
+    is_misuse "--without takes a regular expression" "$PERF_JAVA" summary --without '('
+}
+
+@test "--longer-than refuses what has no lengths of waits" {
+    take_spike
+    "$PERF_JAVA" flame -o all.folded
+    fails_with "has no event wall" "$PERF_JAVA" summary --longer-than 1s
+    fails_with "has no event wall" "$PERF_JAVA" script --longer-than 1s -i "$SOURCE/tests/recordings/v4/kept"
+    is_misuse "only wall and lock have" "$PERF_JAVA" summary --longer-than 1s -e alloc
+    is_misuse "only wall and lock have" "$PERF_JAVA" summary --longer-than 1s -- "$JAVA" -version
+    is_misuse "takes a time above 0" "$PERF_JAVA" summary --longer-than -1s
+    fails_with "is no recording" "$PERF_JAVA" summary --longer-than 1s -i all.folded
+    fails_with "did not store how long" "$PERF_JAVA" summary --longer-than 1s -i "$SOURCE/tests/recordings/v3/wall.data"
 }

@@ -5,6 +5,7 @@ import "./methods.js";
 import "./selection.js";
 import "./address.js";
 import "./events.js";
+import "./waits.js";
 import "./comparison.js";
 import "./document.js";
 import "./jvm.js";

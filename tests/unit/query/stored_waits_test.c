@@ -1,17 +1,10 @@
 #include "agent/shared/clock.h"
+#include "attach/query/frame_filter.h"
+#include "attach/query/long_waits.h"
 #include "attach/query/sample_counts.h"
 #include "attach/store/wait_fields.h"
 #include "tests/unit/fake_recording.h"
 #include "tests/unit/support.h"
-
-#define CHAIN(...)                                                                                           \
-    .chain = (uint64_t[]){ (uint64_t)PERF_CONTEXT_USER, __VA_ARGS__ },                                       \
-    .chain_size = 1 + sizeof((uint64_t[]){ __VA_ARGS__ }) / 8
-
-static struct time_span between(unsigned from, unsigned to)
-{
-    return (struct time_span){ fake_ms(from), (to - from) * MILLISECOND };
-}
 
 static void begin(void)
 {
@@ -22,7 +15,7 @@ static void begin(void)
     fake_thread_name(0, 7, "waiter");
     fake_thread_name(0, 8, "owner");
     fake_wait((struct raw_sample){
-        .time = fake_ms(0), between(0, 1), .thread = { 8 }, .weight = 1, CHAIN(0x1008) });
+        .time = fake_ms(0), fake_span(0, 1), .thread = { 8 }, .weight = 1, FAKE_CHAIN(0x1008) });
 }
 
 static void put_frames(FILE *out, const struct frame *frames)
@@ -54,7 +47,6 @@ static const char *described(struct recording *recording)
     FILE *out = fmemopen(text, sizeof(text), "w");
     ck_assert_int_eq(samples_pass_named(recording, describe, out, &err), 0);
     fclose(out);
-    perf_reader_rewind(&recording->perf);
     return text;
 }
 
@@ -63,20 +55,20 @@ TEST(a_sample_gives_back_its_span_its_wait_and_its_holder)
     begin();
     const struct time_span wait = { fake_ms(0) - 3600 * SECOND / 100 + 7000, 38 * SECOND + 51000 };
     fake_wait((struct raw_sample){ .time = fake_ms(500),
-                                   between(2000, 4000),
+                                   fake_span(2000, 4000),
                                    wait,
-                                   { 8, STATE_DISK, CHAIN(0x10010, 0x2018) },
+                                   { 8, STATE_DISK, FAKE_CHAIN(0x10010, 0x2018) },
                                    .thread = { 7 },
                                    STATE_LOCK,
                                    1500,
-                                   CHAIN(0x1008) });
+                                   FAKE_CHAIN(0x1008) });
     fake_wait((struct raw_sample){ .time = fake_ms(5000),
-                                   between(4000, 4010),
+                                   fake_span(4000, 4010),
                                    .holder = { 8, STATE_PAUSE },
                                    .thread = { 7 },
                                    STATE_LOCK,
                                    10,
-                                   CHAIN(0x1008) });
+                                   FAKE_CHAIN(0x1008) });
     struct recording *recording = fake_recording_open();
     ck_assert_str_eq(described(recording),
                      "1500 Cart.total, held by owner, waiting for a disk: futex_wait Row.parse Stock.load\n"
@@ -113,11 +105,11 @@ TEST(a_wait_is_cut_to_the_range_and_adjacent_ranges_add_up)
 {
     begin();
     fake_wait((struct raw_sample){
-        .time = fake_ms(9000), between(0, 3000), .thread = { 7 }, STATE_IDLE, 3000, CHAIN(0x1008) });
+        .time = fake_ms(9000), fake_span(0, 3000), .thread = { 7 }, STATE_IDLE, 3000, FAKE_CHAIN(0x1008) });
     fake_wait((struct raw_sample){
-        .time = fake_ms(100), between(3000, 5000), .thread = { 7 }, STATE_DISK, 7, CHAIN(0x1008) });
+        .time = fake_ms(100), fake_span(3000, 5000), .thread = { 7 }, STATE_DISK, 7, FAKE_CHAIN(0x1008) });
     fake_wait((struct raw_sample){
-        .time = fake_ms(100), between(5000, 5010), .thread = { 7 }, STATE_DISK, 990, CHAIN(0x1008) });
+        .time = fake_ms(100), fake_span(5000, 5010), .thread = { 7 }, STATE_DISK, 990, FAKE_CHAIN(0x1008) });
     struct recording *recording = fake_recording_open();
     ck_assert_uint_eq(weight_between(recording, fake_ms(1000), fake_ms(1200)), 200);
     ck_assert_uint_eq(weight_between(recording, fake_ms(5005), 0), 495);
@@ -131,15 +123,15 @@ TEST(a_wait_is_cut_to_the_range_and_adjacent_ranges_add_up)
 TEST(lock_takes_waits_of_wall_with_or_without_a_class_or_a_stack)
 {
     begin();
-    struct raw_sample waits[] = {
-        { .holder = { 8, STATE_RUNNING, CHAIN(0x2008) }, CHAIN(fake_class("Stock"), 0x10010, 0x1008) },
-        { .holder = { 8, STATE_RUNNING, CHAIN(0x2008) }, CHAIN(0x10010, 0x10020, 0x1008) },
-        { CHAIN(fake_marker(NO_STACK)) },
-        { CHAIN(0x10010, 0x10020) }
-    };
+    struct raw_sample waits[] = { { .holder = { 8, STATE_RUNNING, FAKE_CHAIN(0x2008) },
+                                    FAKE_CHAIN(fake_class("Stock"), 0x10010, 0x1008) },
+                                  { .holder = { 8, STATE_RUNNING, FAKE_CHAIN(0x2008) },
+                                    FAKE_CHAIN(0x10010, 0x10020, 0x1008) },
+                                  { FAKE_CHAIN(fake_marker(NO_STACK)) },
+                                  { FAKE_CHAIN(0x10010, 0x10020) } };
     for (size_t i = 0; i < COUNT_OF(waits); i++) {
         waits[i].time = fake_ms(100);
-        waits[i].span = between(0, 100);
+        waits[i].span = fake_span(0, 100);
         waits[i].thread.id = 7;
         waits[i].state = STATE_LOCK;
         waits[i].weight = 10;
@@ -155,6 +147,66 @@ TEST(lock_takes_waits_of_wall_with_or_without_a_class_or_a_stack)
                                            "5 futex_wait futex_wait\n");
 }
 
+TEST(all_pieces_of_a_long_wait_count_as_long_and_no_other_wait_does)
+{
+    const struct {
+        pid_t tid;
+        unsigned from, to, wait_start;
+    } pieces[] = { { 7, 0, 1000, 0 },
+                   { 7, 1000, 2500, 0 },
+                   { 7, 2500, 4499, 2500 },
+                   { 8, 2500, 5000, 2500 },
+                   { 7, 5000, 7000, 5000 } };
+    begin();
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        fake_wait((struct raw_sample){ .time = fake_ms(pieces[i].to) + 777 * i,
+                                       fake_span(pieces[i].from, pieces[i].to),
+                                       fake_span(pieces[i].wait_start, pieces[i].to),
+                                       .thread = { pieces[i].tid },
+                                       STATE_DISK,
+                                       pieces[i].to - pieces[i].from,
+                                       FAKE_CHAIN(0x1008) });
+    fake_wait((struct raw_sample){ .time = fake_ms(7000),
+                                   fake_span(7000, 9999),
+                                   .thread = { 7 },
+                                   STATE_RUNNING,
+                                   2999,
+                                   FAKE_CHAIN(0x1008) });
+    struct recording *recording = fake_recording_open();
+    struct long_waits *waits = recording->selection.long_waits = must_calloc(1, sizeof(*waits));
+    waits->least = 2 * SECOND;
+    long_waits_find(waits, &recording->perf);
+    ck_assert_str_eq(described(recording), "1000 Cart.total\n1500 Cart.total\n2000 Cart.total\n");
+    recording->selection.to = fake_ms(200);
+    ck_assert_str_eq(described(recording), "200 Cart.total\n");
+    long_waits_free(waits);
+}
+
+TEST(a_stack_needs_each_wanted_frame_and_no_unwanted_one_of_its_own)
+{
+    begin();
+    const struct raw_sample waits[] = {
+        { .weight = 1, FAKE_CHAIN(0x1018, 0x2008) },
+        { .weight = 2, FAKE_CHAIN(0x1008, 0x2008) },
+        { .weight = 3, FAKE_CHAIN(0x10010, 0x1018, 0x2008) },
+        { .holder = { 8, STATE_RUNNING, FAKE_CHAIN(0x2008) }, .weight = 4, FAKE_CHAIN(0x1018) }
+    };
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        struct raw_sample wait = waits[i];
+        wait.time = fake_ms(1);
+        wait.thread.id = 7;
+        fake_wait(wait);
+    }
+    struct recording *recording = fake_recording_open();
+    struct frame_filter *filter = recording->selection.frames = must_calloc(1, sizeof(*filter));
+    const char *const patterns[] = { "^Item\\.", "load$", "futex|waiter" };
+    for (; filter->count < COUNT_OF(patterns); filter->count++)
+        ck_assert_int_eq(regcomp(&filter->patterns[filter->count], patterns[filter->count], REG_EXTENDED), 0);
+    filter->required = 3;
+    ck_assert_str_eq(described(recording), "1 Item.price Cart.total Stock.load\n");
+    frame_filter_free(filter);
+}
+
 TEST(stacks_too_deep_for_a_record_are_cut_and_the_wait_is_kept)
 {
     static uint64_t chain[9000] = { (uint64_t)PERF_CONTEXT_USER };
@@ -162,8 +214,8 @@ TEST(stacks_too_deep_for_a_record_are_cut_and_the_wait_is_kept)
         chain[i] = 0x1008;
     begin();
     fake_wait((struct raw_sample){ .time = fake_ms(9),
-                                   between(0, 10),
-                                   between(0, 10),
+                                   fake_span(0, 10),
+                                   fake_span(0, 10),
                                    { 8, STATE_DISK, chain, COUNT_OF(chain) },
                                    .thread = { 7 },
                                    STATE_LOCK,

@@ -10,7 +10,7 @@ static int add(enum side side, const char *text)
     if (!profile.nodes)
         profile_init(&profile);
     FILE *file = fmemopen((char *)text, strlen(text), "r");
-    int rc = folded_read(&profile, side, compares, file, "in.folded", &err);
+    int rc = folded_read(&profile, side, compares, NULL, file, "in.folded", &err);
     fclose(file);
     return rc;
 }

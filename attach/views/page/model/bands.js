@@ -2,7 +2,7 @@
  * What the strip's colours stand for. A machine that is busy throughout has a flat strip, whatever it is busy with. So the
  * colours go to the frames whose samples bunch up in time the most.
  */
-/* global STATES, STATE_BITS, IS_BASE, KINDS, shortName */
+/* global STATES, STATE_ORDER, STATE_BITS, IS_BASE, KINDS, shortName */
 /* exported pickSamples, bunchedNames, nameBands, stateBands, focusBands, sumOverTime */
 
 /**
@@ -24,7 +24,7 @@ const LEAST_SCORE = 40;
  * @param {Profile} profile
  * @param {Uint8Array} hidden by thread
  */
-function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
+function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLength, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
   let total = 0, count = 0;
   for (let sample = 0; sample < sampleLeaf.length; sample++) {
     if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
@@ -35,7 +35,8 @@ function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleTh
   for (let sample = 0, due = -step / 2; total && sample < sampleLeaf.length; sample++) {
     if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
     for (due += sampleWeight[sample]; due > 0; due -= step) {
-      const time = Math.max(0, sampleTime[sample] - from - (unit === "millisecond" ? due : 0));
+      const offset = sampleLength[sample] ? sampleLength[sample] * (1 - due / sampleWeight[sample]) : unit === "millisecond" ? -due : 0;
+      const time = Math.max(0, sampleTime[sample] + offset - from);
       picks.push({ node: leafNodes[sampleLeaf[sample]], period: Math.min(PERIODS - 1, Math.floor(time / (to - from) * PERIODS)) });
     }
   }
@@ -101,12 +102,12 @@ function nameBands({ count, parent, name, names }, chosen, shown) {
 }
 
 /**
- * Plain waiting is most of it, and goes on top.
+ * Idle waiting is most of it, and goes on top.
  * @param {Profile} profile
  * @returns {Bands}
  */
 function stateBands({ group }) {
-  return { entries: STATES, of: group.map(bits => bits & STATE_BITS) };
+  return { entries: STATE_ORDER.map(state => STATES[state]), of: group.map(bits => STATE_ORDER.indexOf(bits & STATE_BITS)) };
 }
 
 /**
@@ -139,7 +140,7 @@ function focusBands({ count, parent, end, name, names }, shown, zoom, search) {
  * @param {number} step in milliseconds
  */
 function sumOverTime(profile, hidden, { entries, of }, [from, to], step) {
-  const { leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleThread, sampleGroup, unit } = profile;
+  const { leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLength, sampleThread, sampleGroup, unit } = profile;
   const width = entries.length, sums = new Float64Array(Math.ceil((to - from) / step) * width), lasts = unit === "millisecond";
   const bandOfLeaf = new Uint8Array(leafNodes.length);
   for (let leaf = 0; leaf < leafNodes.length; leaf++) bandOfLeaf[leaf] = of[leafNodes[leaf]];
@@ -150,10 +151,11 @@ function sumOverTime(profile, hidden, { entries, of }, [from, to], step) {
       if (time >= from && time < to) sums[Math.floor((time - from) / step) * width + band] += sampleWeight[sample];
       continue;
     }
-    // A wait is written when it has lasted for a while, and is drawn over that while.
-    const first = Math.max(from, time + 1 - sampleWeight[sample]) - from, last = Math.min(to, time + 1) - from;
+    // A wait without a span, from an older recording, was written at its end.
+    const length = sampleLength[sample] || sampleWeight[sample], start = sampleLength[sample] ? time : time + 1 - length;
+    const first = Math.max(from, start) - from, last = Math.min(to, start + length) - from, density = sampleWeight[sample] / length;
     for (let column = Math.floor(first / step); first < last && column * step < last; column++)
-      sums[column * width + band] += Math.min(last, (column + 1) * step) - Math.max(first, column * step);
+      sums[column * width + band] += density * (Math.min(last, (column + 1) * step) - Math.max(first, column * step));
   }
   return sums;
 }

@@ -11,10 +11,11 @@
  *     nodes
  *     weights twice a whole number, or else 1 and a little-endian double
  *     times   milliseconds since the one before: twice that, or if negative, twice its size less 1
+ *     lengths the milliseconds from its time on over which its weight is spread, or 0 if it has no span
  *
  * Stacks may be thousands deep, so nothing recurses.
  */
-/* exported readProfiles, colourOf, KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
+/* exported readProfiles, colourOf, KINDS, STATES, STATE, STATE_ORDER, STATE_BITS, IS_BASE, ROLE */
 
 /**
  * One recording or folded file. A text is empty, and length 0, if it does not say.
@@ -64,8 +65,17 @@ const STATES = [
   { label: "Waiting for a CPU", colour: "queued" },
   { label: "Blocked on a lock", colour: "blocked" },
   { label: "Waiting", colour: "waiting" },
+  { label: "Waiting for the network", colour: "network" },
+  { label: "Waiting for a disk", colour: "disk" },
+  { label: "Paused by the JVM", colour: "paused" },
+  { label: "Throttled by a quota", colour: "throttled" },
+  { label: "Idle", colour: "idle" },
 ];
-const RUNNING = 0, QUEUED = 1, BLOCKED = 2;
+const STATE = { running: 0, queued: 1, blocked: 2, waiting: 3, network: 4, disk: 5, paused: 6, throttled: 7, idle: 8 };
+/** As sample_states_in_order. */
+const STATE_ORDER = [
+  STATE.running, STATE.queued, STATE.throttled, STATE.paused, STATE.blocked, STATE.disk, STATE.network, STATE.waiting, STATE.idle,
+];
 
 /** The bits of a group. */
 const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32;
@@ -176,10 +186,16 @@ class Profile {
     this.sampleLeaf = new Uint32Array(samples);
     this.sampleWeight = new Float64Array(samples);
     this.sampleTime = new Float64Array(samples);
+    this.sampleLength = new Uint32Array(samples);
     this.sampleThread = new Uint32Array(samples);
     this.sampleGroup = new Uint8Array(samples);
     this.readLeaves(reader);
     this.readSamples(reader);
+    const states = new Set(this.leafNodes.map(node => this.group[node] & STATE_BITS));
+    /** Older recordings have only the first four states, and so do not tell idle waits from the others. */
+    this.hasKinds = Math.max(...states) > STATE.waiting;
+    /** The kinds of waits that occur. */
+    this.waits = STATE_ORDER.filter(state => state !== STATE.running && this.hasStates && states.has(state)).map(state => STATES[state]);
     /** @type {TimeRange} what the page holds of the recording; empty for a folded file */
     this.extent = selection && sides[0].length ? this.sampledRange() : [0, sides[0].length];
     /** What one observation weighs, by side. The lines of a folded file are sums of samples that weigh 1. */
@@ -274,18 +290,19 @@ class Profile {
     }
     for (let sample = 0; sample < count; sample++) sampleWeight[sample] = reader.weight();
     for (let sample = 0, time = 0; sample < count; sample++) sampleTime[sample] = time += reader.signed();
+    for (let sample = 0; sample < count; sample++) this.sampleLength[sample] = reader.whole();
   }
 
   /** @returns {TimeRange} */
   sampledRange() {
-    const { sampleTime, sampleGroup } = this;
+    const { sampleTime, sampleLength, sampleGroup } = this;
     let first = Infinity, last = 0;
     for (let sample = 0; sample < sampleTime.length; sample++) {
       if (sampleGroup[sample] & IS_BASE) continue;
       first = Math.min(first, sampleTime[sample]);
-      last = Math.max(last, sampleTime[sample]);
+      last = Math.max(last, sampleTime[sample] + (sampleLength[sample] || 1));
     }
-    return [first, last + 1];
+    return [first, last];
   }
 
   /** @param {number} side IS_BASE or 0 */

@@ -1,5 +1,5 @@
 /* Which samples count and which frames show, and the weight that this leaves at each node. */
-/* global KINDS, STATES, RUNNING, BLOCKED, QUEUED, STATE_BITS, IS_BASE, ROLE */
+/* global KINDS, STATES, STATE, STATE_BITS, IS_BASE, ROLE */
 /* exported Weights, sumRange, selectThreads, shownNodes, shownAt, threadTotals, idleThreads, changeOf */
 
 /** @typedef {{total: number, baseTotal: number}} Sums */
@@ -52,14 +52,25 @@ class Weights {
 }
 
 /**
+ * The weight in the first part of a span. It rounds as span_cut does, so that the page and the commands agree.
+ * @type {(part: number, length: number, weight: number) => number}
+ */
+function weightWithin(part, length, weight) {
+  return part <= 0 ? 0 : part >= length ? weight : Math.round(weight * part / length);
+}
+
+/**
  * The weight in a range, by leaf. The times of a comparison's base are another recording's, so the range leaves it whole.
  * @param {Profile} profile
  * @param {TimeRange | null} range
  */
-function sumRange({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleGroup }, range) {
+function sumRange({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLength, sampleGroup }, range) {
   const sums = new Float64Array(leafNodes.length), from = range?.[0] ?? 0, to = range?.[1] ?? Infinity;
-  for (let sample = 0; sample < sampleLeaf.length; sample++)
-    if ((sampleTime[sample] >= from && sampleTime[sample] < to) || sampleGroup[sample] & IS_BASE) sums[sampleLeaf[sample]] += sampleWeight[sample];
+  for (let sample = 0; sample < sampleLeaf.length; sample++) {
+    const time = sampleTime[sample], length = sampleLength[sample], weight = sampleWeight[sample];
+    if (length) sums[sampleLeaf[sample]] += weightWithin(to - time, length, weight) - weightWithin(from - time, length, weight);
+    else if ((time >= from && time < to) || sampleGroup[sample] & IS_BASE) sums[sampleLeaf[sample]] += weight;
+  }
   return sums;
 }
 
@@ -86,10 +97,10 @@ function threadTotals({ threads, thread, group, leafNodes }, sums) {
 }
 
 /**
- * The threads that only wait for work, throughout.
+ * The threads that only wait for work, throughout. In a recording without kinds of waits, their frames must tell.
  * @param {Profile} profile
  */
-function idleThreads({ hasStates, threads, names, name, thread, sampleWeight, sampleThread, sampleGroup }) {
+function idleThreads({ hasStates, hasKinds, threads, names, name, thread, sampleWeight, sampleThread, sampleGroup }) {
   if (!hasStates) return [];
   const times = threads.map(() => STATES.map(() => 0)), transfers = new Uint8Array(threads.length);
   sampleThread.forEach((index, sample) => { times[index][sampleGroup[sample] & STATE_BITS] += sampleWeight[sample]; });
@@ -97,7 +108,9 @@ function idleThreads({ hasStates, threads, names, name, thread, sampleWeight, sa
   for (let node = 1; node < name.length; node++) transfers[thread[node]] |= isTransfer[name[node]];
   return times.flatMap((time, index) => {
     const all = time.reduce((a, b) => a + b);
-    return !transfers[index] && !time[BLOCKED] && time[RUNNING] < IDLE_SHARE * all && time[QUEUED] < STARVED_SHARE * all ? [index] : [];
+    const busy = time[STATE.running] + (hasKinds ? time[STATE.waiting] + time[STATE.network] + time[STATE.disk] : 0);
+    const delayed = time[STATE.queued] + time[STATE.throttled] + time[STATE.paused];
+    return (hasKinds || !transfers[index]) && !time[STATE.blocked] && busy < IDLE_SHARE * all && delayed < STARVED_SHARE * all ? [index] : [];
   });
 }
 

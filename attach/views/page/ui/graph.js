@@ -1,5 +1,5 @@
 /* Lays a tree of frames out, draws the rows in view, and keeps the selected frame. */
-/* global STATES, RUNNING, colourOf, changeOf, shortName, byId, clearCanvas, themeColour */
+/* global STATES, STATE, colourOf, changeOf, shortName, byId, clearCanvas, themeColour */
 /* exported Graph */
 
 /**
@@ -205,7 +205,7 @@ class Graph {
       return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && Math.abs(change) / larger);
     }
     const { kinds, states } = tree.mixOf(frame), colour = colourOf(kinds), state = states.indexOf(Math.max(...states));
-    if (!this.profile.hasStates || state === RUNNING || colour === "class") return this.colour(colour);
+    if (!this.profile.hasStates || state === STATE.running || colour === "class") return this.colour(colour);
     // Paler outside Java, so that the method which waits stands out from the way it waits.
     const isNative = colour === "native" || colour === "jvm" || colour === "kernel";
     return blend(this.colour(STATES[state].colour), this.colour("page"), isNative ? 0.4 : 0);

@@ -1,5 +1,5 @@
 /* Keeps the state in the address, and shows in every view what follows from it. */
-/* global STATES, VIEWS, SWITCHES, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
+/* global VIEWS, SWITCHES, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
    Search, MatchWalk, pickSamples, bunchedNames, nameBands, stateBands, focusBands, Graph, GraphInput, MethodsView, Strip,
    ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend, setAddress */
 /* exported Page */
@@ -203,7 +203,7 @@ class Page {
     byId("widths").hidden = inTable || !profile.differential;
     byId("widths-before").ariaPressed = String(baseWidths);
     byId("widths-after").ariaPressed = String(!baseWidths);
-    const legend = inTable ? this.kindLegend : profile.differential ? CHANGE_LEGEND : [...this.kindLegend, ...profile.hasStates ? STATES.slice(1) : []];
+    const legend = inTable ? this.kindLegend : profile.differential ? CHANGE_LEGEND : [...this.kindLegend, ...profile.waits];
     showLegend(byId("legend"), legend);
   }
 

@@ -1,0 +1,59 @@
+#include "attach/views/holder_sums.h"
+
+#include "attach/base/collections.h"
+#include "attach/views/profile.h"
+
+static bool is_of_jdk(const char *method)
+{
+    static const char *const packages[] = { "java.", "javax.", "jdk.", "sun.", "com.sun." };
+    for (size_t i = 0; i < COUNT_OF(packages); i++)
+        if (strncmp(method, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The innermost method outside the JDK, or else the innermost one, or else the leaf. */
+static const char *method_of(const struct frame *frames)
+{
+    const char *innermost = NULL;
+    for (size_t i = 0; i < arrlenu(frames); i++) {
+        if (!frame_kind_is_java(frames[i].kind) || strcmp(frames[i].name, "Interpreter") == 0)
+            continue;
+        if (!is_of_jdk(frames[i].name))
+            return frames[i].name;
+        innermost = innermost ? innermost : frames[i].name;
+    }
+    return innermost ? innermost : arrlen(frames) > 0 ? frames->name : NO_STACK;
+}
+
+void holder_sums_add(struct profile *profile, const struct sample *sample)
+{
+    const struct holder *holder = sample_holder(sample);
+    const char *thread = holder ? holder->thread : "[unknown]";
+    struct holder_key key = { profile_name(profile, thread, strlen(thread)), .state = STATE_COUNT };
+    if (holder) {
+        const char *method = method_of(holder->frames);
+        key.method = profile_name(profile, method, strlen(method));
+        key.state = holder->state;
+    }
+    double before = hmget(profile->holders, key);
+    hmput(profile->holders, key, before + (double)sample->weight);
+}
+
+static int compare_sums(const void *a, const void *b)
+{
+    const struct holder_sum *first = a, *second = b;
+    int order = COMPARE(second->value, first->value);
+    return order ? order : memcmp(&first->key, &second->key, sizeof(first->key));
+}
+
+struct holder_sum *holder_sums_sorted(const struct profile *profile)
+{
+    struct holder_sum *sums = NULL;
+    for (size_t i = 0; i < hmlenu(profile->holders); i++)
+        arrput(sums, profile->holders[i]);
+    if (arrlen(sums) == 1 && sums->key.state == STATE_COUNT)
+        arrfree(sums);
+    arrsort(sums, compare_sums);
+    return sums;
+}

@@ -1,0 +1,57 @@
+// Waits that have spans, lengths and kinds.
+import { deepEqual, equal, match, throws } from "node:assert/strict";
+import { test } from "../harness.js";
+import { flame, once, perfJava, recording } from "../inputs.js";
+
+const piece = (thread, state, method, from, to, more) =>
+  ({ event: "wall", time: 100, thread, state, stack: [method], span: [from, to], wait: [from, to], weight: to - from, ...more });
+
+/** Ten seconds, in which every stack was seen at 0.1 s. */
+const waits = once(() => recording({
+  event: "cpu,wall",
+  length: 10_000,
+  samples: [
+    { time: 100, thread: "http", stack: ["Shop.serve"] },
+    piece("pool", "idle", "Pool.take", 0, 10_000),
+    piece("sleeper", "other wait", "Retry.pause", 0, 10_000),
+    piece("http", "network", "Db.query", 0, 1000),
+    piece("http", "network", "Db.query", 1000, 4000, { wait: [0, 4000] }),
+    piece("http", "disk", "Log.sync", 4000, 6000),
+    piece("http", "pause", "Cart.add", 6000, 7000),
+    piece("http", "quota", "Cart.total", 7000, 10_000, { weight: 2000, wait: [7000, 7050] }),
+    piece("http", "running", "Shop.serve", 7000, 10_000, { weight: 1000, wait: undefined }),
+  ],
+}));
+const waitsPage = once(() => flame(waits(), "-e", "wall"));
+const foldedLines = (...options) => perfJava("flame", "-i", waits(), "-o", "-", ...options).trim().split("\n");
+
+test("waits: each kind has its colour, and only threads that wait for work count as idle", async tab => {
+  await tab.open(waitsPage(), { size: { width: 4000, height: 900 } });
+  deepEqual(await tab.texts("#bands li"),
+    ["Running", "Throttled by a quota", "Paused by the JVM", "Waiting for a disk", "Waiting for the network", "Waiting", "Idle"]);
+  const colours = await tab.colours();
+  equal(new Set(["Pool.take", "Retry.pause", "Db.query", "Log.sync", "Cart.add", "Cart.total", "Shop.serve"].map(name => colours[name])).size, 7);
+  equal(await tab.text("#hide-idle"), "Hide 1 idle");
+  await tab.click("#hide-idle");
+  equal(await tab.text("#summary"), "20 s of 30 s");
+});
+
+test("waits: a range has the part of each wait that lies in it, as in the commands", async tab => {
+  deepEqual(foldedLines("-e", "wall", "--from", "6.9", "--to", "7.1"),
+    ["http;Cart.add 100", "http;Cart.total 67", "http;Shop.serve 33", "pool;Pool.take 200", "sleeper;Retry.pause 200"]);
+  await tab.open(waitsPage());
+  await tab.selectRange(6.9, 7.1);
+  match(await tab.text("#summary"), /^600 ms/);
+  equal((await tab.tooltip("Cart.total"))[2], "Throttled by a quota 67 ms");
+  await tab.open(flame(waits(), "-e", "wall", "--from", "4.5", "--to", "5"));
+  deepEqual(await tab.texts("#bands li"), ["Waiting for a disk", "Waiting", "Idle"]);
+  match(await tab.text("#summary"), /^1\.50? s/);
+});
+
+test("waits: --longer-than takes wall, and all pieces of a long wait", async tab => {
+  deepEqual(foldedLines("--longer-than", "3.5s", "--without", "Pool", "--without", "Retry"), ["http;Db.query 4000"]);
+  throws(() => foldedLines("--longer-than", "11s"), /no sample of .* is in that selection/);
+  await tab.open(flame(waits(), "--longer-than", "2s", "--with", "Db|Log|Cart"));
+  deepEqual(await tab.labels(), ["all", "http", "Db.query", "Log.sync"]);
+  match((await tab.texts("#about, #about li")).join(), /waits of at least 2s, with Db\|Log\|Cart/);
+});

@@ -36,7 +36,7 @@ static const struct {
     [OPTION_JITDUMP] = { "jitdump", 0, NULL, "give stock perf the right names, disassembly and Java lines" },
     [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's code history (default 1g)" },
     [OPTION_ALL] = { "all", 0, NULL, "every JVM in sight, and those that start later; from outside" },
-    [OPTION_KEEP] = { "keep", 0, "TIME", "stay on, and keep this much (10m, 1h, 2d) in the directory -o" },
+    [OPTION_KEEP] = { "keep", 0, "TIME", "stay on (-e cpu,wall), and keep this much (10m, 1h, 2d) in the directory -o" },
     [OPTION_SEGMENT] = { "segment", 0, "TIME", "the length of each recording in it (default 1m)" },
     [OPTION_MAX_SIZE] = { "max-size", 0, "SIZE", "limit on them all (default 1g)" },
     [OPTION_ON_SEGMENT] = { "on-segment", 0, "PROGRAM", "run it with the path of each finished one" },

@@ -55,10 +55,19 @@ static void check_perf_options(const struct arguments *arguments)
                arguments->rest[0]);
 }
 
+/* A recorder that stays on also samples the waits, unless an option that is only for the CPU rules that out.
+ */
+static const char *default_events(const struct arguments *arguments, const struct sampling *sampling)
+{
+    bool walks = sampling->stacks == STACKS_AUTO || sampling->stacks == STACKS_COPY;
+    return arguments->values[OPTION_KEEP] && walks && !sampling->perf_options[0] ? "cpu,wall" : "cpu";
+}
+
 /* A list is either of our own events, or all for perf. */
 static void parse_events(const struct arguments *arguments, struct sampling *sampling)
 {
-    const char *list = arguments->values[OPTION_EVENT] ? arguments->values[OPTION_EVENT] : "cpu",
+    const char *list = arguments->values[OPTION_EVENT] ? arguments->values[OPTION_EVENT]
+                                                       : default_events(arguments, sampling),
                *foreign = NULL;
     bool is_listed[EVENT_TYPE_COUNT] = { false };
     for (const char *at = list, *end; at; at = *end ? end + 1 : NULL) {

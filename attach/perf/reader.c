@@ -42,6 +42,13 @@ static struct perf_event_header *take_any(struct perf_reader *reader)
     return record;
 }
 
+/* In a file, that record is only for stock perf: see begin_packing in writer.c. */
+static bool describes_packing(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_FEATURE && record->size >= sizeof(*record) + sizeof(uint64_t) &&
+           *(const uint64_t *)(record + 1) == PERF_FEATURE_COMPRESSED;
+}
+
 static struct perf_event_header *take_record(struct perf_reader *reader)
 {
     for (;;) {
@@ -54,7 +61,7 @@ static struct perf_event_header *take_record(struct perf_reader *reader)
         if (!(record = take_any(reader)))
             return NULL;
         if (!unpacker_feed(&reader->unpacker, record) &&
-            !(reader->is_stream && perf_header_absorb(&reader->header, record)))
+            !(reader->is_stream ? perf_header_absorb(&reader->header, record) : describes_packing(record)))
             return record;
     }
 }
@@ -71,7 +78,7 @@ struct perf_event_header *perf_reader_next(struct perf_reader *reader)
     struct perf_event_header *record;
     while (!(record = take_record(reader)) && !reader->cut && reader->left > 0)
         reader->cut = inbox_fill(&reader->in) <= 0;
-    if (!record || !is_damaged(reader, record))
+    if (record ? !is_damaged(reader, record) : !unpacker_is_within_record(reader->unpacker))
         return record;
     reader->cut = true;
     return NULL;

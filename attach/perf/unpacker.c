@@ -1,5 +1,6 @@
 #include "attach/perf/unpacker.h"
 
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "attach/base/collections.h"
@@ -8,11 +9,23 @@
 /* Any record fits. */
 #define ROOM (128 * 1024)
 
+/* Between two blocks, zstd asks for just this much. */
+#define BLOCK_HEAD_SIZE 3
+
+/* A small file must not keep a reader busy, or fill its memory. So each packed byte earns credit, and each
+ * record costs some. A sample costs its size, but at least a quarter of a packed byte. Other records cost
+ * more, since readers keep them in memory. Real files use a small part of their credit. */
+#define FIRST_CREDIT ((int64_t)256 << 20)
+#define CREDIT_PER_PACKED_BYTE 4096
+#define SAMPLE_COST_MIN 1024
+#define OTHER_COST_PER_BYTE 16
+
 struct unpacker {
     ZSTD_DStream *stream;
     ZSTD_inBuffer piece;
     size_t start, end; /* what is unread in bytes */
-    bool is_damaged;
+    int64_t credit;
+    bool is_damaged, is_within_block;
     _Alignas(8) char bytes[ROOM];
 };
 
@@ -23,6 +36,7 @@ bool unpacker_feed(struct unpacker **unpacker, const struct perf_event_header *r
     if (!*unpacker) {
         *unpacker = must_calloc(1, sizeof(**unpacker));
         (*unpacker)->stream = ZSTD_createDStream();
+        (*unpacker)->credit = FIRST_CREDIT;
         (*unpacker)->is_damaged = !(*unpacker)->stream;
     }
     ZSTD_inBuffer piece = { record + 1, record->size - sizeof(*record) };
@@ -35,6 +49,7 @@ bool unpacker_feed(struct unpacker **unpacker, const struct perf_event_header *r
             (*unpacker)->is_damaged = true;
     }
     (*unpacker)->piece = piece;
+    (*unpacker)->credit += (int64_t)record->size * CREDIT_PER_PACKED_BYTE;
     return true;
 }
 
@@ -44,10 +59,21 @@ static bool refill(struct unpacker *unpacker)
     size_t unread = unpacker->end - unpacker->start, taken = unpacker->piece.pos;
     memmove(unpacker->bytes, unpacker->bytes + unpacker->start, unread);
     ZSTD_outBuffer out = { unpacker->bytes, sizeof(unpacker->bytes), unread };
-    unpacker->is_damaged = ZSTD_isError(ZSTD_decompressStream(unpacker->stream, &out, &unpacker->piece));
+    size_t wanted = ZSTD_decompressStream(unpacker->stream, &out, &unpacker->piece);
+    bool has_progressed = out.pos > unread || unpacker->piece.pos > taken;
+    unpacker->is_damaged = ZSTD_isError(wanted);
+    if (has_progressed)
+        unpacker->is_within_block = wanted > BLOCK_HEAD_SIZE;
     unpacker->start = 0;
     unpacker->end = out.pos;
-    return out.pos > unread || unpacker->piece.pos > taken;
+    return has_progressed;
+}
+
+static bool pay_for(struct unpacker *unpacker, const struct perf_event_header *record)
+{
+    unpacker->credit -= record->type == PERF_RECORD_SAMPLE ? MAX(record->size, SAMPLE_COST_MIN)
+                                                           : record->size * OTHER_COST_PER_BYTE;
+    return unpacker->credit >= 0;
 }
 
 struct perf_event_header *unpacker_next(struct unpacker *unpacker, bool *is_damaged)
@@ -58,8 +84,8 @@ struct perf_event_header *unpacker_next(struct unpacker *unpacker, bool *is_dama
         if (unread < sizeof(*record) || unread < record->size) {
             if (!refill(unpacker))
                 break;
-        } else if (record->size < sizeof(*record) || record->size % 8 != 0) {
-            unpacker->is_damaged = true; /* only the kernel's records are packed, and it pads them */
+        } else if (record->size < sizeof(*record) || record->size % 8 != 0 || !pay_for(unpacker, record)) {
+            unpacker->is_damaged = true; /* only records that are padded get packed */
         } else {
             unpacker->start += record->size;
             return record;
@@ -67,6 +93,11 @@ struct perf_event_header *unpacker_next(struct unpacker *unpacker, bool *is_dama
     }
     *is_damaged |= unpacker->is_damaged;
     return NULL;
+}
+
+bool unpacker_is_within_record(const struct unpacker *unpacker)
+{
+    return unpacker && (unpacker->start < unpacker->end || unpacker->is_within_block);
 }
 
 void unpacker_free(struct unpacker **unpacker)

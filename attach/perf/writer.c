@@ -36,6 +36,24 @@ static uint32_t needed_attr_size(const struct perf_event *events)
     return size;
 }
 
+/* A file has its features only once it is finished. So that perf can unpack it before that, and after a kill,
+ * this one also comes as the first record, as it does in perf's stream. */
+static void begin_packing(struct perf_writer *writer)
+{
+    struct {
+        struct perf_event_header head;
+        uint64_t feature;
+    } record = { { PERF_RECORD_FEATURE }, PERF_FEATURE_COMPRESSED };
+    writer->packer = packer_create();
+    append_bytes(&writer->buffer, &record, sizeof(record));
+    packer_describe(writer->packer, &writer->buffer);
+    while (arrlenu(writer->buffer) % 8 != 0)
+        arrput(writer->buffer, 0);
+    record.head.size = (uint16_t)arrlenu(writer->buffer);
+    memcpy(writer->buffer, &record.head, sizeof(record.head));
+    writer->head.data.size += flush(writer);
+}
+
 /* As with perf, the size of the data stays 0 until the end, which marks a file whose writer was killed. */
 static void begin(struct perf_writer *writer)
 {
@@ -61,13 +79,27 @@ static void begin(struct perf_writer *writer)
     head->data.offset = arrlenu(writer->buffer);
     memcpy(writer->buffer, head, sizeof(*head));
     flush(writer);
+    if (writer->compresses)
+        begin_packing(writer);
+}
+
+static void flush_records(struct perf_writer *writer, bool is_last)
+{
+    if (!writer->head.size)
+        begin(writer);
+    if (writer->packer && !writer->error) {
+        char *pieces = NULL;
+        writer->error = packer_add(writer->packer, writer->buffer, arrlenu(writer->buffer), is_last, &pieces);
+        arrclear(writer->buffer);
+        append_bytes(&writer->buffer, pieces, arrlenu(pieces));
+        arrfree(pieces);
+    }
+    writer->head.data.size += flush(writer);
 }
 
 void perf_writer_flush(struct perf_writer *writer)
 {
-    if (!writer->head.size)
-        begin(writer);
-    writer->head.data.size += flush(writer);
+    flush_records(writer, false);
 }
 
 static void put_head(struct perf_writer *writer)
@@ -89,9 +121,9 @@ void perf_writer_add(struct perf_writer *writer, const void *record, size_t size
     /* No view needs it, and it stops an older perf. */
     if (((const struct perf_event_header *)record)->type == PERF_RECORD_FINISHED_INIT)
         return;
-    append_bytes(&writer->buffer, record, size);
     if (arrlenu(writer->buffer) >= FLUSH_SIZE)
         perf_writer_flush(writer);
+    append_bytes(&writer->buffer, record, size);
 }
 
 void perf_writer_end_round(struct perf_writer *writer)
@@ -100,9 +132,14 @@ void perf_writer_end_round(struct perf_writer *writer)
     perf_writer_add(writer, &round, sizeof(round));
 }
 
+/* The header may be that of another file, whose compression is not ours. */
 static void put_features(struct perf_writer *writer)
 {
-    char *const *features = writer->header->features;
+    char *features[PERF_FEATURE_COUNT];
+    memcpy(features, writer->header->features, sizeof(features));
+    features[PERF_FEATURE_COMPRESSED] = NULL;
+    if (writer->packer)
+        packer_describe(writer->packer, &features[PERF_FEATURE_COMPRESSED]);
     struct perf_section place = { writer->head.data.offset + writer->head.data.size, 0 };
     for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
         place.offset += features[i] ? sizeof(place) : 0;
@@ -115,13 +152,18 @@ static void put_features(struct perf_writer *writer)
     }
     for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
         append_bytes(&writer->buffer, features[i], arrlenu(features[i]));
+    arrfree(features[PERF_FEATURE_COMPRESSED]);
 }
 
 int perf_writer_finish(struct perf_writer *writer)
 {
-    perf_writer_flush(writer);
+    if (writer->compresses) /* the last piece must not be empty */
+        perf_writer_end_round(writer);
+    flush_records(writer, true);
     put_features(writer);
     flush(writer);
+    packer_free(writer->packer);
+    writer->packer = NULL;
     arrfree(writer->buffer);
     if (writer->error) {
         memset(writer->head.features, 0, sizeof(writer->head.features));

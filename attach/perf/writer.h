@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/perf/header.h"
+#include "attach/perf/packer.h"
 
 struct perf_writer {
     int fd; /* borrowed; an empty file */
@@ -11,6 +12,8 @@ struct perf_writer {
     struct perf_file_head head;
     char *buffer;
     int error;
+    bool compresses; /* set it before the first record; the size of each must be a multiple of 8 */
+    struct packer *packer;
 };
 
 /* The events are written before the first record, so header must hold them all by then. */

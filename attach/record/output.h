@@ -11,7 +11,8 @@
 
 /* The samples of the current recording that its head covers, and that its other files name. */
 struct published_part {
-    uint64_t size, samples, last_time;
+    uint64_t size, last_time;
+    uint64_t samples, all_samples; /* as in struct about */
 };
 
 struct output_progress {
@@ -26,8 +27,8 @@ struct output {
     int full_disk_code;  /* -ENOSPC or -EDQUOT once the current recording has met a full disk; or 0 */
     pid_t child;         /* a process that the output waits for itself, or 0 */
 
-    /* It is read while it is written, and may never end. So the recorder publishes samples and says its notes
-     * as they come, and gathers nothing for a report at the end. */
+    /* It is read while it is written, and may never end. So the recorder compresses and publishes samples
+     * and says its notes as they come, and gathers nothing for a report at the end. */
     bool is_continuous;
 
     /* Sampling has begun. Returns the start of the first recording. */

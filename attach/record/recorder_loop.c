@@ -231,7 +231,7 @@ int recorder_run(struct recorder *recorder, struct error *err)
     jvm_set_clear(recorder);
     if (rc < 0)
         return rc;
-    if (result->report.refusal.code && arrlen(result->events) == 1 && recorder->about.samples == 0) {
+    if (result->report.refusal.code && arrlen(result->events) == 1 && recorder->about.all_samples == 0) {
         *err = result->report.refusal;
         return err->code;
     }

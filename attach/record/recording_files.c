@@ -54,6 +54,7 @@ static int create_files(struct recorder *recorder, struct error *err)
     int rc = native_namer_begin_file(recorder->walker->namer, store_create_file(store, NAMES_FILE));
     int file = rc < 0 ? rc : store_create_file(store, SAMPLES_FILE);
     sample_file_begin(&recorder->file, file);
+    recorder->file.writer.compresses = recorder->output->is_continuous;
     return file < 0 ? fail_to_write(err, file, "create", rc < 0 ? STORE_PATH(store, NAMES_FILE) : store->path)
                     : 0;
 }
@@ -64,7 +65,7 @@ static void describe(struct recorder *recorder, uint64_t start)
     about->start = start;
     about->start_of_day = 0;
     about_complete(about, recorder->file.header, &(struct side_records){ 0 });
-    about->end = about->samples = 0;
+    about->end = about->samples = about->all_samples = 0;
 }
 
 /* A disk that fills later leaves no space for a new description, but this one can be written over. */
@@ -101,8 +102,8 @@ void recording_files_tick(struct recorder *recorder)
     }
     recording_files_note_write(recorder, writer->error);
     struct output_progress progress = { writer->head.data.size + names.size,
-                                        { writer->head.data.size, recorder->file.samples,
-                                          recorder->file.last_time },
+                                        { writer->head.data.size, recorder->file.last_time,
+                                          recorder->about.samples, recorder->file.samples },
                                         names.files_ended };
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         progress.size += recorder->jvms[i]->history.size + FILE_BLOCK_SIZE;
@@ -136,7 +137,7 @@ void recording_files_end_samples(struct recorder *recorder)
     struct sample_file *file = &recorder->file;
     note_unread_files(recorder);
     thread_namer_end_round(recorder->thread_namer);
-    recorder->about.samples = file->samples;
+    recorder->about.all_samples = file->samples;
     recorder->about.end = end_from(recorder, recorder->about.end);
     if (recorder->output->is_continuous && file->lost)
         recorder_note(recorder, "%" PRIu64 " samples were lost; lower -F or --stack-size", file->lost);
@@ -148,7 +149,7 @@ void recording_files_hand_over(struct recorder *recorder)
 {
     recording_files_note_write(recorder,
                                recorder->output->end(recorder->output, about_with_caveats(recorder)));
-    recorder->result->samples += recorder->about.samples;
+    recorder->result->samples += recorder->about.all_samples;
 }
 
 static void write_record(void *file, const struct perf_event_header *record, size_t size)

@@ -32,6 +32,12 @@ static void name_thread(struct recorder *recorder, struct recorded_jvm *recorded
     }
 }
 
+static void store(struct recorder *recorder, const struct raw_sample *sample)
+{
+    recorder->about.samples += sample->event == recorder->result->events->type;
+    sample_file_add(&recorder->file, sample);
+}
+
 static void take_kernel_sample(struct recorder *recorder, struct recorded_jvm *recorded,
                                struct raw_sample *sample)
 {
@@ -40,7 +46,7 @@ static void take_kernel_sample(struct recorder *recorder, struct recorded_jvm *r
         cpu_meter_count(&recorded->cpu, sample->time, sample->weight);
     stack_walker_take(recorder->walker, recorded, sample);
     if (recorder->events.is_stored[EVENT_KERNEL])
-        sample_file_add(&recorder->file, sample);
+        store(recorder, sample);
     FOR_EACH_PRODUCER (&recorder->events, event)
         if (recorded && recorder->events.producers[event]->observe)
             recorder->events.producers[event]->observe(recorder->events.producers[event], sample);
@@ -61,7 +67,7 @@ static void take(struct event_sink *sink, struct raw_sample sample)
     if (sample.kernel)
         take_kernel_sample(recorder, recorded, &sample);
     else
-        sample_file_add(&recorder->file, &sample);
+        store(recorder, &sample);
 }
 
 static void take_record(void *sink, const struct perf_event_header *record, size_t size)

@@ -6,6 +6,7 @@
 #include "attach/record/output.h"
 #include "attach/record/write_failure.h"
 #include "attach/store/segments/segment_hook.h"
+#include "attach/store/segments/segment_packing.h"
 #include "attach/store/segments/segment_repair.h"
 
 /* So that dropping one segment never costs most of what is kept. */
@@ -85,6 +86,7 @@ static void hand_on(struct segments_output *self, uint64_t names_ended)
     while (arrlen(self->ended) > 0 && self->ended->number <= names_ended) {
         struct store *store = self->ended->store;
         segment_repair_names(store, self->ended->end);
+        segment_pack_names(store);
         segment_store_measure_again(&self->segments, store->path);
         if (self->hook.program)
             segment_hook_add(&self->hook, store->path);
@@ -118,7 +120,7 @@ static bool is_due(struct output *output, uint64_t time)
     if (!output->full_disk_code)
         return time >= self->due ||
                self->demand.size > self->segments.keeping.max_size / SEGMENTS_IN_SIZE_MIN;
-    if (!self->published.samples && time <= self->start + RETRY_INTERVAL)
+    if (!self->published.all_samples && time <= self->start + RETRY_INTERVAL)
         return false;
     bool has_dropped = segment_store_make_room(&self->segments, self->demand, output->full_disk_code);
     tell_of_space(self, has_dropped);
@@ -134,8 +136,9 @@ static void cut_back(struct segments_output *self, struct about *about)
 {
     const struct published_part *published = &self->published;
     about->samples = published->samples;
+    about->all_samples = published->all_samples;
     about->end = (published->last_time > about->start ? published->last_time : about->start) + 1;
-    if (published->samples)
+    if (published->all_samples)
         segment_repair_cut(self->output.store, published->size);
     arrput(about->caveats, must_format("the disk was full, so some samples or names are missing"));
 }
@@ -149,7 +152,7 @@ static int end(struct output *output, struct about *about)
         self->is_told_stuck = false;
     struct store *store = output->store;
     output->store = NULL;
-    if (output->full_disk_code && !about->samples) {
+    if (output->full_disk_code && !about->all_samples) {
         store_remove(store);
         store_close(store);
         return 0;

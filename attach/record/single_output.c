@@ -50,7 +50,7 @@ static int end(struct output *output, struct about *about)
 {
     struct store *earlier = open_sibling(output->store, "");
     about_store(about, output->store);
-    output->kept = about->samples > 0 || !store_has_file(earlier, SAMPLES_FILE);
+    output->kept = about->all_samples > 0 || !store_has_file(earlier, SAMPLES_FILE);
     store_close(earlier);
     return 0;
 }

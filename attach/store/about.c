@@ -24,10 +24,11 @@ json_t *about_json(const struct about *about)
     }
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         json_array_append_new(caveats, json_text(about->caveats[i]));
-    return json_pack("{sI sI sI so so so sI so so}", "start", (json_int_t)about->start, "end",
+    return json_pack("{sI sI sI so so so sI sI so so}", "start", (json_int_t)about->start, "end",
                      (json_int_t)about->end, "start_of_day", (json_int_t)about->start_of_day, "host",
                      json_text(about->host), "event", json_text(about->event), "rate", json_text(about->rate),
-                     "samples", (json_int_t)about->samples, "jvms", jvms, "caveats", caveats);
+                     "samples", (json_int_t)about->samples, "all_samples", (json_int_t)about->all_samples,
+                     "jvms", jvms, "caveats", caveats);
 }
 
 int about_store(const struct about *about, const struct store *store)
@@ -70,6 +71,8 @@ void about_parse(struct about *about, const char *text, size_t size)
         about->start_of_day = json_integer_value(json_object_get(all, "start_of_day"));
     }
     about->samples = (uint64_t)json_integer_value(json_object_get(all, "samples"));
+    const json_t *all_samples = json_object_get(all, "all_samples");
+    about->all_samples = all_samples ? (uint64_t)json_integer_value(all_samples) : about->samples;
     take_text(&about->host, json_object_get(all, "host"));
     take_text(&about->event, json_object_get(all, "event"));
     take_text(&about->rate, json_object_get(all, "rate"));
@@ -191,7 +194,8 @@ void about_copy(struct about *to, const struct about *from)
                           copy_of(from->host),
                           copy_of(from->event),
                           from->unit,
-                          from->samples };
+                          from->samples,
+                          from->all_samples };
     for (size_t i = 0; i < arrlenu(from->jvms); i++)
         about_add_jvm(to, &from->jvms[i]);
     for (size_t i = 0; i < arrlenu(from->caveats); i++)

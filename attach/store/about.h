@@ -26,7 +26,8 @@ struct about {
     char *host, *event;
     enum count_unit unit;
 
-    uint64_t samples;      /* as stored; for scripts */
+    uint64_t samples;      /* of the first event, as stored; for scripts */
+    uint64_t all_samples;  /* likewise, of all events */
     uint64_t stored_start; /* 0 if none. The first samples can lie before it, and then move start. */
 };
 

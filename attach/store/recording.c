@@ -8,6 +8,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/store/history/packing.h"
 #include "attach/store/history/pruning.h"
 
 #define OPEN_ATTEMPTS 3
@@ -16,6 +17,24 @@ static int fail_to_read(const char *path, int code, const char *remedy, struct e
 {
     return fail(err, code, TEXT("cannot read %s: %s", path, strerror(-code)),
                 code == -EACCES ? "run as the user who recorded it" : remedy);
+}
+
+/* A compressed file that is damaged stays as it is, and then reads as one that is cut short. */
+static int unpack(struct mapped_bytes *file)
+{
+    size_t size = history_unpacked_size(file->bytes, file->size);
+    if (size == 0)
+        return 0;
+    char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        return -errno;
+    struct mapped_bytes unused = { bytes, size };
+    if (history_unpack(file->bytes, bytes)) {
+        unused = *file;
+        *file = (struct mapped_bytes){ bytes, size };
+    }
+    munmap((void *)unused.bytes, unused.size);
+    return 0;
 }
 
 static int map_part(struct recording *recording, const char *name, struct mapped_bytes *file,
@@ -29,10 +48,10 @@ static int map_part(struct recording *recording, const char *name, struct mapped
                                                              MAP_PRIVATE | MAP_POPULATE, fd, 0)
                                                       : "",
                                        (size_t)status.st_size };
-    int rc = file->bytes != MAP_FAILED ? 0 : fd < 0 ? fd : -errno;
+    int rc = file->bytes != MAP_FAILED ? unpack(file) : fd < 0 ? fd : -errno;
     if (rc < 0)
         fail_to_read(STORE_PATH(recording->store, name), rc, "copy it again, or remove it", err);
-    else if (file->size > 0)
+    if (file->bytes != MAP_FAILED && file->size > 0)
         arrput(recording->files, *file);
     close_fd(&fd);
     return rc;

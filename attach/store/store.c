@@ -125,13 +125,22 @@ bool store_is_history(const char *file)
     return is_numbered(file, "", ".history");
 }
 
+bool store_is_names_file(const char *file)
+{
+    return store_is_history(file) || strcmp(file, NAMES_FILE) == 0;
+}
+
+bool store_is_temporary(const char *file)
+{
+    const char *history = TEXT("%.*s.history", (int)strspn(file, NUMBER_LETTERS), file);
+    return (store_is_history(history) && is_temporary_of(file, history)) ||
+           is_temporary_of(file, ABOUT_FILE) || is_temporary_of(file, NAMES_FILE);
+}
+
 static bool is_our_part(const char *name)
 {
-    const char *history = TEXT("%.*s.history", (int)strspn(name, NUMBER_LETTERS), name);
-    return store_is_history(name) || (store_is_history(history) && is_temporary_of(name, history)) ||
-           strcmp(name, ABOUT_FILE) == 0 || is_temporary_of(name, ABOUT_FILE) ||
-           strcmp(name, NAMES_FILE) == 0 || strcmp(name, PENDING_FILE) == 0 ||
-           strcmp(name, JIT_DIRECTORY) == 0;
+    return store_is_names_file(name) || store_is_temporary(name) || strcmp(name, ABOUT_FILE) == 0 ||
+           strcmp(name, PENDING_FILE) == 0 || strcmp(name, JIT_DIRECTORY) == 0;
 }
 
 static bool is_our_jit_file(const char *name)

@@ -47,6 +47,12 @@ bool store_has_file(const struct store *store, const char *file);
 int store_create_history(const struct store *store, int pid, char name[HISTORY_NAME_SIZE]);
 bool store_is_history(const char *file);
 
+/* Whether it is a history or NAMES_FILE, which have one framing. */
+bool store_is_names_file(const char *file);
+
+/* Whether it is what store_replace_file or store_write_json leaves if it is killed. */
+bool store_is_temporary(const char *file);
+
 /* Creates JIT_DIRECTORY, and opens it. */
 int store_create_jit(const struct store *store);
 

@@ -56,8 +56,8 @@ int stored_names_parse(struct stored_names *names, const char *bytes, size_t siz
 {
     *names = (struct stored_names){ .is_cut = true };
     struct history_head head;
-    int rc = history_read_head(&head, STORED_NAMES_MAGIC, STORED_NAMES_VERSION, STORED_NAMES_VERSION, bytes,
-                               size, path, err);
+    int rc = history_read_head(&head, STORED_NAMES_MAGIC, STORED_NAMES_VERSION_FIRST, STORED_NAMES_VERSION,
+                               bytes, size, path, err);
     size_t at = sizeof(head);
     for (const struct wire_head *record;
          rc == 0 && names->is_cut && (record = history_next_record(bytes, size, &at));) {

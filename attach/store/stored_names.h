@@ -9,7 +9,8 @@
 #include "attach/store/history/writer.h"
 
 #define STORED_NAMES_MAGIC "PJAVANAT"
-#define STORED_NAMES_VERSION 2 /* of the recording */
+#define STORED_NAMES_VERSION 5 /* of the recording */
+#define STORED_NAMES_VERSION_FIRST 2
 
 #define KERNEL_PID (-1)
 

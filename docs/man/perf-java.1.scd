@@ -92,8 +92,9 @@ A running JVM is read from outside. The agent is used for *-e alloc*, where the
 JVM's memory cannot be read, and usually if it is loaded already.
 
 With *--keep*, it stays on, and *--output* names a directory that it fills with
-segments: one recording after another, of which the oldest go. Every view takes
-that directory as its input, also while it is written.
+segments: one compressed recording after another, of which the oldest go. Its
+default is then *-e cpu,wall*. Every view takes that directory as its input,
+also while it is written.
 
 Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
 *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--keep*, *--segment*,
@@ -222,7 +223,8 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	running or not, and *lock* the part spent blocked on a lock, both in
 	milliseconds. *alloc* is bytes allocated. These need no perf, and one
 	recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
-	event for *perf record*, which cannot be combined with these.
+	event for *perf record*, which cannot be combined with these. With *--keep*
+	the default is *cpu,wall*, unless *--stacks* is fp or none.
 	A view shows one event of a recording: the one that this names, or else the
 	first that has samples. *lock* also reads a recording of *wall*.
 

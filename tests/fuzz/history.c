@@ -2,6 +2,7 @@
 #include "attach/store/history/history.h"
 
 #include "agent/shared/clock.h"
+#include "attach/store/history/packing.h"
 #include "attach/store/history/writer.h"
 #include "tests/fuzz/support.h"
 
@@ -45,6 +46,10 @@ void make_seeds(void)
     history_write_end(&writer, END_JVM_EXIT, 6 * SECOND);
     history_writer_close(&writer);
     add_seed(bytes, size);
+    char *packed = NULL;
+    require(history_pack(bytes, size, &packed));
+    add_seed(packed, arrlenu(packed));
+    arrfree(packed);
     free(bytes);
     add_file_seeds("tests/recordings/*/*.java/*.history");
 }
@@ -59,6 +64,20 @@ static void mend_checksums(char *bytes, size_t size)
         record->checksum = history_checksum(record);
         at += wire_record_size(record->size);
     }
+}
+
+static void unpack(char **bytes, size_t *size)
+{
+    size_t plain_size = history_unpacked_size(*bytes, *size);
+    char *plain = plain_size ? must_calloc(1, plain_size) : NULL;
+    if (!plain || !history_unpack(*bytes, plain)) {
+        free(plain);
+        return;
+    }
+    free(*bytes);
+    *bytes = plain;
+    *size = plain_size;
+    mend_checksums(plain, plain_size);
 }
 
 static void check_load(const struct history *history, const struct wire_load *load)
@@ -99,6 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *bytes = copy_bytes(data, size);
     mend_checksums(bytes, size);
+    unpack(&bytes, &size);
     struct history history;
     struct error err;
     if (history_parse(&history, bytes, size, "input", &err) == 0) {

@@ -66,7 +66,7 @@ static void take_record(void *context, const struct perf_event_header *record, s
 }
 
 /* Returns the descriptor of the new file. */
-static int rewrite(const void *stream, size_t size)
+static int rewrite(const void *stream, size_t size, bool compresses)
 {
     struct perf_reader reader;
     struct error err;
@@ -75,6 +75,7 @@ static int rewrite(const void *stream, size_t size)
     struct stack_walker *walker = stack_walker_create();
     output.header = &reader.header;
     sample_file_begin(&output, dup(file));
+    output.writer.compresses = compresses;
     struct record_queue queue = { &reader.header, take_record, walker };
     for (const struct perf_event_header *record; (record = perf_reader_next(&reader));)
         if (record->type == PERF_RECORD_FINISHED_ROUND) /* the queue would keep it to itself */
@@ -112,11 +113,13 @@ void make_seeds(void)
     put_words(&stream, PERF_RECORD_EXIT, PID_AND_TID, PID_AND_TID, 4, PID_AND_TID, 4, 1);
     add_seed(stream, arrlenu(stream));
 
-    int fd = rewrite(stream, arrlenu(stream));
-    ssize_t size = pread(fd, file, sizeof(file), 0);
-    require(size > 0);
-    add_seed(file, (size_t)size);
-    close(fd);
+    for (int compresses = 0; compresses <= 1; compresses++) {
+        int fd = rewrite(stream, arrlenu(stream), compresses);
+        ssize_t size = pread(fd, file, sizeof(file), 0);
+        require(size > 0);
+        add_seed(file, (size_t)size);
+        close(fd);
+    }
     arrfree(stream);
     add_file_seeds("tests/recordings/*/perf.data");
 }
@@ -166,7 +169,8 @@ static size_t count_records(struct perf_reader *reader)
     size_t count = 0;
     for (const struct perf_event_header *record; (record = perf_reader_next(reader));) {
         count += record->type != PERF_RECORD_FINISHED_INIT;
-        require(lies_within(record, reader->record_size, reader->in.bytes, reader->in.end));
+        require(reader->unpacker ||
+                lies_within(record, reader->record_size, reader->in.bytes, reader->in.end));
         check_record(&reader->header, record);
     }
     return count;
@@ -188,7 +192,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     /* However the stream ends, the file is whole, and no record is lost. */
-    if (perf_reader_open(&reader, rewrite(data, size), "output", &err) == 0 && count > 0)
+    if (perf_reader_open(&reader, rewrite(data, size, false), "output", &err) == 0 && count > 0)
         require(count_records(&reader) >= count && !reader.cut);
     perf_reader_close(&reader);
     return 0;

@@ -6,7 +6,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
-#include "attach/base/output_file.h"
+#include "attach/store/history/packing.h"
 #include "attach/store/recording.h"
 
 #define KILLED_CAVEAT "a recorder was killed, and up to a second before that is missing"
@@ -38,7 +38,8 @@ bool segment_repair_samples(struct store *store)
     if (is_open && has_samples) {
         if (!recording.perf.cut && !recording.perf.header.features[PERF_FEATURE_SAMPLE_TIMES])
             segment_repair_cut(store, recording.perf.data.size);
-        recording.about.samples = recording.side.samples;
+        recording.about.samples = recording.side.samples_by_event[0];
+        recording.about.all_samples = recording.side.samples;
         arrput(recording.about.caveats, must_format(KILLED_CAVEAT));
         about_store(&recording.about, store);
     }
@@ -53,6 +54,13 @@ static bool has_end_record(int fd, off_t size)
            pread(fd, &last, sizeof(last), size - (off_t)sizeof(last)) == sizeof(last) &&
            last.head.type == WIRE_END && last.head.size == sizeof(last.reason) &&
            last.head.checksum == history_checksum(&last.head);
+}
+
+/* Only a file that has its end gets compressed. */
+static bool is_packed(int fd)
+{
+    char start[sizeof(struct history_head) + sizeof(struct wire_head)];
+    return pread(fd, start, sizeof(start), 0) == sizeof(start) && history_is_packed(start, sizeof(start));
 }
 
 static bool put_end_record(int fd, size_t offset, uint64_t time)
@@ -99,7 +107,7 @@ static void repair_part(const struct store *store, const char *name, uint64_t en
         return;
     if (status.st_size < (off_t)sizeof(struct history_head))
         store_remove_file(store, name);
-    else if (!has_end_record(fd, status.st_size))
+    else if (!has_end_record(fd, status.st_size) && !is_packed(fd))
         end_records(fd, end);
     close(fd);
 }
@@ -108,9 +116,9 @@ void segment_repair_names(const struct store *store, uint64_t end)
 {
     char **names = files_list(store->parts);
     for (size_t i = 0; i < arrlenu(names); i++) {
-        if (store_is_history(names[i]) || strcmp(names[i], NAMES_FILE) == 0)
+        if (store_is_names_file(names[i]))
             repair_part(store, names[i], end);
-        else if (is_temporary_of(names[i], ABOUT_FILE))
+        else if (store_is_temporary(names[i]))
             store_remove_file(store, names[i]);
     }
     free_strings(names);

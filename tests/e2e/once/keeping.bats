@@ -5,7 +5,7 @@ load ../helpers
 load ../crowd
 
 start_stacks() {
-    start_java "${STACKS[@]}" Stacks 120 "${1:-3}"
+    start_java "${STACKS[@]}" Stacks 120 3
 }
 
 # keep [OPTION...]: the JVM, into kept/, in segments of a second.
@@ -34,6 +34,20 @@ assert_whole() {
     share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
 }
 
+# Debian 11's does not.
+perf_has_zstd() {
+    perf version --build-options | grep -q ' zstd: \[ on'
+}
+
+# script_of SEGMENT OPTION...: by stock perf if it can, or else through our copy, which has only the CPU's samples.
+script_of() {
+    if perf_has_zstd; then
+        perf script -i "$1" "${@:2}"
+    else
+        "$PERF_JAVA" script -i "$1" -e cpu -- "${@:2}" 2>/dev/null || true
+    fi
+}
+
 last_sample() {
     "$PERF_JAVA" script -i kept -- -F time | tail -n 1 | tr -d ' :'
 }
@@ -44,22 +58,25 @@ last_sample() {
     keep
     await has_segments 3
     stop_recorder
-    local segment end='' sum=0
+    local segment end='' sum=0 all=0
     for segment in $(segments); do
         [[ -z $end || $end = $(about "$segment" .start) ]]
         end=$(about "$segment" .end)
         rm -rf alone && mkdir alone && cp -r "$segment" "$segment.java" alone/
         PATH=/nowhere "$PERF_JAVA" flame -i alone/*.data -o out.folded 2>flame.log
-        refute grep -v 'the counts are' flame.log
+        refute grep -v 'the counts are\|holds several events' flame.log
         [ "$(count '^main;.*start_thread;.*;Stacks\.main;' out.folded)" -ge $(($(count . out.folded) * 8 / 10)) ]
-        perf script -i alone/*.data -G --ns -F comm,time >rows 2>perf.log
+        script_of alone/*.data -G --ns -F comm,time,event >all-events 2>perf.log
+        if perf_has_zstd; then [ "$(wc -l <all-events)" = "$(about "$segment" .all_samples)" ]; fi
+        perf report -i alone/*.data --header-only | grep -q 'compressed : Zstd'
+        grep cpu-clock all-events >rows || true
         [[ ! -s perf.log && $(wc -l <rows) = $(count . out.folded) && $(wc -l <rows) = $(about "$segment" .samples) ]]
         [ "$(grep -c '^ *main ' rows)" = "$(count '^main;' out.folded)" ]
         cat rows >>all-rows
-        sum=$((sum + $(wc -l <rows)))
+        sum=$((sum + $(wc -l <rows))) all=$((all + $(about "$segment" .all_samples)))
     done
     [[ $(total -i kept) = "$sum" && -z $(sort all-rows | uniq -d) ]]
-    grep -q "$sum samples in $(segments | wc -l) new segments in kept" record.log
+    grep -q " $all samples in $(segments | wc -l) new segments in kept" record.log
 }
 
 @test "every view reads a directory, and they agree on a selection that cuts through segments" {
@@ -73,7 +90,7 @@ last_sample() {
     "$PERF_JAVA" summary "${choice[@]}" | grep -q "^Recording kept: $samples samples of cpu-clock, at 199 Hz"
     [ "$("$PERF_JAVA" script "${choice[@]}" -- -F time | wc -l)" = "$samples" ]
     "$PERF_JAVA" report "${choice[@]}" -- --stdio --no-children -g none -n --sort dso,sym >rows 2>perf.log
-    refute grep -v 'is in doubt' perf.log
+    refute grep -v 'is in doubt\|holds several events' perf.log
     [ "$(grep -c 'Stacks\.leaf' rows)" = $((leaf > 0)) ]
     [ "$(awk '/\[\.\] Stacks\./ { sum += $2 } END { print sum }' rows)" = "$(count ';Stacks\.\w+ \d+$' out.folded)" ]
     "$PERF_JAVA" report "${choice[@]}" --no-inline -- --stdio -g none --sort sym | grep -q 'Stacks\.descend'
@@ -85,7 +102,8 @@ last_sample() {
     [ "$(TZ=Asia/Kolkata total -i kept --to "$(time_in_name "$second")")" \
         -ge $(($(about "$(segments | head -n 1)" .samples) - 1)) ]
     fails_with 'no sample of kept is in that selection; it holds 3.*threads: main' "$PERF_JAVA" flame -i kept --from 1h
-    fails_with 'no sample of kept is in that selection' "$PERF_JAVA" report -i kept --thread nobody
+    run "$PERF_JAVA" report -i kept --thread nobody
+    [[ $status = 1 && ${lines[-1]} = *'no sample of kept is in that selection'* ]]
     fails_with 'classes is a directory without segments' "$PERF_JAVA" summary -i classes
 }
 
@@ -95,24 +113,24 @@ last_sample() {
     keep_for 3.2
     echo damage >"$(segments | head -n 1)"
     assert_whole --from=-2
-    refute grep -v 'the counts are\|out.folded' flame.log
+    refute grep -v 'the counts are\|holds several events\|out.folded' flame.log
     assert_whole
     grep -q "$(segments | head -n 1) is not a perf recording; it is left out" flame.log
 }
 
-@test "a directory is read while it is written, and a kill costs at most a second" {
+@test "a directory is read while it is written, by stock perf too, and a kill costs at most a second" {
     need_perf
     start_stacks
     keep --segment 1h
     await shows 300 '^main;'
-    refute grep -v 'the counts are\|out.folded' flame.log
+    refute grep -v 'the counts are\|holds several events\|out.folded' flame.log
     kill -KILL "$RECORDER"
     local killed
     killed=$(now_on_the_clock_of_samples)
     await has_ended "$RECORDER"
     awk "BEGIN { exit !($(last_sample) > $killed - 1) }"
     assert_whole
-    [ "$(perf script -i "$(segments)" -F time | wc -l)" = "$(total -i kept)" ]
+    [ "$(script_of "$(segments)" -F event | grep -c cpu-clock)" = "$(total -i kept)" ]
 
     # The next recorder finishes it, and hands it on.
     keep_for 1 --on-segment echo >handed
@@ -144,7 +162,7 @@ last_sample() {
         segments >earlier
         keep_for 1.2
         diff earlier <(segments | head -n "$(wc -l <earlier)")
-        [ "$(total -i kept)" = $((before + $(grep -oP '\d+(?= samples in)' record.log))) ]
+        [ "$(total -i kept)" = $((before + $(segments | grep -vxFf earlier | sed 's/$/.java\/about.json/' | xargs jq .samples | paste -sd+))) ]
         jq '.boot = "another" | .origin += 1e12' kept/segments.json >marker && mv marker kept/segments.json
     done
     "$PERF_JAVA" summary -i kept | grep -qE '^  Time +[0-9]{1,2}\.[0-9]+ s'
@@ -154,13 +172,29 @@ last_sample() {
 @test "after a restart with another event, views take the newest, or the one that -e names" {
     need_perf
     start_stacks
-    keep_for 1
+    keep_for 1 -e cpu
     local samples
     samples=$(total -i kept)
     keep_for 1 -e wall
     run "$PERF_JAVA" summary -i kept
     [[ $output = *'segments are of another event than wall'*'milliseconds of wall'* ]]
     [ "$(total -i kept -e cpu)" = "$samples" ]
+}
+
+@test "by default the waits are kept too, unless the stacks are not walked, and all is compressed" {
+    need_perf
+    start_java Incident lock:120 1 1000
+    "$PERF_JAVA" record --keep 1h -d 2 -o kept "$PID"
+    shows 1000 '^http-exec.*;Incident\.readConfig' -e wall
+    shows 1000 '^http-exec.*;Incident\.readConfig' -e lock
+    [ "$(perf evlist -i "$(segments)" | xargs)" = 'cpu-clock wall' ]
+    # Uncompressed, the head of a sample alone is larger than this. The names hold this text many times.
+    [ "$(stat -c %s "$(segments)")" -lt $((8192 + 48 * $(about "$(segments)" .all_samples))) ]
+    [ "$(cat kept/*.java/{native.names,*.history} | grep -aoE 'libjvm\.so|Incident\.java' | wc -l)" -le 2 ]
+
+    rm -r kept
+    "$PERF_JAVA" record --keep 1h --stacks none -d 0.2 -o kept "$PID"
+    [ "$(perf evlist -i "$(segments)")" = cpu-clock ]
 }
 
 @test "old segments go, and only what this directory's recorders wrote" {
@@ -185,13 +219,13 @@ has_gone_round() {
 
 @test "--max-size counts what is really written, and the segments that it ends are whole" {
     need_perf
-    start_stacks 200
-    keep --segment 1h --max-size 4m -F 499
+    start_stacks
+    keep --segment 1h --max-size 1m -F 19999 -e cpu
     local first
     first=$(segments)
     await has_gone_round
     stop_recorder
-    [ "$(du -sk kept | cut -f1)" -le 4096 ]
+    [ "$(du -sk kept | cut -f1)" -le 1024 ]
     assert_whole
 }
 
@@ -288,7 +322,7 @@ has_gone_round() {
     start_java "$SOURCE/tests/e2e/fixtures/Receiver.java"
     PID=$jvm PATH=$BUILD:$PATH no_proxy=127.0.0.1 PYROSCOPE=$(sed -n 's/^ready //p' jvm.log) keep_for 2.5 --on-segment ./send
     # On a busy machine, a run can outlast these short segments, and the last of them can be empty.
-    refute grep -v 'recording into\|samples in\|the counts are\|takes longer than a segment' record.log
+    refute grep -v 'recording into\|samples in\|the counts are\|holds several events\|takes longer than a segment' record.log
     local filled
     filled=$(jq -s 'map(select(.samples > 0)) | length' kept/*.java/about.json)
     [[ $filled -ge 2 && $(grep -c '^POST /ingest?name=java&from=[0-9]\{10\}&until=[0-9]\{10\}&format=pprof$' jvm.log) = "$filled" ]]

@@ -34,7 +34,7 @@ stop_filling() {
 # assert_readable RECORDING [OPTION...]: with whole stacks, and without a warning.
 assert_readable() {
     "$PERF_JAVA" flame -o out.folded -i "$@" 2>flame.log
-    refute grep -v 'the counts are' flame.log
+    refute grep -v 'the counts are\|holds several events' flame.log
     share_at_least 95 'start_thread;.*;Stacks\.main;' '^main;' out.folded
 }
 
@@ -43,8 +43,9 @@ assert_each_whole() {
     local segment
     for segment in $(segments "$1"); do
         "$PERF_JAVA" flame -i "$segment" -o out.folded 2>flame.log || grep -q 'no samples' flame.log
-        refute grep -v 'the counts are\|no samples' flame.log
-        [ "$(perf script -i "$segment" -F time | wc -l)" = "$(jq .samples "$segment.java/about.json")" ]
+        refute grep -v 'the counts are\|holds several events\|no samples' flame.log
+        perf script -i "$segment" -F event >events
+        [ "$(grep -c cpu-clock events) $(wc -l <events)" = "$(jq -r '"\(.samples) \(.all_samples)"' "$segment.java/about.json")" ]
     done
 }
 
@@ -57,7 +58,7 @@ has_segments_after() {
 }
 
 @test "a disk that the segments fill costs the oldest of them" {
-    start_beside_disk 1500k
+    start_beside_disk 400k
     keep_on_disk --keep 1h
     await grep -q 'the disk of disk/kept is full, so the oldest segments go early' record.log
     await test ! -e "$(segments "$DISK/kept" | tail -n 1)"
@@ -169,7 +170,7 @@ keep_with_hook() {
     [ -z "$(find kept -name '*.tmp' -o -name pending)" ]
     # Native frames that were first met just before a kill have no names.
     "$PERF_JAVA" flame -i kept -o out.folded 2>flame.log
-    refute grep -v 'the counts are' flame.log
+    refute grep -v 'the counts are\|holds several events' flame.log
     share_at_least 95 '^main;(?!\[broken).*;call_stub;Stacks\.main;' '^main;' out.folded
     assert_each_whole kept
 }

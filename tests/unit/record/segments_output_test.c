@@ -117,7 +117,7 @@ static void step(uint64_t time)
     struct error err;
     last_sample = fake_time;
     fake_time += time;
-    about.samples++;
+    about.all_samples = ++about.samples;
     samples_taken++;
     if (free_space(-1) < SAMPLE_SIZE)
         ck_assert_int_eq(output->check_write(output, -ENOSPC), 0);
@@ -125,8 +125,8 @@ static void step(uint64_t time)
         perf_writer_add(&writer, &sample, sizeof(sample));
     perf_writer_publish(&writer);
     uint64_t size = writer.head.data.size;
-    output->tick(output,
-                 &(struct output_progress){ size, { size, about.samples, last_sample }, names_ended });
+    output->tick(output, &(struct output_progress){
+                             size, { size, last_sample, about.samples, about.samples }, names_ended });
     if (!output->is_due(output, fake_time))
         return;
     end_files(fake_time);

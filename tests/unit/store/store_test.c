@@ -21,7 +21,7 @@ static struct output *record(const char *text)
     ck_assert_msg(single_output_open(&output, "x", &err) == 0, "%s", err.cause);
     put(output->store, SAMPLES_FILE, text);
     put(output->store, "7.history", text);
-    output->end(output, &(struct about){ .samples = 1 });
+    output->end(output, &(struct about){ .all_samples = 1 });
     return output;
 }
 

@@ -200,8 +200,8 @@ static bool resolve_stack(struct samples *samples, struct perf_stack stack, stru
             known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
         is_in_doubt |= known->is_in_doubt;
         if (depth + known->frame_count > room) {
-            arrsetlen(*frames, 2 * (depth + known->frame_count));
-            room = arrcap(*frames);
+            room = 2 * (depth + known->frame_count);
+            arrsetcap(*frames, room);
         }
         for (uint32_t i = 0; i < known->frame_count; i++)
             (*frames)[depth++] = samples->known_frames[known->first_frame + i];

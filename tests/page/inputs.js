@@ -1,6 +1,6 @@
 // Runs the tool in a scratch directory.
 import { execFile, execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -26,6 +26,17 @@ export const perfJava = (...words) => execFileSync(tool, words, OPTIONS);
 export const folded = lines => writeScratch(".folded", lines.map(line => `${line}\n`).join(""));
 
 export const recording = contents => writeRecording(scratchPath(".data"), contents);
+
+/** A directory with a segment for each of these contents. */
+export function segments(...contents) {
+  const path = scratchPath(".kept");
+  mkdirSync(path);
+  for (const segment of contents) {
+    const time = new Date(Date.UTC(2026, 2, 1) + segment.from).toISOString().replace(/[-:]/g, "");
+    writeRecording(join(path, `${String(1000 + segment.from).padStart(12, "0")}-${time}-0123abcd.data`), segment);
+  }
+  return path;
+}
 
 /** input is a path, or folded lines. Returns the page's path. */
 export function flame(input, ...options) {

@@ -128,15 +128,15 @@ function writeData(path, events, records) {
 /**
  * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits}, of which the first two are
  * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits,
- * and can have a span and a wait.
+ * and can have a span and a wait. A segment begins at from.
  */
-export function writeRecording(path, { samples, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
+export function writeRecording(path, { samples, from = 0, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
   const written = jvms.map(({ pid }) => new Jvm(pid)), end = START + length * 1e6, last = historyRecord(5, end, u64(0));
   const events = event.split(",");
   writeData(path, events, recordsOf(samples, written, events));
   mkdirSync(`${path}.java`);
   for (const { pid, history } of written) writeFileSync(`${path}.java/${pid}.history`, Buffer.concat([...history, last]));
   writeFileSync(`${path}.java/native.names`, join("PJAVANAT", u32(2, 0), u64(0, 0), last));
-  writeFileSync(`${path}.java/about.json`, JSON.stringify({ start: START, end, rate: "", jvms, caveats }));
+  writeFileSync(`${path}.java/about.json`, JSON.stringify({ start: START + from * 1e6, end, rate: "", jvms, caveats }));
   return path;
 }

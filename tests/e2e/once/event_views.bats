@@ -51,3 +51,13 @@ assert_views_agree() {
     "$PERF_JAVA" summary -i kept | grep -q "samples of cpu-clock"
     "$PERF_JAVA" summary -i kept --from=-0.9 | grep -q "milliseconds of wall"
 }
+
+@test "a wait that lasts through several segments is cut to a range, in every view" {
+    need_perf
+    start_java Waits 120
+    "$PERF_JAVA" record --keep 1h --segment 1 -e wall -d 3.5 -o kept "$PID"
+    assert_near 5 200 "$(total -i kept --thread inventory --from 1.4 --to 1.6)"
+    [ $(($(total -i kept --to 0.77) + $(total -i kept --from 0.77 --to 2.31) + $(total -i kept --from 2.31))) = "$(total -i kept)" ]
+    assert_views_agree wall wall -i kept --from 0.9 --to 1.2
+    assert_views_agree lock lock -i kept --from 0.9 --to 1.2
+}

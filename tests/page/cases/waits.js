@@ -1,7 +1,7 @@
 // Waits that have spans, lengths and kinds.
 import { deepEqual, equal, match, throws } from "node:assert/strict";
 import { test } from "../harness.js";
-import { flame, once, perfJava, recording } from "../inputs.js";
+import { flame, once, perfJava, recording, segments } from "../inputs.js";
 
 const piece = (thread, state, method, from, to, more) =>
   ({ event: "wall", time: 100, thread, state, stack: [method], span: [from, to], wait: [from, to], weight: to - from, ...more });
@@ -54,4 +54,22 @@ test("waits: --longer-than takes wall, and all pieces of a long wait", async tab
   await tab.open(flame(waits(), "--longer-than", "2s", "--with", "Db|Log|Cart"));
   deepEqual(await tab.labels(), ["all", "http", "Db.query", "Log.sync"]);
   match((await tab.texts("#about, #about li")).join(), /waits of at least 2s, with Db\|Log\|Cart/);
+});
+
+test("waits: the pieces of a wait are joined across segments, even beyond the range", async tab => {
+  const path = segments(...[0, 1000, 2000].map(from => ({
+    event: "cpu,wall",
+    from,
+    length: from + 1000,
+    samples: [
+      piece("http", "network", "Db.query", from, from + 1000, { time: from + 100, wait: [0, from + 1000] }),
+      piece("batch", "disk", "Log.sync", from, from + 1000, { time: from + 900 }),
+    ],
+  })));
+  const lines = (...options) => perfJava("flame", "-i", path, "-o", "-", ...options);
+  equal(lines("--longer-than", "2.5s"), "http;Db.query 3000\n");
+  equal(lines("--longer-than", "2.5s", "--from", "0.2", "--to", "0.4"), "http;Db.query 200\n");
+  await tab.open(flame(path, "-e", "wall"));
+  await tab.selectRange(0.9, 1.2);
+  match(await tab.text("#summary"), /^600 ms/);
 });

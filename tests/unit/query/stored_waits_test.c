@@ -53,7 +53,7 @@ static const char *described(struct recording *recording)
 TEST(a_sample_gives_back_its_span_its_wait_and_its_holder)
 {
     begin();
-    const struct time_span wait = { fake_ms(0) - 3600 * SECOND / 100 + 7000, 38 * SECOND + 51000 };
+    const struct time_span wait = { fake_ms(0) - 36 * SECOND + 7000, 38 * SECOND + 51000 };
     fake_wait((struct raw_sample){ .time = fake_ms(500),
                                    fake_span(2000, 4000),
                                    wait,
@@ -79,7 +79,7 @@ TEST(a_sample_gives_back_its_span_its_wait_and_its_holder)
     sample = samples_next(samples);
     ck_assert(sample->time == fake_ms(500) && sample->span.start == fake_ms(2000) &&
               sample->span.length == 2 * SECOND);
-    ck_assert_mem_eq(&sample->wait, &wait, sizeof(wait));
+    ck_assert(sample->wait.start == wait.start && sample->wait.length == wait.length);
     samples_close(samples);
 
     sample_counts_take(recording, 0);

@@ -338,10 +338,13 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--to* _WHEN_
 	Only the samples before then. See *--from*.
 
-*--with* _REGEX_, *--without* _REGEX_
-	Only the stacks that have, or lack, a frame whose name has a match, as for
-	*grep -E*. Both can be repeated, and a stack must satisfy each. They also work
-	on folded stacks.
+*--with* _REGEX_
+	Only the stacks that have a frame whose name has a match, as for *grep -E*.
+	If it is repeated, a stack must have a frame for each. It also works on
+	folded stacks.
+
+*--without* _REGEX_
+	Only the stacks that have no such frame. It can be repeated.
 
 # EXIT STATUS
 

@@ -139,9 +139,8 @@ bool recorded_jvm_listen(struct recorded_jvm *recorded, bool is_one_of_many)
 {
     if (recorded->is_watched && recorded->java && recorded->end == END_FINISHED) {
         java_process_follow_start(recorded->java);
-        bool is_due = java_process_is_urgent(recorded->java) ||
-                      sample_clock_now() > recorded->java->watch->look_time + LOOK_INTERVAL;
-        if (!is_one_of_many && is_due)
+        if (!is_one_of_many && (java_process_is_urgent(recorded->java) ||
+                                sample_clock_now() > recorded->java->watch->look_time + LOOK_INTERVAL))
             blob_mirror_look(&recorded->java->blobs);
         if (recorded->java->watch->has_ended)
             take_end(recorded, END_JVM_EXIT, 0);

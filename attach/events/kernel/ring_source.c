@@ -18,8 +18,9 @@
 /* Rounds come more often than this only with small rings or high rates. */
 #define MAPPINGS_INTERVAL (20 * MILLISECOND)
 
-/* How often we look for CPUs that have come online. */
+/* How often we look for CPUs that have come online, usually and in a recorder that stays on. */
 #define CPUS_INTERVAL (200 * MILLISECOND)
+#define RARE_CPUS_INTERVAL (750 * MILLISECOND)
 
 /* The kernel takes a record's time a little before the record shows in its ring. */
 #define WRITING_TIME (MILLISECOND / 2)
@@ -271,7 +272,8 @@ static int pass_on(struct source *source, uint64_t now, source_record_handler *t
     kernel_names_begin_round(&own->names, filter_following_renames(&own->events), own->until);
     rings_drain(&own->events.rings, own->until, take_record, own);
     kernel_names_end_round(&own->names);
-    if (!own->stopped && own->until > own->cpus_checked + CPUS_INTERVAL)
+    uint64_t interval = own->records.pace->is_low_overhead ? RARE_CPUS_INTERVAL : CPUS_INTERVAL;
+    if (!own->stopped && own->until > own->cpus_checked + interval)
         follow_cpus(own);
     return !own->stopped;
 }

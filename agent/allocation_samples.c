@@ -10,6 +10,7 @@
 
 #include "agent/channel.h"
 #include "agent/record_ring.h"
+#include "agent/sample_distances.h"
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "agent/vm.h"
@@ -35,7 +36,7 @@ struct stack_buffer {
 /* One mapping, of which only the pages in use take memory. */
 struct sampler {
     uint64_t interval;
-    _Atomic uint64_t lost;
+    _Atomic uint64_t lost, unsent_bytes;
     _Alignas(64) atomic_bool is_taken[STACK_BUFFERS];
     _Atomic uint64_t described[1 << SITE_SET_BITS][SITE_WAYS]; /* a site that falls out is described again */
     struct record_ring ring;
@@ -69,6 +70,8 @@ int allocation_samples_open(uint64_t interval)
 {
     if (current)
         return -EAGAIN;
+    if (distances_begin(interval_for_jvm(interval), vm_feature_version()) < 0)
+        return -ENOMEM;
     struct sampler *sampler =
         mmap(NULL, sizeof(*sampler), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (sampler == MAP_FAILED)
@@ -83,6 +86,37 @@ int allocation_samples_open(uint64_t interval)
 void allocation_samples_close(void)
 {
     leave(GATE_OPEN);
+}
+
+static struct iovec text_part(const char *text)
+{
+    return (struct iovec){ (void *)text, strlen(text) + 1 };
+}
+
+static int32_t own_tid(void)
+{
+    return (int32_t)syscall(SYS_gettid);
+}
+
+static bool put_reading(struct wire_reading reading, const char *name)
+{
+    const struct iovec parts[] = { { &reading, sizeof(reading) }, text_part(name) };
+    return ring_put(&current->ring, WIRE_READING, parts, sizeof(parts) / sizeof(*parts));
+}
+
+static void put_polled(const struct vm_thread *thread, int32_t tid, uint64_t allocated)
+{
+    put_reading((struct wire_reading){ allocated, tid, READ_AT_POLL, .is_carrier = thread->is_carrier },
+                thread->name);
+}
+
+void allocation_samples_poll_threads(void)
+{
+    uint64_t unsent = atomic_exchange(&current->unsent_bytes, 0);
+    if (unsent && !put_reading((struct wire_reading){ unsent, own_tid(), READ_UNSENT }, ""))
+        current->unsent_bytes += unsent;
+    if (vm_poll_threads(put_polled) == 0)
+        put_reading((struct wire_reading){ .tid = own_tid(), .occasion = READ_ALL_THREADS }, "");
 }
 
 int allocation_samples_send(int fd)
@@ -100,11 +134,6 @@ void allocation_samples_forget_sites(void)
         for (size_t way = 0; way < SITE_WAYS; way++)
             if (atomic_load_explicit(&sampler->described[set][way], memory_order_relaxed))
                 sampler->described[set][way] = UNKNOWN_SITE;
-}
-
-static struct iovec text_part(const char *text)
-{
-    return (struct iovec){ (void *)text, strlen(text) + 1 };
 }
 
 /* A jmethodID is an address or a count, and never goes to a second method. A native method's bci is -1. */
@@ -150,14 +179,24 @@ static bool make_known(struct sampler *sampler, uint64_t site, struct vm_frame f
     return true;
 }
 
+static void describe_own_thread(const struct vm_allocation *event, struct vm_thread *thread,
+                                struct wire_reading *reading)
+{
+    vm_thread_of(event, thread);
+    if (!*thread->name)
+        prctl(PR_GET_NAME, thread->name, 0, 0, 0);
+    reading->tid = own_tid();
+    reading->is_carrier = thread->is_carrier;
+    reading->is_new = reading->occasion == READ_AT_START || distances_is_unannounced();
+}
+
 static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
-                       const struct vm_allocation *event, uint64_t size)
+                       const struct vm_allocation *event, struct wire_allocation head)
 {
     int depth = vm_stack_of(event, buffer->frames, ALLOCATION_FRAMES_MAX + 1);
     if (depth < 0)
         return false;
-    struct wire_allocation head = { size, (int32_t)syscall(SYS_gettid),
-                                    .is_truncated = depth > ALLOCATION_FRAMES_MAX };
+    head.is_truncated = depth > ALLOCATION_FRAMES_MAX;
     head.depth = (uint16_t)(depth - head.is_truncated);
     for (size_t i = 0; i < head.depth; i++) {
         struct vm_frame frame = buffer->frames[i];
@@ -165,10 +204,8 @@ static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
         if (buffer->sites[i] != UNKNOWN_SITE && !make_known(sampler, buffer->sites[i], frame))
             return false;
     }
-    vm_thread_of(event, &buffer->thread);
+    describe_own_thread(event, &buffer->thread, &head.reading);
     head.is_virtual = buffer->thread.is_virtual;
-    if (!*buffer->thread.name)
-        prctl(PR_GET_NAME, buffer->thread.name, 0, 0, 0);
 
     char *signature = vm_class_of(event);
     const struct iovec parts[] = { { &head, sizeof(head) },
@@ -178,15 +215,18 @@ static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
     bool is_put =
         signature && ring_put(&sampler->ring, WIRE_ALLOCATION, parts, sizeof(parts) / sizeof(*parts));
     vm_free(signature);
+    if (is_put && head.reading.is_new)
+        distances_set_unannounced(false);
     return is_put;
 }
 
-static bool put_at_a_desk(struct sampler *sampler, const struct vm_allocation *event, uint64_t size)
+static bool put_through_buffer(struct sampler *sampler, const struct vm_allocation *event,
+                               struct wire_allocation head)
 {
     for (size_t i = 0; i < STACK_BUFFERS; i++) {
         if (sampler->is_taken[i] || atomic_exchange(&sampler->is_taken[i], true))
             continue;
-        bool is_put = put_sample(sampler, &sampler->buffers[i], event, size);
+        bool is_put = put_sample(sampler, &sampler->buffers[i], event, head);
         sampler->is_taken[i] = false;
         return is_put;
     }
@@ -195,11 +235,11 @@ static bool put_at_a_desk(struct sampler *sampler, const struct vm_allocation *e
 
 /* Multiples of the golden ratio fall evenly and never repeat. The clock would not do: a sample that is passed
  * on takes longer, and so sways the next draw. */
-static bool is_passed_on(uint64_t size, uint64_t interval)
+static bool is_passed_on(uint64_t size, uint64_t distance, uint64_t interval)
 {
     static _Atomic uint64_t draws;
-    double share = share_passed_on(size, interval);
-    return share >= 1 || (double)hash_slot(draws++, 32) < share * 0x1p32;
+    double share = share_passed_on(size, distance, interval);
+    return share >= 1 || (double)hash_slot(++draws, 32) < share * 0x1p32;
 }
 
 void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
@@ -207,7 +247,40 @@ void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
     if (!enter())
         return;
     struct sampler *sampler = current;
-    if (is_passed_on(size, sampler->interval) && !put_at_a_desk(sampler, event, size))
+    uint64_t allocated = vm_allocated_bytes(event);
+    struct wire_allocation head = { { allocated, .occasion = READ_AT_SAMPLE },
+                                    size,
+                                    distances_take_sample(size, allocated) };
+    if (is_passed_on(size, head.distance, sampler->interval) && !put_through_buffer(sampler, event, head))
         sampler->lost++;
+    leave(GATE_USER);
+}
+
+static bool put_own_reading(const struct vm_allocation *event, struct wire_reading reading)
+{
+    struct vm_thread thread;
+    describe_own_thread(event, &thread, &reading);
+    return put_reading(reading, thread.name);
+}
+
+void allocation_samples_thread_started(const struct vm_allocation *event)
+{
+    if (!enter())
+        return;
+    struct wire_reading reading = { vm_allocated_bytes(event), .occasion = READ_AT_START };
+    distances_thread_started(vm_sampler_seed(event), reading.allocated);
+    if (!put_own_reading(event, reading))
+        distances_set_unannounced(true);
+    leave(GATE_USER);
+}
+
+void allocation_samples_thread_ended(const struct vm_allocation *event)
+{
+    if (!enter())
+        return;
+    struct wire_reading reading = { vm_allocated_bytes(event), .occasion = READ_AT_END };
+    if (!put_own_reading(event, reading) && distances_is_unannounced())
+        current->unsent_bytes += reading.allocated;
+    distances_thread_ended();
     leave(GATE_USER);
 }

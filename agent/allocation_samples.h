@@ -1,5 +1,5 @@
-/* Turns the JVM's allocation events into records, on the application's own threads. Nothing here takes a lock
- * or waits, and a sample that finds no room is counted. */
+/* Turns the JVM's allocation events and its threads' counters into records, on the application's own threads.
+ * Nothing here takes a lock or waits, and a sample that finds no room is counted. */
 #pragma once
 
 #include <stdint.h>
@@ -7,10 +7,15 @@
 struct vm_allocation;
 
 void allocation_samples_take(const struct vm_allocation *event, uint64_t size);
+void allocation_samples_thread_started(const struct vm_allocation *event);
+void allocation_samples_thread_ended(const struct vm_allocation *event);
 
 /* The rest is for one thread at a time. Fails with -EAGAIN while an event of the last recording is running.
  */
 int allocation_samples_open(uint64_t interval);
+
+/* Reads the counters of all threads. */
+void allocation_samples_poll_threads(void);
 
 /* Sends the records that are ready, and a count of the samples that were lost since the last call. */
 int allocation_samples_send(int fd);

@@ -21,6 +21,11 @@
 /* A method keeps its jmethodID when its class is redefined, but not its lines. */
 #define SITE_LIFETIME (20 * SECOND)
 
+/* Between two polls of the threads' counters lies at least this time, and this many times the CPU time of
+ * one. That bounds them to 0.2% of a core. */
+#define POLL_INTERVAL (100 * MILLISECOND)
+#define POLL_REST_FACTOR 500
+
 enum phase { PHASE_CLOSED, PHASE_STARTING, PHASE_FLOWING, PHASE_ENDING };
 
 static _Atomic enum phase phase;
@@ -55,14 +60,25 @@ static int answer(int rc)
     return channel_send_record(reader, WIRE_STATUS, &status, sizeof(status));
 }
 
+/* Returns the time of the next poll. */
+static uint64_t poll_threads(void)
+{
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    allocation_samples_poll_threads();
+    uint64_t rest = POLL_REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    return clock_now() + (rest > POLL_INTERVAL ? rest : POLL_INTERVAL);
+}
+
 /* The reader never writes, so a readable socket means that it has had enough. */
-static int send_until_the_end(void)
+static int send_until_the_end(uint64_t next_poll)
 {
     uint64_t described = clock_now();
     int rc = 0;
     while (rc == 0 && ordered_end == END_FINISHED &&
            poll(&(struct pollfd){ .fd = reader, .events = POLLIN }, 1, ROUND_MS) <= 0) {
         rc = allocation_samples_send(reader);
+        if (clock_now() >= next_poll)
+            next_poll = poll_threads();
         if (clock_now() - described > SITE_LIFETIME) {
             allocation_samples_forget_sites();
             described = clock_now();
@@ -78,9 +94,13 @@ static void sample(void)
         answer(rc);
         return;
     }
+    uint64_t next_poll = poll_threads();
     if ((rc = answer(0)) == 0)
-        rc = send_until_the_end();
+        rc = send_until_the_end(next_poll);
     phase = PHASE_ENDING;
+    /* The last poll needs room, and comes while the ends of threads are still told. */
+    if (rc == 0 && (rc = allocation_samples_send(reader)) == 0)
+        allocation_samples_poll_threads();
     uint64_t reason = ordered_end;
     if (reason != END_JVM_EXIT)
         vm_stop_sampling();

@@ -40,8 +40,9 @@ bool ring_put(struct record_ring *ring, enum wire_type type, const struct iovec 
     for (size_t i = 0; i < count; i++)
         head.size += (uint32_t)parts[i].iov_len;
     uint64_t size = wire_record_size(head.size), start = ring->head;
+    uint64_t room = type == WIRE_READING ? RING_SIZE : RING_SIZE - RING_RESERVE;
     do {
-        if (start + size > ring->tail + RING_SIZE)
+        if (start + size > ring->tail + room)
             return false;
     } while (!atomic_compare_exchange_weak(&ring->head, &start, start + size));
 

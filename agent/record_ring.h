@@ -9,6 +9,9 @@
 
 #define RING_SIZE ((size_t)8 << 20)
 
+/* Only a WIRE_READING may use this last part of the room: it keeps the bytes of the samples that are lost. */
+#define RING_RESERVE (RING_SIZE / 8)
+
 struct record_ring {
     _Alignas(64) _Atomic uint64_t head; /* bytes ever taken by writers */
     _Alignas(64) _Atomic uint64_t tail; /* bytes ever given back */

@@ -49,12 +49,19 @@ void vm_free(void *memory);
 int vm_join(const char *name);
 void vm_leave(void);
 
-/* Has allocation_samples_take called, on average once in interval bytes. Returns -ENOTSUP before JDK 11,
- * and -EBUSY if another agent has the capability. A callback may still be running after the stop. */
+/* As in "JDK 17". Before JDK 9 it is 1. */
+int vm_feature_version(void);
+
+/* Has allocation_samples_take called, on average once in interval bytes; and, if the threads' counters can be
+ * read, allocation_samples_thread_started and _ended. Returns -ENOTSUP before JDK 11, and -EBUSY if another
+ * agent has the capability. A callback may still be running after the stop. */
 int vm_start_sampling(uint64_t interval);
 void vm_stop_sampling(void);
 
-struct vm_allocation; /* lasts for its event */
+/* Inside an event. It takes no lock, and does nothing after the stop. */
+void vm_change_interval(uint64_t interval);
+
+struct vm_allocation; /* lasts for its event; the start and the end of a thread have one without an object */
 
 struct vm_frame {
     uint64_t method_id;
@@ -63,6 +70,7 @@ struct vm_frame {
 
 struct vm_thread {
     bool is_virtual;
+    bool is_carrier; /* also true of a virtual thread */
     char name[1024]; /* in modified UTF-8; empty if it has none */
 };
 
@@ -71,3 +79,10 @@ int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int 
 void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread);
 /* Returns the signature, for vm_free, or NULL. */
 char *vm_class_of(const struct vm_allocation *event);
+
+/* All that the calling platform thread has allocated in its life; 0 if that cannot be read. */
+uint64_t vm_allocated_bytes(const struct vm_allocation *event);
+uint32_t vm_sampler_seed(const struct vm_allocation *event);
+
+/* After vm_join: tells that of each platform thread, without a safepoint. Returns 0 or a negative errno. */
+int vm_poll_threads(void (*take)(const struct vm_thread *thread, int32_t tid, uint64_t allocated));

@@ -1,4 +1,4 @@
-/* The callback for SampledObjectAlloc, which JDK 8's headers do not have. */
+/* The callbacks of a recording of allocations. JDK 8's headers do not have SampledObjectAlloc. */
 #pragma once
 
 #include <jvmti.h>
@@ -9,3 +9,6 @@ typedef void JNICALL allocation_callback(jvmtiEnv *jvmti, JNIEnv *jni, jthread t
                                          jclass class, jlong size);
 
 allocation_callback on_sampled_allocation;
+
+void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
+void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);

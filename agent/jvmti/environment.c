@@ -91,6 +91,8 @@ static jvmtiError set_callbacks(void)
     callbacks.named.DataDumpRequest = on_data_dump;
     callbacks.named.VMInit = on_vm_init;
     callbacks.named.VMDeath = on_vm_death;
+    callbacks.named.ThreadStart = on_thread_start;
+    callbacks.named.ThreadEnd = on_thread_end;
     callbacks.numbered[EVENT_SAMPLED_OBJECT_ALLOC - JVMTI_MIN_EVENT_TYPE_VAL] = on_sampled_allocation;
     return (*agent_jvmti)->SetEventCallbacks(agent_jvmti, &callbacks.named, sizeof(callbacks));
 }

@@ -32,24 +32,44 @@ struct wire_site {
     uint64_t line; /* 0 if unknown */
 };
 
+enum reading_occasion {
+    READ_AT_SAMPLE,
+    READ_AT_START,
+    READ_AT_END,
+    READ_AT_POLL,
+    READ_ALL_THREADS, /* no reading, but the end of a poll */
+    READ_UNSENT,      /* the sum of the threads whose start and end both found no room */
+};
+
+/* WIRE_READING: a thread's own count of the bytes that it has allocated. Followed by THREAD NUL. */
+struct wire_reading {
+    uint64_t allocated; /* in a sample, 0 if the agent cannot read this JVM's counters */
+    int32_t tid;        /* as the JVM sees it */
+    uint8_t occasion;
+    uint8_t is_new;     /* this is the first record of a thread that began during the recording */
+    uint8_t is_carrier; /* its count includes the virtual threads that it has run */
+    uint8_t unused;
+};
+
 /* WIRE_ALLOCATION. Followed by the sites, leaf first, and CLASS_SIGNATURE NUL THREAD NUL. */
 struct wire_allocation {
-    uint64_t size; /* of the object */
-    int32_t tid;   /* as the JVM sees it */
+    struct wire_reading reading;
+    uint64_t size;     /* of the object */
+    uint32_t distance; /* the mean that the JVM sampled it with; 0 if it would have taken any object */
     uint16_t depth;
     uint8_t is_truncated, is_virtual;
 };
 
 /* Each thread has drawn the distance to its next sample before a recording begins, and keeps the last one
  * after it. Drawn with a long interval, that sample would be weighed wrongly by as much. So the JVM never
- * gets more than its usual interval, and the agent passes on only a share of its samples. */
+ * gets more than its usual interval on average, and the agent passes on only a share of its samples. */
 static inline uint64_t interval_for_jvm(uint64_t interval)
 {
     return interval < USUAL_INTERVAL ? interval : USUAL_INTERVAL;
 }
 
-static inline double share_passed_on(uint64_t size, uint64_t interval)
+static inline double share_passed_on(uint64_t size, uint64_t distance, uint64_t interval)
 {
-    uint64_t bytes_for_each = size > USUAL_INTERVAL ? size : USUAL_INTERVAL;
+    uint64_t bytes_for_each = size > distance ? size : distance;
     return bytes_for_each < interval ? (double)bytes_for_each / (double)interval : 1;
 }

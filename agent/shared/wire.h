@@ -22,7 +22,8 @@ enum wire_type {
     WIRE_TICK = 6,   /* nothing: the history is whole up to this time */
     WIRE_SITE = 7,   /* this and the next are in allocation_wire.h */
     WIRE_ALLOCATION = 8,
-    WIRE_LOST = 9, /* uint64_t: that many more samples of allocations found no room */
+    WIRE_LOST = 9,     /* uint64_t: that many more samples of allocations found no room */
+    WIRE_READING = 10, /* in allocation_wire.h */
 };
 
 enum wire_end {

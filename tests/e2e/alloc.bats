@@ -27,6 +27,28 @@ load alloc
     [ ! -e "$MAP" ]
 }
 
+# JDK 11 and 21 are attached to, and the others launched.
+@test "-e alloc gives a thread for each request its bytes and its stacks, and a pooled thread beside them too" {
+    need_jdk 11
+    local program=(-Xmx128m -Dsecs=2 Req alloc 512 2) short long
+    if [[ $JDK = 11 || $JDK = 21 ]]; then
+        start_java "${program[@]}"
+        start_recording "$PERF_JAVA" flame -e alloc -o out.folded "$PID"
+        touch go
+        end_recording
+        [ "$status" = 0 ]
+    else
+        touch go
+        "$PERF_JAVA" flame -e alloc -o out.folded -- "$JAVA" "${program[@]}" >jvm.log
+    fi
+    read -r short long < <(sed -n 's/^TRUTH .* short=\(.*\) long=/\1 /p' jvm.log)
+    within 100 "$(count '^req;' out.folded)" "$short" 5
+    within 100 "$(count '^bg;' out.folded)" "$long" 5
+    within 25 "$(count '^req;.*;Req.parse;byte\[\] ' out.folded)" "$short" 15
+    within 75 "$(count '^req;.*;Req.render;byte\[\] ' out.folded)" "$short" 15
+    grep -q '^[^;]*;\[no stack\] ' out.folded
+}
+
 @test "-e alloc names unloaded classes, renamed threads, a full stack and virtual threads" {
     need_jdk 11
     local virtual=()

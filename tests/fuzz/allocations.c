@@ -20,15 +20,21 @@ void make_seeds(void)
         char texts[16];
         struct wire_head lost_head;
         uint64_t lost;
+        struct wire_head reading_head;
+        struct wire_reading reading;
+        char thread[8];
     } seed = { { .size = 40, .type = WIRE_SITE, .time = 100 * SECOND },
                { 5, 12 },
                "La/Cart;\0add\0Carts.java",
-               { .size = 48, .type = WIRE_ALLOCATION },
-               { 64, 1, 2, .is_truncated = true },
+               { .size = 64, .type = WIRE_ALLOCATION },
+               { { 4096, 1, .is_new = true }, 64, 1000, 2, .is_truncated = true },
                { 5, 6 },
                "[[La/Item;\0main",
                { .size = 8, .type = WIRE_LOST },
-               3 };
+               3,
+               { .size = 24, .type = WIRE_READING },
+               { 1 << 30, 1, READ_AT_END },
+               "req-123" };
     add_seed(&seed, sizeof(seed));
 }
 
@@ -45,7 +51,7 @@ static void check_names(const char *bytes, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct inbox inbox = { -1, copy_bytes(data, size), .end = size };
-    struct allocations allocations = { .interval = size % 2 ? INTERVAL_MIN : INTERVAL_MAX };
+    struct allocations allocations = { .balances.interval = size % 2 ? INTERVAL_MIN : INTERVAL_MAX };
     char *written;
     size_t written_size;
     struct history_writer history = { open_memstream(&written, &written_size), .limit = UINT64_MAX };
@@ -60,6 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             for (size_t i = 1; i < sample.chain_size; i++)
                 require(sample.chain[i] >= INVENTED_START);
         }
+        while (allocations_next_unsampled(&allocations, &invented, &sample))
+            require(sample.weight > 0 && is_printable(sample.thread.name, strlen(sample.thread.name)));
         free(alone);
     }
     allocations_free(&allocations);

@@ -11,7 +11,8 @@ import java.util.concurrent.atomic.AtomicLong;
  *   cpu    request() computes for about AMOUNT microseconds, and background() for about one millisecond in five.
  *   wall   backend() and pooled() sleep for AMOUNT milliseconds.
  *   lock   locked() waits for a lock, and holds it for AMOUNT milliseconds.
- *   alloc  allocReq() makes AMOUNT KiB of byte[], and allocBg() 512 KiB of long[] each millisecond.
+ *   alloc  allocReq() makes AMOUNT KiB of byte[], the first quarter in parse() and the rest in render().
+ *          allocBg() makes 512 KiB of long[] each millisecond.
  * It says "ready", begins when the file "go" exists, and runs for 5 seconds (-Dsecs=5). Its TRUTH line has the sums of the
  * requests ("short") and of the pooled thread ("long"), in milliseconds or bytes.
  */
@@ -104,10 +105,19 @@ public class Req {
         }
     }
 
-    // With its header, each of these arrays takes 1 KiB.
     static void allocReq(long kibibytes) {
-        for (int i = 0; i < kibibytes; i++) kept = new byte[1008];
+        parse(kibibytes / 4);
+        render(kibibytes - kibibytes / 4);
         shortSum.addAndGet(kibibytes * 1024);
+    }
+
+    // With its header, each of these arrays takes 1 KiB.
+    static void parse(long kibibytes) {
+        for (int i = 0; i < kibibytes; i++) kept = new byte[1008];
+    }
+
+    static void render(long kibibytes) {
+        for (int i = 0; i < kibibytes; i++) kept = new byte[1008];
     }
 
     static void allocBg(long kibibytes) {

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/allocation_samples.h"
 #include "agent/allocation_stream.h"
 #include "agent/events.h"
 #include "agent/map_thread.h"
@@ -60,11 +61,13 @@ static void *compile(void *unused)
 static void *allocate(void *unused)
 {
     while (rest(4)) {
-        for (int i = 0; i < 10; i++) {
+        allocation_samples_thread_started(&(struct vm_allocation){ .thread = "racer" });
+        for (uint64_t i = 1; i <= 10; i++) {
             uint64_t leaf = 1 + roll(RACE_LEAVES - 1);
-            fake_allocate(
-                (struct vm_allocation){ "[J", "racer", .size = leaf, leaf, (int)roll(RACE_LEAVES) });
+            fake_allocate((struct vm_allocation){ "[J", "racer", .size = leaf, leaf, (int)roll(RACE_LEAVES),
+                                                  .allocated = i * 8192 });
         }
+        allocation_samples_thread_ended(&(struct vm_allocation){ .thread = "racer", .allocated = 1 << 20 });
     }
     return unused;
 }

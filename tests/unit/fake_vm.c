@@ -12,7 +12,7 @@
 atomic_uint fake_method_count, fake_replays;
 atomic_bool fake_listening;
 atomic_int fake_join_result, fake_joined, fake_sampling_result;
-_Atomic uint64_t fake_sampling_interval;
+_Atomic uint64_t fake_sampling_interval, fake_polled_bytes;
 
 int vm_prepare(void)
 {
@@ -111,6 +111,36 @@ void vm_stop_sampling(void)
     fake_sampling_interval = 0;
 }
 
+int vm_feature_version(void)
+{
+    return 17;
+}
+
+void vm_change_interval(uint64_t interval)
+{
+    uint64_t before = fake_sampling_interval;
+    if (before)
+        atomic_compare_exchange_strong(&fake_sampling_interval, &before, interval);
+}
+
+uint64_t vm_allocated_bytes(const struct vm_allocation *event)
+{
+    return event->allocated;
+}
+
+uint32_t vm_sampler_seed(const struct vm_allocation *event)
+{
+    return (uint32_t)(uintptr_t)event;
+}
+
+int vm_poll_threads(void (*take)(const struct vm_thread *thread, int32_t tid, uint64_t allocated))
+{
+    if (!fake_polled_bytes)
+        return -ENOTSUP;
+    take(&(struct vm_thread){ .name = "pooled" }, 1, fake_polled_bytes);
+    return 0;
+}
+
 int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int room)
 {
     int depth = event->depth < room ? event->depth : room;
@@ -123,7 +153,7 @@ int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int 
 
 void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread)
 {
-    thread->is_virtual = event->is_virtual;
+    thread->is_carrier = thread->is_virtual = event->is_virtual;
     snprintf(thread->name, sizeof(thread->name), "%s", event->thread);
 }
 

@@ -22,12 +22,16 @@ extern atomic_int fake_join_result, fake_sampling_result; /* what those calls re
 extern atomic_int fake_joined;
 extern _Atomic uint64_t fake_sampling_interval; /* 0 while the agent does not hold the capability */
 
+/* What a poll finds in the counter of the one thread that it knows, "pooled". At 0, polls fail. */
+extern _Atomic uint64_t fake_polled_bytes;
+
 /* Its stack is method leaf, called by leaf + 1, and so on. */
 struct vm_allocation {
     const char *signature, *thread;
     uint64_t size, leaf;
     int depth;
     bool is_virtual;
+    uint64_t allocated;      /* the thread's counter */
     void (*meanwhile)(void); /* called inside the event */
 };
 

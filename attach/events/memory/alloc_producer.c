@@ -64,19 +64,50 @@ static int ask_agent(const struct alloc_producer *own, struct stream *stream, st
 static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent, struct error *err)
 {
     struct alloc_producer *own = (struct alloc_producer *)producer;
-    struct stream stream = {
-        jvm, { .fd = agent }, { own->setup->sampling.interval }, process_clock_shift(&jvm->jvm->process)
-    };
+    struct stream stream = { jvm,
+                             { .fd = agent },
+                             { .balances.interval = own->setup->sampling.interval },
+                             process_clock_shift(&jvm->jvm->process) };
     int rc = agent < 0 ? ask_agent(own, &stream, err) : 0;
     if (rc == 0)
         arrput(own->streams, stream);
     return rc;
 }
 
+static void take_sample(const struct alloc_producer *own, struct stream *stream, struct raw_sample sample)
+{
+    struct event_sink *sink = own->setup->sink;
+    if (!stream->has_samples)
+        proc_records_token_code(
+            &(struct proc_records){ &stream->jvm->jvm->process, false, sink->take_record, sink });
+    stream->has_samples = true;
+    sample.jvm = stream->jvm;
+    sample.pid = stream->jvm->jvm->pid;
+    sink->take(sink, sample);
+}
+
+/* The last poll comes just after the recording's end, but its bytes are from before that. */
+static void take_unsampled(const struct alloc_producer *own, struct stream *stream)
+{
+    struct raw_sample sample;
+    while (allocations_next_unsampled(&stream->allocations, stream->jvm->invented, &sample)) {
+        if (own->stopped && sample.time >= own->stopped)
+            sample.time = own->stopped - 1;
+        take_sample(own, stream, sample);
+    }
+}
+
+static void settle(const struct alloc_producer *own, struct stream *stream)
+{
+    pool_balances_settle(&stream->allocations.balances);
+    take_unsampled(own, stream);
+}
+
 static void end_stream(struct alloc_producer *own, struct stream *stream, enum wire_end reason)
 {
     pid_t pid = stream->jvm->jvm->pid;
     inbox_close(&stream->channel);
+    settle(own, stream);
     if (own->failure.code || reason == END_FINISHED || reason == END_JVM_EXIT)
         return;
     if (reason == END_STOPPED)
@@ -104,18 +135,6 @@ static void take_status(struct alloc_producer *own, struct stream *stream, const
     end_stream(own, stream, END_FINISHED);
 }
 
-static void take_sample(const struct alloc_producer *own, struct stream *stream, struct raw_sample sample)
-{
-    struct event_sink *sink = own->setup->sink;
-    if (!stream->has_samples)
-        proc_records_token_code(
-            &(struct proc_records){ &stream->jvm->jvm->process, false, sink->take_record, sink });
-    stream->has_samples = true;
-    sample.jvm = stream->jvm;
-    sample.pid = stream->jvm->jvm->pid;
-    sink->take(sink, sample);
-}
-
 static int take_record(struct alloc_producer *own, struct stream *stream, struct wire_head *record)
 {
     struct raw_sample sample;
@@ -127,6 +146,7 @@ static int take_record(struct alloc_producer *own, struct stream *stream, struct
         end_stream(own, stream, (enum wire_end) * (const uint64_t *)(record + 1));
     else if ((rc = allocations_take(&stream->allocations, stream->jvm->invented, record, &sample)) > 0)
         take_sample(own, stream, sample);
+    take_unsampled(own, stream);
     return rc;
 }
 
@@ -160,6 +180,8 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
     }
     if (may_get_more && (!own->stopped || now < own->stopped + LAST_SAMPLES_TIME))
         return 1;
+    for (size_t i = 0; i < arrlenu(own->streams); i++)
+        settle(own, &own->streams[i]);
     own->is_producing = false;
     *err = own->failure;
     return err->code;
@@ -174,6 +196,8 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
             continue;
         while (own->is_producing && jvm->has_exited && listen_to(own, stream) > 0)
             continue;
+        if (own->is_producing)
+            settle(own, stream);
         own->setup->report->lost[EVENT_ALLOC] += stream->allocations.lost;
         if (stream->allocations.has_virtual_threads)
             tell_of_virtual_threads(own, stream);

@@ -18,11 +18,11 @@
 #define TYPE_NAME_MAX (NAME_PART_MAX + 2 * DIMENSIONS_MAX)
 
 /* HotSpot draws the distance between samples from an exponential distribution, so it takes an object with a
- * chance of 1 - e^(-size/interval). */
-uint64_t allocation_weight(uint64_t size, uint64_t interval)
+ * chance of 1 - e^(-size/distance). */
+uint64_t allocation_weight(uint64_t size, uint64_t distance, uint64_t interval)
 {
-    double chance = -expm1(-(double)size / (double)interval_for_jvm(interval));
-    return (uint64_t)((double)size / (chance * share_passed_on(size, interval)) + 0.5);
+    double chance = distance ? -expm1(-(double)size / (double)distance) : 1;
+    return (uint64_t)((double)size / (chance * share_passed_on(size, distance, interval)) + 0.5);
 }
 
 /* Finds the count texts that fill record from offset on. */
@@ -83,6 +83,17 @@ static void name_type(char out[TYPE_NAME_MAX + 1], const char *signature)
         out = stpcpy(out, "[]");
 }
 
+static struct raw_sample sample_of_chain(const struct allocations *allocations, uint64_t weight, pid_t tid,
+                                         const char *thread)
+{
+    return (struct raw_sample){ .event = EVENT_ALLOC,
+                                .time = allocations->latest,
+                                .weight = weight,
+                                .chain = allocations->chain,
+                                .chain_size = arrlenu(allocations->chain),
+                                .thread = { tid, thread } };
+}
+
 static int take_allocation(struct allocations *allocations, struct invented_names *invented,
                            const struct wire_head *record, struct raw_sample *sample)
 {
@@ -92,7 +103,8 @@ static int take_allocation(struct allocations *allocations, struct invented_name
     const char *texts[TEXTS];
     if (record->size < sizeof(*allocation) || allocation->depth > ALLOCATION_FRAMES_MAX ||
         !split_texts(record, sizeof(*allocation) + allocation->depth * sizeof(uint64_t), texts, TEXTS) ||
-        allocation->size == 0 || allocation->size > OBJECT_SIZE_MAX || allocation->tid <= 0 || !*texts[CLASS])
+        allocation->size == 0 || allocation->size > OBJECT_SIZE_MAX || allocation->reading.tid <= 0 ||
+        allocation->reading.occasion != READ_AT_SAMPLE || !*texts[CLASS])
         return -EPROTO;
 
     name_type(type, texts[CLASS]);
@@ -111,18 +123,45 @@ static int take_allocation(struct allocations *allocations, struct invented_name
     const char *thread = allocation->is_virtual ? VIRTUAL_THREADS : texts[THREAD];
     escape_name(allocations->thread_name, JAVA_TEXT_MAX, thread, strlen(thread), ESCAPE_TEXT);
     allocations->has_virtual_threads |= allocation->is_virtual != 0;
-    *sample = (struct raw_sample){ .event = EVENT_ALLOC,
-                                   .time = record->time,
-                                   .weight = allocation_weight(allocation->size, allocations->interval),
-                                   .chain = allocations->chain,
-                                   .chain_size = arrlenu(allocations->chain),
-                                   .thread = { allocation->tid, allocations->thread_name } };
+    uint64_t estimate =
+        allocation_weight(allocation->size, allocation->distance, allocations->balances.interval);
+    uint64_t weight = pool_balances_weigh(&allocations->balances, &allocation->reading,
+                                          allocations->thread_name, allocation->size, estimate);
+    *sample = sample_of_chain(allocations, weight, allocation->reading.tid, allocations->thread_name);
     return 1;
+}
+
+static int take_reading(struct allocations *allocations, const struct wire_head *record)
+{
+    const struct wire_reading *reading = (const struct wire_reading *)(record + 1);
+    const char *thread;
+    if (!split_texts(record, sizeof(*reading), &thread, 1) || reading->tid <= 0 ||
+        reading->occasion > READ_UNSENT)
+        return -EPROTO;
+    escape_name(allocations->thread_name, JAVA_TEXT_MAX, thread, strlen(thread), ESCAPE_TEXT);
+    pool_balances_read(&allocations->balances, reading, allocations->thread_name);
+    return 0;
+}
+
+bool allocations_next_unsampled(struct allocations *allocations, struct invented_names *invented,
+                                struct raw_sample *sample)
+{
+    if (arrlen(allocations->balances.unsampled) == 0)
+        return false;
+    struct unsampled_bytes unsampled = arrpop(allocations->balances.unsampled);
+    arrclear(allocations->chain);
+    arrput(allocations->chain, (uint64_t)PERF_CONTEXT_USER);
+    arrput(allocations->chain, invented_address(invented, NO_STACK, CODE_MARKER));
+    *sample = sample_of_chain(allocations, unsampled.bytes, unsampled.tid, unsampled.thread);
+    return true;
 }
 
 int allocations_take(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record, struct raw_sample *sample)
 {
+    allocations->latest = record->time;
+    if (record->type == WIRE_READING)
+        return take_reading(allocations, record);
     if (record->type == WIRE_SITE)
         return take_site(allocations, invented, record);
     if (record->type == WIRE_ALLOCATION)
@@ -130,11 +169,13 @@ int allocations_take(struct allocations *allocations, struct invented_names *inv
     if (record->type != WIRE_LOST || record->size != sizeof(uint64_t))
         return -EPROTO;
     allocations->lost += *(const uint64_t *)(record + 1);
+    allocations->balances.has_lost_samples = true;
     return 0;
 }
 
 void allocations_free(struct allocations *allocations)
 {
+    pool_balances_free(&allocations->balances);
     hmfree(allocations->sites);
     arrfree(allocations->chain);
 }

@@ -1,16 +1,14 @@
 /* Turns what one JVM's agent says of allocations into samples, whose frames that JVM's history names. */
 #pragma once
 
+#include "attach/events/memory/pool_balances.h"
 #include "attach/hotspot/heap/java_strings.h"
 #include "attach/store/raw_sample.h"
 #include "attach/unwind/mirror/invented_names.h"
 
-/* All virtual threads count as this one: most have no name, and which carrier ran them is chance. */
-#define VIRTUAL_THREADS "[virtual threads]"
-
-/* Set interval, and leave the rest zero. */
+/* Set balances.interval, and leave the rest zero. */
 struct allocations {
-    uint64_t interval;
+    struct pool_balances balances;
     uint64_t lost;
     bool has_virtual_threads;
 
@@ -18,7 +16,7 @@ struct allocations {
         uint64_t key;
         uint64_t address, described;
     } * sites;
-    uint64_t swept;
+    uint64_t swept, latest;
     uint64_t *chain;
     char thread_name[JAVA_TEXT_MAX + 1];
 };
@@ -28,7 +26,12 @@ struct allocations {
 int allocations_take(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record, struct raw_sample *sample);
 
-/* The bytes that one sampled object of this size stands for. */
-uint64_t allocation_weight(uint64_t size, uint64_t interval);
+/* Gives the bytes that have no stack, as samples that last until the next call. Call it until it returns
+ * false: once the sample of each record has been used, and after pool_balances_settle. */
+bool allocations_next_unsampled(struct allocations *allocations, struct invented_names *invented,
+                                struct raw_sample *sample);
+
+/* The bytes that one sampled object of this size stands for. distance is that of struct wire_allocation. */
+uint64_t allocation_weight(uint64_t size, uint64_t distance, uint64_t interval);
 
 void allocations_free(struct allocations *allocations);

@@ -13,6 +13,7 @@
 #include "agent/shared/options.h"
 #include "attach/client/agent_records.h"
 #include "attach/events/memory/allocations.h"
+#include "attach/hotspot/code/load_record.h"
 #include "tests/unit/fake_vm.h"
 #include "tests/unit/support.h"
 
@@ -54,7 +55,7 @@ static int ask(struct inbox *on, const char *interval)
 static void begin(const char *interval)
 {
     ck_assert_int_eq(ask(&inbox, interval), 0);
-    parse_byte_size(interval, &allocations.interval);
+    parse_byte_size(interval, &allocations.balances.interval);
 }
 
 /* Returns false at the end. */
@@ -128,10 +129,11 @@ TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)
 
 TEST(a_weight_is_the_size_over_its_chance)
 {
-    ck_assert_uint_eq(allocation_weight(16, USUAL_INTERVAL), USUAL_INTERVAL + 8);
-    ck_assert_uint_eq(allocation_weight(1000, 1000), 1582);
-    ck_assert_uint_eq(allocation_weight((uint64_t)8 << 30, USUAL_INTERVAL), (uint64_t)8 << 30);
-    ck_assert_uint_eq(allocation_weight(16, 4 * USUAL_INTERVAL), 4 * (USUAL_INTERVAL + 8));
+    ck_assert_uint_eq(allocation_weight(16, USUAL_INTERVAL, USUAL_INTERVAL), USUAL_INTERVAL + 8);
+    ck_assert_uint_eq(allocation_weight(1000, 1000, 1000), 1582);
+    ck_assert_uint_eq(allocation_weight((uint64_t)8 << 30, USUAL_INTERVAL, USUAL_INTERVAL),
+                      (uint64_t)8 << 30);
+    ck_assert_uint_eq(allocation_weight(16, USUAL_INTERVAL, 4 * USUAL_INTERVAL), 4 * (USUAL_INTERVAL + 8));
 }
 
 TEST(a_long_interval_passes_on_a_share_and_weighs_it_up)
@@ -170,6 +172,32 @@ TEST(samples_are_whole_or_counted_as_lost_as_the_ring_fills_and_goes_round)
     ck_assert_uint_gt(allocations.lost, 0);
     ck_assert_uint_gt(taken, burst / 2);
     ck_assert_uint_eq(taken + allocations.lost, 2 * (uint64_t)burst);
+    hang_up();
+}
+
+TEST(threads_without_a_sample_keep_their_bytes_even_when_the_ring_is_full)
+{
+    const uint64_t threads = RING_SIZE / 32;
+    uint64_t pooled = 0, others = 0;
+    struct raw_sample sample;
+    fake_polled_bytes = 5000;
+    begin("4m");
+    for (uint64_t i = 0; i < threads; i++) {
+        allocation_samples_thread_started(&(struct vm_allocation){ .thread = "request" });
+        allocation_samples_thread_ended(&(struct vm_allocation){ .thread = "request", .allocated = 100 });
+    }
+    fake_polled_bytes = 5700;
+    shutdown(inbox.fd, SHUT_WR);
+    ck_assert(!next_sample(&sample));
+    pool_balances_settle(&allocations.balances);
+    while (allocations_next_unsampled(&allocations, &invented, &sample)) {
+        ck_assert_uint_eq(sample.chain_size, 2);
+        ck_assert_uint_eq(sample.chain[1], invented_address(&invented, NO_STACK, CODE_MARKER));
+        *(strcmp(sample.thread.name, "pooled") == 0 ? &pooled : &others) += sample.weight;
+    }
+    ck_assert_uint_eq(pooled, 700);
+    /* Each time that the ring fills, one thread can have its start in it and not its end. */
+    ck_assert_double_eq_tol((double)others / 100, (double)threads, 20);
     hang_up();
 }
 

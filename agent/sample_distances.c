@@ -1,0 +1,172 @@
+#include "agent/sample_distances.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "agent/shared/allocation_wire.h"
+#include "agent/shared/clock.h"
+#include "agent/vm.h"
+
+/* The interval stays random for this long after the start of a thread. */
+#define RANDOM_TIME (10 * SECOND)
+
+/* An interval of 0 or 1 has the JVM sample every object. */
+#define RANDOM_INTERVAL_MIN 16
+#define IS_RANDOM (1U << 31)
+
+/* HotSpot makes its factor from 26 random bits. */
+#define FACTOR_BITS 26
+#define LN_2 0.6931471805599453
+#define FACTOR_MAX (FACTOR_BITS * LN_2)
+
+#define RECORDING_NUMBERS 63
+
+/* What a thread knows of the distance to its next sample. It is kept in place of a pointer under a pthread
+ * key, so there is nothing to free. */
+union distance {
+    struct {
+        uint32_t start;         /* the thread's counter in words, which may wrap around */
+        unsigned interval : 24; /* what the JVM drew it with if is_random, and otherwise its mean */
+        unsigned is_random : 1;
+        unsigned is_unannounced : 1;
+        unsigned recording : 6; /* 0 if no recording has seen the thread */
+    };
+    void *pointer;
+};
+
+_Static_assert(sizeof(union distance) == sizeof(void *) && 19 * USUAL_INTERVAL < 1 << 24, "it all fits");
+
+/* Set while no event runs. */
+static pthread_key_t key;
+static unsigned recording;
+static uint32_t mean_interval;
+static int jdk_feature;
+
+static _Atomic uint32_t jvm_interval; /* with IS_RANDOM */
+static _Atomic uint64_t random_until;
+
+int distances_begin(uint64_t interval, int jdk)
+{
+    if (!recording && pthread_key_create(&key, NULL) != 0)
+        return -ENOMEM;
+    recording = recording % RECORDING_NUMBERS + 1;
+    jvm_interval = mean_interval = (uint32_t)interval;
+    jdk_feature = jdk;
+    random_until = 0;
+    return 0;
+}
+
+static union distance own_distance(void)
+{
+    return (union distance){ .pointer = pthread_getspecific(key) };
+}
+
+/* Turns FACTOR_BITS uniform bits into an exponential number with a mean of 1. The agent has no libm, so the
+ * logarithm is a series, which is good to five digits. */
+static double exponential_of(uint32_t bits)
+{
+    int power = 31 - __builtin_clz(bits + 1);
+    double mantissa = (double)(bits + 1) / (1U << power), z = (mantissa - 1) / (mantissa + 1), z2 = z * z;
+    return (FACTOR_BITS - power) * LN_2 - 2 * z * (1 + z2 * (1. / 3 + z2 * (1. / 5 + z2 / 7)));
+}
+
+/* The generator is SplitMix64. */
+static double draw_exponential(void)
+{
+    static _Atomic uint64_t state;
+    uint64_t bits = state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return exponential_of((uint32_t)(bits >> (64 - FACTOR_BITS)));
+}
+
+/* The factor of a new thread's first distance is one step of lrand48 from its seed. */
+static double first_factor(uint32_t seed)
+{
+    uint64_t state = (seed * (uint64_t)0x5deece66d + 0xb) & (((uint64_t)1 << 48) - 1);
+    return exponential_of((uint32_t)(state >> (48 - FACTOR_BITS)));
+}
+
+/* Returns the interval that the JVM had. Two threads that do this at once can leave jvm_interval wrong until
+ * the next call. That gives one sample, of any stack, a wrong mean. */
+static uint32_t renew_interval(void)
+{
+    uint32_t next = mean_interval;
+    if (clock_now() < random_until)
+        next =
+            (RANDOM_INTERVAL_MIN + (uint32_t)(draw_exponential() * (mean_interval - RANDOM_INTERVAL_MIN))) |
+            IS_RANDOM;
+    else if (jvm_interval == next)
+        return next;
+    uint32_t before = atomic_exchange(&jvm_interval, next);
+    vm_change_interval(next & ~IS_RANDOM);
+    return before;
+}
+
+void distances_thread_started(uint32_t seed, uint64_t allocated)
+{
+    random_until = clock_now() + RANDOM_TIME;
+    double factor = renew_interval() & IS_RANDOM ? first_factor(seed) : 1;
+    /* A native thread allocates while it joins the JVM, and can have had its first sample. */
+    if (own_distance().recording == recording)
+        return;
+    union distance first = { { (uint32_t)(allocated / 8), 1 + (unsigned)(factor * mean_interval),
+                               .recording = recording } };
+    pthread_setspecific(key, first.pointer);
+}
+
+void distances_thread_ended(void)
+{
+    pthread_setspecific(key, NULL);
+}
+
+/* The factor is the distance over the interval. Where in the object the distance ended is unknown, and
+ * matters if the object is large. So that place is drawn as HotSpot would have drawn it. */
+static double measure_factor(union distance ended, uint64_t size, uint64_t allocated)
+{
+    uint32_t words_before = (uint32_t)((allocated - size) / 8) - ended.start;
+    double before = words_before > INT32_MAX ? 0 : 8.0 * words_before / ended.interval;
+    double width = (double)size / ended.interval, within = draw_exponential();
+    double factor = before + within - width * (double)(uint64_t)(within / width);
+    return factor < FACTOR_MAX ? factor : FACTOR_MAX;
+}
+
+/* On JDK 11 a thread's first distance is 0. From JDK 25 on, the bytes from before the recording count toward
+ * the distance, which is therefore over for nearly all threads that were there. */
+static uint32_t mean_of(union distance ended, uint64_t size, uint64_t allocated)
+{
+    bool starts_at_zero = jdk_feature <= 11;
+    if (ended.recording != recording)
+        return jdk_feature >= 25 || (starts_at_zero && !ended.recording) ? 0 : USUAL_INTERVAL;
+    if (starts_at_zero && allocated == size)
+        return 0;
+    return ended.is_random ? 1 + (uint32_t)(measure_factor(ended, size, allocated) * mean_interval)
+                           : ended.interval;
+}
+
+/* The JVM has drawn the thread's next distance just before the event. */
+uint32_t distances_take_sample(uint64_t size, uint64_t allocated)
+{
+    if (!allocated)
+        return mean_interval;
+    uint32_t interval = renew_interval();
+    union distance ended = own_distance();
+    union distance next = { { (uint32_t)(allocated / 8), interval & ~IS_RANDOM, (interval & IS_RANDOM) != 0,
+                              distances_is_unannounced(), recording } };
+    pthread_setspecific(key, next.pointer);
+    return mean_of(ended, size, allocated);
+}
+
+void distances_set_unannounced(bool is_unannounced)
+{
+    union distance distance = own_distance();
+    distance.is_unannounced = is_unannounced;
+    pthread_setspecific(key, distance.pointer);
+}
+
+bool distances_is_unannounced(void)
+{
+    union distance distance = own_distance();
+    return distance.is_unannounced && distance.recording == recording;
+}

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 
 #define SMALLEST_PAGE 4096
 #define RECENT_PAGES 4096
+#define NEIGHBOURHOOD_SIZE 1024
 
 /* The descriptor stays with the program that it was opened for. The call takes a pid, which can come to mean
  * another process or program, so it also reads the identity each time. */
@@ -69,6 +71,24 @@ static bool read_process(const struct jvm_memory *port, uint64_t address, void *
     if (is_read)
         *slot = stamp;
     return is_read;
+}
+
+void jvm_read_words(const struct jvm_memory *memory, uint64_t base, const int64_t *offsets, size_t count,
+                    uint64_t *values)
+{
+    char bytes[NEIGHBOURHOOD_SIZE];
+    uint64_t low = UINT64_MAX, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        low = MIN(low, (uint64_t)offsets[i]);
+        high = MAX(high, (uint64_t)offsets[i]);
+    }
+    bool is_read = high - low <= sizeof(bytes) - 8 && jvm_read(memory, base + low, bytes, high - low + 8);
+    for (size_t i = 0; i < count; i++) {
+        if (is_read)
+            memcpy(&values[i], bytes + ((uint64_t)offsets[i] - low), 8);
+        else
+            values[i] = jvm_read_number(memory, base, offsets[i], 8);
+    }
 }
 
 static uint64_t find_identity(const struct process *process)

@@ -25,3 +25,7 @@ static inline uint64_t jvm_read_number(const struct jvm_memory *memory, uint64_t
     uint64_t number = 0;
     return size <= sizeof(number) && jvm_read(memory, base + (uint64_t)offset, &number, size) ? number : 0;
 }
+
+/* The 8 bytes at each of these offsets, in one read if they lie close together. Otherwise as above. */
+void jvm_read_words(const struct jvm_memory *memory, uint64_t base, const int64_t *offsets, size_t count,
+                    uint64_t *values);

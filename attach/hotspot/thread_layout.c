@@ -33,6 +33,12 @@ static void load_states(struct thread_layout *layout, struct vm_loader *loader)
     layout->anchor = REQUIRED("JavaThread::_anchor");
     layout->vm_state = REQUIRED("JavaThread::_thread_state");
     layout->in_java_state = vm_constant(loader->structs, "_thread_in_Java", 8);
+    layout->in_native_state = vm_constant(loader->structs, "_thread_in_native", 4);
+    layout->blocked_state = vm_constant(loader->structs, "_thread_blocked", 10);
+    /* JDK 8 exports only the field that follows it. */
+    int64_t interrupted = OPTIONAL("OSThread::_interrupted");
+    layout->os_state = interrupted >= 4 ? interrupted - 4 : OPTIONAL("OSThread::_state");
+    layout->thread_size = vm_type_size(loader->structs, "JavaThread");
     layout->pending_monitor =
         REQUIRED("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor");
     layout->waiting_monitor =
@@ -55,6 +61,11 @@ static void load_classes(struct thread_layout *layout, struct vm_loader *loader)
     layout->class_layout = REQUIRED("Klass::_layout_helper");
     layout->class_pool = REQUIRED("InstanceKlass::_constants");
     layout->mirror_class_address = REQUIRED("java_lang_Class::_klass_offset");
+    layout->class_mirror = OPTIONAL("Klass::_java_mirror");
+    layout->init_state = OPTIONAL("InstanceKlass::_init_state");
+    layout->init_thread = OPTIONAL("InstanceKlass::_init_thread");
+    layout->being_initialised = vm_constant(loader->structs, "InstanceKlass::being_initialized", VM_MISSING);
+    layout->has_init_monitors = vm_constant(loader->structs, "InstanceKlass::being_linked", VM_MISSING) >= 0;
     layout->field_array = OPTIONAL("InstanceKlass::_fields");
     layout->field_stream = VM_MISSING;
     if (layout->field_array == VM_MISSING)

@@ -27,13 +27,18 @@ struct thread_layout {
     bool has_handles; /* a thread and a monitor point to a slot that points to their object */
 
     int64_t stack_base, stack_size, anchor;
-    int64_t vm_state, in_java_state; /* the latter is a value of the former */
+    int64_t vm_state, in_java_state, in_native_state,
+        blocked_state;             /* the last three are values of the first */
+    int64_t os_state, thread_size; /* either may be missing */
     int64_t pending_monitor, waiting_monitor, monitor_object, monitor_owner;
     int64_t owner_id, stack_locker, lock_stack_top, lock_stack_base, virtual_thread; /* any may be missing */
 
     int64_t thread_class_address, string_class_address;
     int64_t class_super, class_layout, class_pool;
     int64_t mirror_class_address;
+    int64_t class_mirror, init_state, init_thread; /* any may be missing */
+    int64_t being_initialised;                     /* a value of init_state */
+    bool has_init_monitors; /* JDK 20 and 21 wait for a class on a lock of the JVM's own, not on an object */
     int64_t field_array, field_stream; /* alternatives */
     int64_t field_count;
 

@@ -27,7 +27,7 @@ static bool still_waits(struct thread_states *states, const struct dumped_thread
     for (uint64_t pause = 0; !thread_states_read(states, java_thread, &state) || state.is_owner_pending;) {
         if (!java_thread || back_off(&pause, -1, deadline) < 0)
             return false;
-        lock_owners_free(&states->owners);
+        lock_owners_retry(&states->owners);
     }
     return state.lock_owner == thread->inner_owner && strcmp(state.name, "TIMED_WAITING") != 0;
 }

@@ -267,7 +267,7 @@ static bool go_round(struct dumper *dumper)
 {
     size_t count = arrlenu(dumper->wanted), left = 0;
     if (dumper->met_pending_owner)
-        lock_owners_free(&dumper->states.owners);
+        lock_owners_retry(&dumper->states.owners);
     dumper->met_pause = dumper->met_pending_owner = false;
     for (size_t i = 0; i < count; i++) {
         if (try_thread(dumper, &dumper->wanted[i]))

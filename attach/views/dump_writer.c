@@ -23,7 +23,10 @@ static void write_frame(const struct frame *frame, FILE *out)
 static void write_state(const struct dumped_thread *thread, FILE *out)
 {
     static const char *const uses[] = {
-        [LOCK_ENTERING] = "waiting to lock", [LOCK_WAITING] = "in wait() on", [LOCK_PARKED] = "parked for"
+        [LOCK_ENTERING] = "waiting to lock",
+        [LOCK_WAITING] = "in wait() on",
+        [LOCK_PARKED] = "parked for",
+        [LOCK_INITIALISING] = "waiting for the initialisation of",
     };
     fprintf(out, "  %s", thread->state ? thread->state : "no Java state");
     if (thread->lock_use)
@@ -93,7 +96,10 @@ static json_t *thread_to_json(const struct dumped_thread *thread)
 static json_t *lock_to_json(const struct dumped_thread *thread)
 {
     static const char *const uses[] = {
-        [LOCK_ENTERING] = "enter", [LOCK_WAITING] = "wait", [LOCK_PARKED] = "park"
+        [LOCK_ENTERING] = "enter",
+        [LOCK_WAITING] = "wait",
+        [LOCK_PARKED] = "park",
+        [LOCK_INITIALISING] = "init",
     };
     if (!thread->lock_use)
         return json_null();

@@ -4,16 +4,11 @@
 
 #define LOCKS_PACKAGE "java.util.concurrent.locks."
 
-const char *contention_class(struct thread_state *state)
+bool contention_names_lock(const char *class, bool has_owner, char name[NAME_PART_MAX + 1])
 {
-    if (state->lock_use != LOCK_PARKED)
-        return state->lock_use == LOCK_ENTERING ? state->lock_class : NULL;
+    bool is_jdks = strncmp(class, LOCKS_PACKAGE, strlen(LOCKS_PACKAGE)) == 0;
+    /* A thread parks on the lock's Sync. */
+    escape_name(name, NAME_PART_MAX, class, is_jdks ? strcspn(class, "$") : strlen(class), ESCAPE_TEXT);
     /* A synchronizer of the application's own is a lock if a thread holds it. */
-    if (strncmp(state->lock_class, LOCKS_PACKAGE, strlen(LOCKS_PACKAGE)) != 0)
-        return state->lock_owner ? state->lock_class : NULL;
-    char *inner = strchrnul(state->lock_class, '$');
-    if (strcmp(inner, "$ConditionObject") == 0)
-        return NULL;
-    *inner = '\0'; /* a thread parks on the lock's Sync */
-    return state->lock_class;
+    return is_jdks ? !strstr(class, "$ConditionObject") : has_owner;
 }

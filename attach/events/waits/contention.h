@@ -1,7 +1,9 @@
 #pragma once
 
-#include "attach/hotspot/threads/thread_state.h"
+#include <stdbool.h>
 
-/* The class of the lock that a thread in this state is trying to get, or NULL if it waits for anything else:
- * for work, a condition, a permit or a time. May shorten state->lock_class, which the result points to. */
-const char *contention_class(struct thread_state *state);
+#include "agent/shared/escape.h"
+
+/* Whether a thread that is parked on an object of this class is trying to get a lock. Otherwise it waits for
+ * work, a permit, a result or a time. name gets the class that the lock's user knows. */
+bool contention_names_lock(const char *class, bool has_owner, char name[NAME_PART_MAX + 1]);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "attach/events/producer.h"
-#include "attach/hotspot/threads/thread_state.h"
-#include "attach/unwind/resting_thread.h"
+#include "attach/events/waits/frame_roles.h"
+#include "attach/events/waits/lock_holders.h"
+#include "attach/events/waits/safepoints.h"
+#include "attach/hotspot/threads/vm_wait.h"
 
 /* Set the first two members, and leave the rest zero. */
 struct wait_causes {
@@ -12,15 +14,34 @@ struct wait_causes {
 
     struct java_threads *threads; /* NULL while they cannot be read */
     struct thread_states states;
+    struct parked_locks parked;
+    struct frame_roles roles;
+    struct safepoints safepoints;
+    struct lock_holders holders;
+    struct known_monitor *monitors; /* their classes, for the times when the heap cannot be read */
+    uint64_t sleep_pc;              /* where a compiled Thread.sleep calls the JVM */
+    uint64_t last_class;            /* that a thread was found waiting for */
 };
+
+enum awaited_lock { AWAITS_NO_LOCK, AWAITS_MONITOR, AWAITS_PARKED_LOCK, AWAITS_CLASS };
 
 /* All zero is one of which nothing has been read. */
 struct wait_cause {
     enum sample_state state;
     uint64_t leaf;  /* the invented address that ends the stack, such as a lock's class; or 0 */
-    pid_t owner;    /* of the lock, as the JVM knows it; or 0 */
     bool is_unsure; /* the thread should be looked at again, although it does not run */
-    uint64_t status_address, status; /* see wait_cause_has_changed */
+
+    /* The rest is for the functions below. */
+    pid_t tid;
+    uint64_t java_thread, time; /* of the reading */
+    struct vm_wait wait;
+    struct parking parking;
+    enum awaited_lock lock;
+    const char *monitor_class;
+    uint64_t class;      /* for AWAITS_CLASS */
+    uint64_t owner_word; /* the value of the lock's lock_word */
+    bool is_at_safepoint;
+    bool follows_safepoints; /* its wait inside the JVM is a pause only during one */
 };
 
 /* NULL while they cannot be read. */
@@ -37,10 +58,11 @@ bool wait_causes_read(struct wait_causes *causes, const struct resting_thread *t
 void wait_causes_classify(struct wait_causes *causes, const struct resting_thread *thread,
                           uint64_t java_thread, const struct walk *walk, struct wait_cause *cause);
 
-/* For a thread that has not run since. Object.notify turns another thread's wait into contention. */
+/* For a thread that has not run since. Object.notify and Condition.signal turn its wait into contention. */
 bool wait_cause_has_changed(struct wait_causes *causes, const struct wait_cause *cause);
 
 /* For each look at a wait in STATE_LOCK, also if the waiter has not run. The chain lasts until the next call.
+ * It overwrites the sink's walk.
  */
 struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause);
 

@@ -47,7 +47,8 @@ static void load_methods(struct code_layout *layout, struct vm_loader *loader)
 static void find_variables(struct code_layout *layout, int libjvm, uint64_t base)
 {
     static const char *const names[] = { "_ZN12StubCodeDesc5_listE", "_ZN11VtableStubs6_tableE",
-                                         "_ZN14NMethodSweeper11_traversalsE", "_ZN9CodeCache9_gc_epochE" };
+                                         "_ZN14NMethodSweeper11_traversalsE", "_ZN9CodeCache9_gc_epochE",
+                                         "_ZN20SafepointSynchronize6_stateE" };
     uint64_t values[COUNT_OF(names)] = { 0 };
     struct elf_file file;
     if (elf_file_open(&file, libjvm) == 0)
@@ -58,6 +59,7 @@ static void find_variables(struct code_layout *layout, int libjvm, uint64_t base
     layout->stub_list = values[0];
     layout->dispatch_stub_table = values[1];
     layout->cleaning_cycles = values[2] ? values[2] : values[3];
+    layout->safepoint_state = values[4];
 }
 
 const char *code_layout_load(struct code_layout *layout, struct vm_structs *structs, int libjvm,

@@ -23,6 +23,7 @@ struct code_layout {
     /* Addresses from libjvm.so's symbol table, or 0. The last counts up twice before running code can be
      * freed. */
     uint64_t stub_list, dispatch_stub_table, cleaning_cycles;
+    uint64_t safepoint_state; /* not 0 while the JVM stops its threads */
 };
 
 /* Takes over libjvm, a descriptor or a negative errno, which is mapped at base. Returns NULL, or the name of

@@ -4,7 +4,6 @@
 #include "attach/hotspot/code/compressed.h"
 #include "attach/hotspot/code/methods.h"
 
-#define ANCESTORS_MAX 64
 #define FIELD_BYTES_MAX 16384 /* we ask only about a few classes of the JDK */
 #define ARRAY_DATA 4          /* after its length */
 #define ACC_STATIC 8
@@ -23,17 +22,6 @@ const char *java_classes_name(const struct jvm_memory *memory, const struct thre
     static char name[SYMBOL_MAX + 1];
     symbol_read(memory, &layout->vm, jvm_read_number(memory, class, layout->vm.class_name, 8), name);
     return name;
-}
-
-uint64_t java_classes_ancestor(const struct jvm_memory *memory, const struct thread_layout *layout,
-                               uint64_t class, const char *name)
-{
-    for (int i = 0; i < ANCESTORS_MAX && class; i++) {
-        if (strcmp(java_classes_name(memory, layout, class), name) == 0)
-            return class;
-        class = jvm_read_number(memory, class, layout->class_super, 8);
-    }
-    return 0;
 }
 
 /* Up to JDK 17, a field is six 16-bit numbers. The last two hold the offset, over a tag of two bits. */

@@ -3,14 +3,9 @@
 
 #include "attach/hotspot/thread_layout.h"
 
-/* As the JVM has it: "java/lang/Thread", "[B"; "" if it cannot be read. It lasts until the next call of this
- * or of java_classes_ancestor. */
+/* As the JVM has it: "java/lang/Thread", "[B"; "" if it cannot be read. It lasts until the next call. */
 const char *java_classes_name(const struct jvm_memory *memory, const struct thread_layout *layout,
                               uint64_t class);
-
-/* The class of this name among class and its superclasses, or 0. */
-uint64_t java_classes_ancestor(const struct jvm_memory *memory, const struct thread_layout *layout,
-                               uint64_t class, const char *name);
 
 /* The offset of an instance field that class itself declares, or VM_MISSING. */
 int64_t java_classes_field(const struct jvm_memory *memory, const struct thread_layout *layout,

@@ -77,10 +77,16 @@ bool java_heap_is_paused(const struct java_heap *heap)
     return jvm_read_number(heap->memory, heap->address, heap->layout->is_collecting, 1);
 }
 
-static uint64_t phase_of(const struct java_heap *heap)
+struct heap_phase java_heap_phase(const struct java_heap *heap)
 {
-    uint64_t count = jvm_read_number(heap->memory, heap->address, heap->layout->vm.collection_count, 4);
-    return heap->layout->collector >= COLLECTOR_Z ? count << 48 ^ z_pointers_good_colour(&heap->z) : count;
+    const int64_t offsets[] = { heap->layout->vm.collection_count, heap->layout->is_collecting };
+    uint64_t values[COUNT_OF(offsets)];
+    jvm_read_words(heap->memory, heap->address, offsets, COUNT_OF(offsets), values);
+    uint64_t count = (uint32_t)values[0];
+    return (struct heap_phase){ heap->layout->collector >= COLLECTOR_Z
+                                    ? count << 48 ^ z_pointers_good_colour(&heap->z)
+                                    : count,
+                                (uint8_t)values[1] };
 }
 
 /* A concurrent collector can hand an object's old place to another with no pause in between. By then the way
@@ -93,12 +99,19 @@ static bool reads_the_same(java_heap_reader *read, void *context, const void *re
     return is_same;
 }
 
+bool java_heap_read_in_phase(const struct java_heap *heap, struct heap_phase phase, java_heap_reader *read,
+                             void *context, void *result, size_t size)
+{
+    memset(result, 0, size);
+    if (phase.is_paused || !read(context, result) ||
+        (heap->layout->collector != COLLECTOR_PAUSING && !reads_the_same(read, context, result, size)))
+        return false;
+    struct heap_phase after = java_heap_phase(heap);
+    return !after.is_paused && after.number == phase.number;
+}
+
 bool java_heap_read_still(const struct java_heap *heap, java_heap_reader *read, void *context, void *result,
                           size_t size)
 {
-    uint64_t phase = phase_of(heap);
-    memset(result, 0, size);
-    return !java_heap_is_paused(heap) && read(context, result) &&
-           (heap->layout->collector == COLLECTOR_PAUSING || reads_the_same(read, context, result, size)) &&
-           !java_heap_is_paused(heap) && phase_of(heap) == phase;
+    return java_heap_read_in_phase(heap, java_heap_phase(heap), read, context, result, size);
 }

@@ -32,8 +32,20 @@ uint32_t java_heap_array_length(const struct java_heap *heap, uint64_t array);
 /* Whether a collector has paused the application. Nothing can be read then. */
 bool java_heap_is_paused(const struct java_heap *heap);
 
+/* A collector that pauses moves no object while the number stays the same. */
+struct heap_phase {
+    uint64_t number;
+    bool is_paused;
+};
+
+struct heap_phase java_heap_phase(const struct java_heap *heap);
+
 /* Has read fill result, size bytes that start as zeros, and returns true if it did, with no object moving
  * meanwhile. */
 typedef bool java_heap_reader(void *context, void *result);
 bool java_heap_read_still(const struct java_heap *heap, java_heap_reader *read, void *context, void *result,
                           size_t size);
+
+/* The same, for a phase that has just been read. */
+bool java_heap_read_in_phase(const struct java_heap *heap, struct heap_phase phase, java_heap_reader *read,
+                             void *context, void *result, size_t size);

@@ -49,6 +49,12 @@ uint64_t java_threads_object(const struct java_threads *threads, uint64_t thread
                      thread);
 }
 
+uint64_t java_threads_of_object(const struct java_threads *threads, uint64_t object)
+{
+    uint64_t thread = object ? jvm_read_number(threads->memory, object, threads->native_thread, 8) : 0;
+    return thread && java_threads_object(threads, thread) == object ? thread : 0;
+}
+
 struct name_request {
     struct java_threads *threads;
     uint64_t thread;

@@ -23,6 +23,9 @@ void java_threads_free(struct java_threads *threads);    /* accepts NULL */
 /* For a java_heap_reader: the java.lang.Thread of a JavaThread, if that points back to it; otherwise 0. */
 uint64_t java_threads_object(const struct java_threads *threads, uint64_t thread);
 
+/* The other way round. A virtual thread has no JavaThread. */
+uint64_t java_threads_of_object(const struct java_threads *threads, uint64_t object);
+
 /* Where a name was read. */
 struct name_source {
     uint64_t root; /* holds the thread's object */

@@ -13,9 +13,11 @@ struct found_owner {
     int misses;
 };
 
+/* What has been read of the listed thread with the same index. */
 struct possible_owner {
-    uint64_t thread;
-    struct thread_stack stack;
+    struct listed_thread listed;
+    struct thread_stack stack; /* only before JDK 24, or for a monitor that was locked on the stack */
+    uint64_t id;               /* only from JDK 24 */
 };
 
 static uint64_t field_of(const struct lock_owners *owners, uint64_t base, int64_t offset, size_t size)
@@ -23,22 +25,34 @@ static uint64_t field_of(const struct lock_owners *owners, uint64_t base, int64_
     return offset == VM_MISSING ? 0 : jvm_read_number(owners->threads->memory, base, offset, size);
 }
 
-static void list_threads(struct lock_owners *owners)
+static struct possible_owner *owner_at(struct lock_owners *owners, size_t index)
 {
-    const struct thread_list *list = &owners->threads->list;
-    for (size_t i = 0; i < hmlenu(list->by_id); i++) {
-        uint64_t thread = list->by_id[i].value, id = field_of(owners, thread, list->layout->owner_id, 8);
-        arrput(owners->all, ((struct possible_owner){ thread, thread_list_stack(list, thread) }));
-        hmputs(owners->last_found, ((struct found_owner){ id, thread }));
-    }
+    struct listed_thread listed = owners->threads->list.by_id[index];
+    while (arrlenu(owners->all) <= index)
+        arrput(owners->all, (struct possible_owner){ 0 });
+    struct possible_owner *owner = &owners->all[index];
+    if (owner->listed.key != listed.key || owner->listed.value != listed.value)
+        *owner = (struct possible_owner){ listed };
+    return owner;
 }
 
-static uint64_t find_by_address(const struct lock_owners *owners, uint64_t address)
+/* The list keeps threads that have ended, and a new one can get the memory of those. So every search begins
+ * with the newest. */
+static uint64_t find_by_address(struct lock_owners *owners, uint64_t address)
 {
-    for (size_t i = 0; i < arrlenu(owners->all); i++) {
-        const struct possible_owner *owner = &owners->all[i];
-        if (address == owner->thread || (address >= owner->stack.low && address < owner->stack.high))
-            return owner->thread;
+    struct thread_list *list = &owners->threads->list;
+    for (size_t i = hmlenu(list->by_id); i-- > 0;)
+        if (address == list->by_id[i].value)
+            return address;
+    for (size_t i = hmlenu(list->by_id); i-- > 0;) {
+        struct possible_owner *owner = owner_at(owners, i);
+        if (!owner->stack.high && !owners->avoids_searches)
+            owner->stack = thread_list_stack(list, owner->listed.value);
+        if (!owner->stack.high && owners->avoids_searches)
+            return 0;
+        if (address >= owner->stack.low && address < owner->stack.high &&
+            thread_list_find(list, owner->listed.key) == owner->listed.value)
+            return owner->listed.value;
     }
     return 0;
 }
@@ -58,8 +72,21 @@ static bool has_on_lock_stack(const struct lock_owners *owners, uint64_t thread,
 
 static bool holds(const struct lock_owners *owners, uint64_t thread, uint64_t owner, uint64_t object)
 {
-    return owner == ANONYMOUS_OWNER ? has_on_lock_stack(owners, thread, object)
+    return owner == ANONYMOUS_OWNER ? object && has_on_lock_stack(owners, thread, object)
                                     : field_of(owners, thread, owners->threads->layout.owner_id, 8) == owner;
+}
+
+/* A thread keeps its id, except while it carries a virtual thread. */
+static uint64_t find_by_id(struct lock_owners *owners, uint64_t id)
+{
+    for (size_t i = hmlenu(owners->threads->list.by_id); i-- > 0;) {
+        struct possible_owner *owner = owner_at(owners, i);
+        if (!owner->id && !owners->avoids_searches)
+            owner->id = field_of(owners, owner->listed.value, owners->threads->layout.owner_id, 8);
+        if (owner->id == id && holds(owners, owner->listed.value, id, 0))
+            return owner->listed.value;
+    }
+    return 0;
 }
 
 /* Thousands of threads can wait for one monitor, so only the first few have all threads asked. One search can
@@ -69,10 +96,13 @@ static uint64_t find_by_asking(struct lock_owners *owners, uint64_t owner, uint6
     struct found_owner last = hmgets(owners->last_found, owner == ANONYMOUS_OWNER ? object : owner);
     if (last.misses >= MISSES_MAX || (last.thread && holds(owners, last.thread, owner, object)))
         return last.thread;
+    if (owners->avoids_searches)
+        return 0;
+    const struct listed_thread *listed = owners->threads->list.by_id;
     struct found_owner found = { owner == ANONYMOUS_OWNER ? object : owner };
-    for (size_t i = 0; i < arrlenu(owners->all) && !found.thread; i++)
-        if (holds(owners, owners->all[i].thread, owner, object))
-            found.thread = owners->all[i].thread;
+    for (size_t i = hmlenu(listed); i-- > 0 && !found.thread;)
+        if (holds(owners, listed[i].value, owner, object))
+            found.thread = listed[i].value;
     found.misses = found.thread ? 0 : last.misses + 1;
     hmputs(owners->last_found, found);
     return found.thread;
@@ -84,12 +114,14 @@ uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t
     uint64_t owner = field_of(owners, monitor, layout->monitor_owner, 8);
     if (owner == NO_OWNER || owner == BEING_DEFLATED)
         return 0;
-    if (!owners->all)
-        list_threads(owners);
+    thread_list_update(&owners->threads->list);
     uint64_t place = owner == ANONYMOUS_OWNER         ? field_of(owners, monitor, layout->stack_locker, 8)
                      : layout->owner_id == VM_MISSING ? owner
                                                       : 0;
-    return place ? find_by_address(owners, place) : find_by_asking(owners, owner, object);
+    if (place)
+        return find_by_address(owners, place);
+    uint64_t thread = owner == ANONYMOUS_OWNER ? 0 : find_by_id(owners, owner);
+    return thread ? thread : find_by_asking(owners, owner, object);
 }
 
 bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor)
@@ -99,8 +131,13 @@ bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor)
            field_of(owners, monitor, layout->monitor_owner, 8) == ANONYMOUS_OWNER;
 }
 
+void lock_owners_retry(struct lock_owners *owners)
+{
+    hmfree(owners->last_found);
+}
+
 void lock_owners_free(struct lock_owners *owners)
 {
     arrfree(owners->all);
-    hmfree(owners->last_found);
+    lock_owners_retry(owners);
 }

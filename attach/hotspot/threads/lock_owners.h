@@ -4,9 +4,10 @@
 
 #include "attach/hotspot/threads/java_threads.h"
 
-/* Set the first member, and leave the rest zero. It knows the threads that were listed at its first use. */
+/* Set the first member, and leave the rest zero. */
 struct lock_owners {
     struct java_threads *threads;
+    bool avoids_searches; /* finds only the owners for which it need not read many threads */
     struct possible_owner *all;
     struct found_owner *last_found;
 };
@@ -19,5 +20,7 @@ uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t
  * thread's short list of locked objects some time after it has moved them. */
 bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor);
 
-/* Also makes it forget which owners it has given up on, so that it can be used again. */
+/* Makes it forget which owners it has given up on. */
+void lock_owners_retry(struct lock_owners *owners);
+
 void lock_owners_free(struct lock_owners *owners);

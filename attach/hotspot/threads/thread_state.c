@@ -1,8 +1,8 @@
 #include "attach/hotspot/threads/thread_state.h"
 
-#include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/hotspot/heap/java_classes.h"
+#include "attach/hotspot/threads/class_init.h"
 
 /* The bits of a thread's status are JVMTI's. */
 enum {
@@ -14,8 +14,6 @@ enum {
     PARKED = 0x200,
     BLOCKED = 0x400,
 };
-
-#define OWNED_LOCK "java/util/concurrent/locks/AbstractOwnableSynchronizer"
 
 static int64_t find_field(const struct thread_states *states, uint64_t class, const char *name)
 {
@@ -30,7 +28,7 @@ static void find_holder_fields(struct thread_states *states, uint64_t class)
 
 void thread_states_init(struct thread_states *states, struct java_threads *threads)
 {
-    *states = (struct thread_states){ threads, { threads } };
+    *states = (struct thread_states){ threads, { threads }, { threads } };
     states->holder = find_field(states, threads->thread_class, "holder");
     states->java_id = find_field(states, threads->thread_class, "tid");
     states->blocker = find_field(states, threads->thread_class, "parkBlocker");
@@ -40,7 +38,7 @@ void thread_states_init(struct thread_states *states, struct java_threads *threa
 void thread_states_free(struct thread_states *states)
 {
     lock_owners_free(&states->owners);
-    hmfree(states->owner_fields);
+    lock_classes_free(&states->classes);
 }
 
 static const char *name_of(uint64_t status)
@@ -53,30 +51,13 @@ static const char *name_of(uint64_t status)
                                        : "NEW";
 }
 
-static void append_class_name(const struct java_threads *threads, uint64_t class, char **text)
+static bool name_lock(const char *name, enum lock_use use, struct thread_state *state)
 {
-    const char *raw = java_classes_name(threads->memory, &threads->layout, class);
-    char name[NAME_PART_MAX + 1];
-    append_bytes(text, name, java_class_name(name, raw, strlen(raw)));
-}
-
-/* A static synchronized method locks its class's java.lang.Class, which would say little by itself. */
-static bool name_lock(const struct java_threads *threads, uint64_t object, char name[JAVA_TEXT_MAX + 1])
-{
-    const struct jvm_memory *memory = threads->memory;
-    uint64_t class = java_heap_class_of(&threads->heap, object), mirrored = 0;
-    if (!*java_classes_name(memory, &threads->layout, class))
-        return false;
-    if (strcmp(java_classes_name(memory, &threads->layout, class), "java/lang/Class") == 0)
-        mirrored = jvm_read_number(
-            memory, object, (int64_t)jvm_read_number(memory, 0, threads->layout.mirror_class_address, 4), 8);
-    char *text = NULL;
-    append_class_name(threads, mirrored ? mirrored : class, &text);
-    if (mirrored)
-        append_bytes(&text, ".class", strlen(".class"));
-    escape_name(name, JAVA_TEXT_MAX, text, arrlenu(text), ESCAPE_TEXT);
-    arrfree(text);
-    return true;
+    if (name) {
+        stpcpy(state->lock_class, name);
+        state->lock_use = use;
+    }
+    return name != NULL;
 }
 
 /* A thread that was notified in Object.wait, and needs the monitor again, has no pending one. */
@@ -88,14 +69,10 @@ static void read_monitor(struct thread_states *states, uint64_t thread, bool is_
         is_entering ? jvm_read_number(threads->memory, thread, threads->layout.pending_monitor, 8) : 0;
     if (!monitor)
         monitor = jvm_read_number(threads->memory, thread, threads->layout.waiting_monitor, 8);
-    uint64_t object =
-        monitor ? java_heap_root(&threads->heap,
-                                 java_heap_handle(&threads->heap, monitor, threads->layout.monitor_object))
-                : 0;
-    if (!object || !name_lock(threads, object, state->lock_class))
-        return;
-    state->lock_use = is_entering ? LOCK_ENTERING : LOCK_WAITING;
-    if (!is_entering || states->skips_monitor_owners)
+    uint64_t object = vm_wait_object(threads, monitor);
+    if (!name_lock(lock_classes_name_object(&states->classes, object),
+                   is_entering ? LOCK_ENTERING : LOCK_WAITING, state) ||
+        !is_entering)
         return;
     uint64_t owner = lock_owners_find(&states->owners, monitor, object);
     state->is_owner_pending = !owner && lock_owners_may_lag(&states->owners, monitor);
@@ -103,15 +80,17 @@ static void read_monitor(struct thread_states *states, uint64_t thread, bool is_
         state->lock_owner = thread_list_id_of(&threads->list, owner);
 }
 
-static int64_t owner_field_of(struct thread_states *states, uint64_t class)
+/* Java calls such a thread RUNNABLE. */
+static void read_class_wait(struct thread_states *states, uint64_t thread, struct thread_state *state)
 {
-    if (hmgeti(states->owner_fields, class) < 0) {
-        uint64_t base =
-            java_classes_ancestor(states->threads->memory, &states->threads->layout, class, OWNED_LOCK);
-        int64_t offset = base ? find_field(states, base, "exclusiveOwnerThread") : VM_MISSING;
-        hmput(states->owner_fields, class, offset);
-    }
-    return hmget(states->owner_fields, class);
+    struct java_threads *threads = states->threads;
+    if (jvm_read_number(threads->memory, thread, threads->layout.vm_state, 4) !=
+        (uint64_t)threads->layout.blocked_state)
+        return;
+    uint64_t class = class_init_find(threads, thread, vm_wait_read(threads, thread), 0);
+    if (name_lock(lock_classes_name(&states->classes, class), LOCK_INITIALISING, state))
+        state->lock_owner = thread_list_id_of(
+            &threads->list, jvm_read_number(threads->memory, class, threads->layout.init_thread, 8));
 }
 
 /* A virtual thread that parks without leaving its carrier has the blocker itself. */
@@ -125,13 +104,11 @@ static void read_blocker(struct thread_states *states, uint64_t thread, uint64_t
             ? 0
             : java_heap_root(heap, java_heap_handle(heap, thread, threads->layout.virtual_thread));
     uint64_t blocker = java_heap_field(heap, mounted ? mounted : object, states->blocker);
-    if (!blocker || !name_lock(threads, blocker, state->lock_class))
+    if (!name_lock(lock_classes_name_object(&states->classes, blocker), LOCK_PARKED, state))
         return;
-    state->lock_use = LOCK_PARKED;
-    uint64_t holder =
-                 java_heap_field(heap, blocker, owner_field_of(states, java_heap_class_of(heap, blocker))),
-             owner = holder ? jvm_read_number(threads->memory, holder, threads->native_thread, 8) : 0;
-    if (owner && java_threads_object(threads, owner) == holder)
+    int64_t field = lock_classes_field(&states->classes, java_heap_class_of(heap, blocker), FIELD_OWNER);
+    uint64_t owner = java_threads_of_object(threads, java_heap_field(heap, blocker, field));
+    if (owner)
         state->lock_owner = thread_list_id_of(&threads->list, owner);
 }
 
@@ -140,23 +117,27 @@ struct state_request {
     uint64_t thread;
 };
 
+/* The object that has the status of this java.lang.Thread, or 0. */
+static uint64_t status_holder(struct thread_states *states, uint64_t object)
+{
+    const struct java_heap *heap = &states->threads->heap;
+    uint64_t holder = states->holder == VM_MISSING ? object : java_heap_field(heap, object, states->holder);
+    if (holder && states->status == VM_MISSING)
+        find_holder_fields(states, java_heap_class_of(heap, holder));
+    return states->status == VM_MISSING ? 0 : holder;
+}
+
 static bool read_state(void *context, void *result)
 {
     const struct state_request *request = context;
     struct thread_states *states = request->states;
     const struct java_threads *threads = states->threads;
     struct thread_state *state = result;
-    uint64_t object = java_threads_object(threads, request->thread),
-             holder = states->holder == VM_MISSING ? object
-                                                   : java_heap_field(&threads->heap, object, states->holder);
-    if (holder && states->status == VM_MISSING)
-        find_holder_fields(states, java_heap_class_of(&threads->heap, holder));
-    if (!holder || states->status == VM_MISSING)
+    uint64_t object = java_threads_object(threads, request->thread), holder = status_holder(states, object);
+    if (!holder)
         return false;
     uint64_t status = jvm_read_number(threads->memory, holder, states->status, 4);
     state->name = name_of(status);
-    state->status = status;
-    state->status_address = holder + (uint64_t)states->status;
     state->is_daemon =
         states->daemon != VM_MISSING && jvm_read_number(threads->memory, holder, states->daemon, 1);
     state->java_id =
@@ -165,6 +146,8 @@ static bool read_state(void *context, void *result)
         read_monitor(states, request->thread, status & BLOCKED, state);
     else if (status & PARKED)
         read_blocker(states, request->thread, object, state);
+    else if (status & RUNNABLE)
+        read_class_wait(states, request->thread, state);
     return true;
 }
 
@@ -172,4 +155,20 @@ bool thread_states_read(struct thread_states *states, uint64_t thread, struct th
 {
     struct state_request request = { states, thread };
     return java_heap_read_still(&states->threads->heap, read_state, &request, state, sizeof(*state));
+}
+
+static bool read_blocked(void *context, void *result)
+{
+    const struct state_request *request = context;
+    struct thread_states *states = request->states;
+    uint64_t holder = status_holder(states, java_threads_object(states->threads, request->thread));
+    *(bool *)result = holder && jvm_read_number(states->threads->memory, holder, states->status, 4) & BLOCKED;
+    return holder != 0;
+}
+
+bool thread_states_read_blocked(struct thread_states *states, uint64_t thread, bool *is_blocked)
+{
+    struct state_request request = { states, thread };
+    return java_heap_read_still(&states->threads->heap, read_blocked, &request, is_blocked,
+                                sizeof(*is_blocked));
 }

@@ -1,18 +1,19 @@
 /* What a Java thread is doing, as Thread.getState would tell, and what it waits for. */
 #pragma once
 
+#include "attach/hotspot/threads/lock_classes.h"
 #include "attach/hotspot/threads/lock_owners.h"
 
 enum lock_use {
     LOCK_NONE,
-    LOCK_ENTERING, /* a synchronized block */
-    LOCK_WAITING,  /* in Object.wait */
-    LOCK_PARKED,   /* in LockSupport.park, with a blocker */
+    LOCK_ENTERING,     /* a synchronized block */
+    LOCK_WAITING,      /* in Object.wait */
+    LOCK_PARKED,       /* in LockSupport.park, with a blocker */
+    LOCK_INITIALISING, /* waits for a class that another thread initialises */
 };
 
 struct thread_state {
-    const char *name;                /* a constant, as in Thread.State */
-    uint64_t status, status_address; /* the bits behind that name, and where they lie for now */
+    const char *name; /* a constant, as in Thread.State */
     uint64_t java_id;
     bool is_daemon;
     enum lock_use lock_use;
@@ -25,12 +26,8 @@ struct thread_state {
 struct thread_states {
     struct java_threads *threads;
     struct lock_owners owners;
-    bool skips_monitor_owners; /* which can take a look at every thread */
+    struct lock_classes classes;
     int64_t holder, status, daemon, java_id, blocker;
-    struct {
-        uint64_t key;  /* a blocker's class */
-        int64_t value; /* the field for its owner, or VM_MISSING */
-    } * owner_fields;
 };
 
 /* threads must outlive states. */
@@ -39,3 +36,6 @@ void thread_states_free(struct thread_states *states);
 
 /* thread is a JavaThread. False if it has no object, or objects have moved meanwhile. */
 bool thread_states_read(struct thread_states *states, uint64_t thread, struct thread_state *state);
+
+/* Likewise, but only whether it is BLOCKED, as one in Object.wait is once it has been notified. */
+bool thread_states_read_blocked(struct thread_states *states, uint64_t thread, bool *is_blocked);

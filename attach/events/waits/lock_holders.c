@@ -1,0 +1,257 @@
+#include "attach/events/waits/lock_holders.h"
+
+#include <sys/param.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/events/waits/wait_causes.h"
+#include "attach/os/run_counts.h"
+
+#define LOCKS_MAX 1024
+
+/* What was found of a holder serves the other waiters of the same round. */
+#define ROUND_TIME (2 * MILLISECOND)
+
+#define RETRY_INTERVAL SECOND
+
+/* Samples of holders and searches through all threads take at most one part in so many of a CPU, for all JVMs
+ * together. What a second has left unused can be spent at once. */
+#define USUAL_SHARE 25
+#define LOW_OVERHEAD_SHARE 300
+static uint64_t budget_spent_until;
+
+struct held_lock {
+    uint64_t key;   /* the address of its lock_word */
+    uint64_t value; /* of that word */
+    uint64_t time;  /* when the rest last held */
+    pid_t id;
+    enum sample_state state;
+    uint64_t *chain; /* an stb array */
+    uint64_t runs;   /* the holder's count, if it rests; otherwise 0 */
+    struct wait_cause cause;
+};
+
+/* One attempt to catch a holder. */
+struct attempt {
+    struct wait_causes *causes;
+    struct held_lock *held;
+    struct lock_word word;
+    uint64_t thread;
+};
+
+static bool still_holds(const struct attempt *attempt)
+{
+    return jvm_read_number(attempt->causes->threads->memory, attempt->word.address, 0, attempt->word.size) ==
+           attempt->word.value;
+}
+
+static void take_frames(const struct attempt *attempt, enum walk_end end, uint64_t leaf)
+{
+    struct event_sink *sink = attempt->causes->sink;
+    arrput(attempt->held->chain, (uint64_t)PERF_CONTEXT_USER);
+    if (leaf)
+        arrput(attempt->held->chain, leaf);
+    sink->end_walk(sink, end, 0, &attempt->held->chain);
+    if (arrlen(attempt->held->chain) == 1)
+        arrclear(attempt->held->chain);
+}
+
+static enum walk_end walk_holder(const struct attempt *attempt, struct walk *walk)
+{
+    struct java_threads *threads = attempt->causes->threads;
+    return resting_thread_walk(&attempt->causes->holders.resting, threads->memory,
+                               thread_list_stack(&threads->list, attempt->thread).high, walk);
+}
+
+static bool catch_at_rest(const struct attempt *attempt)
+{
+    struct wait_causes *causes = attempt->causes;
+    struct resting_thread *resting = &causes->holders.resting;
+    struct held_lock *held = attempt->held;
+    if (!still_holds(attempt))
+        return false;
+    struct walk *walk = causes->sink->begin_walk(causes->sink, causes->jvm);
+    enum walk_end end = walk_holder(attempt, walk);
+    wait_causes_read(causes, resting, attempt->thread, &held->cause);
+    if (!resting_thread_has_rested(resting))
+        return false;
+    wait_causes_classify(causes, resting, attempt->thread, walk, &held->cause);
+    /* Whatever it waits for, a thread that keeps others waiting is not idle. */
+    held->state = held->cause.state == STATE_IDLE ? STATE_OTHER_WAIT : held->cause.state;
+    held->runs = resting->runs;
+    take_frames(attempt, end, held->cause.leaf);
+    return true;
+}
+
+/* A thread that runs native code, or has woken and waits for a CPU, leaves its Java frames alone. */
+static bool catch_outside_java(const struct attempt *attempt)
+{
+    struct wait_causes *causes = attempt->causes;
+    struct resting_thread *resting = &causes->holders.resting;
+    if (!resting->last_java.sp || resting->is_lost)
+        return false;
+    enum walk_end end = walk_holder(attempt, causes->sink->begin_walk(causes->sink, causes->jvm));
+    if (end != WALK_WHOLE || !still_holds(attempt) ||
+        !resting_thread_keeps_java_frames(resting, &causes->threads->list, attempt->thread))
+        return false;
+    attempt->held->state =
+        resting->vm_state == causes->threads->layout.blocked_state ? STATE_CPU_QUEUE : STATE_RUNNING;
+    take_frames(attempt, end, 0);
+    return true;
+}
+
+static void catch_by_sample(const struct attempt *attempt)
+{
+    struct wait_causes *causes = attempt->causes;
+    struct held_lock *held = attempt->held;
+    struct perf_sample sample;
+    enum holder_sighting sighting = holder_sample_take(&causes->holders.sampler, causes->threads->memory,
+                                                       held->id, attempt->word, &sample);
+    if (sighting == HOLDER_SAMPLED)
+        take_frames(attempt, walk_sample(causes->sink->begin_walk(causes->sink, causes->jvm), &sample), 0);
+    else if (sighting == HOLDER_OFF_CPU && !causes->holders.sampler.is_without_kernel &&
+             resting_thread_find(&causes->holders.resting, &causes->jvm->jvm->process, held->id) ==
+                 THREAD_RUNS)
+        held->state = STATE_CPU_QUEUE;
+}
+
+static void spend_since(const struct wait_causes *causes, uint64_t cpu_time, uint64_t now)
+{
+    uint64_t share = causes->jvm->java->is_low_overhead ? LOW_OVERHEAD_SHARE : USUAL_SHARE;
+    budget_spent_until = MAX(budget_spent_until, now - MIN(now, SECOND)) +
+                         (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time) * share;
+}
+
+/* The thread was the owner a moment ago. If it has let go since, that and its state still hold for the wait.
+ */
+static void catch_holder(const struct attempt *attempt, uint64_t now)
+{
+    struct wait_causes *causes = attempt->causes;
+    struct resting_thread *resting = &causes->holders.resting;
+    struct held_lock *held = attempt->held;
+    causes->sink->prepare_rest(causes->sink, causes->jvm, held->id, 0);
+    enum thread_activity activity = resting_thread_find(resting, &causes->jvm->jvm->process, held->id);
+    if (activity == THREAD_HAS_ENDED) {
+        held->id = 0;
+        return;
+    }
+    resting_thread_read_note(resting, &causes->threads->list, attempt->thread);
+    bool is_caught = activity == THREAD_RESTS ? catch_at_rest(attempt) : catch_outside_java(attempt);
+    if (!is_caught && now >= budget_spent_until && still_holds(attempt)) {
+        uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        catch_by_sample(attempt);
+        spend_since(causes, cpu_time, now);
+    }
+    causes->sink->name_at_rest(causes->sink, causes->jvm, held->id, sample_clock_now());
+}
+
+static bool read_word(struct wait_causes *causes, const struct wait_cause *cause, uint64_t now,
+                      struct lock_word *word)
+{
+    const struct java_threads *threads = causes->threads;
+    if (cause->lock == AWAITS_PARKED_LOCK)
+        return parked_locks_read_word(&causes->parked, cause->wait.root, &cause->parking, now, word);
+    word->address = cause->lock == AWAITS_CLASS
+                        ? cause->class + (uint64_t)threads->layout.init_thread
+                        : cause->wait.monitor + (uint64_t)threads->layout.monitor_owner;
+    word->size = 8;
+    word->value = jvm_read_number(threads->memory, word->address, 0, word->size);
+    return true;
+}
+
+static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor, uint64_t now)
+{
+    struct lock_owners *owners = &causes->states.owners;
+    const struct java_threads *threads = causes->threads;
+    if (now >= causes->holders.retry_time) {
+        lock_owners_retry(owners);
+        causes->holders.retry_time = now + RETRY_INTERVAL;
+    }
+    owners->avoids_searches = now < budget_spent_until;
+    bool needs_object = threads->layout.lock_stack_top != VM_MISSING && !java_heap_is_paused(&threads->heap);
+    return lock_owners_find(owners, monitor, needs_object ? vm_wait_object(threads, monitor) : 0);
+}
+
+static void find_holder(struct attempt *attempt, const struct wait_cause *cause, uint64_t now)
+{
+    struct wait_causes *causes = attempt->causes;
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool may_search = now >= budget_spent_until;
+    attempt->thread = cause->lock == AWAITS_PARKED_LOCK ? parked_locks_owner(&causes->parked, attempt->word)
+                      : cause->lock == AWAITS_CLASS     ? attempt->word.value
+                                                    : find_monitor_owner(causes, cause->wait.monitor, now);
+    /* The search has read the word again, and may have met the next owner. */
+    if (attempt->thread && still_holds(attempt))
+        attempt->held->id = outer_ids_find(&causes->holders.ids, causes->jvm->jvm,
+                                           thread_list_id_of(&causes->threads->list, attempt->thread),
+                                           attempt->thread, may_search);
+    if (may_search)
+        spend_since(causes, cpu_time, now);
+}
+
+/* A thread that has not run cannot have released anything. */
+static bool rests_on(struct wait_causes *causes, const struct held_lock *held)
+{
+    struct run_counts counts;
+    return held->runs && run_counts_read(&causes->jvm->jvm->process, held->id, &(int){ -1 }, 0, &counts) &&
+           counts.runs == held->runs && !wait_cause_has_changed(causes, &held->cause);
+}
+
+static void forget_locks(struct lock_holders *holders)
+{
+    for (size_t i = 0; i < hmlenu(holders->locks); i++)
+        arrfree(holders->locks[i].chain);
+    hmfree(holders->locks);
+}
+
+static struct held_lock *held_lock_at(struct lock_holders *holders, uint64_t address)
+{
+    if (hmgeti(holders->locks, address) < 0) {
+        if (hmlenu(holders->locks) >= LOCKS_MAX)
+            forget_locks(holders);
+        hmputs(holders->locks, (struct held_lock){ address });
+    }
+    return hmgetp(holders->locks, address);
+}
+
+struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause)
+{
+    const struct lock_holder unknown = { 0 };
+    struct attempt attempt = { causes };
+    uint64_t now = sample_clock_now();
+    if (cause->lock == AWAITS_NO_LOCK)
+        return unknown;
+    bool is_read = read_word(causes, cause, now, &attempt.word);
+    /* A wait that has just been caught may be over, and then the lock's owner by now is not the one of that
+     * wait. */
+    if (!attempt.word.address ||
+        (is_read && (!attempt.word.value ||
+                     (now < cause->time + ROUND_TIME && attempt.word.value != cause->owner_word))))
+        return unknown;
+    struct held_lock *held = attempt.held = held_lock_at(&causes->holders, attempt.word.address);
+    bool is_same = !is_read || held->value == attempt.word.value;
+    if (!is_same || now >= held->time + ROUND_TIME) {
+        if (!is_same || !rests_on(causes, held)) {
+            if (!is_read)
+                return unknown;
+            *held = (struct held_lock){ held->key, attempt.word.value, .state = STATE_RUNNING,
+                                        .chain = held->chain };
+            arrclear(held->chain);
+            find_holder(&attempt, cause, now);
+            if (held->id)
+                catch_holder(&attempt, now);
+        }
+        held->time = sample_clock_now();
+    }
+    return held->id && held->id != cause->tid
+               ? (struct lock_holder){ held->id, held->state, held->chain, arrlenu(held->chain) }
+               : unknown;
+}
+
+void lock_holders_free(struct lock_holders *holders)
+{
+    forget_locks(holders);
+    outer_ids_free(&holders->ids);
+    resting_thread_free(&holders->resting);
+    holder_sampler_free(&holders->sampler);
+}

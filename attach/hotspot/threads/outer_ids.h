@@ -1,0 +1,24 @@
+/* The ids by which we know the threads of a JVM in another pid namespace. The kernel tells only the way back.
+ */
+#pragma once
+
+#include "attach/hotspot/jvm.h"
+
+/* All zero is an empty one. */
+struct outer_ids {
+    struct {
+        pid_t key; /* as the JVM knows it */
+        struct outer_id {
+            pid_t id;
+            uint64_t thread;
+        } value;
+    } * known;
+};
+
+/* For the JavaThread with this inner id. 0 if it has ended, or if it is not known yet and may_search is
+ * false. */
+pid_t outer_ids_find(struct outer_ids *ids, const struct jvm *jvm, pid_t inner, uint64_t thread,
+                     bool may_search);
+
+/* It can be used again afterwards. */
+void outer_ids_free(struct outer_ids *ids);

@@ -291,6 +291,10 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
                 TEXT("%s is cut short or damaged; using the samples before that point", segment->path));
         if (is_kept && is_open && recording.has_lost_names && !store_has_file(store, PENDING_FILE))
             reader->warn(TEXT(LOST_NAMES_WARNING, segment->path));
+        if (is_kept && is_open && recording.has_damaged_names)
+            reader->warn(
+                TEXT("warning: a file in %s.java/ is damaged, so some frames have no names; copy it again",
+                     segment->path));
         if (is_kept && is_open) {
             share_selection(reader, segment, &recording);
             if (recorded_events_choose_same(&recording, reader->whole.about.event) ||

@@ -51,6 +51,8 @@ static int map_part(struct recording *recording, const char *name, struct mapped
     int rc = file->bytes != MAP_FAILED ? unpack(file) : fd < 0 ? fd : -errno;
     if (rc < 0)
         fail_to_read(STORE_PATH(recording->store, name), rc, "copy it again, or remove it", err);
+    else
+        recording->has_damaged_names |= history_is_packed(file->bytes, file->size);
     if (file->bytes != MAP_FAILED && file->size > 0)
         arrput(recording->files, *file);
     close_fd(&fd);

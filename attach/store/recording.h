@@ -42,6 +42,7 @@ struct recording {
     struct stored_names names;
     bool has_names;             /* false for version 1, and for plain perf */
     bool has_lost_names;        /* it has none, though its description shows that it was made with them */
+    bool has_damaged_names;     /* a history or the native names are compressed, and cannot be unpacked */
     bool has_foreign_directory; /* another recording's, and so ignored */
     struct file_proofs proofs;  /* see recording_proofs */
     char **nameless;            /* an stb array, once the samples are named: files that were refused */

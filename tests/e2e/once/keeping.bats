@@ -116,6 +116,14 @@ last_sample() {
     refute grep -v 'the counts are\|holds several events\|out.folded' flame.log
     assert_whole
     grep -q "$(segments | head -n 1) is not a perf recording; it is left out" flame.log
+
+    local second
+    second=$(segments | sed -n 2p)
+    printf damage | dd of="$(echo "$second".java/*.history)" bs=1 seek=100 conv=notrunc status=none
+    printf damage | dd of="$second" bs=1 seek=1000 conv=notrunc status=none
+    shows 100 '^main;'
+    grep -q "$second is cut short or damaged" flame.log
+    grep -q "a file in $second.java/ is damaged" flame.log
 }
 
 @test "a directory is read while it is written, by stock perf too, and a kill costs at most a second" {

@@ -250,7 +250,7 @@ void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
     uint64_t allocated = vm_allocated_bytes(event);
     struct wire_allocation head = { { allocated, .occasion = READ_AT_SAMPLE },
                                     size,
-                                    distances_take_sample(size, allocated) };
+                                    distances_take_sample(size, allocated, vm_is_carrier(event)) };
     if (is_passed_on(size, head.distance, sampler->interval) && !put_through_buffer(sampler, event, head))
         sampler->lost++;
     leave(GATE_USER);

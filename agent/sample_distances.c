@@ -8,8 +8,10 @@
 #include "agent/shared/clock.h"
 #include "agent/vm.h"
 
-/* The interval stays random for this long after the start of a thread. */
-#define RANDOM_TIME (10 * SECOND)
+/* The interval is random once this many threads have started, and until none has for QUIET_TIME. A few starts
+ * do no harm, since HotSpot's generator is sound between two of them. */
+#define RANDOM_STARTS 8
+#define QUIET_TIME (10 * SECOND)
 
 /* An interval of 0 or 1 has the JVM sample every object. */
 #define RANDOM_INTERVAL_MIN 16
@@ -44,7 +46,7 @@ static uint32_t mean_interval;
 static int jdk_feature;
 
 static _Atomic uint32_t jvm_interval; /* with IS_RANDOM */
-static _Atomic uint64_t random_until;
+static _Atomic uint64_t last_start, starts;
 
 int distances_begin(uint64_t interval, int jdk)
 {
@@ -53,7 +55,7 @@ int distances_begin(uint64_t interval, int jdk)
     recording = recording % RECORDING_NUMBERS + 1;
     jvm_interval = mean_interval = (uint32_t)interval;
     jdk_feature = jdk;
-    random_until = 0;
+    starts = 0;
     return 0;
 }
 
@@ -93,7 +95,7 @@ static double first_factor(uint32_t seed)
 static uint32_t renew_interval(void)
 {
     uint32_t next = mean_interval;
-    if (clock_now() < random_until)
+    if (starts >= RANDOM_STARTS && clock_now() < last_start + QUIET_TIME)
         next =
             (RANDOM_INTERVAL_MIN + (uint32_t)(draw_exponential() * (mean_interval - RANDOM_INTERVAL_MIN))) |
             IS_RANDOM;
@@ -106,7 +108,10 @@ static uint32_t renew_interval(void)
 
 void distances_thread_started(uint32_t seed, uint64_t allocated)
 {
-    random_until = clock_now() + RANDOM_TIME;
+    uint64_t now = clock_now();
+    if (now >= atomic_exchange(&last_start, now) + QUIET_TIME)
+        starts = 0;
+    starts++;
     double factor = renew_interval() & IS_RANDOM ? first_factor(seed) : 1;
     /* A native thread allocates while it joins the JVM, and can have had its first sample. */
     if (own_distance().recording == recording)
@@ -146,7 +151,7 @@ static uint32_t mean_of(union distance ended, uint64_t size, uint64_t allocated)
 }
 
 /* The JVM has drawn the thread's next distance just before the event. */
-uint32_t distances_take_sample(uint64_t size, uint64_t allocated)
+uint32_t distances_take_sample(uint64_t size, uint64_t allocated, bool is_carrier)
 {
     if (!allocated)
         return mean_interval;
@@ -155,6 +160,10 @@ uint32_t distances_take_sample(uint64_t size, uint64_t allocated)
     union distance next = { { (uint32_t)(allocated / 8), interval & ~IS_RANDOM, (interval & IS_RANDOM) != 0,
                               distances_is_unannounced(), recording } };
     pthread_setspecific(key, next.pointer);
+    /* The JVM keeps quiet about the samples that fall into a switch of virtual threads. So a carrier may have
+     * gone several distances since its last event, and its factor cannot be measured. */
+    if (is_carrier)
+        ended.is_random = false;
     return mean_of(ended, size, allocated);
 }
 

@@ -22,7 +22,7 @@ void distances_thread_ended(void);
 
 /* For each of the JVM's samples. Returns the mean of the distance that ended in this object, or 0 if the JVM
  * would have sampled any object. allocated includes the object, and is 0 if the JVM's counter is unknown. */
-uint32_t distances_take_sample(uint64_t size, uint64_t allocated);
+uint32_t distances_take_sample(uint64_t size, uint64_t allocated, bool is_carrier);
 
 /* One more bit for the calling thread: that the reader has missed its start. */
 void distances_set_unannounced(bool is_unannounced);

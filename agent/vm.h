@@ -77,6 +77,7 @@ struct vm_thread {
 /* Leaf first, inlined frames included. Returns their number, or a negative errno. */
 int vm_stack_of(const struct vm_allocation *event, struct vm_frame *frames, int room);
 void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread);
+bool vm_is_carrier(const struct vm_allocation *event); /* as in struct vm_thread, but faster */
 /* Returns the signature, for vm_free, or NULL. */
 char *vm_class_of(const struct vm_allocation *event);
 

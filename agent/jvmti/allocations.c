@@ -108,6 +108,13 @@ static bool has_carrier_class(JNIEnv *jni, jthread thread)
     return is_carrier;
 }
 
+bool vm_is_carrier(const struct vm_allocation *event)
+{
+    JNIEnv *jni = event->jni;
+    return is_virtual_thread && event->thread && !(*jni)->ExceptionCheck(jni) &&
+           (is_virtual_thread(jni, event->thread) || has_carrier_class(jni, event->thread));
+}
+
 /* Not by GetThreadInfo, which allocates, and on JDK 21 takes a lock. */
 void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread)
 {
@@ -116,7 +123,7 @@ void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread)
     if (!event->thread || (*jni)->ExceptionCheck(jni))
         return;
     thread->is_virtual = is_virtual_thread && is_virtual_thread(jni, event->thread);
-    thread->is_carrier = thread->is_virtual || (is_virtual_thread && has_carrier_class(jni, event->thread));
+    thread->is_carrier = vm_is_carrier(event);
     jstring name = name_field ? (*jni)->GetObjectField(jni, event->thread, name_field) : NULL;
     if (!name)
         return;

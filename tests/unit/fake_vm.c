@@ -157,6 +157,11 @@ void vm_thread_of(const struct vm_allocation *event, struct vm_thread *thread)
     snprintf(thread->name, sizeof(thread->name), "%s", event->thread);
 }
 
+bool vm_is_carrier(const struct vm_allocation *event)
+{
+    return event->is_virtual;
+}
+
 char *vm_class_of(const struct vm_allocation *event)
 {
     return must_format("%s", event->signature);

@@ -101,23 +101,25 @@ static struct counted_thread *count(struct pool_balances *balances, const struct
     return thread;
 }
 
-static void write_off(struct pool_balances *balances, struct thread_pool *pool, double tolerance)
+static void write_off(struct pool_balances *balances, struct thread_pool *pool, double kept)
 {
-    if (pool->balance <= tolerance || pool->balance < 1)
+    if (pool->balance < kept + 1)
         return;
     const char *name = pool->has_other_names ? OTHER_THREADS
                        : pool->first_name    ? pool->first_name
                                              : pool->key;
     arrput(balances->unsampled,
-           ((struct unsampled_bytes){ pool->tid, name, (uint64_t)fmin(pool->balance, 0x1p62) }));
-    pool->balance = 0;
+           ((struct unsampled_bytes){ pool->tid, name, (uint64_t)fmin(pool->balance - kept, 0x1p62) }));
+    pool->balance = kept;
 }
 
-/* A greater balance means that samples are missing. To share it out would move bytes to other stacks. */
-static double explained_by_chance(const struct pool_balances *balances, const struct thread_pool *pool)
+/* A balance that chance does not explain means that samples are missing. To share it out would move bytes to
+ * other stacks. One interval stays for the next sample. */
+static void write_off_excess(struct pool_balances *balances, struct thread_pool *pool)
 {
-    return (double)balances->interval * (CHANCE_INTERVALS + pool->active) +
-           (double)interval_for_jvm(balances->interval) * CHANCE_JVM_INTERVALS;
+    double interval = (double)balances->interval, of_jvm = (double)interval_for_jvm(balances->interval);
+    if (pool->balance > interval * (CHANCE_INTERVALS + pool->active) + of_jvm * CHANCE_JVM_INTERVALS)
+        write_off(balances, pool, interval);
 }
 
 /* A thread that two polls have missed has ended unnoticed, or is one that the JVM hides. */
@@ -128,7 +130,10 @@ static void end_poll(struct pool_balances *balances)
             forget(balances, &balances->threads[i]);
     for (ptrdiff_t i = 0; i < shlen(balances->pools); i++) {
         struct thread_pool *pool = &balances->pools[i];
-        write_off(balances, pool, balances->has_lost_samples ? 0 : explained_by_chance(balances, pool));
+        if (balances->has_lost_samples)
+            write_off(balances, pool, 0);
+        else
+            write_off_excess(balances, pool);
     }
     balances->has_lost_samples = false;
     balances->polls++;
@@ -153,11 +158,12 @@ void pool_balances_read(struct pool_balances *balances, const struct wire_readin
  * that is not counted yet; beyond that, a pool gets no more than it has counted. */
 static double correction(const struct pool_balances *balances, const struct thread_pool *pool)
 {
-    /* The JVM never samples the stacks that virtual threads put on the heap, so a balance is normal there. */
-    if (strcmp(pool->key, VIRTUAL_THREADS) == 0)
-        return 1;
     double intervals = pool->balance / (double)balances->interval;
     double factor = 1 + (intervals - 1) / (CORRECTION_SAMPLES + pool->active);
+    /* The JVM never tells of the stacks that virtual threads put on the heap, so a balance is normal there.
+     */
+    if (strcmp(pool->key, VIRTUAL_THREADS) == 0)
+        factor = 1;
     return fmax(0, fmin(fmin(factor, CORRECTION_MAX), intervals + pool->active - 1));
 }
 
@@ -173,7 +179,7 @@ uint64_t pool_balances_weigh(struct pool_balances *balances, const struct wire_r
         return estimate;
     struct thread_pool *pool = &balances->pools[index];
     pool->balance -= (double)size;
-    write_off(balances, pool, explained_by_chance(balances, pool));
+    write_off_excess(balances, pool);
     uint64_t rest = (uint64_t)((double)(estimate - size) * correction(balances, pool));
     pool->balance -= (double)rest;
     return size + rest;

@@ -13,6 +13,7 @@
 
 static unsigned short generator[3];
 static uint64_t allocated, until_sample;
+static bool is_carrier, is_switching;
 
 static void draw_distance(void)
 {
@@ -33,6 +34,14 @@ static void start_thread(uint32_t address)
     distances_thread_started(address, 0);
 }
 
+static void start_many_threads(void)
+{
+    for (int i = 0; i < 20; i++) {
+        distances_thread_ended();
+        start_thread(0x1000);
+    }
+}
+
 /* Returns the estimate of the bytes, over the truth. */
 static double allocate(unsigned count, uint64_t size)
 {
@@ -44,7 +53,8 @@ static double allocate(unsigned count, uint64_t size)
             continue;
         }
         draw_distance();
-        estimate += allocation_weight(size, distances_take_sample(size, allocated), 1);
+        if (!is_switching)
+            estimate += allocation_weight(size, distances_take_sample(size, allocated, is_carrier), 1);
     }
     return (double)estimate / (double)(count * size);
 }
@@ -74,7 +84,7 @@ TEST(a_random_interval_keeps_the_shares_of_small_and_large_objects)
     const unsigned rounds = 20000;
     double small = 0, middle = 0, huge = 0;
     begin(17);
-    start_thread(0x1000);
+    start_many_threads();
     for (unsigned n = 0; n < rounds; n++) {
         huge += allocate(1, 8192 * KIB) / rounds;
         small += allocate(128, KIB) / rounds;
@@ -85,13 +95,30 @@ TEST(a_random_interval_keeps_the_shares_of_small_and_large_objects)
     ck_assert_double_eq_tol(huge, 1, 0.01);
 }
 
-TEST(the_interval_stays_fixed_until_a_thread_starts)
+TEST(samples_that_the_jvm_keeps_quiet_about_do_not_add_to_a_carriers_other_stacks)
+{
+    const unsigned rounds = 2000000;
+    double told = 0;
+    begin(21);
+    start_many_threads();
+    is_carrier = true;
+    for (unsigned n = 0; n < rounds; n++) {
+        is_switching = false;
+        told += allocate(1, 2 * KIB) / rounds;
+        is_switching = true;
+        allocate(1, 6 * KIB);
+    }
+    ck_assert_double_eq_tol(told, 1, 0.08);
+}
+
+TEST(the_interval_stays_fixed_until_many_threads_start)
 {
     begin(17);
     for (uint64_t counter = 100; counter < 1000; counter += 100)
-        ck_assert_uint_eq(distances_take_sample(16, counter), USUAL_INTERVAL);
-    ck_assert_uint_eq(fake_sampling_interval, USUAL_INTERVAL);
+        ck_assert_uint_eq(distances_take_sample(16, counter, false), USUAL_INTERVAL);
     start_thread(0x1000);
+    ck_assert_uint_eq(fake_sampling_interval, USUAL_INTERVAL);
+    start_many_threads();
     ck_assert_uint_ne(fake_sampling_interval, USUAL_INTERVAL);
 }
 
@@ -99,10 +126,10 @@ TEST(a_sample_that_the_jvm_takes_whatever_the_object_stands_only_for_itself)
 {
     begin(11);
     start_thread(0x1000);
-    ck_assert_uint_eq(distances_take_sample(24, 24), 0);
-    ck_assert_uint_gt(distances_take_sample(24, 4800), 0);
+    ck_assert_uint_eq(distances_take_sample(24, 24, false), 0);
+    ck_assert_uint_gt(distances_take_sample(24, 4800, false), 0);
     begin(25);
-    ck_assert_uint_eq(distances_take_sample(24, 1 << 30), 0);
-    ck_assert_uint_eq(distances_take_sample(24, 2U << 30), USUAL_INTERVAL);
+    ck_assert_uint_eq(distances_take_sample(24, 1 << 30, false), 0);
+    ck_assert_uint_eq(distances_take_sample(24, 2U << 30, false), USUAL_INTERVAL);
     ck_assert_uint_eq(allocation_weight(24, 0, 1), 24);
 }

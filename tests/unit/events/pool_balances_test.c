@@ -77,8 +77,8 @@ TEST(a_renamed_thread_keeps_its_balance_and_no_task_gets_the_bytes_of_another)
 TEST(bytes_that_chance_does_not_explain_go_to_no_stack)
 {
     tell(READ_AT_POLL, 1, "main", 1);
-    ck_assert_uint_eq(sample(1, "main", 1 + 100 * INTERVAL), SIZE);
-    ck_assert_uint_eq(unsampled("main"), 100 * INTERVAL - SIZE);
+    ck_assert_uint_eq(sample(1, "main", 1 + 100 * INTERVAL), INTERVAL);
+    ck_assert_uint_eq(unsampled("main"), 99 * INTERVAL - SIZE);
     arrclear(balances.unsampled);
 
     tell(READ_AT_POLL, 1, "main", 1 + 103 * INTERVAL);
@@ -86,7 +86,7 @@ TEST(bytes_that_chance_does_not_explain_go_to_no_stack)
     ck_assert_uint_eq(unsampled(NULL), 0);
     balances.has_lost_samples = true;
     tell(READ_ALL_THREADS, 9, "", 0);
-    ck_assert_uint_eq(unsampled("main"), 3 * INTERVAL);
+    ck_assert_uint_eq(unsampled("main"), 3 * INTERVAL + SIZE);
     pool_balances_free(&balances);
 }
 

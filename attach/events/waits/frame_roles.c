@@ -20,7 +20,7 @@ struct known_frame {
 
 static void add_method(struct known_frame *frame, char *name)
 {
-    frame->is_cut = frame->count == INLINED_MAX;
+    frame->is_cut |= frame->count == INLINED_MAX || !strchr(name, '.'); /* the latter has lost its name */
     if (frame->count == 0)
         frame->name_hash = stbds_hash_string(name, 0);
     if (!frame->is_cut)
@@ -85,9 +85,8 @@ static const struct known_frame *find_frame(struct frame_roles *roles, struct ja
     if (is_invented) {
         const char *key = invented_name(java->invented, address);
         char *name = must_strndup(key, strcspn(key, "\n"));
-        if (*name != '[')
+        if (strcmp(name, UNKNOWN_NATIVE_FRAMES) != 0)
             add_method(&frame, name);
-        frame.is_cut = strcmp(name, FRAMES_ON_HEAP) == 0;
         free(name);
     } else if (blob->is_method) {
         read_compiled(java, blob, &frame);
@@ -150,7 +149,7 @@ struct wait_site frame_roles_read(struct frame_roles *roles, const struct restin
     for (size_t i = 0; i < walk->depth; i++) {
         bool is_entry = walk->frames[i] == java->interpreter.call_stub_return;
         const struct known_frame *frame = is_entry ? NULL : find_frame(roles, java, walk->frames[i]);
-        site.is_whole = is_entry || (site.is_whole && !(frame && frame->count));
+        site.is_whole = is_entry || (site.is_whole && !(frame && (frame->count || frame->is_cut)));
         if (frame && !add_frame_roles(&site, frame))
             break;
     }

@@ -5,8 +5,10 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 
 #include "agent/shared/clock.h"
+#include "attach/os/threads.h"
 
 #define MICROSECOND (MILLISECOND / 1000)
 
@@ -14,8 +16,9 @@
 #define SPIN_TIME (80 * MICROSECOND)
 #define SLEEP_TIME (500 * MICROSECOND)
 
-/* About as long as it takes to copy the stack, wake us and return to the thread. */
-#define INTERRUPT_TIME (25 * MICROSECOND)
+/* About as long as the interrupt takes, and as it takes until we run in the thread's place on its CPU. */
+#define INTERRUPT_TIME (20 * MICROSECOND)
+#define TAKEOVER_TIME (50 * MICROSECOND)
 
 #define READINGS_MAX 256
 
@@ -40,8 +43,14 @@ static bool open_sample(struct holder_sampler *sampler, pid_t tid)
     return false;
 }
 
-enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const struct jvm_memory *memory,
-                                        pid_t tid, struct lock_word word, struct perf_sample *sample)
+static bool shares_our_cpu(const struct jvm *jvm, pid_t tid)
+{
+    struct thread thread;
+    return threads_read(&jvm->process, tid, &thread) && thread.stat.cpu == (uint64_t)sched_getcpu();
+}
+
+enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const struct jvm *jvm, pid_t tid,
+                                        struct lock_word word, struct perf_sample *sample)
 {
     if (!open_sample(sampler, tid))
         return HOLDER_UNSEEN;
@@ -53,7 +62,7 @@ enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const st
         if (has_slept)
             ppoll(&(struct pollfd){ sampler->last.fd, POLLIN }, 1, &(struct timespec){ 0, SLEEP_TIME }, NULL);
         has_come = single_sample_read(&sampler->last, &sampler->sampler, sample);
-        if (jvm_read_number(memory, word.address, 0, word.size) != word.value)
+        if (jvm_read_number(jvm->memory, word.address, 0, word.size) != word.value)
             return HOLDER_UNSEEN;
         now = ends[count++] = sample_clock_now();
     }
@@ -64,7 +73,8 @@ enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const st
     size_t first = count - 1;
     while (first > 0 && (first > 1 ? ends[first - 2] : start) >= sample->time)
         first--;
-    return sample->registers && ends[first] <= sample->time + INTERRUPT_TIME ? HOLDER_SAMPLED : HOLDER_UNSEEN;
+    uint64_t stopped = has_slept && shares_our_cpu(jvm, tid) ? TAKEOVER_TIME : INTERRUPT_TIME;
+    return sample->registers && ends[first] <= sample->time + stopped ? HOLDER_SAMPLED : HOLDER_UNSEEN;
 }
 
 void holder_sampler_free(struct holder_sampler *sampler)

@@ -17,10 +17,10 @@ enum holder_sighting {
     HOLDER_OFF_CPU, /* it kept the lock, and did not run */
 };
 
-/* word is as the lock has it while tid holds it. It takes less than a millisecond. *sample lasts until the
- * next call. */
-enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const struct jvm_memory *memory,
-                                        pid_t tid, struct lock_word word, struct perf_sample *sample);
+/* word is as the lock has it while tid holds it. It waits for less than a millisecond. *sample lasts until
+ * the next call. */
+enum holder_sighting holder_sample_take(struct holder_sampler *sampler, const struct jvm *jvm, pid_t tid,
+                                        struct lock_word word, struct perf_sample *sample);
 
 /* It can be used again afterwards. */
 void holder_sampler_free(struct holder_sampler *sampler);

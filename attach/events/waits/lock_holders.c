@@ -14,11 +14,12 @@
 
 #define RETRY_INTERVAL SECOND
 
-/* Samples of holders and searches through all threads take at most one part in so many of a CPU, for all JVMs
- * together. What a second has left unused can be spent at once. */
+/* Samples of holders take at most one part in so many of a CPU, for all JVMs together, and so do searches
+ * through all threads. Each may go on once the time here has come. What a second has left unused can be spent
+ * at once. */
 #define USUAL_SHARE 25
-#define LOW_OVERHEAD_SHARE 300
-static uint64_t budget_spent_until;
+#define LOW_OVERHEAD_SHARE 400
+static uint64_t next_sample, next_search;
 
 struct held_lock {
     uint64_t key;   /* the address of its lock_word */
@@ -105,8 +106,8 @@ static void catch_by_sample(const struct attempt *attempt)
     struct wait_causes *causes = attempt->causes;
     struct held_lock *held = attempt->held;
     struct perf_sample sample;
-    enum holder_sighting sighting = holder_sample_take(&causes->holders.sampler, causes->threads->memory,
-                                                       held->id, attempt->word, &sample);
+    enum holder_sighting sighting =
+        holder_sample_take(&causes->holders.sampler, causes->jvm->jvm, held->id, attempt->word, &sample);
     if (sighting == HOLDER_SAMPLED)
         take_frames(attempt, walk_sample(causes->sink->begin_walk(causes->sink, causes->jvm), &sample), 0);
     else if (sighting == HOLDER_OFF_CPU && !causes->holders.sampler.is_without_kernel &&
@@ -115,11 +116,14 @@ static void catch_by_sample(const struct attempt *attempt)
         held->state = STATE_CPU_QUEUE;
 }
 
-static void spend_since(const struct wait_causes *causes, uint64_t cpu_time, uint64_t now)
+/* On a full machine, it can be long before we get our CPU back after a sample. That delays all other looks,
+ * so it counts in part. */
+static void spend(const struct wait_causes *causes, uint64_t *next, uint64_t start, uint64_t start_cpu_time)
 {
-    uint64_t share = causes->jvm->java->is_low_overhead ? LOW_OVERHEAD_SHARE : USUAL_SHARE;
-    budget_spent_until = MAX(budget_spent_until, now - MIN(now, SECOND)) +
-                         (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time) * share;
+    uint64_t share = causes->jvm->java->is_low_overhead ? LOW_OVERHEAD_SHARE : USUAL_SHARE,
+             cost =
+                 MAX(clock_read(CLOCK_THREAD_CPUTIME_ID) - start_cpu_time, (sample_clock_now() - start) / 4);
+    *next = MAX(*next, start - MIN(start, SECOND)) + cost * share;
 }
 
 /* The thread was the owner a moment ago. If it has let go since, that and its state still hold for the wait.
@@ -137,10 +141,10 @@ static void catch_holder(const struct attempt *attempt, uint64_t now)
     }
     resting_thread_read_note(resting, &causes->threads->list, attempt->thread);
     bool is_caught = activity == THREAD_RESTS ? catch_at_rest(attempt) : catch_outside_java(attempt);
-    if (!is_caught && now >= budget_spent_until && still_holds(attempt)) {
+    if (!is_caught && now >= next_sample && still_holds(attempt)) {
         uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
         catch_by_sample(attempt);
-        spend_since(causes, cpu_time, now);
+        spend(causes, &next_sample, now, cpu_time);
     }
     causes->sink->name_at_rest(causes->sink, causes->jvm, held->id, sample_clock_now());
 }
@@ -167,7 +171,7 @@ static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor,
         lock_owners_retry(owners);
         causes->holders.retry_time = now + RETRY_INTERVAL;
     }
-    owners->avoids_searches = now < budget_spent_until;
+    owners->avoids_searches = now < next_search;
     bool needs_object = threads->layout.lock_stack_top != VM_MISSING && !java_heap_is_paused(&threads->heap);
     return lock_owners_find(owners, monitor, needs_object ? vm_wait_object(threads, monitor) : 0);
 }
@@ -176,7 +180,7 @@ static void find_holder(struct attempt *attempt, const struct wait_cause *cause,
 {
     struct wait_causes *causes = attempt->causes;
     uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    bool may_search = now >= budget_spent_until;
+    bool may_search = now >= next_search;
     attempt->thread = cause->lock == AWAITS_PARKED_LOCK ? parked_locks_owner(&causes->parked, attempt->word)
                       : cause->lock == AWAITS_CLASS     ? attempt->word.value
                                                     : find_monitor_owner(causes, cause->wait.monitor, now);
@@ -186,7 +190,7 @@ static void find_holder(struct attempt *attempt, const struct wait_cause *cause,
                                            thread_list_id_of(&causes->threads->list, attempt->thread),
                                            attempt->thread, may_search);
     if (may_search)
-        spend_since(causes, cpu_time, now);
+        spend(causes, &next_search, now, cpu_time);
 }
 
 /* A thread that has not run cannot have released anything. */

@@ -52,8 +52,8 @@ static bool read_monitor_class(void *context, void *result)
 static bool read_awaited_class(void *context, void *result)
 {
     const struct heap_request *request = context;
-    *(uint64_t *)result = class_init_find(request->causes->threads, request->cause->java_thread,
-                                          request->cause->wait, request->causes->last_class);
+    *(uint64_t *)result = class_init_find_on_stack(request->causes->threads, request->cause->java_thread,
+                                                   request->cause->wait, request->causes->last_class);
     return true;
 }
 
@@ -144,9 +144,11 @@ static enum sample_state name_monitor(struct wait_causes *causes, const struct w
 static bool awaits_class(struct wait_causes *causes, struct wait_cause *cause)
 {
     const struct java_threads *threads = causes->threads;
-    uint64_t class;
-    if (!read_heap(causes, cause, read_awaited_class, &class, sizeof(class)) || !class)
+    uint64_t class = class_init_find_noted(threads, cause->java_thread, cause->wait);
+    if (!class && !(cause->wait.monitor &&
+                    read_heap(causes, cause, read_awaited_class, &class, sizeof(class)) && class))
         return false;
+    cause->is_unsure = false;
     const char *name = lock_classes_name(&causes->states.classes, class);
     cause->lock = AWAITS_CLASS;
     cause->class = causes->last_class = class;
@@ -162,7 +164,9 @@ static enum sample_state state_of_object_wait(struct wait_causes *causes, const 
 {
     if (safepoints_recognise(&causes->safepoints, walk))
         return STATE_PAUSE;
-    if (site->depth > 0 && site->call != ROLE_OBJECT_WAIT && awaits_class(causes, cause))
+    /* Outside Object.wait, a thread waits on an object only for a class. */
+    if (site->depth > 0 && site->call != ROLE_OBJECT_WAIT &&
+        (awaits_class(causes, cause) || cause->is_unsure))
         return STATE_LOCK;
     return wait_site_awaits_work(site) ? STATE_IDLE : STATE_OTHER_WAIT;
 }
@@ -271,6 +275,8 @@ static enum sample_state state_of(struct wait_causes *causes, const struct resti
 void wait_causes_classify(struct wait_causes *causes, const struct resting_thread *thread,
                           uint64_t java_thread, const struct walk *walk, struct wait_cause *cause)
 {
+    if (java_thread && causes->jvm->jvm->has_own_ids)
+        outer_ids_note(&causes->holders.ids, java_thread, thread->tid);
     cause->state = state_of(causes, thread, java_thread, walk, cause);
     if (cause->state == STATE_PAUSE)
         cause->leaf = invented_address(causes->jvm->invented, AT_SAFEPOINT, CODE_MARKER);

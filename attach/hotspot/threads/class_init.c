@@ -16,7 +16,7 @@
 struct search {
     const struct java_threads *threads;
     uint64_t thread;
-    uint64_t lock; /* the object that it waits on; 0 where the JVM uses none */
+    uint64_t lock; /* the object that it waits on; 0 if that need not be checked */
 };
 
 static bool can_be_class(const struct search *search, uint64_t word)
@@ -51,7 +51,7 @@ static bool is_awaited(const struct search *search, uint64_t class)
         (int64_t)jvm_read_number(threads->memory, class, layout->init_state, 1) != layout->being_initialised)
         return false;
     uint64_t owner = jvm_read_number(threads->memory, class, layout->init_thread, 8);
-    return owner && owner != search->thread && java_threads_object(threads, owner) &&
+    return owner && owner != search->thread && thread_list_id_of(&threads->list, owner) > 0 &&
            *java_classes_name(threads->memory, layout, class) && (!search->lock || has_lock(search, class));
 }
 
@@ -66,25 +66,35 @@ static uint64_t search_words(const struct search *search, uint64_t start, size_t
     return 0;
 }
 
-/* The stack also has words that earlier calls have left, so there only the class's lock is proof. A
- * JavaThread points to a class that another thread initialises only while it waits for that. */
-uint64_t class_init_find(const struct java_threads *threads, uint64_t thread, struct vm_wait wait,
-                         uint64_t guess)
+static bool can_wait_for_class(const struct thread_layout *layout, struct vm_wait wait)
+{
+    return wait.kind == (layout->has_init_monitors ? VM_WAIT_CONDITION : VM_WAIT_OBJECT) &&
+           layout->init_thread > 0 && layout->init_state > 0 && layout->class_mirror > 0 &&
+           layout->thread_size > 0;
+}
+
+/* A JavaThread points to a class that another thread initialises only while it waits for that. */
+uint64_t class_init_find_noted(const struct java_threads *threads, uint64_t thread, struct vm_wait wait)
+{
+    return can_wait_for_class(&threads->layout, wait)
+               ? search_words(&(struct search){ threads, thread }, thread,
+                              MIN((size_t)threads->layout.thread_size / 8, SEARCH_WORDS))
+               : 0;
+}
+
+/* The stack also has words that earlier calls have left, so there only the class's lock is proof. */
+uint64_t class_init_find_on_stack(const struct java_threads *threads, uint64_t thread, struct vm_wait wait,
+                                  uint64_t guess)
 {
     const struct thread_layout *layout = &threads->layout;
-    if (wait.kind != (layout->has_init_monitors ? VM_WAIT_CONDITION : VM_WAIT_OBJECT) ||
-        layout->init_thread <= 0 || layout->init_state <= 0 || layout->class_mirror <= 0 ||
-        layout->thread_size <= 0)
+    if (!can_wait_for_class(layout, wait))
         return 0;
     const struct search search = { threads, thread, vm_wait_object(threads, wait.monitor) };
-    if (layout->has_init_monitors)
-        return search_words(&search, thread, MIN((size_t)layout->thread_size / 8, SEARCH_WORDS));
     uint64_t lock_class = java_heap_class_of(&threads->heap, search.lock);
     if (!lock_class || strcmp(java_classes_name(threads->memory, layout, lock_class), "[I") != 0)
         return 0;
     if (is_awaited(&search, guess))
         return guess;
-    uint64_t sp = jvm_read_number(threads->memory, thread, layout->anchor + layout->vm.anchor_sp, 8),
-             class = search_words(&search, thread, MIN((size_t)layout->thread_size / 8, SEARCH_WORDS));
-    return class ? class : search_words(&search, sp - 8 * (uint64_t)SEARCH_WORDS, SEARCH_WORDS);
+    uint64_t sp = jvm_read_number(threads->memory, thread, layout->anchor + layout->vm.anchor_sp, 8);
+    return search_words(&search, sp - 8 * (uint64_t)SEARCH_WORDS, SEARCH_WORDS);
 }

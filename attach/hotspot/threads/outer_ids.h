@@ -6,14 +6,11 @@
 
 /* All zero is an empty one. */
 struct outer_ids {
-    struct {
-        pid_t key; /* as the JVM knows it */
-        struct outer_id {
-            pid_t id;
-            uint64_t thread;
-        } value;
-    } * known;
+    struct outer_id *known;
 };
+
+/* The JavaThread is probably that of tid. This saves a search. */
+void outer_ids_note(struct outer_ids *ids, uint64_t thread, pid_t tid);
 
 /* For the JavaThread with this inner id. 0 if it has ended, or if it is not known yet and may_search is
  * false. */

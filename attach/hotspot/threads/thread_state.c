@@ -87,7 +87,10 @@ static void read_class_wait(struct thread_states *states, uint64_t thread, struc
     if (jvm_read_number(threads->memory, thread, threads->layout.vm_state, 4) !=
         (uint64_t)threads->layout.blocked_state)
         return;
-    uint64_t class = class_init_find(threads, thread, vm_wait_read(threads, thread), 0);
+    struct vm_wait wait = vm_wait_read(threads, thread);
+    uint64_t class = class_init_find_noted(threads, thread, wait);
+    if (!class)
+        class = class_init_find_on_stack(threads, thread, wait, 0);
     if (name_lock(lock_classes_name(&states->classes, class), LOCK_INITIALISING, state))
         state->lock_owner = thread_list_id_of(
             &threads->list, jvm_read_number(threads->memory, class, threads->layout.init_thread, 8));

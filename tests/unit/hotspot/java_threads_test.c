@@ -1,3 +1,4 @@
+#include "attach/hotspot/threads/vm_wait.h"
 #include "tests/unit/fake_threads.h"
 #include "tests/unit/support.h"
 
@@ -136,6 +137,41 @@ TEST(a_monitor_has_its_owner_in_each_form)
     ck_assert_int_eq(first_lock_owner(true), 0);
     fake.memory.threads[1].lock_stack_top += 8;
     ck_assert_int_eq(first_lock_owner(true), FAKE_THREAD_ID + 1);
+}
+
+TEST(an_owner_that_has_started_since_the_last_search_is_found)
+{
+    fake_threads_fill(&fake, true);
+    fake.memory.list.length = 1;
+    struct lock_owners owners = { fake_threads_open(&fake, true, COLLECTOR_PAUSING) };
+    ck_assert_uint_eq(lock_owners_find(&owners, IN_THREADS(monitor), 0), 0);
+    fake.memory.list.length = 2;
+    owners.avoids_searches = true;
+    ck_assert_uint_eq(lock_owners_find(&owners, IN_THREADS(monitor), 0), 0);
+    owners.avoids_searches = false;
+    ck_assert_uint_eq(lock_owners_find(&owners, IN_THREADS(monitor), 0), IN_THREADS(threads[1]));
+    owners.avoids_searches = true;
+    ck_assert_uint_eq(lock_owners_find(&owners, IN_THREADS(monitor), 0), IN_THREADS(threads[1]));
+    lock_owners_free(&owners);
+    java_threads_free(owners.threads);
+}
+
+/* The fake keeps a thread's id where this layout has its state. */
+TEST(a_blocked_thread_has_its_kind_of_wait_during_a_collection)
+{
+    static const enum vm_wait_kind kinds[] = {
+        [2] = VM_WAIT_NONE, [3] = VM_WAIT_NONE, [4] = VM_WAIT_CONDITION, [7] = VM_WAIT_NONE
+    };
+    fake_threads_fill(&fake, true);
+    struct java_threads *threads = fake_threads_open(&fake, true, COLLECTOR_PAUSING);
+    fake.memory.heap.is_collecting = true;
+    struct vm_wait wait = vm_wait_read(threads, IN_THREADS(threads[0]));
+    ck_assert(wait.kind == VM_WAIT_MONITOR && wait.monitor == IN_THREADS(monitor));
+    for (size_t state = 0; state < sizeof(kinds) / sizeof(*kinds); state++) {
+        fake.memory.threads[1].id = state;
+        ck_assert_int_eq(vm_wait_read(threads, IN_THREADS(threads[1])).kind, kinds[state]);
+    }
+    java_threads_free(threads);
 }
 
 TEST(only_an_anonymous_owner_under_generational_zgc_is_worth_asking_for_again)

@@ -57,7 +57,9 @@ static enum kernel_wait wait_on_descriptor(const struct resting_thread *thread, 
         return KERNEL_OTHER;
     if (strncmp(target, "socket:", strlen("socket:")) == 0)
         return KERNEL_SOCKET;
-    /* A path can also be that of a terminal or a named pipe. */
+    if (has_any(target, PARTS("/dev/pts/", "/dev/tty")))
+        return KERNEL_OTHER;
+    /* A path can also be that of a named pipe. */
     return *target == '/' && !is_pipe_function(thread->kernel_function) && sleeps_as_for_disk(thread)
                ? KERNEL_DISK
                : KERNEL_OTHER;

@@ -77,7 +77,7 @@ static double exponential_of(uint32_t bits)
 static double draw_exponential(void)
 {
     static _Atomic uint64_t state;
-    uint64_t bits = state += 0x9e3779b97f4a7c15U;
+    uint64_t bits = atomic_fetch_add(&state, 0x9e3779b97f4a7c15U);
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
     return exponential_of((uint32_t)(bits >> (64 - FACTOR_BITS)));

@@ -218,7 +218,7 @@ static void print_own_event(const struct sample_counts *all, enum event_type eve
     if (type->agent_options) {
         note_share("samples lost", lost, counts->samples + lost);
         print_share("lost by the agent", lost, counts->samples + lost,
-                    lost ? "their bytes are missing: raise --interval" : NULL);
+                    lost ? "their bytes have no stack: raise --interval" : NULL);
     }
     if (type->needs_clock && all->lost)
         warn("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", all->lost);

@@ -12,6 +12,7 @@
 #include "attach/os/leases.h"
 #include "attach/os/mapped_file.h"
 #include "attach/os/symbols/elf_copy.h"
+#include "attach/os/threads.h"
 
 /* A process this young may be a shell that is about to become java. */
 #define EXEC_GRACE (2 * SECOND)
@@ -132,15 +133,10 @@ static int inspect(struct jvm *jvm, struct error *err)
 
 pid_t jvm_inner_tid(const struct jvm *jvm, pid_t tid)
 {
-    char *text;
     struct proc_status status;
     if (!jvm->has_own_ids)
         return tid;
-    if (process_read(&jvm->process, TEXT("task/%d/status", tid), &text, NULL) < 0)
-        return 0;
-    proc_parse_status(text, &status);
-    free(text);
-    return status.inner_tid;
+    return threads_read_status(&jvm->process, tid, &status) ? status.inner_tid : 0;
 }
 
 int jvm_peek(struct jvm *jvm, pid_t pid, struct error *err)

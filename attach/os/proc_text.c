@@ -43,6 +43,7 @@ bool proc_parse_status(const char *text, struct proc_status *status)
         .threads = (unsigned)number_of(text, "\nThreads:", 0, 10),
         .switches = number_of(text, "\nvoluntary_ctxt_switches:", 0, 10) +
                     number_of(text, "\nnonvoluntary_ctxt_switches:", 0, 10),
+        .sleeps = number_of(text, "\nvoluntary_ctxt_switches:", 0, 10),
         .catches_sigquit = has_sigquit(text, "\nSigCgt:") && !has_sigquit(text, "\nSigIgn:"),
         .sigquit_pending = has_sigquit(text, "\nShdPnd:"),
         .has_seccomp = number_of(text, "\nSeccomp:", 0, 10) != 0,

@@ -15,6 +15,7 @@ struct proc_status {
     char state;
     unsigned threads;
     uint64_t switches; /* how often that thread has left a CPU */
+    uint64_t sleeps;   /* how often of its own accord */
     bool catches_sigquit, sigquit_pending, has_seccomp;
     uint64_t library_size; /* of the executable mappings that are not writable, in KiB */
 };

@@ -24,10 +24,17 @@ static bool has_other_groups;
 
 pid_t *proc_list_ids(const char *directory)
 {
+    return proc_list_ids_in(open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+pid_t *proc_list_ids_in(int directory)
+{
     pid_t *ids = NULL;
-    DIR *entries = opendir(directory);
-    if (!entries)
+    DIR *entries = directory < 0 ? NULL : fdopendir(directory);
+    if (!entries) {
+        close_fd(&directory);
         return NULL;
+    }
     for (const struct dirent *entry; (entry = readdir(entries));)
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
             arrput(ids, (pid_t)strtol(entry->d_name, NULL, 10));

@@ -15,6 +15,7 @@ struct process {
 
 /* The ids in "/proc", or in a process's directory of tasks, as an stb array. */
 pid_t *proc_list_ids(const char *directory);
+pid_t *proc_list_ids_in(int directory); /* from its position on; closes it */
 
 /* pid may be a thread's id. Call process_close in any case. */
 int process_open(struct process *process, pid_t pid, struct error *err);

@@ -7,6 +7,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/os/cgroups.h"
 
 #define SPARE_THREADS 8
 #define SPARE_MAPPINGS 64
@@ -83,49 +84,15 @@ static int check_user(const struct process *process, uint64_t machine_threads, s
         TEXT("raise the limit: prlimit --pid %d --nproc=%" PRIu64, process->status.pid, 2 * limit + 64));
 }
 
-/* Levels that are missing are passed over: a container may see only its own cgroup, at the mount. */
-static int check_cgroup_and_parents(int root, const char *mount, const char *group, struct error *err)
+static int check_cgroup(void *err, int root, const char *path)
 {
-    char *dir = must_format("%s%s", mount, strcmp(group, "/") == 0 ? "" : group);
-    int rc = 0;
-    for (; rc == 0 && strlen(dir) >= strlen(mount); *strrchr(dir, '/') = '\0') {
-        uint64_t limit = number_in(files_locate(root, TEXT("%s/pids.max", dir)), "");
-        if (limit != UNLIMITED &&
-            is_near(number_in(files_locate(root, TEXT("%s/pids.current", dir)), ""), SPARE_THREADS, limit))
-            rc = fail(
-                err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
-                TEXT("raise the limit in %s/pids.max (docker update --pids-limit, or systemd's TasksMax)",
-                     dir));
-    }
-    free(dir);
-    return rc;
-}
-
-/* From one container, another's cgroup is in sight only through that one's own mount. */
-static int check_cgroups(const struct process *process, struct error *err)
-{
-    char *cgroups;
-    if (process_read(process, "cgroup", &cgroups, NULL) < 0)
+    uint64_t limit = number_in(files_locate(root, TEXT("%s/pids.max", path)), "");
+    if (limit == UNLIMITED ||
+        !is_near(number_in(files_locate(root, TEXT("%s/pids.current", path)), ""), SPARE_THREADS, limit))
         return 0;
-    char *version1 = proc_parse_cgroup(cgroups, "pids"), *version2 = proc_parse_cgroup(cgroups, "");
-    const char *group = version1 ? version1 : version2;
-    const char *const mounts[] = { version1 ? "/sys/fs/cgroup/pids" : "/sys/fs/cgroup",
-                                   version1 ? NULL : "/sys/fs/cgroup/unified" };
-    int ours = open("/", O_PATH | O_CLOEXEC), rc = 0;
-    int theirs =
-        process_shares_namespace(process, "mnt") ? -1 : openat(process->proc, "root", O_PATH | O_CLOEXEC);
-    for (size_t i = 0; group && rc == 0 && i < COUNT_OF(mounts) && mounts[i]; i++) {
-        if (!strstr(group, "/.."))
-            rc = check_cgroup_and_parents(ours, mounts[i], group, err);
-        if (rc == 0 && theirs >= 0)
-            rc = check_cgroup_and_parents(theirs, mounts[i], "/", err);
-    }
-    close_fd(&ours);
-    close_fd(&theirs);
-    free(version1);
-    free(version2);
-    free(cgroups);
-    return rc;
+    return fail(
+        err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
+        TEXT("raise the limit in %s/pids.max (docker update --pids-limit, or systemd's TasksMax)", path));
 }
 
 static int check_setting(const char *group, const char *name, uint64_t used, uint64_t wanted,
@@ -141,7 +108,7 @@ static int check_setting(const char *group, const char *name, uint64_t used, uin
 int resource_limits_check_thread(const struct process *process, struct error *err)
 {
     uint64_t machine_threads = number_at(AT_FDCWD, "/proc/loadavg", "/");
-    int rc = check_cgroups(process, err);
+    int rc = cgroups_visit(process, "pids", check_cgroup, err);
     if (rc == 0)
         rc = check_user(process, machine_threads, err);
     if (rc == 0)

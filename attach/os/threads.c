@@ -1,9 +1,10 @@
 #include "attach/os/threads.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
 
 bool threads_read(const struct process *process, pid_t tid, struct thread *thread)
 {
@@ -11,6 +12,16 @@ bool threads_read(const struct process *process, pid_t tid, struct thread *threa
     if (process_read(process, TEXT("task/%d/stat", tid), &text, NULL) < 0)
         return false;
     *thread = (struct thread){ tid, proc_parse_stat(text) };
+    free(text);
+    return true;
+}
+
+bool threads_read_status(const struct process *process, pid_t tid, struct proc_status *status)
+{
+    char *text;
+    if (process_read(process, TEXT("task/%d/status", tid), &text, NULL) < 0)
+        return false;
+    proc_parse_status(text, status);
     free(text);
     return true;
 }
@@ -39,15 +50,19 @@ size_t threads_count(const struct process *process)
     return fstatat(process->proc, "task", &tasks, 0) == 0 && tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
 }
 
-pid_t *threads_ids(const struct process *process)
+/* A position in this directory is a count of entries, of which the first two are "." and "..". */
+pid_t *threads_ids(const struct process *process, size_t skipped)
 {
-    return proc_list_ids(files_fd_path(process->proc, "task").text);
+    int tasks = openat(process->proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (tasks >= 0)
+        lseek(tasks, 2 + (off_t)skipped, SEEK_SET);
+    return proc_list_ids_in(tasks);
 }
 
 struct thread *threads_list(const struct process *process)
 {
     struct thread *threads = NULL, thread;
-    pid_t *ids = threads_ids(process);
+    pid_t *ids = threads_ids(process, 0);
     for (size_t i = 0; i < arrlenu(ids); i++)
         if (threads_read(process, ids[i], &thread))
             arrput(threads, thread);

@@ -5,7 +5,6 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/events/waits/wait_causes.h"
-#include "attach/os/run_counts.h"
 
 #define LOCKS_MAX 1024
 
@@ -79,7 +78,7 @@ static bool catch_at_rest(const struct attempt *attempt)
     wait_causes_classify(causes, resting, attempt->thread, walk, &held->cause);
     /* Whatever it waits for, a thread that keeps others waiting is not idle. */
     held->state = held->cause.state == STATE_IDLE ? STATE_OTHER_WAIT : held->cause.state;
-    held->runs = resting->runs;
+    held->runs = resting->counts.runs;
     take_frames(attempt, end, held->cause.leaf);
     return true;
 }
@@ -197,7 +196,9 @@ static void find_holder(struct attempt *attempt, const struct wait_cause *cause,
 static bool rests_on(struct wait_causes *causes, const struct held_lock *held)
 {
     struct run_counts counts;
-    return held->runs && run_counts_read(&causes->jvm->jvm->process, held->id, &(int){ -1 }, 0, &counts) &&
+    return held->runs &&
+           thread_files_read_counts(&(struct thread_files){ &causes->jvm->jvm->process, held->id },
+                                    &counts) &&
            counts.runs == held->runs && !wait_cause_has_changed(causes, &held->cause);
 }
 

@@ -5,27 +5,77 @@
 
 #include "agent/shared/clock.h"
 
-/* For all threads together, at the default rate. A look at one that has not run takes one read of /proc; at
- * one that has, some twenty times as much. */
-#define IDLE_LOOKS_A_SECOND 1000
-#define BUSY_LOOKS_A_SECOND 2000
+#define ADJUSTMENT_INTERVAL (250 * MILLISECOND)
+#define SLOT_MAX (10 * SECOND)
 
-static uint64_t slot_for(const struct look_plan *plan, size_t threads, uint64_t budget)
+struct budget {
+    uint64_t rate; /* up to which these figures hold */
+    uint64_t shortest_busy_slot, shortest_idle_slot;
+
+    /* CPU time in each second. */
+    uint64_t for_each_jvm, for_all;
+
+    /* A second, at threads that have not run lately. Each is one read of /proc. */
+    uint64_t idle_looks;
+};
+
+static const struct budget usual_budget = { DEFAULT_LOOK_RATE,          SECOND / DEFAULT_LOOK_RATE,
+                                            SECOND / DEFAULT_LOOK_RATE, 100 * MILLISECOND,
+                                            100 * MILLISECOND,          700 };
+static const struct budget always_on_budget = { 49, SECOND / 5, SECOND / 2, 5 * MILLISECOND, 13 * MILLISECOND,
+                                                500 };
+
+static struct budget budget_of(const struct look_plan *plan)
 {
-    if (plan->rate > DEFAULT_LOOK_RATE)
-        budget = budget * plan->rate / DEFAULT_LOOK_RATE;
-    return threads * plan->rate > budget ? threads * SECOND / budget : SECOND / plan->rate;
+    struct budget usual = plan->pace->is_low_overhead ? always_on_budget : usual_budget;
+    uint64_t rate = MAX(plan->rate, usual.rate);
+    return (struct budget){ rate,
+                            MAX(usual.shortest_busy_slot * usual.rate / rate, SECOND / plan->rate),
+                            usual.shortest_idle_slot * usual.rate / rate,
+                            usual.for_each_jvm * rate / usual.rate,
+                            usual.for_all * rate / usual.rate,
+                            usual.idle_looks * rate / usual.rate };
 }
 
-void look_plan_update(struct look_plan *plan, size_t threads, size_t busy)
+void look_plan_init(struct look_plan *plan, const struct pace *pace, uint64_t rate, uint64_t now)
 {
-    plan->busy_slot = slot_for(plan, busy, BUSY_LOOKS_A_SECOND);
-    plan->idle_slot = slot_for(plan, threads, IDLE_LOOKS_A_SECOND);
+    *plan = (struct look_plan){ .pace = pace, .rate = rate, .period_start = now };
+    plan->busy_slot = budget_of(plan).shortest_busy_slot;
+    look_plan_update(plan, now, 0, 0, 0);
+}
+
+/* Slots that have begun keep their length, so a change takes a slot to show, and goes only half the way. */
+void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms)
+{
+    struct budget budget = budget_of(plan);
+    uint64_t period = now - plan->period_start;
+    plan->spent += spent;
+    if (period >= MAX(ADJUSTMENT_INTERVAL, plan->busy_slot)) {
+        double allowed =
+                   (double)MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)) * (double)period / SECOND,
+               slot = (double)plan->busy_slot * (1 + (double)plan->spent / allowed) / 2;
+        plan->busy_slot = MAX(budget.shortest_busy_slot, (uint64_t)MIN(slot, SLOT_MAX));
+        plan->period_start = now;
+        plan->spent = 0;
+    }
+    plan->idle_slot =
+        MAX(MAX(plan->busy_slot, budget.shortest_idle_slot), threads * SECOND / budget.idle_looks);
+    plan->longest_slot = MAX(plan->longest_slot, plan->idle_slot);
+}
+
+static uint64_t random_part(struct look_plan *plan, uint64_t whole)
+{
+    return (uint64_t)(erand48(plan->seed) * (double)whole);
 }
 
 struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy, uint64_t watched)
 {
     uint64_t length = is_busy ? plan->busy_slot : MIN(plan->idle_slot, MAX(plan->busy_slot, watched));
-    return (struct look_slot){ start, start + length,
-                               start + (uint64_t)(erand48(plan->seed) * (double)length) };
+    return (struct look_slot){ start, start + length, start + random_part(plan, length) };
+}
+
+uint64_t look_plan_pause(struct look_plan *plan, bool has_busy_threads)
+{
+    uint64_t longest = has_busy_threads ? MIN(plan->busy_slot, plan->pace->round) : plan->pace->round;
+    return longest - random_part(plan, longest / 4);
 }

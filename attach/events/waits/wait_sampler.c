@@ -1,132 +1,82 @@
+/* A census finds the threads that have begun and ended. Like a look, it stands for a slot of time, and a
+ * thread counts for the slots whose census has seen it. So threads that live for less than a slot get the
+ * right sum together, although most of them are never seen. */
 #include "attach/events/waits/wait_sampler.h"
 
 #include <sys/param.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/base/files.h"
-#include "attach/events/waits/look_plan.h"
-
-/* A wait that goes on is written this often. */
-#define REPEAT_INTERVAL SECOND
 
 /* A thread counts as busy for this long after it was found to have run. */
 #define BUSY_TIME SECOND
 
-/* The rings and the agents must not wait longer for the looks of one round. */
-#define ROUND_TIME_MAX (20 * MILLISECOND)
+/* Threads without Java frames count as busy only if they run for more than this part of the time. */
+#define HOUSEKEEPING_SHARE 100
 
-/* Time in the queue for a CPU is written with the next sample of the clock, or once it is this much. */
-#define QUEUED_TIME_MAX (100 * MILLISECOND)
+/* The stack of a runnable thread is worth reading if it has been in the queue for this part of the time. */
+#define QUEUE_SHARE 50
 
-/* The scheduler adds to a running thread's time at each tick, and the slowest kernels have 100 a second. */
-#define SCHEDULER_TICK_MAX (10 * MILLISECOND)
+/* A new thread is looked at with each of its first censuses, and only then at times of its own. */
+#define YOUNG_LOOKS 8
+
+#define PATIENCE_MIN (2 * SECOND)
+#define PATIENCE_IN_SLOTS 4
 
 struct watched_thread {
     pid_t key;
     struct look_slot slot;
     uint64_t watched_since, busy_until;
-    int counts_fd, state_fd; /* the latter only while it is busy */
-    struct run_counts counts;
-    uint64_t looked;  /* 0 before the first look */
-    uint64_t changed; /* the last look that found other counts */
-    bool was_waiting, is_busy;
-
-    struct waiting_stack stack;
-    uint64_t counted; /* its time up to here has been written, or does not count */
-
-    uint64_t *running_frames, running_time; /* of its last sample of the clock; an stb array */
-    int64_t queued; /* the scheduler's count of its waits for a CPU, less what has been written */
-    bool is_woken;  /* and has not run since */
+    uint64_t listed; /* the number of the last census whose list had it */
+    int young_looks; /* that are left */
+    bool is_busy, rests;
+    struct waiting_stack stack; /* it has no time before the first look of a segment */
+    struct thread_ledger ledger;
 };
 
 struct wait_sampler {
     struct wait_port *port;
-    bool only_locks;
-    struct look_plan plan;
+    struct look_plan *plan;
     struct watched_thread *threads;
-    uint64_t *dues;         /* of their slots, in the same order: each round goes through all */
-    size_t busy;            /* as of the last look at each */
+    uint64_t *dues; /* of their slots, in the same order: each round goes through all */
+    size_t busy, young;
     size_t next, next_busy; /* where a round that ran out of time goes on */
     bool is_behind;         /* the last one did */
-    uint64_t since, listed;
-    uint64_t rest; /* of a millisecond, carried over to the next sample */
-    uint64_t *chain;
+
+    struct look_slot census; /* of the last one; due is that of the next */
+    uint64_t censuses;
+    uint64_t throttled;
+    bool has_throttled; /* it has been read in this round */
+    uint64_t end;       /* no look counts as later than this */
 };
 
-struct wait_sampler *wait_sampler_create(struct wait_port *port, uint64_t rate, bool only_locks,
-                                         uint64_t since)
+static uint64_t patience_for(uint64_t slot)
 {
-    struct wait_sampler *sampler = must_calloc(1, sizeof(*sampler));
-    *sampler = (struct wait_sampler){ port, only_locks, { rate }, .since = since };
-    look_plan_update(&sampler->plan, 0, 0);
-    return sampler;
+    return MAX(PATIENCE_MIN, PATIENCE_IN_SLOTS * slot);
 }
 
-uint64_t wait_sampler_lag(const struct wait_sampler *sampler)
+uint64_t wait_sampler_lag(const struct look_plan *plan)
 {
-    return SECOND + 2 * sampler->plan.idle_slot;
+    return 2 * patience_for(plan->longest_slot) + 2 * plan->longest_slot;
 }
 
-static uint64_t whole_milliseconds(struct wait_sampler *sampler, uint64_t time)
+struct thread_counts wait_sampler_threads(const struct wait_sampler *sampler)
 {
-    time += sampler->rest;
-    sampler->rest = time % MILLISECOND;
-    return time / MILLISECOND;
+    return (struct thread_counts){ hmlenu(sampler->threads), sampler->busy };
 }
 
-/* It is dated when its stack was last seen, since the code in it may have been freed by now. */
-static void write_wait(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t until)
+static uint64_t time_now(const struct wait_sampler *sampler)
 {
-    if (until <= thread->counted)
-        return;
-    struct waiting_stack *stack = &thread->stack;
-    const struct raw_sample sample = { .time = stack->time,
-                                       .span = { thread->counted, until - thread->counted },
-                                       .thread = { thread->key, .is_named = stack->is_named },
-                                       .state = stack->cause.state,
-                                       .weight = until / MILLISECOND - thread->counted / MILLISECOND,
-                                       .chain = stack->chain,
-                                       .chain_size = arrlenu(stack->chain) };
-    thread->counted = until;
-    if (!thread->was_waiting || sample.weight == 0)
-        return;
-    sampler->port->take(sampler->port, sample);
-    stack->is_named = true;
+    uint64_t now = sampler->port->clock->now();
+    return MIN(now, sampler->end);
 }
 
-/* The thread is where it slept if it has not run since, and else near its last sample of the clock. */
-static void write_queued(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t time,
-                         bool is_woken, uint64_t now)
+static uint64_t throttled_time(struct wait_sampler *sampler, uint64_t now)
 {
-    if (sampler->only_locks)
-        return;
-    uint64_t seen = is_woken ? thread->stack.time : thread->running_time;
-    const uint64_t *frames = is_woken ? thread->stack.chain : thread->running_frames;
-    bool is_recent = seen + wait_sampler_lag(sampler) >= now;
-    arrclear(sampler->chain);
-    arrput(sampler->chain, (uint64_t)PERF_CONTEXT_USER);
-    arrput(sampler->chain, sampler->port->queue_marker(sampler->port));
-    for (size_t i = is_woken ? thread->stack.user_start : 0; is_recent && i < arrlenu(frames); i++)
-        arrput(sampler->chain, frames[i]);
-    sampler->port->take(sampler->port, (struct raw_sample){ .time = is_recent ? seen : now,
-                                                            .span = { now - time, time },
-                                                            .thread = { thread->key, .is_named = is_recent },
-                                                            .state = STATE_CPU_QUEUE,
-                                                            .weight = whole_milliseconds(sampler, time),
-                                                            .chain = sampler->chain,
-                                                            .chain_size = arrlenu(sampler->chain) });
-}
-
-/* What the scheduler has counted, beyond what looks have found. */
-static void write_counted_queue(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t least,
-                                uint64_t now)
-{
-    if (thread->queued < (int64_t)least)
-        return;
-    write_queued(sampler, thread, (uint64_t)thread->queued,
-                 thread->running_time + wait_sampler_lag(sampler) < now, now);
-    thread->queued = 0;
+    if (!sampler->has_throttled)
+        sampler->throttled = sampler->port->throttled_time(sampler->port, now);
+    sampler->has_throttled = true;
+    return sampler->throttled;
 }
 
 static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread, bool is_busy)
@@ -134,177 +84,259 @@ static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread
     sampler->busy = sampler->busy + is_busy - thread->is_busy;
     thread->is_busy = is_busy;
     if (!is_busy)
-        close_fd(&thread->state_fd);
+        thread_files_close(&thread->stack.files, FILE_STAT);
 }
 
 void wait_sampler_take_running(struct wait_sampler *sampler, const struct raw_sample *sample)
 {
-    sampler->port->take(sampler->port,
-                        (struct raw_sample){ .time = sample->time,
-                                             .thread = { sample->thread.id, .is_named = true },
-                                             .state = STATE_RUNNING,
-                                             .weight = whole_milliseconds(sampler, sample->weight),
-                                             .chain = sample->chain,
-                                             .chain_size = sample->chain_size });
     struct watched_thread *thread = hmgetp_null(sampler->threads, sample->thread.id);
-    if (!thread)
-        return;
-    if (!thread->looked) {
-        thread->busy_until = sample->time + BUSY_TIME;
-        set_busy(sampler, thread, true);
-    }
-    thread->running_time = sample->time;
-    arrclear(thread->running_frames);
-    for (size_t i = 0, is_user = false; i < sample->chain_size; i++) {
-        if (is_user)
-            arrput(thread->running_frames, sample->chain[i]);
-        is_user |= sample->chain[i] == (uint64_t)PERF_CONTEXT_USER;
-    }
-    write_counted_queue(sampler, thread, MILLISECOND, sample->time);
+    if (thread)
+        running_time_add_sample(&thread->ledger.running, sample);
+    else
+        running_time_write_uncounted(&sampler->port->sink, sample);
 }
 
 /* A thread that was woken but has yet to get a CPU has the same counts as one that sleeps on. Telling them
- * apart takes a second file, which is read only for busy threads. */
-static bool waits_on(struct wait_sampler *sampler, struct watched_thread *thread, bool is_busy)
+ * apart takes a second file, which is read only for busy threads. False if the thread has ended. */
+static bool observe(struct wait_sampler *sampler, struct watched_thread *thread, struct run_counts counts,
+                    uint64_t now)
 {
     struct wait_port *port = sampler->port;
-    return thread->was_waiting && !port->has_changed(port, &thread->stack) &&
-           (!is_busy || sampler->only_locks || port->rests(port, thread->key, &thread->state_fd));
+    struct waiting_stack *stack = &thread->stack;
+    const struct thread_ledger *ledger = &thread->ledger;
+    if (stack->kept.time && counts.runs && run_counts_are_equal(counts, stack->counts) &&
+        !(thread->rests && port->has_changed(port, &stack->cause))) {
+        thread->rests = thread->rests && (!thread->is_busy || port->read_state(&stack->files) != 'R');
+        stack->kept.time = MAX(stack->kept.time, now - 1);
+        return true;
+    }
+    bool queues = !stack->kept.time || !counts.runs ||
+                  (counts.queued - ledger->counts.queued) * QUEUE_SHARE >= now - ledger->output.now ||
+                  counts.running == ledger->counts.running;
+    enum thread_activity activity = port->catch_stack(port, stack, queues || thread->rests);
+    thread->rests = activity == THREAD_RESTS;
+    return activity != THREAD_HAS_ENDED;
 }
 
-/* is_repeated: it had run before the last look too. Then its slot is written at once, to halve the samples.
- */
-static enum thread_activity catch_anew(struct wait_sampler *sampler, struct watched_thread *thread,
-                                       uint64_t now, bool is_repeated)
+static bool is_at_work(const struct watched_thread *thread, uint64_t now)
 {
-    write_wait(sampler, thread, thread->slot.start);
-    enum thread_activity activity = sampler->port->catch_stack(sampler->port, thread->key, &thread->stack);
-    thread->was_waiting = activity == THREAD_RESTS;
-    write_wait(sampler, thread, is_repeated ? thread->slot.end : now);
-    return activity;
-}
-
-/* A thread that runs on has the same counts from one tick to the next, and a CPU can have its ticks turned
- * off. Only the lack of both ticks and samples shows that the thread has lost its CPU. */
-static bool is_starved(const struct wait_sampler *sampler, const struct watched_thread *thread, uint64_t now)
-{
-    return now > MAX(thread->changed, thread->running_time) +
-                     2 * MAX(SCHEDULER_TICK_MAX, SECOND / sampler->plan.rate);
+    const struct thread_ledger *ledger = &thread->ledger;
+    struct run_counts counts = thread->stack.counts;
+    if (!thread->rests || ledger->is_new)
+        return true;
+    return thread->stack.last_wait.sp || !counts.runs
+               ? !counts.runs || !run_counts_are_equal(counts, ledger->counts)
+               : (counts.running - ledger->counts.running) * HOUSEKEEPING_SHARE > now - ledger->output.now;
 }
 
 /* False if the thread has ended. */
-static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t now)
+static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread)
 {
-    struct run_counts before = thread->counts;
-    if (now > thread->slot.end)
-        thread->slot.end = now;
-    if (!sampler->port->read_counts(sampler->port, thread->key, &thread->counts_fd, &thread->counts))
+    struct wait_port *port = sampler->port;
+    struct waiting_stack *stack = &thread->stack;
+    struct run_counts counts;
+    uint64_t now = MAX(time_now(sampler), thread->ledger.output.now);
+    if (!port->read_counts(&stack->files, &counts) || !observe(sampler, thread, counts, now))
         return false;
-    bool is_first = !thread->looked, is_busy = now < thread->busy_until;
-    bool has_run = !thread->counts.runs || thread->counts.runs != before.runs ||
-                   thread->counts.running != before.running;
-    if (has_run)
-        thread->changed = now;
-    thread->is_woken = !has_run && (thread->is_woken || thread->was_waiting);
-    thread->queued += is_first ? 0 : (int64_t)(thread->counts.queued - before.queued);
-    if (!has_run && waits_on(sampler, thread, is_busy)) {
-        thread->stack.time = now;
-        if (now >= thread->counted + REPEAT_INTERVAL)
-            write_wait(sampler, thread, now);
-    } else if (catch_anew(sampler, thread, now, is_busy) == THREAD_HAS_ENDED) {
-        return false;
+    thread->slot.end = MAX(thread->slot.end, now);
+    bool has_run = !run_counts_are_equal(stack->counts, thread->ledger.counts);
+    struct look look = { now,
+                         thread->slot,
+                         stack->counts,
+                         has_run || !thread->rests ? throttled_time(sampler, now) : sampler->throttled,
+                         thread->rests,
+                         stack->is_waking,
+                         { &stack->kept, stack->cause.state, stack->cause.is_unsure } };
+    if (thread->rests && stack->cause.state == STATE_LOCK) {
+        look.seen.holder = port->find_holder(port, &stack->cause);
+        stack->kept.time = MAX(stack->kept.time, time_now(sampler) - 1);
     }
-    /* The scheduler counts a wait for a CPU only once it is over, and a starved thread's may never be. */
-    if (!thread->was_waiting && (thread->is_woken || is_starved(sampler, thread, now))) {
-        write_queued(sampler, thread, thread->slot.end - thread->slot.start, thread->is_woken, now);
-        thread->queued -= (int64_t)(thread->slot.end - thread->slot.start);
-    }
-    write_counted_queue(sampler, thread, QUEUED_TIME_MAX, now);
-    if ((has_run && !is_first) || !thread->was_waiting)
+    if (is_at_work(thread, now))
         thread->busy_until = now + BUSY_TIME;
     set_busy(sampler, thread, now < thread->busy_until);
-    thread->looked = now;
-    thread->slot = look_plan_slot(&sampler->plan, thread->slot.end, thread->is_busy,
+    thread_ledger_add_look(&thread->ledger, &look);
+    thread->slot = look_plan_slot(sampler->plan, thread->slot.end, thread->is_busy,
                                   thread->slot.end - thread->watched_since);
     return true;
 }
 
-static void release(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t until, uint64_t now)
+static void release(struct wait_sampler *sampler, size_t index, uint64_t end)
 {
-    write_wait(sampler, thread, until);
-    write_counted_queue(sampler, thread, MILLISECOND, now);
-    close_fd(&thread->counts_fd);
+    struct watched_thread *thread = &sampler->threads[index];
+    thread_ledger_close(&thread->ledger, end);
     set_busy(sampler, thread, false);
-    arrfree(thread->stack.chain);
-    arrfree(thread->running_frames);
+    sampler->young -= thread->young_looks > 0;
+    thread_files_close(&thread->stack.files, FILE_SCHEDSTAT);
+    arrfree(thread->stack.kept.chain);
+    pid_t ended = thread->key;
+    (void)hmdel(sampler->threads, ended);
+    arrdelswap(sampler->dues, index);
 }
 
-/* A new thread has lived for half of the time since the last listing, on average. */
-static void list_threads(struct wait_sampler *sampler, uint64_t now)
+/* Returns false if the thread has ended, and another has taken its index. It has then lived until end. */
+static bool visit(struct wait_sampler *sampler, size_t index, uint64_t end)
 {
-    pid_t *ids = NULL;
-    if (!sampler->port->list_threads(sampler->port, hmlenu(sampler->threads), &ids))
-        return;
-    uint64_t start = sampler->listed ? now - (now - sampler->listed) / 2 : sampler->since;
-    sampler->listed = now;
-    for (size_t i = 0; i < arrlenu(ids); i++) {
-        struct watched_thread thread = { ids[i],          { start, now, now }, .watched_since = start,
-                                         .counts_fd = -1, .state_fd = -1,      .counted = start };
-        if (hmgeti(sampler->threads, ids[i]) < 0) {
-            hmputs(sampler->threads, thread);
-            arrput(sampler->dues, thread.slot.due);
+    struct watched_thread *thread = &sampler->threads[index];
+    if (!look_at(sampler, thread)) {
+        release(sampler, index, end);
+        return false;
+    }
+    sampler->dues[index] = thread->young_looks ? UINT64_MAX : thread->slot.due;
+    return true;
+}
+
+/* A new thread that ends before its counts are read has still been seen by the census. */
+static void add_thread(struct wait_sampler *sampler, pid_t tid, uint64_t since, bool is_new)
+{
+    struct watched_thread thread = { tid,
+                                     look_plan_slot(sampler->plan, since, true, 0),
+                                     since,
+                                     .listed = sampler->censuses,
+                                     .young_looks = is_new ? YOUNG_LOOKS : 0,
+                                     .stack.files = sampler->port->files };
+    struct look first = { since, .throttled = sampler->throttled };
+    thread.stack.files.tid = tid;
+    sampler->port->read_counts(&thread.stack.files, &first.counts);
+    thread_ledger_open(&thread.ledger, &sampler->port->sink, tid, &first, is_new);
+    hmputs(sampler->threads, thread);
+    arrput(sampler->dues, thread.slot.due);
+    sampler->young += is_new;
+}
+
+struct wait_sampler *wait_sampler_create(struct wait_port *port, struct look_plan *plan, uint64_t since)
+{
+    struct wait_sampler *sampler = must_calloc(1, sizeof(*sampler));
+    *sampler = (struct wait_sampler){ port, plan, .census = { since, since, since }, .end = UINT64_MAX };
+    port->sink.patience = patience_for(plan->busy_slot);
+    throttled_time(sampler, since);
+    pid_t *ids = port->list_threads(port, 0);
+    for (size_t i = 0; i < arrlenu(ids); i++)
+        add_thread(sampler, ids[i], since, false);
+    arrfree(ids);
+    return sampler;
+}
+
+static bool is_old(struct wait_sampler *sampler, pid_t tid)
+{
+    const struct watched_thread *thread = hmgetp_null(sampler->threads, tid);
+    return thread && !thread->young_looks;
+}
+
+/* The kernel lists threads by age. If the last old one has kept its place, the list can begin there. */
+static pid_t *list_threads(struct wait_sampler *sampler, bool *is_whole)
+{
+    size_t old = hmlenu(sampler->threads) - sampler->young;
+    pid_t *ids = old > 1 ? sampler->port->list_threads(sampler->port, old - 1) : NULL;
+    *is_whole = !ids || !is_old(sampler, ids[0]) || (arrlen(ids) > 1 && is_old(sampler, ids[1]));
+    if (!*is_whole)
+        return ids;
+    arrfree(ids);
+    return sampler->port->list_threads(sampler->port, 0);
+}
+
+/* A thread that is not in a whole list has most likely ended, but a list can also skip one while others end.
+ */
+static void visit_census_threads(struct wait_sampler *sampler, bool is_whole)
+{
+    for (size_t i = hmlenu(sampler->threads); (is_whole || sampler->young) && i-- > 0;) {
+        struct watched_thread *thread = &sampler->threads[i];
+        bool is_young = thread->young_looks > 0;
+        if (is_young ? thread->watched_since == sampler->census.start
+                     : !is_whole || thread->listed == sampler->censuses)
+            continue;
+        if (is_young) {
+            thread->slot = sampler->census;
+            sampler->young -= --thread->young_looks == 0;
         }
+        visit(sampler, i, thread->listed == sampler->censuses ? sampler->census.end : sampler->census.start);
+    }
+}
+
+/* New threads go first, and the oldest of them first of all, since it is the next to end. */
+static void take_census(struct wait_sampler *sampler, uint64_t now)
+{
+    uint64_t slot = sampler->plan->busy_slot;
+    sampler->census = (struct look_slot){ MIN(sampler->census.end, now), MIN(now + slot / 2, sampler->end),
+                                          now + slot * 3 / 4 };
+    if (!sampler->young && sampler->port->count_threads(sampler->port) == hmlenu(sampler->threads))
+        return;
+    bool is_whole;
+    pid_t *ids = list_threads(sampler, &is_whole);
+    sampler->censuses++;
+    for (size_t i = 0; i < arrlenu(ids); i++) {
+        struct watched_thread *thread = hmgetp_null(sampler->threads, ids[i]);
+        if (thread) {
+            thread->listed = sampler->censuses;
+            continue;
+        }
+        add_thread(sampler, ids[i], sampler->census.start, true);
+        size_t index = hmlenu(sampler->threads) - 1;
+        sampler->threads[index].slot = sampler->census;
+        visit(sampler, index, sampler->census.end);
     }
     arrfree(ids);
+    visit_census_threads(sampler, is_whole);
 }
 
 /* Looks at the threads that are due, from *next on. False if time ran out. */
 static bool go_round(struct wait_sampler *sampler, size_t *next, bool only_busy, uint64_t deadline)
 {
-    uint64_t now = sampler->port->clock->now();
+    uint64_t now = time_now(sampler);
     for (size_t count = hmlenu(sampler->threads); count > 0; count--) {
         if (now >= deadline)
             return false;
         size_t i = *next < hmlenu(sampler->threads) ? *next : 0;
         *next = i + 1;
-        struct watched_thread *thread = &sampler->threads[i];
-        if (sampler->dues[i] > now || (only_busy && !thread->is_busy))
+        if (sampler->dues[i] > now || (only_busy && !sampler->threads[i].is_busy))
             continue;
-        now = sampler->port->clock->now();
-        if (look_at(sampler, thread, now)) {
-            sampler->dues[i] = thread->slot.due;
-        } else {
-            pid_t ended = thread->key;
-            release(sampler, thread, thread->slot.start, now);
-            (void)hmdel(sampler->threads, ended);
-            arrdelswap(sampler->dues, i);
-        }
+        visit(sampler, i, MIN(sampler->census.end, now));
+        now = time_now(sampler);
     }
     return true;
 }
 
-/* The first walks of thousands of idle threads take many rounds. A busy thread must not wait for them, or one
- * look would stand for all that time. */
-void wait_sampler_look(struct wait_sampler *sampler)
+static void begin_round(struct wait_sampler *sampler)
 {
-    uint64_t began = sampler->port->clock->now();
-    list_threads(sampler, began);
-    look_plan_update(&sampler->plan, hmlenu(sampler->threads), sampler->busy);
-    if (sampler->is_behind)
-        go_round(sampler, &sampler->next_busy, true, began + ROUND_TIME_MAX / 2);
-    sampler->is_behind = !go_round(sampler, &sampler->next, false, began + ROUND_TIME_MAX);
+    sampler->has_throttled = false;
+    sampler->port->sink.patience = patience_for(sampler->plan->busy_slot);
 }
 
-void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time)
+/* The first walks of thousands of idle threads take many rounds. A busy thread must not wait for them, or one
+ * look would stand for all that time. */
+void wait_sampler_look(struct wait_sampler *sampler, uint64_t deadline)
 {
-    for (size_t i = 0; i < hmlenu(sampler->threads); i++) {
+    uint64_t now = time_now(sampler);
+    begin_round(sampler);
+    if (now >= sampler->census.due)
+        take_census(sampler, now);
+    if (sampler->is_behind && now < deadline)
+        go_round(sampler, &sampler->next_busy, true, now + (deadline - now) / 2);
+    sampler->is_behind = !go_round(sampler, &sampler->next, false, deadline);
+}
+
+void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time)
+{
+    begin_round(sampler);
+    sampler->end = time;
+    take_census(sampler, time);
+    for (size_t i = hmlenu(sampler->threads); i-- > 0;) {
         struct watched_thread *thread = &sampler->threads[i];
-        if (!thread->looked)
-            look_at(sampler, thread, time);
-        release(sampler, thread, time, time);
+        if (thread->ledger.output.now < time && !visit(sampler, i, time))
+            continue;
+        thread_ledger_settle(&thread->ledger);
+        thread->stack.kept.time = 0;
+        thread->slot =
+            look_plan_slot(sampler->plan, time, thread->is_busy, time - MIN(time, thread->watched_since));
+        sampler->dues[i] = thread->young_looks ? UINT64_MAX : thread->slot.due;
     }
+    sampler->end = UINT64_MAX;
+}
+
+void wait_sampler_free(struct wait_sampler *sampler)
+{
+    for (size_t i = hmlenu(sampler->threads); i-- > 0;)
+        release(sampler, i, 0);
     hmfree(sampler->threads);
     arrfree(sampler->dues);
-    arrfree(sampler->chain);
     free(sampler);
 }

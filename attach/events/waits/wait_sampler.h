@@ -1,43 +1,53 @@
-/* Divides the time of one JVM's threads into samples, without sending the JVM anything. The time that threads
- * wait comes from looks at /proc and at their stacks, the time that they run from the kernel's clock, and the
- * time that they wait for a CPU from the scheduler's counts. */
+/* Looks at one JVM's threads, without sending the JVM anything, and keeps a ledger of each one's time. */
 #pragma once
 
+#include "attach/events/waits/thread_ledger.h"
 #include "attach/events/waits/waiting_stacks.h"
-#include "attach/os/run_counts.h"
 #include "attach/os/sample_clock.h"
 
-/* All that the sampler asks of /proc and of the JVM. *fd is -1 at first, and the sampler closes it. */
+/* All that the sampler asks of /proc and of the JVM. */
 struct wait_port {
+    struct ledger_sink sink;
     const struct sample_clock *clock;
+    struct thread_files files; /* for any thread, but for the tid */
 
-    /* False if it is too early to list them again. *ids is an stb array, or NULL if their number is known. */
-    bool (*list_threads)(struct wait_port *port, size_t known, pid_t **ids);
+    /* As threads_count and threads_ids. */
+    size_t (*count_threads)(struct wait_port *port);
+    pid_t *(*list_threads)(struct wait_port *port, size_t skipped);
 
-    /* As run_counts_read and run_counts_thread_rests. */
-    bool (*read_counts)(struct wait_port *port, pid_t tid, int *fd, struct run_counts *counts);
-    bool (*rests)(struct wait_port *port, pid_t tid, int *fd);
+    /* As thread_files_read_counts and thread_files_read_state. */
+    bool (*read_counts)(struct thread_files *files, struct run_counts *counts);
+    char (*read_state)(struct thread_files *files);
 
-    /* As waiting_stacks_catch and waiting_stack_has_changed. */
-    enum thread_activity (*catch_stack)(struct wait_port *port, pid_t tid, struct waiting_stack *stack);
-    bool (*has_changed)(struct wait_port *port, const struct waiting_stack *stack);
+    /* As waiting_stacks_catch, wait_cause_has_changed and wait_causes_holder. */
+    enum thread_activity (*catch_stack)(struct wait_port *port, struct waiting_stack *stack,
+                                        bool wants_runnable);
+    bool (*has_changed)(struct wait_port *port, const struct wait_cause *cause);
+    struct lock_holder (*find_holder)(struct wait_port *port, const struct wait_cause *cause);
 
-    uint64_t (*queue_marker)(struct wait_port *port); /* the address of the frame WAITING_FOR_CPU */
-    void (*take)(struct wait_port *port, struct raw_sample sample);
+    /* As cpu_quota_throttled_time. */
+    uint64_t (*throttled_time)(struct wait_port *port, uint64_t now);
 };
 
-/* port must outlive the result. The threads of the first look count from since on. */
-struct wait_sampler *wait_sampler_create(struct wait_port *port, uint64_t rate, bool only_locks,
-                                         uint64_t since);
+/* port and plan must outlive the result. The threads that exist by now count from since on. */
+struct wait_sampler *wait_sampler_create(struct wait_port *port, struct look_plan *plan, uint64_t since);
 
-/* Looks at the threads that are due. Call it at that rate. */
-void wait_sampler_look(struct wait_sampler *sampler);
+/* Looks at the threads that are due, until the deadline. */
+void wait_sampler_look(struct wait_sampler *sampler, uint64_t deadline);
+
+struct thread_counts {
+    size_t all, busy;
+};
+struct thread_counts wait_sampler_threads(const struct wait_sampler *sampler);
 
 /* By how much a sample's time can lie before that of an earlier one. */
-uint64_t wait_sampler_lag(const struct wait_sampler *sampler);
+uint64_t wait_sampler_lag(const struct look_plan *plan);
 
 /* For a sample of the clock, with its finished chain. */
 void wait_sampler_take_running(struct wait_sampler *sampler, const struct raw_sample *sample);
 
-/* Counts the waits that have not ended up to time, and frees sampler. */
-void wait_sampler_finish(struct wait_sampler *sampler, uint64_t time);
+/* Has a last look at each thread, writes its time up to time, and forgets all stacks. */
+void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time);
+
+/* Only after that. */
+void wait_sampler_free(struct wait_sampler *sampler);

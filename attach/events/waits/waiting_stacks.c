@@ -1,13 +1,21 @@
 #include "attach/events/waits/waiting_stacks.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/os/threads.h"
+#include "attach/os/system_calls.h"
 
-/* A thread that rests for microseconds at a time is often gone before its stack is read. */
-#define ATTEMPTS_MAX 3
+/* A thread that rests for microseconds at a time is often gone before its stack is copied. Its next waits
+ * then stand in for that one. */
+#define ATTEMPTS_MAX 48
+
+/* Native frames can be large, so later attempts copy only the Java frames. */
+#define ATTEMPTS_WITH_NATIVE_FRAMES 24
+
+/* Once there is a copy, so many further attempts go to finding the wait's cause. */
+#define ATTEMPTS_FOR_CAUSE 4
 
 /* The JVM's own threads do not tell where their stacks end. This holds them, while they wait. */
 #define NATIVE_STACK_SIZE ((uint64_t)32768)
@@ -16,11 +24,11 @@
 #define MAPPINGS_INTERVAL (50 * MILLISECOND)
 
 /* A thread can join the JVM, or leave it, at any time. */
-static void find_java_thread(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
+static void find_java_thread(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     struct java_threads *threads = wait_causes_threads(&stacks->causes);
     if (!stack->inner_id)
-        stack->inner_id = jvm_inner_tid(stacks->jvm->jvm, tid);
+        stack->inner_id = jvm_inner_tid(stacks->jvm->jvm, stack->files.tid);
     struct thread_list *list = threads ? &threads->list : NULL;
     uint64_t before = stack->java_thread;
     stack->java_thread = list ? thread_list_look_up(list, stack->inner_id) : 0;
@@ -40,25 +48,91 @@ static void find_native_stack_end(const struct jvm_memory *memory, uint64_t sp, 
         stack->stack_end += PAGE;
 }
 
+static void copy_stack(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    struct resting_thread *resting = &stacks->resting;
+    const struct jvm_memory *memory = stacks->jvm->jvm->memory;
+    if (stack->java_thread)
+        resting_thread_read_note(resting, &stacks->causes.threads->list, stack->java_thread);
+    else if (resting->top.sp)
+        find_native_stack_end(memory, resting->top.sp, stack);
+    resting_thread_copy(resting, memory, stack->stack_end);
+}
+
 static uint64_t invent(const struct waiting_stacks *stacks, const char *name, enum code_kind kind)
 {
     return invented_address(stacks->jvm->invented, name, kind);
 }
 
 /* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. */
-static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stack *stack)
+static char **read_kernel_frames(struct waiting_stacks *stacks)
 {
-    const struct resting_thread *resting = &stacks->resting;
-    char **names = NULL, *innermost;
+    struct resting_thread *resting = &stacks->resting;
+    char **names = NULL;
     int rc = stacks->kernel_failure ? stacks->kernel_failure : resting_thread_kernel_frames(resting, &names);
     if (rc == -EACCES || rc == -EPERM)
         stacks->kernel_failure = rc;
-    if (rc < 0 && process_read(resting->process, TEXT("task/%d/wchan", resting->tid), &innermost, NULL) == 0)
-        arrput(names, innermost);
-    for (size_t i = 0; i < arrlenu(names); i++)
-        if (*names[i] && strcmp(names[i], "0") != 0)
-            arrput(stack->chain, invent(stacks, names[i], CODE_KERNEL));
-    free_strings(names);
+    if (rc < 0)
+        resting_thread_read_kernel_function(resting);
+    else if (names)
+        snprintf(resting->kernel_function, sizeof(resting->kernel_function), "%s", *names);
+    return names;
+}
+
+/* Reads all that takes longer than the copy, and keeps it only if the thread has still not run. */
+static bool read_cause(struct waiting_stacks *stacks, struct waiting_stack *stack, char ***kernel_frames)
+{
+    struct resting_thread *resting = &stacks->resting;
+    bool has_cause =
+        stack->java_thread && wait_causes_read(&stacks->causes, resting, stack->java_thread, &stack->cause);
+    if (has_cause && !resting_thread_has_rested(resting)) {
+        stack->cause = (struct wait_cause){ 0 };
+        return false;
+    }
+    if (stacks->only_locks)
+        return true;
+    *kernel_frames = read_kernel_frames(stacks);
+    if (!resting_thread_has_rested(resting)) {
+        free_strings(*kernel_frames);
+        *kernel_frames = NULL;
+        *resting->kernel_function = '\0';
+    }
+    return true;
+}
+
+static void swap_copies(struct waiting_stacks *stacks)
+{
+    struct resting_thread other = stacks->spare;
+    stacks->spare = stacks->resting;
+    stacks->resting = other;
+}
+
+/* For a thread that has just been found at rest. False if no copy could be shown to be of one instant. */
+static bool copy_at_rest(struct waiting_stacks *stacks, struct waiting_stack *stack, char ***kernel_frames)
+{
+    struct resting_thread *resting = &stacks->resting;
+    bool has_spare = false;
+    for (int attempt = 0, limit = ATTEMPTS_MAX; attempt < limit; attempt++) {
+        enum thread_activity activity =
+            attempt ? resting_thread_find_in(resting, &stack->files) : THREAD_RESTS;
+        if (activity == THREAD_HAS_ENDED)
+            break;
+        if (activity == THREAD_RUNS)
+            continue;
+        if (attempt >= ATTEMPTS_WITH_NATIVE_FRAMES && stack->java_thread)
+            resting->top = (struct place){ 0 };
+        copy_stack(stacks, stack);
+        if (!resting_thread_has_rested(resting))
+            continue;
+        if (read_cause(stacks, stack, kernel_frames))
+            return true;
+        limit = MIN(limit, attempt + 1 + ATTEMPTS_FOR_CAUSE);
+        swap_copies(stacks);
+        has_spare = true;
+    }
+    if (has_spare)
+        swap_copies(stacks);
+    return has_spare;
 }
 
 static bool is_java_frame(struct java_process *java, uint64_t address)
@@ -70,107 +144,115 @@ static bool is_java_frame(struct java_process *java, uint64_t address)
     return blob && blob->is_method;
 }
 
-static enum walk_end walk_thread(struct waiting_stacks *stacks, struct waiting_stack *stack,
-                                 struct walk *walk)
+/* Before Linux 5.16, most kernels tell no function, so the system call stands in for it. */
+static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stack *stack, char **names)
 {
-    struct resting_thread *resting = &stacks->resting;
-    if (!stack->java_thread)
-        find_native_stack_end(stacks->jvm->jvm->memory, resting->top.sp, stack);
-    return resting_thread_walk(resting, stacks->jvm->jvm->memory, stack->stack_end, walk);
+    const struct resting_thread *resting = &stacks->resting;
+    const char *only = *resting->kernel_function ? resting->kernel_function
+                       : stacks->kernel_failure && resting->call.is_made
+                           ? system_call_name(resting->call.number)
+                           : NULL;
+    for (size_t i = 0; i < arrlenu(names); i++)
+        arrput(stack->kept.chain, invent(stacks, names[i], CODE_KERNEL));
+    if (!names && only)
+        arrput(stack->kept.chain, invent(stacks, only, CODE_KERNEL));
 }
 
-static void begin_chain(struct waiting_stack *stack)
+static void add_frames(struct waiting_stacks *stacks, struct waiting_stack *stack, const struct walk *walk,
+                       enum walk_end end, char **kernel_frames)
 {
-    arrclear(stack->chain);
-    arrput(stack->chain, (uint64_t)PERF_CONTEXT_USER);
-    stack->user_start = 1;
-    stack->cause = (struct wait_cause){ STATE_OTHER_WAIT };
-}
-
-/* False if the thread has run meanwhile. */
-static bool read_stack(struct waiting_stacks *stacks, struct waiting_stack *stack)
-{
-    begin_chain(stack);
-    struct resting_thread *resting = &stacks->resting;
-    if (stack->java_thread) {
-        resting_thread_read_note(resting, &stacks->causes.threads->list, stack->java_thread);
-        wait_causes_read(&stacks->causes, resting, stack->java_thread, &stack->cause);
-    }
-    struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
-    enum walk_end end = walk_thread(stacks, stack, walk);
-    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
-    if (stacks->only_locks && stack->cause.state != STATE_LOCK)
-        return true;
-    if (stack->cause.leaf)
-        arrput(stack->chain, stack->cause.leaf);
-    if (!stacks->only_locks)
-        add_kernel_frames(stacks, stack);
-    if (!resting_thread_has_rested(resting))
-        return false;
-    stack->user_start = arrlenu(stack->chain);
     size_t native = 0;
+    if (stacks->only_locks && stack->cause.state != STATE_LOCK)
+        return;
+    arrput(stack->kept.chain, (uint64_t)PERF_CONTEXT_USER);
+    if (stack->cause.leaf)
+        arrput(stack->kept.chain, stack->cause.leaf);
+    add_kernel_frames(stacks, stack, kernel_frames);
+    stack->kept.user_start = arrlenu(stack->kept.chain);
     while (stacks->only_locks && native < walk->depth && !is_java_frame(walk->java, walk->frames[native]))
         native++;
-    stacks->sink->end_walk(stacks->sink, end, native, &stack->chain);
-    return true;
+    stacks->sink->end_walk(stacks->sink, end, native, &stack->kept.chain);
 }
 
-/* The first look says whether the thread waits; a further one only says where. */
-static enum thread_activity catch_stack(struct waiting_stacks *stacks, pid_t tid, struct waiting_stack *stack)
+static void catch_resting(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
-    const struct process *process = &stacks->jvm->jvm->process;
-    find_java_thread(stacks, tid, stack);
-    enum thread_activity activity = resting_thread_find(&stacks->resting, process, tid);
-    if (activity != THREAD_RESTS || read_stack(stacks, stack))
-        return activity;
-    uint64_t lock = stack->cause.state == STATE_LOCK ? stack->cause.leaf : 0;
-    for (int attempt = 1; attempt < ATTEMPTS_MAX; attempt++)
-        if (resting_thread_find(&stacks->resting, process, tid) == THREAD_RESTS &&
-            read_stack(stacks, stack) && arrlen(stack->chain) > 1)
-            return THREAD_RESTS;
-    begin_chain(stack);
-    if (lock) {
-        arrput(stack->chain, lock);
-        stack->cause.state = STATE_LOCK;
+    struct resting_thread *resting = &stacks->resting;
+    char **kernel_frames = NULL;
+    if (!copy_at_rest(stacks, stack, &kernel_frames)) {
+        stack->cause = (struct wait_cause){ STATE_OTHER_WAIT, .is_unsure = true };
+        return;
     }
-    stack->user_start = arrlenu(stack->chain);
-    arrput(stack->chain, invent(stacks, BROKEN_STACK, CODE_MARKER));
-    stack->cause.is_unsure = true;
-    return THREAD_RESTS;
+    stack->counts = resting->counts;
+    stack->last_wait = resting->last_java;
+    struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
+    enum walk_end end = resting_thread_walk_copy(resting, walk);
+    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    add_frames(stacks, stack, walk, end, kernel_frames);
+    free_strings(kernel_frames);
+}
+
+/* A thread that has been woken, or runs native code, leaves its Java frames alone. In native code, it counts
+ * as woken only where it has been seen to wait. */
+static void catch_runnable(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    struct resting_thread *resting = &stacks->resting;
+    const struct thread_list *list = &stacks->causes.threads->list;
+    copy_stack(stacks, stack);
+    if (!resting_thread_keeps_java_frames(resting, list, stack->java_thread))
+        return;
+    struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
+    if (resting_thread_walk_copy(resting, walk) != WALK_WHOLE)
+        return;
+    stack->is_waking =
+        resting->vm_state == list->layout->blocked_state ||
+        (resting->last_java.sp == stack->last_wait.sp && resting->last_java.pc == stack->last_wait.pc);
+    if (stack->is_waking)
+        wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    add_frames(stacks, stack, walk, WALK_WHOLE, NULL);
 }
 
 /* A walk needs the libraries that the JVM has mapped, and the kernel reports none for a thread that waits. */
 static void report_mappings(struct waiting_stacks *stacks)
 {
     uint64_t now = sample_clock_now();
-    if (!stacks->mappings.process)
-        stacks->mappings = (struct proc_records){ &stacks->jvm->jvm->process, false,
-                                                  stacks->sink->take_record, stacks->sink };
     if (now < stacks->next_mappings)
         return;
-    proc_records_mappings(&stacks->mappings, now);
+    proc_records_mappings(&stacks->mappings, stacks->stopped ? MIN(now, stacks->stopped - 1) : now);
     stacks->next_mappings = now + MAPPINGS_INTERVAL;
 }
 
-enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, pid_t tid,
-                                          struct waiting_stack *stack)
+enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack,
+                                          bool wants_runnable)
 {
     struct event_sink *sink = stacks->sink;
     report_mappings(stacks);
-    sink->prepare_rest(sink, stacks->jvm, tid, stack->time);
-    enum thread_activity activity = catch_stack(stacks, tid, stack);
+    sink->prepare_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
+    find_java_thread(stacks, stack);
+    arrclear(stack->kept.chain);
+    stack->cause = (struct wait_cause){ 0 };
+    stack->is_waking = false;
+    enum thread_activity activity = resting_thread_find_in(&stacks->resting, &stack->files);
+    if (activity == THREAD_HAS_ENDED)
+        return activity;
+    stack->counts = stacks->resting.counts;
     if (activity == THREAD_RESTS)
-        stack->time = sample_clock_now();
-    stack->is_named = activity == THREAD_RESTS && arrlen(stack->chain) > 1 &&
-                      sink->name_at_rest(sink, stacks->jvm, tid, stack->time);
+        catch_resting(stacks, stack);
+    else if (wants_runnable && stack->java_thread)
+        catch_runnable(stacks, stack);
+    stack->kept.time = stacks->stopped ? MIN(sample_clock_now(), stacks->stopped - 1) : sample_clock_now();
+    bool is_written =
+        stacks->only_locks ? arrlen(stack->kept.chain) > 0 : activity == THREAD_RESTS || wants_runnable;
+    stack->kept.is_named =
+        is_written && sink->name_at_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
     return activity;
 }
 
 void waiting_stacks_free(struct waiting_stacks *stacks, bool reports_exit)
 {
-    if (reports_exit && stacks->mappings.process)
+    if (reports_exit && stacks->next_mappings)
         proc_records_exit(&stacks->mappings, sample_clock_now());
     proc_records_free(&stacks->mappings);
     wait_causes_free(&stacks->causes);
     resting_thread_free(&stacks->resting);
+    resting_thread_free(&stacks->spare);
 }

@@ -3,13 +3,13 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/events/waits/look_plan.h"
 #include "attach/events/waits/wait_sampler.h"
+#include "attach/os/cpu_quota.h"
 #include "attach/os/own_limits.h"
 #include "attach/os/threads.h"
 
-/* Listing the threads takes at most this part of a CPU. */
-#define LISTING_REST_FACTOR 100
+/* The rings and the agents must not wait longer for the looks of one round. */
+#define ROUND_TIME_MAX (20 * MILLISECOND)
 
 #define SPARE_DESCRIPTORS 256
 
@@ -17,9 +17,10 @@ struct waits_producer {
     struct producer producer;
     const struct producer_setup *setup;
     enum event_type event;
-    uint64_t rate;
+    struct look_plan plan;
     size_t fd_limit;
     struct watched_jvm **jvms; /* an stb array */
+    size_t first;              /* of those, in this round */
     uint64_t stopped;          /* 0 until then */
     bool is_finished;
 };
@@ -28,79 +29,94 @@ struct watched_jvm {
     struct wait_port port;
     struct waits_producer *producer;
     struct waiting_stacks stacks;
-    struct wait_sampler *sampler; /* NULL between two segments */
-    uint64_t since;               /* where the next sampler takes up; 0 for at its first look */
-    uint64_t next_listing;
+    struct cpu_quota quota;
+    struct wait_sampler *sampler; /* NULL before the first round, and after the last */
 };
 
-static const struct process *process_of(const struct watched_jvm *watched)
+static size_t count_threads(struct wait_port *port)
 {
-    return &watched->stacks.jvm->jvm->process;
+    return threads_count(port->files.process);
 }
 
-static bool list_threads(struct wait_port *port, size_t known, pid_t **ids)
+static pid_t *list_threads(struct wait_port *port, size_t skipped)
+{
+    return threads_ids(port->files.process, skipped);
+}
+
+static enum thread_activity catch_stack(struct wait_port *port, struct waiting_stack *stack,
+                                        bool wants_runnable)
+{
+    return waiting_stacks_catch(&((struct watched_jvm *)port)->stacks, stack, wants_runnable);
+}
+
+static bool has_changed(struct wait_port *port, const struct wait_cause *cause)
+{
+    return wait_cause_has_changed(&((struct watched_jvm *)port)->stacks.causes, cause);
+}
+
+static struct lock_holder find_holder(struct wait_port *port, const struct wait_cause *cause)
+{
+    return wait_causes_holder(&((struct watched_jvm *)port)->stacks.causes, cause);
+}
+
+static uint64_t throttled_time(struct wait_port *port, uint64_t now)
 {
     struct watched_jvm *watched = (struct watched_jvm *)port;
-    uint64_t now = sample_clock_now();
-    if (now < watched->next_listing)
-        return false;
-    if (threads_count(process_of(watched)) == known)
-        return true;
-    uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    *ids = threads_ids(process_of(watched));
-    watched->next_listing = now + (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * LISTING_REST_FACTOR;
-    return true;
+    return watched->stacks.only_locks ? 0 : cpu_quota_throttled_time(&watched->quota, now);
 }
 
-static bool read_counts(struct wait_port *port, pid_t tid, int *fd, struct run_counts *counts)
+static uint64_t marker(struct ledger_sink *sink, const char *name)
 {
-    const struct watched_jvm *watched = (struct watched_jvm *)port;
-    return run_counts_read(process_of(watched), tid, fd, watched->producer->fd_limit, counts);
+    return invented_address(((struct watched_jvm *)sink)->stacks.jvm->invented, name, CODE_MARKER);
 }
 
-static bool rests(struct wait_port *port, pid_t tid, int *fd)
+static uint64_t count_sleeps(struct ledger_sink *sink, pid_t tid)
 {
-    const struct watched_jvm *watched = (struct watched_jvm *)port;
-    return run_counts_thread_rests(process_of(watched), tid, fd, watched->producer->fd_limit);
+    struct proc_status status;
+    return threads_read_status(((struct wait_port *)sink)->files.process, tid, &status) ? status.sleeps + 1
+                                                                                        : 0;
 }
 
-static enum thread_activity catch_stack(struct wait_port *port, pid_t tid, struct waiting_stack *stack)
+/* The estimated end of a thread's life can lie in the future, and a sample must not. */
+static void take(struct ledger_sink *sink, struct raw_sample sample)
 {
-    return waiting_stacks_catch(&((struct watched_jvm *)port)->stacks, tid, stack);
-}
-
-static bool has_changed(struct wait_port *port, const struct waiting_stack *stack)
-{
-    return wait_cause_has_changed(&((struct watched_jvm *)port)->stacks.causes, &stack->cause);
-}
-
-static uint64_t queue_marker(struct wait_port *port)
-{
-    return invented_address(((struct watched_jvm *)port)->stacks.jvm->invented, WAITING_FOR_CPU, CODE_MARKER);
-}
-
-static void take(struct wait_port *port, struct raw_sample sample)
-{
-    const struct watched_jvm *watched = (struct watched_jvm *)port;
+    const struct watched_jvm *watched = (struct watched_jvm *)sink;
+    uint64_t latest = watched->stacks.stopped ? watched->stacks.stopped - 1 : sample_clock_now();
+    sample.time = MIN(sample.time, latest);
     sample.event = watched->producer->event;
     sample.jvm = watched->stacks.jvm;
     sample.pid = sample.jvm->jvm->pid;
-    watched->stacks.sink->take(watched->stacks.sink, sample);
+    if (!watched->stacks.only_locks || sample.state == STATE_LOCK)
+        watched->stacks.sink->take(watched->stacks.sink, sample);
 }
 
 static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent, struct error *err)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
+    struct event_sink *sink = own->setup->sink;
+    struct process *process = &jvm->jvm->process;
     (void)agent, (void)err;
     if (!jvm->java)
         return 0;
     struct watched_jvm *watched = must_calloc(1, sizeof(*watched));
-    *watched = (struct watched_jvm){
-        { &real_sample_clock, list_threads, read_counts, rests, catch_stack, has_changed, queue_marker,
-          take },
-        own,
-        { jvm, own->setup->sink, own->event == EVENT_LOCK, { jvm, own->setup->sink } }
-    };
+    *watched = (struct watched_jvm){ { { take, marker, count_sleeps, SECOND / own->plan.rate },
+                                       &real_sample_clock,
+                                       { process },
+                                       count_threads,
+                                       list_threads,
+                                       thread_files_read_counts,
+                                       thread_files_read_state,
+                                       catch_stack,
+                                       has_changed,
+                                       find_holder,
+                                       throttled_time },
+                                     own,
+                                     { jvm,
+                                       sink,
+                                       own->event == EVENT_LOCK,
+                                       { jvm, sink },
+                                       { process, false, sink->take_record, sink, own->plan.pace } },
+                                     { process } };
     arrput(own->jvms, watched);
     return 0;
 }
@@ -108,27 +124,38 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
 /* NULL once the JVM's threads are counted no more. */
 static struct wait_sampler *sampler_of(struct watched_jvm *watched, uint64_t now)
 {
-    const struct waits_producer *own = watched->producer;
-    if (!watched->sampler && !own->is_finished && !watched->stacks.jvm->has_exited)
-        watched->sampler = wait_sampler_create(&watched->port, own->rate, watched->stacks.only_locks,
-                                               watched->since ? watched->since : now);
+    struct waits_producer *own = watched->producer;
+    if (!watched->sampler && !own->is_finished && !watched->stacks.jvm->has_exited) {
+        watched->port.files.fd_limit = own->fd_limit;
+        watched->port.sink.clock_misses_short_threads = own->setup->report->source.per_thread.code != 0;
+        watched->sampler = wait_sampler_create(&watched->port, &own->plan, now);
+    }
     return watched->sampler;
 }
 
-static void finish_sampler(struct watched_jvm *watched, uint64_t time)
+static void settle(struct watched_jvm *watched, uint64_t time)
 {
+    watched->stacks.stopped = time;
     if (watched->sampler)
-        wait_sampler_finish(watched->sampler, time);
+        wait_sampler_settle(watched->sampler, time);
+    watched->stacks.stopped = 0;
+    wait_causes_forget(&watched->stacks.causes);
+}
+
+static void finish(struct watched_jvm *watched, uint64_t time)
+{
+    if (!watched->sampler)
+        return;
+    settle(watched, time);
+    wait_sampler_free(watched->sampler);
     watched->sampler = NULL;
-    watched->since = time;
-    watched->next_listing = 0;
 }
 
 static void flush(struct producer *producer, uint64_t time)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
     for (size_t i = 0; i < arrlenu(own->jvms); i++)
-        finish_sampler(own->jvms[i], time);
+        settle(own->jvms[i], time);
 }
 
 static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
@@ -138,28 +165,37 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
         struct watched_jvm *watched = own->jvms[i];
         if (watched->stacks.jvm != jvm)
             continue;
-        finish_sampler(watched, own->stopped ? own->stopped : sample_clock_now());
+        finish(watched, own->stopped ? own->stopped : sample_clock_now());
         own->setup->report->lacks_kernel_stacks |= watched->stacks.kernel_failure != 0;
         waiting_stacks_free(&watched->stacks, own->setup->scope == PROCESS_SET && !own->stopped);
+        cpu_quota_free(&watched->quota);
         free(watched);
         arrdel(own->jvms, i);
     }
 }
 
+/* The JVMs take turns to go first, in case the round runs out of time. */
 static int produce(struct producer *producer, uint64_t now, struct error *err)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID), deadline = sample_clock_now() + ROUND_TIME_MAX;
+    size_t jvms = arrlenu(own->jvms), threads = 0, busy = 0;
     (void)err;
-    producer->lag = 0;
-    for (size_t i = 0; i < arrlenu(own->jvms); i++) {
-        struct watched_jvm *watched = own->jvms[i];
+    own->first++;
+    for (size_t i = 0; i < jvms; i++) {
+        struct watched_jvm *watched = own->jvms[(own->first + i) % jvms];
         if (own->stopped || watched->stacks.jvm->has_exited) {
-            finish_sampler(watched, own->stopped ? own->stopped : now);
-        } else {
-            wait_sampler_look(sampler_of(watched, now));
-            producer->lag = MAX(producer->lag, wait_sampler_lag(watched->sampler));
+            finish(watched, own->stopped ? own->stopped : now);
+            continue;
         }
+        wait_sampler_look(sampler_of(watched, now), deadline);
+        threads += wait_sampler_threads(watched->sampler).all;
+        busy += wait_sampler_threads(watched->sampler).busy;
     }
+    look_plan_update(&own->plan, sample_clock_now(), clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time, threads,
+                     jvms);
+    producer->lag = wait_sampler_lag(&own->plan);
+    producer->interval = look_plan_pause(&own->plan, busy > 0 || sample_clock_now() >= deadline);
     own->is_finished = own->stopped;
     return !own->is_finished;
 }
@@ -168,7 +204,7 @@ static void observe(struct producer *producer, const struct raw_sample *sample)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
     for (size_t i = 0; i < arrlenu(own->jvms); i++)
-        if (own->jvms[i]->stacks.jvm == sample->jvm && sampler_of(own->jvms[i], sample->time))
+        if (own->jvms[i]->stacks.jvm == sample->jvm && own->jvms[i]->sampler)
             wait_sampler_take_running(own->jvms[i]->sampler, sample);
 }
 
@@ -196,14 +232,18 @@ static struct producer *create(const struct producer_setup *setup, enum event_ty
                                const struct producer_type *type)
 {
     struct waits_producer *own = must_calloc(1, sizeof(*own));
-    uint64_t rate = producer_rate(type, &setup->sampling);
-    *own = (struct waits_producer){ { MIN(setup->sampling.pace->round, SECOND / rate), .add_jvm = add_jvm,
-                                      .remove_jvm = remove_jvm, .start = start, .produce = produce,
-                                      .observe = type->needs_clock ? observe : NULL, .flush = flush,
-                                      .stop = stop, .close = close_producer },
+    *own = (struct waits_producer){ { .add_jvm = add_jvm,
+                                      .remove_jvm = remove_jvm,
+                                      .start = start,
+                                      .produce = produce,
+                                      .observe = type->needs_clock ? observe : NULL,
+                                      .flush = flush,
+                                      .stop = stop,
+                                      .close = close_producer },
                                     setup,
-                                    event,
-                                    rate };
+                                    event };
+    look_plan_init(&own->plan, setup->sampling.pace, producer_rate(type, &setup->sampling),
+                   sample_clock_now());
     return &own->producer;
 }
 

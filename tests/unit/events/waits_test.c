@@ -2,14 +2,31 @@
 #include "attach/events/waits/look_plan.h"
 #include "tests/unit/support.h"
 
-TEST(looks_keep_to_their_budget)
+static struct look_plan plan_for(const struct pace *pace, uint64_t rate, size_t threads)
 {
-    struct look_plan plan = { DEFAULT_LOOK_RATE };
-    look_plan_update(&plan, 10, 5);
-    ck_assert_uint_eq(plan.idle_slot, SECOND / 99);
-    look_plan_update(&plan, 4000, 200);
-    ck_assert_uint_eq(plan.idle_slot, 4 * SECOND);
-    ck_assert_uint_eq(plan.busy_slot, SECOND / 10);
+    struct look_plan plan;
+    look_plan_init(&plan, pace, rate, 0);
+    look_plan_update(&plan, 0, 0, threads, 1);
+    return plan;
+}
+
+/* Returns the CPU time in each second, once that has settled. */
+static double settle(struct look_plan *plan, uint64_t cost_of_all_looks, size_t jvms)
+{
+    for (uint64_t now = 0; now < 100 * SECOND; now += SECOND / 10)
+        look_plan_update(plan, now, cost_of_all_looks * (SECOND / 10) / plan->busy_slot, 100, jvms);
+    return (double)cost_of_all_looks / (double)plan->busy_slot;
+}
+
+TEST(looks_keep_to_one_budget_for_all_jvms)
+{
+    struct look_plan usual = plan_for(&usual_pace, DEFAULT_LOOK_RATE, 10),
+                     one = plan_for(&always_on_pace, 49, 10), many = one, cheap = usual;
+    ck_assert_double_eq_tol(settle(&usual, 20 * MILLISECOND, 1), 0.1, 0.005);
+    ck_assert_double_le(settle(&one, 5 * MILLISECOND, 1), 0.006);
+    ck_assert_double_le(settle(&many, 50 * MILLISECOND, 200), 0.015);
+    settle(&cheap, MILLISECOND / 10, 1);
+    ck_assert_uint_eq(cheap.busy_slot, SECOND / DEFAULT_LOOK_RATE);
 }
 
 /* A thread wakes for 300 ms in each 10 s. It gets short slots once it is seen awake, and long ones once it is
@@ -17,8 +34,7 @@ TEST(looks_keep_to_their_budget)
 TEST(slots_that_follow_a_threads_past_do_not_bias_its_time)
 {
     const uint64_t cycle = 10 * SECOND, awake = 300 * MILLISECOND, cycles = 20000;
-    struct look_plan plan = { DEFAULT_LOOK_RATE };
-    look_plan_update(&plan, 2000, 1);
+    struct look_plan plan = plan_for(&usual_pace, DEFAULT_LOOK_RATE, 1400);
     uint64_t found = 0;
     for (struct look_slot slot = { 0 }; slot.end < cycles * cycle;) {
         bool is_awake = slot.due % cycle < awake;
@@ -30,8 +46,7 @@ TEST(slots_that_follow_a_threads_past_do_not_bias_its_time)
 
 TEST(a_thread_earns_its_long_slots)
 {
-    struct look_plan plan = { DEFAULT_LOOK_RATE };
-    look_plan_update(&plan, 2000, 1);
+    struct look_plan plan = plan_for(&usual_pace, DEFAULT_LOOK_RATE, 1400);
     ck_assert_uint_eq(look_plan_slot(&plan, 0, false, 0).end, SECOND / 99);
     ck_assert_uint_eq(look_plan_slot(&plan, 0, false, SECOND / 4).end, SECOND / 4);
     ck_assert_uint_eq(look_plan_slot(&plan, 0, false, 60 * SECOND).end, 2 * SECOND);

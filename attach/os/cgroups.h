@@ -1,0 +1,13 @@
+/* Finds the directories of a process's cgroups, in version 1 and 2. */
+#pragma once
+
+#include "attach/os/process.h"
+
+/* path leads from root, as files_locate takes them. It need not exist: a container may see only its own
+ * cgroup, at the mount. Anything but 0 ends the search. */
+typedef int cgroup_visitor(void *context, int root, const char *path);
+
+/* Visits the process's cgroup under this controller, and then each one above it. The same cgroup can come
+ * twice, by two paths. Returns what the last visit did. */
+int cgroups_visit(const struct process *process, const char *controller, cgroup_visitor *visit,
+                  void *context);

@@ -1,0 +1,127 @@
+#include "attach/os/cpu_quota.h"
+
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "agent/shared/clock.h"
+#include "attach/base/collections.h"
+#include "attach/base/files.h"
+#include "attach/os/cgroups.h"
+
+#define SEARCH_INTERVAL (5 * SECOND)
+#define TEXT_MAX 1024
+#define MICROSECOND 1000
+
+static uint64_t number_after(const char *text, const char *key)
+{
+    const char *at = strstr(text, key);
+    return at ? strtoull(at + strlen(key), NULL, 10) : 0;
+}
+
+struct throttling cpu_quota_parse_stat(const char *text)
+{
+    return (struct throttling){ number_after(text, "\nnr_throttled "),
+                                number_after(text, "\nthrottled_time ") +
+                                    number_after(text, "\nthrottled_usec ") * MICROSECOND };
+}
+
+/* The kernel does not tell on how many CPUs the cgroup was stopped. On k of them, it uses up its quota in
+ * quota / k, stalls for the rest of the period, and has k times that counted. This solves for the stall. */
+uint64_t cpu_quota_stalled_time(const struct cpu_limit *limit, struct throttling counts)
+{
+    double periods = (double)counts.periods, time = (double)counts.time;
+    if (!counts.periods || !counts.time)
+        return 0;
+    double stall = periods * (double)limit->period * time / (time + periods * (double)limit->quota);
+    return stall < time ? (uint64_t)stall : counts.time;
+}
+
+/* A container can have any file at this path, and only the kernel's own is sure to answer at once. */
+static int open_kernel_file(int root, const char *directory, const char *name)
+{
+    struct statfs system;
+    int located = files_locate(root, TEXT("%s/%s", directory, name));
+    if (located >= 0 && (fstatfs(located, &system) < 0 ||
+                         (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC)))
+        close_fd(&located);
+    return files_open_located(located);
+}
+
+static void read_text(int fd, char text[TEXT_MAX])
+{
+    ssize_t size = fd < 0 ? 0 : pread(fd, text, TEXT_MAX - 1, 0);
+    text[MAX(size, 0)] = '\0';
+}
+
+/* False if there is no such file. */
+static bool read_setting(int root, const char *directory, const char *name, char text[TEXT_MAX])
+{
+    int fd = open_kernel_file(root, directory, name);
+    read_text(fd, text);
+    close_fd(&fd);
+    return *text;
+}
+
+static struct throttling read_counts(const struct cpu_limit *limit)
+{
+    char text[TEXT_MAX];
+    read_text(limit->stat_fd, text);
+    return cpu_quota_parse_stat(text);
+}
+
+/* Version 2 has "QUOTA PERIOD" in one file. Without a quota it says "max", and version 1 says -1. */
+static int add_limit(void *context, int root, const char *path)
+{
+    struct cpu_quota *quota = context;
+    char text[TEXT_MAX], *rest = text;
+    bool is_version2 = read_setting(root, path, "cpu.max", text);
+    if (!is_version2 && !read_setting(root, path, "cpu.cfs_quota_us", text))
+        return 0;
+    long long microseconds = strtoll(text, &rest, 10);
+    if (microseconds <= 0)
+        return 0;
+    if (!is_version2)
+        read_setting(root, path, "cpu.cfs_period_us", rest = text);
+    struct cpu_limit limit = { (uint64_t)microseconds * MICROSECOND, strtoull(rest, NULL, 10) * MICROSECOND,
+                               open_kernel_file(root, path, "cpu.stat") };
+    limit.counted = read_counts(&limit);
+    if (limit.stat_fd >= 0)
+        arrput(quota->limits, limit);
+    return 0;
+}
+
+/* The kernel counts the period a moment before the time, so neither is taken without the other. */
+static uint64_t take_new_stalls(struct cpu_limit *limit)
+{
+    struct throttling now = read_counts(limit), before = limit->counted;
+    if (now.periods <= before.periods || now.time <= before.time)
+        return 0;
+    limit->counted = now;
+    return cpu_quota_stalled_time(
+        limit, (struct throttling){ now.periods - before.periods, now.time - before.time });
+}
+
+uint64_t cpu_quota_throttled_time(struct cpu_quota *quota, uint64_t now)
+{
+    uint64_t longest = 0;
+    for (size_t i = 0; i < arrlenu(quota->limits); i++) {
+        uint64_t stalled = take_new_stalls(&quota->limits[i]);
+        longest = MAX(longest, stalled);
+    }
+    if (now >= quota->next_search) {
+        cpu_quota_free(quota);
+        cgroups_visit(quota->process, "cpu", add_limit, quota);
+        quota->next_search = now + SEARCH_INTERVAL;
+    }
+    return quota->throttled += longest;
+}
+
+void cpu_quota_free(struct cpu_quota *quota)
+{
+    for (size_t i = 0; i < arrlenu(quota->limits); i++)
+        close(quota->limits[i].stat_fd);
+    arrfree(quota->limits);
+}

@@ -15,7 +15,7 @@ struct outer_id {
  * begin again, so they are compared by their distance from the first thread's. */
 static pid_t search(const struct jvm *jvm, pid_t inner)
 {
-    pid_t *tids = threads_ids(&jvm->process), found = 0;
+    pid_t *tids = threads_ids(&jvm->process, 0), found = 0;
     for (size_t low = 0, high = arrlenu(tids); low < high && !found;) {
         size_t middle = low + (high - low) / 2;
         pid_t other = jvm_inner_tid(jvm, tids[middle]);

@@ -25,15 +25,22 @@ static struct jvm_frames frames_of(const struct walk *walk)
     return (struct jvm_frames){ 0 };
 }
 
+static bool knows(const struct safepoints *safepoints, struct jvm_frames frames)
+{
+    for (size_t i = 0; i < HELD_PLACES_MAX && frames.inner; i++)
+        if (frames.inner == safepoints->held[i].inner && frames.outer == safepoints->held[i].outer)
+            return true;
+    return false;
+}
+
 void safepoints_learn(struct safepoints *safepoints, const struct walk *walk)
 {
     struct jvm_frames frames = frames_of(walk);
-    if (frames.inner)
-        safepoints->held = frames;
+    if (frames.inner && !knows(safepoints, frames))
+        safepoints->held[safepoints->count++ % HELD_PLACES_MAX] = frames;
 }
 
 bool safepoints_recognise(const struct safepoints *safepoints, const struct walk *walk)
 {
-    struct jvm_frames frames = safepoints->held.inner ? frames_of(walk) : (struct jvm_frames){ 0 };
-    return frames.inner && frames.inner == safepoints->held.inner && frames.outer == safepoints->held.outer;
+    return safepoints->count > 0 && knows(safepoints, frames_of(walk));
 }

@@ -4,6 +4,8 @@
 #include "attach/events/producer.h"
 #include "attach/hotspot/threads/java_threads.h"
 
+#define HELD_PLACES_MAX 8
+
 /* The two innermost frames that a thread has in libjvm.so. */
 struct jvm_frames {
     uint64_t inner, outer;
@@ -11,7 +13,8 @@ struct jvm_frames {
 
 /* All zero is a new one. */
 struct safepoints {
-    struct jvm_frames held; /* of a thread that a safepoint was proved to hold */
+    struct jvm_frames held[HELD_PLACES_MAX]; /* of threads that a safepoint was proved to hold */
+    size_t count;                            /* that were ever learnt */
 };
 
 /* Whether the JVM is stopping its threads, or has. Without libjvm.so's symbol table, only a collector's pause

@@ -216,11 +216,10 @@ static enum sample_state state_of_blocked(struct wait_causes *causes, const stru
         return cause->lock == AWAITS_MONITOR ? name_monitor(causes, site, cause) : STATE_LOCK;
     if (cause->wait.kind == VM_WAIT_OBJECT)
         return state_of_object_wait(causes, site, walk, cause);
-    if (cause->wait.kind == VM_WAIT_NONE && is_held(site) && site->call != ROLE_COLLECTION &&
-        site->call != ROLE_ALLOCATION) {
+    if (cause->wait.kind == VM_WAIT_NONE && cause->is_at_safepoint)
         safepoints_learn(&causes->safepoints, walk);
+    if (cause->wait.kind == VM_WAIT_NONE && is_held(site))
         return STATE_PAUSE;
-    }
     if (wait_site_calls(site, ROLE_AWAITS_WORK))
         return STATE_IDLE;
     if (site->call >= ROLE_SLEEP && site->call <= ROLE_OBJECT_WAIT)

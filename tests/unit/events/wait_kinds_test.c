@@ -63,6 +63,9 @@ TEST(a_worker_without_work_is_idle)
         wait_site_awaits_work(SITE(AWAIT, "org.eclipse.jetty.util.BlockingArrayQueue.poll",
                                    "org.eclipse.jetty.util.thread.QueuedThreadPool$Runner.idleJobPoll")));
     ck_assert(wait_site_awaits_work(SITE(PARK, JUC "ForkJoinPool.runWorker")));
+    ck_assert(wait_site_awaits_work(
+        SITE(ACQUIRE, JUC "Semaphore.tryAcquire",
+             "org.eclipse.jetty.util.thread.ReservedThreadExecutor$ReservedThread.waitForTask")));
     ck_assert(wait_site_awaits_work(SITE("java.lang.Object.wait", "java.util.TimerThread.mainLoop")));
     ck_assert(wait_site_awaits_work(SITE(TAKE, "a.Mailer.loop", "a.Mailer.run", THREAD)));
     ck_assert(wait_site_awaits_work(SITE(TAKE, "a.Mailer.lambda$start$0", "a.Mailer$$Lambda.run", POOL)));
@@ -82,6 +85,8 @@ TEST(a_request_that_waits_is_not_idle)
         SITE("java.lang.Thread.sleep", "a.Job.run", "java.util.TimerThread.mainLoop")));
     ck_assert(!wait_site_awaits_work(
         SITE(PARK, JUC "ForkJoinTask.join", JUC "ForkJoinTask.doExec", JUC "ForkJoinPool.runWorker")));
+    ck_assert(!wait_site_awaits_work(SITE(AWAIT, "a.Batch.waitForTask", "a.Shop.run", THREAD)));
+    ck_assert(!wait_site_awaits_work(SITE(ACQUIRE, JUC "Semaphore.acquire", "a.Shop.run", THREAD)));
     struct wait_site *broken = SITE(TAKE, "a.Mailer.run");
     broken->is_whole = false;
     ck_assert(!wait_site_awaits_work(broken));

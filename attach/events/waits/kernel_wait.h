@@ -8,3 +8,9 @@ enum kernel_wait { KERNEL_OTHER, KERNEL_DISK, KERNEL_SOCKET, KERNEL_ACCEPT, KERN
 
 /* is_on_file: its Java frames show a call that takes a file. That may be a pipe or a socket too. */
 enum kernel_wait kernel_wait_of(const struct resting_thread *thread, bool is_on_file);
+
+/* False for a thread that has been woken, of whose wait the kernel tells nothing any more. */
+static inline bool kernel_wait_is_told(const struct resting_thread *thread)
+{
+    return thread->call.is_made || thread->top.sp || (thread->kernel_state && thread->kernel_state != 'R');
+}

@@ -12,6 +12,7 @@ enum method_role {
     ROLE_NETWORK,
     ROLE_ACCEPT,
     ROLE_SELECT,
+    ROLE_DISK,
     ROLE_FILE, /* it can also be a pipe, a terminal or a socket */
 
     /* The means of waiting, which do not tell what for. */

@@ -18,6 +18,16 @@ struct known_monitor {
     const char *value;
 };
 
+/* One thread's call of one native method. */
+struct native_call {
+    uint64_t java_thread, sp, method;
+};
+
+struct native_wait {
+    struct native_call key;
+    enum sample_state value;
+};
+
 struct java_threads *wait_causes_threads(struct wait_causes *causes)
 {
     if (!causes->threads && (causes->threads = java_threads_open(causes->jvm->jvm))) {
@@ -246,6 +256,24 @@ static enum sample_state state_in_kernel(const struct resting_thread *thread, co
     }
 }
 
+/* On a full machine, a short wait is mostly met once it is over, and its thread waits for a CPU. It then has
+ * the kind that the same call had the last time. */
+static enum sample_state state_in_native(struct wait_causes *causes, const struct resting_thread *thread,
+                                         uint64_t java_thread, const struct wait_site *site)
+{
+    const struct native_call call = { java_thread, thread->last_java.sp, site->name_hash };
+    enum sample_state state = wait_site_native_state(site);
+    if (state != STATE_OTHER_WAIT)
+        return state;
+    if (!kernel_wait_is_told(thread))
+        return hmgeti(causes->native_waits, call) < 0 ? state : hmget(causes->native_waits, call);
+    if (hmlenu(causes->native_waits) >= KNOWN_MAX)
+        hmfree(causes->native_waits);
+    state = state_in_kernel(thread, site, state);
+    hmput(causes->native_waits, call, state);
+    return state;
+}
+
 static enum sample_state state_of(struct wait_causes *causes, const struct resting_thread *thread,
                                   uint64_t java_thread, const struct walk *walk, struct wait_cause *cause)
 {
@@ -263,12 +291,10 @@ static enum sample_state state_of(struct wait_causes *causes, const struct resti
             causes->sleep_pc = thread->last_java.pc;
         return state_of_blocked(causes, &site, walk, cause);
     }
-    enum sample_state state = !java_thread || thread->vm_state == layout->in_native_state
-                                  ? wait_site_native_state(&site)
-                                  : STATE_OTHER_WAIT;
-    return state != STATE_OTHER_WAIT
-               ? state
-               : state_in_kernel(thread, &site, wait_site_calls(&site, ROLE_SAFEPOINT) ? STATE_PAUSE : state);
+    if (!java_thread || thread->vm_state == layout->in_native_state)
+        return state_in_native(causes, thread, java_thread, &site);
+    return state_in_kernel(thread, &site,
+                           wait_site_calls(&site, ROLE_SAFEPOINT) ? STATE_PAUSE : STATE_OTHER_WAIT);
 }
 
 void wait_causes_classify(struct wait_causes *causes, const struct resting_thread *thread,
@@ -318,6 +344,7 @@ void wait_causes_free(struct wait_causes *causes)
 {
     wait_causes_forget(causes);
     forget_classes(causes);
+    hmfree(causes->native_waits);
     thread_states_free(&causes->states);
     java_threads_free(causes->threads);
 }

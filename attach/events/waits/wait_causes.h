@@ -18,9 +18,10 @@ struct wait_causes {
     struct frame_roles roles;
     struct safepoints safepoints;
     struct lock_holders holders;
-    struct known_monitor *monitors; /* their classes, for the times when the heap cannot be read */
-    uint64_t sleep_pc;              /* where a compiled Thread.sleep calls the JVM */
-    uint64_t last_class;            /* that a thread was found waiting for */
+    struct known_monitor *monitors;   /* their classes, for the times when the heap cannot be read */
+    struct native_wait *native_waits; /* the kinds that the kernel has last told */
+    uint64_t sleep_pc;                /* where a compiled Thread.sleep calls the JVM */
+    uint64_t last_class;              /* that a thread was found waiting for */
 };
 
 enum awaited_lock { AWAITS_NO_LOCK, AWAITS_MONITOR, AWAITS_PARKED_LOCK, AWAITS_CLASS };

@@ -68,6 +68,8 @@ enum sample_state wait_site_native_state(const struct wait_site *site)
 {
     if (wait_site_calls(site, ROLE_SELECT))
         return wait_site_selector_state(site);
+    if (wait_site_calls(site, ROLE_DISK))
+        return STATE_DISK;
     if (wait_site_calls(site, ROLE_ACCEPT) || wait_site_calls(site, ROLE_AWAITS_WORK))
         return STATE_IDLE;
     if (site->inner & BIT(ROLE_NETWORK) && !(site->inner & BIT(ROLE_PIPE)))

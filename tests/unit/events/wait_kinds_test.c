@@ -106,6 +106,7 @@ TEST(a_socket_is_the_network_unless_it_waits_for_work)
                      STATE_IDLE);
     ck_assert_int_eq(wait_site_native_state(SITE("sun.nio.ch.EPoll.wait", "a.Pool.select", "a.Stream.read")),
                      STATE_NETWORK);
+    ck_assert_int_eq(wait_site_native_state(SITE("java.io.FileDescriptor.sync0")), STATE_DISK);
     ck_assert_int_eq(wait_site_native_state(SITE("java.io.FileInputStream.readBytes")), STATE_OTHER_WAIT);
 }
 

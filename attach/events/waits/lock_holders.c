@@ -192,14 +192,27 @@ static void find_holder(struct attempt *attempt, const struct wait_cause *cause,
         spend(causes, &next_search, now, cpu_time);
 }
 
+static bool has_not_run(const struct wait_causes *causes, pid_t tid, uint64_t runs)
+{
+    struct run_counts counts;
+    return runs &&
+           thread_files_read_counts(&(struct thread_files){ &causes->jvm->jvm->process, tid }, &counts) &&
+           counts.runs == runs;
+}
+
 /* A thread that has not run cannot have released anything. */
 static bool rests_on(struct wait_causes *causes, const struct held_lock *held)
 {
-    struct run_counts counts;
-    return held->runs &&
-           thread_files_read_counts(&(struct thread_files){ &causes->jvm->jvm->process, held->id },
-                                    &counts) &&
-           counts.runs == held->runs && !wait_cause_has_changed(causes, &held->cause);
+    return has_not_run(causes, held->id, held->runs) && !wait_cause_has_changed(causes, &held->cause);
+}
+
+/* A wait that has just been caught may be over by now, and then a new owner has nothing to do with it. The
+ * caller has checked an older one. */
+static bool is_owner_of_wait(const struct wait_causes *causes, const struct wait_cause *cause,
+                             uint64_t owner_word, uint64_t now)
+{
+    return owner_word && (owner_word == cause->owner_word || now >= cause->time + ROUND_TIME ||
+                          has_not_run(causes, cause->tid, cause->runs));
 }
 
 static void forget_locks(struct lock_holders *holders)
@@ -227,11 +240,7 @@ struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct w
     if (cause->lock == AWAITS_NO_LOCK)
         return unknown;
     bool is_read = read_word(causes, cause, now, &attempt.word);
-    /* A wait that has just been caught may be over, and then the lock's owner by now is not the one of that
-     * wait. */
-    if (!attempt.word.address ||
-        (is_read && (!attempt.word.value ||
-                     (now < cause->time + ROUND_TIME && attempt.word.value != cause->owner_word))))
+    if (!attempt.word.address || (is_read && !is_owner_of_wait(causes, cause, attempt.word.value, now)))
         return unknown;
     struct held_lock *held = attempt.held = held_lock_at(&causes->holders, attempt.word.address);
     bool is_same = !is_read || held->value == attempt.word.value;

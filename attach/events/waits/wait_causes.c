@@ -126,6 +126,7 @@ bool wait_causes_read(struct wait_causes *causes, const struct resting_thread *t
         return false;
     cause->tid = thread->tid;
     cause->java_thread = java_thread;
+    cause->runs = thread->counts.runs;
     cause->time = sample_clock_now();
     cause->wait = vm_wait_read(threads, java_thread);
     if (cause->wait.monitor)

@@ -34,7 +34,8 @@ struct wait_cause {
 
     /* The rest is for the functions below. */
     pid_t tid;
-    uint64_t java_thread, time; /* of the reading */
+    uint64_t java_thread;
+    uint64_t time, runs; /* of the reading, and the thread's count then */
     struct vm_wait wait;
     struct parking parking;
     enum awaited_lock lock;

@@ -125,7 +125,7 @@ static void spend(const struct wait_causes *causes, uint64_t *next, uint64_t sta
     *next = MAX(*next, start - MIN(start, SECOND)) + cost * share;
 }
 
-/* The thread was the owner a moment ago. If it has let go since, that and its state still hold for the wait.
+/* The thread was the owner a moment ago. If it has let go since, it is taken to have been running.
  */
 static void catch_holder(const struct attempt *attempt, uint64_t now)
 {
@@ -162,7 +162,7 @@ static bool read_word(struct wait_causes *causes, const struct wait_cause *cause
     return true;
 }
 
-static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor, uint64_t now)
+static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor, uint64_t owner, uint64_t now)
 {
     struct lock_owners *owners = &causes->states.owners;
     const struct java_threads *threads = causes->threads;
@@ -172,7 +172,7 @@ static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor,
     }
     owners->avoids_searches = now < next_search;
     bool needs_object = threads->layout.lock_stack_top != VM_MISSING && !java_heap_is_paused(&threads->heap);
-    return lock_owners_find(owners, monitor, needs_object ? vm_wait_object(threads, monitor) : 0);
+    return lock_owners_decode(owners, monitor, owner, needs_object ? vm_wait_object(threads, monitor) : 0);
 }
 
 static void find_holder(struct attempt *attempt, const struct wait_cause *cause, uint64_t now)
@@ -181,10 +181,10 @@ static void find_holder(struct attempt *attempt, const struct wait_cause *cause,
     uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
     bool may_search = now >= next_search;
     attempt->thread = cause->lock == AWAITS_PARKED_LOCK ? parked_locks_owner(&causes->parked, attempt->word)
-                      : cause->lock == AWAITS_CLASS     ? attempt->word.value
-                                                    : find_monitor_owner(causes, cause->wait.monitor, now);
-    /* The search has read the word again, and may have met the next owner. */
-    if (attempt->thread && still_holds(attempt))
+                      : cause->lock == AWAITS_CLASS
+                          ? attempt->word.value
+                          : find_monitor_owner(causes, cause->wait.monitor, attempt->word.value, now);
+    if (attempt->thread)
         attempt->held->id = outer_ids_find(&causes->holders.ids, causes->jvm->jvm,
                                            thread_list_id_of(&causes->threads->list, attempt->thread),
                                            attempt->thread, may_search);

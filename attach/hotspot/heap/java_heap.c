@@ -38,14 +38,17 @@ uint64_t java_heap_root(const struct java_heap *heap, uint64_t slot)
     return slot ? resolve(heap, jvm_read_number(heap->memory, slot, 0, 8)) : 0;
 }
 
+uint64_t java_heap_decode(const struct java_heap *heap, uint64_t reference)
+{
+    bool is_narrow = reference && heap->layout->has_narrow_references;
+    return resolve(heap, is_narrow ? heap->reference_base + (reference << heap->reference_shift) : reference);
+}
+
 uint64_t java_heap_field(const struct java_heap *heap, uint64_t object, int64_t offset)
 {
-    if (!object || offset < 0)
-        return 0;
-    if (!heap->layout->has_narrow_references)
-        return java_heap_root(heap, object + (uint64_t)offset);
-    uint64_t narrow = jvm_read_number(heap->memory, object, offset, 4);
-    return narrow ? resolve(heap, heap->reference_base + (narrow << heap->reference_shift)) : 0;
+    size_t size = heap->layout->has_narrow_references ? 4 : 8;
+    return object && offset >= 0 ? java_heap_decode(heap, jvm_read_number(heap->memory, object, offset, size))
+                                 : 0;
 }
 
 uint64_t java_heap_handle(const struct java_heap *heap, uint64_t owner, int64_t offset)

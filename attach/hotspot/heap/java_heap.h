@@ -20,6 +20,7 @@ bool java_heap_open(struct java_heap *heap, const struct jvm_memory *memory,
 /* These give the object's address, or 0. A root is a reference from outside the heap. */
 uint64_t java_heap_root(const struct java_heap *heap, uint64_t slot);
 uint64_t java_heap_field(const struct java_heap *heap, uint64_t object, int64_t offset);
+uint64_t java_heap_decode(const struct java_heap *heap, uint64_t reference); /* a field's value */
 
 /* The root that holds the object of a JavaThread or an ObjectMonitor, by the offset of that field. */
 uint64_t java_heap_handle(const struct java_heap *heap, uint64_t owner, int64_t offset);

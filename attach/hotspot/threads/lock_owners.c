@@ -108,10 +108,9 @@ static uint64_t find_by_asking(struct lock_owners *owners, uint64_t owner, uint6
     return found.thread;
 }
 
-uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t object)
+uint64_t lock_owners_decode(struct lock_owners *owners, uint64_t monitor, uint64_t owner, uint64_t object)
 {
     const struct thread_layout *layout = &owners->threads->layout;
-    uint64_t owner = field_of(owners, monitor, layout->monitor_owner, 8);
     if (owner == NO_OWNER || owner == BEING_DEFLATED)
         return 0;
     thread_list_update(&owners->threads->list);
@@ -122,6 +121,12 @@ uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t
         return find_by_address(owners, place);
     uint64_t thread = owner == ANONYMOUS_OWNER ? 0 : find_by_id(owners, owner);
     return thread ? thread : find_by_asking(owners, owner, object);
+}
+
+uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t object)
+{
+    return lock_owners_decode(owners, monitor,
+                              field_of(owners, monitor, owners->threads->layout.monitor_owner, 8), object);
 }
 
 bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor)

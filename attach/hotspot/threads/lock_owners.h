@@ -16,6 +16,9 @@ struct lock_owners {
  * no carrier. */
 uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t object);
 
+/* The same, for a value of its field for the owner that has just been read. */
+uint64_t lock_owners_decode(struct lock_owners *owners, uint64_t monitor, uint64_t owner, uint64_t object);
+
 /* Where no owner was found, whether asking again may help. Generational ZGC renews the addresses in a
  * thread's short list of locked objects some time after it has moved them. */
 bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor);

@@ -31,7 +31,7 @@ struct lock_place {
 
 struct request {
     struct thread_states *states;
-    uint64_t start, class; /* a thread's root, a lock or a word */
+    uint64_t start, class; /* a thread's root, a lock, or the value of its word */
 };
 
 static uint64_t follow(struct thread_states *states, uint64_t object, uint64_t class, enum lock_field field)
@@ -224,14 +224,14 @@ static bool read_owner(void *context, void *result)
 {
     const struct request *request = context;
     const struct java_threads *threads = request->states->threads;
-    *(uint64_t *)result = java_threads_of_object(threads, java_heap_field(&threads->heap, request->start, 0));
+    *(uint64_t *)result = java_threads_of_object(threads, java_heap_decode(&threads->heap, request->start));
     return true;
 }
 
 uint64_t parked_locks_owner(struct parked_locks *locks, struct lock_word word)
 {
     uint64_t owner;
-    return read_in_phase(locks, read_owner, word.address, 0, &owner, sizeof(owner)) ? owner : 0;
+    return read_in_phase(locks, read_owner, word.value, 0, &owner, sizeof(owner)) ? owner : 0;
 }
 
 void parked_locks_free(struct parked_locks *locks)

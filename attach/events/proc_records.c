@@ -12,8 +12,8 @@
 
 /* A library that comes or goes changes the size of them all, which is cheap to read. In case one of the same
  * size takes another's place, the whole list is also read at the pace's interval, or as rarely as keeps that
- * under 0.1% of a CPU. */
-#define REST_FACTOR 1000
+ * under 0.03% of a CPU. */
+#define REST_FACTOR 3000
 
 #define AMBIGUOUS_FILE "[replaced library]"
 

@@ -42,6 +42,8 @@ enum reading read_name_renew(struct read_name *name, struct named_jvm *named, pi
         return READING_IMPOSSIBLE;
     if (now <= name->time + TEXT_LIFETIME && java_threads_keeps_name(named->threads, name->source))
         return READING_SAME;
+    if (java_heap_is_paused(&named->threads->heap))
+        return READING_PAUSED;
     pid_t id = jvm_inner_tid(named->jvm, tid);
     if (id && named->listed <= seen && !thread_list_find(&named->threads->list, id) &&
         thread_list_update(&named->threads->list))

@@ -26,8 +26,8 @@ struct read_name {
 };
 
 /* A first reading is new if the thread had another name before sampling began. A reading is impossible
- * while no thread of the JVM can be read. */
-enum reading { READING_IMPOSSIBLE, READING_FAILED, READING_SAME, READING_NEW };
+ * while no thread of the JVM can be read, and has to wait while a collector pauses the JVM. */
+enum reading { READING_IMPOSSIBLE, READING_PAUSED, READING_FAILED, READING_SAME, READING_NEW };
 
 /* seen is when the thread was last known to live. */
 enum reading read_name_renew(struct read_name *name, struct named_jvm *named, pid_t tid, uint64_t seen,

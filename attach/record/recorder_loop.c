@@ -29,10 +29,12 @@ struct loop {
     bool has_more_samples, has_more_code;
 };
 
-/* For the report at the end, which a continuous output does not get. */
+/* For the report on `cpu` at the end, which a continuous output does not get. The kernel sums all threads for
+ * each reading. */
 static void read_cpu_times(const struct recorder *recorder)
 {
-    for (size_t i = 0; !recorder->output->is_continuous && i < arrlenu(recorder->jvms); i++)
+    bool is_reported = !recorder->output->is_continuous && recorder->events.is_stored[EVENT_KERNEL];
+    for (size_t i = 0; is_reported && i < arrlenu(recorder->jvms); i++)
         cpu_meter_read(&recorder->jvms[i]->cpu, &recorder->jvms[i]->jvm.process);
 }
 

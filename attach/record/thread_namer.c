@@ -13,8 +13,7 @@
 /* A busy thread's name is looked at no more often, however short the rounds are. */
 #define LOOK_INTERVAL (30 * MILLISECOND)
 
-/* No name can be read in a collector's pause, or once the thread has ended. The last one serves for this
- * long. */
+/* No name can be read once the thread has ended. The last one serves for this long. */
 #define GRACE (250 * MILLISECOND)
 
 /* The collector's own threads never have a Java name, so the wait doubles with each failure. */
@@ -167,10 +166,18 @@ static enum reading read_java_name(struct thread_namer *namer, struct named_thre
     return namer->ports.read_java_name(&thread->java, thread->jvm, thread->key, seen, now);
 }
 
+/* No Java code runs during a pause, so a name that has been steady holds for all of it. */
+static bool holds_through_pause(const struct named_thread *thread, enum reading reading, uint64_t now)
+{
+    return reading == READING_PAUSED && (!thread->changed || now >= thread->changed + CALM_TIME);
+}
+
 static void note_failure(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
                          uint64_t now)
 {
     char name[KERNEL_NAME_MAX + 1];
+    if (holds_through_pause(thread, reading, now))
+        return;
     if (!thread->java.text && !thread->retry && strlen(thread->kernel_name) == KERNEL_NAME_MAX &&
         reading == READING_FAILED && !read_kernel_name(namer, thread, name))
         namer->missed = now;
@@ -397,6 +404,8 @@ bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t t
     if (time < thread->due && thread->retry)
         return false;
     enum reading reading = read_java_name(namer, thread, time, time);
+    if (holds_through_pause(thread, reading, time))
+        return false;
     if (reading <= READING_FAILED) {
         if (thread->changed &&
             (read_kernel_name(namer, thread, thread->kernel_name) || thread->kernel_name[0]))
@@ -409,7 +418,9 @@ bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t t
         write_name(namer, thread, RENAMED_THREAD, time);
         return true;
     }
-    if (reading == READING_NEW || !thread->shows_java_name)
+    if (reading == READING_SAME && !thread->confirmed && thread->reports <= 1)
+        date_back(namer, thread, time);
+    else if (reading == READING_NEW || !thread->shows_java_name)
         write_name(namer, thread, thread->java.text, time);
     confirm(thread, time, true);
     return true;

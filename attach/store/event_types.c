@@ -12,6 +12,10 @@
 /* A bit of config2. */
 #define HAS_WAIT_FIELDS 1U
 
+/* No software event of the kernel's has this number. Versions 3 and 4 have that of BPF's output, in whose
+ * samples perf 5.10 expects further fields. */
+#define OWN_CONFIG 0x504a
+
 #define TYPE_ROW(constant, name, unit) [constant] = { #name, unit },
 static const struct {
     const char *name;
@@ -71,7 +75,8 @@ enum count_unit event_type_unit(enum event_type type)
 
 enum event_type event_type_of(const struct perf_event_attr *attr)
 {
-    bool is_ours = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+    bool is_ours = attr->type == PERF_TYPE_SOFTWARE &&
+                   (attr->config == OWN_CONFIG || attr->config == PERF_COUNT_SW_BPF_OUTPUT) &&
                    attr->config1 - CONFIG_MARK < EVENT_TYPE_COUNT;
     return is_ours ? (enum event_type)(attr->config1 - CONFIG_MARK) : EVENT_KERNEL;
 }
@@ -86,7 +91,7 @@ struct perf_event_attr event_type_attr(enum event_type type, uint64_t rate)
     bool is_time = types[type].unit == UNIT_MILLISECONDS;
     return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
                                      .size = PERF_ATTR_SIZE_VER5,
-                                     .config = PERF_COUNT_SW_BPF_OUTPUT,
+                                     .config = OWN_CONFIG,
                                      .config1 = CONFIG_MARK + type,
                                      .config2 = is_time ? HAS_WAIT_FIELDS : 0,
                                      .sample_period = rate,

@@ -1,5 +1,5 @@
-/* The events that perf-java has beyond the kernel's. In a perf.data each is a software event of the kind that
- * BPF programs write, which perf reads without asking more. Its period is in its unit. */
+/* The events that perf-java has beyond the kernel's. In a perf.data each is a software event that perf does
+ * not know, and reads without asking more. Its period is in its unit. */
 #pragma once
 
 #include "attach/perf/header.h"

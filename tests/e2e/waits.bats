@@ -20,7 +20,7 @@ load helpers
     # A wait for a CPU that falls between two looks has the stack of the next sample, so it may be on either side.
     share_at_least "($nap - 5)" '(;Waits\.nap|for a CPU)' ';Waits\.(nap|compute)' out.folded
     share_at_least "(95 - $nap)" '(;Waits\.compute|for a CPU)' ';Waits\.(nap|compute)' out.folded
-    assert_near 10 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
+    assert_near 1 "$length" "$(count '^order-service-worker-mixed;' out.folded)"
     # That is the launcher's thread, whose first frame has no unwind data in some builds of the JDK.
     assert_near 1 "$length" "$(count '^java;(?!\[broken)' out.folded)"
     if [ "$(id -u)" = 0 ]; then
@@ -58,4 +58,14 @@ notified Locks$Mailbox
 reader java.util.concurrent.locks.ReentrantReadWriteLock
 stamped java.util.concurrent.locks.StampedLock
 END
+}
+
+# bats test_tags=long
+@test "threads that answer each other within microseconds have their whole time, and their Java frames" {
+    need_perf
+    need_real_time
+    start_java Echo 120
+    "$PERF_JAVA" flame -e wall -F 500 -d 2 -o out.folded "$PID"
+    assert_near 1 $((2 * $(recorded_time))) "$(count '^(main|server);' out.folded)"
+    share_at_least 98 ';Echo\.' '^(main|server);' out.folded
 }

@@ -41,7 +41,9 @@ wall_has_the_workers() {
     record wall || return
     whole=$(count '^worker-.;.*Thread\.run;.*Quota\.work') all=$(count '^worker-')
     echo "in Quota.work: $whole of $all"
-    [ "$(count '^worker-.;.*Quota\.work;.*Thread\.sleep')" -gt 0 ] && [ $((whole * 100)) -ge $((all * 90)) ]
+    echo "throttled: $(count '^worker-.;.*\[throttled\] ')"
+    [ $(($(count '^worker-.;.*\[throttled\] ') * 100)) -ge $((all * 20)) ] &&
+        [ "$(count '^worker-.;.*Quota\.work;.*Thread\.sleep')" -gt 0 ] && [ $((whole * 100)) -ge $((all * 90)) ]
 }
 
 lock_has_the_waiters() {

@@ -79,6 +79,11 @@ threads_has_native_frames() {
     grep -q 'Parker::park' dump && ! grep 'native frames of waiting threads' dump
 }
 
+waits_name_their_system_call() {
+    as_nobody "cd /tmp && /test/build/perf-java flame -e wall -d 2 --timeout 200 -o - $jvm" >out.folded
+    [ "$(count 'Parker::park.*;sys_futex ')" -gt 0 ]
+}
+
 # The default of Debian 11's systemd, which came with this kernel.
 echo DefaultLimitMEMLOCK=64K >>/etc/systemd/system.conf
 mkdir -p /usr/local/bin $UNITS/perf-java.service.d
@@ -92,4 +97,5 @@ check "the service runs as it comes, and has whole stacks of another user's JVM"
 check "the service names the limit on locked memory if that is low" service_names_the_limit
 check "record and check tell that limit from a missing capability" commands_name_what_is_missing
 check "threads has the native frames of waiting threads" threads_has_native_frames
+check "an ordinary user's waits end in their system call, as this kernel tells no function" waits_name_their_system_call
 stop_java

@@ -8,14 +8,8 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 
-/* A thread counts as busy for this long after it was found to have run. */
-#define BUSY_TIME SECOND
-
-/* Threads without Java frames count as busy only if they run for more than this part of the time. */
+/* Threads without Java frames count as at work only if they run for more than this part of the time. */
 #define HOUSEKEEPING_SHARE 100
-
-/* The stack of a runnable thread is worth reading if it has been in the queue for this part of the time. */
-#define QUEUE_SHARE 50
 
 /* A new thread is looked at with each of its first censuses, and only then at times of its own. */
 #define YOUNG_LOOKS 8
@@ -26,10 +20,11 @@
 struct watched_thread {
     pid_t key;
     struct look_slot slot;
-    uint64_t watched_since, busy_until;
+    uint64_t watched_since, worked, between_runs;
     uint64_t listed; /* the number of the last census whose list had it */
     int young_looks; /* that are left */
-    bool is_busy, rests;
+    bool is_busy;    /* its slots are short */
+    bool rests;
     struct waiting_stack stack; /* it has no time before the first look of a segment */
     struct thread_ledger ledger;
 };
@@ -83,7 +78,15 @@ static void set_busy(struct wait_sampler *sampler, struct watched_thread *thread
 {
     sampler->busy = sampler->busy + is_busy - thread->is_busy;
     thread->is_busy = is_busy;
-    if (!is_busy)
+}
+
+static void plan_slot(struct wait_sampler *sampler, struct watched_thread *thread, uint64_t start)
+{
+    uint64_t quiet_since = MAX(thread->worked, thread->watched_since);
+    thread->slot = look_plan_slot(
+        sampler->plan, start, (struct thread_past){ start - MIN(start, quiet_since), thread->between_runs });
+    set_busy(sampler, thread, thread->worked && look_plan_is_short(sampler->plan, thread->slot));
+    if (!thread->is_busy)
         thread_files_close(&thread->stack.files, FILE_STAT);
 }
 
@@ -97,23 +100,21 @@ void wait_sampler_take_running(struct wait_sampler *sampler, const struct raw_sa
 }
 
 /* A thread that was woken but has yet to get a CPU has the same counts as one that sleeps on. Telling them
- * apart takes a second file, which is read only for busy threads. False if the thread has ended. */
+ * apart takes a second file, which is read only for busy threads and at the end; for the others, the counts
+ * correct it later. False if the thread has ended. */
 static bool observe(struct wait_sampler *sampler, struct watched_thread *thread, struct run_counts counts,
                     uint64_t now)
 {
     struct wait_port *port = sampler->port;
     struct waiting_stack *stack = &thread->stack;
-    const struct thread_ledger *ledger = &thread->ledger;
     if (stack->kept.time && counts.runs && run_counts_are_equal(counts, stack->counts) &&
         !(thread->rests && port->has_changed(port, &stack->cause))) {
-        thread->rests = thread->rests && (!thread->is_busy || port->read_state(&stack->files) != 'R');
+        thread->rests = thread->rests &&
+                        (!(thread->is_busy || now == sampler->end) || port->read_state(&stack->files) != 'R');
         stack->kept.time = MAX(stack->kept.time, now - 1);
         return true;
     }
-    bool queues = !stack->kept.time || !counts.runs ||
-                  (counts.queued - ledger->counts.queued) * QUEUE_SHARE >= now - ledger->output.now ||
-                  counts.running == ledger->counts.running;
-    enum thread_activity activity = port->catch_stack(port, stack, queues || thread->rests);
+    enum thread_activity activity = port->catch_stack(port, stack);
     thread->rests = activity == THREAD_RESTS;
     return activity != THREAD_HAS_ENDED;
 }
@@ -151,12 +152,13 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread)
         look.seen.holder = port->find_holder(port, &stack->cause);
         stack->kept.time = MAX(stack->kept.time, time_now(sampler) - 1);
     }
-    if (is_at_work(thread, now))
-        thread->busy_until = now + BUSY_TIME;
-    set_busy(sampler, thread, now < thread->busy_until);
+    if (is_at_work(thread, now)) {
+        uint64_t runs = stack->counts.runs - thread->ledger.counts.runs;
+        thread->between_runs = thread->rests && thread->worked ? (now - thread->worked) / MAX(runs, 1) : 0;
+        thread->worked = now;
+    }
     thread_ledger_add_look(&thread->ledger, &look);
-    thread->slot = look_plan_slot(sampler->plan, thread->slot.end, thread->is_busy,
-                                  thread->slot.end - thread->watched_since);
+    plan_slot(sampler, thread, thread->slot.end);
     return true;
 }
 
@@ -189,7 +191,7 @@ static bool visit(struct wait_sampler *sampler, size_t index, uint64_t end)
 static void add_thread(struct wait_sampler *sampler, pid_t tid, uint64_t since, bool is_new)
 {
     struct watched_thread thread = { tid,
-                                     look_plan_slot(sampler->plan, since, true, 0),
+                                     look_plan_slot(sampler->plan, since, (struct thread_past){ 0 }),
                                      since,
                                      .listed = sampler->censuses,
                                      .young_looks = is_new ? YOUNG_LOOKS : 0,
@@ -325,8 +327,7 @@ void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time)
             continue;
         thread_ledger_settle(&thread->ledger);
         thread->stack.kept.time = 0;
-        thread->slot =
-            look_plan_slot(sampler->plan, time, thread->is_busy, time - MIN(time, thread->watched_since));
+        plan_slot(sampler, thread, time);
         sampler->dues[i] = thread->young_looks ? UINT64_MAX : thread->slot.due;
     }
     sampler->end = UINT64_MAX;

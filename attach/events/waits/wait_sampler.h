@@ -1,7 +1,7 @@
 /* Looks at one JVM's threads, without sending the JVM anything, and keeps a ledger of each one's time. */
 #pragma once
 
-#include "attach/events/waits/thread_ledger.h"
+#include "attach/events/waits/ledger/thread_ledger.h"
 #include "attach/events/waits/waiting_stacks.h"
 #include "attach/os/sample_clock.h"
 
@@ -20,8 +20,7 @@ struct wait_port {
     char (*read_state)(struct thread_files *files);
 
     /* As waiting_stacks_catch, wait_cause_has_changed and wait_causes_holder. */
-    enum thread_activity (*catch_stack)(struct wait_port *port, struct waiting_stack *stack,
-                                        bool wants_runnable);
+    enum thread_activity (*catch_stack)(struct wait_port *port, struct waiting_stack *stack);
     bool (*has_changed)(struct wait_port *port, const struct wait_cause *cause);
     struct lock_holder (*find_holder)(struct wait_port *port, const struct wait_cause *cause);
 

@@ -9,10 +9,10 @@
 
 /* A thread that rests for microseconds at a time is often gone before its stack is copied. Its next waits
  * then stand in for that one. */
-#define ATTEMPTS_MAX 48
+#define ATTEMPTS_MAX 32
 
 /* Native frames can be large, so later attempts copy only the Java frames. */
-#define ATTEMPTS_WITH_NATIVE_FRAMES 24
+#define ATTEMPTS_WITH_NATIVE_FRAMES 12
 
 /* Once there is a copy, so many further attempts go to finding the wait's cause. */
 #define ATTEMPTS_FOR_CAUSE 4
@@ -191,23 +191,46 @@ static void catch_resting(struct waiting_stacks *stacks, struct waiting_stack *s
     free_strings(kernel_frames);
 }
 
-/* A thread that has been woken, or runs native code, leaves its Java frames alone. In native code, it counts
- * as woken only where it has been seen to wait. */
-static void catch_runnable(struct waiting_stacks *stacks, struct waiting_stack *stack)
+/* In native code, only a place where the thread has been seen to wait tells that it has been woken. */
+static bool is_waking(const struct resting_thread *resting, const struct waiting_stack *stack,
+                      const struct thread_layout *layout)
+{
+    return resting->vm_state == layout->blocked_state ||
+           (resting->vm_state == layout->in_native_state && resting->last_java.sp == stack->last_wait.sp &&
+            resting->last_java.pc == stack->last_wait.pc);
+}
+
+/* A woken thread may be on a CPU, and can be back at the same place within microseconds. So its Java frames
+ * must stay the same for three copies, and it must not have slept in between. */
+static bool stays_in_place(struct waiting_stacks *stacks, struct waiting_stack *stack)
+{
+    const struct thread_list *list = &stacks->causes.threads->list;
+    struct run_counts counts;
+    for (int copies = 1; copies < 3; copies++)
+        if (!resting_thread_keeps_java_frames(&stacks->resting, list, stack->java_thread))
+            return false;
+    return thread_files_read_counts(&stack->files, &counts) && counts.runs == stack->counts.runs;
+}
+
+/* The JVM has already cleared its notes of any wait but one for a lock, so the frames must tell the others.
+ */
+static void catch_waking(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     struct resting_thread *resting = &stacks->resting;
-    const struct thread_list *list = &stacks->causes.threads->list;
-    copy_stack(stacks, stack);
-    if (!resting_thread_keeps_java_frames(resting, list, stack->java_thread))
+    struct wait_cause cause = { 0 };
+    resting_thread_read_note(resting, &stacks->causes.threads->list, stack->java_thread);
+    if (!resting->last_java.sp || !is_waking(resting, stack, &stacks->causes.threads->layout))
+        return;
+    resting_thread_copy(resting, stacks->jvm->jvm->memory, stack->stack_end);
+    wait_causes_read(&stacks->causes, resting, stack->java_thread, &cause);
+    if (!stays_in_place(stacks, stack))
         return;
     struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
     if (resting_thread_walk_copy(resting, walk) != WALK_WHOLE)
         return;
-    stack->is_waking =
-        resting->vm_state == list->layout->blocked_state ||
-        (resting->last_java.sp == stack->last_wait.sp && resting->last_java.pc == stack->last_wait.pc);
-    if (stack->is_waking)
-        wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    stack->is_waking = true;
+    stack->cause = cause.lock == AWAITS_NO_LOCK ? (struct wait_cause){ 0 } : cause;
+    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
     add_frames(stacks, stack, walk, WALK_WHOLE, NULL);
 }
 
@@ -221,10 +244,10 @@ static void report_mappings(struct waiting_stacks *stacks)
     stacks->next_mappings = now + MAPPINGS_INTERVAL;
 }
 
-enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack,
-                                          bool wants_runnable)
+enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     struct event_sink *sink = stacks->sink;
+    bool is_first = !stack->kept.time;
     report_mappings(stacks);
     sink->prepare_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
     find_java_thread(stacks, stack);
@@ -237,11 +260,11 @@ enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct 
     stack->counts = stacks->resting.counts;
     if (activity == THREAD_RESTS)
         catch_resting(stacks, stack);
-    else if (wants_runnable && stack->java_thread)
-        catch_runnable(stacks, stack);
+    else if (stack->java_thread)
+        catch_waking(stacks, stack);
     stack->kept.time = stacks->stopped ? MIN(sample_clock_now(), stacks->stopped - 1) : sample_clock_now();
     bool is_written =
-        stacks->only_locks ? arrlen(stack->kept.chain) > 0 : activity == THREAD_RESTS || wants_runnable;
+        arrlen(stack->kept.chain) > 0 || (!stacks->only_locks && (activity == THREAD_RESTS || is_first));
     stack->kept.is_named =
         is_written && sink->name_at_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
     return activity;

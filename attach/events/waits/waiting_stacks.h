@@ -2,8 +2,8 @@
 #pragma once
 
 #include "attach/events/proc_records.h"
-#include "attach/events/waits/ledger_output.h"
-#include "attach/events/waits/wait_causes.h"
+#include "attach/events/waits/causes/wait_causes.h"
+#include "attach/events/waits/ledger/ledger_output.h"
 
 /* Set the first five members, and leave the rest zero. */
 struct waiting_stacks {
@@ -34,10 +34,8 @@ struct waiting_stack {
     uint64_t java_thread, stack_end;
 };
 
-/* A thread that runs, or waits for a CPU, gets Java frames only if they are wanted, and it is outside Java
- * code. */
-enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack,
-                                          bool wants_runnable);
+/* A thread that runs, or waits for a CPU, gets a stack only if it has yet to leave a wait. */
+enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack);
 
 /* reports_exit: the JVM has ended, and another process may get its pid. */
 void waiting_stacks_free(struct waiting_stacks *stacks, bool reports_exit);

@@ -43,10 +43,9 @@ static pid_t *list_threads(struct wait_port *port, size_t skipped)
     return threads_ids(port->files.process, skipped);
 }
 
-static enum thread_activity catch_stack(struct wait_port *port, struct waiting_stack *stack,
-                                        bool wants_runnable)
+static enum thread_activity catch_stack(struct wait_port *port, struct waiting_stack *stack)
 {
-    return waiting_stacks_catch(&((struct watched_jvm *)port)->stacks, stack, wants_runnable);
+    return waiting_stacks_catch(&((struct watched_jvm *)port)->stacks, stack);
 }
 
 static bool has_changed(struct wait_port *port, const struct wait_cause *cause)

@@ -60,4 +60,6 @@ assert_views_agree() {
     [ $(($(total -i kept --to 0.77) + $(total -i kept --from 0.77 --to 2.31) + $(total -i kept --from 2.31))) = "$(total -i kept)" ]
     assert_views_agree wall wall -i kept --from 0.9 --to 1.2
     assert_views_agree lock lock -i kept --from 0.9 --to 1.2
+    assert_near 5 200 "$(total -i kept --thread ledger --from 0.5 --to 0.7 --longer-than 2s)"
+    "$PERF_JAVA" summary -i kept -e lock | grep -E 'main \(.*\) in Waits\.main$'
 }

@@ -69,7 +69,7 @@ assert_sleeper() {
     LAUNCHER=(taskset -c "$(allowed_cpu 0)")
     start_java Crowd 120 0 4 60000000000
     run "$PERF_JAVA" flame -e wall -d 2 -o out.folded "$PID"
-    assert_near 10 $((4 * $(recorded_time))) "$(count '^ping-' out.folded)"
+    assert_near 1 $((4 * $(recorded_time))) "$(count '^ping-' out.folded)"
     share_at_least 65 ';Crowd\.play;(.*;)?\[waiting for a CPU\] ' '^ping-' out.folded
     [ "$(account 'waiting for a CPU')" -gt "$(account running)" ]
 }
@@ -79,7 +79,7 @@ assert_sleeper() {
     start_java Crowd 120 2000 1 20000
     prlimit --nofile=1024 "$PERF_JAVA" flame -e wall -d 3 -o out.folded "$PID"
     [ "$(grep -cE "^idle-worker-of-the-pool-[0-9]+;.*;Crowd\.idle;.* $(recorded_time)\$" out.folded)" = 2000 ]
-    assert_near 15 $((2 * $(recorded_time))) "$(count '^p[io]ng-0;' out.folded)"
+    assert_near 1 $((2 * $(recorded_time))) "$(count '^p[io]ng-0;' out.folded)"
 }
 
 @test "what wall and lock cannot do is refused, with the way out" {

@@ -2,9 +2,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "attach/events/waits/contention.h"
-#include "attach/events/waits/kernel_wait.h"
-#include "attach/events/waits/wait_site.h"
+#include "attach/events/waits/causes/contention.h"
+#include "attach/events/waits/causes/kernel_wait.h"
+#include "attach/events/waits/causes/wait_site.h"
 #include "tests/unit/support.h"
 
 #define JUC "java.util.concurrent."

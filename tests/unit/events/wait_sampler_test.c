@@ -123,17 +123,17 @@ static char read_state(struct thread_files *files)
     return doing_of(files->tid, fake_time) <= BLOCKS ? 'S' : 'R';
 }
 
-static enum thread_activity catch_stack(struct wait_port *port, struct waiting_stack *stack,
-                                        bool wants_runnable)
+static enum thread_activity catch_stack(struct wait_port *port, struct waiting_stack *stack)
 {
-    (void)port, (void)wants_runnable;
+    (void)port;
     if (!read_counts(&stack->files, &stack->counts))
         return THREAD_HAS_ENDED;
     struct made_up_thread *thread = thread_at(stack->files.tid, fake_time);
     const struct step *step = step_of(thread);
     bool is_disturbed = looks_take_the_cpu && step->doing <= BLOCKS && step->length < MILLISECOND;
     kept_stack_clear(&stack->kept);
-    if (step->frame && !is_on_cpu(step->doing)) {
+    bool is_missed = step->length < 10 * MICROSECOND && random_below(2);
+    if (step->frame && !is_missed) {
         arrput(stack->kept.chain, (uint64_t)PERF_CONTEXT_USER);
         arrput(stack->kept.chain, step->frame);
     }
@@ -353,6 +353,13 @@ TEST(a_thread_is_split_between_its_work_and_its_two_waits_at_any_scale)
     }
 }
 
+TEST(short_waits_that_are_caught_stand_in_for_those_that_are_missed)
+{
+    ADD_THREAD(fake_time, { SLEEPS, 7 * MICROSECOND, FRAME_A }, { RUNS, 7 * MICROSECOND });
+    record(10 * SECOND);
+    ASSERT_NEAR(pool.in[FRAME_A], 5000, 1);
+}
+
 TEST(a_running_thread_is_neither_queued_nor_asleep_though_looks_come_faster_than_the_ticks)
 {
     ADD_THREAD(fake_time, { RUNS, FOR_EVER });
@@ -370,6 +377,15 @@ TEST(time_in_the_queue_counts_once_whether_it_ends_or_not)
     ASSERT_NEAR(threads[0].sums.of[STATE_CPU_QUEUE], 5000, 0.5);
     ASSERT_NEAR(threads[1].sums.of[STATE_CPU_QUEUE], 6000, 0.5);
     ck_assert_uint_eq(pool.all, 2 * length);
+}
+
+TEST(the_counts_correct_a_wake_up_that_no_look_has_noticed)
+{
+    ADD_THREAD(fake_time, { SLEEPS, 5 * SECOND, FRAME_A }, { QUEUES, 2 * SECOND }, { RUNS, MILLISECOND },
+               { SLEEPS, FOR_EVER, FRAME_B });
+    record(9 * SECOND);
+    ASSERT_NEAR(pool.of[STATE_CPU_QUEUE], 2000, 2);
+    ASSERT_NEAR(pool.in[FRAME_B], 2000, 3);
 }
 
 TEST(time_that_a_hypervisor_takes_is_no_sleep)

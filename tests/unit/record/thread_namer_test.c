@@ -19,6 +19,7 @@ static struct thread_namer *namer;
 /* What a reading gives now; NULL if it fails. */
 static const char *java_name, *kernel_name, *source_name;
 static unsigned java_reads, kernel_reads;
+static bool is_paused;
 
 static struct written_name {
     pid_t tid;
@@ -52,8 +53,8 @@ static enum reading read_java_name(struct read_name *name, struct named_jvm *nam
 {
     (void)named, (void)tid, (void)seen, (void)now;
     java_reads++;
-    if (!java_name)
-        return READING_FAILED;
+    if (is_paused || !java_name)
+        return is_paused ? READING_PAUSED : READING_FAILED;
     bool is_new = name->text && strcmp(name->text, java_name) != 0;
     free(name->text);
     name->text = must_format("%s", java_name);
@@ -188,6 +189,21 @@ TEST(a_name_outlasts_failed_readings_for_a_while_and_they_become_rare)
     ASSERT_NAME(300, EXPORT);
     ASSERT_NAME(700, CUT);
     ck_assert_uint_lt(java_reads, 15);
+}
+
+TEST(a_name_holds_through_pauses_of_any_length_also_before_its_first_reading)
+{
+    start(EXPORT, CUT);
+    is_paused = true;
+    ck_assert(!rest(100));
+    is_paused = false;
+    ck_assert(rest(180));
+    is_paused = true;
+    for (unsigned ms = 200; ms < 3000; ms += 10)
+        if (!rest(ms))
+            sample(ms, ms);
+    ASSERT_NAME(100, EXPORT);
+    ASSERT_NAME(2990, EXPORT);
 }
 
 TEST(the_end_of_a_round_reads_a_name_that_samples_still_wait_for)

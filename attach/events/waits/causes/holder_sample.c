@@ -1,7 +1,7 @@
 /* A busy thread can release a lock and take it again within microseconds, so that it is the owner before and
  * after a sample proves little. But the interrupt that takes the sample stops the thread for a moment, and
  * this reads the owner in that moment. */
-#include "attach/events/waits/holder_sample.h"
+#include "attach/events/waits/causes/holder_sample.h"
 
 #include <errno.h>
 #include <poll.h>

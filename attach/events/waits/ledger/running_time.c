@@ -1,4 +1,4 @@
-#include "attach/events/waits/running_time.h"
+#include "attach/events/waits/ledger/running_time.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 /* The part of a thread's ledger for the time that it was ready to run, but had no CPU. */
 #pragma once
 
-#include "attach/events/waits/ledger_output.h"
+#include "attach/events/waits/ledger/ledger_output.h"
 
 struct queued_time {
     uint64_t time, throttled_time, since; /* what has been counted, and not yet written */
@@ -12,9 +12,10 @@ struct queued_time {
 /* throttled is the cgroup's count by now, as cpu_quota_throttled_time gives it. */
 void queued_time_count(struct queued_time *queue, uint64_t time, uint64_t since, uint64_t throttled);
 
-/* Whether it is large and old enough for a sample. */
-bool queued_time_is_due(const struct queued_time *queue, const struct ledger_output *output, bool was_seen);
+/* Whether it is large enough for a sample, and has a stack or has waited long enough for one. running and
+ * waiting are the thread's last stacks of those kinds, which serve where place has no frames. */
+bool queued_time_is_due(const struct queued_time *queue, const struct ledger_output *output, bool was_seen,
+                        const struct kept_stack *running, const struct kept_stack *waiting);
 
-/* running and waiting are the thread's last stacks of those kinds. They serve where place has no frames. */
 void queued_time_write(struct queued_time *queue, struct ledger_output *output,
                        const struct kept_stack *running, const struct kept_stack *waiting);

@@ -1,4 +1,4 @@
-#include "attach/events/waits/sleeping_time.h"
+#include "attach/events/waits/ledger/sleeping_time.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -126,6 +126,13 @@ void sleeping_time_continue_wait(struct sleeping_time *sleep, struct ledger_outp
     count_until(sleep, from, output->now);
 }
 
+uint64_t sleeping_time_take_back(struct sleeping_time *sleep, uint64_t time)
+{
+    time = MIN(time, sleep->open.time);
+    sleep->open.time -= time;
+    return time;
+}
+
 void sleeping_time_add_waking(struct sleeping_time *sleep, const struct seen_wait *seen,
                               struct time_span slot)
 {
@@ -162,6 +169,27 @@ static void take_share(struct sleeping_time *sleep, struct wait_piece *piece, ui
     piece->slots = 0;
 }
 
+static bool is_short_wait(const struct wait_piece *piece)
+{
+    return arrlen(piece->stack.chain) > 0 && piece->slots && piece->wait.length <= SHORT_WAIT_MAX;
+}
+
+/* A wait that was over before its stack was read leaves its share to a short one that was caught. */
+static void stand_in_for_missed(struct wait_piece *pieces)
+{
+    size_t count = arrlenu(pieces), first = 0;
+    while (first < count && !is_short_wait(&pieces[first]))
+        first++;
+    for (size_t i = 0, caught = first; first < count && i < count; i++) {
+        if (is_short_wait(&pieces[i]))
+            caught = i;
+        if (arrlen(pieces[i].stack.chain) > 0 || pieces[i].wait.length > SHORT_WAIT_MAX)
+            continue;
+        kept_stack_copy(&pieces[i].stack, &pieces[caught].stack);
+        pieces[i].state = pieces[caught].state;
+    }
+}
+
 static void write_piece(struct ledger_output *output, const struct wait_piece *piece)
 {
     struct raw_sample sample = { .span =
@@ -192,6 +220,7 @@ void sleeping_time_write(struct sleeping_time *sleep, struct ledger_output *outp
     if (!count || (!ends_piece && count < WAITS_IN_A_SHARE &&
                    sleep->ended->stack.time + output->sink->patience / 2 > output->now))
         return;
+    stand_in_for_missed(sleep->ended);
     uint64_t slots = sleep->open.slots;
     for (size_t i = 0; i < count; i++)
         slots += sleep->ended[i].slots;

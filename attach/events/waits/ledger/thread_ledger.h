@@ -3,10 +3,10 @@
  * those amounts, so the samples add up to the thread's life however short its waits are. */
 #pragma once
 
-#include "attach/events/waits/look_plan.h"
-#include "attach/events/waits/queued_time.h"
-#include "attach/events/waits/running_time.h"
-#include "attach/events/waits/sleeping_time.h"
+#include "attach/events/waits/ledger/look_plan.h"
+#include "attach/events/waits/ledger/queued_time.h"
+#include "attach/events/waits/ledger/running_time.h"
+#include "attach/events/waits/ledger/sleeping_time.h"
 #include "attach/os/thread_files.h"
 
 struct look {

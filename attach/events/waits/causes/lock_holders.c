@@ -1,10 +1,10 @@
-#include "attach/events/waits/lock_holders.h"
+#include "attach/events/waits/causes/lock_holders.h"
 
 #include <sys/param.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/events/waits/wait_causes.h"
+#include "attach/events/waits/causes/wait_causes.h"
 
 #define LOCKS_MAX 1024
 

@@ -1,4 +1,4 @@
-#include "attach/events/waits/contention.h"
+#include "attach/events/waits/causes/contention.h"
 
 #include <string.h>
 

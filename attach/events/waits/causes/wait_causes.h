@@ -2,9 +2,9 @@
 #pragma once
 
 #include "attach/events/producer.h"
-#include "attach/events/waits/frame_roles.h"
-#include "attach/events/waits/lock_holders.h"
-#include "attach/events/waits/safepoints.h"
+#include "attach/events/waits/causes/frame_roles.h"
+#include "attach/events/waits/causes/lock_holders.h"
+#include "attach/events/waits/causes/safepoints.h"
 #include "attach/hotspot/threads/vm_wait.h"
 
 /* Set the first two members, and leave the rest zero. */

@@ -16,6 +16,7 @@ struct look_plan {
     const struct pace *pace;
     uint64_t rate;                /* looks a second at each thread, as far as the budget allows */
     uint64_t period_start, spent; /* the CPU time since the slots were last adjusted */
+    uint64_t savings;
     unsigned short seed[3];
 };
 
@@ -29,9 +30,17 @@ void look_plan_init(struct look_plan *plan, const struct pace *pace, uint64_t ra
 /* After each round, which took this much CPU time for so many threads in so many JVMs. */
 void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms);
 
-/* One look does not tell an idle thread from a busy one that it caught waiting. So a slot is no longer than
- * the time for which the thread has been watched, or than a busy one's. */
-struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy, uint64_t watched);
+/* What a thread's slots depend on. */
+struct thread_past {
+    uint64_t quiet;        /* since it was last found at work, or else since it is watched */
+    uint64_t between_runs; /* the mean time between its runs, when it last had some */
+};
+
+/* A slot grows with the wait that it is likely to fall into, so that long waits cost few looks. */
+struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, struct thread_past past);
+
+/* Whether the slot needs more rounds than the recorder makes anyway, or as many as the budget allows. */
+bool look_plan_is_short(const struct look_plan *plan, struct look_slot slot);
 
 /* The time until the next round. It varies, so that the looks do not fall into step with a timer. */
 uint64_t look_plan_pause(struct look_plan *plan, bool has_busy_threads);

@@ -1,9 +1,9 @@
-#include "attach/events/waits/wait_causes.h"
+#include "attach/events/waits/causes/wait_causes.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/events/waits/contention.h"
-#include "attach/events/waits/kernel_wait.h"
+#include "attach/events/waits/causes/contention.h"
+#include "attach/events/waits/causes/kernel_wait.h"
 #include "attach/hotspot/threads/class_init.h"
 
 #define KNOWN_MAX 4096

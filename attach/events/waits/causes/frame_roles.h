@@ -1,7 +1,7 @@
 /* Turns the frames of a walk into a wait_site. It reads the methods at an address once, inlined ones too. */
 #pragma once
 
-#include "attach/events/waits/wait_site.h"
+#include "attach/events/waits/causes/wait_site.h"
 #include "attach/unwind/resting_thread.h"
 
 /* All zero is an empty one. */

@@ -1,4 +1,4 @@
-#include "attach/events/waits/look_plan.h"
+#include "attach/events/waits/ledger/look_plan.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,6 +7,18 @@
 
 #define ADJUSTMENT_INTERVAL (250 * MILLISECOND)
 #define SLOT_MAX (10 * SECOND)
+#define SLOTS_IN_A_WAIT 8
+#define GROWTH_MAX 3
+
+/* What has been left of the budget pays for short bursts, such as the first walks, or an incident's start. */
+#define SAVINGS_MAX (100 * MILLISECOND)
+
+/* The looks of long slots are made in batches, in which each costs half as much, as the caches are warm. */
+#define BATCHED_SLOT (2 * SECOND)
+#define BATCH_INTERVAL (230 * MILLISECOND)
+
+/* After this long without work, a thread's slots grow faster. */
+#define LONG_QUIET SECOND
 
 struct budget {
     uint64_t rate; /* up to which these figures hold */
@@ -21,9 +33,9 @@ struct budget {
 
 static const struct budget usual_budget = { DEFAULT_LOOK_RATE,          SECOND / DEFAULT_LOOK_RATE,
                                             SECOND / DEFAULT_LOOK_RATE, 100 * MILLISECOND,
-                                            100 * MILLISECOND,          700 };
+                                            100 * MILLISECOND,          400 };
 static const struct budget always_on_budget = { 49, SECOND / 5, SECOND / 2, 5 * MILLISECOND, 13 * MILLISECOND,
-                                                500 };
+                                                400 };
 
 static struct budget budget_of(const struct look_plan *plan)
 {
@@ -39,22 +51,30 @@ static struct budget budget_of(const struct look_plan *plan)
 
 void look_plan_init(struct look_plan *plan, const struct pace *pace, uint64_t rate, uint64_t now)
 {
-    *plan = (struct look_plan){ .pace = pace, .rate = rate, .period_start = now };
+    *plan = (struct look_plan){ .pace = pace, .rate = rate, .period_start = now, .savings = SAVINGS_MAX };
     plan->busy_slot = budget_of(plan).shortest_busy_slot;
     look_plan_update(plan, now, 0, 0, 0);
 }
 
 /* Slots that have begun keep their length, so a change takes a slot to show, and goes only half the way. */
+static void adjust_slot(struct look_plan *plan, uint64_t allowed, uint64_t shortest)
+{
+    uint64_t covered = MIN(plan->savings, plan->spent - MIN(plan->spent, allowed));
+    plan->savings = MIN(plan->savings - covered + allowed - MIN(allowed, plan->spent), SAVINGS_MAX);
+    double factor = (1 + (double)(plan->spent - covered) / (double)allowed) / 2;
+    plan->busy_slot =
+        MAX(shortest, (uint64_t)MIN((double)plan->busy_slot * MIN(factor, GROWTH_MAX), SLOT_MAX));
+}
+
 void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms)
 {
     struct budget budget = budget_of(plan);
     uint64_t period = now - plan->period_start;
     plan->spent += spent;
     if (period >= MAX(ADJUSTMENT_INTERVAL, plan->busy_slot)) {
-        double allowed =
-                   (double)MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)) * (double)period / SECOND,
-               slot = (double)plan->busy_slot * (1 + (double)plan->spent / allowed) / 2;
-        plan->busy_slot = MAX(budget.shortest_busy_slot, (uint64_t)MIN(slot, SLOT_MAX));
+        adjust_slot(plan,
+                    MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)) * (period / MILLISECOND) / 1000,
+                    budget.shortest_busy_slot);
         plan->period_start = now;
         plan->spent = 0;
     }
@@ -68,10 +88,20 @@ static uint64_t random_part(struct look_plan *plan, uint64_t whole)
     return (uint64_t)(erand48(plan->seed) * (double)whole);
 }
 
-struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, bool is_busy, uint64_t watched)
+struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, struct thread_past past)
 {
-    uint64_t length = is_busy ? plan->busy_slot : MIN(plan->idle_slot, MAX(plan->busy_slot, watched));
-    return (struct look_slot){ start, start + length, start + random_part(plan, length) };
+    uint64_t likely_wait = MAX(past.quiet, MIN(past.between_runs / 2, SLOTS_IN_A_WAIT * plan->pace->round)),
+             length = MIN(MAX(likely_wait / SLOTS_IN_A_WAIT, plan->busy_slot), plan->idle_slot);
+    if (past.quiet > LONG_QUIET)
+        length = MIN(MAX(length, past.quiet - LONG_QUIET), plan->idle_slot);
+    uint64_t due = start + random_part(plan, length);
+    return (struct look_slot){ start, start + length,
+                               length >= BATCHED_SLOT ? MAX(start, due - due % BATCH_INTERVAL) : due };
+}
+
+bool look_plan_is_short(const struct look_plan *plan, struct look_slot slot)
+{
+    return slot.end - slot.start < plan->pace->round || slot.end - slot.start <= plan->busy_slot;
 }
 
 uint64_t look_plan_pause(struct look_plan *plan, bool has_busy_threads)

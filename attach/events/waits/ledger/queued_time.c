@@ -1,4 +1,4 @@
-#include "attach/events/waits/queued_time.h"
+#include "attach/events/waits/ledger/queued_time.h"
 
 #include <sys/param.h>
 
@@ -20,12 +20,6 @@ void queued_time_count(struct queued_time *queue, uint64_t time, uint64_t since,
     queue->time += time - stalled;
 }
 
-bool queued_time_is_due(const struct queued_time *queue, const struct ledger_output *output, bool was_seen)
-{
-    return queue->time + queue->throttled_time >= MILLISECOND &&
-           (was_seen || queue->since + WRITING_INTERVAL <= output->now);
-}
-
 /* A look that has found no frames saw the thread in Java code. If no look saw it ready at all, it has only
  * had the short delays that follow its waits. */
 static const struct kept_stack *choose_stack(const struct queued_time *queue,
@@ -39,6 +33,18 @@ static const struct kept_stack *choose_stack(const struct queued_time *queue,
     if (!was_seen && kept_stack_is_recent(waiting, output))
         return waiting;
     return kept_stack_is_recent(running, output) ? running : was_seen ? &queue->place : NULL;
+}
+
+bool queued_time_is_due(const struct queued_time *queue, const struct ledger_output *output, bool was_seen,
+                        const struct kept_stack *running, const struct kept_stack *waiting)
+{
+    if (queue->time + queue->throttled_time < MILLISECOND)
+        return false;
+    const struct kept_stack *stack = choose_stack(queue, output, running, waiting);
+    uint64_t delay = !stack || !kept_stack_is_recent(stack, output) ? output->sink->patience / 4
+                     : was_seen                                     ? 0
+                                                                    : WRITING_INTERVAL;
+    return queue->since + delay <= output->now;
 }
 
 void queued_time_write(struct queued_time *queue, struct ledger_output *output,

@@ -2,7 +2,11 @@
  * them. All other sleep is shared by the waits that looks have seen, as their slots share the time. */
 #pragma once
 
-#include "attach/events/waits/ledger_output.h"
+#include "agent/shared/clock.h"
+#include "attach/events/waits/ledger/ledger_output.h"
+
+/* A shorter wait can end while it is looked at. */
+#define SHORT_WAIT_MAX MILLISECOND
 
 /* A wait as one look saw it. */
 struct seen_wait {
@@ -46,6 +50,9 @@ bool sleeping_time_is_in(const struct sleeping_time *sleep, const struct seen_wa
  * hands, that counts from turn on. */
 void sleeping_time_continue_wait(struct sleeping_time *sleep, struct ledger_output *output,
                                  const struct seen_wait *seen, uint64_t time, uint64_t turn);
+
+/* Takes up to this much time off the end of the open wait, as far as it is not written. Returns that. */
+uint64_t sleeping_time_take_back(struct sleeping_time *sleep, uint64_t time);
 
 /* For a look that has found the thread woken, but still in its wait. */
 void sleeping_time_add_waking(struct sleeping_time *sleep, const struct seen_wait *seen,

@@ -1,4 +1,4 @@
-#include "attach/events/waits/ledger_output.h"
+#include "attach/events/waits/ledger/ledger_output.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "attach/events/waits/method_roles.h"
+#include "attach/events/waits/causes/method_roles.h"
 
 #include <fnmatch.h>
 #include <stddef.h>

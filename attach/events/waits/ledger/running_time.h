@@ -1,7 +1,7 @@
 /* The part of a thread's ledger for its time on a CPU, which the samples of the kernel's clock share. */
 #pragma once
 
-#include "attach/events/waits/ledger_output.h"
+#include "attach/events/waits/ledger/ledger_output.h"
 
 /* All zero is an empty one. */
 struct running_time {

@@ -1,4 +1,4 @@
-#include "attach/events/waits/wait_site.h"
+#include "attach/events/waits/causes/wait_site.h"
 
 #define BIT(role) ((uint32_t)1 << (role))
 

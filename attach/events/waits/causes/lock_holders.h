@@ -1,7 +1,7 @@
 /* The holders of the locks that threads wait for. wait_causes_holder is the way in. */
 #pragma once
 
-#include "attach/events/waits/holder_sample.h"
+#include "attach/events/waits/causes/holder_sample.h"
 #include "attach/hotspot/threads/outer_ids.h"
 #include "attach/unwind/resting_thread.h"
 

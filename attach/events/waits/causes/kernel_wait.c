@@ -1,4 +1,4 @@
-#include "attach/events/waits/kernel_wait.h"
+#include "attach/events/waits/causes/kernel_wait.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "attach/events/waits/method_roles.h"
+#include "attach/events/waits/causes/method_roles.h"
 #include "attach/store/event_types.h"
 
 /* All zero is one without frames. Sets have a bit for each role. */

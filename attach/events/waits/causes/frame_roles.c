@@ -1,4 +1,4 @@
-#include "attach/events/waits/frame_roles.h"
+#include "attach/events/waits/causes/frame_roles.h"
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/code/scopes.h"

@@ -1,4 +1,4 @@
-#include "attach/events/waits/safepoints.h"
+#include "attach/events/waits/causes/safepoints.h"
 
 /* Only the C library's frames come before. */
 #define DEPTH_MAX 8

@@ -1,4 +1,4 @@
-#include "attach/events/waits/thread_ledger.h"
+#include "attach/events/waits/ledger/thread_ledger.h"
 
 #include <sys/param.h>
 
@@ -17,10 +17,6 @@
 
 /* The last wait of a thread that has ended can stand for this much beyond its slot. */
 #define LAST_WAIT_MARGIN (50 * MILLISECOND)
-
-/* A look holds the CPU that it runs on. A thread whose shorter wait ends meanwhile has to queue for it, and
- * so is found waking instead of at rest. */
-#define DISTURBED_WAIT_MAX MILLISECOND
 
 static void begin_gap(struct thread_ledger *ledger, uint64_t slot_end)
 {
@@ -65,7 +61,11 @@ static bool count_time(struct thread_ledger *ledger, const struct look *look)
                                  : interval,
              queued = now.queued - before.queued;
     running_time_count(&ledger->running, take_uncounted(ledger, ran), since);
-    queued = take_uncounted(ledger, queued - MIN(queued, ledger->queued_in_advance));
+    queued -= MIN(queued, ledger->queued_in_advance);
+    /* It has been woken before the last look, which took it to sleep on. */
+    if (queued > ledger->gap.uncounted && !ledger->gap.runs)
+        ledger->gap.uncounted += sleeping_time_take_back(&ledger->sleep, queued - ledger->gap.uncounted);
+    queued = take_uncounted(ledger, queued);
     queued_time_count(&ledger->queue, queued, MIN(since, look->time - queued), look->throttled);
     ledger->queued_in_advance = 0;
     ledger->gap.runs += now.runs - before.runs;
@@ -98,13 +98,14 @@ static bool has_only_retried(const struct thread_ledger *ledger, const struct lo
            has_open_wait(ledger) && sleeping_time_is_in(&ledger->sleep, &look->seen);
 }
 
-/* A look falls into the middle of a wait, on average. */
+/* A look falls into the middle of a wait, on average. It also holds its CPU, so a thread whose short wait
+ * ends meanwhile has to queue, and is found waking instead of at rest. */
 static void begin_wait(struct thread_ledger *ledger, const struct look *look)
 {
     struct sleeping_time *sleep = &ledger->sleep;
     uint64_t start = ledger->gap.start, mean = mean_wait(ledger),
              slot_start = MIN(MAX(look->slot.start, start), look->time);
-    sleeping_time_judge_wakings(sleep, mean <= DISTURBED_WAIT_MAX ? mean : 0);
+    sleeping_time_judge_wakings(sleep, mean <= SHORT_WAIT_MAX ? mean : 0);
     if (has_open_wait(ledger))
         sleeping_time_end_wait(sleep, span_between(start, MIN(ledger->gap.slot_end, slot_start)), mean / 2);
     sleeping_time_begin_wait(sleep, &ledger->output, &look->seen, span_between(slot_start, look->time),
@@ -222,7 +223,8 @@ static void take_runnable(struct thread_ledger *ledger, const struct look *look,
 void thread_ledger_add_look(struct thread_ledger *ledger, const struct look *look)
 {
     bool was_runnable = ledger->gap.looks > 0, has_run = count_time(ledger, look);
-    if (has_run && queued_time_is_due(&ledger->queue, &ledger->output, was_runnable))
+    if (has_run && queued_time_is_due(&ledger->queue, &ledger->output, was_runnable, &ledger->running.last,
+                                      &ledger->sleep.open.stack))
         write_queue(ledger);
     if (has_run)
         ledger->may_rest_on = false;

@@ -4,7 +4,7 @@
 #include "attach/base/collections.h"
 
 /* Another string can come to lie at the address of the old one, so the text is read now and then. */
-#define TEXT_LIFETIME (5 * SECOND)
+#define TEXT_LIFETIME (30 * SECOND)
 
 /* The launcher attaches the main thread again under this name, once main() has returned. */
 #define ENDING_MAIN "DestroyJavaVM"

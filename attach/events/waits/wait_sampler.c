@@ -84,7 +84,8 @@ static void plan_slot(struct wait_sampler *sampler, struct watched_thread *threa
 {
     uint64_t quiet_since = MAX(thread->worked, thread->watched_since);
     thread->slot = look_plan_slot(
-        sampler->plan, start, (struct thread_past){ start - MIN(start, quiet_since), thread->between_runs });
+        sampler->plan, start,
+        (struct thread_past){ start - MIN(start, quiet_since), thread->between_runs, thread->worked != 0 });
     set_busy(sampler, thread, thread->worked && look_plan_is_short(sampler->plan, thread->slot));
     if (!thread->is_busy)
         thread_files_close(&thread->stack.files, FILE_STAT);

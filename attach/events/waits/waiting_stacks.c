@@ -64,12 +64,19 @@ static uint64_t invent(const struct waiting_stacks *stacks, const char *name, en
     return invented_address(stacks->jvm->invented, name, kind);
 }
 
-/* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. */
+/* Without the right to the whole stack, the kernel still tells the function that the thread sleeps in. That
+ * is also all that a recorder which stays on takes of a thread that the JVM has blocked, as the rest is
+ * always alike. */
 static char **read_kernel_frames(struct waiting_stacks *stacks)
 {
     struct resting_thread *resting = &stacks->resting;
+    const struct java_threads *threads = stacks->causes.threads;
     char **names = NULL;
-    int rc = stacks->kernel_failure ? stacks->kernel_failure : resting_thread_kernel_frames(resting, &names);
+    bool is_brief = stacks->mappings.pace->is_low_overhead && threads &&
+                    resting->vm_state == threads->layout.blocked_state;
+    int rc = is_brief                 ? -ENODATA
+             : stacks->kernel_failure ? stacks->kernel_failure
+                                      : resting_thread_kernel_frames(resting, &names);
     if (rc == -EACCES || rc == -EPERM)
         stacks->kernel_failure = rc;
     if (rc < 0)

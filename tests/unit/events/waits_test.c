@@ -33,7 +33,7 @@ TEST(the_first_walks_do_not_cost_the_looks_after_them)
 {
     struct look_plan plan = plan_for(&always_on_pace, 49, 80);
     look_plan_update(&plan, SECOND / 4, 80 * MILLISECOND, 80, 1);
-    ck_assert_uint_eq(plan.busy_slot, SECOND / 5);
+    ck_assert_uint_eq(plan.busy_slot, SECOND / 4);
 }
 
 /* A thread wakes for 300 ms in each 10 s. It gets short slots once it is seen awake, and long ones once it is
@@ -47,14 +47,14 @@ TEST(slots_that_follow_a_threads_past_do_not_bias_its_time)
         bool is_awake = slot.due % cycle < awake;
         found += is_awake ? slot.end - slot.start : 0;
         worked = is_awake ? slot.due : worked;
-        slot = look_plan_slot(&plan, slot.end, (struct thread_past){ slot.end - worked });
+        slot = look_plan_slot(&plan, slot.end, (struct thread_past){ slot.end - worked, .has_worked = true });
     }
     ck_assert_double_eq_tol((double)found / (double)(cycles * awake), 1, 0.03);
 }
 
 static uint64_t slot_for(struct look_plan *plan, uint64_t quiet, uint64_t between_runs)
 {
-    return look_plan_slot(plan, 0, (struct thread_past){ quiet, between_runs }).end;
+    return look_plan_slot(plan, 0, (struct thread_past){ quiet, between_runs, true }).end;
 }
 
 TEST(a_thread_earns_its_long_slots)

@@ -17,7 +17,8 @@
 #define BATCHED_SLOT (2 * SECOND)
 #define BATCH_INTERVAL (230 * MILLISECOND)
 
-/* After this long without work, a thread's slots grow faster. */
+/* After this long without work, a thread's slots grow faster. If it has never been seen at work, they do so
+ * from the start. */
 #define LONG_QUIET SECOND
 
 struct budget {
@@ -34,7 +35,7 @@ struct budget {
 static const struct budget usual_budget = { DEFAULT_LOOK_RATE,          SECOND / DEFAULT_LOOK_RATE,
                                             SECOND / DEFAULT_LOOK_RATE, 100 * MILLISECOND,
                                             100 * MILLISECOND,          400 };
-static const struct budget always_on_budget = { 49, SECOND / 5, SECOND / 2, 5 * MILLISECOND, 13 * MILLISECOND,
+static const struct budget always_on_budget = { 49, SECOND / 4, SECOND / 2, 4 * MILLISECOND, 10 * MILLISECOND,
                                                 400 };
 
 static struct budget budget_of(const struct look_plan *plan)
@@ -90,10 +91,11 @@ static uint64_t random_part(struct look_plan *plan, uint64_t whole)
 
 struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, struct thread_past past)
 {
+    uint64_t patience = past.has_worked ? LONG_QUIET : 0;
     uint64_t likely_wait = MAX(past.quiet, MIN(past.between_runs / 2, SLOTS_IN_A_WAIT * plan->pace->round)),
              length = MIN(MAX(likely_wait / SLOTS_IN_A_WAIT, plan->busy_slot), plan->idle_slot);
-    if (past.quiet > LONG_QUIET)
-        length = MIN(MAX(length, past.quiet - LONG_QUIET), plan->idle_slot);
+    if (past.quiet > patience)
+        length = MIN(MAX(length, 2 * (past.quiet - patience)), plan->idle_slot);
     uint64_t due = start + random_part(plan, length);
     return (struct look_slot){ start, start + length,
                                length >= BATCHED_SLOT ? MAX(start, due - due % BATCH_INTERVAL) : due };

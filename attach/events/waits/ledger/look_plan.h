@@ -34,6 +34,7 @@ void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size
 struct thread_past {
     uint64_t quiet;        /* since it was last found at work, or else since it is watched */
     uint64_t between_runs; /* the mean time between its runs, when it last had some */
+    bool has_worked;
 };
 
 /* A slot grows with the wait that it is likely to fall into, so that long waits cost few looks. */

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2153,SC2154 # these share their variables with tests/bench/run and the helpers
-# What it costs to leave the waits on. Load keep.bash first. Each group takes about half a minute:
+# What it costs to leave the waits on. Load keep.bash first. Each group takes up to a minute and a half:
 # make bench ONLY="incident fleet idle_waits"
 
 # The recorder's first seconds go to reading symbols, which one that stays on does only once.
@@ -32,9 +32,9 @@ bench_incident() {
     row "The bytes of all its files / of JFR's default recording" "$(find kept -type f -exec cat {} + | wc -c)" "$(stat -c %s peer.jfr)" bytes 0.5
 }
 
-# One segment ends in the time that is measured. With FLEET_SECONDS=60 it has the default length.
+# One segment, of the default length, ends in the time that is measured.
 bench_fleet() {
-    local java=$JAVA seconds=${FLEET_SECONDS:-30} before began own=0 memory
+    local java=$JAVA seconds=${FLEET_SECONDS:-60} before began own=0 memory
     CROWD=()
     open_namespace
     join 20 Incident calm:6,lock:4,calm:3,io:4,calm:3,gc:4,cpu:3,calm:2 1000 20000

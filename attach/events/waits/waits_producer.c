@@ -8,9 +8,6 @@
 #include "attach/os/own_limits.h"
 #include "attach/os/threads.h"
 
-/* The rings and the agents must not wait longer for the looks of one round. */
-#define ROUND_TIME_MAX (20 * MILLISECOND)
-
 #define SPARE_DESCRIPTORS 256
 
 struct waits_producer {
@@ -177,7 +174,8 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
 static int produce(struct producer *producer, uint64_t now, struct error *err)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
-    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID), deadline = sample_clock_now() + ROUND_TIME_MAX;
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID),
+             deadline = sample_clock_now() + look_plan_allowance(&own->plan);
     size_t jvms = arrlenu(own->jvms), threads = 0, busy = 0;
     (void)err;
     own->first++;

@@ -253,7 +253,7 @@ static void record_for(uint64_t time)
 {
     for (uint64_t end = fake_time + time; fake_time < end;) {
         uint64_t began = fake_time;
-        wait_sampler_look(sampler, fake_time + 20 * MILLISECOND);
+        wait_sampler_look(sampler, fake_time + look_plan_allowance(&plan));
         struct thread_counts counts = wait_sampler_threads(sampler);
         look_plan_update(&plan, fake_time, fake_time - began, counts.all, 20);
         uint64_t next = fake_time + look_plan_pause(&plan, counts.busy > 0);
@@ -501,7 +501,7 @@ TEST(left_on_it_keeps_to_its_budget_and_still_shows_four_seconds_of_a_pool_of_ei
     record_for(20 * SECOND);
     for (size_t i = 0; i < thread_count; i++)
         walks += threads[i].walks;
-    ck_assert_uint_le(walks * catch_cost, 20 * SECOND * 15 / 1000);
+    ck_assert_uint_le(walks * catch_cost, 20 * SECOND * 12 / 1000);
     uint64_t length = finish();
     ck_assert_uint_eq(pool.all, thread_count * length);
     ASSERT_NEAR(pool.of[STATE_LOCK], 8 * 4000, 25);

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "agent/shared/clock.h"
 #include "attach/events/waits/ledger/look_plan.h"
 #include "tests/unit/support.h"
@@ -10,21 +12,25 @@ static struct look_plan plan_for(const struct pace *pace, uint64_t rate, size_t 
     return plan;
 }
 
-/* Returns the CPU time in each second, once that has settled. */
+/* Returns the share of a CPU that the slots ask for, once they have settled. */
 static double settle(struct look_plan *plan, uint64_t cost_of_all_looks, size_t jvms)
 {
-    for (uint64_t now = 0; now < 100 * SECOND; now += SECOND / 10)
-        look_plan_update(plan, now, cost_of_all_looks * (SECOND / 10) / plan->busy_slot, 100, jvms);
-    return (double)cost_of_all_looks / (double)plan->busy_slot;
+    uint64_t wanted = 0;
+    for (uint64_t now = 0; now < 300 * SECOND; now += SECOND / 100) {
+        uint64_t cost = cost_of_all_looks * (SECOND / 100) / plan->busy_slot;
+        look_plan_update(plan, now, MIN(cost, look_plan_allowance(plan) + SECOND / 10000), 100, jvms);
+        wanted += now >= 200 * SECOND ? cost : 0;
+    }
+    return (double)wanted / (100.0 * SECOND);
 }
 
 TEST(looks_keep_to_one_budget_for_all_jvms)
 {
     struct look_plan usual = plan_for(&usual_pace, DEFAULT_LOOK_RATE, 10),
                      one = plan_for(&always_on_pace, 49, 10), many = one, cheap = usual;
-    ck_assert_double_eq_tol(settle(&usual, 20 * MILLISECOND, 1), 0.1, 0.005);
-    ck_assert_double_le(settle(&one, 5 * MILLISECOND, 1), 0.006);
-    ck_assert_double_le(settle(&many, 50 * MILLISECOND, 200), 0.015);
+    ck_assert_double_eq_tol(settle(&usual, 20 * MILLISECOND, 1), 0.1, 0.01);
+    ck_assert_double_le(settle(&one, 5 * MILLISECOND, 1), 0.0045);
+    ck_assert_double_le(settle(&many, 50 * MILLISECOND, 200), 0.011);
     settle(&cheap, MILLISECOND / 10, 1);
     ck_assert_uint_eq(cheap.busy_slot, SECOND / DEFAULT_LOOK_RATE);
 }
@@ -32,7 +38,7 @@ TEST(looks_keep_to_one_budget_for_all_jvms)
 TEST(the_first_walks_do_not_cost_the_looks_after_them)
 {
     struct look_plan plan = plan_for(&always_on_pace, 49, 80);
-    look_plan_update(&plan, SECOND / 4, 80 * MILLISECOND, 80, 1);
+    look_plan_update(&plan, SECOND / 4, 70 * MILLISECOND, 80, 1);
     ck_assert_uint_eq(plan.busy_slot, SECOND / 4);
 }
 

@@ -8,10 +8,14 @@
 #define ADJUSTMENT_INTERVAL (250 * MILLISECOND)
 #define SLOT_MAX (10 * SECOND)
 #define SLOTS_IN_A_WAIT 8
-#define GROWTH_MAX 3
+#define GROWTH 1.4
+
+/* The rings and the agents must not wait longer for the looks of one round. */
+#define ROUND_TIME_MAX (20 * MILLISECOND)
 
 /* What has been left of the budget pays for short bursts, such as the first walks, or an incident's start. */
-#define SAVINGS_MAX (100 * MILLISECOND)
+#define SAVED_SECONDS 20
+#define SAVINGS_MAX (500 * MILLISECOND)
 
 /* The looks of long slots are made in batches, in which each costs half as much, as the caches are warm. */
 #define BATCHED_SLOT (2 * SECOND)
@@ -52,32 +56,50 @@ static struct budget budget_of(const struct look_plan *plan)
 
 void look_plan_init(struct look_plan *plan, const struct pace *pace, uint64_t rate, uint64_t now)
 {
-    *plan = (struct look_plan){ .pace = pace, .rate = rate, .period_start = now, .savings = SAVINGS_MAX };
+    *plan = (struct look_plan){ .pace = pace, .rate = rate, .updated = now, .period_start = now };
     plan->busy_slot = budget_of(plan).shortest_busy_slot;
     look_plan_update(plan, now, 0, 0, 0);
 }
 
-/* Slots that have begun keep their length, so a change takes a slot to show, and goes only half the way. */
-static void adjust_slot(struct look_plan *plan, uint64_t allowed, uint64_t shortest)
+/* Slots that have begun keep their length, so a change takes a slot to show, and goes only part of the way.
+ */
+static void adjust_slot(struct look_plan *plan, uint64_t shortest)
 {
-    uint64_t covered = MIN(plan->savings, plan->spent - MIN(plan->spent, allowed));
-    plan->savings = MIN(plan->savings - covered + allowed - MIN(allowed, plan->spent), SAVINGS_MAX);
-    double factor = (1 + (double)(plan->spent - covered) / (double)allowed) / 2;
-    plan->busy_slot =
-        MAX(shortest, (uint64_t)MIN((double)plan->busy_slot * MIN(factor, GROWTH_MAX), SLOT_MAX));
+    double factor = plan->has_run_out ? GROWTH
+                    : plan->spent < plan->allowed && plan->savings > plan->savings_max / 2
+                        ? (1 + (double)plan->spent / (double)plan->allowed) / 2
+                        : 1;
+    plan->busy_slot = MAX(shortest, (uint64_t)MIN((double)plan->busy_slot * factor, SLOT_MAX));
+    plan->allowed = plan->spent = 0;
+    plan->has_run_out = false;
+}
+
+/* A further JVM brings its savings with it. */
+static void pay(struct look_plan *plan, uint64_t now, uint64_t spent, uint64_t each_second)
+{
+    int64_t most = (int64_t)MIN(SAVED_SECONDS * each_second, SAVINGS_MAX);
+    uint64_t allowed = (uint64_t)((double)each_second * (double)(now - plan->updated) / SECOND);
+    plan->savings += MAX(most - plan->savings_max, 0) + (int64_t)allowed - (int64_t)spent;
+    plan->savings = MIN(plan->savings, most);
+    plan->savings_max = most;
+    plan->has_run_out |= plan->savings < most / 8;
+    plan->allowed += allowed;
+    plan->spent += spent;
+    plan->updated = now;
+}
+
+uint64_t look_plan_allowance(const struct look_plan *plan)
+{
+    return MIN((uint64_t)MAX(plan->savings, 0), ROUND_TIME_MAX);
 }
 
 void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms)
 {
     struct budget budget = budget_of(plan);
-    uint64_t period = now - plan->period_start;
-    plan->spent += spent;
-    if (period >= MAX(ADJUSTMENT_INTERVAL, plan->busy_slot)) {
-        adjust_slot(plan,
-                    MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)) * (period / MILLISECOND) / 1000,
-                    budget.shortest_busy_slot);
+    pay(plan, now, spent, MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)));
+    if (now >= plan->period_start + MAX(ADJUSTMENT_INTERVAL, plan->busy_slot)) {
+        adjust_slot(plan, budget.shortest_busy_slot);
         plan->period_start = now;
-        plan->spent = 0;
     }
     plan->idle_slot =
         MAX(MAX(plan->busy_slot, budget.shortest_idle_slot), threads * SECOND / budget.idle_looks);

@@ -15,8 +15,10 @@ struct look_plan {
 
     const struct pace *pace;
     uint64_t rate;                /* looks a second at each thread, as far as the budget allows */
-    uint64_t period_start, spent; /* the CPU time since the slots were last adjusted */
-    uint64_t savings;
+    int64_t savings, savings_max; /* the CPU time that may be spent; it grows by the budget */
+    uint64_t updated;
+    uint64_t period_start, allowed, spent; /* since the slots were last adjusted */
+    bool has_run_out;                      /* the savings nearly have, in that time */
     unsigned short seed[3];
 };
 
@@ -29,6 +31,9 @@ void look_plan_init(struct look_plan *plan, const struct pace *pace, uint64_t ra
 
 /* After each round, which took this much CPU time for so many threads in so many JVMs. */
 void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms);
+
+/* How long the next round may take. Looks that it leaves are made later, and then stand for longer. */
+uint64_t look_plan_allowance(const struct look_plan *plan);
 
 /* What a thread's slots depend on. */
 struct thread_past {

@@ -34,7 +34,7 @@ stay_on() {
     local before most=0 memory end
     rm -rf kept
     let_run
-    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -o kept
+    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e cpu -o kept
     sleep 10
     before=$(recorder_time) end=$((SECONDS + $2 * 60))
     while ((SECONDS < end)); do
@@ -54,7 +54,7 @@ report_crowd() {
 # Sixty times the rate for a sixtieth of the time gives segments with a minute's samples each.
 bench_hour() {
     rm -rf kept
-    "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h --segment 1 -F $((49 * 60)) -d 60 -o kept 2>hour.log
+    "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e cpu --segment 1 -F $((49 * 60)) -d 60 -o kept 2>hour.log
     kill -STOP "${CROWD[@]}"
     for _ in {1..3}; do
         time_into last-10 "$PERF_JAVA" flame -i kept --from=-10
@@ -69,7 +69,7 @@ bench_hour() {
 bench_arrival() {
     local launched
     rm -rf kept
-    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -F 499 -o kept
+    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e cpu -F 499 -o kept
     for _ in {1..5}; do
         launched=$(now_on_the_clock_of_samples)
         take_next_jdk
@@ -108,7 +108,7 @@ bench_keep() {
     JAVA=$java LAUNCHER+=(taskset -c "$(allowed_cpu 0)")
     start_java Javac 3600
     rm -rf kept
-    "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -d 121 -o kept 2>/dev/null
+    "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e cpu -d 121 -o kept 2>/dev/null
     kill "$PID"
     local minute=0 segment
     for segment in $(segments | head -n 2); do

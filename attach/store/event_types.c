@@ -34,13 +34,15 @@ const char *sample_state_name(enum sample_state state)
         [STATE_PAUSE] = "paused by the JVM",
         [STATE_THROTTLED] = "throttled by quota",
         [STATE_IDLE] = "idle",
+        [STATE_PINNED] = "pinned",
+        [STATE_CARRIER_QUEUE] = "waiting for a carrier",
     };
     return names[state];
 }
 
 const enum sample_state sample_states_in_order[STATE_COUNT] = {
-    STATE_RUNNING, STATE_CPU_QUEUE, STATE_THROTTLED,  STATE_PAUSE, STATE_LOCK,
-    STATE_DISK,    STATE_NETWORK,   STATE_OTHER_WAIT, STATE_IDLE,
+    STATE_RUNNING, STATE_CPU_QUEUE, STATE_CARRIER_QUEUE, STATE_THROTTLED,  STATE_PAUSE, STATE_PINNED,
+    STATE_LOCK,    STATE_DISK,      STATE_NETWORK,       STATE_OTHER_WAIT, STATE_IDLE,
 };
 
 const char *count_unit_name(enum count_unit unit)

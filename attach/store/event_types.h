@@ -25,9 +25,11 @@ enum sample_state {
     STATE_OTHER_WAIT,
     STATE_NETWORK,
     STATE_DISK,
-    STATE_PAUSE,     /* the JVM holds it at a safepoint */
-    STATE_THROTTLED, /* it is ready to run, but its cgroup has used up its quota */
-    STATE_IDLE,      /* it waits for work */
+    STATE_PAUSE,         /* the JVM holds it at a safepoint */
+    STATE_THROTTLED,     /* it is ready to run, but its cgroup has used up its quota */
+    STATE_IDLE,          /* it waits for work */
+    STATE_PINNED,        /* a virtual thread that waits on its carrier, for anything but a lock */
+    STATE_CARRIER_QUEUE, /* a virtual thread that is ready to run, and has no carrier */
     STATE_COUNT
 };
 

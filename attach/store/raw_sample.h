@@ -4,6 +4,14 @@
 #include "attach/perf/record_parser.h"
 #include "attach/store/event_types.h"
 
+/* The ids of virtual threads in wall and lock have this bit, which is above those of the kernel's threads. */
+#define VIRTUAL_THREAD_IDS (1 << 30)
+
+static inline bool thread_id_is_virtual(pid_t id)
+{
+    return id >= VIRTUAL_THREAD_IDS;
+}
+
 /* A thread that only the JVM knows of has a name, and an id that need not be the kernel's. */
 struct raw_thread {
     pid_t id;

@@ -200,9 +200,10 @@ struct pprof *pprof_create(void)
     pprof->states[true] = string_of(pprof, "waiting");
     pprof->wait_key = string_of(pprof, "wait");
     static const char *const kinds[STATE_COUNT] = {
-        [STATE_CPU_QUEUE] = "cpu",   [STATE_LOCK] = "lock", [STATE_OTHER_WAIT] = "other",
-        [STATE_NETWORK] = "network", [STATE_DISK] = "disk", [STATE_PAUSE] = "pause",
-        [STATE_THROTTLED] = "quota", [STATE_IDLE] = "idle"
+        [STATE_CPU_QUEUE] = "cpu",        [STATE_LOCK] = "lock", [STATE_OTHER_WAIT] = "other",
+        [STATE_NETWORK] = "network",      [STATE_DISK] = "disk", [STATE_PAUSE] = "pause",
+        [STATE_THROTTLED] = "quota",      [STATE_IDLE] = "idle", [STATE_PINNED] = "pinned",
+        [STATE_CARRIER_QUEUE] = "carrier"
     };
     for (size_t state = STATE_RUNNING + 1; state < STATE_COUNT; state++)
         pprof->waits[state] = string_of(pprof, kinds[state]);

@@ -19,6 +19,8 @@
 #define FRAMES_ON_HEAP "[frames on the heap]"
 #define UNKNOWN_NATIVE_FRAMES "[unknown native frames]"
 #define WAITING_FOR_CPU "[waiting for a CPU]"
+#define WAITING_FOR_CARRIER "[waiting for a carrier]"
+#define PINNED "[pinned]"
 #define THROTTLED "[throttled]"
 #define AT_SAFEPOINT "[safepoint]"
 #define NO_STACK "[no stack]"

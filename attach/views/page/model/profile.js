@@ -70,11 +70,16 @@ const STATES = [
   { label: "Paused by the JVM", colour: "paused" },
   { label: "Throttled by a quota", colour: "throttled" },
   { label: "Idle", colour: "idle" },
+  { label: "Pinned to its carrier", colour: "throttled" },
+  { label: "Waiting for a carrier", colour: "queued" },
 ];
-const STATE = { running: 0, queued: 1, blocked: 2, waiting: 3, network: 4, disk: 5, paused: 6, throttled: 7, idle: 8 };
+const STATE = {
+  running: 0, queued: 1, blocked: 2, waiting: 3, network: 4, disk: 5, paused: 6, throttled: 7, idle: 8, pinned: 9, carrier: 10,
+};
 /** As sample_states_in_order. */
 const STATE_ORDER = [
-  STATE.running, STATE.queued, STATE.throttled, STATE.paused, STATE.blocked, STATE.disk, STATE.network, STATE.waiting, STATE.idle,
+  STATE.running, STATE.queued, STATE.carrier, STATE.throttled, STATE.paused, STATE.pinned,
+  STATE.blocked, STATE.disk, STATE.network, STATE.waiting, STATE.idle,
 ];
 
 /** The bits of a group. */

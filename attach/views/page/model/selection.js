@@ -108,8 +108,8 @@ function idleThreads({ hasStates, hasKinds, threads, names, name, thread, sample
   for (let node = 1; node < name.length; node++) transfers[thread[node]] |= isTransfer[name[node]];
   return times.flatMap((time, index) => {
     const all = time.reduce((a, b) => a + b);
-    const busy = time[STATE.running] + (hasKinds ? time[STATE.waiting] + time[STATE.network] + time[STATE.disk] : 0);
-    const delayed = time[STATE.queued] + time[STATE.throttled] + time[STATE.paused];
+    const busy = time[STATE.running] + time[STATE.pinned] + (hasKinds ? time[STATE.waiting] + time[STATE.network] + time[STATE.disk] : 0);
+    const delayed = time[STATE.queued] + time[STATE.carrier] + time[STATE.throttled] + time[STATE.paused];
     return (hasKinds || !transfers[index]) && !time[STATE.blocked] && busy < IDLE_SHARE * all && delayed < STARVED_SHARE * all ? [index] : [];
   });
 }

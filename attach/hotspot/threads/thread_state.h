@@ -19,7 +19,9 @@ struct thread_state {
     enum lock_use lock_use;
     char lock_class[JAVA_TEXT_MAX + 1]; /* escaped */
     pid_t lock_owner;                   /* as in the list; 0 if there is none, or it is unknown */
-    bool is_owner_pending;              /* there is one, which a later reading may find */
+    uint64_t
+        virtual_owner;     /* the Java id, if that is a virtual thread; lock_owner is then 0 or its carrier */
+    bool is_owner_pending; /* there is one, which a later reading may find */
 };
 
 /* Offsets of Java fields. Before JDK 19 there is no holder, and its two fields are the thread's own. */

@@ -1,0 +1,30 @@
+/* A JVM's virtual threads, from JDK 21, read from outside with no attach and no pause. Nothing here sleeps.
+ */
+#pragma once
+
+#include "attach/hotspot/virtual/virtual_thread.h"
+
+struct virtual_threads;
+
+/* It reads nothing yet, and works for any JDK. threads must outlive the result. */
+struct virtual_threads *virtual_threads_create(struct java_threads *threads);
+void virtual_threads_free(struct virtual_threads *threads); /* accepts NULL */
+
+/* False if the JVM has never made a virtual thread. After the first call this takes at most one read. */
+bool virtual_threads_exist(struct virtual_threads *threads);
+
+enum virtual_mount {
+    MOUNT_NONE,
+    MOUNT_FOUND,
+    MOUNT_UNSURE, /* a collector has paused the JVM, or the carrier has changed threads meanwhile */
+};
+
+enum virtual_detail {
+    VIRTUAL_NAME_ONLY, /* the id, the name and the carrier */
+    VIRTUAL_CHUNKS,    /* also the chunks */
+    VIRTUAL_ALL,       /* also the state and the lock */
+};
+
+/* The virtual thread on this JavaThread. After MOUNT_FOUND, call virtual_thread_free. */
+enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint64_t carrier,
+                                           enum virtual_detail detail, struct virtual_thread *thread);

@@ -8,6 +8,7 @@
 #include "attach/base/lines.h"
 #include "attach/cli/console.h"
 #include "attach/views/folded.h"
+#include "attach/views/profile_pools.h"
 #include "attach/views/sample_folding.h"
 
 static void begin_folding(void *folder, const struct recording *recording)
@@ -106,6 +107,7 @@ int profile_input_read(struct profile *profile, struct sample_input *input)
     if (status || (status = read_side(profile, SIDE_MAIN, input)) ||
         (has_base && !input->records && (status = read_side(profile, SIDE_BASE, input))))
         return status;
+    profile_merge_pools(profile);
     char *const *events = profile->events;
     const enum count_unit *units = profile->units;
     if (events[SIDE_MAIN] && events[SIDE_BASE] &&

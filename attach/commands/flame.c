@@ -67,9 +67,11 @@ static void describe_counts(const struct profile *profile)
 static int draw(struct sample_input *input, const char *output)
 {
     struct profile profile;
+    struct thread_pools pools = { 0 };
     struct error err;
     profile_init(&profile);
     profile.keeps_samples = is_html(output);
+    profile.pools = is_html(output) ? &pools : NULL;
     int status = profile_input_read(&profile, input);
     /* A page says this itself, and folded stacks have no place for it. */
     if (status == 0 && !is_html(output)) {
@@ -79,6 +81,7 @@ static int draw(struct sample_input *input, const char *output)
     if (status == 0)
         status = conclude(write_output(&profile, output, input, &err), &err);
     profile_free(&profile);
+    thread_pools_free(&pools);
     return status;
 }
 

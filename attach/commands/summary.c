@@ -14,14 +14,17 @@ static int run(struct arguments *arguments)
                                              argument_size(arguments, OPTION_ROWS, DEFAULT_ROWS, 1,
                                                            1000000) };
     struct profile profile;
+    struct thread_pools pools = { 0 };
     profile_init(&profile);
     profile.sums_holders = true;
+    profile.pools = &pools;
     int status = profile_input_read(&profile, &input);
     if (status == 0) {
         profile_sort(&profile);
         summary_write(&profile, &options, stdout);
     }
     profile_free(&profile);
+    thread_pools_free(&pools);
     return sample_input_end(&input, status);
 }
 

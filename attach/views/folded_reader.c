@@ -1,11 +1,13 @@
 #include "attach/views/folded.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <regex.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
 #include "attach/views/name_kind.h"
+#include "attach/views/profile_pools.h"
 
 /* Above this, a double no longer holds every whole number. */
 #define SAMPLES_MAX 9e15
@@ -69,6 +71,19 @@ struct reader {
     bool has_one_count;
 };
 
+/* The page takes the first word for a thread, or the second if the first is a JVM. It may be none, so it
+ * never becomes one of the other threads. */
+static uint32_t name_of(const struct reader *reader, size_t index)
+{
+    struct profile *profile = reader->profile;
+    const char *word = reader->words[index];
+    bool is_thread = profile->keeps_samples && profile->pools &&
+                     (index == 0 || (index == 1 && fnmatch("* ([0-9]*)*", reader->words[0], 0) == 0));
+    return is_thread && strcmp(thread_pools_add(profile->pools, word, false), FURTHER_THREADS) != 0
+               ? profile_thread_name(profile, word, false)
+               : profile_name(profile, word, strlen(word));
+}
+
 static void add_line(struct reader *reader, char *line, bool has_two_counts)
 {
     size_t size = strlen(line);
@@ -91,7 +106,7 @@ static void add_line(struct reader *reader, char *line, bool has_two_counts)
         return;
     /* Only now, since a page would hold the names of the stacks that are left out too. */
     for (size_t i = 0; i < arrlenu(reader->words); i++)
-        reader->frames[i].name = profile_name(reader->profile, reader->words[i], strlen(reader->words[i]));
+        reader->frames[i].name = name_of(reader, i);
     if (samples > 0)
         profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, 0,
                     (struct time_span){ 0 });

@@ -1,7 +1,7 @@
 #include "attach/views/holder_sums.h"
 
 #include "attach/base/collections.h"
-#include "attach/views/profile.h"
+#include "attach/views/profile_pools.h"
 
 static bool is_of_jdk(const char *method)
 {
@@ -30,7 +30,8 @@ void holder_sums_add(struct profile *profile, const struct sample *sample)
 {
     const struct holder *holder = sample_holder(sample);
     const char *thread = holder ? holder->thread : "[unknown]";
-    struct holder_key key = { profile_name(profile, thread, strlen(thread)), .state = STATE_COUNT };
+    struct holder_key key = { profile_thread_name(profile, thread, thread_id_is_virtual(sample->holder_id)),
+                              .state = STATE_COUNT };
     if (holder) {
         const char *method = method_of(holder->frames);
         key.method = profile_name(profile, method, strlen(method));

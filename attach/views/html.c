@@ -60,6 +60,17 @@ static json_t *json_side(const struct profile *profile, enum side which, const c
     return side;
 }
 
+static json_t *json_pools(const struct profile *profile)
+{
+    json_t *pools = json_object();
+    for (size_t i = 0; i < hmlenu(profile->threads); i++) {
+        char *pool = thread_pool_name(profile->names[profile->threads[i].key].key);
+        json_object_set_new(pools, TEXT("%u", profile->threads[i].key), json_string(pool));
+        free(pool);
+    }
+    return pools;
+}
+
 /* page/model/profile.js describes it. */
 static json_t *json_description(const struct profile *profile, const struct page_origin *origin)
 {
@@ -72,8 +83,9 @@ static json_t *json_description(const struct profile *profile, const struct page
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
                             json_text(profile->sources[i].value));
-    return json_pack("{so so so so sI}", "sides", sides, "selection", json_text(origin->selection), "names",
-                     names, "sources", sources, "position", (json_int_t)profile->event_position);
+    return json_pack("{so so so so so sI}", "sides", sides, "selection", json_text(origin->selection),
+                     "names", names, "sources", sources, "pools", json_pools(profile), "position",
+                     (json_int_t)profile->event_position);
 }
 
 /* A comparison shows only the events that both sides have. */

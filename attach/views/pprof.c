@@ -8,6 +8,7 @@
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/query/doubt.h"
+#include "attach/query/thread_pools.h"
 #include "attach/views/stable_name.h"
 
 /* The numbers of the fields, by message. */
@@ -41,7 +42,8 @@ struct sequence {
 };
 
 struct stack {
-    uint64_t locations, thread, pid, process, container, state;
+    const char *thread; /* as the pools have it */
+    uint64_t locations, pid, process, container, state;
 };
 
 struct pprof {
@@ -58,7 +60,9 @@ struct pprof {
     struct summed_stack {
         struct stack key;
         uint64_t weight, time;
+        uint64_t thread; /* its string, from pprof_end on */
     } * stacks;
+    struct thread_pools pools;
     enum count_unit unit;
     bool has_states;
     struct doubt doubt;
@@ -220,6 +224,7 @@ void pprof_free(struct pprof *pprof)
     hmfree(pprof->locations);
     hmfree(pprof->chains);
     hmfree(pprof->stacks);
+    thread_pools_free(&pprof->pools);
     free(pprof);
 }
 
@@ -230,12 +235,21 @@ void pprof_begin(void *context, const struct recording *recording)
     pprof->has_states = strcmp(recording->about.event, event_type_name(EVENT_WALL)) == 0;
 }
 
+static void add_to_sum(struct summed_stack **stacks, struct summed_stack part)
+{
+    if (hmgeti(*stacks, part.key) < 0)
+        hmputs(*stacks, (struct summed_stack){ part.key });
+    struct summed_stack *sum = hmgetp(*stacks, part.key);
+    sum->weight += part.weight;
+    sum->time += part.time;
+}
+
 void pprof_add(void *context, const struct sample *sample)
 {
     struct pprof *pprof = context;
     doubt_add(&pprof->doubt, sample);
-    struct stack stack = { 0, known_string_of(pprof, sample->thread),
-                           string_of(pprof, TEXT("%d", sample->pid)), .state = sample->state };
+    struct stack stack = { thread_pools_add(&pprof->pools, sample->thread, thread_id_is_virtual(sample->tid)),
+                           0, string_of(pprof, TEXT("%d", sample->pid)), .state = sample->state };
     if (sample->process) {
         stack.process = known_string_of(pprof, sample->process->main);
         stack.container = known_string_of(pprof, sample->process->container);
@@ -246,11 +260,8 @@ void pprof_add(void *context, const struct sample *sample)
         stack.locations =
             intern(&pprof->chains, stack.locations, location_of(pprof, frame, sample->sites[i].frame_count));
     }
-    if (hmgeti(pprof->stacks, stack) < 0)
-        hmputs(pprof->stacks, (struct summed_stack){ stack });
-    struct summed_stack *sum = hmgetp(pprof->stacks, stack);
-    sum->weight += sample->weight;
-    sum->time += pprof->period = sample->period;
+    pprof->period = sample->period;
+    add_to_sum(&pprof->stacks, (struct summed_stack){ stack, sample->weight, sample->period });
 }
 
 void pprof_forget(void *context)
@@ -279,6 +290,21 @@ static void put_types(struct pprof *pprof, const struct about *about)
     put_number(&pprof->message, PERIOD, about->unit == UNIT_SAMPLES ? pprof->period : 1);
 }
 
+/* Some threads came before their pool was large. */
+static void merge_pools(struct pprof *pprof)
+{
+    struct summed_stack *merged = NULL;
+    for (size_t i = 0; i < hmlenu(pprof->stacks); i++) {
+        struct summed_stack part = pprof->stacks[i];
+        part.key.thread = thread_pools_final_name(&pprof->pools, part.key.thread);
+        add_to_sum(&merged, part);
+    }
+    for (size_t i = 0; i < hmlenu(merged); i++)
+        merged[i].thread = known_string_of(pprof, merged[i].key.thread);
+    hmfree(pprof->stacks);
+    pprof->stacks = merged;
+}
+
 void pprof_end(void *context, const struct recording *recording)
 {
     struct pprof *pprof = context;
@@ -286,6 +312,7 @@ void pprof_end(void *context, const struct recording *recording)
     const struct selection *selection = &recording->selection;
     uint64_t from = selection->from > about->start ? selection->from : about->start,
              to = selection->to && selection->to < about->end ? selection->to : about->end;
+    merge_pools(pprof);
     put_types(pprof, about);
     if (about->start_of_day)
         put_number(&pprof->message, START, (uint64_t)about->start_of_day + from - about->start);
@@ -319,7 +346,7 @@ static char *sample_of(const struct pprof *pprof, const struct summed_stack *sum
     if (pprof->unit == UNIT_SAMPLES)
         put_varint(&values, sum->time);
     put_message(&sample, SAMPLE_VALUES, values);
-    put_pair(&sample, SAMPLE_LABEL, pprof->thread_key, sum->key.thread);
+    put_pair(&sample, SAMPLE_LABEL, pprof->thread_key, sum->thread);
     put_pair(&sample, SAMPLE_LABEL, pprof->pid_key, sum->key.pid);
     if (sum->key.process)
         put_pair(&sample, SAMPLE_LABEL, pprof->process_key, sum->key.process);

@@ -27,6 +27,7 @@ static void free_event(struct profile *profile)
     arrfree(profile->sums);
     arrfree(profile->samples);
     hmfree(profile->holders);
+    hmfree(profile->threads);
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         free(profile->sources[i].value);
     hmfree(profile->sources);

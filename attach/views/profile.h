@@ -9,6 +9,7 @@
 
 #include "attach/query/doubt.h"
 #include "attach/query/frame.h"
+#include "attach/query/thread_pools.h"
 #include "attach/store/about.h"
 #include "attach/store/raw_sample.h"
 
@@ -73,6 +74,13 @@ struct profile {
     double by_state[STATE_COUNT];
     bool sums_holders;
     struct holder_sum *holders;
+
+    /* See profile_pools.h. All events share the pools, which are set before the first sample, or NULL. */
+    struct thread_pools *pools;
+    struct {
+        uint32_t key;
+        const char *value; /* as the pools have it */
+    } * threads;
 
     bool is_comparison; /* set before the first frame is named; see stable_name.h */
     double totals[2];

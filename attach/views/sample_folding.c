@@ -3,6 +3,7 @@
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/views/holder_sums.h"
+#include "attach/views/profile_pools.h"
 
 #define EVENT_NAME_MAX 256
 
@@ -47,9 +48,9 @@ static void fold(struct folder *folder, const struct sample *sample)
         folder->frames[0] =
             (struct profile_frame){ profile_name(folder->profile, sample->jvm, strlen(sample->jvm)),
                                     FRAME_OTHER };
-    folder->frames[roots - 1] =
-        (struct profile_frame){ profile_name(folder->profile, sample->thread, strlen(sample->thread)),
-                                FRAME_OTHER };
+    folder->frames[roots - 1] = (struct profile_frame){
+        profile_thread_name(folder->profile, sample->thread, thread_id_is_virtual(sample->tid)), FRAME_OTHER
+    };
     for (size_t i = 0; i < arrlenu(sample->frames); i++)
         folder->frames[depth - 1 - i] =
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
@@ -80,6 +81,7 @@ static struct profile *profile_of(const struct folder *main, const struct record
     if (!*place) {
         profile_init(*place = must_calloc(1, sizeof(**place)));
         (*place)->keeps_samples = true;
+        (*place)->pools = main->profile->pools;
         (*place)->is_comparison = main->profile->is_comparison;
         recorded_event_describe(event, &(*place)->abouts[SIDE_MAIN]);
     }

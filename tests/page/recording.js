@@ -5,7 +5,7 @@ import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:f
 const START = 1000e9;
 const START_OF_DAY = BigInt(Date.parse("2026-03-01T14:32:05.250Z")) * 1_000_000n;
 const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n };
-const STATES = ["running", "cpu queue", "lock", "other wait", "network", "disk", "pause", "quota", "idle"];
+const STATES = ["running", "cpu queue", "lock", "other wait", "network", "disk", "pause", "quota", "idle", "pinned", "carrier"];
 const hasState = event => event === "wall" || event === "lock";
 const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
 /** A frame's mark, and the kind of code that it stands for. Without one it is compiled. */
@@ -77,10 +77,10 @@ function attrOf(event, hasIds) {
 function* recordsOf(samples, jvms, events) {
   const hasIds = events.length > 1;
   let tids = 100_000;
-  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running", span, wait } of samples) {
+  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running", span, wait, virtual } of samples) {
     const jvm = jvms.find(other => other.pid === pid) ?? jvms[0], chain = jvm.chainOf(stack);
     if (!jvm.threads.has(thread)) {
-      const ids = u32(jvm.pid, ++tids), body = join(ids, padded(join(`${thread}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
+      const ids = u32(jvm.pid, ++tids + (virtual ? 2 ** 30 : 0)), body = join(ids, padded(join(`${thread}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
       jvm.threads.set(thread, ids);
       yield join(u32(3), u16(0, 8 + body.length), body);
     }
@@ -126,7 +126,7 @@ function writeData(path, events, records) {
 }
 
 /**
- * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits}, of which the first two are
+ * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits, virtual}, of which the first two are
  * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits,
  * and can have a span and a wait. A segment begins at from.
  */

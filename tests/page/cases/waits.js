@@ -1,5 +1,7 @@
 // Waits that have spans, lengths and kinds.
 import { deepEqual, equal, match, throws } from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
 import { test } from "../harness.js";
 import { flame, once, perfJava, recording, segments } from "../inputs.js";
 
@@ -72,4 +74,24 @@ test("waits: the pieces of a wait are joined across segments, even beyond the ra
   await tab.open(flame(path, "-e", "wall"));
   await tab.selectRange(0.9, 1.2);
   match(await tab.text("#summary"), /^600 ms/);
+});
+
+test("waits: a large pool of virtual threads is one thread, but not in folded stacks", async tab => {
+  const requests = Array.from({ length: 5000 }, (_, id) => piece(`req-${id}`, id % 5 ? "carrier" : "pinned", id % 5 ? "Shop.queue" : "Db.query", 0, 10, { virtual: true }));
+  const others = ["pool-1-thread-1", "pool-1-thread-2", "pool-2-thread-1"].map(name => piece(name, "cpu queue", "Job.run", 0, 10_000));
+  const path = recording({ event: "cpu,wall", length: 10_000, samples: [...requests, ...others] }), folded = `${path}.folded`;
+  perfJava("flame", "-i", path, "-e", "wall", "-o", folded);
+  equal(readFileSync(folded, "utf8").match(/^req-\d+;/gm).length, 5000);
+  match(perfJava("summary", "-i", path, "-e", "wall"), /Busiest threads\n.*\n +62\.5% +50000 {2}req-\*\n.* pool-1-thread-1\n/);
+  perfJava("flame", "-i", path, "-e", "wall", "-o", `${path}.pb.gz`);
+  deepEqual(gunzipSync(readFileSync(`${path}.pb.gz`)).toString("latin1").match(/req-[*\d]/g), ["req-*"]);
+  await tab.open(flame(folded));
+  equal(await tab.text("#threads-label"), "4 threads");
+  await tab.open(flame(path, "-e", "wall"));
+  deepEqual(await tab.texts("#bands li"), ["Waiting for a CPU", "Waiting for a carrier", "Pinned to its carrier"]);
+  const colours = await tab.colours();
+  equal(new Set(["Shop.queue", "Db.query", "Job.run"].map(name => colours[name])).size, 3);
+  await tab.click("#threads-label");
+  await tab.shows(".choice");
+  deepEqual(await tab.texts(".choice label"), ["req-*", "pool-1-thread-* ×2", "pool-2-thread-1"]);
 });

@@ -39,10 +39,11 @@
  * @property {string} selection in words, if the command left samples out
  * @property {string[]} names the first is "all", the root's
  * @property {Record<number, string>} sources files, by name
+ * @property {Record<number, string>} pools that of each thread, by name
  * @property {number} position of its event among those of the recording
  */
 
-/** @typedef {{jvm: string, name: string}} Thread Threads of one name are one. jvm is empty if there is only one. */
+/** @typedef {{jvm: string, name: string, pool: string}} Thread Threads of one name are one. jvm is empty if there is only one. */
 
 /** In the order of enum frame_kind. */
 const KINDS = [
@@ -70,8 +71,8 @@ const STATES = [
   { label: "Paused by the JVM", colour: "paused" },
   { label: "Throttled by a quota", colour: "throttled" },
   { label: "Idle", colour: "idle" },
-  { label: "Pinned to its carrier", colour: "throttled" },
-  { label: "Waiting for a carrier", colour: "queued" },
+  { label: "Pinned to its carrier", colour: "pinned" },
+  { label: "Waiting for a carrier", colour: "carrier" },
 ];
 const STATE = {
   running: 0, queued: 1, blocked: 2, waiting: 3, network: 4, disk: 5, paused: 6, throttled: 7, idle: 8, pinned: 9, carrier: 10,
@@ -270,7 +271,8 @@ class Profile {
     for (let node = 1; node < this.count; node = role[node] === ROLE.thread ? end[node] : node + 1) {
       if (role[node] !== ROLE.thread) continue;
       const jvm = role[parent[node]] === ROLE.jvm ? names[name[parent[node]]] : "", key = `${jvm};${names[name[node]]}`;
-      const index = known.get(key) ?? this.threads.push({ jvm, name: names[name[node]] }) - 1;
+      const pool = this.description.pools[name[node]] ?? names[name[node]];
+      const index = known.get(key) ?? this.threads.push({ jvm, name: names[name[node]], pool }) - 1;
       known.set(key, index);
       this.thread.fill(index, node, end[node]);
     }
@@ -328,7 +330,7 @@ class Profile {
  * @param {string} samples base64 for each, with commas between
  */
 async function readProfiles(descriptions, samples) {
-  const threads = [{ jvm: "", name: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
+  const threads = [{ jvm: "", name: "[no frames]", pool: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
   const profiles = descriptions.map((description, at) => new Profile(description, bytes[at], threads));
   /** @type {TimeRange} */
   const extent = [Math.min(...profiles.map(profile => profile.extent[0])), Math.max(...profiles.map(profile => profile.extent[1]))];

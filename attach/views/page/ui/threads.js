@@ -8,12 +8,6 @@
 const MOST_CHOICES = 300;
 
 /**
- * C1, C2 and G1 are names, not numbers.
- * @param {string} name
- */
-const poolOf = name => name.replace(/\b[A-Z]\d\b|(\d+)/g, (text, number) => number ? "*" : text);
-
-/**
  * @param {Choice[]} choices
  * @param {(choice: Choice) => string} labelOf
  * @param {boolean} isOpen
@@ -92,7 +86,7 @@ class ThreadChooser {
     const singles = this.filtered().map(thread => ({ label: threads[thread].name, threads: [thread], members: [], isOpen: false }));
     const jvms = gather(singles, choice => threads[choice.threads[0]].jvm, true);
     for (const jvm of jvms)
-      jvm.members = gather(jvm.members, choice => poolOf(choice.label), false).map(pool => pool.members.length > 1 ? pool : pool.members[0]);
+      jvm.members = gather(jvm.members, choice => threads[choice.threads[0]].pool, false).map(pool => pool.members.length > 1 ? pool : pool.members[0]);
     this.updates = [];
     byId("thread-list").replaceChildren(...this.itemsOf(jvms.flatMap(jvm => jvm.label ? jvm : jvm.members), this.totals()));
   }

@@ -38,6 +38,14 @@ struct lock_holder {
     size_t chain_size;
 };
 
+/* The virtual thread that a sample of the kernel's has found on its carrier. */
+struct mounted_sample {
+    size_t
+        chain_size;   /* this much of the chain, from the leaf, is the virtual thread's; 0 if there is none */
+    uint64_t java_id; /* 0 unless the recorder was asked for it, and could prove it */
+    const char *name; /* NULL without the id; "" if the thread has none. It lasts until the next sample. */
+};
+
 /* A gauge has its reading as the weight, and no thread or stack. */
 struct raw_sample {
     enum event_type event;
@@ -62,5 +70,6 @@ struct raw_sample {
     const uint64_t *chain; /* leaf first, with PERF_CONTEXT_ markers, of which one comes first */
     size_t chain_size;
     const struct kernel_sample *kernel;
-    uint64_t ip; /* only with kernel */
+    uint64_t ip;                   /* only with kernel */
+    struct mounted_sample mounted; /* likewise */
 };

@@ -1,5 +1,7 @@
 #include "attach/unwind/java_frames.h"
 
+#include "attach/unwind/continuation_entry.h"
+
 #define CARRIER_WORDS_MIN 6
 #define CARRIER_WORDS_MAX 300
 
@@ -30,7 +32,7 @@ static struct blob *pass_plain_frames(struct walk *walk, struct machine_frame *f
         memcpy(&caller_pc, stack.bytes + (sp - stack.start) + blob->frame_size - WORD, WORD);
         caller_pc &= walk->address_mask;
         struct blob *caller = caller_pc == pc ? blob : blob_mirror_recall(&java->blobs, caller_pc);
-        if (!caller || !caller->is_method)
+        if (!caller || !caller->is_method || caller->role == BLOB_NATIVE_METHOD)
             break;
         walk->frames[depth++] = pc;
         sp += blob->frame_size;
@@ -45,15 +47,14 @@ static struct blob *pass_plain_frames(struct walk *walk, struct machine_frame *f
 
 enum step step_method_at_call(struct walk *walk, struct machine_frame *frame, struct blob *blob)
 {
+    if (blob->role == BLOB_NATIVE_METHOD && walk->java->return_barrier)
+        continuation_entry_note(walk, frame, blob);
     if (frame->arrival == FROM_JAVA)
         blob = pass_plain_frames(walk, frame, blob);
-    uint64_t pc = frame->pc, slot = frame->sp + blob->frame_size - WORD, original;
-    if (frame->arrival != INTERRUPTED && is_deopt_handler(blob, pc) &&
-        stack_read(&walk->stack, frame->sp + (uint64_t)(int64_t)blob->original_pc, &original) &&
-        original - blob->code < blob->end - blob->code)
-        pc = original;
+    uint64_t slot = frame->sp + blob->frame_size - WORD;
     struct place place;
-    if (!add_frame(walk, pc))
+    if (!add_frame(walk,
+                   frame->arrival == INTERRUPTED ? frame->pc : original_pc(walk, blob, frame->pc, frame->sp)))
         return FAILED;
     if (frame->arrival != FROM_JAVA)
         return NEEDS_MACHINE;
@@ -85,6 +86,8 @@ bool add_interpreted_frame(struct walk *walk, const struct machine_frame *frame,
     /* A guess has nothing but the method to prove it. */
     if (!address && !words.is_guess)
         address = interpreted_frame_without_method(&walk->java->interpreted, words);
+    if (walk->lacks_registers && walk->depth < WALK_DEPTH_MAX)
+        walk->frame_pointers[walk->depth] = frame->fp;
     if (walk->words && walk->depth < WALK_DEPTH_MAX)
         walk->words[walk->depth] = words;
     return address && add_frame(walk, address);
@@ -94,7 +97,8 @@ void add_unlinked_frame(struct walk *walk, const struct machine_frame *frame, ui
 {
     struct frame_words words = { method, .is_guess = true };
     uint64_t address = interpreted_frame_address(&walk->java->interpreted, words, walk->time);
-    add_frame(walk, address ? address : frame->pc);
+    if (add_frame(walk, address ? address : frame->pc))
+        walk->frame_pointers[walk->depth - 1] = 0;
 }
 
 /* Below a virtual thread's thawed frames come their arguments, and the frame of Continuation.enterSpecial.
@@ -105,9 +109,11 @@ static enum step step_to_carrier(struct walk *walk, const struct machine_frame *
     if (!add_frame(walk, invented_address(walk->java->invented, FRAMES_ON_HEAP, CODE_STUB)))
         return FAILED;
     struct place place;
+    walk->mount = (struct mount){ 0 };
     for (uint64_t word = CARRIER_WORDS_MIN;
          word < CARRIER_WORDS_MAX && place_at(walk, frame->sp + word * WORD, 0, true, &place); word++) {
         if (in_code_cache(walk, place.pc)) {
+            continuation_entry_note_barrier(walk, frame->sp, place.sp);
             guess(guesses, place);
             break;
         }

@@ -17,6 +17,24 @@ static inline bool place_at(struct walk *walk, uint64_t slot, uint64_t fp, bool 
     return is_read;
 }
 
+/* A frame that is marked for deoptimisation returns to a handler, and keeps the place of its call itself. */
+static inline uint64_t original_pc(struct walk *walk, const struct blob *blob, uint64_t pc, uint64_t sp)
+{
+    uint64_t original;
+    return is_deopt_handler(blob, pc) &&
+                   stack_read(&walk->stack, sp + (uint64_t)(int64_t)blob->original_pc, &original) &&
+                   original - blob->code < blob->end - blob->code
+               ? original
+               : pc;
+}
+
+/* In words from the frame pointer, on JDK 11 and later. The slot above leads to the local variables, and the
+ * one below to the monitors. */
+static inline int64_t interpreted_bytecode_slot(const struct walk *walk)
+{
+    return walk->java->layout.bytecode_slot - walk->machine->extra_interpreter_words;
+}
+
 /* For a place that the code itself goes to. That can be a handler, which follows no call. */
 static inline void guess_proven(struct guesses *guesses, struct place place)
 {

@@ -130,6 +130,9 @@ static inline enum step leave_java(struct walk *walk, struct machine_frame *fram
 /* Walks from frame, after depth frames that stay. is_guess: the frame may be a stale one. */
 enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth, bool is_guess);
 
+/* What takes the signature off a return address. */
+uint64_t address_mask_of(const struct machine *machine);
+
 bool can_be_return_address(struct walk *walk, uint64_t pc);
 
 /* The rule of the native code at pc, if it has a brief form; otherwise NULL. Valid until the next step. */

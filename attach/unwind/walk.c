@@ -216,7 +216,7 @@ static enum walk_end walk_from(struct walk *walk, struct machine_frame *frame)
 // NOLINTEND(misc-no-recursion)
 
 /* A signature takes the bits that no address has. The kernel has put our own stack just below those. */
-static uint64_t address_mask(const struct machine *machine)
+uint64_t address_mask_of(const struct machine *machine)
 {
     return machine->has_link_register ? UINT64_MAX >> __builtin_clzll(getauxval(AT_RANDOM) | UINT32_MAX)
                                       : UINT64_MAX;
@@ -236,7 +236,7 @@ bool walk_is_native_from(const struct walk *walk, size_t depth)
 
 enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth, bool is_guess)
 {
-    walk->address_mask = address_mask(walk->machine);
+    walk->address_mask = address_mask_of(walk->machine);
     walk->depth = depth;
     walk->steps_left = STEPS_MAX;
     for (;;) {
@@ -254,7 +254,7 @@ enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t dept
 static enum walk_end walk_from_anchor(struct walk *walk, struct place anchor)
 {
     struct machine_frame frame;
-    walk->address_mask = address_mask(walk->machine);
+    walk->address_mask = address_mask_of(walk->machine);
     return native_gap_frame_of(walk, anchor, &frame) ? walk_on(walk, frame, walk->depth, false) : WALK_BROKEN;
 }
 

@@ -24,6 +24,16 @@ struct known_rule {
     struct brief_rule rule;
 };
 
+/* Where a walk has passed from a virtual thread's frames to its carrier's. See mounted_thread.h. */
+struct mount {
+    size_t depth;          /* of Continuation.enterSpecial, or of the marker of frames on the heap */
+    uint64_t address;      /* of that frame, by which a note from an earlier walk is told apart */
+    size_t thawed_depth;   /* how many of the frames were on the carrier's stack, above that */
+    uint64_t entry_sp;     /* of the JVM's ContinuationEntry */
+    uint64_t continuation; /* the object's address, as the stack had it */
+    bool lacks_frames;     /* the older ones are on the heap */
+};
+
 struct walk {
     const struct machine *machine;
     struct native_code *native;
@@ -45,7 +55,9 @@ struct walk {
     size_t steps_left;
     int guesses;
     bool lacks_registers; /* the thread is at rest, and only its pc and sp are known */
+    struct mount mount;
 
+    uint64_t frame_pointers[WALK_DEPTH_MAX]; /* of the interpreted frames, if it lacks registers */
     struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 

@@ -20,6 +20,7 @@ struct part {
 struct scope_frame {
     uint64_t method;
     int bci;
+    size_t rest; /* where its further numbers begin */
 };
 
 struct debug_data {
@@ -121,6 +122,7 @@ static size_t follow_scopes(const struct debug_data *data, uint32_t offset, stru
         offset = compressed_number(&in);
         size_t number = compressed_number(&in);
         out[depth].bci = (int)(compressed_number(&in) - 1);
+        out[depth].rest = in.at;
         if (in.has_failed || number == 0 || number > data->methods.size / sizeof(uint64_t))
             return 0;
         memcpy(&out[depth].method, data->methods.bytes + (number - 1) * sizeof(uint64_t), sizeof(uint64_t));
@@ -186,4 +188,42 @@ int scopes_weigh(struct code_reader *reader, const struct blob *blob, struct inl
         jvm_read(reader->live, code.address, bytes, code.size) ? inline_evidence_apply(tree, &code) : -EPROTO;
     free(bytes);
     return rc;
+}
+
+/* The scope goes on with the offsets of its variables, its expressions and its monitors. A monitor is the
+ * place of its lock, its object, and whether the compiler has done away with the locking. An object that was
+ * never allocated has a longer description, which ends the search. */
+static bool holds_monitor(const struct debug_data *data, const struct scope_frame *scope)
+{
+    enum { IN_LOCATION = 0, CONSTANT_OBJECT = 2, DESCRIBED_BEFORE = 6 };
+    struct compressed in = { data->scopes.bytes, data->scopes.size, scope->rest,
+                             data->layout->avoids_zero_bytes };
+    compressed_number(&in);
+    compressed_number(&in);
+    in.at = compressed_number(&in);
+    for (uint32_t left = in.at ? compressed_number(&in) : 0; left > 0 && !in.has_failed; left--) {
+        compressed_number(&in);
+        uint32_t kind = compressed_number(&in);
+        if (kind != IN_LOCATION && kind != CONSTANT_OBJECT && kind != DESCRIBED_BEFORE)
+            return false;
+        compressed_number(&in);
+        if (compressed_byte(&in) == 0)
+            return !in.has_failed;
+    }
+    return false;
+}
+
+uint64_t scopes_find_locker(struct code_reader *reader, const struct blob *blob, uint64_t pc)
+{
+    struct debug_data data = read_debug_data(reader, blob);
+    struct scope_frame chain[INLINE_DEPTH_MAX];
+    size_t depth = 0;
+    uint64_t locker = 0;
+    for (size_t i = 0; i < data.record_count && !depth; i++)
+        if (record_field(&data, i, data.layout->record_pc) == (int64_t)(pc - blob->code))
+            depth = follow_scopes(&data, (uint32_t)record_field(&data, i, data.layout->record_scope), chain);
+    for (size_t level = 0; level < depth && !locker; level++)
+        locker = holds_monitor(&data, &chain[level]) ? chain[level].method : 0;
+    free_debug_data(&data);
+    return locker;
 }

@@ -10,3 +10,6 @@ int scopes_read_records(struct code_reader *reader, const struct blob *blob, str
 
 /* Applies inline_evidence.h to those, with the blob's machine code. */
 int scopes_weigh(struct code_reader *reader, const struct blob *blob, struct inlining *tree);
+
+/* The Method* of the innermost scope that holds a monitor during the call that returns to pc; or 0. */
+uint64_t scopes_find_locker(struct code_reader *reader, const struct blob *blob, uint64_t pc);

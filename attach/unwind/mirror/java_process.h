@@ -15,6 +15,7 @@ struct java_process {
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
     uint64_t return_barrier;      /* where a virtual thread's last thawed frame returns to; or 0 */
+    uint64_t entry_method;        /* Continuation.enterSpecial, once a walk has met it */
     struct code_watch *watch;     /* NULL if the agent reports the code */
     uint64_t start_watched_until; /* 0 once the interpreter is known to be whole */
     unsigned sender_sp_register;  /* left to the machine's rules; 0 until they have found it */

@@ -252,6 +252,7 @@ static bool try_thread(struct dumper *dumper, struct wanted_thread *wanted)
         take_uncaught(dumper, wanted);
     dumper->unnamed += wanted->java_thread && !wanted->found.state;
     arrput(dumper->dump->threads, wanted->found);
+    arrput(dumper->dump->stacks, wanted->found.frames);
     wanted->found.frames = NULL;
     return true;
 }
@@ -412,8 +413,9 @@ int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *er
 
 void thread_dump_free(struct thread_dump *dump)
 {
-    for (size_t i = 0; i < arrlenu(dump->threads); i++)
-        arrfree(dump->threads[i].frames);
+    for (size_t i = 0; i < arrlenu(dump->stacks); i++)
+        arrfree(dump->stacks[i]);
+    arrfree(dump->stacks);
     arrfree(dump->threads);
     free_strings(dump->notes);
     frame_namer_free(&dump->namer);

@@ -9,7 +9,7 @@
 
 /* Texts are escaped, and interned in the dump. */
 struct dumped_thread {
-    pid_t tid, inner_tid;
+    pid_t tid, inner_tid; /* those of the carrier, or 0, for a virtual thread */
     const char *name;
     const char *state; /* as in Thread.State; NULL if Java does not know this thread */
     uint64_t java_id;
@@ -22,12 +22,19 @@ struct dumped_thread {
     const struct dumped_thread *owner; /* of the lock; NULL if there is none, or it is unknown */
     bool is_deadlocked;                /* following the owners leads back to it */
 
-    struct frame *frames; /* an stb array, innermost first */
+    bool is_virtual, waits_for_carrier;
+    bool is_pinned;                      /* it waits, and keeps its carrier meanwhile */
+    struct frame pinning;                /* the frame that pins it; without a name if that is unknown */
+    const struct dumped_thread *carried; /* the virtual thread on this carrier, or NULL */
+
+    bool is_hidden;       /* see dump_filter.h */
+    struct frame *frames; /* an stb array, innermost first: one of the dump's stacks */
 };
 
 struct thread_dump {
     pid_t pid;
     struct dumped_thread *threads; /* an stb array */
+    struct frame **stacks;         /* likewise; several threads can share one */
     char **notes;                  /* likewise: a sentence for each thing that is missing */
     struct frame_namer namer;
 };

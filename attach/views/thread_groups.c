@@ -7,7 +7,7 @@
 static int compare_frames(const struct frame *a, const struct frame *b)
 {
     int order = COMPARE(arrlenu(a), arrlenu(b));
-    for (size_t i = 0; !order && i < arrlenu(a); i++)
+    for (size_t i = 0; a != b && !order && i < arrlenu(a); i++)
         if (!(order = ADDRESS_ORDER(a[i].name, b[i].name)) && !(order = ADDRESS_ORDER(a[i].file, b[i].file)))
             order = COMPARE(a[i].line, b[i].line);
     return order;
@@ -15,7 +15,14 @@ static int compare_frames(const struct frame *a, const struct frame *b)
 
 static int compare_doings(const struct dumped_thread *a, const struct dumped_thread *b)
 {
-    const int orders[] = { strcmp(a->state ? a->state : "", b->state ? b->state : ""),
+    const int orders[] = { a->state == b->state ? 0
+                                                : strcmp(a->state ? a->state : "", b->state ? b->state : ""),
+                           COMPARE(a->is_virtual, b->is_virtual),
+                           COMPARE(a->waits_for_carrier, b->waits_for_carrier),
+                           COMPARE(a->is_pinned, b->is_pinned),
+                           ADDRESS_ORDER(a->pinning.name, b->pinning.name),
+                           COMPARE(a->pinning.line, b->pinning.line),
+                           COMPARE(!a->carried, !b->carried),
                            COMPARE(a->is_running, b->is_running),
                            COMPARE(a->is_deadlocked, b->is_deadlocked),
                            COMPARE(a->lock_use, b->lock_use),
@@ -31,7 +38,9 @@ static int compare_doings(const struct dumped_thread *a, const struct dumped_thr
 static int compare_names(const struct dumped_thread *a, const struct dumped_thread *b)
 {
     int order = strverscmp(a->name, b->name);
-    return order ? order : COMPARE(a->tid, b->tid);
+    return order                            ? order
+           : a->is_virtual && b->is_virtual ? COMPARE(a->java_id, b->java_id)
+                                            : COMPARE(a->tid, b->tid);
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -45,9 +54,13 @@ static int compare_threads(const void *a, const void *b)
 static int rank_of(const struct dumped_thread *thread)
 {
     bool is_in_java = false;
-    for (size_t i = 0; i < arrlenu(thread->frames); i++)
-        is_in_java |= frame_kind_is_java(thread->frames[i].kind);
-    return thread->is_deadlocked ? 0 : is_in_java ? 1 : thread->state ? 2 : 3;
+    for (size_t i = 0; !is_in_java && i < arrlenu(thread->frames); i++)
+        is_in_java = frame_kind_is_java(thread->frames[i].kind);
+    return thread->is_deadlocked              ? 0
+           : thread->is_pinned                ? 1
+           : is_in_java || thread->is_virtual ? 2
+           : thread->state                    ? 3
+                                              : 4;
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -65,7 +78,8 @@ struct thread_group *thread_groups_make(const struct thread_dump *dump)
     const struct dumped_thread **sorted = NULL;
     struct thread_group *groups = NULL;
     for (size_t i = 0; i < arrlenu(dump->threads); i++)
-        arrput(sorted, &dump->threads[i]);
+        if (!dump->threads[i].is_hidden)
+            arrput(sorted, &dump->threads[i]);
     arrsort(sorted, compare_threads);
     for (size_t i = 0; i < arrlenu(sorted); i++) {
         if (i == 0 || compare_doings(sorted[i - 1], sorted[i]) != 0)

@@ -171,14 +171,18 @@ Options: *--inline*, *--no-inline*, *--options*, *--agent*, *--no-agent*,
 
 ## threads
 
-*perf-java threads* [*--json*] _TARGET_
+*perf-java threads* [_OPTION_...] _TARGET_
 
 Show every thread's name, state and stack, with Java lines, native frames and
 kernel frames, and the lock that it waits for with its owner. Threads with equal
 stacks are grouped, and deadlocks come first. The JVM is only read, so it may be
-stuck or stopped. A running thread is caught by one sample.
+stuck or stopped. A running thread is caught by one sample. Virtual threads are
+listed too, with or without a carrier.
 
-Options: *--json*, *--pid*, *--timeout*.
+The text names a few threads of each pool, leaves out the frames that every
+thread starts and waits with, and gives idle threads a line for each group.
+
+Options: *--thread*, *--java-only*, *--full*, *--json*, *--pid*, *--timeout*.
 
 ## symbolize
 
@@ -240,6 +244,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Only the samples from then on. _WHEN_ is after the start (2.5, 90s, 10m),
 	before the end (-10m), a time of day (14:32:05), or in ISO 8601.
 
+*--full*
+	For *threads*: list every thread and every frame in the text.
+
 *-h*, *--help*
 	Show the command's options and examples.
 
@@ -255,6 +262,10 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 *--jitdump*
 	Give stock perf the right names, and disassembly and Java lines in *perf annotate*.
+
+*--java-only*
+	For *threads*: leave out native, JVM and kernel frames, and the threads that
+	have no others.
 
 *--json*
 	Print JSON.

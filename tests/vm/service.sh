@@ -75,7 +75,7 @@ commands_name_what_is_missing() {
 }
 
 threads_has_native_frames() {
-    perf-java threads "$jvm" >dump 2>&1
+    perf-java threads --full "$jvm" >dump 2>&1
     grep -q 'Parker::park' dump && ! grep 'native frames of waiting threads' dump
 }
 

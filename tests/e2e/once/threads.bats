@@ -11,12 +11,28 @@ load cgroups
     [ "$(jq '[.groups[] | select(.lock.owner.name == "main") | .threads[]] | length' dump.json)" = 12 ]
 }
 
+names_in_dump() {
+    "$PERF_JAVA" threads --json "$@" "$PID" | jq -r '[.groups[].threads[].name] | sort | join(" ")'
+}
+
 @test "the text groups 2,000 equal stacks, and puts a deadlock first, with attach turned off" {
     start_java -XX:+DisableAttachMechanism Stuck 120 2000
     timeout 20 "$PERF_JAVA" threads "$PID" >dump.txt
     head -n 1 dump.txt | grep -E "^JVM $PID: 20[0-9]{2} threads in [0-9]{2} groups, [0-9]+ running, 2 in DEADLOCK$"
     [[ $(sed -n 3,4p dump.txt) = '"holds-left" tid='*' daemon'$'\n''  WAITING, parked for '*', held by "holds-right" tid='*': DEADLOCK' ]]
-    [[ $(grep -A 11 '^2000 threads:' dump.txt | tail -n 1) = '"idle-worker-of-the-pool-10" '* ]]
+    [[ $(grep -A 4 '^2000 threads:' dump.txt | tail -n 1) = '... and 1997 more of idle-worker-of-the-pool-*' ]]
+    [ "$(wc -l <dump.txt)" -lt 150 ]
+    refute grep -E 'call_stub|start_thread|pthread_cond' dump.txt
+    grep -E '^  "VM Thread" tid=[0-9]+ +[^ ]' dump.txt
+    "$PERF_JAVA" threads --full "$PID" >full.txt
+    [[ $(grep -A 11 '^2000 threads:' full.txt | tail -n 1) = '"idle-worker-of-the-pool-10" '* ]]
+    grep -q call_stub full.txt
+    [ "$(names_in_dump --thread '^(holds-right|notified)$')" = 'holds-left holds-right notified' ]
+    "$PERF_JAVA" threads --thread '^notified$' "$PID" >chosen.txt
+    [[ $(cat chosen.txt) = "JVM $PID: 1 of 20"*', 2 in DEADLOCK'*'held by "notifier" tid='* ]]
+    [ "$(names_in_dump --java-only --thread '^(main|VM Thread|Signal Dispatcher)$')" = main ]
+    [ "$("$PERF_JAVA" threads --json --java-only "$PID" | jq -c '[.groups[].frames[].kind] - ["marker"] | unique')" = '["java"]' ]
+    fails_with "has a name that matches 'nobody'" "$PERF_JAVA" threads --thread nobody "$PID"
     grep -qF "    at Stuck.outer(Stuck.java:$(grep -n '^ *middle(lock)' "$SOURCE/tests/java/Stuck.java" | cut -d: -f1))" dump.txt
     assert_unharmed
 }
@@ -53,7 +69,7 @@ dump_while_throttled() {
     [[ $(of_thread main '.threads[] | select(.name == "main") | .inner_tid') -lt 9 ]]
     [ -d "/proc/$PID/task/$(of_thread main '.threads[] | select(.name == "main") | .tid')" ]
     [[ $(stack_of Finalizer) = kernel:*futex*native*java:java.lang.Object.wait* ]]
-    "$PERF_JAVA" threads "$PID" >dump.txt
+    "$PERF_JAVA" threads --full "$PID" >dump.txt
     grep -qF '"café 世界 😀 a;b\x0a\x1b[31m<i>" tid=' dump.txt
     grep -qF '"[unnamed thread]" tid=' dump.txt
 }

@@ -123,6 +123,7 @@ static void take_samples(struct loop *loop, uint64_t now)
 {
     jvm_set_note_deaths(loop->recorder);
     loop->drained = now - SAMPLE_DELAY;
+    thread_namer_read_after_pause(loop->recorder->thread_namer);
     loop->has_more_samples =
         event_set_produce(&loop->recorder->events, now, &loop->recorder->result->early_end);
 }

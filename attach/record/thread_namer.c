@@ -62,7 +62,8 @@ struct named_thread {
 
     uint64_t changed, distrusted_until, previous_name_since; /* by the readings */
     bool rests;                                              /* the last reading was of a thread at rest */
-    bool is_prepared;                                        /* for that, by a reading just before */
+    bool awaits_end_of_pause;
+    bool is_prepared; /* for that, by a reading just before */
 };
 
 struct thread_namer {
@@ -74,6 +75,7 @@ struct thread_namer {
     struct named_thread *threads;
     /* perf sorts a round only with the next, so nothing may be dated before the last but one has ended. */
     uint64_t latest, round_end, settled;
+    pid_t *paused;   /* an stb array: the threads whose first reading waits for the end of a pause */
     uint64_t missed; /* when a thread with a long name last ended before we had read it */
 };
 
@@ -94,6 +96,7 @@ void thread_namer_free(struct thread_namer *namer)
     for (size_t i = 0; i < hmlenu(namer->jvms); i++)
         named_jvm_free(namer->jvms[i].value);
     hmfree(namer->jvms);
+    arrfree(namer->paused);
     free(namer);
 }
 
@@ -167,16 +170,24 @@ static enum reading read_java_name(struct thread_namer *namer, struct named_thre
 }
 
 /* No Java code runs during a pause, so a name that has been steady holds for all of it. */
-static bool holds_through_pause(const struct named_thread *thread, enum reading reading, uint64_t now)
+static bool holds_through_pause(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
+                                uint64_t now)
 {
-    return reading == READING_PAUSED && (!thread->changed || now >= thread->changed + CALM_TIME);
+    if (reading != READING_PAUSED)
+        return false;
+    if (!thread->shows_java_name && !thread->awaits_end_of_pause) {
+        thread->awaits_end_of_pause = true;
+        thread->sampled = thread->sampled ? thread->sampled : now;
+        arrput(namer->paused, thread->key);
+    }
+    return !thread->changed || now >= thread->changed + CALM_TIME;
 }
 
 static void note_failure(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
                          uint64_t now)
 {
     char name[KERNEL_NAME_MAX + 1];
-    if (holds_through_pause(thread, reading, now))
+    if (holds_through_pause(namer, thread, reading, now))
         return;
     if (!thread->java.text && !thread->retry && strlen(thread->kernel_name) == KERNEL_NAME_MAX &&
         reading == READING_FAILED && !read_kernel_name(namer, thread, name))
@@ -404,7 +415,7 @@ bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t t
     if (time < thread->due && thread->retry)
         return false;
     enum reading reading = read_java_name(namer, thread, time, time);
-    if (holds_through_pause(thread, reading, time))
+    if (holds_through_pause(namer, thread, reading, time))
         return false;
     if (reading <= READING_FAILED) {
         if (thread->changed &&
@@ -484,6 +495,22 @@ static void forget_idle_threads(struct thread_namer *namer)
             show_kernel_name(namer, thread, thread->sampled + 1);
             forget_thread(namer, thread->key);
         }
+    }
+}
+
+/* A thread that meets a pause again joins the list again, and shows that the others need not be tried. */
+void thread_namer_read_after_pause(struct thread_namer *namer)
+{
+    while (arrlen(namer->paused) > 0) {
+        pid_t tid = arrpop(namer->paused);
+        struct named_thread *thread = hmgetp_null(namer->threads, tid);
+        if (!thread || !thread->jvm)
+            continue;
+        thread->awaits_end_of_pause = false;
+        if (!thread->shows_java_name)
+            update_name(namer, thread);
+        if (thread->awaits_end_of_pause)
+            return;
     }
 }
 

@@ -50,6 +50,9 @@ void thread_namer_note_rename(struct thread_namer *namer, pid_t tid, const char 
 void thread_namer_note_fork(struct thread_namer *namer, pid_t pid, pid_t tid, pid_t parent_tid,
                             uint64_t time);
 
+/* In each round: reads the names that a collector's pause has kept from being read, if it is over. */
+void thread_namer_read_after_pause(struct thread_namer *namer);
+
 /* Before each PERF_RECORD_FINISHED_ROUND, and at the end: reads the names that samples still wait for. */
 void thread_namer_end_round(struct thread_namer *namer);
 

@@ -170,6 +170,11 @@ has_no_agent_thread() {
     refute grep -qs perfmap "/proc/$PID"/task/*/comm
 }
 
+# Without it, a late copy counts only when the scheduler happens to let its thread go first.
+need_real_time() {
+    chrt -f 1 true 2>/dev/null || skip "needs the right to real-time priority"
+}
+
 need_root() {
     { [ "$(id -u)" = 0 ] && unshare -m true; } || skip "needs root, with the right to make namespaces"
 }

@@ -44,11 +44,6 @@ judge_gaps() {
     sample_and_judge "$1" Gaps "${GAPS[@]}" -Xbatch
 }
 
-# Without it, a late copy counts only when the scheduler happens to let its thread go first.
-need_real_time() {
-    chrt -f 1 true 2>/dev/null || skip "needs the right to real-time priority"
-}
-
 # assert_verdict LEAST_SAMPLES MOST_WRONG [BROKEN_PER_THOUSAND]: and fewer than that, or 0.5%, are broken.
 assert_verdict() {
     echo "# JDK $JDK: $SAMPLES samples, $WRONG wrong, $BROKEN broken" >&3

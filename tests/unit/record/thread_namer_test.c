@@ -206,6 +206,18 @@ TEST(a_name_holds_through_pauses_of_any_length_also_before_its_first_reading)
     ASSERT_NAME(2990, EXPORT);
 }
 
+TEST(a_thread_that_was_seen_only_during_a_pause_is_named_after_it)
+{
+    start(EXPORT, CUT);
+    is_paused = true;
+    ck_assert(!rest(100));
+    thread_namer_read_after_pause(namer);
+    ASSERT_NAME(100, CUT);
+    is_paused = false;
+    thread_namer_read_after_pause(namer);
+    ASSERT_NAME(100, EXPORT);
+}
+
 TEST(the_end_of_a_round_reads_a_name_that_samples_still_wait_for)
 {
     start(EXPORT, CUT);

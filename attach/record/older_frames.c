@@ -53,7 +53,8 @@ static struct thread_places places_of(struct recorded_jvm *jvm, const struct per
                                    stack->high,
                                    stack->anchor + (uint64_t)layout->anchor_pc,
                                    stack->anchor + (uint64_t)layout->anchor_sp,
-                                   stack->anchor + (uint64_t)layout->anchor_fp };
+                                   stack->anchor + (uint64_t)layout->anchor_fp,
+                                   stack->thread };
 }
 
 static enum walk_end walk_again(struct older_frames *older, const struct perf_sample *sample,
@@ -69,6 +70,34 @@ static enum walk_end walk_again(struct older_frames *older, const struct perf_sa
     return walk_sample_with(walk, sample, stack, anchor);
 }
 
+/* NULL unless the walk has met a virtual thread. */
+static struct carrier_reader *reader_for(struct recorded_jvm *jvm, const struct perf_sample *sample,
+                                         struct walk *walk)
+{
+    return mounted_thread_of(walk) &&
+                   java_stacks_find(&jvm->stacks, &jvm->jvm, sample->tid, sample->time)->thread
+               ? mounted_thread_reader(walk, &jvm->stacks.layout)
+               : NULL;
+}
+
+/* A chunk has no version, and the next yield can write other frames in the same place, under the same callee.
+ * So only a late copy, which is of the sample's instant, can continue a sample. Returns whether one was
+ * needed. */
+static bool complete_virtual_thread(struct older_frames *older, struct carrier_reader *reader,
+                                    struct walk *walk, const struct late_copy *copy)
+{
+    bool is_needed = walk->mount.lacks_frames;
+    /* A yield moves the anchor to the entry before it writes to the chunk. */
+    if (copy && copy->anchor.sp < walk->mount.entry_sp)
+        mounted_thread_join(walk, &copy->carried);
+    if (!older->names_virtual_threads ||
+        carrier_reader_identify(reader, walk->mount.continuation, walk->time, &older->identity))
+        return is_needed;
+    if (!copy || !carrier_reader_name(reader, &copy->carried, &older->identity))
+        older->identity.java_id = 0;
+    return true;
+}
+
 enum walk_end older_frames_add(struct older_frames *older, struct source *source, struct recorded_jvm *jvm,
                                const struct perf_sample *sample, struct walk *walk, enum walk_end end)
 {
@@ -77,19 +106,21 @@ enum walk_end older_frames_add(struct older_frames *older, struct source *source
         is_needed = false;
         end = WALK_WHOLE;
     }
-    follow_demand(older, source, is_needed);
-    struct late_readers *readers = source->late_readers;
-    const struct late_copy *copy = NULL;
-    struct thread_places places = { 0 };
-    if (readers) {
-        places = places_of(jvm, sample);
-        late_readers_describe(readers, &places);
-        copy = late_readers_find(readers, sample);
-    }
+    const struct late_copy *copy =
+        source->late_readers ? late_readers_find(source->late_readers, sample) : NULL;
     /* The thread's id can have passed to another thread since it was described. */
+    bool is_described = copy && copy->anchor_address == places_of(jvm, sample).anchor_sp;
     if (is_needed && copy)
-        end = walk_again(older, sample, walk, copy,
-                         copy->anchor_address == places.anchor_sp ? copy->anchor : (struct place){ 0 });
+        end = walk_again(older, sample, walk, copy, is_described ? copy->anchor : (struct place){ 0 });
+    struct carrier_reader *reader = reader_for(jvm, sample, walk);
+    bool needs_heap = reader && reader->thread_class &&
+                      complete_virtual_thread(older, reader, walk, is_described ? copy : NULL);
+    follow_demand(older, source, is_needed || needs_heap);
+    if (source->late_readers) {
+        struct thread_places places = places_of(jvm, sample);
+        places.carrier = reader;
+        late_readers_describe(source->late_readers, &places);
+    }
     return is_needed && end == WALK_WHOLE && walk_is_native_from(walk, 0) ? WALK_BROKEN : end;
 }
 

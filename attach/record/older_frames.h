@@ -1,17 +1,19 @@
 /* Completes the walks that a sample's own copy of the stack does not carry to the thread's first frame: under
  * a native frame that is larger than the copy, under native code without unwind data or on a stack of its
- * own, and in very deep stacks. Late copies cost the sampled threads time, so they are made only while such
- * walks occur. */
+ * own, in very deep stacks, and in virtual threads that have frames on the heap. Late copies cost the sampled
+ * threads time, so they are made only while such walks occur. */
 #pragma once
 
 #include "attach/events/kernel/source.h"
 #include "attach/record/recorded_jvm.h"
-#include "attach/unwind/walk.h"
+#include "attach/unwind/mounted_thread.h"
 
 /* One for a recording. All zero is the start. */
 struct older_frames {
-    unsigned demand; /* rises with each walk that ends early, and falls with each that does not */
-    char *joined;    /* an stb array: a sample's copy, and the late one after it */
+    unsigned demand;            /* rises with each walk that ends early, and falls with each that does not */
+    char *joined;               /* an stb array: a sample's copy, and the late one after it */
+    bool names_virtual_threads; /* set it to have the following found */
+    struct thread_identity identity; /* of the last walk's virtual thread; its id is 0 if that is unknown */
 };
 
 /* For a sample of this JVM whose walk has just ended so. Returns how the walk ends now. */

@@ -207,6 +207,9 @@ static int start(struct recorder *recorder, struct error *err)
     own_priority_raise();
     recorder->events.setup.meanwhile = follow_code_meanwhile;
     rc = event_set_start(&recorder->events, &recorder->result->events, err);
+    FOR_EACH_PRODUCER (&recorder->events, event)
+        recorder->walker->older_frames.names_virtual_threads |=
+            recorder->events.producers[event]->observe != NULL;
     if (rc == 0 && (rc = recording_files_start(recorder, err)) == 0)
         recorder_tell(recorder);
     return rc;

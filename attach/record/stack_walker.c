@@ -61,6 +61,17 @@ static enum walk_end walk_copy(struct stack_walker *walker, struct recorded_jvm 
     return walk->java ? older_frames_add(&walker->older_frames, kernel->source, jvm, fields, walk, end) : end;
 }
 
+/* The walk's frames will follow this many entries of the chain. */
+static void note_virtual_thread(struct stack_walker *walker, size_t before, struct raw_sample *sample)
+{
+    size_t depth = mounted_thread_depth(&walker->walk);
+    struct thread_identity *identity = &walker->older_frames.identity;
+    if (depth > 0)
+        sample->mounted = (struct mounted_sample){ before + depth, identity->java_id,
+                                                   identity->java_id ? identity->name : NULL };
+    identity->java_id = 0;
+}
+
 /* Returns the new end of the chain. */
 static uint64_t *add_walked_frames(struct stack_walker *walker, struct recorded_jvm *jvm,
                                    struct raw_sample *sample, uint64_t *end)
@@ -73,6 +84,8 @@ static uint64_t *add_walked_frames(struct stack_walker *walker, struct recorded_
     if (!sample->kernel->fields.in_kernel && walk->depth && walk->frames[0] >= INVENTED_START)
         sample->ip = walk->frames[0];
     *end++ = (uint64_t)PERF_CONTEXT_USER;
+    if (mounted_thread_of(walk))
+        note_virtual_thread(walker, (size_t)(end - walker->chain), sample);
     return mempcpy(mempcpy(end, walk->frames, walk->depth * 8), &root, root ? 8 : 0);
 }
 

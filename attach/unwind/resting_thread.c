@@ -3,6 +3,7 @@
 #include "attach/base/collections.h"
 #include "attach/os/syscall_file.h"
 #include "attach/os/threads.h"
+#include "attach/unwind/mounted_thread.h"
 
 /* Room for the deepest stack that a walk can hold. */
 #define COPY_SIZE_MAX ((uint64_t)4 << 20)
@@ -42,8 +43,11 @@ static enum thread_activity read_activity(struct resting_thread *thread)
 
 static enum thread_activity find(struct resting_thread *thread)
 {
-    return thread_files_read_counts(FILES_OF(thread), &thread->counts) ? read_activity(thread)
-                                                                       : THREAD_HAS_ENDED;
+    enum thread_activity activity = thread_files_read_counts(FILES_OF(thread), &thread->counts)
+                                        ? read_activity(thread)
+                                        : THREAD_HAS_ENDED;
+    thread->was_found_resting = activity == THREAD_RESTS;
+    return activity;
 }
 
 enum thread_activity resting_thread_find(struct resting_thread *thread, const struct process *process,
@@ -82,6 +86,8 @@ static struct place read_note(const struct thread_list *list, uint64_t java_thre
 void resting_thread_read_note(struct resting_thread *thread, const struct thread_list *list,
                               uint64_t java_thread)
 {
+    thread->list = list;
+    thread->java_thread = java_thread;
     thread->last_java = read_note(list, java_thread);
     thread->vm_state = (uint32_t)jvm_read_number(list->memory, java_thread, list->layout->vm_state, 4);
     thread->is_lost = !thread->top.sp && thread->vm_state == list->layout->in_java_state;
@@ -107,12 +113,44 @@ void resting_thread_copy(struct resting_thread *thread, const struct jvm_memory 
         arrclear(thread->bytes);
 }
 
+/* A thread that runs native code can leave it at any time, so its stack and its chunks are read in turns. */
+static bool has_kept_chunks(const struct resting_thread *thread, const struct carrier_reader *reader,
+                            const struct carried_thread *carried)
+{
+    if (thread->was_found_resting) {
+        struct resting_thread again = *thread;
+        return resting_thread_has_rested(&again);
+    }
+    struct carried_thread again = { 0 };
+    bool is_same = resting_thread_keeps_java_frames(thread, thread->list, thread->java_thread) &&
+                   carrier_reader_read(reader, thread->java_thread, COPY_SIZE_MAX, &again) &&
+                   carried_threads_are_equal(carried, &again) &&
+                   resting_thread_keeps_java_frames(thread, thread->list, thread->java_thread);
+    carried_thread_free(&again);
+    return is_same;
+}
+
+static void add_frames_from_heap(const struct resting_thread *thread, struct walk *walk)
+{
+    const struct carrier_reader *reader = mounted_thread_reader(walk, thread->list->layout);
+    struct carried_thread carried;
+    if (carrier_reader_read(reader, thread->java_thread, COPY_SIZE_MAX, &carried) &&
+        has_kept_chunks(thread, reader, &carried))
+        mounted_thread_join(walk, &carried);
+    carried_thread_free(&carried);
+}
+
 enum walk_end resting_thread_walk_copy(const struct resting_thread *thread, struct walk *walk)
 {
     if (is_unseen(thread))
         return walk_unseen(walk, thread->is_lost);
     walk->stack = (struct stack_copy){ thread->start, thread->bytes, arrlenu(thread->bytes) };
-    return walk_resting(walk, thread->top, thread->last_java);
+    enum walk_end end = walk_resting(walk, thread->top, thread->last_java);
+    /* Without the note, the thread can have lost its CPU in the middle of a yield. */
+    if (thread->last_java.sp && thread->list && mounted_thread_lacks_frames(walk) &&
+        thread->last_java.sp < walk->mount.entry_sp)
+        add_frames_from_heap(thread, walk);
+    return end;
 }
 
 enum walk_end resting_thread_walk(struct resting_thread *thread, const struct jvm_memory *memory,

@@ -22,6 +22,9 @@ struct resting_thread {
     uint32_t vm_state;        /* JavaThread::_thread_state, read with the note */
     char *bytes;              /* an stb array */
     uint64_t start;           /* of those */
+    bool was_found_resting;
+    const struct thread_list *list; /* with java_thread, as the note was read; NULL before */
+    uint64_t java_thread;
 };
 
 enum thread_activity { THREAD_RESTS, THREAD_RUNS, THREAD_HAS_ENDED };
@@ -42,7 +45,8 @@ void resting_thread_read_note(struct resting_thread *thread, const struct thread
  */
 void resting_thread_copy(struct resting_thread *thread, const struct jvm_memory *memory, uint64_t end);
 
-/* The caller has set the fields of walk up to its time. */
+/* The caller has set the fields of walk up to its time. A virtual thread gets its older frames from the heap,
+ * if its carrier is still in place. */
 enum walk_end resting_thread_walk_copy(const struct resting_thread *thread, struct walk *walk);
 
 /* Both of the above. */

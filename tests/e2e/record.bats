@@ -122,15 +122,18 @@ assert_printed_stack() {
     share_at_least 97 ';Calls\.main;.*\.invoke0;.*call_stub[^;]*;Calls\.work' ';Calls\.work' out.folded
 }
 
-@test "a virtual thread that has parked shows its carrier's frames, a gap, and its thawed frames" {
+@test "a virtual thread that has parked shows its carrier's frames and its own, or without late copies a gap" {
     need_perf
+    need_real_time
     need_jdk 21
-    local mode
+    local mode carrier='call_stub[^;]*;.*\.runWorker;.*\.Continuation\.run'
     for mode in -Xmixed -Xint; do
         start_java "$mode" -XX:TieredStopAtLevel=1 Calls 120 virtual
+        "$PERF_JAVA" flame -d 0.3 --stack-size 16384 -o gap.folded "$PID"
         run "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
         kill "$PID"
-        share_at_least 97 'call_stub[^;]*;.*\.runWorker;.*\.Continuation\.run;\[frames on the heap\];(Calls\.nest;)*Calls\.work' \
+        share_at_least 97 "$carrier"';\[frames on the heap\];(Calls\.nest;)*Calls\.work' ';Calls\.work' gap.folded
+        share_at_least 70 "$carrier"';.*\.enterSpecial;.*\.enter;.*;Calls\.parkThenWork;(Calls\.nest;){41}Calls\.work' \
             ';Calls\.work' out.folded
         [[ $(account 'broken stacks') -lt 30 ]]
     done

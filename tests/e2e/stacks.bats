@@ -21,6 +21,15 @@ main;[broken stack];java.net.SocketInputStream.socketRead0;[unknown native frame
 END
     judge Throws made.folded
     [ "$SAMPLES $WRONG $BROKEN" = "10233 10230 2" ]
+    cat >made.folded <<'END'
+ForkJoinPool-1-;call_stub;[frames on the heap];Thaws.bottom;Thaws.leftWork 1
+ForkJoinPool-1-;call_stub;[frames on the heap];Thaws.right;Thaws.descend;Thaws.bottom;Thaws.leftWork 10
+ForkJoinPool-1-;call_stub;jdk.internal.vm.Continuation.enterSpecial;Thaws.left;Thaws.descend 20
+ForkJoinPool-1-;call_stub;jdk.internal.vm.Continuation.enterSpecial;jdk.internal.vm.Continuation.enter;Interpreter;Thaws.descend;Thaws.bottom 40
+END
+    SAMPLES=0 WRONG=0 BROKEN=0
+    judge Thaws made.folded
+    [ "$SAMPLES $WRONG $BROKEN" = "71 70 1" ]
 }
 
 # These two allow one wrong stack, for the races that docs/stacks.md lists. A missing rule makes several.
@@ -40,6 +49,26 @@ END
         'callBack;\[unknown native frames\];.*;Gaps.leaf' 'descend;Gaps.leaf'; do
         [ "$(count ";Gaps\.main;.*;Gaps\.$method" out.folded)" -gt 20 ] || fail "too few samples in $method"
     done
+}
+
+@test "a virtual thread's frames from the heap are of the sample's own path, under a busy collector" {
+    need_perf
+    need_jdk 21
+    need_real_time
+    judge_thaws 1 -XX:+UseG1GC
+    judge_thaws 1 -XX:+UseZGC
+    assert_verdict 2000 0 400
+}
+
+has_older_frames() {
+    output=$("$PERF_JAVA" threads --full "$PID") &&
+        [[ $output = *'Thaws$Unready.<clinit>'*Thaws.beforeYield* && $output != *"frames on the heap"* ]]
+}
+
+@test "a pinned virtual thread has its older frames" {
+    need_jdk 21
+    start_java -Djdk.virtualThreadScheduler.parallelism=2 Thaws 120 pinned
+    await has_older_frames
 }
 
 @test "blocking sockets have their Java callers" {

@@ -4,7 +4,7 @@ import java.util.*;
 import java.util.regex.Pattern;
 
 /**
- * Judges the main thread's folded stacks against the bytecode on its own class path. Prints each fault with its count and
+ * Judges the folded stacks of the main thread, and of the virtual threads of Thaws, against the bytecode on its own class path. Prints each fault with its count and
  * an example, and then "SAMPLES WRONG BROKEN". Usage: Oracle MAIN_CLASS FILE
  */
 public class Oracle {
@@ -12,6 +12,7 @@ public class Oracle {
     static final Pattern JAVA = Pattern.compile("(?!.*\\.(part|isra|constprop|cold|so|localalias)\\b)[\\w$./+]+\\.[\\w$<>]+");
     static final Map<String, Boolean> IS_JAVA = new HashMap<>(), IS_POSSIBLE = new HashMap<>();
     static final Map<Pattern, Map<String, Boolean>> MATCHES = new HashMap<>();
+    static final String ENTRY = "jdk.internal.vm.Continuation.enterSpecial", ON_HEAP = "[frames on the heap]";
     static final Pattern LINKER = Pattern.compile("java\\.lang\\.invoke\\..*");
 
     /** A skipped caller of a stub leaves a possible stack behind, so these say whose work some stubs are. */
@@ -26,8 +27,9 @@ public class Oracle {
         {".*slow_subtype_check.*", System.getenv("INLINES") == null ? "test|store" : "test|store|run"},
     };
 
-    /** The two paths of Gaps, and of Echo. Each has names of its own in both its older frames and its newer ones. */
+    /** The two paths of Thaws, of Gaps, and of Echo. Each has names of its own in both its older frames and its newer ones. */
     static final Pattern[][] RIVALS = {
+        {Pattern.compile("Thaws\\.left.*"), Pattern.compile("Thaws\\.right.*")},
         {Pattern.compile("Gaps\\.left.*|left_work"), Pattern.compile("Gaps\\.right.*|right_work")},
         {Pattern.compile(".*(SocketInputStream.(read|socketRead0))|(__libc_)?recv|tcp_recvmsg"),
          Pattern.compile(".*(SocketOutputStream.(write|socketWrite0))|(__libc_)?send|tcp_sendmsg")},
@@ -38,13 +40,19 @@ public class Oracle {
         Map<String, Long> faults = new HashMap<>();
         Map<String, String> examples = new HashMap<>();
         for (String line : Files.readAllLines(Paths.get(args[1]))) {
-            if (!line.startsWith("main;")) continue;
+            boolean isVirtual = line.startsWith("ForkJoinPool") && line.contains(";Thaws.");
+            if (!line.startsWith("main;") && !isVirtual) continue;
             int space = line.lastIndexOf(' ');
             long count = Long.parseLong(line.substring(space + 1));
-            List<String> frames = Arrays.asList(line.substring("main;".length(), space).split(";"));
+            List<String> frames = Arrays.asList(line.substring(line.indexOf(';') + 1, space).split(";"));
             boolean isBroken = frames.get(0).equals("[broken stack]") || frames.get(0).equals("[truncated]");
             if (!isBroken && !line.contains("call_stub") && !line.contains(";JavaMain")) continue;
-            String fault = faultOf(frames, isBroken ? null : args[0] + ".main");
+            if (isVirtual) {
+                frames = frames.subList(Math.max(frames.indexOf(ENTRY), frames.indexOf(ON_HEAP)) + 1, frames.size());
+                isBroken |= line.contains(ON_HEAP);
+            }
+            String fault = faultOf(frames, isBroken ? null : isVirtual ? "jdk.internal.vm.Continuation.enter" : args[0] + ".main");
+            if (fault == null && isVirtual && !isBroken) fault = faultOfDepth(frames);
             samples += count;
             if (fault != null) wrong += count;
             else if (isBroken) broken += count;
@@ -81,6 +89,13 @@ public class Oracle {
             isEntered = false;
         }
         return caller == null && root != null ? "no Java frame" : null;
+    }
+
+    /** A recursion with a frame too many or too few has only possible calls, but each leaf of Thaws has a known depth. */
+    static String faultOfDepth(List<String> frames) {
+        int depth = Collections.frequency(frames, "Thaws.descend");
+        boolean isDeep = frames.contains("Thaws.bottom"), isHalfway = frames.contains("Thaws.halfway");
+        return (isDeep && depth != 41) || (isHalfway && depth != 21) ? depth + " frames of Thaws.descend" : null;
     }
 
     static boolean has(List<String> frames, Pattern pattern) {

@@ -31,3 +31,15 @@ load stacks
     sample_and_judge 6 Echo -XX:+TieredCompilation
     assert_verdict 5000 0 100
 }
+
+@test "nor has one of a virtual thread, under any collector" {
+    need_perf
+    need_jdk 21
+    need_real_time
+    judge_thaws 2 -XX:+UseSerialGC -Xint
+    judge_thaws 2 -XX:+UseParallelGC -XX:TieredStopAtLevel=1
+    judge_thaws 2 -XX:+UseG1GC
+    judge_thaws 2 -XX:+UseShenandoahGC -XX:+PreserveFramePointer
+    judge_thaws 2 -XX:+UseZGC
+    assert_verdict 10000 0 400
+}

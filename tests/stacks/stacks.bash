@@ -44,6 +44,12 @@ judge_gaps() {
     sample_and_judge "$1" Gaps "${GAPS[@]}" -Xbatch
 }
 
+# judge_thaws SECONDS JVM_OPTION...: a stack with frames on the heap counts as broken.
+judge_thaws() {
+    sample_and_judge "$1" Thaws -Xmx64m -Djdk.virtualThreadScheduler.parallelism=1 -XX:CompileCommand=quiet \
+        '-XX:CompileCommand=dontinline,Thaws::*' "${@:2}"
+}
+
 # assert_verdict LEAST_SAMPLES MOST_WRONG [BROKEN_PER_THOUSAND]: and fewer than that, or 0.5%, are broken.
 assert_verdict() {
     echo "# JDK $JDK: $SAMPLES samples, $WRONG wrong, $BROKEN broken" >&3

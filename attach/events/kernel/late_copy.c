@@ -127,7 +127,7 @@ static bool plan(struct late_copy *draft, const struct perf_sample *sample, uint
     if (sp < places->stack_low || sp >= places->stack_high)
         draft->start = draft->anchor.sp ? draft->anchor.sp - WORD : places->stack_high;
     draft->size = MIN(places->stack_high - MIN(draft->start, places->stack_high), LATE_COPY_MAX);
-    return draft->size > 0 || draft->anchor.sp;
+    return draft->size > 0 || draft->anchor.sp || places->carrier;
 }
 
 /* A system call that is under way can still write to the stack, as into the buffer of a read. */
@@ -142,6 +142,27 @@ static bool read_stack(struct late_copy *draft, const struct perf_sample *sample
         return false;
     draft->size = (size_t)size - compared;
     return memcmp(top, sample->stack, compared) == 0;
+}
+
+/* The recorder can close its own way into the JVM's memory at any time. */
+struct thread_memory {
+    struct jvm_memory port;
+    pid_t tid;
+};
+
+static bool read_thread_memory(const struct jvm_memory *port, uint64_t address, void *out, size_t size)
+{
+    const struct iovec theirs = remote(address, size);
+    return process_vm_readv(((const struct thread_memory *)port)->tid, &(struct iovec){ out, size }, 1,
+                            &theirs, 1, 0) == (ssize_t)size;
+}
+
+static void read_carried(struct late_copy *draft, const struct thread_places *places)
+{
+    const struct thread_memory memory = { { read_thread_memory }, draft->tid };
+    struct carrier_reader reader;
+    carrier_reader_clone(&reader, places->carrier, &memory.port);
+    carrier_reader_read(&reader, places->java_thread, LATE_COPY_MAX, &draft->carried);
 }
 
 static bool has_preempted_at_once(const struct late_copier *copier)
@@ -184,9 +205,26 @@ struct late_copy *late_copier_take(struct late_copier *copier, const struct perf
     uint64_t sp = registers.values[machine->sp];
     struct late_copy *draft = copier->draft;
     *draft = (struct late_copy){ .tid = sample->tid, .time = sample->time };
-    if (!has_preempted_at_once(copier) || !plan(draft, sample, sp, places) ||
-        !read_stack(draft, sample, sp) || !is_still_behind_us(copier, sample) ||
-        !has_kept_cpu(copier, sample))
+    if (!has_preempted_at_once(copier) || !plan(draft, sample, sp, places) || !read_stack(draft, sample, sp))
         return NULL;
-    return memcpy(must_realloc(NULL, sizeof(*draft) + draft->size), draft, sizeof(*draft) + draft->size);
+    if (places && places->carrier)
+        read_carried(draft, places);
+    if (is_still_behind_us(copier, sample) && has_kept_cpu(copier, sample))
+        return memcpy(must_realloc(NULL, sizeof(*draft) + draft->size), draft, sizeof(*draft) + draft->size);
+    carried_thread_free(&draft->carried);
+    return NULL;
+}
+
+size_t late_copy_total_size(const struct late_copy *copy)
+{
+    size_t size = copy->size;
+    for (size_t i = 0; i < arrlenu(copy->carried.chunks); i++)
+        size += copy->carried.chunks[i].size;
+    return size;
+}
+
+void late_copy_free(struct late_copy *copy)
+{
+    carried_thread_free(&copy->carried);
+    free(copy);
 }

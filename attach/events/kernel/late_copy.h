@@ -1,5 +1,5 @@
-/* What a sample's own copy of the stack lacks, read just after it: the frames beyond the kernel's 64 KiB, and
- * the JVM's frame anchor.
+/* What a sample's own copy of the stack lacks, read just after it: the frames beyond the kernel's 64 KiB, the
+ * JVM's frame anchor, and the frames that a virtual thread has left on the heap.
  *
  * Such a read is of the sample's instant only if the thread has run no code of its own since. So it is made
  * by a thread of ours that the sample wakes on the same CPU, and that takes this CPU before the sampled
@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "attach/hotspot/virtual/carrier_reader.h"
 #include "attach/perf/record_parser.h"
 #include "attach/unwind/walk.h"
 
@@ -18,6 +19,8 @@ struct thread_places {
     pid_t tid;
     uint64_t stack_low, stack_high;           /* both 0 if it is no Java thread */
     uint64_t anchor_pc, anchor_sp, anchor_fp; /* the addresses of those fields */
+    uint64_t java_thread;
+    struct carrier_reader *carrier; /* NULL unless it has carried a virtual thread */
 };
 
 struct late_copy {
@@ -26,7 +29,8 @@ struct late_copy {
     uint64_t time;           /* of its sample */
     struct place anchor;     /* its sp is 0 if there is none */
     uint64_t anchor_address; /* the thread's anchor_sp, from which that was read */
-    uint64_t start;          /* of the bytes */
+    struct carried_thread carried;
+    uint64_t start; /* of the bytes */
     size_t size;
     char bytes[];
 };
@@ -59,6 +63,9 @@ void late_copier_wait(struct late_copier *copier);
 bool late_copier_is_bound(const struct late_copier *copier);
 
 /* For the sample that has ended the wait. places is NULL for a thread that has yet to be looked up. The
- * caller frees the result, which is NULL if the sample lacks nothing, or if the thread may have run on. */
+ * result is NULL if the sample lacks nothing, or if the thread may have run on. */
 struct late_copy *late_copier_take(struct late_copier *copier, const struct perf_sample *sample,
                                    const struct thread_places *places);
+
+size_t late_copy_total_size(const struct late_copy *copy);
+void late_copy_free(struct late_copy *copy);

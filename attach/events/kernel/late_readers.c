@@ -45,7 +45,7 @@ struct late_readers {
 
     /* A reader never waits for this lock, since the sampled thread would get the CPU back meanwhile. */
     pthread_rwlock_t places_lock;
-    struct thread_places *places;
+    struct thread_places *places; /* each has a carrier reader of its own, or none */
 
     struct late_copy *_Atomic fresh; /* a list, newest first */
     atomic_size_t waiting_bytes;
@@ -78,8 +78,13 @@ static struct late_copy *take_copy(struct reader *reader, const struct perf_samp
 {
     struct late_readers *all = reader->all;
     struct thread_places places = { 0 };
+    struct carrier_reader carrier;
     if (pthread_rwlock_tryrdlock(&all->places_lock) == 0) {
         places = all->places[(unsigned)sample->tid % PLACES_SLOTS];
+        if (places.carrier) {
+            carrier_reader_clone(&carrier, places.carrier, NULL);
+            places.carrier = &carrier;
+        }
         pthread_rwlock_unlock(&all->places_lock);
     }
     return late_copier_take(&reader->copier, sample, places.tid == sample->tid ? &places : NULL);
@@ -87,7 +92,7 @@ static struct late_copy *take_copy(struct reader *reader, const struct perf_samp
 
 static void hand_over(struct late_readers *all, struct late_copy *copy)
 {
-    all->waiting_bytes += copy->size;
+    all->waiting_bytes += late_copy_total_size(copy);
     copy->next = all->fresh;
     while (!atomic_compare_exchange_weak(&all->fresh, &copy->next, copy))
         continue;
@@ -226,12 +231,14 @@ void late_readers_stop(struct late_readers *readers)
     }
     late_readers_collect(readers);
     for (size_t i = 0; i < arrlenu(readers->collected); i++)
-        free(readers->collected[i]);
+        late_copy_free(readers->collected[i]);
     arrfree(readers->collected);
     arrfree(readers->each);
     close(readers->full_ring);
     sem_destroy(&readers->started);
     pthread_rwlock_destroy(&readers->places_lock);
+    for (size_t i = 0; i < PLACES_SLOTS; i++)
+        free(readers->places[i].carrier);
     free(readers->places);
     free(readers);
 }
@@ -251,8 +258,8 @@ void late_readers_collect(struct late_readers *readers)
     eventfd_t ignored;
     eventfd_read(readers->full_ring, &ignored);
     for (size_t i = 0; i < readers->passed; i++) {
-        readers->waiting_bytes -= readers->collected[i]->size;
-        free(readers->collected[i]);
+        readers->waiting_bytes -= late_copy_total_size(readers->collected[i]);
+        late_copy_free(readers->collected[i]);
     }
     if (readers->passed)
         arrdeln(readers->collected, 0, readers->passed);
@@ -277,9 +284,15 @@ void late_readers_describe(struct late_readers *readers, const struct thread_pla
 {
     struct thread_places *slot = &readers->places[(unsigned)places->tid % PLACES_SLOTS];
     if (slot->tid == places->tid && slot->stack_high == places->stack_high &&
-        slot->anchor_sp == places->anchor_sp)
+        slot->anchor_sp == places->anchor_sp && (slot->carrier || !places->carrier))
         return;
+    struct carrier_reader *former = slot->carrier,
+                          *own = places->carrier ? must_realloc(NULL, sizeof(*own)) : NULL;
+    if (own)
+        carrier_reader_clone(own, places->carrier, NULL);
     pthread_rwlock_wrlock(&readers->places_lock);
     *slot = *places;
+    slot->carrier = own;
     pthread_rwlock_unlock(&readers->places_lock);
+    free(former);
 }

@@ -32,5 +32,6 @@ void late_readers_collect(struct late_readers *readers);
 /* NULL if the sample has none. Ask in order of time. The copy lasts until the next round. */
 const struct late_copy *late_readers_find(struct late_readers *readers, const struct perf_sample *sample);
 
-/* Until a thread has been described, its copies have no anchor. */
+/* Until a thread has been described, its copies have no anchor. One that was described as a carrier stays so.
+ */
 void late_readers_describe(struct late_readers *readers, const struct thread_places *places);

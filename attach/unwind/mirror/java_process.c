@@ -47,6 +47,7 @@ void java_process_free(struct java_process *java)
     interpreted_frames_free(&java->interpreted);
     code_bytes_free(&java->bytes);
     interpreter_free(&java->interpreter);
+    free(java->carriers);
     free(java);
 }
 

@@ -14,11 +14,12 @@ struct java_process {
     struct code_bytes bytes;
     struct blob_mirror blobs;
     struct interpreted_frames interpreted;
-    uint64_t return_barrier;      /* where a virtual thread's last thawed frame returns to; or 0 */
-    uint64_t entry_method;        /* Continuation.enterSpecial, once a walk has met it */
-    struct code_watch *watch;     /* NULL if the agent reports the code */
-    uint64_t start_watched_until; /* 0 once the interpreter is known to be whole */
-    unsigned sender_sp_register;  /* left to the machine's rules; 0 until they have found it */
+    uint64_t return_barrier;         /* where a virtual thread's last thawed frame returns to; or 0 */
+    uint64_t entry_method;           /* Continuation.enterSpecial, once a walk has met it */
+    struct carrier_reader *carriers; /* NULL until a walk has needed it */
+    struct code_watch *watch;        /* NULL if the agent reports the code */
+    uint64_t start_watched_until;    /* 0 once the interpreter is known to be whole */
+    unsigned sender_sp_register;     /* left to the machine's rules; 0 until they have found it */
     bool keeps_frame_pointers, is_low_overhead;
     bool is_walked; /* otherwise blobs are read for their tier, and not kept */
 };

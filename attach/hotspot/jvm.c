@@ -228,6 +228,19 @@ static bool read_guarded(const struct jvm_memory *port, uint64_t address, void *
     return false;
 }
 
+static void read_many_guarded(const struct jvm_memory *port, struct jvm_range *ranges, size_t count)
+{
+    struct guarded_memory *memory = (struct guarded_memory *)port;
+    uint64_t patience = patience_until(memory->deadline);
+    size_t ready = memory->pages ? 0 : count;
+    while (ready < count &&
+           file_pages_prepare(memory->pages, ranges[ready].address, ranges[ready].size, patience))
+        ready++;
+    jvm_read_many(memory->plain, ranges, ready);
+    for (size_t i = ready; i < count; i++)
+        ranges[i].is_read = read_guarded(port, ranges[i].address, ranges[i].out, ranges[i].size);
+}
+
 static struct guarded_memory *guard_of(const struct jvm *jvm)
 {
     return (struct guarded_memory *)jvm->memory;
@@ -236,9 +249,10 @@ static struct guarded_memory *guard_of(const struct jvm *jvm)
 static void open_memory(struct jvm *jvm)
 {
     struct guarded_memory *memory = must_calloc(1, sizeof(*memory));
-    *memory = (struct guarded_memory){
-        { read_guarded }, jvm_memory_open(&jvm->process), file_pages_open(&jvm->process), jvm->deadline
-    };
+    *memory = (struct guarded_memory){ { read_guarded, read_many_guarded },
+                                       jvm_memory_open(&jvm->process),
+                                       file_pages_open(&jvm->process),
+                                       jvm->deadline };
     jvm->memory = &memory->port;
 }
 

@@ -22,6 +22,7 @@
 #define SMALLEST_PAGE 4096
 #define RECENT_PAGES 4096
 #define NEIGHBOURHOOD_SIZE 1024
+#define RANGES_IN_A_CALL 256
 
 /* The descriptor stays with the program that it was opened for. The call takes a pid, which can come to mean
  * another process or program, so it also reads the identity each time. */
@@ -73,6 +74,47 @@ static bool read_process(const struct jvm_memory *port, uint64_t address, void *
     return is_read;
 }
 
+/* The call stops at the first range that it cannot read. Returns the number of ranges that are settled. */
+static size_t read_ranges_by_call(const struct process_memory *memory, struct jvm_range *ranges, size_t count)
+{
+    char identity[IDENTITY_SIZE];
+    struct iovec ours[1 + RANGES_IN_A_CALL], theirs[1 + RANGES_IN_A_CALL];
+    ours[0] = (struct iovec){ identity, IDENTITY_SIZE };
+    theirs[0] = (struct iovec){ (void *)(uintptr_t)memory->identity_address, IDENTITY_SIZE };
+    for (size_t i = 0; i < count; i++) {
+        ours[1 + i] = (struct iovec){ ranges[i].out, ranges[i].size };
+        theirs[1 + i] = (struct iovec){ (void *)(uintptr_t)ranges[i].address, ranges[i].size };
+    }
+    ssize_t copied =
+        memory->identity_address ? process_vm_readv(memory->pid, ours, 1 + count, theirs, 1 + count, 0) : -1;
+    if (copied < IDENTITY_SIZE || memcmp(identity, memory->identity, IDENTITY_SIZE) != 0) {
+        for (size_t i = 0; i < count; i++)
+            ranges[i].is_read = read_file(memory, ranges[i].address, ranges[i].out, ranges[i].size);
+        return count;
+    }
+    size_t left = (size_t)copied - IDENTITY_SIZE;
+    for (size_t i = 0; i < count; left -= ranges[i++].size)
+        if (!(ranges[i].is_read = ranges[i].size <= left))
+            return i + 1;
+    return count;
+}
+
+static void read_process_ranges(const struct jvm_memory *port, struct jvm_range *ranges, size_t count)
+{
+    for (size_t done = 0; done < count;)
+        done += read_ranges_by_call((const struct process_memory *)port, ranges + done,
+                                    MIN(count - done, RANGES_IN_A_CALL));
+}
+
+void jvm_read_many(const struct jvm_memory *memory, struct jvm_range *ranges, size_t count)
+{
+    if (memory->read_many && count > 1)
+        memory->read_many(memory, ranges, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            ranges[i].is_read = jvm_read(memory, ranges[i].address, ranges[i].out, ranges[i].size);
+}
+
 void jvm_read_words(const struct jvm_memory *memory, uint64_t base, const int64_t *offsets, size_t count,
                     uint64_t *values)
 {
@@ -106,7 +148,7 @@ static uint64_t find_identity(const struct process *process)
 struct jvm_memory *jvm_memory_open(const struct process *process)
 {
     struct process_memory *memory = must_calloc(1, sizeof(*memory));
-    memory->port.read = read_process;
+    memory->port = (struct jvm_memory){ read_process, read_process_ranges };
     memory->fd = openat(process->proc, "mem", O_RDONLY | O_CLOEXEC);
     memory->pid = process->status.pid;
     uint64_t address = find_identity(process);

@@ -4,9 +4,18 @@
 
 #include "attach/os/process.h"
 
+struct jvm_range {
+    uint64_t address;
+    void *out;
+    size_t size;
+    bool is_read;
+};
+
 struct jvm_memory {
     /* All of the bytes, or false. */
     bool (*read)(const struct jvm_memory *memory, uint64_t address, void *out, size_t size);
+    /* May be NULL; see jvm_read_many. */
+    void (*read_many)(const struct jvm_memory *memory, struct jvm_range *ranges, size_t count);
 };
 
 /* Without the right to read this process, each read fails. */
@@ -17,6 +26,9 @@ static inline bool jvm_read(const struct jvm_memory *memory, uint64_t address, v
 {
     return memory->read(memory, address, out, size);
 }
+
+/* Reads the ranges in order, with few system calls, and sets is_read in each. */
+void jvm_read_many(const struct jvm_memory *memory, struct jvm_range *ranges, size_t count);
 
 /* The unsigned field of up to 8 bytes at this offset in the object at base; 0 if it cannot be read. */
 static inline uint64_t jvm_read_number(const struct jvm_memory *memory, uint64_t base, int64_t offset,

@@ -65,6 +65,11 @@ static void load_classes(struct thread_layout *layout, struct vm_loader *loader)
     layout->init_state = OPTIONAL("InstanceKlass::_init_state");
     layout->init_thread = OPTIONAL("InstanceKlass::_init_thread");
     layout->being_initialised = vm_constant(loader->structs, "InstanceKlass::being_initialized", VM_MISSING);
+    layout->initialised = vm_constant(loader->structs, "InstanceKlass::fully_initialized", VM_MISSING);
+    layout->class_loader_data = OPTIONAL("Klass::_class_loader_data");
+    layout->first_class = OPTIONAL("ClassLoaderData::_klasses");
+    layout->next_class = OPTIONAL("Klass::_next_link");
+    layout->vm_symbols_address = OPTIONAL("Symbol::_vm_symbols[0]");
     layout->has_init_monitors = vm_constant(loader->structs, "InstanceKlass::being_linked", VM_MISSING) >= 0;
     layout->field_array = OPTIONAL("InstanceKlass::_fields");
     layout->field_stream = VM_MISSING;

@@ -36,8 +36,9 @@ struct thread_layout {
     int64_t thread_class_address, string_class_address;
     int64_t class_super, class_layout, class_pool;
     int64_t mirror_class_address;
-    int64_t class_mirror, init_state, init_thread; /* any may be missing */
-    int64_t being_initialised;                     /* a value of init_state */
+    int64_t class_mirror, init_state, init_thread;                          /* any may be missing */
+    int64_t being_initialised, initialised;                                 /* values of init_state */
+    int64_t class_loader_data, first_class, next_class, vm_symbols_address; /* any may be missing */
     bool has_init_monitors; /* JDK 20 and 21 wait for a class on a lock of the JVM's own, not on an object */
     int64_t field_array, field_stream; /* alternatives */
     int64_t field_count;

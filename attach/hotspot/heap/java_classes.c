@@ -14,6 +14,7 @@
 
 struct field {
     uint32_t name_index, access, offset;
+    bool is_injected; /* the JVM has added it, and its name is one of the JVM's own symbols */
 };
 
 const char *java_classes_name(const struct jvm_memory *memory, const struct thread_layout *layout,
@@ -50,10 +51,9 @@ static struct field *read_field_stream(const struct jvm_memory *memory, const st
     if (size > sizeof(bytes) || !jvm_read(memory, array + ARRAY_DATA, bytes, size))
         return NULL;
     struct compressed stream = { bytes, size, .avoids_zero_bytes = true };
-    uint32_t count = compressed_number(&stream);
-    compressed_number(&stream); /* of the fields that the JVM adds, which come last */
+    uint32_t declared = compressed_number(&stream), count = declared + compressed_number(&stream);
     for (uint32_t i = 0; i < count && !stream.has_failed; i++) {
-        struct field field = { .name_index = compressed_number(&stream) };
+        struct field field = { .name_index = compressed_number(&stream), .is_injected = i >= declared };
         compressed_number(&stream); /* the signature */
         field.offset = compressed_number(&stream);
         field.access = compressed_number(&stream);
@@ -65,19 +65,41 @@ static struct field *read_field_stream(const struct jvm_memory *memory, const st
     return fields;
 }
 
-int64_t java_classes_field(const struct jvm_memory *memory, const struct thread_layout *layout,
-                           uint64_t class, const char *name)
+static bool has_name(const struct jvm_memory *memory, const struct thread_layout *layout, uint64_t pool,
+                     struct field field, const char *name)
+{
+    static char found[SYMBOL_MAX + 1];
+    if (field.is_injected)
+        symbol_read(memory, &layout->vm,
+                    jvm_read_number(memory, 8 * (uint64_t)field.name_index, layout->vm_symbols_address, 8),
+                    found);
+    else
+        symbol_read_from_pool(memory, &layout->vm, pool, field.name_index, found);
+    return strcmp(found, name) == 0;
+}
+
+static int64_t find_field(const struct jvm_memory *memory, const struct thread_layout *layout, uint64_t class,
+                          const char *name, uint32_t static_flag)
 {
     struct field *fields = layout->field_array == VM_MISSING ? read_field_stream(memory, layout, class)
                                                              : read_field_array(memory, layout, class);
-    static char found[SYMBOL_MAX + 1];
     uint64_t pool = jvm_read_number(memory, class, layout->class_pool, 8);
     int64_t offset = VM_MISSING;
     for (size_t i = 0; i < arrlenu(fields) && offset == VM_MISSING; i++)
-        if (!(fields[i].access & ACC_STATIC) &&
-            symbol_read_from_pool(memory, &layout->vm, pool, fields[i].name_index, found) &&
-            strcmp(found, name) == 0)
+        if ((fields[i].access & ACC_STATIC) == static_flag && has_name(memory, layout, pool, fields[i], name))
             offset = fields[i].offset;
     arrfree(fields);
     return offset;
+}
+
+int64_t java_classes_field(const struct jvm_memory *memory, const struct thread_layout *layout,
+                           uint64_t class, const char *name)
+{
+    return find_field(memory, layout, class, name, 0);
+}
+
+int64_t java_classes_static_field(const struct jvm_memory *memory, const struct thread_layout *layout,
+                                  uint64_t class, const char *name)
+{
+    return find_field(memory, layout, class, name, ACC_STATIC);
 }

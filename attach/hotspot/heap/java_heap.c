@@ -23,7 +23,7 @@ bool java_heap_open(struct java_heap *heap, const struct jvm_memory *memory,
            (layout->collector < COLLECTOR_Z || z_pointers_open(&heap->z, memory, layout, heap->address));
 }
 
-static uint64_t resolve(const struct java_heap *heap, uint64_t pointer)
+uint64_t java_heap_resolve(const struct java_heap *heap, uint64_t pointer)
 {
     if (heap->layout->collector >= COLLECTOR_Z)
         return z_pointers_resolve(&heap->z, pointer);
@@ -35,18 +35,34 @@ static uint64_t resolve(const struct java_heap *heap, uint64_t pointer)
 
 uint64_t java_heap_root(const struct java_heap *heap, uint64_t slot)
 {
-    return slot ? resolve(heap, jvm_read_number(heap->memory, slot, 0, 8)) : 0;
+    return slot ? java_heap_resolve(heap, jvm_read_number(heap->memory, slot, 0, 8)) : 0;
+}
+
+static uint64_t widen(const struct java_heap *heap, uint64_t reference)
+{
+    bool is_narrow = reference && heap->layout->has_narrow_references;
+    return is_narrow ? heap->reference_base + (reference << heap->reference_shift) : reference;
 }
 
 uint64_t java_heap_decode(const struct java_heap *heap, uint64_t reference)
 {
-    bool is_narrow = reference && heap->layout->has_narrow_references;
-    return resolve(heap, is_narrow ? heap->reference_base + (reference << heap->reference_shift) : reference);
+    return java_heap_resolve(heap, widen(heap, reference));
+}
+
+uint64_t java_heap_guess(const struct java_heap *heap, uint64_t reference)
+{
+    return heap->layout->collector >= COLLECTOR_Z ? java_heap_decode(heap, reference)
+                                                  : widen(heap, reference);
+}
+
+uint64_t java_heap_mirror(const struct java_heap *heap, uint64_t class)
+{
+    return java_heap_root(heap, jvm_read_number(heap->memory, class, heap->layout->class_mirror, 8));
 }
 
 uint64_t java_heap_field(const struct java_heap *heap, uint64_t object, int64_t offset)
 {
-    size_t size = heap->layout->has_narrow_references ? 4 : 8;
+    size_t size = java_heap_reference_size(heap);
     return object && offset >= 0 ? java_heap_decode(heap, jvm_read_number(heap->memory, object, offset, size))
                                  : 0;
 }

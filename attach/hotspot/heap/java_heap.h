@@ -22,6 +22,21 @@ uint64_t java_heap_root(const struct java_heap *heap, uint64_t slot);
 uint64_t java_heap_field(const struct java_heap *heap, uint64_t object, int64_t offset);
 uint64_t java_heap_decode(const struct java_heap *heap, uint64_t reference); /* a field's value */
 
+/* Where a field's value probably leads, found without a look at the object itself. It serves to read ahead.
+ */
+uint64_t java_heap_guess(const struct java_heap *heap, uint64_t reference);
+
+/* Where a reference of full width, as a root has it, leads by now. */
+uint64_t java_heap_resolve(const struct java_heap *heap, uint64_t pointer);
+
+static inline size_t java_heap_reference_size(const struct java_heap *heap)
+{
+    return heap->layout->has_narrow_references ? 4 : 8;
+}
+
+/* The java.lang.Class of a Klass*, from JDK 11. */
+uint64_t java_heap_mirror(const struct java_heap *heap, uint64_t class);
+
 /* The root that holds the object of a JavaThread or an ObjectMonitor, by the offset of that field. */
 uint64_t java_heap_handle(const struct java_heap *heap, uint64_t owner, int64_t offset);
 

@@ -131,16 +131,32 @@ static int remapping_of(uint64_t pointer)
     return __builtin_popcount(bits) == 1 ? __builtin_ctz(bits) : -1;
 }
 
+static int address_shift(int remapping)
+{
+#ifdef __x86_64__
+    return REMAPPING_SHIFT + 1 + remapping;
+#else
+    (void)remapping;
+    return REMAPPING_SHIFT + 4;
+#endif
+}
+
+uint64_t z_pointers_with_colour(const struct z_pointers *z, uint64_t word, uint64_t colour)
+{
+    bool is_bare = word >> REMAPPING_SHIFT <= z->offset_mask;
+    if (!is_bare)
+        return word;
+    return colour >= Z_COLOUR_LIMIT || remapping_of(colour) < 0
+               ? 0
+               : word << address_shift(remapping_of(colour)) | colour;
+}
+
 static uint64_t resolve_generational(const struct z_pointers *z, uint64_t pointer)
 {
     int remapping = remapping_of(pointer), good = remapping_of(z_pointers_good_colour(z));
     if (remapping < 0 || good < 0)
         return 0;
-#ifdef __x86_64__
-    uint64_t address = pointer >> (REMAPPING_SHIFT + 1 + remapping);
-#else
-    uint64_t address = pointer >> (REMAPPING_SHIFT + 4);
-#endif
+    uint64_t address = pointer >> address_shift(remapping);
     int moved = remapping ^ good;
     if (!address || !moved)
         return address;

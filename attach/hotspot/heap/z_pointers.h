@@ -4,6 +4,9 @@
 
 #include "attach/hotspot/thread_layout.h"
 
+/* A generational pointer below this has only a colour, and is null. */
+#define Z_COLOUR_LIMIT 0x10000
+
 struct z_pointers {
     const struct jvm_memory *memory;
     const struct z_layout *layout;
@@ -21,3 +24,7 @@ uint64_t z_pointers_good_colour(const struct z_pointers *z);
 
 /* Where the object is now, or 0. */
 uint64_t z_pointers_resolve(const struct z_pointers *z, uint64_t pointer);
+
+/* For generational ZGC. A stack chunk holds bare addresses, which share one colour, until the collector comes
+ * to it. This gives a coloured pointer for either kind. */
+uint64_t z_pointers_with_colour(const struct z_pointers *z, uint64_t word, uint64_t colour);

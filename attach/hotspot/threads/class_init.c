@@ -98,3 +98,20 @@ uint64_t class_init_find_on_stack(const struct java_threads *threads, uint64_t t
     uint64_t sp = jvm_read_number(threads->memory, thread, layout->anchor + layout->vm.anchor_sp, 8);
     return search_words(&search, sp - 8 * (uint64_t)SEARCH_WORDS, SEARCH_WORDS);
 }
+
+uint64_t *class_init_find_all(const struct java_threads *threads)
+{
+    uint64_t *classes = NULL;
+    for (size_t i = 0; i < hmlenu(threads->list.by_id); i++) {
+        uint64_t class = search_words(&(struct search){ threads }, threads->list.by_id[i].value,
+                                      MIN((size_t)threads->layout.thread_size / 8, SEARCH_WORDS));
+        if (class)
+            arrput(classes, class);
+    }
+    return classes;
+}
+
+bool class_init_has_lock(const struct java_threads *threads, uint64_t class, uint64_t lock)
+{
+    return is_awaited(&(struct search){ threads, 0, lock }, class);
+}

@@ -10,3 +10,10 @@ uint64_t class_init_find_noted(const struct java_threads *threads, uint64_t thre
 /* For a java_heap_reader, where that has failed. It can take hundreds of reads, unless guess is right. */
 uint64_t class_init_find_on_stack(const struct java_threads *threads, uint64_t thread, struct vm_wait wait,
                                   uint64_t guess);
+
+/* From JDK 26 a virtual thread can unmount while it waits for a class, and then only the lock tells which.
+ * This gives an stb array of the classes that threads note as being initialised. It reads every thread. */
+uint64_t *class_init_find_all(const struct java_threads *threads);
+
+/* For a java_heap_reader: whether class is still being initialised, and this object is its lock. */
+bool class_init_has_lock(const struct java_threads *threads, uint64_t class, uint64_t lock);

@@ -13,6 +13,7 @@ struct java_threads *java_threads_create(const struct jvm_memory *memory, const 
     *threads = (struct java_threads){ memory, *layout, { memory, &threads->layout }, .thread_class = class };
     threads->name = java_classes_field(memory, layout, class, "name");
     threads->native_thread = java_classes_field(memory, layout, class, "eetop");
+    threads->java_id = java_classes_field(memory, layout, class, "tid");
     if (threads->name != VM_MISSING && threads->native_thread != VM_MISSING &&
         java_heap_open(&threads->heap, memory, &threads->layout) &&
         java_strings_open(&threads->strings, &threads->heap))
@@ -53,6 +54,31 @@ uint64_t java_threads_of_object(const struct java_threads *threads, uint64_t obj
 {
     uint64_t thread = object ? jvm_read_number(threads->memory, object, threads->native_thread, 8) : 0;
     return thread && java_threads_object(threads, thread) == object ? thread : 0;
+}
+
+uint64_t java_threads_virtual_id(const struct java_threads *threads, uint64_t object)
+{
+    if (!object || threads->layout.virtual_thread == VM_MISSING ||
+        jvm_read_number(threads->memory, object, threads->native_thread, 8))
+        return 0;
+    const char *class =
+        java_classes_name(threads->memory, &threads->layout, java_heap_class_of(&threads->heap, object));
+    return strcmp(class, VIRTUAL_THREAD_CLASS) == 0
+               ? jvm_read_number(threads->memory, object, threads->java_id, 8)
+               : 0;
+}
+
+uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread)
+{
+    int64_t field = threads->layout.virtual_thread;
+    return field == VM_MISSING
+               ? 0
+               : java_heap_root(&threads->heap, java_heap_handle(&threads->heap, thread, field));
+}
+
+uint64_t java_threads_mounted_id(const struct java_threads *threads, uint64_t thread)
+{
+    return java_threads_virtual_id(threads, java_threads_current(threads, thread));
 }
 
 struct name_request {

@@ -12,7 +12,7 @@ struct java_threads {
     struct java_heap heap;
     struct java_strings strings;
     uint64_t thread_class;
-    int64_t name, native_thread; /* fields of java.lang.Thread */
+    int64_t name, native_thread, java_id; /* fields of java.lang.Thread */
 };
 
 /* memory must outlive the result. NULL early in the JVM's start. */
@@ -25,6 +25,17 @@ uint64_t java_threads_object(const struct java_threads *threads, uint64_t thread
 
 /* The other way round. A virtual thread has no JavaThread. */
 uint64_t java_threads_of_object(const struct java_threads *threads, uint64_t object);
+
+#define VIRTUAL_THREAD_CLASS "java/lang/VirtualThread"
+
+/* For a java_heap_reader: the Java id of this object if it is a virtual thread, and otherwise 0. */
+uint64_t java_threads_virtual_id(const struct java_threads *threads, uint64_t object);
+
+/* For a java_heap_reader: the object that Thread.currentThread gives on this JavaThread; 0 before JDK 19. */
+uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread);
+
+/* For a java_heap_reader: the Java id of the virtual thread that this JavaThread carries, or 0. */
+uint64_t java_threads_mounted_id(const struct java_threads *threads, uint64_t thread);
 
 /* Where a name was read. */
 struct name_source {

@@ -14,14 +14,19 @@ struct known_class {
     int64_t fields[LOCK_FIELD_COUNT]; /* 0 until it has been looked for */
 };
 
-static const char *intern(struct lock_classes *classes, const char *text, size_t size)
+const char *lock_classes_keep(struct lock_classes *classes, const char *name)
 {
-    char name[JAVA_TEXT_MAX + 1];
-    escape_name(name, JAVA_TEXT_MAX, text, size, ESCAPE_TEXT);
     if (!classes->names)
         sh_new_arena(classes->names);
     ptrdiff_t index = shputi(classes->names, name, true);
     return classes->names[index].key;
+}
+
+static const char *intern(struct lock_classes *classes, const char *text, size_t size)
+{
+    char name[JAVA_TEXT_MAX + 1];
+    escape_name(name, JAVA_TEXT_MAX, text, size, ESCAPE_TEXT);
+    return lock_classes_keep(classes, name);
 }
 
 /* Valid until the next call. Another class can come to lie where an unloaded one was. */
@@ -81,7 +86,8 @@ static int64_t find_field(const struct java_threads *threads, uint64_t class, co
 
 int64_t lock_classes_field(struct lock_classes *classes, uint64_t class, enum lock_field field)
 {
-    static const char *const names[] = { "exclusiveOwnerThread", "head", "tail", "this$0", "prev", "waiter" };
+    static const char *const names[] = { "exclusiveOwnerThread", "head", "tail", "this$0", "prev", "waiter",
+                                         "firstWaiter" };
     struct known_class *known = find(classes, class);
     if (!known)
         return VM_MISSING;

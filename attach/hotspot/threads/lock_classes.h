@@ -11,6 +11,7 @@ enum lock_field {
     FIELD_LOCK,
     FIELD_PREVIOUS,
     FIELD_WAITER,
+    FIELD_FIRST_WAITER,
     LOCK_FIELD_COUNT
 };
 
@@ -31,6 +32,9 @@ const char *lock_classes_name(struct lock_classes *classes, uint64_t class);
 /* Likewise for an object's class. A static synchronized method locks a java.lang.Class, which is NAME.class.
  */
 const char *lock_classes_name_object(struct lock_classes *classes, uint64_t object);
+
+/* A copy of such a name that lasts as long. */
+const char *lock_classes_keep(struct lock_classes *classes, const char *name);
 
 /* The offset, or VM_MISSING if the class has no such field. */
 int64_t lock_classes_field(struct lock_classes *classes, uint64_t class, enum lock_field field);

@@ -2,8 +2,6 @@
 
 #include "attach/base/collections.h"
 
-enum { NO_OWNER, ANONYMOUS_OWNER, BEING_DEFLATED };
-
 #define LOCK_STACK_MAX 16
 #define MISSES_MAX 8
 
@@ -127,6 +125,34 @@ uint64_t lock_owners_find(struct lock_owners *owners, uint64_t monitor, uint64_t
 {
     return lock_owners_decode(owners, monitor,
                               field_of(owners, monitor, owners->threads->layout.monitor_owner, 8), object);
+}
+
+bool lock_owners_is_id(const struct lock_owners *owners, uint64_t owner)
+{
+    return owners->threads->layout.owner_id != VM_MISSING && owner > BEING_DEFLATED;
+}
+
+uint64_t lock_owners_find_id(struct lock_owners *owners, uint64_t id)
+{
+    thread_list_update(&owners->threads->list);
+    return find_by_id(owners, id);
+}
+
+/* Only then is an id that no platform thread has that of a virtual one. */
+static bool has_read_all_ids(const struct lock_owners *owners)
+{
+    const struct listed_thread *listed = owners->threads->list.by_id;
+    for (size_t i = hmlenu(listed); owners->avoids_searches && i-- > 0;)
+        if (i >= arrlenu(owners->all) || !owners->all[i].id || owners->all[i].listed.key != listed[i].key)
+            return false;
+    return true;
+}
+
+uint64_t lock_owners_virtual_id(const struct lock_owners *owners, uint64_t owner, uint64_t thread)
+{
+    if (thread)
+        return java_threads_mounted_id(owners->threads, thread);
+    return lock_owners_is_id(owners, owner) && has_read_all_ids(owners) ? owner : 0;
 }
 
 bool lock_owners_may_lag(const struct lock_owners *owners, uint64_t monitor)

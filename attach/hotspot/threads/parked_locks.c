@@ -234,6 +234,20 @@ uint64_t parked_locks_owner(struct parked_locks *locks, struct lock_word word)
     return read_in_phase(locks, read_owner, word.value, 0, &owner, sizeof(owner)) ? owner : 0;
 }
 
+static bool read_virtual_owner(void *context, void *result)
+{
+    const struct request *request = context;
+    const struct java_threads *threads = request->states->threads;
+    *(uint64_t *)result = java_threads_virtual_id(threads, java_heap_decode(&threads->heap, request->start));
+    return true;
+}
+
+uint64_t parked_locks_virtual_owner(struct parked_locks *locks, struct lock_word word)
+{
+    uint64_t id;
+    return read_in_phase(locks, read_virtual_owner, word.value, 0, &id, sizeof(id)) ? id : 0;
+}
+
 void parked_locks_free(struct parked_locks *locks)
 {
     for (size_t i = 0; i < hmlenu(locks->places); i++)

@@ -43,5 +43,8 @@ bool parked_locks_read_word(struct parked_locks *locks, uint64_t root, const str
 /* The JavaThread that this word stands for, or 0. */
 uint64_t parked_locks_owner(struct parked_locks *locks, struct lock_word word);
 
+/* The Java id of the virtual thread that it stands for, or 0. */
+uint64_t parked_locks_virtual_owner(struct parked_locks *locks, struct lock_word word);
+
 /* It can be used again afterwards. */
 void parked_locks_free(struct parked_locks *locks);

@@ -30,7 +30,6 @@ void thread_states_init(struct thread_states *states, struct java_threads *threa
 {
     *states = (struct thread_states){ threads, { threads }, { threads } };
     states->holder = find_field(states, threads->thread_class, "holder");
-    states->java_id = find_field(states, threads->thread_class, "tid");
     states->blocker = find_field(states, threads->thread_class, "parkBlocker");
     find_holder_fields(states, threads->thread_class);
 }
@@ -74,10 +73,16 @@ static void read_monitor(struct thread_states *states, uint64_t thread, bool is_
                    is_entering ? LOCK_ENTERING : LOCK_WAITING, state) ||
         !is_entering)
         return;
-    uint64_t owner = lock_owners_find(&states->owners, monitor, object);
+    uint64_t word = jvm_read_number(threads->memory, monitor, threads->layout.monitor_owner, 8),
+             owner = lock_owners_decode(&states->owners, monitor, word, object);
+    state->monitor = monitor;
     state->is_owner_pending = !owner && lock_owners_may_lag(&states->owners, monitor);
-    if (owner && owner != thread)
-        state->lock_owner = thread_list_id_of(&threads->list, owner);
+    if (owner == thread)
+        return;
+    state->lock_owner = owner ? thread_list_id_of(&threads->list, owner) : 0;
+    /* A platform thread that has just let go and ended is not found either. */
+    if (owner || jvm_read_number(threads->memory, monitor, threads->layout.monitor_owner, 8) == word)
+        state->virtual_owner = lock_owners_virtual_id(&states->owners, word, owner);
 }
 
 /* Java calls such a thread RUNNABLE. */
@@ -91,9 +96,11 @@ static void read_class_wait(struct thread_states *states, uint64_t thread, struc
     uint64_t class = class_init_find_noted(threads, thread, wait);
     if (!class)
         class = class_init_find_on_stack(threads, thread, wait, 0);
-    if (name_lock(lock_classes_name(&states->classes, class), LOCK_INITIALISING, state))
-        state->lock_owner = thread_list_id_of(
-            &threads->list, jvm_read_number(threads->memory, class, threads->layout.init_thread, 8));
+    if (!name_lock(lock_classes_name(&states->classes, class), LOCK_INITIALISING, state))
+        return;
+    uint64_t owner = jvm_read_number(threads->memory, class, threads->layout.init_thread, 8);
+    state->lock_owner = thread_list_id_of(&threads->list, owner);
+    state->virtual_owner = java_threads_mounted_id(threads, owner);
 }
 
 /* A virtual thread that parks without leaving its carrier has the blocker itself. */
@@ -102,17 +109,16 @@ static void read_blocker(struct thread_states *states, uint64_t thread, uint64_t
 {
     struct java_threads *threads = states->threads;
     const struct java_heap *heap = &threads->heap;
-    uint64_t mounted =
-        threads->layout.virtual_thread == VM_MISSING
-            ? 0
-            : java_heap_root(heap, java_heap_handle(heap, thread, threads->layout.virtual_thread));
+    uint64_t mounted = java_threads_current(threads, thread);
     uint64_t blocker = java_heap_field(heap, mounted ? mounted : object, states->blocker);
     if (!name_lock(lock_classes_name_object(&states->classes, blocker), LOCK_PARKED, state))
         return;
     int64_t field = lock_classes_field(&states->classes, java_heap_class_of(heap, blocker), FIELD_OWNER);
-    uint64_t owner = java_threads_of_object(threads, java_heap_field(heap, blocker, field));
+    uint64_t holder = java_heap_field(heap, blocker, field), owner = java_threads_of_object(threads, holder);
     if (owner)
         state->lock_owner = thread_list_id_of(&threads->list, owner);
+    else
+        state->virtual_owner = java_threads_virtual_id(threads, holder);
 }
 
 struct state_request {
@@ -144,7 +150,7 @@ static bool read_state(void *context, void *result)
     state->is_daemon =
         states->daemon != VM_MISSING && jvm_read_number(threads->memory, holder, states->daemon, 1);
     state->java_id =
-        states->java_id == VM_MISSING ? 0 : jvm_read_number(threads->memory, object, states->java_id, 8);
+        threads->java_id == VM_MISSING ? 0 : jvm_read_number(threads->memory, object, threads->java_id, 8);
     if (status & (BLOCKED | IN_OBJECT_WAIT))
         read_monitor(states, request->thread, status & BLOCKED, state);
     else if (status & PARKED)

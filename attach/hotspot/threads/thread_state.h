@@ -21,6 +21,7 @@ struct thread_state {
     pid_t lock_owner;                   /* as in the list; 0 if there is none, or it is unknown */
     uint64_t
         virtual_owner;     /* the Java id, if that is a virtual thread; lock_owner is then 0 or its carrier */
+    uint64_t monitor;      /* the ObjectMonitor, with LOCK_ENTERING */
     bool is_owner_pending; /* there is one, which a later reading may find */
 };
 
@@ -29,7 +30,7 @@ struct thread_states {
     struct java_threads *threads;
     struct lock_owners owners;
     struct lock_classes classes;
-    int64_t holder, status, daemon, java_id, blocker;
+    int64_t holder, status, daemon, blocker;
 };
 
 /* threads must outlive states. */

@@ -15,8 +15,13 @@ struct virtual_scan *virtual_scan_all(struct virtual_threads *threads);
 struct virtual_scan *virtual_scan_sample(struct virtual_threads *threads, size_t count);
 
 /* The one thread with this Java id, such as a lock's owner. It gives up after it has seen about limit others.
- * The way to a thread that was found lately is remembered, so that asking again costs little. */
+ * It needs no search for a thread that it has found lately, or that was read as a lock's owner with a name.
+ */
 struct virtual_scan *virtual_scan_for(struct virtual_threads *threads, uint64_t java_id, size_t limit);
+
+/* Likewise for several, in at most one pass through all threads. */
+struct virtual_scan *virtual_scan_among(struct virtual_threads *threads, const uint64_t *java_ids,
+                                        size_t count);
 
 enum scan_step {
     SCAN_GOES_ON,

@@ -1,7 +1,7 @@
 /* One virtual thread, as it was at one instant. */
 #pragma once
 
-#include "attach/hotspot/threads/thread_state.h"
+#include "attach/hotspot/threads/parked_locks.h"
 
 enum virtual_state {
     VIRTUAL_UNKNOWN, /* it changed during every reading; only its id, name and weight are known */
@@ -30,12 +30,13 @@ struct stack_chunk {
     uint8_t *bytes;
 };
 
-/* All zero if there is none, or it is unknown. */
+/* Both ids are 0 if there is none, or it is unknown. */
 struct virtual_owner {
     uint64_t virtual_id; /* the Java id, if it is a virtual thread */
     pid_t id; /* as in the thread list: the platform thread, or the carrier of a mounted virtual one */
     char
         name[JAVA_TEXT_MAX + 1]; /* of a virtual one; "" also if only its id is known: see virtual_scan_for */
+    struct lock_word word;       /* where the lock or the monitor notes its owner, as it was read */
 };
 
 struct virtual_thread {

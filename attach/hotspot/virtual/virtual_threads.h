@@ -28,3 +28,8 @@ enum virtual_detail {
 /* The virtual thread on this JavaThread. After MOUNT_FOUND, call virtual_thread_free. */
 enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint64_t carrier,
                                            enum virtual_detail detail, struct virtual_thread *thread);
+
+/* From JDK 24, a monitor does not note its holder if that is a virtual thread which locked it before anyone
+ * waited. This finds such a holder, if it is unmounted and a scan has come across it. A listing comes across
+ * all, and after a miss the samples search a little each. monitor is an ObjectMonitor. */
+bool virtual_threads_holder(struct virtual_threads *threads, uint64_t monitor, struct virtual_owner *owner);

@@ -11,6 +11,9 @@
 #define DEMAND_TO_START (2 * DEMAND_STEP + 1)
 #define DEMAND_MAX 10000U
 
+/* A virtual thread's stack is of use even with a gap, so it takes one such walk in 100. */
+#define HEAP_DEMAND_STEP 100U
+
 static uint64_t stack_pointer(const struct walk *walk)
 {
     return walk->stack.start;
@@ -34,10 +37,9 @@ static bool lacks_older_frames(struct recorded_jvm *jvm, const struct perf_sampl
     return stack->thread && (end == WALK_BROKEN || is_on_other_stack(walk, stack));
 }
 
-static void follow_demand(struct older_frames *older, struct source *source, bool is_needed)
+static void follow_demand(struct older_frames *older, struct source *source, unsigned step)
 {
-    older->demand =
-        is_needed ? MIN(older->demand + DEMAND_STEP, DEMAND_MAX) : older->demand - (older->demand > 0);
+    older->demand = step ? MIN(older->demand + step, DEMAND_MAX) : older->demand - (older->demand > 0);
     if (source->want_late_copies && (older->demand == 0 || older->demand >= DEMAND_TO_START))
         source->want_late_copies(source, older->demand > 0);
 }
@@ -115,7 +117,7 @@ enum walk_end older_frames_add(struct older_frames *older, struct source *source
     struct carrier_reader *reader = reader_for(jvm, sample, walk);
     bool needs_heap = reader && reader->thread_class &&
                       complete_virtual_thread(older, reader, walk, is_described ? copy : NULL);
-    follow_demand(older, source, is_needed || needs_heap);
+    follow_demand(older, source, is_needed ? DEMAND_STEP : needs_heap ? HEAP_DEMAND_STEP : 0);
     if (source->late_readers) {
         struct thread_places places = places_of(jvm, sample);
         places.carrier = reader;

@@ -1,41 +1,45 @@
 #include "attach/thread_dump/deadlocks.h"
 
-#include "attach/base/waiting.h"
+/* Each thread was read at its own instant, so two that take turns with one lock can seem to wait for each
+ * other. The chance of that is at most a quarter in each reading. */
+#define CONFIRMATIONS 10
+#define READINGS_MAX 30
 
-#define PAUSE_PATIENCE SECOND
+struct thread_by_id {
+    uint64_t key;
+    const struct dumped_thread *value;
+};
 
-static void link_owners(struct dumped_thread *threads)
+static void link_threads(struct dumped_thread *threads)
 {
-    struct {
-        pid_t key;
-        const struct dumped_thread *value;
-    } *by_id = NULL;
+    struct thread_by_id *platform = NULL, *virtual = NULL;
     size_t count = arrlenu(threads);
-    for (size_t i = 0; i < count; i++)
-        hmput(by_id, threads[i].inner_tid, &threads[i]);
-    for (size_t i = 0; i < count; i++)
-        threads[i].owner = threads[i].inner_owner ? hmget(by_id, threads[i].inner_owner) : NULL;
-    hmfree(by_id);
-}
-
-/* Each thread was read at its own instant, so a circle of owners is a deadlock only if a second reading
- * agrees. A wait with a time limit ends by itself. */
-static bool still_waits(struct thread_states *states, const struct dumped_thread *thread, uint64_t deadline)
-{
-    struct thread_state state;
-    uint64_t java_thread = thread_list_find(&states->threads->list, thread->inner_tid);
-    for (uint64_t pause = 0; !thread_states_read(states, java_thread, &state) || state.is_owner_pending;) {
-        if (!java_thread || back_off(&pause, -1, deadline) < 0)
-            return false;
-        lock_owners_retry(&states->owners);
+    /* Of many virtual threads, few are asked for. */
+    for (size_t i = 0; i < count; i++) {
+        if (threads[i].virtual_owner)
+            hmput(virtual, threads[i].virtual_owner, NULL);
+        if (threads[i].carried_id)
+            hmput(virtual, threads[i].carried_id, NULL);
     }
-    return state.lock_owner == thread->inner_owner && strcmp(state.name, "TIMED_WAITING") != 0;
+    for (size_t i = 0; i < count; i++)
+        if (!threads[i].is_virtual)
+            hmput(platform, (uint64_t)threads[i].inner_tid, &threads[i]);
+        else if (hmgeti(virtual, threads[i].java_id) >= 0)
+            hmput(virtual, threads[i].java_id, &threads[i]);
+    for (struct dumped_thread *thread = threads; count && thread < threads + count; thread++) {
+        thread->owner = thread->virtual_owner ? hmget(virtual, thread->virtual_owner)
+                        : thread->inner_owner ? hmget(platform, (uint64_t)thread->inner_owner)
+                                              : NULL;
+        thread->carried = thread->carried_id ? hmget(virtual, thread->carried_id) : NULL;
+    }
+    hmfree(platform);
+    hmfree(virtual);
 }
 
-void deadlocks_find(struct dumped_thread *threads, struct thread_states *states)
+/* An stb array of the threads for which following the owners leads back to them. */
+static const struct dumped_thread **list_circles(const struct dumped_thread *threads)
 {
-    link_owners(threads);
-    uint64_t deadline = clock_now() + PAUSE_PATIENCE;
+    const struct dumped_thread **members = NULL;
     size_t count = arrlenu(threads), *visitor = must_calloc(count + 1, sizeof(*visitor));
     for (size_t first = 0; first < count; first++) {
         const struct dumped_thread *at = &threads[first];
@@ -43,11 +47,46 @@ void deadlocks_find(struct dumped_thread *threads, struct thread_states *states)
             visitor[at - threads] = first + 1;
         if (!at || visitor[at - threads] != first + 1)
             continue;
-        bool is_stuck = still_waits(states, at, deadline);
-        for (const struct dumped_thread *next = at->owner; is_stuck && next && next != at; next = next->owner)
-            is_stuck = still_waits(states, next, deadline);
-        for (; is_stuck && at && !at->is_deadlocked; at = at->owner)
-            threads[at - threads].is_deadlocked = true;
+        arrput(members, at);
+        for (const struct dumped_thread *next = at->owner; next && next != at; next = next->owner)
+            arrput(members, next);
     }
     free(visitor);
+    return members;
+}
+
+static void acquit_circle(struct dumped_thread *threads, const struct dumped_thread *member)
+{
+    for (; member && member->is_deadlocked; member = member->owner)
+        threads[member - threads].is_deadlocked = false;
+}
+
+void deadlocks_find(struct dumped_thread *threads, wait_checker *check, void *context)
+{
+    link_threads(threads);
+    const struct dumped_thread **open = list_circles(threads);
+    size_t count = arrlenu(open);
+    enum wait_check *checks = must_calloc(count + 1, sizeof(*checks));
+    uint8_t *confirmations = must_calloc(arrlenu(threads) + 1, 1);
+    for (size_t i = 0; i < count; i++)
+        threads[open[i] - threads].is_deadlocked = true;
+    for (int reading = 0; count > 0 && reading < READINGS_MAX; reading++) {
+        memset(checks, 0, count * sizeof(*checks));
+        check(context, open, checks, count);
+        for (size_t i = 0; i < count; i++) {
+            confirmations[open[i] - threads] += checks[i] == WAIT_GOES_ON;
+            if (checks[i] == WAIT_HAS_ENDED)
+                acquit_circle(threads, open[i]);
+        }
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++)
+            if (open[i]->is_deadlocked && confirmations[open[i] - threads] < CONFIRMATIONS)
+                open[left++] = open[i];
+        count = left;
+    }
+    for (size_t i = 0; i < count; i++)
+        acquit_circle(threads, open[i]);
+    free(confirmations);
+    free(checks);
+    arrfree(open);
 }

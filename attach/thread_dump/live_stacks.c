@@ -7,6 +7,7 @@
 #include "attach/hotspot/code/load_draft.h"
 #include "attach/os/symbols/elf_functions.h"
 #include "attach/os/symbols/kernel.h"
+#include "attach/unwind/pinning.h"
 
 #define UNKNOWN_FUNCTION "[unknown]"
 
@@ -39,6 +40,7 @@ struct live_stacks {
 
     struct walk walk;
     struct frame_words words[WALK_DEPTH_MAX];
+    size_t counts_before[WALK_DEPTH_MAX + 1];
 };
 
 static void note_mapping(void *native, const struct perf_event_header *record, size_t size)
@@ -109,7 +111,7 @@ void live_stacks_free(struct live_stacks *stacks)
 }
 
 /* It takes two cleanings to free code that has run. */
-static bool code_has_stayed(struct live_stacks *stacks)
+bool live_stacks_code_has_stayed(struct live_stacks *stacks)
 {
     const struct code_age *age = &stacks->reader->age;
     return code_reader_read_age(stacks->reader) && age->unloaded_classes == stacks->age.unloaded_classes &&
@@ -119,7 +121,7 @@ static bool code_has_stayed(struct live_stacks *stacks)
 struct walk *live_stacks_begin(struct live_stacks *stacks)
 {
     code_reader_refresh(stacks->reader);
-    if (!code_has_stayed(stacks) ||
+    if (!live_stacks_code_has_stayed(stacks) ||
         (!stacks->reader->layout.cleaning_cycles && sample_clock_now() > stacks->since + UNCOUNTED_LIFETIME))
         start_afresh(stacks);
     stacks->walk.time = sample_clock_now();
@@ -221,22 +223,56 @@ static void add_invented(struct live_stacks *stacks, uint64_t address, struct fr
     add(stacks, frames, (struct frame){ name, method->file, line, FRAME_JAVA });
 }
 
-bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct frame **frames)
+static void name_walk(struct live_stacks *stacks, enum walk_end end, bool has_leaf, struct frame **frames)
 {
     const struct walk *walk = &stacks->walk;
     for (size_t i = 0; i < walk->depth; i++) {
+        stacks->counts_before[i] = arrlenu(*frames);
         if (walk->frames[i] >= INVENTED_START)
             add_invented(stacks, walk->frames[i], stacks->words[i], frames);
-        else if (i > 0)
+        else if (i > 0 || !has_leaf)
             add_caller(stacks, walk->frames[i], frames);
         else
             add_code(stacks, walk->frames[i], false, frames);
     }
+    stacks->counts_before[walk->depth] = arrlenu(*frames);
     memset(stacks->words, 0, walk->depth * sizeof(*stacks->words));
     if (end != WALK_WHOLE)
         add(stacks, frames,
             (struct frame){ end == WALK_BROKEN ? BROKEN_STACK : TRUNCATED_STACK, .kind = FRAME_OTHER });
-    return walk->time >= stacks->since && code_has_stayed(stacks);
+}
+
+bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct frame **frames)
+{
+    name_walk(stacks, end, true, frames);
+    return stacks->walk.time >= stacks->since && live_stacks_code_has_stayed(stacks);
+}
+
+void live_stacks_name_callers(struct live_stacks *stacks, enum walk_end end, struct frame **frames)
+{
+    name_walk(stacks, end, false, frames);
+}
+
+uint64_t live_stacks_known_since(const struct live_stacks *stacks)
+{
+    return stacks->since;
+}
+
+size_t live_stacks_count_before(const struct live_stacks *stacks, size_t depth)
+{
+    return stacks->counts_before[depth];
+}
+
+struct frame live_stacks_find_pinning(struct live_stacks *stacks, const struct frame *frames,
+                                      bool monitors_pin)
+{
+    struct pin pin = pinning_find(&stacks->walk, stacks->reader, monitors_pin);
+    if (pin.cause == PIN_NONE)
+        return (struct frame){ 0 };
+    for (size_t i = stacks->counts_before[pin.depth]; i < stacks->counts_before[pin.depth + 1]; i++)
+        if (strcmp(frames[i].name, pin.method) == 0)
+            return frames[i];
+    return (struct frame){ 0 };
 }
 
 void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,

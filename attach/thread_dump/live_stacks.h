@@ -19,6 +19,20 @@ struct walk *live_stacks_begin(struct live_stacks *stacks);
 /* Adds the frames of that walk, which ended so. False if they may be wrong; a newer stack may then do. */
 bool live_stacks_name(struct live_stacks *stacks, enum walk_end end, struct frame **frames);
 
+/* The same for a walk that starts at a return address. Follow it with live_stacks_code_has_stayed. */
+void live_stacks_name_callers(struct live_stacks *stacks, enum walk_end end, struct frame **frames);
+bool live_stacks_code_has_stayed(struct live_stacks *stacks);
+
+/* An address keeps its name for as long as this time stays the same. */
+uint64_t live_stacks_known_since(const struct live_stacks *stacks);
+
+/* For the last walk that was named: the length that the frames had before those of this depth were added. */
+size_t live_stacks_count_before(const struct live_stacks *stacks, size_t depth);
+
+/* Likewise, with the arguments of pinning_find: the frame that pins, or one without a name. */
+struct frame live_stacks_find_pinning(struct live_stacks *stacks, const struct frame *frames,
+                                      bool monitors_pin);
+
 void live_stacks_name_kernel(struct live_stacks *stacks, const struct perf_sample *sample,
                              struct frame **frames);
 

@@ -5,14 +5,10 @@
 
 #include "attach/base/waiting.h"
 #include "attach/events/kernel/sampling_limits.h"
-#include "attach/events/kernel/single_sample.h"
-#include "attach/os/mapped_file.h"
 #include "attach/os/own_limits.h"
-#include "attach/os/syscall_file.h"
 #include "attach/os/threads.h"
-#include "attach/thread_dump/deadlocks.h"
-#include "attach/thread_dump/live_stacks.h"
-#include "attach/unwind/resting_thread.h"
+#include "attach/thread_dump/dumper.h"
+#include "attach/thread_dump/wait_checks.h"
 
 /* With no thread caught for this long, the rest are taken as they are. Less will do if only luck can help. */
 #define PATIENCE SECOND
@@ -24,33 +20,8 @@
 
 #define WAKING_ROUNDS_MAX 50
 
-#define NOT_CAUGHT "[not caught]"
-
-struct wanted_thread {
-    struct dumped_thread found;
-    uint64_t java_thread; /* 0 for any other */
-    struct single_sample sample;
-    int waking_rounds;
-};
-
-struct dumper {
-    struct thread_dump *dump;
-    struct jvm *jvm;
-    struct java_threads *threads;
-    struct thread_states states;
-    struct live_stacks *stacks; /* NULL on a machine that has no walk */
-    struct resting_thread resting;
-    struct single_sampler sampler;
-    struct wanted_thread *wanted;
-
-    bool is_last_round;
-    bool met_pause, met_pending_owner; /* in this round */
-    size_t open_samples;
-    struct error no_sampling; /* its code is 0 while sampling works */
-    int kernel_failure;
-    bool lacks_native_frames;
-    size_t uncaught, unnamed;
-};
+/* Virtual threads that have moved on since the scan are read again this often. */
+#define VIRTUAL_RETRIES 3
 
 static void close_sample(struct dumper *dumper, struct wanted_thread *wanted)
 {
@@ -94,9 +65,10 @@ static bool describe(struct dumper *dumper, struct wanted_thread *wanted)
     found->state = NULL;
     found->lock_use = LOCK_NONE;
     found->inner_owner = 0;
+    found->virtual_owner = 0;
     if (!wanted->java_thread)
         return true;
-    if (!thread_states_read(&dumper->states, wanted->java_thread, &state) ||
+    if (!virtual_dump_read_platform(&dumper->virtual, &dumper->states, wanted->java_thread, &state) ||
         !java_threads_name(dumper->threads, found->inner_tid, &name)) {
         dumper->met_pause |= java_heap_is_paused(&dumper->threads->heap);
         return dumper->is_last_round;
@@ -110,6 +82,7 @@ static bool describe(struct dumper *dumper, struct wanted_thread *wanted)
         found->lock_use = state.lock_use;
         found->lock_class = frame_namer_intern(&dumper->dump->namer, state.lock_class);
         found->inner_owner = state.lock_owner;
+        found->virtual_owner = state.virtual_owner;
         dumper->met_pending_owner |= state.is_owner_pending;
         return !state.is_owner_pending || dumper->is_last_round;
     }
@@ -128,9 +101,10 @@ static bool walk_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
     if (!dumper->stacks)
         return true;
     uint64_t end = sp >= stack.low && sp < stack.high ? stack.high : live_stacks_end_of(dumper->stacks, sp);
-    enum walk_end outcome =
-        resting_thread_walk(resting, dumper->jvm->memory, end, live_stacks_begin(dumper->stacks));
-    return live_stacks_name(dumper->stacks, outcome, &wanted->found.frames);
+    struct walk *walk = live_stacks_begin(dumper->stacks);
+    enum walk_end outcome = resting_thread_walk(resting, dumper->jvm->memory, end, walk);
+    return live_stacks_name(dumper->stacks, outcome, &wanted->found.frames) &&
+           carriers_find_mounted(dumper, wanted, walk, false);
 }
 
 static bool catch_at_rest(struct dumper *dumper, struct wanted_thread *wanted)
@@ -174,6 +148,7 @@ static void prefer_java_frames(struct dumper *dumper, struct wanted_thread *want
     }
     arrfree(wanted->found.frames);
     wanted->found.frames = sampled;
+    wanted->mounted_frames = 0;
 }
 
 static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
@@ -181,14 +156,12 @@ static bool catch_by_sample(struct dumper *dumper, struct wanted_thread *wanted,
 {
     if (!describe(dumper, wanted))
         return false;
-    struct frame *frames = NULL;
+    struct frame **frames = &wanted->found.frames;
+    live_stacks_name_kernel(dumper->stacks, sample, frames);
     struct walk *walk = live_stacks_begin(dumper->stacks);
     walk->time = sample->time;
-    bool is_sure = sample->registers && live_stacks_name(dumper->stacks, walk_sample(walk, sample), &frames);
-    live_stacks_name_kernel(dumper->stacks, sample, &wanted->found.frames);
-    for (size_t i = 0; i < arrlenu(frames); i++)
-        arrput(wanted->found.frames, frames[i]);
-    arrfree(frames);
+    bool is_sure = sample->registers && live_stacks_name(dumper->stacks, walk_sample(walk, sample), frames) &&
+                   carriers_find_mounted(dumper, wanted, walk, true);
     close_sample(dumper, wanted);
     if (is_sure && wanted->java_thread && walk_is_native_from(walk, 0))
         prefer_java_frames(dumper, wanted);
@@ -224,6 +197,7 @@ static void take_uncaught(struct dumper *dumper, struct wanted_thread *wanted)
     if (!walk_java_frames(dumper, wanted) || !keeps_java_frames(dumper, wanted)) {
         arrclear(wanted->found.frames);
         add_frame(dumper, wanted, NOT_CAUGHT, FRAME_OTHER);
+        wanted->mounted_frames = 0;
     }
     dumper->uncaught++;
 }
@@ -242,6 +216,7 @@ static bool try_thread(struct dumper *dumper, struct wanted_thread *wanted)
     if (wanted->java_thread != thread_list_find(&dumper->threads->list, wanted->found.inner_tid))
         wanted->java_thread = 0;
     arrclear(wanted->found.frames);
+    wanted->mounted_frames = 0;
     wanted->found.is_running = has_sample || activity == THREAD_RUNS;
     bool is_caught = has_sample                 ? catch_by_sample(dumper, wanted, &sample)
                      : activity == THREAD_RESTS ? catch_at_rest(dumper, wanted)
@@ -251,7 +226,12 @@ static bool try_thread(struct dumper *dumper, struct wanted_thread *wanted)
     if (!is_caught)
         take_uncaught(dumper, wanted);
     dumper->unnamed += wanted->java_thread && !wanted->found.state;
-    arrput(dumper->dump->threads, wanted->found);
+    if (wanted->mounted_frames)
+        carriers_put_mounted(dumper, wanted);
+    if (wanted->replaces)
+        dumper->dump->threads[wanted->replaces - 1] = wanted->found;
+    else
+        arrput(dumper->dump->threads, wanted->found);
     arrput(dumper->dump->stacks, wanted->found.frames);
     wanted->found.frames = NULL;
     return true;
@@ -283,6 +263,7 @@ static bool go_round(struct dumper *dumper)
 static int catch_all(struct dumper *dumper, struct error *err)
 {
     struct jvm *jvm = dumper->jvm;
+    dumper->is_last_round = false;
     for (uint64_t progress = clock_now(); arrlen(dumper->wanted) > 0;) {
         if (go_round(dumper))
             progress = clock_now();
@@ -316,41 +297,25 @@ static void list_wanted(struct dumper *dumper)
     arrfree(tasks);
 }
 
-static void write_notes(const struct dumper *dumper)
+/* Catches the carriers again that have taken up one of the virtual threads without a stack. */
+static int catch_stackless(struct dumper *dumper, struct error *err)
 {
-    char ***notes = &dumper->dump->notes;
-    const char *unread = dumper->stacks ? live_stacks_find_unread(dumper->stacks) : NULL;
-    if (!dumper->stacks)
-        arrput(
-            *notes,
-            must_format(
-                "Java and native frames are missing, because they can be walked only on x86-64 and aarch64"));
-    else if (dumper->uncaught > 0)
-        arrput(*notes, must_format("the stacks of running threads are missing or partial (%zu), because %s",
-                                   dumper->uncaught,
-                                   dumper->no_sampling.code ? ERROR_SENTENCE(&dumper->no_sampling)
-                                                            : "no sample of them came in time; try again"));
-    if (dumper->kernel_failure)
-        arrput(*notes, must_format("the kernel frames of waiting threads are missing%s",
-                                   dumper->kernel_failure == -ENOENT
-                                       ? ", because this kernel does not offer them"
-                                       : "; run as root (in a container, with CAP_SYS_ADMIN)"));
-    if (dumper->stacks && dumper->lacks_native_frames)
-        arrput(*notes,
-               must_format("the native frames of waiting threads are missing, because this kernel %s",
-                           syscall_file_is_safe()
-                               ? "does not tell where they wait"
-                               : "may hang a thread when asked where it waits; Linux 6.12.54 and 6.18 "
-                                 "have the fix"));
-    if (dumper->unnamed > 0 && dumper->met_pause)
-        arrput(*notes, must_format("Java's names and states are missing (%zu), because the JVM is in a "
-                                   "collector's pause; try again after it",
-                                   dumper->unnamed));
-    if (unread)
-        arrput(*notes,
-               must_format(
-                   "%s cannot be read as it was loaded, so its frames have no names; " DELETED_FILE_REMEDY,
-                   frame_namer_intern(&dumper->dump->namer, unread)));
+    uint64_t *carriers = virtual_dump_retry(&dumper->virtual);
+    const struct dumped_thread *threads = dumper->dump->threads;
+    for (size_t i = 0; carriers && i < arrlenu(threads); i++) {
+        const struct dumped_thread *thread = &threads[i];
+        uint64_t java_thread =
+            thread->is_virtual ? 0 : thread_list_find(&dumper->threads->list, thread->inner_tid);
+        size_t at = 0;
+        while (java_thread && at < arrlenu(carriers) && carriers[at] != java_thread)
+            at++;
+        if (java_thread && at < arrlenu(carriers))
+            arrput(dumper->wanted,
+                   ((struct wanted_thread){
+                       { thread->tid, thread->inner_tid, thread->name }, java_thread, .replaces = i + 1 }));
+    }
+    arrfree(carriers);
+    return catch_all(dumper, err);
 }
 
 static int open_threads(struct dumper *dumper, struct error *err)
@@ -394,17 +359,26 @@ int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *er
         rc = open_stacks(&dumper, err);
     if (rc == 0) {
         list_wanted(&dumper);
+        dumper.virtual = (struct virtual_dump){ jvm,
+                                                virtual_threads_create(dumper.threads),
+                                                { dump, dumper.stacks } };
+        virtual_dump_scan(&dumper.virtual);
         rc = catch_all(&dumper, err);
     }
+    for (int i = 0; rc == 0 && i < VIRTUAL_RETRIES && clock_now() < jvm->deadline; i++)
+        rc = catch_stackless(&dumper, err);
     if (rc == 0) {
-        deadlocks_find(dump->threads, &dumper.states);
-        write_notes(&dumper);
+        dump_notes_write(&dumper);
+        virtual_dump_finish(&dumper.virtual);
+        deadlocks_find(dump->threads, wait_checks_make,
+                       &(struct wait_sources){ &dumper.states, &dumper.virtual });
     }
     for (size_t i = 0; i < arrlenu(dumper.wanted); i++)
         release(&dumper, &dumper.wanted[i]);
     arrfree(dumper.wanted);
     single_sampler_free(&dumper.sampler);
     resting_thread_free(&dumper.resting);
+    virtual_dump_free(&dumper.virtual);
     live_stacks_free(dumper.stacks);
     thread_states_free(&dumper.states);
     java_threads_free(dumper.threads);

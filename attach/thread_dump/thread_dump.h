@@ -7,11 +7,13 @@
 #include "attach/hotspot/threads/thread_state.h"
 #include "attach/query/frame_namer.h"
 
+#define NOT_CAUGHT "[not caught]"
+
 /* Texts are escaped, and interned in the dump. */
 struct dumped_thread {
     pid_t tid, inner_tid; /* those of the carrier, or 0, for a virtual thread */
     const char *name;
-    const char *state; /* as in Thread.State; NULL if Java does not know this thread */
+    const char *state; /* as in Thread.State; NULL if Java does not know this thread, or it was not read */
     uint64_t java_id;
     bool is_daemon;
     bool is_running; /* on a CPU, or waiting for one */
@@ -19,12 +21,14 @@ struct dumped_thread {
     enum lock_use lock_use;
     const char *lock_class;
     pid_t inner_owner;
+    uint64_t virtual_owner;            /* a Java id; it takes precedence */
     const struct dumped_thread *owner; /* of the lock; NULL if there is none, or it is unknown */
     bool is_deadlocked;                /* following the owners leads back to it */
 
     bool is_virtual, waits_for_carrier;
-    bool is_pinned;                      /* it waits, and keeps its carrier meanwhile */
-    struct frame pinning;                /* the frame that pins it; without a name if that is unknown */
+    bool is_pinned;       /* it waits, and keeps its carrier meanwhile */
+    struct frame pinning; /* the frame that pins it; without a name if that is unknown */
+    uint64_t carried_id;
     const struct dumped_thread *carried; /* the virtual thread on this carrier, or NULL */
 
     bool is_hidden;       /* see dump_filter.h */

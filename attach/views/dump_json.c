@@ -22,11 +22,12 @@ static json_t *id_to_json(pid_t id)
 
 static json_t *thread_to_json(const struct dumped_thread *thread)
 {
-    json_t *json = json_pack("{ss so so so so sb}", "name", thread->name, "tid", id_to_json(thread->tid),
-                             "inner_tid", id_to_json(thread->inner_tid), "java_id",
-                             thread->state ? json_integer((json_int_t)thread->java_id) : json_null(),
-                             "daemon", thread->state ? json_boolean(thread->is_daemon) : json_null(),
-                             "virtual", thread->is_virtual);
+    bool is_known = thread->state || thread->is_virtual;
+    json_t *json =
+        json_pack("{ss so so so so sb}", "name", thread->name, "tid", id_to_json(thread->tid), "inner_tid",
+                  id_to_json(thread->inner_tid), "java_id",
+                  is_known ? json_integer((json_int_t)thread->java_id) : json_null(), "daemon",
+                  is_known ? json_boolean(thread->is_daemon) : json_null(), "virtual", thread->is_virtual);
     if (thread->carried)
         json_object_set_new(json, "carrying", json_integer((json_int_t)thread->carried->java_id));
     return json;

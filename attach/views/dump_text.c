@@ -83,6 +83,11 @@ static void write_member(const struct dumped_thread *thread, FILE *out)
     fputc('\n', out);
 }
 
+static const char *state_of(const struct dumped_thread *thread)
+{
+    return thread->state ? thread->state : thread->is_virtual ? "state unknown" : "no Java state";
+}
+
 static void write_state(const struct dumped_thread *thread, FILE *out)
 {
     static const char *const uses[] = {
@@ -91,12 +96,12 @@ static void write_state(const struct dumped_thread *thread, FILE *out)
         [LOCK_PARKED] = "parked for",
         [LOCK_INITIALISING] = "waiting for the initialisation of",
     };
-    fprintf(out, "  %s", thread->state ? thread->state : "no Java state");
+    fprintf(out, "  %s", state_of(thread));
     if (thread->lock_use)
         fprintf(out, ", %s %s", uses[thread->lock_use], thread->lock_class);
     else if (thread->waits_for_carrier)
         fputs(", waiting for a carrier", out);
-    else
+    else if (thread->state || !thread->is_virtual)
         fputs(thread->is_running ? ", running" : ", not running", out);
     if (thread->is_pinned)
         fputs(", pinned", out);
@@ -230,8 +235,8 @@ static void write_summed(const struct writer *writer)
         if (writer->forms[i] != FORM_SUMMED)
             continue;
         const struct frame *frame = short_stack_own_frame(threads[0]->frames);
-        count_of(&methods, TEXT("%s%s%s%s", threads[0]->state, frame ? " in " : "", frame ? frame->name : "",
-                                threads[0]->is_deadlocked ? ": DEADLOCK" : ""))
+        count_of(&methods, TEXT("%s%s%s%s", state_of(threads[0]), frame ? " in " : "",
+                                frame ? frame->name : "", threads[0]->is_deadlocked ? ": DEADLOCK" : ""))
             ->all += arrlenu(threads);
     }
     if (methods)
@@ -281,7 +286,8 @@ static void write_heading(const struct writer *writer)
     size_t running = 0, deadlocked = 0, virtual = 0, shown = dump_count_shown(dump);
     for (size_t i = 0; i < arrlenu(dump->threads); i++) {
         const struct dumped_thread *thread = &dump->threads[i];
-        running += !thread->is_hidden && thread->is_running;
+        running +=
+            !thread->is_hidden && thread->is_running && !(thread->carried && !thread->carried->is_hidden);
         virtual += !thread->is_hidden && thread->is_virtual;
         deadlocked += thread->is_deadlocked;
     }

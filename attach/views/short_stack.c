@@ -147,8 +147,8 @@ static const struct frame *find_wait_for_work(const struct frame *frames)
 
 const struct frame *short_stack_idle_frame(const struct dumped_thread *thread, const struct frame *frames)
 {
-    if (thread->is_running || thread->owner || thread->carried || thread->is_pinned ||
-        thread->waits_for_carrier || thread->lock_use == LOCK_ENTERING)
+    if (thread->is_running || (thread->is_virtual && !thread->state) || thread->owner || thread->carried ||
+        thread->is_pinned || thread->waits_for_carrier || thread->lock_use == LOCK_ENTERING)
         return NULL;
     bool has_java = false;
     for (size_t i = 0; i < arrlenu(frames); i++) {

@@ -1,0 +1,97 @@
+#include "attach/thread_dump/deadlocks.h"
+
+#include "attach/thread_dump/dump_filter.h"
+#include "attach/views/dump_text.h"
+#include "tests/unit/support.h"
+
+static struct thread_dump dump = { 42 };
+static size_t readings, checked;
+
+/* Threads with odd ids are virtual. */
+static void add(const char *name, uint64_t id, uint64_t owner)
+{
+    struct dumped_thread thread = { .name = frame_namer_intern(&dump.namer, name),
+                                    .state = "BLOCKED",
+                                    .java_id = id,
+                                    .is_virtual = id % 2,
+                                    .lock_use = owner ? LOCK_ENTERING : LOCK_NONE,
+                                    .lock_class = "Stock" };
+    thread.tid = thread.inner_tid = id % 2 ? 0 : (pid_t)id;
+    thread.virtual_owner = owner % 2 ? owner : 0;
+    thread.inner_owner = owner % 2 ? 0 : (pid_t)owner;
+    arrput(dump.threads, thread);
+}
+
+/* The name tells what a thread does when it is read again. */
+static void check(void *context, const struct dumped_thread *const *threads, enum wait_check *checks,
+                  size_t count)
+{
+    (void)context;
+    readings++;
+    checked += count;
+    for (size_t i = 0; i < count; i++)
+        checks[i] = strcmp(threads[i]->name, "moves on") == 0 && readings == 7         ? WAIT_HAS_ENDED
+                    : strcmp(threads[i]->name, "unreadable") == 0 || readings % 2 == 0 ? WAIT_UNSURE
+                                                                                       : WAIT_GOES_ON;
+}
+
+static char *text_of_dump(enum dump_detail detail)
+{
+    static char text[1 << 16];
+    FILE *file = fmemopen(text, sizeof(text), "w");
+    dump_write_text(&dump, detail, file);
+    fclose(file);
+    return text;
+}
+
+TEST(a_circle_is_a_deadlock_only_if_every_reading_of_each_member_agrees)
+{
+    add("queued", 9, 1);
+    add("virtual", 1, 2);
+    add("platform", 2, 1);
+    add("moves on", 3, 5);
+    add("partner", 5, 3);
+    add("unreadable", 4, 6);
+    add("partner", 6, 4);
+    add("behind a stranger", 8, 99);
+    deadlocks_find(dump.threads, check, NULL);
+    for (size_t i = 0; i < arrlenu(dump.threads); i++)
+        ck_assert_msg(dump.threads[i].is_deadlocked == (i == 1 || i == 2), "%s", dump.threads[i].name);
+    ck_assert_ptr_eq(dump.threads[0].owner, &dump.threads[1]);
+    ck_assert_ptr_null(dump.threads[7].owner);
+    thread_dump_free(&dump);
+}
+
+TEST(a_filter_keeps_a_deadlock_whole_and_names_hidden_owners)
+{
+    regex_t pattern;
+    add("left", 1, 2);
+    add("right", 2, 1);
+    add("late", 3, 5);
+    add("owner", 5, 0);
+    deadlocks_find(dump.threads, check, NULL);
+    ck_assert_int_eq(regcomp(&pattern, "^l", REG_NOSUB), 0);
+    dump_keep_threads(&dump, &pattern);
+    ck_assert_str_eq(
+        text_of_dump(DUMP_FULL),
+        "JVM 42: 3 of 4 threads in 3 groups, 0 running, 2 virtual, 2 in DEADLOCK\n"
+        "\n\"left\" virtual #1\n  BLOCKED, waiting to lock Stock, held by \"right\" tid=2: DEADLOCK\n"
+        "\n\"right\" tid=2\n  BLOCKED, waiting to lock Stock, held by \"left\" virtual #1: DEADLOCK\n"
+        "\n\"late\" virtual #3\n  BLOCKED, waiting to lock Stock, held by \"owner\" virtual #5\n");
+    regfree(&pattern);
+    thread_dump_free(&dump);
+}
+
+TEST(many_deadlocks_take_few_readings_and_a_short_text)
+{
+    const uint64_t count = 20000;
+    for (uint64_t i = 0; i < count; i++)
+        add(TEXT("req-%d", (int)i), 2 * i + 1, 2 * (i ^ 1) + 1);
+    deadlocks_find(dump.threads, check, NULL);
+    ck_assert_uint_le(checked, 20 * count);
+    const char *text = text_of_dump(DUMP_OVERVIEW);
+    ck_assert_ptr_nonnull(strstr(text, "20000 virtual, 20000 in DEADLOCK\n"));
+    ck_assert_ptr_nonnull(strstr(text, "    19988  BLOCKED: DEADLOCK\n"));
+    ck_assert_uint_lt(strlen(text), 2000);
+    thread_dump_free(&dump);
+}

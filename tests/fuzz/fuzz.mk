@@ -9,7 +9,7 @@ FUZZ_OPTIMIZE := $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
 FUZZ_BUILD := $(BUILD)/fuzz/O$(FUZZ_OPTIMIZE)
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%)
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(LIBRARY_SOURCES) \
-	tests/unit/fake_aarch64.c tests/unit/fake_jvm.c tests/unit/fake_threads.c tests/unit/fake_code.c)
+	tests/unit/fake_aarch64.c tests/unit/fake_jvm.c tests/unit/fake_threads.c tests/unit/fake_code.c tests/unit/fake_virtual.c)
 
 .PHONY: fuzz
 

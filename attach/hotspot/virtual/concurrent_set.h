@@ -7,6 +7,12 @@
 /* With this modulus, the residue is the whole hash. */
 #define WHOLE_HASH ((uint32_t)1 << 31)
 
+/* The hash that a set keeps for this hashCode. A virtual thread's hashCode is its id. */
+static inline uint32_t concurrent_set_spread(uint32_t code)
+{
+    return (code ^ code >> 16) % WHOLE_HASH;
+}
+
 struct concurrent_set {
     uint64_t map;
     struct jdk_array table; /* its length is a power of two, or 0 if the set has never had a member */

@@ -32,13 +32,18 @@ void known_places_add(struct known_places *places, struct thread_place place)
     hmputs(places->by_id, place);
 }
 
-/* The identity hash, as a ConcurrentHashMap spreads it. While the object is locked, its first word may hold
- * something else. */
-static uint32_t hash_of(const struct java_heap *heap, uint64_t object)
+/* An entry in the registry has the hashCode that the JVM keeps in an object's first word. */
+static uint32_t hash_of_entry(const struct java_heap *heap, uint64_t object)
 {
     int shift = heap->layout->owner_id == VM_MISSING ? HASH_SHIFT : HASH_SHIFT_FROM_24;
-    uint32_t hash = (uint32_t)(jvm_read_number(heap->memory, object, 0, 8) >> shift) % WHOLE_HASH;
-    return hash ^ hash >> 16;
+    return concurrent_set_spread((uint32_t)(jvm_read_number(heap->memory, object, 0, 8) >> shift) %
+                                 WHOLE_HASH);
+}
+
+static uint32_t hash_of_thread(const struct jdk_objects *objects, uint64_t thread)
+{
+    return concurrent_set_spread(
+        (uint32_t)jvm_read_number(objects->heap->memory, thread, objects->fields->threads->java_id, 8));
 }
 
 /* A container knows its entry in the registry, or else its owner. The hashes are found from last to first. */
@@ -55,7 +60,7 @@ static bool derive_route(const struct jdk_objects *objects, uint64_t thread, str
             return true;
         }
         memmove(route->hashes + 1, route->hashes, route->length * sizeof(*route->hashes));
-        route->hashes[0] = hash_of(objects->heap, key ? key : thread);
+        route->hashes[0] = key ? hash_of_entry(objects->heap, key) : hash_of_thread(objects, thread);
         if (key) {
             route->origin = FROM_REGISTRY;
             route->length++;
@@ -68,9 +73,9 @@ static bool derive_route(const struct jdk_objects *objects, uint64_t thread, str
 void known_places_derive(struct known_places *places, const struct jdk_objects *objects, uint64_t thread,
                          uint64_t java_id)
 {
-    const struct thread_place *known = hmgetp_null(places->by_id, java_id);
-    struct thread_place place = { java_id, .hash = hash_of(objects->heap, thread) };
-    if (!known && derive_route(objects, thread, &place.route))
+
+    struct thread_place place = { java_id, .hash = concurrent_set_spread((uint32_t)java_id) };
+    if (hmgeti(places->by_id, java_id) < 0 && derive_route(objects, thread, &place.route))
         known_places_add(places, place);
 }
 

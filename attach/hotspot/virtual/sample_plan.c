@@ -14,6 +14,11 @@
 #define BINS_PER_THREAD 8
 #define SMALL_TABLE 1024
 
+/* Each run of bins costs a read, so a sparse table is read in longer runs. */
+#define RUNS_MAX 256
+#define RUNS_PER_THREAD 4
+#define GOLDEN_PART 0.6180339887
+
 /* Threads that were started directly are often few and special, so they get at least this part of a sample.
  */
 #define ROOT_SHARE 0.125
@@ -23,16 +28,23 @@ void sample_plan_begin(struct sample_plan *plan, struct sample_history *history,
     *plan = (struct sample_plan){ history, (double)MAX(count, 1), .certain = history->large };
 }
 
-/* Neighbours are as good as a random choice, as the JVM draws each object's hash at random. */
+uint32_t choice_at(const struct choice *choice, uint32_t index)
+{
+    uint32_t place = choice->first + index, run = place >> choice->run_bits;
+    if (choice->stride)
+        place = run * choice->stride << choice->run_bits | (place - (run << choice->run_bits));
+    return place % choice->all;
+}
+
 static struct choice choose(struct sample_plan *plan, double weight, double wanted, uint32_t all)
 {
     if (wanted >= all)
-        return (struct choice){ 0, all, weight };
+        return (struct choice){ 0, all, all, weight };
     unsigned short *seed = plan->history->seed;
     uint32_t first = (uint32_t)(erand48(seed) * all);
     if (wanted < 1)
-        return (struct choice){ first, erand48(seed) < wanted, weight * all / wanted };
-    return (struct choice){ first, (uint32_t)ceil(wanted), weight * all / ceil(wanted) };
+        return (struct choice){ first, erand48(seed) < wanted, all, weight * all / wanted };
+    return (struct choice){ first, (uint32_t)ceil(wanted), all, weight * all / ceil(wanted) };
 }
 
 static double owners_wanted(const struct sample_plan *plan)
@@ -60,7 +72,15 @@ struct choice sample_plan_choose_bins(struct sample_plan *plan, const struct rou
 {
     double wanted = share_wanted(plan, route, weight, (double)size) * bins,
            most = size == 0 ? SMALL_TABLE : MAX(SPARSE_BINS_MAX, BINS_PER_THREAD * plan->count);
-    return choose(plan, weight, MIN(wanted, most), bins);
+    struct choice choice = choose(plan, weight, MIN(wanted, most), bins);
+    if (choice.count == bins)
+        return choice;
+    /* A virtual thread's hash is its id, so neighbours were started together and are alike. Leaps by the
+     * golden ratio spread any number of bins evenly, and an odd stride meets each bin once. */
+    while (choice.count >> choice.run_bits > RUNS_MAX + RUNS_PER_THREAD * plan->count)
+        choice.run_bits++;
+    choice.stride = (uint32_t)((bins >> choice.run_bits) * GOLDEN_PART) | 1;
+    return choice;
 }
 
 struct choice sample_plan_choose_owners(struct sample_plan *plan, uint32_t count)

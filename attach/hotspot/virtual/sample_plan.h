@@ -30,11 +30,16 @@ struct sample_plan {
     struct large_sets certain, largest;
 };
 
-/* count neighbours from first on, which wrap around, and the weight of what they hold. */
+/* Some of the numbers below all: count of them from first on, in an order that wraps around. */
 struct choice {
-    uint32_t first, count;
-    double weight;
+    uint32_t first, count, all;
+    double weight;     /* of what they stand for */
+    uint32_t stride;   /* if it is not 0, the order leaps by this many runs */
+    unsigned run_bits; /* a run has 2^run_bits neighbours */
 };
+
+/* The number at this place in the order, counted from first. */
+uint32_t choice_at(const struct choice *choice, uint32_t index);
 
 void sample_plan_begin(struct sample_plan *plan, struct sample_history *history, size_t count);
 

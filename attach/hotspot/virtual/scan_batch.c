@@ -10,6 +10,7 @@
 #define ROUTE_COST 2
 #define BINS_PER_MEMBER 128
 
+#define RUNS_PER_MEMBER 4
 #define NODE_BYTES 48
 
 static void choose_residues(struct scan_batch *batch, struct batch_visit *visit,
@@ -28,7 +29,7 @@ static void choose_residues(struct scan_batch *batch, struct batch_visit *visit,
     task->modulus = bins;
     task->residues = batch->plan ? sample_plan_choose_bins(batch->plan, &task->route, task->residues.weight,
                                                            visit->size, bins)
-                                 : (struct choice){ 0, bins, 1 };
+                                 : (struct choice){ 0, bins, bins, 1 };
 }
 
 /* Also asks for the first nodes. A bin that was empty at any time has no member that lived throughout. */
@@ -50,6 +51,20 @@ static bool may_have_members(struct virtual_threads *threads, const struct concu
     return may_have;
 }
 
+/* About as many runs as will fill the room. */
+static void want_bins(struct virtual_threads *threads, const struct concurrent_set *sets,
+                      const struct scan_task *task, size_t room)
+{
+    const struct choice *residues = &task->residues;
+    for (uint32_t run = 0; run < RUNS_PER_MEMBER * room && run << residues->run_bits < residues->count; run++)
+        for (size_t i = 0; i < arrlenu(sets); i++)
+            heap_snapshot_want(
+                threads->snapshot,
+                concurrent_set_bin(&threads->copied, sets[i],
+                                   task->offset + choice_at(residues, run << residues->run_bits)),
+                1);
+}
+
 /* Returns the number of bins that it has passed. */
 static size_t find_bins(struct scan_batch *batch, const struct concurrent_set *sets, struct scan_task *task,
                         size_t room)
@@ -57,9 +72,10 @@ static size_t find_bins(struct scan_batch *batch, const struct concurrent_set *s
     struct virtual_threads *threads = batch->threads;
     struct choice *left = &task->residues;
     size_t mark = heap_snapshot_mark(threads->snapshot), passed = 0;
+    want_bins(threads, sets, task, room);
     for (size_t found = 0; left->count > 0 && found + passed / BINS_PER_MEMBER < room;
          passed++, left->first++, left->count--) {
-        uint32_t residue = left->first & (task->modulus - 1);
+        uint32_t residue = task->offset + choice_at(left, 0);
         if (may_have_members(threads, sets, residue)) {
             arrput(batch->bins, ((struct batch_bin){ arrlenu(batch->visits), residue }));
             found++;

@@ -9,8 +9,15 @@ struct scan_task {
     struct route route;
     uint32_t modulus; /* 0 until the sets have been looked at, and the residues chosen */
     struct choice residues;
+    uint32_t offset; /* is added to each of those */
     unsigned failures;
 };
+
+static inline struct scan_task scan_task_of_one(const struct route *route, uint32_t modulus, uint32_t residue,
+                                                double weight)
+{
+    return (struct scan_task){ *route, modulus, { .count = 1, .all = 1, .weight = weight }, residue };
+}
 
 /* What has been read for a task. */
 struct batch_visit {

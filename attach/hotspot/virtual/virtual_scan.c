@@ -64,7 +64,7 @@ struct virtual_scan *virtual_scan_among(struct virtual_threads *threads, const u
         hmputs(scan->batch.wanted, (struct java_id){ java_id });
         const struct thread_place *place = hmgetp_null(threads->places.by_id, java_id);
         if (place)
-            arrput(scan->tasks, ((struct scan_task){ place->route, WHOLE_HASH, { place->hash, 1, 1 } }));
+            arrput(scan->tasks, scan_task_of_one(&place->route, WHOLE_HASH, place->hash, 1));
     }
     if (count == 0)
         scan->next_stage = SCAN_DONE;
@@ -75,6 +75,15 @@ struct virtual_scan *virtual_scan_for(struct virtual_threads *threads, uint64_t 
 {
     struct virtual_scan *scan = virtual_scan_among(threads, &java_id, 1);
     scan->limit = limit;
+    if (java_id == 0 || arrlenu(scan->tasks) > 0)
+        return scan;
+    /* Most threads are in one of these sets. */
+    const struct large_sets *large = &threads->history.large;
+    for (size_t i = 0; i <= large->count; i++) {
+        const struct route *route =
+            i < large->count ? &large->routes[i] : &(struct route){ .origin = FROM_ROOT };
+        arrput(scan->tasks, scan_task_of_one(route, WHOLE_HASH, concurrent_set_spread((uint32_t)java_id), 1));
+    }
     return scan;
 }
 
@@ -148,9 +157,10 @@ static void settle_bin(struct virtual_scan *scan, const struct batch_bin *bin)
 {
     const struct heap_snapshot *snapshot = scan->threads->snapshot;
     struct batch_member *members = bin->member_count ? &scan->batch.members[bin->first_member] : NULL;
-    struct scan_task task = scan->batch.visits[bin->visit].rest;
-    task.residues.first = bin->residue;
-    task.residues.count = 1;
+    const struct scan_task *whole = &scan->batch.visits[bin->visit].rest;
+    struct scan_task task =
+        scan_task_of_one(&whole->route, whole->modulus, bin->residue, whole->residues.weight);
+    task.failures = whole->failures;
     bool is_proved = bin->is_whole && heap_snapshot_proves(snapshot, bin->chain), lacks_holder = false;
     for (size_t i = 0; i < bin->member_count && is_proved; i++) {
         is_proved = heap_snapshot_proves(snapshot, members[i].identity);
@@ -187,7 +197,7 @@ static bool settle_visit(struct virtual_scan *scan, const struct batch_visit *vi
         /* Each residue stands for two of the doubled modulus. */
         rest.modulus *= 2;
         arrput(scan->tasks, rest);
-        rest.residues.first += rest.modulus / 2;
+        rest.offset += rest.modulus / 2;
     }
     if (rest.residues.count > 0)
         arrput(scan->tasks, rest);
@@ -214,6 +224,8 @@ static enum scan_step read_tasks(struct virtual_scan *scan)
 {
     if (!virtual_threads_begin(scan->threads))
         return SCAN_PAUSED;
+    if (!scan->threads->containers.class)
+        containers_update(&scan->threads->containers);
     /* The less a step reads, the less can change meanwhile. */
     size_t room = MAX(scan->room >> MIN(arrlast(scan->tasks).failures, 16), 1);
     double total = scan->plan.total;
@@ -255,10 +267,10 @@ static void add_platform_owners(struct virtual_scan *scan)
         is_current = thread_list_update(list);
     scan->gaps.is_incomplete |= !is_current;
     uint32_t count = (uint32_t)hmlenu(list->by_id);
-    struct choice choice =
-        scan->batch.plan ? sample_plan_choose_owners(&scan->plan, count) : (struct choice){ 0, count, 1 };
-    for (uint32_t i = 0; count > 0 && i < choice.count; i++) {
-        uint64_t thread = thread_list_find(list, list->by_id[(choice.first + i) % count].key);
+    struct choice choice = scan->batch.plan ? sample_plan_choose_owners(&scan->plan, count)
+                                            : (struct choice){ 0, count, count, 1 };
+    for (uint32_t i = 0; i < choice.count; i++) {
+        uint64_t thread = thread_list_find(list, list->by_id[choice_at(&choice, i)].key);
         if (thread)
             add_route(scan, &(struct route){ thread, FROM_PLATFORM_THREAD }, choice.weight);
     }

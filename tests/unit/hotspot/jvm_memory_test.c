@@ -40,6 +40,19 @@ TEST(a_read_that_runs_into_a_hole_fails)
     jvm_memory_close(memory);
 }
 
+TEST(a_range_that_cannot_be_read_costs_no_other)
+{
+    uint64_t values[600] = { 0 };
+    struct jvm_range ranges[COUNT_OF(values)];
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        ranges[i] = (struct jvm_range){ i % 280 == 1 ? 8 : (uintptr_t)&known, &values[i], sizeof(known) };
+    struct jvm_memory *memory = open_memory(getpid());
+    jvm_read_many(memory, ranges, COUNT_OF(ranges));
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        ck_assert(i % 280 == 1 ? !ranges[i].is_read : ranges[i].is_read && values[i] == 42);
+    jvm_memory_close(memory);
+}
+
 TEST(memory_is_read_where_seccomp_forbids_process_vm_readv)
 {
     struct sock_filter code[] = {

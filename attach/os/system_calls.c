@@ -4,7 +4,7 @@
 
 #include "attach/base/collections.h"
 
-#define CALL(name) [SYS_##name] = "sys_" #name
+#define CALL(name) [SYS_##name] = ("sys_" #name)
 
 static const char *const names[] = {
     CALL(read),       CALL(write),           CALL(readv),         CALL(writev),

@@ -40,7 +40,8 @@ bool thread_files_read_counts(struct thread_files *files, struct run_counts *cou
 char thread_files_read_state(struct thread_files *files)
 {
     char text[TEXT_MAX];
-    return thread_files_read(files, FILE_STAT, text, sizeof(text)) < 0 ? '\0' : proc_parse_stat(text).state;
+    thread_files_read(files, FILE_STAT, text, sizeof(text));
+    return proc_parse_stat(text).state;
 }
 
 void thread_files_close(struct thread_files *files, enum thread_file first)

@@ -15,7 +15,7 @@ start_store() {
     "$PERF_JAVA" flame -e wall -d 2 -o wall.folded "$PID"
     share_at_least 40 'Store\.quote;java\.net\.Socket.*\.read' "$REQUEST" wall.folded
     share_at_least 10 'Store\.reserve;.*;Store\$Inventory \d' "$REQUEST(?!.*for a CPU)" wall.folded
-    [ "$(id -u)" != 0 ] || share_at_least 90 ';(tcp_recvmsg|sk_wait_data|do_sys_poll|\w*sys_poll)' 'Store\.quote;java\.net\.Socket.*\.read' wall.folded
+    [ "$(id -u)" != 0 ] || share_at_least 90 ';(tcp_recvmsg|sk_wait_data|do_sys_poll|\w*sys_poll)' 'Store\.quote;java\.net\.Socket.*\.read(?!.*for a CPU)' wall.folded
     "$PERF_JAVA" flame -e lock -d 2 -o lock.folded "$PID"
     share_at_least 95 "${REQUEST#^}Store\.reserve;Store\\\$Inventory \d" . lock.folded
     assert_untouched

@@ -57,7 +57,7 @@ END
     need_real_time
     judge_thaws 1 -XX:+UseG1GC
     judge_thaws 1 -XX:+UseZGC
-    assert_verdict 2000 0 400
+    assert_verdict 1000 0 400
 }
 
 has_older_frames() {

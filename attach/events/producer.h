@@ -31,6 +31,10 @@ struct event_sink {
      */
     void (*prepare_rest)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t last_rest);
     bool (*name_at_rest)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t time);
+
+    /* For an id that is not the kernel's, and has only this name. Its samples are then is_named. */
+    void (*name_for_good)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t id, const char *name,
+                          uint64_t time);
 };
 
 /* What the kernel's sampling had to make do with. */

@@ -119,6 +119,12 @@ static bool name_at_rest(struct event_sink *sink, struct sampled_jvm *jvm, pid_t
     return thread_namer_note_rest(((struct recorder *)sink)->thread_namer, jvm->jvm, tid, time);
 }
 
+static void name_for_good(struct event_sink *sink, struct sampled_jvm *jvm, pid_t id, const char *name,
+                          uint64_t time)
+{
+    sample_file_name_thread(&((struct recorder *)sink)->file, jvm->jvm->pid, id, name, time);
+}
+
 static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
 {
     struct source *source = ((struct recorder *)context)->source;
@@ -132,8 +138,8 @@ static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *n
 
 void sample_pipeline_connect(struct recorder *recorder)
 {
-    recorder->sink =
-        (struct event_sink){ take, take_record, begin_walk, end_walk, prepare_rest, name_at_rest };
+    recorder->sink = (struct event_sink){ take,         take_record,  begin_walk,   end_walk,
+                                          prepare_rest, name_at_rest, name_for_good };
     recorder->thread_namer = thread_namer_create((struct thread_namer_ports){
         &real_sample_clock, threads_read_name, read_name_renew, sampled_name, write_thread_name, recorder });
 }

@@ -4,8 +4,15 @@
 #include "attach/perf/record_parser.h"
 #include "attach/store/event_types.h"
 
+/* Stands for the name of a virtual thread that has none, or whose name is unknown. */
+#define VIRTUAL_THREADS "[virtual threads]"
+
 /* The ids of virtual threads in wall and lock have this bit, which is above those of the kernel's threads. */
 #define VIRTUAL_THREAD_IDS (1 << 30)
+
+/* An id below these, 2^30 and a JVM's pid, stands for all of its virtual threads that could not be told
+ * apart. */
+#define SINGLE_VIRTUAL_THREAD_IDS (VIRTUAL_THREAD_IDS + (1 << 22))
 
 static inline bool thread_id_is_virtual(pid_t id)
 {

@@ -10,9 +10,10 @@
 #include <stddef.h>
 
 #include "agent/shared/allocation_wire.h"
+#include "attach/store/raw_sample.h"
 
-/* All virtual threads count as this one: most have no name, and which carrier ran them is chance. */
-#define VIRTUAL_THREADS "[virtual threads]"
+/* All virtual threads count as one, VIRTUAL_THREADS: most have no name, and which carrier ran them is chance.
+ */
 
 /* Has the bytes without a stack for which no name is certain: of threads that were renamed, that lie past the
  * limit on pools, or whose names the agent had no room to send. */

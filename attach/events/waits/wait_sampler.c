@@ -91,9 +91,9 @@ static void plan_slot(struct wait_sampler *sampler, struct watched_thread *threa
         thread_files_close(&thread->stack.files, FILE_STAT);
 }
 
-void wait_sampler_take_running(struct wait_sampler *sampler, const struct raw_sample *sample)
+void wait_sampler_take_running(struct wait_sampler *sampler, pid_t tid, const struct raw_sample *sample)
 {
-    struct watched_thread *thread = hmgetp_null(sampler->threads, sample->thread.id);
+    struct watched_thread *thread = hmgetp_null(sampler->threads, tid);
     if (thread)
         running_time_add_sample(&thread->ledger.running, sample);
     else

@@ -42,8 +42,9 @@ struct thread_counts wait_sampler_threads(const struct wait_sampler *sampler);
 /* By how much a sample's time can lie before that of an earlier one. */
 uint64_t wait_sampler_lag(const struct look_plan *plan);
 
-/* For a sample of the clock, with its finished chain. */
-void wait_sampler_take_running(struct wait_sampler *sampler, const struct raw_sample *sample);
+/* For a sample of the clock, with its finished chain, that was taken on the thread tid. The sample's own
+ * thread can be a virtual one on it. */
+void wait_sampler_take_running(struct wait_sampler *sampler, pid_t tid, const struct raw_sample *sample);
 
 /* Has a last look at each thread, writes its time up to time, and forgets all stacks. */
 void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time);

@@ -142,15 +142,6 @@ static bool copy_at_rest(struct waiting_stacks *stacks, struct waiting_stack *st
     return has_spare;
 }
 
-static bool is_java_frame(struct java_process *java, uint64_t address)
-{
-    if (address >= INVENTED_START)
-        return strcmp(invented_name(java->invented, address), UNKNOWN_NATIVE_FRAMES) != 0;
-    const struct blob *blob =
-        code_cache_holds(&java->cache, address) ? blob_mirror_find(&java->blobs, address) : NULL;
-    return blob && blob->is_method;
-}
-
 /* Before Linux 5.16, most kernels tell no function, so the system call stands in for it. */
 static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stack *stack, char **names)
 {
@@ -165,10 +156,9 @@ static void add_kernel_frames(struct waiting_stacks *stacks, struct waiting_stac
         arrput(stack->kept.chain, invent(stacks, only, CODE_KERNEL));
 }
 
-static void add_frames(struct waiting_stacks *stacks, struct waiting_stack *stack, const struct walk *walk,
+static void add_frames(struct waiting_stacks *stacks, struct waiting_stack *stack, struct walk *walk,
                        enum walk_end end, char **kernel_frames)
 {
-    size_t native = 0;
     if (stacks->only_locks && stack->cause.state != STATE_LOCK)
         return;
     arrput(stack->kept.chain, (uint64_t)PERF_CONTEXT_USER);
@@ -176,9 +166,9 @@ static void add_frames(struct waiting_stacks *stacks, struct waiting_stack *stac
         arrput(stack->kept.chain, stack->cause.leaf);
     add_kernel_frames(stacks, stack, kernel_frames);
     stack->kept.user_start = arrlenu(stack->kept.chain);
-    while (stacks->only_locks && native < walk->depth && !is_java_frame(walk->java, walk->frames[native]))
-        native++;
-    stacks->sink->end_walk(stacks->sink, end, native, &stack->kept.chain);
+    stack->kept.thread = virtual_causes_mounted_id(&stacks->causes, &stack->cause, walk->time);
+    virtual_causes_end_walk(&stacks->causes, walk, end, stacks->only_locks ? frame_roles_first_java(walk) : 0,
+                            &stack->cause, &stack->kept.chain);
 }
 
 static void catch_resting(struct waiting_stacks *stacks, struct waiting_stack *stack)
@@ -193,7 +183,7 @@ static void catch_resting(struct waiting_stacks *stacks, struct waiting_stack *s
     stack->last_wait = resting->last_java;
     struct walk *walk = stacks->sink->begin_walk(stacks->sink, stacks->jvm);
     enum walk_end end = resting_thread_walk_copy(resting, walk);
-    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, end, &stack->cause);
     add_frames(stacks, stack, walk, end, kernel_frames);
     free_strings(kernel_frames);
 }
@@ -236,13 +226,16 @@ static void catch_waking(struct waiting_stacks *stacks, struct waiting_stack *st
     if (resting_thread_walk_copy(resting, walk) != WALK_WHOLE)
         return;
     stack->is_waking = true;
-    stack->cause = cause.lock == AWAITS_NO_LOCK ? (struct wait_cause){ 0 } : cause;
-    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, &stack->cause);
+    stack->cause = cause.lock == AWAITS_NO_LOCK
+                       ? (struct wait_cause){ .tid = cause.tid,
+                                              .java_thread = cause.java_thread,
+                                              .has_read_mounted = cause.has_read_mounted }
+                       : cause;
+    wait_causes_classify(&stacks->causes, resting, stack->java_thread, walk, WALK_WHOLE, &stack->cause);
     add_frames(stacks, stack, walk, WALK_WHOLE, NULL);
 }
 
-/* A walk needs the libraries that the JVM has mapped, and the kernel reports none for a thread that waits. */
-static void report_mappings(struct waiting_stacks *stacks)
+void waiting_stacks_report_mappings(struct waiting_stacks *stacks)
 {
     uint64_t now = sample_clock_now();
     if (now < stacks->next_mappings)
@@ -255,10 +248,11 @@ enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct 
 {
     struct event_sink *sink = stacks->sink;
     bool is_first = !stack->kept.time;
-    report_mappings(stacks);
+    waiting_stacks_report_mappings(stacks);
     sink->prepare_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
     find_java_thread(stacks, stack);
     arrclear(stack->kept.chain);
+    stack->kept.thread = 0;
     stack->cause = (struct wait_cause){ 0 };
     stack->is_waking = false;
     enum thread_activity activity = resting_thread_find_in(&stacks->resting, &stack->files);

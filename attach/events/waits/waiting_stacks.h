@@ -37,5 +37,8 @@ struct waiting_stack {
 /* A thread that runs, or waits for a CPU, gets a stack only if it has yet to leave a wait. */
 enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack);
 
+/* Before a walk. It needs what the JVM has mapped, and the kernel reports nothing for a thread that waits. */
+void waiting_stacks_report_mappings(struct waiting_stacks *stacks);
+
 /* reports_exit: the JVM has ended, and another process may get its pid. */
 void waiting_stacks_free(struct waiting_stacks *stacks, bool reports_exit);

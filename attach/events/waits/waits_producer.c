@@ -3,6 +3,8 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/events/waits/ledger/unmounted_sampler.h"
+#include "attach/events/waits/unmounted_stacks.h"
 #include "attach/events/waits/wait_sampler.h"
 #include "attach/os/cpu_quota.h"
 #include "attach/os/own_limits.h"
@@ -27,7 +29,9 @@ struct watched_jvm {
     struct waits_producer *producer;
     struct waiting_stacks stacks;
     struct cpu_quota quota;
-    struct wait_sampler *sampler; /* NULL before the first round, and after the last */
+    struct wait_sampler *sampler;       /* NULL before the first round, and after the last */
+    struct unmounted_sampler unmounted; /* it lasts as long */
+    struct scan_gaps gaps;              /* in this file */
 };
 
 static size_t count_threads(struct wait_port *port)
@@ -59,6 +63,18 @@ static uint64_t throttled_time(struct wait_port *port, uint64_t now)
 {
     struct watched_jvm *watched = (struct watched_jvm *)port;
     return watched->stacks.only_locks ? 0 : cpu_quota_throttled_time(&watched->quota, now);
+}
+
+static bool look_at_unmounted(void *context, size_t count, struct unmounted_look *look)
+{
+    struct watched_jvm *watched = context;
+    return !watched->stacks.jvm->has_exited &&
+           unmounted_stacks_look(&watched->stacks, count, look, &watched->gaps);
+}
+
+static uint64_t own_cpu_time(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static uint64_t marker(struct ledger_sink *sink, const char *name)
@@ -110,7 +126,7 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
                                      { jvm,
                                        sink,
                                        own->event == EVENT_LOCK,
-                                       { jvm, sink },
+                                       { jvm, sink, { { jvm, sink } } },
                                        { process, false, sink->take_record, sink, own->plan.pace } },
                                      { process } };
     arrput(own->jvms, watched);
@@ -125,6 +141,11 @@ static struct wait_sampler *sampler_of(struct watched_jvm *watched, uint64_t now
         watched->port.files.fd_limit = own->fd_limit;
         watched->port.sink.clock_misses_short_threads = own->setup->report->source.per_thread.code != 0;
         watched->sampler = wait_sampler_create(&watched->port, &own->plan, now);
+        virtual_ids_begin_anew(&watched->stacks.causes.virtual.ids, now);
+        unmounted_sampler_init(
+            &watched->unmounted,
+            (struct unmounted_port){ &real_sample_clock, own_cpu_time, look_at_unmounted, watched },
+            &own->plan, &watched->port.sink, now);
     }
     return watched->sampler;
 }
@@ -132,10 +153,17 @@ static struct wait_sampler *sampler_of(struct watched_jvm *watched, uint64_t now
 static void settle(struct watched_jvm *watched, uint64_t time)
 {
     watched->stacks.stopped = time;
-    if (watched->sampler)
+    if (watched->sampler) {
         wait_sampler_settle(watched->sampler, time);
+        unmounted_sampler_settle(&watched->unmounted, time);
+    }
     watched->stacks.stopped = 0;
     wait_causes_forget(&watched->stacks.causes);
+    virtual_ids_begin_anew(&watched->stacks.causes.virtual.ids, time);
+    char *caveat = unmounted_stacks_caveat(watched->stacks.jvm->jvm->pid, watched->gaps);
+    if (caveat)
+        arrput(watched->producer->setup->report->notes, caveat);
+    watched->gaps = (struct scan_gaps){ 0 };
 }
 
 static void finish(struct watched_jvm *watched, uint64_t time)
@@ -144,6 +172,7 @@ static void finish(struct watched_jvm *watched, uint64_t time)
         return;
     settle(watched, time);
     wait_sampler_free(watched->sampler);
+    unmounted_sampler_free(&watched->unmounted);
     watched->sampler = NULL;
 }
 
@@ -174,8 +203,7 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
 static int produce(struct producer *producer, uint64_t now, struct error *err)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
-    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID),
-             deadline = sample_clock_now() + look_plan_allowance(&own->plan);
+    uint64_t cpu_time = own_cpu_time(), deadline = sample_clock_now() + look_plan_allowance(&own->plan);
     size_t jvms = arrlenu(own->jvms), threads = 0, busy = 0;
     (void)err;
     own->first++;
@@ -185,16 +213,31 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
             finish(watched, own->stopped ? own->stopped : now);
             continue;
         }
-        wait_sampler_look(sampler_of(watched, now), deadline);
+        struct wait_sampler *sampler = sampler_of(watched, now);
+        if (sample_clock_now() < deadline)
+            unmounted_sampler_look(&watched->unmounted);
+        wait_sampler_look(sampler, deadline);
         threads += wait_sampler_threads(watched->sampler).all;
         busy += wait_sampler_threads(watched->sampler).busy;
     }
-    look_plan_update(&own->plan, sample_clock_now(), clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time, threads,
-                     jvms);
+    look_plan_update(&own->plan, sample_clock_now(), own_cpu_time() - cpu_time, threads, jvms);
     producer->lag = wait_sampler_lag(&own->plan);
     producer->interval = look_plan_pause(&own->plan, busy > 0 || sample_clock_now() >= deadline);
     own->is_finished = own->stopped;
     return !own->is_finished;
+}
+
+/* The time is in the carrier's ledger, but the frames and the name are those of its virtual thread. */
+static void take_running(struct watched_jvm *watched, struct raw_sample sample)
+{
+    const struct mounted_sample *mounted = &sample.mounted;
+    pid_t tid = sample.thread.id;
+    if (mounted->chain_size) {
+        sample.chain_size = mounted->chain_size;
+        sample.thread.id = virtual_ids_find(&watched->stacks.causes.virtual.ids, mounted->java_id,
+                                            mounted->name ? mounted->name : "", sample.time);
+    }
+    wait_sampler_take_running(watched->sampler, tid, &sample);
 }
 
 static void observe(struct producer *producer, const struct raw_sample *sample)
@@ -202,7 +245,7 @@ static void observe(struct producer *producer, const struct raw_sample *sample)
     struct waits_producer *own = (struct waits_producer *)producer;
     for (size_t i = 0; i < arrlenu(own->jvms); i++)
         if (own->jvms[i]->stacks.jvm == sample->jvm && own->jvms[i]->sampler)
-            wait_sampler_take_running(own->jvms[i]->sampler, sample);
+            take_running(own->jvms[i], *sample);
 }
 
 /* The limit is raised no earlier, or a launched command would inherit it. */

@@ -21,6 +21,7 @@
 #define WAITING_FOR_CPU "[waiting for a CPU]"
 #define WAITING_FOR_CARRIER "[waiting for a carrier]"
 #define PINNED "[pinned]"
+#define PINNED_BY "[pinned by " /* a method and a bracket follow */
 #define THROTTLED "[throttled]"
 #define AT_SAFEPOINT "[safepoint]"
 #define NO_STACK "[no stack]"

@@ -40,7 +40,7 @@ static struct known_lock *entry_for(struct virtual_threads *threads, uint64_t ke
     return hmgetp(threads->locks, key);
 }
 
-static void name_virtual_owner(struct virtual_threads *threads, uint64_t object, struct virtual_owner *owner)
+void virtual_locks_name_owner(struct virtual_threads *threads, uint64_t object, struct virtual_owner *owner)
 {
     struct java_threads *java = threads->threads;
     if (java_heap_class_of(&java->heap, object) != threads->numbers.class)
@@ -56,7 +56,7 @@ static void take_java_thread(struct virtual_threads *threads, uint64_t thread, s
     if (!thread)
         return;
     owner->id = thread_list_id_of(&threads->threads->list, thread);
-    name_virtual_owner(threads, java_threads_current(threads->threads, thread), owner);
+    virtual_locks_name_owner(threads, java_threads_current(threads->threads, thread), owner);
 }
 
 static uint64_t follow_live(struct virtual_threads *threads, uint64_t object, uint64_t class,
@@ -77,7 +77,7 @@ static void read_lock_owner(struct virtual_threads *threads, uint64_t lock, uint
     owner->word =
         (struct lock_word){ lock + (uint64_t)field, jvm_read_number(heap->memory, lock, field, size), size };
     uint64_t object = java_heap_decode(heap, owner->word.value);
-    name_virtual_owner(threads, object, owner);
+    virtual_locks_name_owner(threads, object, owner);
     uint64_t thread = java_threads_of_object(
         threads->threads, owner->virtual_id ? jdk_follow(&threads->live, object, VIRTUAL_CARRIER) : object);
     owner->id = thread ? thread_list_id_of(&threads->threads->list, thread) : 0;
@@ -162,7 +162,7 @@ bool virtual_locks_find_holder(struct virtual_threads *threads, uint64_t monitor
     uint64_t object = vm_wait_object(threads->threads, monitor);
     bool may_be_unmounted = word == ANONYMOUS_OWNER && layout->owner_id != VM_MISSING;
     if (may_be_unmounted)
-        name_virtual_owner(
+        virtual_locks_name_owner(
             threads, known_places_find_holder(&threads->places, &threads->containers, &threads->live, object),
             owner);
     if (!owner->virtual_id)

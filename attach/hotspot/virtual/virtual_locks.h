@@ -22,3 +22,6 @@ bool virtual_locks_find_holder(struct virtual_threads *threads, uint64_t monitor
 
 /* For each new snapshot. */
 void virtual_locks_forget(struct virtual_threads *threads);
+
+/* Gives owner the id and the name of this object, if it is a virtual thread. */
+void virtual_locks_name_owner(struct virtual_threads *threads, uint64_t object, struct virtual_owner *owner);

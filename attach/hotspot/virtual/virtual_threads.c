@@ -85,13 +85,28 @@ enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint
     return MOUNT_FOUND;
 }
 
+static bool prove_owner(struct virtual_threads *threads, struct virtual_owner *owner)
+{
+    if (!heap_snapshot_end(threads->snapshot) || !owner->virtual_id)
+        *owner = (struct virtual_owner){ 0 };
+    return owner->virtual_id != 0;
+}
+
 bool virtual_threads_holder(struct virtual_threads *threads, uint64_t monitor, struct virtual_owner *owner)
 {
     *owner = (struct virtual_owner){ 0 };
     if (!virtual_threads_exist(threads) || !virtual_threads_begin(threads))
         return false;
     virtual_locks_find_holder(threads, monitor, owner);
-    if (!heap_snapshot_end(threads->snapshot) || !owner->virtual_id)
-        *owner = (struct virtual_owner){ 0 };
-    return owner->virtual_id != 0;
+    return prove_owner(threads, owner);
+}
+
+bool virtual_threads_lock_owner(struct virtual_threads *threads, struct lock_word word,
+                                struct virtual_owner *owner)
+{
+    *owner = (struct virtual_owner){ 0 };
+    if (!virtual_threads_exist(threads) || !virtual_threads_begin(threads))
+        return false;
+    virtual_locks_name_owner(threads, java_heap_decode(threads->live.heap, word.value), owner);
+    return prove_owner(threads, owner);
 }

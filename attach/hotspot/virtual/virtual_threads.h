@@ -33,3 +33,8 @@ enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint
  * waited. This finds such a holder, if it is unmounted and a scan has come across it. A listing comes across
  * all, and after a miss the samples search a little each. monitor is an ObjectMonitor. */
 bool virtual_threads_holder(struct virtual_threads *threads, uint64_t monitor, struct virtual_owner *owner);
+
+/* For a platform thread that is parked on a lock with this word: its owner, if that is a virtual thread.
+ * virtual_scan_for then needs no search for it. */
+bool virtual_threads_lock_owner(struct virtual_threads *threads, struct lock_word word,
+                                struct virtual_owner *owner);

@@ -144,3 +144,43 @@ TEST(a_read_is_told_by_its_descriptor)
         ck_assert(close(sockets[i]) == 0 && close(pipes[i]) == 0);
     process_close(&self);
 }
+
+#define YIELD                                                                                                \
+    "jdk.internal.vm.Continuation.yield0", "jdk.internal.vm.Continuation.yield",                             \
+        "java.lang.VirtualThread.yieldContinuation"
+#define VIRTUAL_PARK                                                                                         \
+    YIELD, "java.lang.VirtualThread.park", "java.lang.System$2.parkVirtualThread",                           \
+        JUC "locks.LockSupport.park"
+#define POLL VIRTUAL_PARK, "sun.nio.ch.Poller.pollIndirect", "sun.nio.ch.Poller.poll"
+#define VIRTUAL_THREAD                                                                                       \
+    "java.lang.Thread.runWith", "java.lang.VirtualThread.run",                                               \
+        "java.lang.VirtualThread$VThreadContinuation$1.run", "jdk.internal.vm.Continuation.enter0",          \
+        "jdk.internal.vm.Continuation.enter"
+#define UNMOUNTED(...) wait_site_unmounted_state(SITE(__VA_ARGS__, VIRTUAL_THREAD))
+
+TEST(an_unmounted_thread_has_the_kind_that_a_platform_thread_would)
+{
+    ck_assert_int_eq(
+        UNMOUNTED(POLL, "sun.nio.ch.NioSocketImpl.park", "sun.nio.ch.NioSocketImpl.implRead", "a.B.c"),
+        STATE_NETWORK);
+    ck_assert_int_eq(
+        UNMOUNTED(POLL, "sun.nio.ch.SelChImpl.park", "sun.nio.ch.SocketChannelImpl.read", "a.B.c"),
+        STATE_NETWORK);
+    ck_assert_int_eq(
+        UNMOUNTED(POLL, "sun.nio.ch.NioSocketImpl.park", "sun.nio.ch.NioSocketImpl.accept", "a.B.c"),
+        STATE_IDLE);
+    ck_assert_int_eq(
+        UNMOUNTED(POLL, "sun.nio.ch.SelChImpl.park", "sun.nio.ch.SourceChannelImpl.read", "a.B.c"),
+        STATE_OTHER_WAIT);
+    ck_assert_int_eq(UNMOUNTED(POLL, "sun.nio.ch.EPollSelectorImpl.untimedPoll", "a.B.c"), STATE_IDLE);
+    ck_assert_int_eq(UNMOUNTED(POLL, "sun.nio.ch.Poller.subPollerLoop", JUC "FutureTask.run"), STATE_IDLE);
+    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "LinkedBlockingQueue.take", "a.B.consume", "a.B.run"),
+                     STATE_IDLE);
+    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "LinkedBlockingQueue.take", "a.B.handle", "a.B.call",
+                               JUC "FutureTask.run"),
+                     STATE_OTHER_WAIT);
+    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "Semaphore.acquire", "a.B.run"), STATE_OTHER_WAIT);
+    ck_assert_int_eq(UNMOUNTED(YIELD, "java.lang.VirtualThread.parkNanos",
+                               "java.lang.VirtualThread.sleepNanos", "java.lang.Thread.sleep", "a.B.run"),
+                     STATE_OTHER_WAIT);
+}

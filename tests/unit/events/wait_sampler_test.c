@@ -240,11 +240,12 @@ static void pass_on_samples(uint64_t until)
         pid_t *ids = list_living(0, next_sample);
         for (size_t i = 0; i < arrlenu(ids); i++)
             if (is_on_cpu(doing_of(ids[i], next_sample)))
-                wait_sampler_take_running(sampler, &(struct raw_sample){ .time = next_sample,
-                                                                         .thread.id = ids[i],
-                                                                         .weight = port.sink.clock_period,
-                                                                         .chain = chain,
-                                                                         .chain_size = 2 });
+                wait_sampler_take_running(sampler, ids[i],
+                                          &(struct raw_sample){ .time = next_sample,
+                                                                .thread.id = ids[i],
+                                                                .weight = port.sink.clock_period,
+                                                                .chain = chain,
+                                                                .chain_size = 2 });
         arrfree(ids);
     }
 }

@@ -156,6 +156,35 @@ struct wait_site frame_roles_read(struct frame_roles *roles, const struct restin
     return site;
 }
 
+struct wait_site frame_roles_read_frozen(struct frame_roles *roles, const struct walk *walk, bool is_whole)
+{
+    struct wait_site site = { 0 };
+    for (size_t i = 0; i < walk->depth; i++) {
+        const struct known_frame *frame = find_frame(roles, walk->java, walk->frames[i]);
+        if (frame && !add_frame_roles(&site, frame))
+            return site;
+    }
+    site.is_whole = is_whole;
+    return site;
+}
+
+static bool is_java_frame(struct java_process *java, uint64_t address)
+{
+    if (address >= INVENTED_START)
+        return strcmp(invented_name(java->invented, address), UNKNOWN_NATIVE_FRAMES) != 0;
+    const struct blob *blob =
+        code_cache_holds(&java->cache, address) ? blob_mirror_find(&java->blobs, address) : NULL;
+    return blob && blob->is_method;
+}
+
+size_t frame_roles_first_java(const struct walk *walk)
+{
+    size_t depth = 0;
+    while (depth < walk->depth && !is_java_frame(walk->java, walk->frames[depth]))
+        depth++;
+    return depth;
+}
+
 void frame_roles_free(struct frame_roles *roles)
 {
     hmfree(roles->frames);

@@ -17,5 +17,11 @@ struct frame_roles {
 struct wait_site frame_roles_read(struct frame_roles *roles, const struct resting_thread *thread,
                                   const struct walk *walk);
 
+/* For the walk of an unmounted virtual thread. */
+struct wait_site frame_roles_read_frozen(struct frame_roles *roles, const struct walk *walk, bool is_whole);
+
+/* How many native frames and stubs lie above a walk's innermost Java frame. */
+size_t frame_roles_first_java(const struct walk *walk);
+
 /* Call it whenever invented addresses are forgotten. It can be used again afterwards. */
 void frame_roles_free(struct frame_roles *roles);

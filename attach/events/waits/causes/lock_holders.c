@@ -4,7 +4,9 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/events/waits/causes/virtual_holder.h"
 #include "attach/events/waits/causes/wait_causes.h"
+#include "attach/unwind/mounted_thread.h"
 
 #define LOCKS_MAX 1024
 
@@ -24,7 +26,7 @@ struct held_lock {
     uint64_t key;   /* the address of its lock_word */
     uint64_t value; /* of that word */
     uint64_t time;  /* when the rest last held */
-    pid_t id;
+    pid_t id, tid;  /* the holder's, and the kernel's for it or for its carrier */
     enum sample_state state;
     uint64_t *chain; /* an stb array */
     uint64_t runs;   /* the holder's count, if it rests; otherwise 0 */
@@ -36,7 +38,8 @@ struct attempt {
     struct wait_causes *causes;
     struct held_lock *held;
     struct lock_word word;
-    uint64_t thread;
+    uint64_t thread;     /* the holder's JavaThread, or its carrier's */
+    uint64_t virtual_id; /* its Java id, if it is a virtual thread */
 };
 
 static bool still_holds(const struct attempt *attempt)
@@ -45,15 +48,28 @@ static bool still_holds(const struct attempt *attempt)
            attempt->word.value;
 }
 
-static void take_frames(const struct attempt *attempt, enum walk_end end, uint64_t leaf)
+/* A virtual thread can leave its carrier and keep the lock. */
+static bool is_on_carrier(const struct attempt *attempt, const struct walk *walk, enum walk_end end)
 {
-    struct event_sink *sink = attempt->causes->sink;
-    arrput(attempt->held->chain, (uint64_t)PERF_CONTEXT_USER);
+    return (mounted_thread_of(walk) || end != WALK_WHOLE) &&
+           java_threads_mounted_id(attempt->causes->threads, attempt->thread) == attempt->virtual_id;
+}
+
+static void take_frames(const struct attempt *attempt, struct walk *walk, enum walk_end end, uint64_t leaf)
+{
+    struct held_lock *held = attempt->held;
+    if (attempt->virtual_id && !is_on_carrier(attempt, walk, end)) {
+        held->state = STATE_RUNNING;
+        held->runs = 0;
+        return;
+    }
+    held->cause.is_virtual = attempt->virtual_id;
+    arrput(held->chain, (uint64_t)PERF_CONTEXT_USER);
     if (leaf)
-        arrput(attempt->held->chain, leaf);
-    sink->end_walk(sink, end, 0, &attempt->held->chain);
-    if (arrlen(attempt->held->chain) == 1)
-        arrclear(attempt->held->chain);
+        arrput(held->chain, leaf);
+    virtual_causes_end_walk(attempt->causes, walk, end, 0, &held->cause, &held->chain);
+    if (arrlen(held->chain) == 1)
+        arrclear(held->chain);
 }
 
 static enum walk_end walk_holder(const struct attempt *attempt, struct walk *walk)
@@ -75,11 +91,11 @@ static bool catch_at_rest(const struct attempt *attempt)
     wait_causes_read(causes, resting, attempt->thread, &held->cause);
     if (!resting_thread_has_rested(resting))
         return false;
-    wait_causes_classify(causes, resting, attempt->thread, walk, &held->cause);
+    wait_causes_classify(causes, resting, attempt->thread, walk, end, &held->cause);
     /* Whatever it waits for, a thread that keeps others waiting is not idle. */
     held->state = held->cause.state == STATE_IDLE ? STATE_OTHER_WAIT : held->cause.state;
     held->runs = resting->counts.runs;
-    take_frames(attempt, end, held->cause.leaf);
+    take_frames(attempt, walk, end, held->cause.leaf);
     return true;
 }
 
@@ -90,13 +106,14 @@ static bool catch_outside_java(const struct attempt *attempt)
     struct resting_thread *resting = &causes->holders.resting;
     if (!resting->last_java.sp || resting->is_lost)
         return false;
-    enum walk_end end = walk_holder(attempt, causes->sink->begin_walk(causes->sink, causes->jvm));
+    struct walk *walk = causes->sink->begin_walk(causes->sink, causes->jvm);
+    enum walk_end end = walk_holder(attempt, walk);
     if (end != WALK_WHOLE || !still_holds(attempt) ||
         !resting_thread_keeps_java_frames(resting, &causes->threads->list, attempt->thread))
         return false;
     attempt->held->state =
         resting->vm_state == causes->threads->layout.blocked_state ? STATE_CPU_QUEUE : STATE_RUNNING;
-    take_frames(attempt, end, 0);
+    take_frames(attempt, walk, end, 0);
     return true;
 }
 
@@ -106,11 +123,12 @@ static void catch_by_sample(const struct attempt *attempt)
     struct held_lock *held = attempt->held;
     struct perf_sample sample;
     enum holder_sighting sighting =
-        holder_sample_take(&causes->holders.sampler, causes->jvm->jvm, held->id, attempt->word, &sample);
+        holder_sample_take(&causes->holders.sampler, causes->jvm->jvm, held->tid, attempt->word, &sample);
+    struct walk *walk = causes->sink->begin_walk(causes->sink, causes->jvm);
     if (sighting == HOLDER_SAMPLED)
-        take_frames(attempt, walk_sample(causes->sink->begin_walk(causes->sink, causes->jvm), &sample), 0);
+        take_frames(attempt, walk, walk_sample(walk, &sample), 0);
     else if (sighting == HOLDER_OFF_CPU && !causes->holders.sampler.is_without_kernel &&
-             resting_thread_find(&causes->holders.resting, &causes->jvm->jvm->process, held->id) ==
+             resting_thread_find(&causes->holders.resting, &causes->jvm->jvm->process, held->tid) ==
                  THREAD_RUNS)
         held->state = STATE_CPU_QUEUE;
 }
@@ -132,8 +150,8 @@ static void catch_holder(const struct attempt *attempt, uint64_t now)
     struct wait_causes *causes = attempt->causes;
     struct resting_thread *resting = &causes->holders.resting;
     struct held_lock *held = attempt->held;
-    causes->sink->prepare_rest(causes->sink, causes->jvm, held->id, 0);
-    enum thread_activity activity = resting_thread_find(resting, &causes->jvm->jvm->process, held->id);
+    causes->sink->prepare_rest(causes->sink, causes->jvm, held->tid, 0);
+    enum thread_activity activity = resting_thread_find(resting, &causes->jvm->jvm->process, held->tid);
     if (activity == THREAD_HAS_ENDED) {
         held->id = 0;
         return;
@@ -145,7 +163,7 @@ static void catch_holder(const struct attempt *attempt, uint64_t now)
         catch_by_sample(attempt);
         spend(causes, &next_sample, now, cpu_time);
     }
-    causes->sink->name_at_rest(causes->sink, causes->jvm, held->id, sample_clock_now());
+    causes->sink->name_at_rest(causes->sink, causes->jvm, held->tid, sample_clock_now());
 }
 
 static bool read_word(struct wait_causes *causes, const struct wait_cause *cause, uint64_t now,
@@ -175,21 +193,71 @@ static uint64_t find_monitor_owner(struct wait_causes *causes, uint64_t monitor,
     return lock_owners_decode(owners, monitor, owner, needs_object ? vm_wait_object(threads, monitor) : 0);
 }
 
-static void find_holder(struct attempt *attempt, const struct wait_cause *cause, uint64_t now)
+/* For a platform thread's wait. owner gets only a virtual thread's id and name. */
+static void find_owner(struct attempt *attempt, const struct wait_cause *cause, uint64_t now,
+                       struct virtual_owner *owner)
 {
     struct wait_causes *causes = attempt->causes;
-    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    bool may_search = now >= next_search;
     attempt->thread = cause->lock == AWAITS_PARKED_LOCK ? parked_locks_owner(&causes->parked, attempt->word)
                       : cause->lock == AWAITS_CLASS
                           ? attempt->word.value
                           : find_monitor_owner(causes, cause->wait.monitor, attempt->word.value, now);
+    struct virtual_threads *threads = virtual_causes_threads(causes);
+    if (!threads)
+        return;
+    if (cause->lock == AWAITS_PARKED_LOCK && !attempt->thread)
+        virtual_threads_lock_owner(threads, attempt->word, owner);
+    else if (attempt->thread)
+        owner->virtual_id = java_threads_mounted_id(causes->threads, attempt->thread);
+    else if (cause->lock == AWAITS_MONITOR)
+        virtual_threads_holder(threads, cause->wait.monitor, owner);
+}
+
+/* An unmounted holder is caught here. name is what its waiter has told of it. */
+static void find_virtual_holder(struct attempt *attempt, const char *name, bool may_search)
+{
+    struct held_lock *held = attempt->held;
+    struct virtual_holder found = virtual_holder_find(attempt->causes, attempt->virtual_id, name,
+                                                      attempt->thread, may_search, &held->chain);
+    held->id = found.id;
+    attempt->thread = found.carrier;
+    if (still_holds(attempt))
+        held->state = found.state;
+    else
+        arrclear(held->chain);
+}
+
+/* The owner is given by one of the two: a platform thread's wait, or a virtual thread's. */
+static void renew_holder(struct attempt *attempt, const struct wait_cause *cause,
+                         const struct virtual_owner *owner, uint64_t now)
+{
+    struct wait_causes *causes = attempt->causes;
+    struct thread_list *list = &causes->threads->list;
+    struct held_lock *held = attempt->held;
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool may_search = now >= next_search;
+    *held =
+        (struct held_lock){ held->key, attempt->word.value, .state = STATE_RUNNING, .chain = held->chain };
+    arrclear(held->chain);
+    struct virtual_owner found = { 0 };
+    if (cause) {
+        find_owner(attempt, cause, now, &found);
+        owner = &found;
+    } else if (owner->id) {
+        attempt->thread = thread_list_look_up(list, owner->id);
+    }
+    attempt->virtual_id = owner->virtual_id;
+    if (attempt->virtual_id)
+        find_virtual_holder(attempt, owner->name, may_search);
     if (attempt->thread)
-        attempt->held->id = outer_ids_find(&causes->holders.ids, causes->jvm->jvm,
-                                           thread_list_id_of(&causes->threads->list, attempt->thread),
-                                           attempt->thread, may_search);
+        held->tid = outer_ids_find(&causes->holders.ids, causes->jvm->jvm,
+                                   thread_list_id_of(list, attempt->thread), attempt->thread, may_search);
+    if (!attempt->virtual_id)
+        held->id = held->tid;
     if (may_search)
         spend(causes, &next_search, now, cpu_time);
+    if (held->tid)
+        catch_holder(attempt, now);
 }
 
 static bool has_not_run(const struct wait_causes *causes, pid_t tid, uint64_t runs)
@@ -203,7 +271,7 @@ static bool has_not_run(const struct wait_causes *causes, pid_t tid, uint64_t ru
 /* A thread that has not run cannot have released anything. */
 static bool rests_on(struct wait_causes *causes, const struct held_lock *held)
 {
-    return has_not_run(causes, held->id, held->runs) && !wait_cause_has_changed(causes, &held->cause);
+    return has_not_run(causes, held->tid, held->runs) && !wait_cause_has_changed(causes, &held->cause);
 }
 
 /* A wait that has just been caught may be over by now, and then a new owner has nothing to do with it. The
@@ -232,6 +300,39 @@ static struct held_lock *held_lock_at(struct lock_holders *holders, uint64_t add
     return hmgetp(holders->locks, address);
 }
 
+static struct lock_holder holder_in(const struct held_lock *held)
+{
+    return held->id ? (struct lock_holder){ held->id, held->state, held->chain, arrlenu(held->chain) }
+                    : (struct lock_holder){ 0 };
+}
+
+struct lock_holder wait_causes_holder_of_virtual(struct wait_causes *causes,
+                                                 const struct virtual_thread *waiter)
+{
+    const struct virtual_owner *owner = &waiter->owner;
+    uint64_t now = sample_clock_now();
+    if (!owner->word.address || !(owner->id || owner->virtual_id) || owner->virtual_id == waiter->java_id)
+        return (struct lock_holder){ 0 };
+    struct held_lock *held = held_lock_at(&causes->holders, owner->word.address);
+    bool is_same = held->value == owner->word.value;
+    if (!is_same || now >= held->time + ROUND_TIME) {
+        if (!is_same || !rests_on(causes, held))
+            renew_holder(&(struct attempt){ causes, held, owner->word }, NULL, owner, now);
+        held->time = sample_clock_now();
+    }
+    return holder_in(held);
+}
+
+static struct lock_holder holder_for_pinned(struct wait_causes *causes, const struct wait_cause *cause)
+{
+    if (!virtual_causes_read_mounted(causes, cause->java_thread) ||
+        !has_not_run(causes, cause->tid, cause->runs))
+        return (struct lock_holder){ 0 };
+    /* Catching the holder reads another mounted thread. */
+    struct virtual_thread waiter = causes->virtual.mounted;
+    return wait_causes_holder_of_virtual(causes, &waiter);
+}
+
 struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct wait_cause *cause)
 {
     const struct lock_holder unknown = { 0 };
@@ -239,6 +340,8 @@ struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct w
     uint64_t now = sample_clock_now();
     if (cause->lock == AWAITS_NO_LOCK)
         return unknown;
+    if (cause->lock == AWAITS_LOCK_AS_VIRTUAL)
+        return holder_for_pinned(causes, cause);
     bool is_read = read_word(causes, cause, now, &attempt.word);
     if (!attempt.word.address || (is_read && !is_owner_of_wait(causes, cause, attempt.word.value, now)))
         return unknown;
@@ -248,18 +351,11 @@ struct lock_holder wait_causes_holder(struct wait_causes *causes, const struct w
         if (!is_same || !rests_on(causes, held)) {
             if (!is_read)
                 return unknown;
-            *held = (struct held_lock){ held->key, attempt.word.value, .state = STATE_RUNNING,
-                                        .chain = held->chain };
-            arrclear(held->chain);
-            find_holder(&attempt, cause, now);
-            if (held->id)
-                catch_holder(&attempt, now);
+            renew_holder(&attempt, cause, NULL, now);
         }
         held->time = sample_clock_now();
     }
-    return held->id && held->id != cause->tid
-               ? (struct lock_holder){ held->id, held->state, held->chain, arrlenu(held->chain) }
-               : unknown;
+    return held->tid != cause->tid ? holder_in(held) : unknown;
 }
 
 void lock_holders_free(struct lock_holders *holders)

@@ -21,7 +21,8 @@ enum method_role {
     ROLE_OBJECT_WAIT,
     ROLE_CONDITION,
     ROLE_ACQUIRE,
-    ROLE_TAKE, /* from a queue */
+    ROLE_TAKE,   /* from a queue */
+    ROLE_POLLER, /* a virtual thread parks there until a socket or a pipe is ready */
     ROLE_HELPER,
 
     ROLE_REENTRANT_LOCK,
@@ -29,7 +30,8 @@ enum method_role {
     ROLE_STAMPED_LOCK,
     ROLE_AWAITS_WORK, /* if it waits itself, and not in something that it calls */
     ROLE_RUNS_TASK,
-    ROLE_PIPE, /* JDK 25 reads one as it does a socket */
+    ROLE_PIPE,  /* JDK 25 reads one as it does a socket */
+    ROLE_YIELD, /* takes a virtual thread off its carrier, whatever for */
     ROLE_JDK,
 
     /* The application's, and its libraries'. */

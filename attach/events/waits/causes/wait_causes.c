@@ -37,7 +37,7 @@ struct java_threads *wait_causes_threads(struct wait_causes *causes)
     return causes->threads;
 }
 
-static uint64_t class_leaf(const struct wait_causes *causes, const char *class)
+uint64_t wait_causes_class_leaf(const struct wait_causes *causes, const char *class)
 {
     char name[NAME_PART_MAX + 1];
     return class && escape_name(name, NAME_PART_MAX, class, strlen(class), ESCAPE_TEXT) > 0
@@ -121,9 +121,11 @@ bool wait_causes_read(struct wait_causes *causes, const struct resting_thread *t
 {
     const struct java_threads *threads = causes->threads;
     *cause = (struct wait_cause){ STATE_OTHER_WAIT };
-    if (!threads || !java_thread || thread->vm_state != threads->layout.blocked_state ||
-        !thread->last_java.sp)
+    if (!threads || !java_thread)
         return false;
+    cause->has_read_mounted = virtual_causes_read_mounted(causes, java_thread);
+    if (thread->vm_state != threads->layout.blocked_state || !thread->last_java.sp)
+        return cause->has_read_mounted;
     cause->tid = thread->tid;
     cause->java_thread = java_thread;
     cause->runs = thread->counts.runs;
@@ -146,8 +148,8 @@ static enum sample_state name_monitor(struct wait_causes *causes, const struct w
         hmfree(causes->monitors);
     if (cause->monitor_class && use.method)
         hmput(causes->monitors, use, cause->monitor_class);
-    cause->leaf =
-        class_leaf(causes, cause->monitor_class ? cause->monitor_class : hmget(causes->monitors, use));
+    cause->leaf = wait_causes_class_leaf(causes, cause->monitor_class ? cause->monitor_class
+                                                                      : hmget(causes->monitors, use));
     return STATE_LOCK;
 }
 
@@ -165,7 +167,7 @@ static bool awaits_class(struct wait_causes *causes, struct wait_cause *cause)
     cause->class = causes->last_class = class;
     cause->owner_word = jvm_read_number(threads->memory, class, threads->layout.init_thread, 8);
     char *initialiser = name ? must_format("%s.<clinit>", name) : NULL;
-    cause->leaf = class_leaf(causes, initialiser);
+    cause->leaf = wait_causes_class_leaf(causes, initialiser);
     free(initialiser);
     return true;
 }
@@ -188,7 +190,7 @@ static enum sample_state state_of_java_wait(struct wait_causes *causes, const st
 {
     const char *class;
     if (wait_site_parks_for_lock(site, &class)) {
-        cause->leaf = class_leaf(causes, class);
+        cause->leaf = wait_causes_class_leaf(causes, class);
         return STATE_LOCK;
     }
     if (site->call == ROLE_SLEEP)
@@ -276,9 +278,9 @@ static enum sample_state state_in_native(struct wait_causes *causes, const struc
 }
 
 static enum sample_state state_of(struct wait_causes *causes, const struct resting_thread *thread,
-                                  uint64_t java_thread, const struct walk *walk, struct wait_cause *cause)
+                                  uint64_t java_thread, const struct walk *walk, struct wait_site site,
+                                  struct wait_cause *cause)
 {
-    struct wait_site site = frame_roles_read(&causes->roles, thread, walk);
     if (!causes->threads)
         return state_in_kernel(thread, &site, STATE_OTHER_WAIT);
     const struct thread_layout *layout = &causes->threads->layout;
@@ -299,11 +301,15 @@ static enum sample_state state_of(struct wait_causes *causes, const struct resti
 }
 
 void wait_causes_classify(struct wait_causes *causes, const struct resting_thread *thread,
-                          uint64_t java_thread, const struct walk *walk, struct wait_cause *cause)
+                          uint64_t java_thread, struct walk *walk, enum walk_end end,
+                          struct wait_cause *cause)
 {
+    struct wait_site site = frame_roles_read(&causes->roles, thread, walk);
     if (java_thread && causes->jvm->jvm->has_own_ids)
         outer_ids_note(&causes->holders.ids, java_thread, thread->tid);
-    cause->state = state_of(causes, thread, java_thread, walk, cause);
+    cause->state = state_of(causes, thread, java_thread, walk, site, cause);
+    virtual_causes_classify_mounted(causes, walk, end,
+                                    site.call >= ROLE_SLEEP && site.call <= ROLE_OBJECT_WAIT, cause);
     if (cause->state == STATE_PAUSE)
         cause->leaf = invented_address(causes->jvm->invented, AT_SAFEPOINT, CODE_MARKER);
 }
@@ -346,6 +352,7 @@ void wait_causes_free(struct wait_causes *causes)
     wait_causes_forget(causes);
     forget_classes(causes);
     hmfree(causes->native_waits);
+    virtual_causes_free(&causes->virtual);
     thread_states_free(&causes->states);
     java_threads_free(causes->threads);
 }

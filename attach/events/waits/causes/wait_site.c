@@ -11,6 +11,8 @@
 
 bool wait_site_add(struct wait_site *site, enum method_role role)
 {
+    if (role == ROLE_YIELD)
+        return true;
     if (site->depth++ == 0)
         site->call = role;
     if (!site->has_waiter && role >= ROLE_SLEEP && role <= ROLE_HELPER) {
@@ -75,4 +77,21 @@ enum sample_state wait_site_native_state(const struct wait_site *site)
     if (site->inner & BIT(ROLE_NETWORK) && !(site->inner & BIT(ROLE_PIPE)))
         return site->inner & BIT(ROLE_ACCEPT) ? STATE_IDLE : STATE_NETWORK;
     return STATE_OTHER_WAIT;
+}
+
+enum sample_state wait_site_unmounted_state(const struct wait_site *site)
+{
+    if (!(site->means & BIT(ROLE_POLLER)))
+        return wait_site_awaits_work(site) ? STATE_IDLE : STATE_OTHER_WAIT;
+    switch (site->waiter) {
+    case ROLE_ACCEPT:
+    case ROLE_AWAITS_WORK:
+        return STATE_IDLE;
+    case ROLE_SELECT:
+        return wait_site_selector_state(site);
+    case ROLE_PIPE:
+        return STATE_OTHER_WAIT;
+    default:
+        return STATE_NETWORK;
+    }
 }

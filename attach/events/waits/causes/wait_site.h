@@ -41,3 +41,6 @@ enum sample_state wait_site_selector_state(const struct wait_site *site);
 
 /* For a thread in a native method. STATE_OTHER_WAIT if only the kernel can tell. */
 enum sample_state wait_site_native_state(const struct wait_site *site);
+
+/* For an unmounted virtual thread that waits for neither a lock nor a carrier. */
+enum sample_state wait_site_unmounted_state(const struct wait_site *site);

@@ -12,13 +12,20 @@ void kept_stack_copy(struct kept_stack *to, const struct kept_stack *from)
     arrsetlen(chain, arrlenu(from->chain));
     if (arrlen(chain) > 0)
         memcpy(chain, from->chain, arrlenu(chain) * sizeof(*chain));
-    *to = (struct kept_stack){ chain, from->user_start, from->time, from->is_named };
+    *to = (struct kept_stack){ chain, from->user_start, from->time, from->is_named, from->thread };
 }
 
 void kept_stack_clear(struct kept_stack *stack)
 {
     arrclear(stack->chain);
     *stack = (struct kept_stack){ stack->chain };
+}
+
+bool kept_stacks_are_equal(const struct kept_stack *a, const struct kept_stack *b)
+{
+    size_t size = arrlenu(a->chain);
+    return a->thread == b->thread && arrlenu(b->chain) == size &&
+           (!size || memcmp(a->chain, b->chain, size * sizeof(*a->chain)) == 0);
 }
 
 bool kept_stack_is_recent(const struct kept_stack *stack, const struct ledger_output *output)
@@ -47,7 +54,9 @@ void ledger_output_write(struct ledger_output *output, uint64_t time, struct raw
     }
     bool is_dated = stack && stack->time;
     sample.time = is_dated ? stack->time : output->now - 1;
-    sample.thread = (struct raw_thread){ output->tid, .is_named = is_dated && stack->is_named };
+    sample.thread = stack && stack->thread
+                        ? (struct raw_thread){ stack->thread, .is_named = true }
+                        : (struct raw_thread){ output->tid, .is_named = is_dated && stack->is_named };
     sample.chain = chain ? chain : stack->chain;
     sample.chain_size = chain ? arrlenu(chain) : size;
     sink->take(sink, sample);

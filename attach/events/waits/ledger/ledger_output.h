@@ -36,11 +36,15 @@ struct kept_stack {
     size_t user_start; /* the frames before it are the kernel's, or tell what the thread waits for */
     uint64_t time;     /* when it last held */
     bool is_named;     /* its thread, for that time */
+    pid_t thread;      /* the virtual thread whose stack it is; 0 if it is the ledger's own thread's */
 };
 
 /* to keeps its own array. */
 void kept_stack_copy(struct kept_stack *to, const struct kept_stack *from);
 void kept_stack_clear(struct kept_stack *stack);
+
+/* Whether they have the same frames and the same thread. */
+bool kept_stacks_are_equal(const struct kept_stack *a, const struct kept_stack *b);
 
 /* Whether it has frames, and is new enough to stand for time that has no stack of its own. */
 bool kept_stack_is_recent(const struct kept_stack *stack, const struct ledger_output *output);

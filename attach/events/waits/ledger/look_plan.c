@@ -25,6 +25,12 @@
  * from the start. */
 #define LONG_QUIET SECOND
 
+/* For the looks at a sample of virtual threads. */
+#define SAMPLE_SIZE 200
+#define LOW_OVERHEAD_SAMPLE_SIZE 32
+#define BUSY_SLOTS_FOR_A_SAMPLE 4
+#define SAMPLE_SHARE 0.4
+
 struct budget {
     uint64_t rate; /* up to which these figures hold */
     uint64_t shortest_busy_slot, shortest_idle_slot;
@@ -96,6 +102,7 @@ uint64_t look_plan_allowance(const struct look_plan *plan)
 void look_plan_update(struct look_plan *plan, uint64_t now, uint64_t spent, size_t threads, size_t jvms)
 {
     struct budget budget = budget_of(plan);
+    plan->for_each_jvm = MIN(budget.for_all / MAX(jvms, 1), budget.for_each_jvm);
     pay(plan, now, spent, MIN(budget.for_all, budget.for_each_jvm * MAX(jvms, 1)));
     if (now >= plan->period_start + MAX(ADJUSTMENT_INTERVAL, plan->busy_slot)) {
         adjust_slot(plan, budget.shortest_busy_slot);
@@ -126,6 +133,20 @@ struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, struct t
 bool look_plan_is_short(const struct look_plan *plan, struct look_slot slot)
 {
     return slot.end - slot.start < plan->pace->round || slot.end - slot.start <= plan->busy_slot;
+}
+
+size_t look_plan_sample_size(const struct look_plan *plan)
+{
+    return plan->pace->is_low_overhead ? LOW_OVERHEAD_SAMPLE_SIZE : SAMPLE_SIZE;
+}
+
+uint64_t look_plan_sample_pause(struct look_plan *plan, uint64_t cost, bool is_retry)
+{
+    double paid = (double)cost * SECOND / (SAMPLE_SHARE * (double)plan->for_each_jvm);
+    uint64_t shortest = is_retry ? 0 : BUSY_SLOTS_FOR_A_SAMPLE * plan->busy_slot,
+             mean = (uint64_t)MIN(MAX(paid, (double)shortest), SLOT_MAX);
+    plan->longest_slot = MAX(plan->longest_slot, mean);
+    return mean / 2 + random_part(plan, mean);
 }
 
 uint64_t look_plan_pause(struct look_plan *plan, bool has_busy_threads)

@@ -16,6 +16,7 @@ struct look_plan {
     const struct pace *pace;
     uint64_t rate;                /* looks a second at each thread, as far as the budget allows */
     int64_t savings, savings_max; /* the CPU time that may be spent; it grows by the budget */
+    uint64_t for_each_jvm;        /* the budget of one, in CPU time a second */
     uint64_t updated;
     uint64_t period_start, allowed, spent; /* since the slots were last adjusted */
     bool has_run_out;                      /* the savings nearly have, in that time */
@@ -47,6 +48,13 @@ struct look_slot look_plan_slot(struct look_plan *plan, uint64_t start, struct t
 
 /* Whether the slot needs more rounds than the recorder makes anyway, or as many as the budget allows. */
 bool look_plan_is_short(const struct look_plan *plan, struct look_slot slot);
+
+/* How many virtual threads a look takes in a JVM. */
+size_t look_plan_sample_size(const struct look_plan *plan);
+
+/* The time until the next such look, if each costs this much CPU time. It varies, and leaves most of the
+ * budget to the platform threads. is_retry: the last one has failed. */
+uint64_t look_plan_sample_pause(struct look_plan *plan, uint64_t cost, bool is_retry);
 
 /* The time until the next round. It varies, so that the looks do not fall into step with a timer. */
 uint64_t look_plan_pause(struct look_plan *plan, bool has_busy_threads);

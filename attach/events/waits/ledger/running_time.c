@@ -24,7 +24,10 @@ void running_time_count(struct running_time *running, uint64_t time, uint64_t si
 
 static struct kept_stack keep_stack(const struct raw_sample *sample)
 {
-    struct kept_stack stack = { .user_start = sample->chain_size, sample->time, .is_named = true };
+    struct kept_stack stack = { .user_start = sample->chain_size,
+                                sample->time,
+                                .is_named = true,
+                                .thread = thread_id_is_virtual(sample->thread.id) ? sample->thread.id : 0 };
     for (size_t i = 0; i < sample->chain_size; i++) {
         arrput(stack.chain, sample->chain[i]);
         if (sample->chain[i] == (uint64_t)PERF_CONTEXT_USER)

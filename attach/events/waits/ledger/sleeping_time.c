@@ -29,8 +29,7 @@ static bool has_holder(const struct wait_piece *piece, const struct lock_holder 
 bool sleeping_time_is_in(const struct sleeping_time *sleep, const struct seen_wait *seen)
 {
     return sleep->open.stack.time && sleep->open.state == seen->state &&
-           sleep->open.holder == seen->holder.id &&
-           has_chain(&sleep->open.stack, seen->stack->chain, arrlenu(seen->stack->chain));
+           sleep->open.holder == seen->holder.id && kept_stacks_are_equal(&sleep->open.stack, seen->stack);
 }
 
 static void describe(struct wait_piece *piece, const struct seen_wait *seen)

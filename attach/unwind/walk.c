@@ -239,6 +239,8 @@ enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t dept
     walk->address_mask = address_mask_of(walk->machine);
     walk->depth = depth;
     walk->steps_left = STEPS_MAX;
+    if (walk->mount.depth >= depth)
+        walk->mount.address = 0;
     for (;;) {
         walk->entry_depth = 0;
         walk->guesses = is_guess;
@@ -350,6 +352,7 @@ enum walk_end walk_resting(struct walk *walk, struct place top, struct place las
 enum walk_end walk_unseen(struct walk *walk, bool is_in_java)
 {
     walk->depth = 0;
+    walk->mount.address = 0;
     if (is_in_java || !walk->java)
         return WALK_BROKEN;
     walk_native_part(walk, (struct place){ 0 });

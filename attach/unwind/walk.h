@@ -27,7 +27,7 @@ struct known_rule {
 /* Where a walk has passed from a virtual thread's frames to its carrier's. See mounted_thread.h. */
 struct mount {
     size_t depth;          /* of Continuation.enterSpecial, or of the marker of frames on the heap */
-    uint64_t address;      /* of that frame, by which a note from an earlier walk is told apart */
+    uint64_t address;      /* of that frame; a guess that fails can take the frame away again */
     size_t thawed_depth;   /* how many of the frames were on the carrier's stack, above that */
     uint64_t entry_sp;     /* where those end, at or just below the JVM's ContinuationEntry */
     uint64_t continuation; /* the object's address, as the stack had it */

@@ -129,7 +129,7 @@ assert_printed_stack() {
     local mode carrier='call_stub[^;]*;.*\.runWorker;.*\.Continuation\.run'
     for mode in -Xmixed -Xint; do
         start_java "$mode" -XX:TieredStopAtLevel=1 Calls 120 virtual
-        "$PERF_JAVA" flame -d 0.3 --stack-size 16384 -o gap.folded "$PID"
+        "$PERF_JAVA" flame -d 0.3 -F 5000 --stack-size 16384 -o gap.folded "$PID"
         run "$PERF_JAVA" flame -d 1 -o out.folded "$PID"
         kill "$PID"
         share_at_least 97 "$carrier"';\[frames on the heap\];(Calls\.nest;)*Calls\.work' ';Calls\.work' gap.folded

@@ -280,13 +280,18 @@ static int catch_all(struct dumper *dumper, struct error *err)
     return 0;
 }
 
+static void update_list(struct thread_list *list)
+{
+    for (uint64_t end = clock_now() + PATIENCE; !thread_list_update(list) && clock_now() < end;)
+        continue;
+}
+
 /* The kernel's list comes first, so that each Java thread in it is in the JVM's as well. */
 static void list_wanted(struct dumper *dumper)
 {
     struct thread *tasks = threads_list(&dumper->jvm->process);
     struct thread_list *list = &dumper->threads->list;
-    for (uint64_t end = clock_now() + PATIENCE; !thread_list_update(list) && clock_now() < end;)
-        continue;
+    update_list(list);
     for (size_t i = 0; i < arrlenu(tasks); i++) {
         const char *name = *tasks[i].stat.name ? tasks[i].stat.name : UNNAMED_THREAD;
         pid_t tid = tasks[i].tid, inner = jvm_inner_tid(dumper->jvm, tid);
@@ -358,11 +363,12 @@ int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *er
     if (rc == 0)
         rc = open_stacks(&dumper, err);
     if (rc == 0) {
-        list_wanted(&dumper);
+        update_list(&dumper.threads->list);
         dumper.virtual = (struct virtual_dump){ jvm,
                                                 virtual_threads_create(dumper.threads),
                                                 { dump, dumper.stacks } };
         virtual_dump_scan(&dumper.virtual);
+        list_wanted(&dumper);
         rc = catch_all(&dumper, err);
     }
     for (int i = 0; rc == 0 && i < VIRTUAL_RETRIES && clock_now() < jvm->deadline; i++)

@@ -11,9 +11,11 @@
 #define RUNNING_MEMBERS_MAX 16
 #define POOLS_MAX 5
 
-/* Of the groups of virtual threads, this many deadlocked ones and as many others have their stacks, and so
- * have the owners of their locks. The rest are summed by method, in up to so many lines. */
+/* If there are more groups of virtual threads than this, only the first few have their stacks, and the owners
+ * of their locks. Deadlocked groups are counted apart. The rest are summed by method, in up to so many lines.
+ */
 #define VIRTUAL_GROUPS_MAX 12
+#define FIRST_VIRTUAL_GROUPS 4
 #define METHOD_LINES_MAX 12
 
 #define IDLE_LABEL_WIDTH 44
@@ -234,9 +236,13 @@ static void write_summed(const struct writer *writer)
         const struct dumped_thread **threads = writer->groups[i].threads;
         if (writer->forms[i] != FORM_SUMMED)
             continue;
-        const struct frame *frame = short_stack_own_frame(threads[0]->frames);
-        count_of(&methods, TEXT("%s%s%s%s", state_of(threads[0]), frame ? " in " : "",
-                                frame ? frame->name : "", threads[0]->is_deadlocked ? ": DEADLOCK" : ""))
+        const struct dumped_thread *first = threads[0];
+        const struct frame *frame = short_stack_own_frame(first->frames);
+        const char *detail = first->waits_for_carrier ? ", waiting for a carrier"
+                             : first->is_pinned       ? ", pinned"
+                                                      : "";
+        count_of(&methods, TEXT("%s%s%s%s%s", state_of(first), frame ? " in " : "", frame ? frame->name : "",
+                                detail, first->is_deadlocked ? ": DEADLOCK" : ""))
             ->all += arrlenu(threads);
     }
     if (methods)
@@ -261,15 +267,19 @@ static bool is_idle(const struct dumped_thread *thread)
 static void choose_forms(struct writer *writer)
 {
     const struct dumped_thread *all = writer->dump->threads;
-    size_t virtual_groups[2] = { 0 }, count = arrlenu(writer->groups);
+    size_t virtual_groups[2] = { 0 }, with_stack[2] = { 0 }, count = arrlenu(writer->groups);
+    for (size_t i = 0; i < count; i++)
+        virtual_groups[writer->groups[i].threads[0]->is_deadlocked] +=
+            writer->groups[i].threads[0]->is_virtual;
     for (size_t i = 0; i < count; i++) {
         const struct dumped_thread *first = writer->groups[i].threads[0];
-        if (first->is_virtual && virtual_groups[first->is_deadlocked] == VIRTUAL_GROUPS_MAX)
+        if (first->is_virtual && virtual_groups[first->is_deadlocked] > VIRTUAL_GROUPS_MAX &&
+            with_stack[first->is_deadlocked] == FIRST_VIRTUAL_GROUPS)
             writer->forms[i] = FORM_SUMMED;
         else if (writer->detail == DUMP_OVERVIEW && is_idle(first))
             writer->forms[i] = FORM_IDLE;
         else
-            virtual_groups[first->is_deadlocked] += first->is_virtual;
+            with_stack[first->is_deadlocked] += first->is_virtual;
         if (writer->forms[i] == FORM_STACK && first->owner)
             writer->is_awaited[first->owner - all] = true;
     }

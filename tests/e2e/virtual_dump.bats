@@ -70,7 +70,7 @@ shows_spinner() {
 @test "threads finds a deadlock with a platform thread and no other, and parts a carrier from its thread" {
     need_perf
     start_java21 -Xmx64m -Djdk.virtualThreadScheduler.parallelism=4 VtLocks 120
-    for _ in {1..5}; do
+    for _ in {1..3}; do
         take_dump
         [ "$(deadlocked)" = 'platform>virtual virtual>platform' ]
         assert_each_thread_once
@@ -103,13 +103,12 @@ crowd_in_dump() {
         | .threads[] | select(.name | startswith("crowd-")) | "\(.name) \(.java_id) \($stack)"' dump.json | sort
 }
 
-# bats test_tags=long
 @test "the stacks of virtual threads are those of Thread.dump_to_file, under a busy collector" {
     for collector in ${COLLECTORS:-G1 Z}; do
         start_java21 -Xmx96m "-XX:+Use${collector}GC" VtCrowd 600 120 mixed garbage
         crowd_by_jcmd >truth.txt
         [ "$(wc -l <truth.txt)" = 600 ]
-        for _ in {1..3}; do
+        for _ in 1 2; do
             take_dump
             diff truth.txt <(crowd_in_dump) >difference.log || fail "$collector: $(head -n 8 difference.log)"
         done

@@ -91,7 +91,7 @@ TEST(many_deadlocks_take_few_readings_and_a_short_text)
     ck_assert_uint_le(checked, 20 * count);
     const char *text = text_of_dump(DUMP_OVERVIEW);
     ck_assert_ptr_nonnull(strstr(text, "20000 virtual, 20000 in DEADLOCK\n"));
-    ck_assert_ptr_nonnull(strstr(text, "    19988  BLOCKED: DEADLOCK\n"));
+    ck_assert_ptr_nonnull(strstr(text, "    19996  BLOCKED: DEADLOCK\n"));
     ck_assert_uint_lt(strlen(text), 2000);
     thread_dump_free(&dump);
 }

@@ -51,7 +51,8 @@ TEST(names_that_form_no_pool_take_bounded_memory)
     struct thread_pools pools = { 0 };
     const char *shown = NULL;
     for (int i = 0; i < 26 * 26 * 26; i++)
-        shown = thread_pools_add(&pools, (char[]){ 'a' + i % 26, 'a' + i / 26 % 26, 'a' + i / 676, 0 }, true);
+        shown =
+            thread_pools_add(&pools, TEXT("%c%c%c", 'a' + i % 26, 'a' + i / 26 % 26, 'a' + i / 676), true);
     ck_assert_str_eq(shown, FURTHER_THREADS);
     ck_assert_str_eq(thread_pools_add(&pools, "aaa", true), "aaa");
     ck_assert_uint_eq(shlenu(pools.threads), THREAD_NAMES_MAX);

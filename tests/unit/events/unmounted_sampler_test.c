@@ -6,7 +6,7 @@
 #include "attach/events/waits/ledger/unmounted_sampler.h"
 #include "tests/unit/support.h"
 
-#define MICROSECOND 1000
+#define MICROSECOND (MILLISECOND / 1000)
 #define ROUND (10 * MILLISECOND)
 #define COST_OF_A_THREAD (40 * MICROSECOND)
 

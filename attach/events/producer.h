@@ -6,6 +6,7 @@
 #include "attach/events/sampling.h"
 #include "attach/hotspot/jvm.h"
 #include "attach/store/raw_sample.h"
+#include "attach/store/timeline.h"
 #include "attach/unwind/walk.h"
 
 struct sampled_jvm {
@@ -35,6 +36,11 @@ struct event_sink {
     /* For an id that is not the kernel's, and has only this name. Its samples are then is_named. */
     void (*name_for_good)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t id, const char *name,
                           uint64_t time);
+
+    /* These store a copy in the current recording. The addresses of a late thread's chain must be of that
+     * recording, and come from a sample or from end_walk. */
+    void (*take_pause)(struct event_sink *sink, const struct jvm_pause *pause);
+    void (*take_reading)(struct event_sink *sink, const struct gauge_reading *reading);
 };
 
 /* What the kernel's sampling had to make do with. */

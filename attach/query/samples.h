@@ -5,6 +5,7 @@
 #include "attach/query/frame.h"
 #include "attach/query/recorded_events.h"
 #include "attach/store/raw_sample.h"
+#include "attach/store/timeline.h"
 
 /* One address in a sample. Inlining can make several frames of it. */
 struct site {
@@ -57,6 +58,13 @@ struct holder {
 /* Looks it up, for the current sample only, and is valid as long. NULL if the sample has no holder. */
 const struct holder *sample_holder(const struct sample *sample);
 
+/* A pause that overlaps the selection's range. Valid until the next one; its texts last as a sample's do. */
+struct selected_pause {
+    struct jvm_pause pause;    /* whole, so it can begin before the range or end after it */
+    uint64_t length_in_range;  /* the part of the time from asked to ended */
+    const struct holder *late; /* the thread that held it up, with its frames; NULL if that is unknown */
+};
+
 /* recording must outlive the result, and has one reader at a time. */
 struct samples *samples_open(struct recording *recording);
 void samples_close(struct samples *samples);
@@ -83,4 +91,10 @@ struct sample_sink {
     void *context;
     /* After each segment of a directory: the texts and the numbers of frames that it has seen are void. */
     void (*forget)(void *context);
+
+    /* Either may be NULL. Those of the selected range and JVM come before the samples of their recording or
+     * segment: first the pauses and then the readings, each in order of time. A reading comes whole if its
+     * interval overlaps the range. The filters for threads and frames do not apply. */
+    void (*take_pause)(void *context, const struct selected_pause *pause);
+    void (*take_reading)(void *context, const struct gauge_reading *reading);
 };

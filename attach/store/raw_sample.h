@@ -53,7 +53,6 @@ struct mounted_sample {
     const char *name; /* NULL without the id; "" if the thread has none. It lasts until the next sample. */
 };
 
-/* A gauge has its reading as the weight, and no thread or stack. */
 struct raw_sample {
     enum event_type event;
     uint64_t time; /* when its stack held, and its thread had its name; it can lie outside the span */

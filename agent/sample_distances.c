@@ -91,7 +91,8 @@ static double first_factor(uint32_t seed)
 }
 
 /* Returns the interval that the JVM had. Two threads that do this at once can leave jvm_interval wrong until
- * the next call. That gives one sample, of any stack, a wrong mean. */
+ * the next call, which gives one sample, of any stack, a wrong mean. So each call sets the JVM's interval,
+ * even if jvm_interval says that it has not changed. */
 static uint32_t renew_interval(void)
 {
     uint32_t next = mean_interval;
@@ -99,8 +100,6 @@ static uint32_t renew_interval(void)
         next =
             (RANDOM_INTERVAL_MIN + (uint32_t)(draw_exponential() * (mean_interval - RANDOM_INTERVAL_MIN))) |
             IS_RANDOM;
-    else if (jvm_interval == next)
-        return next;
     uint32_t before = atomic_exchange(&jvm_interval, next);
     vm_change_interval(next & ~IS_RANDOM);
     return before;

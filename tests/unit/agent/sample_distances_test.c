@@ -122,6 +122,15 @@ TEST(the_interval_stays_fixed_until_many_threads_start)
     ck_assert_uint_ne(fake_sampling_interval, USUAL_INTERVAL);
 }
 
+TEST(a_random_interval_that_a_delayed_thread_sets_lasts_for_one_sample)
+{
+    begin(17);
+    distances_take_sample(16, 100, false);
+    fake_sampling_interval = 16; /* drawn while threads still started, and held up by a safepoint since */
+    distances_take_sample(16, 200, false);
+    ck_assert_uint_eq(fake_sampling_interval, USUAL_INTERVAL);
+}
+
 TEST(a_sample_that_the_jvm_takes_whatever_the_object_stands_only_for_itself)
 {
     begin(11);

@@ -7,7 +7,7 @@
  * cgroup, at the mount. Anything but 0 ends the search. */
 typedef int cgroup_visitor(void *context, int root, const char *path);
 
-/* Visits the process's cgroup under this controller, and then each one above it. The same cgroup can come
- * twice, by two paths. Returns what the last visit did. */
+/* Visits the process's cgroup under this controller, and then each one above it. Returns what the last visit
+ * did. */
 int cgroups_visit(const struct process *process, const char *controller, cgroup_visitor *visit,
                   void *context);

@@ -5,17 +5,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "attach/base/pool_names.h"
+
 /* A pool is large above this many names. Platform threads are the ones that top and jstack name. */
 #define PLATFORM_POOL_MAX 4096
 #define VIRTUAL_POOL_MAX 16
 
 /* After this many names, each new one is shown without its numbers. After twice as many, it is not shown. */
 #define THREAD_NAMES_MAX 8192
-#define FURTHER_THREADS "[other threads]"
-
-/* The name of a thread's pool has * for its last number, and for each UUID or long hexadecimal id:
- * pool-1-thread-*, http-nio-8080-exec-*, C2 CompilerThread*. It is its own pool. The caller frees it. */
-char *thread_pool_name(const char *thread);
 
 /* All zero is an empty one. These are stb maps, each to the number of its members. A family is the pools
  * whose names differ only by numbers. */

@@ -79,7 +79,7 @@ static uint32_t name_of(const struct reader *reader, size_t index)
     const char *word = reader->words[index];
     bool is_thread = profile->keeps_samples && profile->pools &&
                      (index == 0 || (index == 1 && fnmatch("* ([0-9]*)*", reader->words[0], 0) == 0));
-    return is_thread && strcmp(thread_pools_add(profile->pools, word, false), FURTHER_THREADS) != 0
+    return is_thread && strcmp(thread_pools_add(profile->pools, word, false), OTHER_THREADS) != 0
                ? profile_thread_name(profile, word, false)
                : profile_name(profile, word, strlen(word));
 }

@@ -1,6 +1,5 @@
 #include "attach/events/memory/pool_balances.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "attach/base/collections.h"
@@ -13,27 +12,15 @@
 #define CHANCE_INTERVALS 8
 #define CHANCE_JVM_INTERVALS 32
 
-static char *pool_name(const char *thread)
-{
-    char *name = must_format("%s", thread), *out = name;
-    for (const char *at = thread; *at; at++)
-        if (!isdigit((unsigned char)*at))
-            *out++ = *at;
-        else if (!isdigit((unsigned char)at[1]))
-            *out++ = '*';
-    *out = '\0';
-    return name;
-}
-
 static size_t find_pool(struct pool_balances *balances, const char *thread)
 {
     if (!balances->pools)
         sh_new_arena(balances->pools);
-    char *name = pool_name(thread);
+    char *name = thread_family_name(thread);
     bool has_room = shlen(balances->pools) < POOLS_MAX || strcmp(thread, VIRTUAL_THREADS) == 0;
     if (!*thread || (!has_room && shgeti(balances->pools, name) < 0)) {
         free(name);
-        name = pool_name(thread = OTHER_THREADS);
+        name = thread_family_name(thread = OTHER_THREADS);
     }
     if (shgeti(balances->pools, name) < 0) {
         struct thread_pool first = { name, must_format("%s", thread) };
@@ -50,7 +37,7 @@ static void note_name(struct thread_pool *pool, const char *thread)
     if (!*thread || pool->has_other_names || strcmp(pool->key, OTHER_THREADS) == 0 ||
         (pool->first_name && strcmp(pool->first_name, thread) == 0))
         return;
-    char *name = pool_name(thread);
+    char *name = thread_family_name(thread);
     pool->has_other_names = strcmp(name, pool->key) != 0;
     free(name);
     free(pool->first_name);

@@ -3,21 +3,21 @@
  * Most short threads never get a sample, so the sums are kept for each pool: the threads whose first names
  * differ only by numbers. A pool's balance is the bytes that it has counted, less those that have been
  * written. The balance makes the pool's next samples heavier or lighter, whatever their stacks, and what the
- * samples cannot account for is written without a stack. No sample is held back, so each keeps its time. */
+ * samples cannot account for is written without a stack. No sample is held back, so each keeps its time.
+ *
+ * All virtual threads count as one, VIRTUAL_THREADS: most have no name, and which carrier ran them is chance.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "agent/shared/allocation_wire.h"
+#include "attach/base/pool_names.h"
 #include "attach/store/raw_sample.h"
 
-/* All virtual threads count as one, VIRTUAL_THREADS: most have no name, and which carrier ran them is chance.
- */
-
-/* Has the bytes without a stack for which no name is certain: of threads that were renamed, that lie past the
- * limit on pools, or whose names the agent had no room to send. */
-#define OTHER_THREADS "[other threads]"
+/* OTHER_THREADS has the bytes without a stack for which no name is certain: of threads that were renamed,
+ * that lie past this limit, or whose names the agent had no room to send. */
 #define POOLS_MAX 1024
 
 /* Bytes that no sample stands for. */
@@ -28,7 +28,7 @@ struct unsampled_bytes {
 };
 
 struct thread_pool {
-    char *key;            /* a name with * for each number */
+    char *key;            /* as thread_family_name gives it */
     char *first_name;     /* NULL once there has been a second one */
     bool has_other_names; /* a thread has taken a name that does not fit the key */
     int32_t tid;          /* of the last thread that allocated */

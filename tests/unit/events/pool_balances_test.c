@@ -1,5 +1,6 @@
 #include "attach/events/memory/pool_balances.h"
 
+#include "attach/base/error.h"
 #include "tests/unit/support.h"
 
 #define INTERVAL DEFAULT_INTERVAL
@@ -107,6 +108,23 @@ TEST(without_a_count_a_sample_keeps_its_estimate)
     ck_assert_uint_eq(sample(2, "hidden from polls", 1 << 30), INTERVAL);
     pool_balances_settle(&balances);
     ck_assert_uint_eq(unsampled(NULL), 0);
+    pool_balances_free(&balances);
+}
+
+TEST(threads_that_are_named_by_an_id_are_one_pool_and_keep_their_stacks)
+{
+    const unsigned threads = 2 * POOLS_MAX, each = INTERVAL / 64;
+    uint64_t sampled = 0;
+    for (unsigned i = 1; i <= threads; i++) {
+        const char *name = TEXT("job-%08x-e29b-41d4-a716-446655440000", random_below(UINT32_MAX));
+        tell(READ_AT_START, 5, name, 0);
+        sampled += i % 64 == 0 ? sample(5, name, each) : 0;
+        tell(READ_AT_END, 5, name, each);
+    }
+    pool_balances_settle(&balances);
+    ck_assert_int_eq(shlen(balances.pools), 1);
+    ck_assert_uint_eq(sampled + unsampled("job-*"), (uint64_t)threads * each);
+    ck_assert_uint_le(unsampled(NULL), INTERVAL);
     pool_balances_free(&balances);
 }
 

@@ -53,7 +53,7 @@ TEST(names_that_form_no_pool_take_bounded_memory)
     for (int i = 0; i < 26 * 26 * 26; i++)
         shown =
             thread_pools_add(&pools, TEXT("%c%c%c", 'a' + i % 26, 'a' + i / 26 % 26, 'a' + i / 676), true);
-    ck_assert_str_eq(shown, FURTHER_THREADS);
+    ck_assert_str_eq(shown, OTHER_THREADS);
     ck_assert_str_eq(thread_pools_add(&pools, "aaa", true), "aaa");
     ck_assert_uint_eq(shlenu(pools.threads), THREAD_NAMES_MAX);
     ck_assert_uint_eq(shlenu(pools.families), 2 * (size_t)THREAD_NAMES_MAX);

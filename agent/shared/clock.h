@@ -4,7 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define MILLISECOND ((uint64_t)1000000)
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
 static inline uint64_t clock_read(clockid_t clock)

@@ -13,7 +13,6 @@
 
 #define SEARCH_INTERVAL (5 * SECOND)
 #define TEXT_MAX 1024
-#define MICROSECOND 1000
 
 static uint64_t number_after(const char *text, const char *key)
 {

@@ -5,8 +5,6 @@
 
 #include "agent/shared/clock.h"
 
-#define NANOSECONDS_IN_MICROSECOND 1000
-
 /* 73 years. With times below this, no sum of them overflows. */
 #define TIME_MAX ((uint64_t)1 << 61)
 
@@ -35,9 +33,8 @@ uint64_t *wait_fields_write(const struct raw_sample *sample, uint64_t *out, cons
     /* Both ends are rounded down, so that spans which met still do. */
     uint64_t first = span.start / MILLISECOND, last = (span.start + span.length) / MILLISECOND;
     at = put_span(at, first, span.length ? MAX(last - first, 1) : 0, sample->time / MILLISECOND);
-    at = put_span(at, wait.start / NANOSECONDS_IN_MICROSECOND,
-                  wait.length ? MAX(wait.length / NANOSECONDS_IN_MICROSECOND, 1) : 0,
-                  sample->time / NANOSECONDS_IN_MICROSECOND);
+    at = put_span(at, wait.start / MICROSECOND, wait.length ? MAX(wait.length / MICROSECOND, 1) : 0,
+                  sample->time / MICROSECOND);
     if (holder->id)
         at = put_number(put_number(put_number(at, (uint32_t)holder->id), holder->state), chain_size);
     out += ((size_t)(at - (uint8_t *)out) + 7) / 8;
@@ -81,7 +78,7 @@ struct wait_fields wait_fields_read(const struct perf_event_header *record, cons
     uint64_t *end = (uint64_t *)record + record->size / 8;
     struct cursor cursor = { (const uint8_t *)sample->user_part_end, (const uint8_t *)end };
     fields.span = take_span(&cursor, sample->time, MILLISECOND);
-    fields.wait = take_span(&cursor, sample->time, NANOSECONDS_IN_MICROSECOND);
+    fields.wait = take_span(&cursor, sample->time, MICROSECOND);
     fields.holder = (pid_t)take_number(&cursor, INT32_MAX);
     if (fields.holder) {
         uint64_t state = take_number(&cursor, UINT64_MAX);

@@ -6,7 +6,6 @@
 #include "attach/events/waits/ledger/unmounted_sampler.h"
 #include "tests/unit/support.h"
 
-#define MICROSECOND (MILLISECOND / 1000)
 #define ROUND (10 * MILLISECOND)
 #define COST_OF_A_THREAD (40 * MICROSECOND)
 

@@ -5,7 +5,6 @@
 #include "attach/events/waits/wait_sampler.h"
 #include "tests/unit/support.h"
 
-#define MICROSECOND (MILLISECOND / 1000)
 #define TICK (4 * MILLISECOND)
 #define THREADS_MAX 5000
 #define STEPS_MAX 6

@@ -10,8 +10,6 @@
 #include "agent/shared/clock.h"
 #include "attach/os/threads.h"
 
-#define MICROSECOND (MILLISECOND / 1000)
-
 /* A thread on another CPU has its sample by then. One that we have displaced needs us to sleep. */
 #define SPIN_TIME (80 * MICROSECOND)
 #define SLEEP_TIME (500 * MICROSECOND)
@@ -22,8 +20,8 @@
 
 #define READINGS_MAX 256
 
-/* The kernel takes milliseconds to open the first event for a thread. So the last one stays open, though off.
- */
+/* The kernel takes milliseconds to open an event on a thread if it has had no such event for a second. So the
+ * last one stays open until the next is needed. It turns itself off with its one sample. */
 static bool open_sample(struct holder_sampler *sampler, pid_t tid)
 {
     single_sample_close(&sampler->last);

@@ -7,15 +7,10 @@
 
 #include "attach/base/lines.h"
 #include "attach/cli/console.h"
+#include "attach/query/sink_pair.h"
 #include "attach/views/folded.h"
 #include "attach/views/profile_pools.h"
 #include "attach/views/sample_folding.h"
-
-static void begin_folding(void *folder, const struct recording *recording)
-{
-    (void)folder;
-    (void)recording;
-}
 
 static void forget_frames(void *folder)
 {
@@ -76,11 +71,14 @@ static int read_file(struct folder *folder, const struct sample_sink *sink, cons
     return rc;
 }
 
-static int read_side(struct profile *profile, enum side side, struct sample_input *input)
+static int read_side(struct profile *profile, enum side side, struct sample_input *input,
+                     const struct sample_sink *also)
 {
     const char *const *values = input->arguments->values;
     struct folder folder = { profile, side, .with_lines = values[OPTION_LINES] };
-    const struct sample_sink sink = { begin_folding, folder_add, end_folding, &folder, forget_frames };
+    struct sink_pair pair = { { { NULL, folder_add, end_folding, &folder, forget_frames },
+                                also ? *also : (struct sample_sink){ 0 } } };
+    const struct sample_sink sink = sink_pair_sink(&pair);
     struct error err;
     bool records = side == SIDE_MAIN && input->records;
     int status =
@@ -99,13 +97,13 @@ static int read_side(struct profile *profile, enum side side, struct sample_inpu
 
 /* The base is to show the main side's event, so it comes second. But it may be the very perf.data that a new
  * recording displaces, and then -e tells the event. */
-int profile_input_read(struct profile *profile, struct sample_input *input)
+int profile_input_read(struct profile *profile, struct sample_input *input, const struct sample_sink *also)
 {
     bool has_base = profile->is_comparison = input->arguments->values[OPTION_BASE];
     input->selection.takes_each_event = profile->keeps_samples;
-    int status = has_base && input->records ? read_side(profile, SIDE_BASE, input) : 0;
-    if (status || (status = read_side(profile, SIDE_MAIN, input)) ||
-        (has_base && !input->records && (status = read_side(profile, SIDE_BASE, input))))
+    int status = has_base && input->records ? read_side(profile, SIDE_BASE, input, NULL) : 0;
+    if (status || (status = read_side(profile, SIDE_MAIN, input, also)) ||
+        (has_base && !input->records && (status = read_side(profile, SIDE_BASE, input, NULL))))
         return status;
     profile_merge_pools(profile);
     char *const *events = profile->events;

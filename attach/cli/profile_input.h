@@ -6,5 +6,6 @@
 
 #define TAKES_PROFILE (TAKES_SAMPLES | TAKES(OPTION_BASE) | TAKES(OPTION_LINES))
 
-/* Returns an exit status. */
-int profile_input_read(struct profile *profile, struct sample_input *input);
+/* Returns an exit status. also gets all that is read of the main side, unless that is a folded file. It may
+ * be NULL, as may its functions. */
+int profile_input_read(struct profile *profile, struct sample_input *input, const struct sample_sink *also);

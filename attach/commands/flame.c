@@ -26,17 +26,19 @@ static bool is_html(const char *path)
     return has_extension(path, ".html") || has_extension(path, ".htm");
 }
 
-static void write_page(const struct profile *profile, const struct sample_input *input, FILE *file)
+static void write_page(const struct profile *profile, struct page_origin origin,
+                       const struct sample_input *input, FILE *file)
 {
     char selection[TEXT_SIZE];
     const char *base = input->arguments->values[OPTION_BASE];
-    const struct page_origin origin = { { input->path, base ? base : input->path },
-                                        selection_options_in_words(input->arguments, selection) };
+    origin.paths[SIDE_MAIN] = input->path;
+    origin.paths[SIDE_BASE] = base ? base : input->path;
+    origin.selection = selection_options_in_words(input->arguments, selection);
     html_write(profile, &origin, file);
 }
 
-static int write_output(const struct profile *profile, const char *path, const struct sample_input *input,
-                        struct error *err)
+static int write_output(const struct profile *profile, const struct page_origin *origin, const char *path,
+                        const struct sample_input *input, struct error *err)
 {
     struct output_file out;
     int rc = output_open(&out, path, 0666, err);
@@ -46,7 +48,7 @@ static int write_output(const struct profile *profile, const char *path, const s
     if (!file)
         return output_finish(&out, -errno, err);
     if (is_html(path))
-        write_page(profile, input, file);
+        write_page(profile, *origin, input, file);
     else
         folded_write(profile, input->arguments->values[OPTION_MARKS], file);
     bool failed = ferror(file);
@@ -72,16 +74,19 @@ static int draw(struct sample_input *input, const char *output)
     profile_init(&profile);
     profile.keeps_samples = is_html(output);
     profile.pools = is_html(output) ? &pools : NULL;
-    int status = profile_input_read(&profile, input);
+    struct page_origin origin = { 0 };
+    const struct sample_sink timeline = page_timeline_sink(&origin.timeline);
+    int status = profile_input_read(&profile, input, is_html(output) ? &timeline : NULL);
     /* A page says this itself, and folded stacks have no place for it. */
     if (status == 0 && !is_html(output)) {
         describe_counts(&profile);
         profile_sort(&profile);
     }
     if (status == 0)
-        status = conclude(write_output(&profile, output, input, &err), &err);
+        status = conclude(write_output(&profile, &origin, output, input, &err), &err);
     profile_free(&profile);
     thread_pools_free(&pools);
+    page_timeline_free(&origin.timeline);
     return status;
 }
 

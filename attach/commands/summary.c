@@ -18,7 +18,7 @@ static int run(struct arguments *arguments)
     profile_init(&profile);
     profile.sums_holders = true;
     profile.pools = &pools;
-    int status = profile_input_read(&profile, &input);
+    int status = profile_input_read(&profile, &input, NULL);
     if (status == 0) {
         profile_sort(&profile);
         summary_write(&profile, &options, stdout);

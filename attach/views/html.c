@@ -14,9 +14,10 @@ EMBED_FILE(page_style, "attach/views/page/page.css");
 /* clang-format off */
 EMBED(page_script,
       MODEL("format") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods") MODEL("search")
-      MODEL("bands") MODEL("clock") MODEL("address") MODEL("describe")
+      MODEL("bands") MODEL("clock") MODEL("address") MODEL("describe") MODEL("timeline") MODEL("findings")
       UI("dom") UI("tooltip") UI("graph") UI("graph_input") UI("table") UI("methods_view") UI("strip")
-      UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("events") UI("main"));
+      UI("tracks") UI("findings_panel") UI("threads") UI("about") UI("crumbs") UI("page")
+      UI("controls") UI("events") UI("main"));
 /* clang-format on */
 extern const char page_html[], page_style[], page_script[];
 
@@ -106,6 +107,16 @@ static const char *copy_to(const char *template, const char *mark, FILE *file)
     return found + strlen(mark);
 }
 
+static void write_timeline(const struct page_timeline *timeline, const struct about *about, FILE *file)
+{
+    json_t *json = page_timeline_json(timeline, about);
+    size_t size = json_dumpb(json, NULL, 0, JSON_COMPACT);
+    char *text = must_calloc(size, 1);
+    page_bytes_write(text, json_dumpb(json, text, size, JSON_COMPACT), file);
+    free(text);
+    json_decref(json);
+}
+
 void html_write(const struct profile *profile, const struct page_origin *origin, FILE *file)
 {
     const char *rest = copy_to(page_html, "/*STYLE*/", file);
@@ -121,6 +132,10 @@ void html_write(const struct profile *profile, const struct page_origin *origin,
         fputs(event == profile ? "" : ",", file);
         page_samples_write(event, file);
     }
+    rest = copy_to(rest, "/*TIMELINE*/", file);
+    write_timeline(&origin->timeline, &profile->abouts[SIDE_MAIN], file);
+    rest = copy_to(rest, "/*DIAGNOSIS*/", file);
+    fputs("null", file);
     rest = copy_to(rest, "/*SCRIPT*/", file);
     fputs(page_script, file);
     fputs(rest, file);

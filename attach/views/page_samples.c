@@ -121,6 +121,17 @@ static void write_base64(const uint8_t *bytes, size_t size, FILE *file)
     }
 }
 
+void page_bytes_write(const void *bytes, size_t size, FILE *file)
+{
+    uLongf packed_size = compressBound(size);
+    uint8_t *packed = must_calloc(packed_size, 1);
+    /* With that much room it fails only for lack of memory, which ends the tool anywhere. */
+    if (compress2(packed, &packed_size, bytes, size, Z_BEST_SPEED) != Z_OK)
+        abort();
+    write_base64(packed, packed_size, file);
+    free(packed);
+}
+
 void page_samples_write(const struct profile *profile, FILE *file)
 {
     uint8_t *bytes = NULL;
@@ -128,13 +139,6 @@ void page_samples_write(const struct profile *profile, FILE *file)
     put_nodes(&bytes, profile->nodes, places);
     put_samples(&bytes, profile->samples, places, profile->abouts[SIDE_MAIN].start);
     free(places);
-
-    uLongf size = compressBound(arrlenu(bytes));
-    uint8_t *packed = must_calloc(size, 1);
-    /* With that much room it fails only for lack of memory, which ends the tool anywhere. */
-    if (compress2(packed, &size, bytes, arrlenu(bytes), Z_BEST_SPEED) != Z_OK)
-        abort();
-    write_base64(packed, size, file);
-    free(packed);
+    page_bytes_write(bytes, arrlenu(bytes), file);
     arrfree(bytes);
 }

@@ -21,6 +21,7 @@
  * @property {number[]} reversedZoom
  * @property {number} method the one that is open in the table, or 0
  * @property {string} search
+ * @property {boolean} reveals whether the graph is at the first match of the search
  */
 
 /** @type {View[]} */
@@ -114,6 +115,7 @@ class Address {
       reversedZoom: names.read(text("reversed-zoom")),
       method: names.read(text("method"))[0] ?? 0,
       search: text("search"),
+      reveals: fields.has("reveal"),
     };
   }
 
@@ -139,6 +141,7 @@ class Address {
     if (state.reversedZoom.length) fields.set("reversed-zoom", names.write(state.reversedZoom));
     if (state.method) fields.set("method", names.write([state.method]));
     if (state.search) fields.set("search", state.search);
+    if (state.reveals) fields.set("reveal", "1");
     return fields.toString();
   }
 }

@@ -15,7 +15,7 @@
  *
  * Stacks may be thousands deep, so nothing recurses.
  */
-/* exported readProfiles, colourOf, KINDS, STATES, STATE, STATE_ORDER, STATE_BITS, IS_BASE, ROLE */
+/* exported readProfiles, unpack, colourOf, KINDS, STATES, STATE, STATE_ORDER, STATE_BITS, IS_BASE, ROLE */
 
 /**
  * One recording or folded file. A text is empty, and length 0, if it does not say.
@@ -43,7 +43,7 @@
  * @property {number} position of its event among those of the recording
  */
 
-/** @typedef {{jvm: string, name: string, pool: string}} Thread Threads of one name are one. jvm is empty if there is only one. */
+/** @typedef {{jvm: string, pid: number, name: string, pool: string}} Thread Threads of one name are one. With one JVM, jvm is empty and pid 0. */
 
 /** In the order of enum frame_kind. */
 const KINDS = [
@@ -89,7 +89,7 @@ const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32;
 const ROLE = { group: 0, jvm: 1, thread: 2, launcher: 3, frame: 4 };
 
 /** MAIN (PID), and perhaps a container. */
-const JVM_LABEL = /^\S.* \(\d+\)(?: |$)/;
+const JVM_LABEL = /^\S.* \((\d+)\)(?: |$)/;
 
 /** What starts a thread, in libc, in the java launcher and in HotSpot. */
 const LAUNCHER = new RegExp(`^(?:${[
@@ -272,7 +272,7 @@ class Profile {
       if (role[node] !== ROLE.thread) continue;
       const jvm = role[parent[node]] === ROLE.jvm ? names[name[parent[node]]] : "", key = `${jvm};${names[name[node]]}`;
       const pool = this.description.pools[name[node]] ?? names[name[node]];
-      const index = known.get(key) ?? this.threads.push({ jvm, name: names[name[node]], pool }) - 1;
+      const index = known.get(key) ?? this.threads.push({ jvm, pid: Number(JVM_LABEL.exec(jvm)?.[1] ?? 0), name: names[name[node]], pool }) - 1;
       known.set(key, index);
       this.thread.fill(index, node, end[node]);
     }
@@ -330,7 +330,7 @@ class Profile {
  * @param {string} samples base64 for each, with commas between
  */
 async function readProfiles(descriptions, samples) {
-  const threads = [{ jvm: "", name: "[no frames]", pool: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
+  const threads = [{ jvm: "", pid: 0, name: "[no frames]", pool: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
   const profiles = descriptions.map((description, at) => new Profile(description, bytes[at], threads));
   /** @type {TimeRange} */
   const extent = [Math.min(...profiles.map(profile => profile.extent[0])), Math.max(...profiles.map(profile => profile.extent[1]))];

@@ -1,10 +1,16 @@
 /* Shows one event of the recording at a time, each in a page made anew from the template. */
-/* global Address, Clock, Page, Controls, showAbout, byId, actionButton, setAddress */
+/* global Address, Clock, Page, Controls, FindingsPanel, showAbout, byId, actionButton, setAddress */
 /* exported EventChooser */
 
 class EventChooser {
-  /** @param {Profile[]} profiles the first is for an address that names none */
-  constructor(profiles) {
+  /**
+   * @param {Profile[]} profiles the first is for an address that names none
+   * @param {JvmTimeline[]} timeline
+   * @param {Diagnosis | null} diagnosis
+   */
+  constructor(profiles, timeline, diagnosis) {
+    this.timeline = timeline;
+    this.findings = diagnosis && new FindingsPanel(diagnosis, profiles);
     this.first = profiles[0];
     this.profiles = [...profiles].sort((a, b) => a.description.position - b.description.position);
     this.listeners = new AbortController();
@@ -39,10 +45,12 @@ class EventChooser {
     this.listeners = new AbortController();
     byId("app").replaceChildren(/** @type {HTMLTemplateElement} */ (byId("template")).content.cloneNode(true));
     showAbout(profile.description);
+    this.findings?.place();
     byId("events").hidden = byId("events-key").hidden = profiles.length === 1;
     byId("events").append(...profiles.map(other =>
       Object.assign(actionButton(other.event, () => this.choose(other)), { ariaPressed: String(other === profile) })));
-    const page = new Page(profile, new Clock(profile.description.sides[0]), new Address(profile, profiles.length > 1), hash);
+    const address = new Address(profile, profiles.length > 1);
+    const page = new Page(profile, new Clock(profile.description.sides[0]), address, hash, this.timeline, this.findings);
     const controls = new Controls(page, () => this.choose(next), this.listeners.signal);
     page.show();
     controls.focusView();

@@ -1,10 +1,10 @@
 /* Starts the page. Its data and its template stay as they came, so that a copy which the browser saves starts too. */
-/* global readProfiles, EventChooser, byId, textElement */
+/* global readProfiles, readTimeline, EventChooser, byId, textElement */
 
 async function main() {
-  /** @type {Description[]} */
-  const descriptions = JSON.parse(byId("description").textContent ?? "");
-  return new EventChooser(await readProfiles(descriptions, byId("samples").textContent ?? ""));
+  const data = (/** @type {string} */ id) => byId(id).textContent ?? "";
+  const profiles = await readProfiles(JSON.parse(data("description")), data("samples"));
+  return new EventChooser(profiles, await readTimeline(data("timeline")), JSON.parse(data("diagnosis")));
 }
 
 byId("app").replaceChildren();

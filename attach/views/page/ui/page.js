@@ -1,7 +1,7 @@
 /* Keeps the state in the address, and shows in every view what follows from it. */
 /* global VIEWS, SWITCHES, sumRange, selectThreads, threadTotals, shownNodes, CalleeTree, CallerTree, pathTo, matchNames,
    Search, MatchWalk, pickSamples, bunchedNames, nameBands, stateBands, focusBands, Graph, GraphInput, MethodsView, Strip,
-   ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend, setAddress */
+   Tracks, ThreadChooser, showCrumbs, describeMatch, describeSelection, KINDS, byId, inputById, showLegend, setAddress */
 /* exported Page */
 
 const KIND_LEGEND = {
@@ -18,12 +18,15 @@ class Page {
    * @param {Clock} clock
    * @param {Address} address
    * @param {string} hash
+   * @param {JvmTimeline[]} timeline
+   * @param {FindingsPanel | null} findings
    */
-  constructor(profile, clock, address, hash) {
+  constructor(profile, clock, address, hash, timeline, findings) {
     /** @param {Partial<State>} change */
     const onChange = change => this.change(change);
     this.profile = profile;
     this.address = address;
+    this.findings = findings;
     this.state = address.read(hash);
     /** @type {Map<string, {inputs: unknown[], value: any}>} */
     this.derived = new Map();
@@ -37,7 +40,7 @@ class Page {
     this.graphInput = new GraphInput(this.graph, frame => this.zoom(frame));
     this.methodsView = new MethodsView(profile, method => this.change({ method }));
     this.threadChooser = new ThreadChooser(profile, () => this.threadTotals, onChange);
-    this.strip = profile.extent[1] ? new Strip(profile, clock, onChange) : null;
+    this.strip = profile.extent[1] ? new Strip(profile, clock, new Tracks(timeline, profile, clock), onChange) : null;
     byId("time").hidden = !this.strip;
     byId("widths-key").hidden = !profile.differential;
   }
@@ -142,7 +145,7 @@ class Page {
    */
   change(change, amends = false) {
     const before = this.address.write(this.state);
-    this.state = { ...this.state, ...change };
+    this.state = { ...this.state, reveals: false, ...change };
     const address = this.address.write(this.state);
     if (address !== before) setAddress(address, amends);
     this.show();
@@ -193,6 +196,8 @@ class Page {
     if (inTable) this.methodsView.show(this.scope, this.shown, search?.names ?? null, state.method);
     else this.graph.show(content, search?.names ?? null);
     this.graphInput.showStatus();
+    this.findings?.markCurrent();
+    if (state.reveals) this.stepToMatch(1);
   }
 
   showControls() {

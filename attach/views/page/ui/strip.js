@@ -15,11 +15,13 @@ class Strip {
   /**
    * @param {Profile} profile
    * @param {Clock} clock
+   * @param {Tracks} tracks
    * @param {(change: Partial<State>) => void} onChange
    */
-  constructor(profile, clock, onChange) {
+  constructor(profile, clock, tracks, onChange) {
     this.profile = profile;
     this.clock = clock;
+    this.tracks = tracks;
     this.area = byId("strip");
     /** @type {TimeRange | null} */
     this.range = null;
@@ -72,16 +74,23 @@ class Strip {
 
   /** @param {MouseEvent} pointer */
   hover(pointer) {
+    const lines = this.tracks.describe(pointer)?.map(line => textElement("div", line)) ?? this.describeColumn(pointer);
+    if (lines.length) showTooltip(lines, pointer);
+    else hideTooltip();
+  }
+
+  /** @param {MouseEvent} pointer */
+  describeColumn(pointer) {
     const { columns, step, content, profile } = this, [start, end] = this.span;
     const at = Math.min(columns.length - 1, Math.floor((this.timeAt(pointer.clientX) - start) / step)), from = start + at * step;
-    if (!content || at < 0) return;
+    if (!content || at < 0) return [];
     const when = [`${formatSeconds(from)} to ${formatSeconds(Math.min(end, from + step))} s`, this.clock.timeOfDay(from, step)];
     const lines = content.bands.entries.flatMap(({ colour, label }, band) => {
       const line = textElement("div", `${label}: ${formatAmount(columns[at][band], profile.unit)}`);
       line.prepend(swatch(colour));
       return columns[at][band] ? line : [];
     });
-    showTooltip([textElement("div", when.filter(Boolean).join(" · ")), ...lines.reverse()], pointer);
+    return [textElement("div", when.filter(Boolean).join(" · ")), ...lines.reverse()];
   }
 
   /** @param {TimeRange | null} range */
@@ -106,11 +115,12 @@ class Strip {
     this.markRange(range);
     byId("magnify").toggleAttribute("disabled", !range || String(range) === String(span));
     byId("all-time").toggleAttribute("disabled", !range && !span);
+    if (hidden !== before?.hidden) this.tracks.choose(hidden);
     if (bands !== before?.bands || hidden !== before.hidden || span !== before.span) this.draw();
   }
 
   draw() {
-    const { clientWidth: width, clientHeight } = this.area, { profile, content } = this, [from, to] = this.span;
+    const { clientWidth: width, clientHeight } = byId("activity"), { profile, content } = this, [from, to] = this.span;
     if (!content || !width) return;
     const samples = profile.sampleLeaf.length * (to - from) / (profile.extent[1] - profile.extent[0]), { entries } = content.bands;
     const step = Math.ceil((to - from) / Math.min(width / NARROWEST_COLUMN, Math.max(FEWEST_COLUMNS, samples / SAMPLES_IN_COLUMN)));
@@ -132,7 +142,7 @@ class Strip {
       });
     });
     this.drawAxis(context, width, floor);
-    showLegend(byId("bands"), entries.filter((_, band) => columns.some(column => column[band])));
+    showLegend(byId("bands"), [...entries.filter((_, band) => columns.some(column => column[band])), ...this.tracks.draw(this.span, width)]);
   }
 
   /** @type {(context: CanvasRenderingContext2D, width: number, top: number) => void} */

@@ -41,8 +41,9 @@ struct wait_sampler {
     struct look_slot census; /* of the last one; due is that of the next */
     uint64_t censuses;
     uint64_t throttled;
-    bool has_throttled; /* it has been read in this round */
-    uint64_t end;       /* no look counts as later than this */
+    bool has_throttled;     /* it has been read in this round */
+    uint64_t end;           /* no look counts as later than this */
+    uint64_t walk_deadline; /* 0 if there is none */
 };
 
 static uint64_t patience_for(uint64_t slot)
@@ -100,6 +101,20 @@ void wait_sampler_take_running(struct wait_sampler *sampler, pid_t tid, const st
         running_time_write_uncounted(&sampler->port->sink, sample);
 }
 
+/* For a thread that there is no time to walk. It keeps its kind of wait if it has not run. */
+static void do_without_stack(struct wait_sampler *sampler, struct watched_thread *thread,
+                             struct run_counts counts, uint64_t now)
+{
+    struct waiting_stack *stack = &thread->stack;
+    bool rests_on = thread->rests && run_counts_are_equal(counts, stack->counts);
+    thread->rests = rests_on || sampler->port->read_state(&stack->files) != 'R';
+    stack->cause = (struct wait_cause){ rests_on ? stack->cause.state : STATE_OTHER_WAIT };
+    stack->counts = counts;
+    stack->is_waking = false;
+    kept_stack_clear(&stack->kept);
+    stack->kept.time = now - 1;
+}
+
 /* A thread that was woken but has yet to get a CPU has the same counts as one that sleeps on. Telling them
  * apart takes a second file, which is read only for busy threads and at the end; for the others, the counts
  * correct it later. False if the thread has ended. */
@@ -113,6 +128,10 @@ static bool observe(struct wait_sampler *sampler, struct watched_thread *thread,
         thread->rests = thread->rests &&
                         (!(thread->is_busy || now == sampler->end) || port->read_state(&stack->files) != 'R');
         stack->kept.time = MAX(stack->kept.time, now - 1);
+        return true;
+    }
+    if (sampler->walk_deadline && port->clock->now() >= sampler->walk_deadline) {
+        do_without_stack(sampler, thread, counts, now);
         return true;
     }
     enum thread_activity activity = port->catch_stack(port, stack);
@@ -317,10 +336,11 @@ void wait_sampler_look(struct wait_sampler *sampler, uint64_t deadline)
     sampler->is_behind = !go_round(sampler, &sampler->next, false, deadline);
 }
 
-void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time)
+void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time, uint64_t deadline)
 {
     begin_round(sampler);
     sampler->end = time;
+    sampler->walk_deadline = deadline;
     take_census(sampler, time);
     for (size_t i = hmlenu(sampler->threads); i-- > 0;) {
         struct watched_thread *thread = &sampler->threads[i];
@@ -332,6 +352,7 @@ void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time)
         sampler->dues[i] = thread->young_looks ? UINT64_MAX : thread->slot.due;
     }
     sampler->end = UINT64_MAX;
+    sampler->walk_deadline = 0;
 }
 
 void wait_sampler_free(struct wait_sampler *sampler)

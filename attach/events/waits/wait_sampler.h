@@ -46,8 +46,9 @@ uint64_t wait_sampler_lag(const struct look_plan *plan);
  * thread can be a virtual one on it. */
 void wait_sampler_take_running(struct wait_sampler *sampler, pid_t tid, const struct raw_sample *sample);
 
-/* Has a last look at each thread, writes its time up to time, and forgets all stacks. */
-void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time);
+/* Has a last look at each thread, writes its time up to time, and forgets all stacks. After the deadline,
+ * unless that is 0, it walks no more stacks. */
+void wait_sampler_settle(struct wait_sampler *sampler, uint64_t time, uint64_t deadline);
 
 /* Only after that. */
 void wait_sampler_free(struct wait_sampler *sampler);

@@ -10,7 +10,11 @@
 #include "attach/os/own_limits.h"
 #include "attach/os/threads.h"
 
-#define SPARE_DESCRIPTORS 256
+/* The rings go on filling while a segment ends. */
+#define TURN_WALKING_TIME (250 * MILLISECOND)
+
+/* The kernel keeps a page for each file that stays open. */
+#define OPEN_FILES_MAX 8192
 
 struct waits_producer {
     struct producer producer;
@@ -150,11 +154,11 @@ static struct wait_sampler *sampler_of(struct watched_jvm *watched, uint64_t now
     return watched->sampler;
 }
 
-static void settle(struct watched_jvm *watched, uint64_t time)
+static void settle(struct watched_jvm *watched, uint64_t time, uint64_t deadline)
 {
     watched->stacks.stopped = time;
     if (watched->sampler) {
-        wait_sampler_settle(watched->sampler, time);
+        wait_sampler_settle(watched->sampler, time, deadline);
         unmounted_sampler_settle(&watched->unmounted, time);
     }
     watched->stacks.stopped = 0;
@@ -170,7 +174,7 @@ static void finish(struct watched_jvm *watched, uint64_t time)
 {
     if (!watched->sampler)
         return;
-    settle(watched, time);
+    settle(watched, time, 0);
     wait_sampler_free(watched->sampler);
     unmounted_sampler_free(&watched->unmounted);
     watched->sampler = NULL;
@@ -180,7 +184,7 @@ static void flush(struct producer *producer, uint64_t time)
 {
     struct waits_producer *own = (struct waits_producer *)producer;
     for (size_t i = 0; i < arrlenu(own->jvms); i++)
-        settle(own->jvms[i], time);
+        settle(own->jvms[(own->first + i) % arrlenu(own->jvms)], time, time + TURN_WALKING_TIME);
 }
 
 static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
@@ -248,12 +252,13 @@ static void observe(struct producer *producer, const struct raw_sample *sample)
             take_running(own->jvms[i], *sample);
 }
 
-/* The limit is raised no earlier, or a launched command would inherit it. */
+/* The limit is raised no earlier, or a launched command would inherit it. Half of it stays for the JVMs to
+ * come. */
 static int start(struct producer *producer, struct error *err)
 {
     (void)err;
     size_t descriptors = own_limits_raise();
-    ((struct waits_producer *)producer)->fd_limit = descriptors - MIN(descriptors, SPARE_DESCRIPTORS);
+    ((struct waits_producer *)producer)->fd_limit = MIN(descriptors / 2, OPEN_FILES_MAX);
     return 0;
 }
 

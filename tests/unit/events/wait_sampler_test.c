@@ -266,7 +266,7 @@ static void record_for(uint64_t time)
 static uint64_t finish(void)
 {
     uint64_t end = fake_time;
-    wait_sampler_settle(sampler, end);
+    wait_sampler_settle(sampler, end, 0);
     wait_sampler_free(sampler);
     return end / MILLISECOND - threads->born / MILLISECOND;
 }
@@ -298,7 +298,7 @@ TEST(a_wait_adds_up_and_keeps_its_length_across_segments_and_a_stall_of_the_reco
     ADD_THREAD(fake_time, { SLEEPS, FOR_EVER, FRAME_A });
     begin(&usual_pace, DEFAULT_LOOK_RATE);
     record_for(SECOND + 700000);
-    wait_sampler_settle(sampler, fake_time);
+    wait_sampler_settle(sampler, fake_time, 0);
     segment_start = fake_time;
     ck_assert_uint_eq(pool.all, 1000);
     record_for(SECOND + 300000);
@@ -318,6 +318,20 @@ TEST(each_of_2000_sleepers_has_the_whole_length_though_their_walks_take_many_rou
     uint64_t length = record(3 * SECOND);
     for (size_t i = 0; i < 2000; i++)
         ck_assert_uint_eq(threads[i].sums.in[FRAME_A], length);
+}
+
+TEST(the_end_of_a_segment_stops_walking_at_its_deadline_and_keeps_the_time)
+{
+    catch_cost = MILLISECOND;
+    for (int i = 0; i < 1000; i++)
+        ADD_THREAD(fake_time, { SLEEPS, FOR_EVER, FRAME_A });
+    begin(&always_on_pace, 49);
+    uint64_t end = fake_time += SECOND;
+    wait_sampler_settle(sampler, end, end + 100 * MILLISECOND);
+    ck_assert_uint_eq(fake_time, end + 100 * MILLISECOND);
+    ck_assert_uint_eq(pool.in[FRAME_A], 100000);
+    ck_assert_uint_eq(pool.in[FRAME_NO_STACK], 900000);
+    wait_sampler_free(sampler);
 }
 
 TEST(each_thread_adds_up_however_short_its_waits_are_and_whether_it_is_found_at_rest_or_not)

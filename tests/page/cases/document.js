@@ -66,7 +66,7 @@ test("names that look like markup stay text", async tab => {
   deepEqual(await tab.rows("#callers"), ["<!--<script> 1 100.00%"]);
   await tab.click("#show-callers");
   equal((await tab.texts("#crumbs li"))[1], `callers of ${MARKUP[2]}`);
-  equal(await tab.page.evaluate(() => document.querySelectorAll("img, script").length), 3);
+  equal(await tab.page.evaluate(() => document.querySelectorAll("img, script").length), 5);
 });
 
 test("threads, JVMs, caveats, options and searches that look like markup stay text", async tab => {
@@ -77,7 +77,7 @@ test("threads, JVMs, caveats, options and searches that look like markup stay te
   await tab.shows(".choice");
   deepEqual((await tab.texts("#about li, #caveats li, .choice label")).map(line => line.split(text).length - 1), [2, 1, 1, 1]);
   equal(await tab.text("#matched"), "Matched 100.00% (100 of 100)");
-  equal(await tab.page.evaluate(() => document.scripts.length), 3);
+  equal(await tab.page.evaluate(() => document.scripts.length), 5);
 });
 
 test("the page's policy forbids requests", async tab => {

@@ -108,6 +108,18 @@ static void count_and_pass_on(void *context, const struct sample *sample)
     pass->sink->take(pass->sink->context, sample);
 }
 
+static void pass_pause_on(void *context, const struct selected_pause *pause)
+{
+    const struct sample_sink *sink = ((struct shared_pass *)context)->sink;
+    sink->take_pause(sink->context, pause);
+}
+
+static void pass_reading_on(void *context, const struct gauge_reading *reading)
+{
+    const struct sample_sink *sink = ((struct shared_pass *)context)->sink;
+    sink->take_reading(sink->context, reading);
+}
+
 /* The report on a recording needs all samples, so only a view of all can share its pass. */
 static bool shares_pass(const struct recording_run *run, const struct recording *recording)
 {
@@ -124,8 +136,12 @@ static int count_samples(const struct recording_run *run, const struct job *job,
         return 0;
     }
     struct shared_pass pass = { { recording, depth_limit }, run->sink };
+    const struct sample_sink sink = { .take = count_and_pass_on,
+                                      .context = &pass,
+                                      .take_pause = run->sink->take_pause ? pass_pause_on : NULL,
+                                      .take_reading = run->sink->take_reading ? pass_reading_on : NULL };
     run->sink->begin(run->sink->context, recording);
-    int rc = samples_pass_named(recording, count_and_pass_on, &pass, err);
+    int rc = samples_pass_to(recording, &sink, err);
     *counts = sample_counter_finish(&pass.counter);
     return rc;
 }

@@ -40,7 +40,7 @@ int sample_input_select(struct recording *recording, const struct selection_opti
     if (rc < 0)
         return rc;
     sink->begin(sink->context, recording);
-    rc = samples_pass_named(recording, sink->take, sink->context, err);
+    rc = samples_pass_to(recording, sink, err);
     sink->end(sink->context, recording);
     quality_warn_of_nameless(recording);
     return rc;

@@ -51,12 +51,30 @@ static void count_stack(struct event_counts *counts, const struct sample *sample
 }
 
 /* Without this, pruning would drop the inlining and the lines of code that only a holder was seen in. */
-static void count_holder(const struct sample *sample)
+static void count_holder(const struct holder *holder, uint64_t time)
 {
-    const struct holder *holder = sample_holder(sample);
     for (size_t i = 0; holder && i < arrlenu(holder->sites); i++)
         if (holder->sites[i].code)
-            count_sample_of(holder->sites[i].code, sample->time, false);
+            count_sample_of(holder->sites[i].code, time, false);
+}
+
+static void count_late_thread(void *context, const struct selected_pause *pause)
+{
+    (void)context;
+    count_holder(pause->late, pause->pause.late.time);
+}
+
+static void count_late_threads(struct recording *recording)
+{
+    const struct jvm_pause *pauses = recording->timeline.pauses;
+    size_t first = 0;
+    while (first < arrlenu(pauses) && !pauses[first].late.id)
+        first++;
+    if (first == arrlenu(pauses))
+        return;
+    struct samples *samples = samples_open(recording);
+    samples_pass_pauses(samples, &(struct sample_sink){ .take_pause = count_late_thread });
+    samples_close(samples);
 }
 
 static void count_hit(struct hit_count **hits, const struct sample *sample)
@@ -79,7 +97,7 @@ void sample_counter_add(struct sample_counter *counter, const struct sample *sam
     counts->generated += sample->ip.is_generated;
     counts->named += sample->ip.code != NULL;
     counts->by_state[sample->state] += sample->weight;
-    count_holder(sample);
+    count_holder(sample_holder(sample), sample->time);
     if (sample->history)
         count_stack(counts, sample, event == EVENT_KERNEL ? counter->depth_limit : 0);
     if (sample->history && sample->ip.is_generated && event == EVENT_KERNEL)
@@ -89,6 +107,7 @@ void sample_counter_add(struct sample_counter *counter, const struct sample *sam
 struct sample_counts sample_counter_finish(struct sample_counter *counter)
 {
     const struct hit_count *hits = counter->hits;
+    count_late_threads(counter->recording);
     for (ptrdiff_t i = 0; i < hmlen(hits); i++)
         if (best_map_misnames(best_map_of(hits[i].key.history), hits[i].key.address, hits[i].key.code))
             counter->counts.misnamed += hits[i].value;

@@ -11,6 +11,7 @@
 #include "attach/query/sample_span.h"
 #include "attach/query/site_names.h"
 #include "attach/query/thread_names.h"
+#include "attach/query/timeline_selection.h"
 #include "attach/store/wait_fields.h"
 
 #define KNOWN_BITS_MIN 16
@@ -211,12 +212,17 @@ static bool resolve_stack(struct samples *samples, struct perf_stack stack, stru
     return is_in_doubt;
 }
 
+static void move_names_to(struct samples *samples, uint64_t time)
+{
+    if (samples->is_named &&
+        (site_names_move_to(&samples->names, time) || arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
+        forget_sites(samples);
+}
+
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
 {
     struct sample *sample = &samples->current;
-    if (samples->is_named && (site_names_move_to(&samples->names, sample->time) ||
-                              arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
-        forget_sites(samples);
+    move_names_to(samples, sample->time);
     if (fields->ip)
         resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
     sample->is_in_doubt = resolve_stack(samples, perf_stack_of(fields), &sample->sites, &sample->frames);
@@ -234,6 +240,45 @@ const struct holder *sample_holder(const struct sample *sample)
     holder->state = samples->waits.holder_state;
     resolve_stack(samples, perf_stack_of(&chain), &holder->sites, &holder->frames);
     return holder;
+}
+
+/* Sites are looked up for the current sample, so that stands in for the late thread meanwhile. */
+static const struct holder *late_thread_of(struct samples *samples, const struct jvm_pause *pause)
+{
+    const struct late_thread *late = &pause->late;
+    struct holder *holder = &samples->holder;
+    if (!late->id)
+        return NULL;
+    samples->current.time = late->time;
+    samples->current.pid = pause->pid;
+    samples->current.history = recording_history_at(samples->recording, pause->pid, late->time);
+    move_names_to(samples, late->time);
+    holder->thread = *late->name ? late->name : thread_name_at(&samples->threads, late->id, late->time);
+    holder->state = STATE_RUNNING;
+    /* A reader never writes through the sites of a holder. */
+    const struct perf_sample chain = { .chain = (uint64_t *)late->chain, .chain_size = late->chain_size };
+    resolve_stack(samples, perf_stack_of(&chain), &holder->sites, &holder->frames);
+    return holder;
+}
+
+void samples_pass_pauses(struct samples *samples, const struct sample_sink *sink)
+{
+    struct recording *recording = samples->recording;
+    bool has_moved_names = false;
+    for (size_t i = 0; i < arrlenu(recording->timeline.pauses); i++) {
+        struct selected_pause selected = { recording->timeline.pauses[i] };
+        if (!timeline_selects_pause(&recording->selection, &selected.pause, &selected.length_in_range))
+            continue;
+        if ((selected.late = late_thread_of(samples, &selected.pause))) {
+            selected.pause.late.name = selected.late->thread;
+            has_moved_names = samples->is_named;
+        }
+        sink->take_pause(sink->context, &selected);
+    }
+    if (has_moved_names) {
+        stored_names_rewind(&recording->names);
+        forget_sites(samples);
+    }
 }
 
 /* NULL if a stream has told of its attr only since the samples were opened. */
@@ -401,12 +446,32 @@ struct sample *samples_next(struct samples *samples)
     return sample;
 }
 
+static void pass_timeline(struct samples *samples, const struct sample_sink *sink)
+{
+    struct recording *recording = samples->recording;
+    const struct gauge_reading *readings = recording->timeline.readings;
+    if (recording->has_lost_timeline && (sink->take_pause || sink->take_reading))
+        about_add_caveat(&recording->about, LOST_TIMELINE_CAVEAT);
+    if (sink->take_pause)
+        samples_pass_pauses(samples, sink);
+    for (size_t i = 0; sink->take_reading && i < arrlenu(readings); i++)
+        if (timeline_selects_reading(&recording->selection, &readings[i]))
+            sink->take_reading(sink->context, &readings[i]);
+}
+
 int samples_pass_named(struct recording *recording, sample_handler *take, void *context, struct error *err)
+{
+    return samples_pass_to(recording, &(struct sample_sink){ .take = take, .context = context }, err);
+}
+
+int samples_pass_to(struct recording *recording, const struct sample_sink *sink, struct error *err)
 {
     struct samples *samples = samples_open(recording);
     int rc = samples_name(samples, err);
+    if (rc == 0)
+        pass_timeline(samples, sink);
     for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)
-        take(context, sample);
+        sink->take(sink->context, sample);
     if (interrupt_signal)
         rc = fail(err, -EINTR, "interrupted while naming the samples",
                   TEXT("they are kept: run `perf-java flame -i %s`", recording->path));

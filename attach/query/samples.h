@@ -98,3 +98,10 @@ struct sample_sink {
     void (*take_pause)(void *context, const struct selected_pause *pause);
     void (*take_reading)(void *context, const struct gauge_reading *reading);
 };
+
+/* As samples_pass_named, with the pauses and readings before the samples. The caller calls begin and end. If
+ * the sink takes either and some are lost, the recording gets a caveat. */
+int samples_pass_to(struct recording *recording, const struct sample_sink *sink, struct error *err);
+
+/* Only the selected pauses, to the sink's take_pause. Call it before the first samples_next. */
+void samples_pass_pauses(struct samples *samples, const struct sample_sink *sink);

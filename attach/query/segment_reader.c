@@ -9,9 +9,9 @@
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/query/long_waits.h"
+#include "attach/query/timeline_selection.h"
 
 #define DAY (86400 * SECOND)
-#define CAVEATS_MAX 20
 
 bool is_segment_directory(const char *path)
 {
@@ -111,15 +111,6 @@ struct merger {
     } * jvms;
 };
 
-static void add_caveat(struct about *about, const char *caveat)
-{
-    for (size_t i = 0; i < arrlenu(about->caveats); i++)
-        if (strcmp(about->caveats[i], caveat) == 0)
-            return;
-    if (arrlen(about->caveats) < CAVEATS_MAX)
-        arrput(about->caveats, must_format("%s", caveat));
-}
-
 static void merge(struct merger *merger, const struct about *about, bool has_event)
 {
     for (size_t i = 0; i < arrlenu(about->jvms); i++) {
@@ -129,9 +120,10 @@ static void merge(struct merger *merger, const struct about *about, bool has_eve
         hmput(merger->jvms, key, true);
     }
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
-        add_caveat(merger->whole, about->caveats[i]);
+        about_add_caveat(merger->whole, about->caveats[i]);
+    merger->whole->has_timeline |= about->has_timeline;
     if (has_event && strcmp(about->rate, merger->whole->rate) != 0)
-        add_caveat(merger->whole, TEXT("some of it was sampled at %s", about->rate));
+        about_add_caveat(merger->whole, TEXT("some of it was sampled at %s", about->rate));
 }
 
 static void narrow(struct segment_reader *reader, const struct selection *selection)
@@ -313,7 +305,7 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
 }
 
 struct passage {
-    const struct segment_reader *reader;
+    struct segment_reader *reader;
     const struct sample_sink *sink;
     uint64_t count;
 };
@@ -332,10 +324,49 @@ static void pass_sample(void *context, const struct sample *sample)
     passage->sink->take(passage->sink->context, &shifted);
 }
 
+/* The directory's clock has no times before its zero. */
+static uint64_t shift_time(uint64_t time, uint64_t shift)
+{
+    return (int64_t)(time + shift) < 0 ? 0 : time + shift;
+}
+
+/* A pause can begin before its segment, so only the directory's clock tells its part in the range. */
+static void pass_pause(void *context, const struct selected_pause *pause)
+{
+    struct passage *passage = context;
+    const struct recording *whole = &passage->reader->whole;
+    struct selected_pause shifted = *pause;
+    uint64_t shift = passage->reader->shift;
+    shifted.pause.asked = shift_time(pause->pause.asked, shift);
+    shifted.pause.reached = shift_time(pause->pause.reached, shift);
+    shifted.pause.ended = shift_time(pause->pause.ended, shift);
+    shifted.pause.late.time = pause->late ? shift_time(pause->pause.late.time, shift) : 0;
+    if (timeline_selects_pause(&(struct selection){ whole->about.start, whole->about.end }, &shifted.pause,
+                               &shifted.length_in_range))
+        passage->sink->take_pause(passage->sink->context, &shifted);
+}
+
+static void pass_reading(void *context, const struct gauge_reading *reading)
+{
+    struct passage *passage = context;
+    struct gauge_reading shifted = *reading;
+    shifted.since = shift_time(reading->since, passage->reader->shift);
+    shifted.time = shift_time(reading->time, passage->reader->shift);
+    passage->sink->take_reading(passage->sink->context, &shifted);
+}
+
 static int pass_segment(void *context, struct recording *segment, struct error *err)
 {
     struct passage *passage = context;
-    int rc = samples_pass_named(segment, pass_sample, passage, err);
+    struct about *whole = &passage->reader->whole.about;
+    const struct sample_sink sink = { .take = pass_sample,
+                                      .context = passage,
+                                      .take_pause = passage->sink->take_pause ? pass_pause : NULL,
+                                      .take_reading = passage->sink->take_reading ? pass_reading : NULL };
+    if ((sink.take_pause || sink.take_reading) && whole->has_timeline &&
+        (segment->has_lost_timeline || !segment->about.has_timeline))
+        about_add_caveat(whole, LOST_TIMELINE_CAVEAT);
+    int rc = samples_pass_to(segment, &sink, err);
     passage->sink->forget(passage->sink->context);
     return rc;
 }

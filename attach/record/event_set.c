@@ -32,6 +32,7 @@ void event_set_create(struct event_set *set)
         if (set->is_stored[event] || event == EVENT_KERNEL)
             set->producers[event] = type->create(&set->setup);
     }
+    timeline_producers_create(&set->timeline, &set->setup);
 }
 
 static void close_producer(struct event_set *set, enum event_type event)
@@ -48,6 +49,9 @@ void event_set_close(struct event_set *set)
 {
     FOR_EACH_PRODUCER (set, event)
         close_producer(set, event);
+    for (size_t i = 0; i < arrlenu(set->jvms); i++)
+        timeline_producers_remove_jvm(&set->timeline, set->jvms[i]);
+    timeline_producers_close(&set->timeline);
     arrfree(set->jvms);
 }
 
@@ -104,6 +108,7 @@ int event_set_add_jvm(struct event_set *set, struct sampled_jvm *jvm, struct err
 {
     int rc = 0;
     arrput(set->jvms, jvm);
+    timeline_producers_add_jvm(&set->timeline, jvm);
     FOR_EACH_PRODUCER (set, event) {
         struct producer *producer = set->producers[event];
         /* In a launched JVM, the agent comes to such a producer by itself. */
@@ -121,6 +126,7 @@ void event_set_remove_jvm(struct event_set *set, struct sampled_jvm *jvm)
         if (set->jvms[i] != jvm)
             continue;
         arrdelswap(set->jvms, i);
+        timeline_producers_remove_jvm(&set->timeline, jvm);
         FOR_EACH_PRODUCER (set, event)
             if (set->producers[event]->remove_jvm)
                 set->producers[event]->remove_jvm(set->producers[event], jvm);
@@ -156,6 +162,7 @@ int event_set_start(struct event_set *set, struct stored_event **started, struct
             arrput(*started,
                    ((struct stored_event){ event, producer_rate(producer_types[event], sampling) }));
     }
+    timeline_producers_start(&set->timeline);
     return 0;
 }
 
@@ -173,5 +180,6 @@ bool event_set_produce(struct event_set *set, uint64_t now, struct error *early_
             *early_end = err;
         has_more |= set->is_running[event] = rc > 0;
     }
+    timeline_producers_produce(&set->timeline, now);
     return has_more;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/events/producer.h"
+#include "attach/record/timeline_producers.h"
 #include "attach/store/sample_file.h"
 
 /* Set setup, and leave the rest zero. */
@@ -13,6 +14,7 @@ struct event_set {
     size_t failures;           /* of events that had started */
     bool needs_samples;        /* only the clock's samples lead to the JVMs */
     struct sampled_jvm **jvms; /* an stb array */
+    struct timeline_producers timeline;
 };
 
 extern const struct producer_type *const producer_types[EVENT_TYPE_COUNT];

@@ -38,6 +38,7 @@ void recorder_free(struct recorder *recorder)
     close_fd(&recorder->deaths);
     stack_walker_free(recorder->walker);
     thread_namer_free(recorder->thread_namer);
+    history_writer_close(&recorder->timeline);
     sample_file_free(&recorder->file);
     about_free(&recorder->about);
     free_strings(recorder->earlier_notes);

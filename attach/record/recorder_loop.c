@@ -50,6 +50,7 @@ static void stop(struct recorder *recorder)
     FOR_EACH_PRODUCER (&recorder->events, event)
         if (recorder->events.producers[event]->stop)
             recorder->events.producers[event]->stop(recorder->events.producers[event], recorder->about.end);
+    timeline_producers_stop(&recorder->events.timeline, recorder->about.end);
     recorder->stopped = clock_now();
 }
 

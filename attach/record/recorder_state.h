@@ -48,6 +48,7 @@ struct recorder {
     struct thread_namer *thread_namer;
     struct source *source; /* of the kernel's sample that is being taken, or NULL */
     struct sample_file file;
+    struct history_writer timeline; /* of pauses and readings */
 
     /* The current recording's description. */
     struct about about;

@@ -10,6 +10,7 @@
 #include "attach/os/mapped_file.h"
 #include "attach/perf/features.h"
 #include "attach/record/write_failure.h"
+#include "attach/store/timeline_file.h"
 
 #define FILE_BLOCK_SIZE 4096
 
@@ -17,6 +18,12 @@ void recording_files_note_write(struct recorder *recorder, int rc)
 {
     if (recorder->output->check_write(recorder->output, rc) < 0 && !recorder->result->early_end.code)
         fail_to_write(&recorder->result->early_end, rc, "write all of", recorder->options->path);
+}
+
+/* A full disk is worth making room on, but no failure of the timeline ends a recording. */
+static void note_timeline_write(struct recorder *recorder, int rc)
+{
+    recorder->output->check_write(recorder->output, rc);
 }
 
 static struct about *about_with_caveats(struct recorder *recorder)
@@ -53,6 +60,8 @@ static int create_files(struct recorder *recorder, struct error *err)
     const struct store *store = recorder->output->store;
     int rc = native_namer_begin_file(recorder->walker->namer, store_create_file(store, NAMES_FILE));
     int file = rc < 0 ? rc : store_create_file(store, SAMPLES_FILE);
+    note_timeline_write(recorder, timeline_create(&recorder->timeline,
+                                                  file < 0 ? file : store_create_file(store, TIMELINE_FILE)));
     sample_file_begin(&recorder->file, file);
     recorder->file.writer.compresses = recorder->output->is_continuous;
     return file < 0 ? fail_to_write(err, file, "create", rc < 0 ? STORE_PATH(store, NAMES_FILE) : store->path)
@@ -64,6 +73,7 @@ static void describe(struct recorder *recorder, uint64_t start)
     struct about *about = &recorder->about;
     about->start = start;
     about->start_of_day = 0;
+    about->has_timeline = true;
     about_complete(about, recorder->file.header, &(struct side_records){ 0 });
     about->end = about->samples = about->all_samples = 0;
 }
@@ -93,6 +103,8 @@ void recording_files_tick(struct recorder *recorder)
     struct perf_writer *writer = &recorder->file.writer;
     struct namer_progress names = native_namer_progress(recorder->walker->namer);
     recording_files_note_write(recorder, names.error);
+    history_write_tick(&recorder->timeline, 0);
+    note_timeline_write(recorder, recorder->timeline.error);
     if (recorder->has_new_jvms)
         store_about(recorder);
     if (output->is_continuous) {
@@ -101,7 +113,7 @@ void recording_files_tick(struct recorder *recorder)
         recorder_tell(recorder);
     }
     recording_files_note_write(recorder, writer->error);
-    struct output_progress progress = { writer->head.data.size + names.size,
+    struct output_progress progress = { writer->head.data.size + names.size + recorder->timeline.size,
                                         { writer->head.data.size, recorder->file.last_time,
                                           recorder->about.samples, recorder->file.samples },
                                         names.files_ended };
@@ -143,6 +155,7 @@ void recording_files_end_samples(struct recorder *recorder)
         recorder_note(recorder, "%" PRIu64 " samples were lost; lower -F or --stack-size", file->lost);
     native_code_add_build_ids(&recorder->walker->native, file->header);
     recording_files_note_write(recorder, sample_file_end(file));
+    note_timeline_write(recorder, timeline_finish(&recorder->timeline));
 }
 
 void recording_files_hand_over(struct recorder *recorder)
@@ -206,6 +219,7 @@ void recording_files_turn(struct recorder *recorder, uint64_t drained)
     FOR_EACH_PRODUCER (&recorder->events, event)
         if (recorder->events.producers[event]->flush)
             recorder->events.producers[event]->flush(recorder->events.producers[event], sample_clock_now());
+    timeline_producers_flush(&recorder->events.timeline, sample_clock_now());
     uint64_t end = recorder->about.end = end_from(recorder, drained);
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
         recording_files_note_write(recorder, recorded_jvm_end_history(recorder->jvms[i], end));

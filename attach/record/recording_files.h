@@ -16,7 +16,7 @@ void recording_files_tick(struct recorder *recorder);
  * the next, if the output says so. All samples before drained have been taken. */
 void recording_files_turn(struct recorder *recorder, uint64_t drained);
 
-/* Notes what has kept native frames from their names, and ends the samples' file. */
+/* Notes what has kept native frames from their names, and ends the samples' file and the timeline. */
 void recording_files_end_samples(struct recorder *recorder);
 
 /* Once all its files have ended: gives the current recording to the output, with its description. */

@@ -3,6 +3,7 @@
 #include "attach/base/collections.h"
 #include "attach/os/threads.h"
 #include "attach/record/recorder_state.h"
+#include "attach/store/timeline_file.h"
 
 /* No thread of the kernel's has an id this high. */
 #define FOREIGN_THREAD_IDS (1 << 22)
@@ -50,6 +51,8 @@ static void take_kernel_sample(struct recorder *recorder, struct recorded_jvm *r
     FOR_EACH_PRODUCER (&recorder->events, event)
         if (recorded && recorder->events.producers[event]->observe)
             recorder->events.producers[event]->observe(recorder->events.producers[event], sample);
+    if (recorded)
+        timeline_producers_observe(&recorder->events.timeline, sample);
 }
 
 static void take(struct event_sink *sink, struct raw_sample sample)
@@ -125,6 +128,21 @@ static void name_for_good(struct event_sink *sink, struct sampled_jvm *jvm, pid_
     sample_file_name_thread(&((struct recorder *)sink)->file, jvm->jvm->pid, id, name, time);
 }
 
+/* A history vouches for its JVM's code only as far as the last sample. */
+static void take_pause(struct event_sink *sink, const struct jvm_pause *pause)
+{
+    struct recorder *recorder = (struct recorder *)sink;
+    struct recorded_jvm *recorded = hmget(recorder->by_pid, pause->pid);
+    if (recorded && pause->late.chain_size && pause->late.time > recorded->last_sample)
+        recorded->last_sample = pause->late.time;
+    timeline_write_pause(&recorder->timeline, pause);
+}
+
+static void take_reading(struct event_sink *sink, const struct gauge_reading *reading)
+{
+    timeline_write_reading(&((struct recorder *)sink)->timeline, reading);
+}
+
 static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
 {
     struct source *source = ((struct recorder *)context)->source;
@@ -138,8 +156,8 @@ static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *n
 
 void sample_pipeline_connect(struct recorder *recorder)
 {
-    recorder->sink = (struct event_sink){ take,         take_record,  begin_walk,   end_walk,
-                                          prepare_rest, name_at_rest, name_for_good };
+    recorder->sink = (struct event_sink){ take,         take_record,   begin_walk, end_walk,    prepare_rest,
+                                          name_at_rest, name_for_good, take_pause, take_reading };
     recorder->thread_namer = thread_namer_create((struct thread_namer_ports){
         &real_sample_clock, threads_read_name, read_name_renew, sampled_name, write_thread_name, recorder });
 }

@@ -11,6 +11,7 @@
 #include "attach/perf/features.h"
 
 #define ABOUT_SIZE_MAX ((size_t)16 << 20)
+#define CAVEATS_MAX 20
 
 json_t *about_json(const struct about *about)
 {
@@ -24,11 +25,11 @@ json_t *about_json(const struct about *about)
     }
     for (size_t i = 0; i < arrlenu(about->caveats); i++)
         json_array_append_new(caveats, json_text(about->caveats[i]));
-    return json_pack("{sI sI sI so so so sI sI so so}", "start", (json_int_t)about->start, "end",
+    return json_pack("{sI sI sI so so so sI sI sb so so}", "start", (json_int_t)about->start, "end",
                      (json_int_t)about->end, "start_of_day", (json_int_t)about->start_of_day, "host",
                      json_text(about->host), "event", json_text(about->event), "rate", json_text(about->rate),
                      "samples", (json_int_t)about->samples, "all_samples", (json_int_t)about->all_samples,
-                     "jvms", jvms, "caveats", caveats);
+                     "has_timeline", about->has_timeline, "jvms", jvms, "caveats", caveats);
 }
 
 int about_store(const struct about *about, const struct store *store)
@@ -73,6 +74,7 @@ void about_parse(struct about *about, const char *text, size_t size)
     about->samples = (uint64_t)json_integer_value(json_object_get(all, "samples"));
     const json_t *all_samples = json_object_get(all, "all_samples");
     about->all_samples = all_samples ? (uint64_t)json_integer_value(all_samples) : about->samples;
+    about->has_timeline = json_is_true(json_object_get(all, "has_timeline"));
     take_text(&about->host, json_object_get(all, "host"));
     take_text(&about->event, json_object_get(all, "event"));
     take_text(&about->rate, json_object_get(all, "rate"));
@@ -99,6 +101,15 @@ void about_add_jvm(struct about *about, const struct about_jvm *jvm)
 {
     arrput(about->jvms, ((struct about_jvm){ jvm->pid, copy_of(jvm->main), copy_of(jvm->jdk),
                                              copy_of(jvm->container), jvm->process_start }));
+}
+
+void about_add_caveat(struct about *about, const char *caveat)
+{
+    for (size_t i = 0; i < arrlenu(about->caveats); i++)
+        if (strcmp(about->caveats[i], caveat) == 0)
+            return;
+    if (arrlen(about->caveats) < CAVEATS_MAX)
+        arrput(about->caveats, must_format("%s", caveat));
 }
 
 void about_clear_jvms(struct about *about)
@@ -195,7 +206,8 @@ void about_copy(struct about *to, const struct about *from)
                           copy_of(from->event),
                           from->unit,
                           from->samples,
-                          from->all_samples };
+                          from->all_samples,
+                          .has_timeline = from->has_timeline };
     for (size_t i = 0; i < arrlenu(from->jvms); i++)
         about_add_jvm(to, &from->jvms[i]);
     for (size_t i = 0; i < arrlenu(from->caveats); i++)

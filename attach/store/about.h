@@ -29,6 +29,7 @@ struct about {
     uint64_t samples;      /* of the first event, as stored; for scripts */
     uint64_t all_samples;  /* likewise, of all events */
     uint64_t stored_start; /* 0 if none. The first samples can lie before it, and then move start. */
+    bool has_timeline;     /* it was made with pauses and gauges */
 };
 
 /* The part that is stored. The caller releases it. */
@@ -49,6 +50,9 @@ void about_complete(struct about *about, const struct perf_header *header, const
 /* Copies jvm, whose texts may be NULL. */
 void about_add_jvm(struct about *about, const struct about_jvm *jvm);
 void about_clear_jvms(struct about *about);
+
+/* Copies caveat, unless about has it already, or has too many to read. */
+void about_add_caveat(struct about *about, const char *caveat);
 
 /* Whether an event of this name is what the user means by wanted. */
 bool about_is_event_named(const char *name, const char *wanted);

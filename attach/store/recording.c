@@ -51,7 +51,7 @@ static int map_part(struct recording *recording, const char *name, struct mapped
     int rc = file->bytes != MAP_FAILED ? unpack(file) : fd < 0 ? fd : -errno;
     if (rc < 0)
         fail_to_read(STORE_PATH(recording->store, name), rc, "copy it again, or remove it", err);
-    else
+    else if (strcmp(name, TIMELINE_FILE) != 0)
         recording->has_damaged_names |= history_is_packed(file->bytes, file->size);
     if (file->bytes != MAP_FAILED && file->size > 0)
         arrput(recording->files, *file);
@@ -176,6 +176,23 @@ static void load_about(struct recording *recording)
     about_complete(about, &recording->perf.header, side);
 }
 
+/* A segment's has no end until the segment is finished. */
+static void load_timeline(struct recording *recording)
+{
+    struct mapped_bytes file;
+    struct error ignored; /* the samples are worth showing without it */
+    if (!recording->about.has_timeline && !recording->histories)
+        return;
+    bool is_pending = store_has_file(recording->store, PENDING_FILE),
+         is_read = map_part(recording, TIMELINE_FILE, &file, &ignored) == 0;
+    if (is_read)
+        timeline_parse(&recording->timeline, file.bytes, file.size);
+    recording->about.has_timeline |= is_read;
+    recording->has_lost_timeline =
+        is_read ? recording->timeline.is_cut && (!is_pending || history_is_packed(file.bytes, file.size))
+                : recording->about.has_timeline;
+}
+
 int recording_load(struct recording *recording, struct store *store, struct error *err)
 {
     *recording = (struct recording){ store->path, store, .perf.in.fd = -1 };
@@ -194,6 +211,7 @@ int recording_load(struct recording *recording, struct store *store, struct erro
     if (recording->has_foreign_directory)
         drop_directory(recording);
     load_about(recording);
+    load_timeline(recording);
     return 0;
 }
 
@@ -214,6 +232,7 @@ void recording_close(struct recording *recording)
     for (size_t i = 0; i < arrlenu(recording->files); i++)
         munmap((void *)recording->files[i].bytes, recording->files[i].size);
     arrfree(recording->files);
+    timeline_free(&recording->timeline);
     about_free(&recording->about);
     file_proofs_free(&recording->proofs);
     free_strings(recording->nameless);

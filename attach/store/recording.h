@@ -8,6 +8,7 @@
 #include "attach/store/selection.h"
 #include "attach/store/side_records.h"
 #include "attach/store/stored_names.h"
+#include "attach/store/timeline_file.h"
 
 #define LOST_NAMES_WARNING                                                                                   \
     "%s.java/" NAMES_FILE " is missing or empty, so native frames can differ, or have no names; copy it "    \
@@ -40,13 +41,15 @@ struct recording {
     bool is_of_several;         /* JVMs, so that samples say which is theirs */
     struct selection selection; /* left to the caller */
     struct stored_names names;
-    bool has_names;             /* false for version 1, and for plain perf */
-    bool has_lost_names;        /* it has none, though its description shows that it was made with them */
-    bool has_damaged_names;     /* a history or the native names are compressed, and cannot be unpacked */
+    bool has_names;         /* false for version 1, and for plain perf */
+    bool has_lost_names;    /* it has none, though its description shows that it was made with them */
+    bool has_damaged_names; /* a history or the native names are compressed, and cannot be unpacked */
+    struct timeline timeline;
+    bool has_lost_timeline;     /* all or a part of one that it was made with */
     bool has_foreign_directory; /* another recording's, and so ignored */
     struct file_proofs proofs;  /* see recording_proofs */
     char **nameless;            /* an stb array, once the samples are named: files that were refused */
-    struct mapped_bytes *files; /* an stb array: what histories and names point into */
+    struct mapped_bytes *files; /* an stb array: what histories, names and the timeline point into */
 };
 
 /* These read the file once. The first is for a path that the user gave; the second borrows store. Call

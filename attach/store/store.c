@@ -127,14 +127,15 @@ bool store_is_history(const char *file)
 
 bool store_is_names_file(const char *file)
 {
-    return store_is_history(file) || strcmp(file, NAMES_FILE) == 0;
+    return store_is_history(file) || strcmp(file, NAMES_FILE) == 0 || strcmp(file, TIMELINE_FILE) == 0;
 }
 
 bool store_is_temporary(const char *file)
 {
     const char *history = TEXT("%.*s.history", (int)strspn(file, NUMBER_LETTERS), file);
     return (store_is_history(history) && is_temporary_of(file, history)) ||
-           is_temporary_of(file, ABOUT_FILE) || is_temporary_of(file, NAMES_FILE);
+           is_temporary_of(file, ABOUT_FILE) || is_temporary_of(file, NAMES_FILE) ||
+           is_temporary_of(file, TIMELINE_FILE);
 }
 
 static bool is_our_part(const char *name)

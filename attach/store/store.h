@@ -11,6 +11,7 @@
 /* The names of a recording's files, besides those of its histories. */
 #define SAMPLES_FILE "" /* FILE itself */
 #define NAMES_FILE "native.names"
+#define TIMELINE_FILE "timeline"
 #define ABOUT_FILE "about.json"
 #define PENDING_FILE "pending" /* only in segments */
 #define JIT_DIRECTORY "jit"
@@ -47,7 +48,7 @@ bool store_has_file(const struct store *store, const char *file);
 int store_create_history(const struct store *store, int pid, char name[HISTORY_NAME_SIZE]);
 bool store_is_history(const char *file);
 
-/* Whether it is a history or NAMES_FILE, which have one framing. */
+/* Whether it is a history, NAMES_FILE or TIMELINE_FILE, which have one framing. */
 bool store_is_names_file(const char *file);
 
 /* Whether it is what store_replace_file or store_write_json leaves if it is killed. */

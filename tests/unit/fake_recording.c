@@ -14,7 +14,7 @@
 
 static struct perf_header header;
 static struct sample_file file;
-static struct history_writer history, names;
+static struct history_writer history, names, timeline;
 static struct invented_names invented;
 static uint64_t link_register;
 
@@ -186,12 +186,33 @@ void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t 
     put_record(PERF_RECORD_SAMPLE, sample, (5 + count + (link_register ? 3 : 0)) * sizeof(*sample));
 }
 
+/* Without pauses and readings, the recording is like one from before there were any. */
+static struct history_writer *open_timeline(void)
+{
+    if (!timeline.file)
+        ck_assert_int_eq(timeline_create(&timeline, creat("perf.data.java/" TIMELINE_FILE, 0600)), 0);
+    return &timeline;
+}
+
+void fake_pause(struct jvm_pause pause)
+{
+    pause.pid = pause.pid ? pause.pid : FAKE_PID;
+    timeline_write_pause(open_timeline(), &pause);
+}
+
+void fake_reading(struct gauge_reading reading)
+{
+    reading.pid = reading.pid ? reading.pid : FAKE_PID;
+    timeline_write_reading(open_timeline(), &reading);
+}
+
 struct recording *fake_recording_open(void)
 {
     static struct recording recording;
     struct error err;
     history_write_end(&history, END_FINISHED, fake_ms(99000));
     history_write_end(&names, END_FINISHED, 0);
+    ck_assert_int_eq(timeline_finish(&timeline), 0);
     ck_assert(history_writer_close(&names) == 0 && history_writer_close(&history) == 0 &&
               perf_writer_finish(&file.writer) == 0 && close(file.writer.fd) == 0);
     ck_assert_msg(recording_open(&recording, "perf.data", &err) == 0, "%s", err.cause);

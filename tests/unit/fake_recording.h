@@ -50,5 +50,9 @@ void fake_loss(uint64_t count);
     fake_sample_of(time, tid, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / 8)
 void fake_sample_of(unsigned time, pid_t tid, const uint64_t *addresses, size_t count);
 
+/* These fill in the pid if it is 0. Their times are as from fake_ms. */
+void fake_pause(struct jvm_pause pause);
+void fake_reading(struct gauge_reading reading);
+
 /* Stays open until the test ends. */
 struct recording *fake_recording_open(void);

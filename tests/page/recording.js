@@ -125,18 +125,39 @@ function writeData(path, events, records) {
   closeSync(file);
 }
 
+const GAUGES = ["heap", "heapMax", "rss", "threads", "quota", "allocated", "compiling", "periods", "throttledPeriods", "throttled"];
+const nanoseconds = milliseconds => Math.round(milliseconds * 1e6);
+
+function pauseRecord(jvm, { time, length, reach = 0, operation = "G1CollectForAllocation", cause = "", count = 1, coarse = false, late }) {
+  const at = START + nanoseconds(time);
+  return historyRecord(16, at, join(u32(jvm.pid, Number(coarse)), u64(nanoseconds(reach), nanoseconds(length)), u32(count, late ? 99_999 : 0), u64(at),
+    late ? jvm.chainOf(late.stack) : u64(0), `${operation}\0${cause}\0${late?.thread ?? ""}\0`));
+}
+
+function readingRecord(jvm, { time, interval = 1000, ...gauges }) {
+  const values = GAUGES.map(name => gauges[name] === undefined ? 2n ** 64n - 1n : name === "throttled" ? nanoseconds(gauges[name]) : gauges[name]);
+  return historyRecord(17, START + nanoseconds(time), join(u32(jvm.pid), u16(GAUGES.length, 0), u64(nanoseconds(interval), ...values)));
+}
+
 /**
  * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits, virtual}, of which the first two are
  * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits,
  * and can have a span and a wait. A segment begins at from.
+ * A pause is {time, length, reach, operation, cause, count, coarse, late: {thread, stack}, pid}, and a reading is {time, interval, pid} with
+ * any of GAUGES. Without both lists, the recording is like one from before they were stored.
  */
-export function writeRecording(path, { samples, from = 0, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [] }) {
+export function writeRecording(path, {
+  samples, pauses, readings, from = 0, length, event = "cpu", jvms = [{ pid: 4242, main: "Shop", jdk: "21.0.4" }], caveats = [],
+}) {
   const written = jvms.map(({ pid }) => new Jvm(pid)), end = START + length * 1e6, last = historyRecord(5, end, u64(0));
   const events = event.split(",");
   writeData(path, events, recordsOf(samples, written, events));
   mkdirSync(`${path}.java`);
+  const jvmOf = ({ pid }) => written.find(jvm => jvm.pid === pid) ?? written[0], hasTimeline = Boolean(pauses ?? readings);
+  const timeline = [...(pauses ?? []).map(pause => pauseRecord(jvmOf(pause), pause)), ...(readings ?? []).map(reading => readingRecord(jvmOf(reading), reading))];
+  if (hasTimeline) writeFileSync(`${path}.java/timeline`, Buffer.concat([join("PJAVATIM", u32(5, 0), u64(0, 0)), ...timeline, last]));
   for (const { pid, history } of written) writeFileSync(`${path}.java/${pid}.history`, Buffer.concat([...history, last]));
   writeFileSync(`${path}.java/native.names`, join("PJAVANAT", u32(2, 0), u64(0, 0), last));
-  writeFileSync(`${path}.java/about.json`, JSON.stringify({ start: START + from * 1e6, end, rate: "", jvms, caveats }));
+  writeFileSync(`${path}.java/about.json`, JSON.stringify({ start: START + from * 1e6, end, rate: "", has_timeline: hasTimeline, jvms, caveats }));
   return path;
 }

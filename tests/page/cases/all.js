@@ -6,6 +6,7 @@ import "./selection.js";
 import "./address.js";
 import "./events.js";
 import "./waits.js";
+import "./tracks.js";
 import "./comparison.js";
 import "./document.js";
 import "./jvm.js";

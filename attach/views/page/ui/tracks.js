@@ -95,11 +95,12 @@ class Tracks {
 
   drawPauses() {
     const columns = pauseShares(this.jvms, this.span, this.width), totals = columns.map(([a, b, c]) => a + b + c);
-    const top = Math.max(LEAST_SHARE, ...totals), { context, height } = this.pauses.clear(this.width, formatPercent(top));
+    // Pauses whose times are approximate can overlap.
+    const top = Math.min(1, Math.max(LEAST_SHARE, ...totals)), { context, height } = this.pauses.clear(this.width, formatPercent(top));
     const colours = PAUSE_PARTS.map(({ colour }) => themeColour(colour));
     columns.forEach((shares, x) => {
       // The shortest pause still gets a pixel.
-      const scale = Math.max(height / top, 1 / totals[x]);
+      const scale = Math.max(height / Math.max(top, totals[x]), 1 / totals[x]);
       let y = height;
       shares.forEach((share, part) => {
         if (!share) return;

@@ -1,11 +1,13 @@
 #include "attach/record/timeline_producers.h"
 
 #include "attach/base/collections.h"
+#include "attach/events/pauses/pauses_producer.h"
 
 static const struct timeline_type {
     const char *name; /* of what it produces */
     const struct producer_type *type;
 } types[] = {
+    { "pauses", &pauses_producer },
     { NULL, NULL },
 };
 

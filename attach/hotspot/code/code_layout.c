@@ -52,7 +52,7 @@ static void find_variables(struct code_layout *layout, int libjvm, uint64_t base
     uint64_t values[COUNT_OF(names)] = { 0 };
     struct elf_file file;
     if (elf_file_open(&file, libjvm) == 0)
-        elf_file_find_variables(&file, names, values, COUNT_OF(names));
+        elf_file_find_symbols(&file, names, values, COUNT_OF(names));
     elf_file_close(&file);
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] += values[i] ? base : 0;

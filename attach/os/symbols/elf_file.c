@@ -113,17 +113,18 @@ uint64_t elf_file_export(const struct elf_file *file, const char *name)
     return 0;
 }
 
-void elf_file_find_variables(const struct elf_file *file, const char *const *names, uint64_t *values,
-                             size_t count)
+void elf_file_find_symbols(const struct elf_file *file, const char *const *names, uint64_t *values,
+                           size_t count)
 {
     GElf_Shdr header;
     Elf_Data *symbols = elf_file_section(file, SHT_SYMTAB, &header);
     GElf_Sym symbol;
     memset(values, 0, count * sizeof(*values));
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        const char *name = GELF_ST_TYPE(symbol.st_info) == STT_OBJECT
-                               ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
-                               : NULL;
+        const char *name =
+            GELF_ST_TYPE(symbol.st_info) == STT_OBJECT || GELF_ST_TYPE(symbol.st_info) == STT_FUNC
+                ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
+                : NULL;
         for (size_t wanted = 0; name && wanted < count; wanted++)
             if (strcmp(name, names[wanted]) == 0)
                 values[wanted] = symbol.st_value;

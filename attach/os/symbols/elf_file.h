@@ -48,9 +48,9 @@ struct build_id_text build_id_text(const struct build_id *id);
 /* The value of an exported symbol, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
-/* The values of variables that are not exported; 0 for each that is missing. */
-void elf_file_find_variables(const struct elf_file *file, const char *const *names, uint64_t *values,
-                             size_t count);
+/* The values of variables and functions that are not exported; 0 for each that is missing. */
+void elf_file_find_symbols(const struct elf_file *file, const char *const *names, uint64_t *values,
+                           size_t count);
 
 /* That of this program, and so of the machine that it is built for. */
 const Elf64_Ehdr *elf_own_header(void);

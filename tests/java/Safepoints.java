@@ -1,0 +1,24 @@
+import java.lang.management.ManagementFactory;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Safepoints of several kinds in quick succession: dumps of a stack, searches for deadlocks, collections that allocation
+ * causes, and now and then System.gc().
+ * Usage: Safepoints MICROSECONDS_BETWEEN_THEM
+ */
+public class Safepoints {
+    static volatile Object sink;
+
+    public static void main(String[] args) {
+        long rest = Long.parseLong(args[0]) * 1000;
+        ManagementFactory.getThreadMXBean().findDeadlockedThreads();
+        System.out.println("ready");
+        for (int turn = 1; ; turn++) {
+            if (turn % 100 == 0) System.gc();
+            else if (turn % 3 == 0) ManagementFactory.getThreadMXBean().findDeadlockedThreads();
+            else Thread.getAllStackTraces();
+            for (int i = 0; i < 100; i++) sink = new byte[1000];
+            LockSupport.parkNanos(rest);
+        }
+    }
+}

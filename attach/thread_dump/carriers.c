@@ -43,7 +43,6 @@ static enum virtual_mount find_at_rest(struct dumper *dumper, struct wanted_thre
     if (thread.is_pinned)
         wanted->mounted.pinning = live_stacks_find_pinning(dumper->stacks, wanted->found.frames,
                                                            dumper->threads->layout.owner_id == VM_MISSING);
-    virtual_thread_free(&thread);
     return MOUNT_FOUND;
 }
 

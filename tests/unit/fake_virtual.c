@@ -29,7 +29,7 @@ static const struct declaration {
     { "[Ljava/lang/Object;" },
     { "java/lang/ref/Reference", NULL, { "referent" } },
     { VM "Continuation", NULL, { "tail" } },
-    { VM "StackChunk", NULL, { "parent", "size", "sp", "bottom", "pc", "flags" } },
+    { VM "StackChunk", NULL, { "parent", "size", "sp", "bottom", "flags" } },
     { VM "StackableScope", NULL, { "previous" } },
     { VM "ThreadContainers", NULL, { "CONTAINER_REGISTRY", "ROOT_CONTAINER" } },
     { VM "TrackingRootContainer", NULL, { "VTHREADS" } },
@@ -213,11 +213,12 @@ uint64_t fake_virtual_start(struct fake_virtual *fake, uint64_t set, uint32_t id
     char name[16];
     uint32_t length = (uint32_t)snprintf(name, sizeof(name), "t%u", id);
     uint64_t thread = wrap(fake, "VirtualThread", "state", FAKE_PARKED),
-             bytes = make_array(fake, "[B", length, 1), chunk = wrap(fake, "StackChunk", "pc", FAKE_PC),
+             bytes = make_array(fake, "[B", length, 1), chunk = fake_virtual_new(fake, "StackChunk"),
              stack = allocate(fake, WORDS(6));
     memcpy(fake->memory + bytes + ARRAY_HEADER, name, length);
     *fake_virtual_field(fake, chunk, "size") = *fake_virtual_field(fake, chunk, "bottom") = 6;
     *fake_virtual_field(fake, chunk, "sp") = 4;
+    *fake_virtual_word(fake, stack + WORDS(3)) = FAKE_PC;
     *fake_virtual_word(fake, stack + WORDS(4)) = id;
     *fake_virtual_field(fake, thread, "tid") = id;
     *fake_virtual_field(fake, thread, "name") = wrap(fake, "String", "value", bytes);

@@ -8,7 +8,7 @@
 /* Not the numbers of any JDK. */
 enum { FAKE_NEW = 40, FAKE_UNPARKED, FAKE_PARKED, FAKE_TERMINATED };
 
-#define FAKE_PC 0x7777
+#define FAKE_PC 0x7777 /* of each thread's innermost frame */
 
 struct fake_virtual {
     struct jvm_memory port;

@@ -29,7 +29,6 @@ static const struct {
     [CHUNK_SP] = { VM "StackChunk", "sp", 4 },
     [CHUNK_BOTTOM] = { VM "StackChunk", "bottom", 4 },
     [CHUNK_ARGUMENTS] = { VM "StackChunk", "argsize", 4 },
-    [CHUNK_PC] = { VM "StackChunk", "pc", 8 },
     [CHUNK_FLAGS] = { VM "StackChunk", "flags", 1 },
     [CHUNK_LOCK_COUNT] = { VM "StackChunk", "lockStackSize", 1 },
     [STRING_VALUE] = { "java/lang/String", "value" },

@@ -19,7 +19,6 @@ enum jdk_field {
     CHUNK_SP,
     CHUNK_BOTTOM,
     CHUNK_ARGUMENTS,
-    CHUNK_PC,
     CHUNK_FLAGS,
     CHUNK_LOCK_COUNT,
     STRING_VALUE,

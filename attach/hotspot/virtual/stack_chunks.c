@@ -51,8 +51,6 @@ void stack_chunks_copy(const struct jdk_objects *objects, uint64_t first, struct
         if (chunk.size == 0)
             continue;
         room -= chunk.size;
-        chunk.pc = jdk_number(objects, object, CHUNK_PC);
-        chunk.flags = (uint8_t)jdk_number(objects, object, CHUNK_FLAGS);
         chunk.bytes = must_realloc(NULL, chunk.size);
         if (!jvm_read(objects->heap->memory, chunk.start, chunk.bytes, chunk.size)) {
             free(chunk.bytes);

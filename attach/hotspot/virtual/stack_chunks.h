@@ -9,7 +9,7 @@
 /* The innermost chunk of a thread's object, or 0. */
 uint64_t stack_chunks_first(const struct jdk_objects *objects, uint64_t thread);
 
-/* Fills in all but the pc, the flags and the bytes. Its size is 0 if it is empty. False if it is no chunk. */
+/* Fills in all but the bytes. Its size is 0 if it is empty. False if it is no chunk. */
 bool stack_chunks_locate(const struct jdk_objects *objects, uint64_t object, struct stack_chunk *chunk);
 
 /* Adds the chunks from first on to thread, and sets has_all_chunks. */

@@ -300,7 +300,6 @@ static enum scan_step read_carriers(struct virtual_scan *scan)
     scan->next_carrier++;
     if (mount != MOUNT_FOUND)
         return SCAN_GOES_ON;
-    virtual_thread_free(&thread);
     if (!is_new(scan, thread.java_id))
         return SCAN_GOES_ON;
     scan->gaps.untracked--;

@@ -13,9 +13,6 @@ enum virtual_state {
     VIRTUAL_WAITING, /* in Object.wait, or for a class that another thread initialises */
 };
 
-/* Of a chunk's flags. Without it, all of its frames are compiled. */
-#define CHUNK_HAS_INTERPRETED_FRAMES 1
-
 /* A frame's return address and saved frame pointer lie below its sp. */
 #define CHUNK_WORDS_BELOW_SP 2
 
@@ -23,10 +20,8 @@ enum virtual_state {
 struct stack_chunk {
     uint64_t sp;     /* of the innermost frame */
     uint64_t bottom; /* the frames end here, and the outermost one's arguments follow; it is above sp */
-    uint64_t pc;     /* of the innermost frame */
-    uint8_t flags;
-    uint64_t start; /* the address of bytes[0], which is CHUNK_WORDS_BELOW_SP words below sp */
-    size_t size;    /* up to the end of the chunk's stack */
+    uint64_t start;  /* the address of bytes[0], which is CHUNK_WORDS_BELOW_SP words below sp */
+    size_t size;     /* up to the end of the chunk's stack */
     uint8_t *bytes;
 };
 
@@ -55,8 +50,8 @@ struct virtual_thread {
     bool is_signalled;      /* it has been, and lock_class and owner are those of the Condition's lock */
     struct virtual_owner owner;
 
-    /* An stb array, innermost first, without the empty ones. A thread that has never run has none. A mounted
-     * one has only its older frames here, and only virtual_threads_mounted reads those. */
+    /* An stb array, innermost first, without the empty ones. A thread that has never run has none, and nor
+     * has a mounted one. */
     struct stack_chunk *chunks;
     bool has_all_chunks; /* false if they were not read, changed meanwhile, or are too large to copy whole */
 };

@@ -2,7 +2,6 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
-#include "attach/hotspot/virtual/stack_chunks.h"
 #include "attach/hotspot/virtual/thread_reading.h"
 #include "attach/hotspot/virtual/virtual_locks.h"
 
@@ -65,13 +64,8 @@ enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint
     struct read_span identity = heap_snapshot_since(snapshot, 0);
     if (is_mounted && detail == VIRTUAL_ALL)
         thread_reading_observe(threads, &reading);
-    virtual_thread_free(&reading.thread);
-    size_t mark = heap_snapshot_mark(snapshot);
-    if (is_mounted && detail != VIRTUAL_NAME_ONLY)
-        stack_chunks_copy(&threads->copied, stack_chunks_first(&threads->copied, object), &reading.thread);
+    virtual_thread_free(&reading.thread); /* it has chunks if it has just left the carrier */
     bool is_sure = heap_snapshot_end(snapshot) && heap_snapshot_proves(snapshot, identity);
-    if (!is_sure || !heap_snapshot_proves(snapshot, heap_snapshot_since(snapshot, mark)))
-        virtual_thread_free(&reading.thread);
     if (!is_sure || !is_mounted)
         return is_sure ? MOUNT_NONE : MOUNT_UNSURE;
     if (detail == VIRTUAL_ALL &&

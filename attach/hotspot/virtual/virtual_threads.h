@@ -21,11 +21,11 @@ enum virtual_mount {
 
 enum virtual_detail {
     VIRTUAL_NAME_ONLY, /* the id, the name and the carrier */
-    VIRTUAL_CHUNKS,    /* also the chunks */
     VIRTUAL_ALL,       /* also the state and the lock */
 };
 
-/* The virtual thread on this JavaThread. After MOUNT_FOUND, call virtual_thread_free. */
+/* The virtual thread on this JavaThread. It has no chunks, and so nothing to free; carrier_reader.h reads
+ * those. */
 enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint64_t carrier,
                                            enum virtual_detail detail, struct virtual_thread *thread);
 

@@ -20,12 +20,15 @@ static struct outcome {
 static void take(const struct virtual_thread *thread)
 {
     char name[24];
-    uint64_t id = thread->java_id, frame = id;
+    uint64_t id = thread->java_id, frame = id, pc = 0;
     snprintf(name, sizeof(name), "t%u", (unsigned)id);
-    if (thread->chunks)
-        memcpy(&frame, thread->chunks->bytes + (thread->chunks->sp - thread->chunks->start), sizeof(frame));
+    if (thread->chunks) {
+        const uint8_t *top = thread->chunks->bytes + (thread->chunks->sp - thread->chunks->start);
+        memcpy(&frame, top, sizeof(frame));
+        memcpy(&pc, top - sizeof(pc), sizeof(pc));
+    }
     if (id >= IDS_MAX || got.is_seen[id] || strcmp(thread->name, name) != 0 || frame != id ||
-        (thread->state == VIRTUAL_PARKED && (!thread->chunks || thread->chunks->pc != FAKE_PC)))
+        (thread->state == VIRTUAL_PARKED && pc != FAKE_PC))
         ck_abort_msg("%s is wrong, or came twice", name);
     got.is_seen[id] = true;
     got.states[id] = thread->state;
@@ -175,8 +178,8 @@ TEST(a_thread_that_changes_during_every_reading_has_a_name_but_no_state_or_stack
     fake_virtual_open(&fake, MEMORY, 16);
     uint64_t thread = fake_virtual_start(&fake, fake.root_set, 1);
     fake_virtual_start(&fake, fake.root_set, 17);
-    changing = fake_virtual_field(
-        &fake, *fake_virtual_field(&fake, *fake_virtual_field(&fake, thread, "cont"), "tail"), "pc");
+    uint64_t chunk = *fake_virtual_field(&fake, *fake_virtual_field(&fake, thread, "cont"), "tail");
+    changing = fake_virtual_field(&fake, chunk, "flags") + 6; /* the last word of its stack */
     fake.before_read = keep_running;
     assert_lists(2, false, NULL);
     ck_assert(got.states[1] == VIRTUAL_UNKNOWN && got.states[17] == VIRTUAL_PARKED);

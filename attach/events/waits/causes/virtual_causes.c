@@ -44,7 +44,6 @@ bool virtual_causes_read_mounted(struct wait_causes *causes, uint64_t java_threa
     if (!threads || !java_threads_mounted_id(causes->threads, java_thread) ||
         virtual_threads_mounted(threads, java_thread, VIRTUAL_ALL, &found) != MOUNT_FOUND)
         return false;
-    virtual_thread_free(&found);
     virtual->mounted = found;
     virtual->mounted_lock = virtual_causes_lock(causes, &found);
     return true;

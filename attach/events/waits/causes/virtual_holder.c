@@ -25,10 +25,8 @@ static bool read_by_id(struct virtual_threads *threads, uint64_t java_id, bool m
 static bool read_on_carrier(struct virtual_threads *threads, uint64_t java_id, uint64_t carrier,
                             struct virtual_thread *thread)
 {
-    if (!carrier || virtual_threads_mounted(threads, carrier, VIRTUAL_NAME_ONLY, thread) != MOUNT_FOUND)
-        return false;
-    virtual_thread_free(thread);
-    return thread->java_id == java_id;
+    return carrier && virtual_threads_mounted(threads, carrier, VIRTUAL_NAME_ONLY, thread) == MOUNT_FOUND &&
+           thread->java_id == java_id;
 }
 
 struct virtual_holder virtual_holder_find(struct wait_causes *causes, uint64_t java_id, const char *name,

@@ -130,7 +130,7 @@ bool thread_reading_is_proved(const struct virtual_threads *threads, const struc
 
 void thread_reading_drop_activity(struct thread_reading *reading)
 {
-    struct virtual_thread known = { reading->thread.java_id };
+    struct virtual_thread known = { reading->thread.java_id, .carrier = reading->thread.carrier };
     stpcpy(known.name, reading->thread.name);
     virtual_thread_free(&reading->thread);
     reading->thread = known;

@@ -28,5 +28,6 @@ void thread_reading_observe(struct virtual_threads *threads, struct thread_readi
 /* After the snapshot's end: whether those are proved. */
 bool thread_reading_is_proved(const struct virtual_threads *threads, const struct thread_reading *reading);
 
-/* Leaves only who it is. */
+/* Leaves only who it is, and its carrier. That is one word, so it held at some instant even without a proof.
+ */
 void thread_reading_drop_activity(struct thread_reading *reading);

@@ -4,7 +4,7 @@
 #include "attach/hotspot/threads/parked_locks.h"
 
 enum virtual_state {
-    VIRTUAL_UNKNOWN, /* it changed during every reading; only its id, name and weight are known */
+    VIRTUAL_UNKNOWN, /* it changed during every reading, so only its id, name, weight and carrier are known */
     VIRTUAL_NEW,     /* it has not been started yet */
     VIRTUAL_RUNNING, /* it is mounted, and waits for nothing that Java knows of */
     VIRTUAL_READY,   /* it waits for a carrier */

@@ -15,6 +15,7 @@ static struct outcome {
     struct scan_gaps gaps;
     bool is_seen[IDS_MAX];
     enum virtual_state states[IDS_MAX];
+    uint64_t carriers; /* the sum of their JavaThreads */
 } got;
 
 static void take(const struct virtual_thread *thread)
@@ -32,6 +33,7 @@ static void take(const struct virtual_thread *thread)
         ck_abort_msg("%s is wrong, or came twice", name);
     got.is_seen[id] = true;
     got.states[id] = thread->state;
+    got.carriers += thread->carrier;
     got.count++;
     got.weight += thread->weight;
 }
@@ -183,6 +185,22 @@ TEST(a_thread_that_changes_during_every_reading_has_a_name_but_no_state_or_stack
     fake.before_read = keep_running;
     assert_lists(2, false, NULL);
     ck_assert(got.states[1] == VIRTUAL_UNKNOWN && got.states[17] == VIRTUAL_PARKED);
+    fake_virtual_close(&fake);
+}
+
+/* The carrier's ledger has its time, so it would count twice if it seemed to be unmounted. */
+TEST(a_mounted_thread_that_changes_during_every_reading_keeps_its_carrier)
+{
+    fake_virtual_open(&fake, MEMORY, 16);
+    uint64_t thread = fake_virtual_start(&fake, fake.root_set, 1),
+             carrier = fake_virtual_new(&fake, "lang/Thread");
+    *fake_virtual_field(&fake, carrier, "eetop") = MEMORY / 2;
+    *fake_virtual_field(&fake, thread, "carrierThread") = carrier;
+    changing = fake_virtual_field(&fake, thread, "state");
+    fake.before_read = keep_running;
+    finish(virtual_scan_sample(fake.threads, 8), NULL);
+    ck_assert(got.count == 1 && got.states[1] == VIRTUAL_UNKNOWN);
+    ck_assert_uint_eq(got.carriers, MEMORY / 2);
     fake_virtual_close(&fake);
 }
 

@@ -20,6 +20,12 @@
 /* Of the threads that a search for holders meets before it starts over. Each takes memory. */
 #define HOLDER_SEARCH_MAX ((size_t)1 << 21)
 
+/* The recorder waits for a sample, and for a search with a limit. A damaged table could keep either going for
+ * minutes, so they give up after this many reads of the snapshot. A step itself costs as much as some reads.
+ */
+#define AWAITED_READS_MAX ((size_t)1 << 21)
+#define READS_FOR_A_STEP 128
+
 /* Each begins when the stack is empty. */
 enum stage { SCAN_CONTAINERS, SCAN_PLATFORM_OWNERS, SCAN_PUT_OFF, SCAN_CARRIERS, SCAN_FINISH, SCAN_DONE };
 
@@ -28,6 +34,7 @@ struct virtual_scan {
     struct scan_batch batch;
     struct sample_plan plan;
     size_t limit; /* of the threads that it may see */
+    size_t reads_left;
     enum stage next_stage;
     size_t room, given, given_up, next_carrier;
     struct scan_task *tasks;
@@ -41,7 +48,7 @@ struct virtual_scan *virtual_scan_all(struct virtual_threads *threads)
 {
     struct virtual_scan *scan = must_calloc(1, sizeof(*scan));
     scan->threads = scan->batch.threads = threads;
-    scan->limit = SIZE_MAX;
+    scan->limit = scan->reads_left = SIZE_MAX;
     scan->room = FIRST_ROOM;
     return scan;
 }
@@ -50,6 +57,7 @@ struct virtual_scan *virtual_scan_sample(struct virtual_threads *threads, size_t
 {
     struct virtual_scan *scan = virtual_scan_all(threads);
     scan->batch.plan = &scan->plan;
+    scan->reads_left = AWAITED_READS_MAX;
     sample_plan_begin(&scan->plan, &threads->history, count);
     return scan;
 }
@@ -75,7 +83,8 @@ struct virtual_scan *virtual_scan_for(struct virtual_threads *threads, uint64_t 
 {
     struct virtual_scan *scan = virtual_scan_among(threads, &java_id, 1);
     scan->limit = limit;
-    if (java_id == 0 || arrlenu(scan->tasks) > 0)
+    scan->reads_left = AWAITED_READS_MAX;
+    if (arrlenu(scan->tasks) > 0)
         return scan;
     /* Most threads are in one of these sets. */
     const struct large_sets *large = &threads->history.large;
@@ -213,9 +222,19 @@ static void settle(struct virtual_scan *scan)
              bin--)
             if (counts)
                 settle_bin(scan, &batch->bins[bin - 1]);
-    bool is_found = batch->is_search && scan->given == hmlenu(batch->wanted),
-         gives_up = scan->given_up >= TASKS_GIVEN_UP_MAX || hmlenu(scan->seen) > scan->limit;
+}
+
+static void stop_if_done(struct virtual_scan *scan)
+{
+    size_t reads = READS_FOR_A_STEP + heap_snapshot_mark(scan->threads->snapshot);
+    scan->reads_left -= MIN(reads, scan->reads_left);
+    bool is_found = scan->batch.is_search && scan->given == hmlenu(scan->batch.wanted),
+         gives_up = scan->given_up >= TASKS_GIVEN_UP_MAX || hmlenu(scan->seen) > scan->limit ||
+                    scan->reads_left == 0;
     scan->gaps.is_incomplete |= gives_up && !is_found;
+    /* Otherwise the next sample would look as widely as the first one does. */
+    if (gives_up && scan->batch.plan)
+        sample_plan_end(&scan->plan);
     if (is_found || gives_up)
         stop(scan);
 }
@@ -243,6 +262,7 @@ static enum scan_step read_tasks(struct virtual_scan *scan)
         for (size_t i = arrlenu(scan->batch.visits); i-- > 0;)
             arrput(scan->tasks, scan->batch.visits[i].task);
     }
+    stop_if_done(scan);
     scan_batch_clear(&scan->batch);
     return SCAN_GOES_ON;
 }
@@ -333,8 +353,10 @@ static void search_for_holders(struct virtual_threads *threads)
     if (!threads->lacks_holder)
         return;
     threads->lacks_holder = false;
-    if (!threads->holder_search)
-        threads->holder_search = virtual_scan_for(threads, 0, HOLDER_SEARCH_MAX);
+    if (!threads->holder_search) {
+        threads->holder_search = virtual_scan_among(threads, &(uint64_t){ 0 }, 1);
+        threads->holder_search->limit = HOLDER_SEARCH_MAX;
+    }
     struct virtual_scan *search = threads->holder_search;
     while (arrlenu(search->tasks) == 0 && search->next_stage < SCAN_CARRIERS)
         advance(search);

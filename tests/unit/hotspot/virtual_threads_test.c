@@ -216,6 +216,24 @@ TEST(cycles_end_and_what_they_hide_is_reported)
     fake_virtual_close(&fake);
 }
 
+static size_t steps;
+
+static void allow_few_steps(void)
+{
+    ck_assert_uint_lt(++steps, 200);
+}
+
+TEST(a_sample_soon_gives_up_a_table_that_is_full_of_cycles)
+{
+    fake_virtual_open(&fake, MEMORY, 256);
+    start_all(fake.root_set, 1, 256);
+    for (uint32_t i = 0; i < 256; i++)
+        *fake_virtual_field(&fake, *root_bin(i), "next") = *root_bin(i);
+    finish(virtual_scan_sample(fake.threads, 200), allow_few_steps);
+    ck_assert(got.count == 0 && got.gaps.is_incomplete);
+    fake_virtual_close(&fake);
+}
+
 TEST(a_container_of_an_unknown_kind_is_reported)
 {
     fake_virtual_open(&fake, MEMORY, 16);

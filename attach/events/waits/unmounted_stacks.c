@@ -138,13 +138,15 @@ bool unmounted_stacks_look(struct waiting_stacks *stacks, size_t count, struct u
     return has_ended;
 }
 
-char *unmounted_stacks_caveat(pid_t pid, struct scan_gaps gaps)
+char *unmounted_stacks_caveat(pid_t pid, struct scan_gaps gaps, uint64_t *bound)
 {
-    if (gaps.untracked)
+    if (gaps.untracked > *bound)
+        *bound = MAX(gaps.untracked, 2 * *bound);
+    if (*bound)
         return must_format("up to %" PRIu64
                            " virtual threads of JVM %d have no stack while they are unmounted, "
                            "since it only counts them; start it without -Djdk.trackAllThreads=false",
-                           gaps.untracked, pid);
+                           *bound, pid);
     return gaps.is_incomplete ? must_format("some unmounted virtual threads of JVM %d may be missing, since "
                                             "not all of its tables of threads could be read",
                                             pid)

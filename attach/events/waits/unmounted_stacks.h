@@ -10,5 +10,7 @@
 bool unmounted_stacks_look(struct waiting_stacks *stacks, size_t count, struct unmounted_look *look,
                            struct scan_gaps *gaps);
 
-/* The caveat for those gaps, for the caller to free; NULL if there are none. */
-char *unmounted_stacks_caveat(pid_t pid, struct scan_gaps gaps);
+/* The caveat for those gaps, for the caller to free; NULL if there are none. The user is told again whenever
+ * it differs from the last file's. So the number in it, *bound, starts at 0 and stays until the threads
+ * outnumber it. */
+char *unmounted_stacks_caveat(pid_t pid, struct scan_gaps gaps, uint64_t *bound);

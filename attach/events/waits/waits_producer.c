@@ -36,6 +36,7 @@ struct watched_jvm {
     struct wait_sampler *sampler;       /* NULL before the first round, and after the last */
     struct unmounted_sampler unmounted; /* it lasts as long */
     struct scan_gaps gaps;              /* in this file */
+    uint64_t untracked_bound;
 };
 
 static size_t count_threads(struct wait_port *port)
@@ -164,7 +165,9 @@ static void settle(struct watched_jvm *watched, uint64_t time, uint64_t deadline
     watched->stacks.stopped = 0;
     wait_causes_forget(&watched->stacks.causes);
     virtual_ids_begin_anew(&watched->stacks.causes.virtual.ids, time);
-    char *caveat = unmounted_stacks_caveat(watched->stacks.jvm->jvm->pid, watched->gaps);
+    char *caveat = watched->sampler ? unmounted_stacks_caveat(watched->stacks.jvm->jvm->pid, watched->gaps,
+                                                              &watched->untracked_bound)
+                                    : NULL;
     if (caveat)
         arrput(watched->producer->setup->report->notes, caveat);
     watched->gaps = (struct scan_gaps){ 0 };

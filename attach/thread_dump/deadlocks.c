@@ -61,6 +61,16 @@ static void acquit_circle(struct dumped_thread *threads, const struct dumped_thr
         threads[member - threads].is_deadlocked = false;
 }
 
+/* In the first updates of JDK 21, a virtual thread's state does not tell whether it has parked with a time
+ * limit. */
+static bool parks_for_a_time(const struct dumped_thread *thread)
+{
+    for (size_t i = 0; i < arrlenu(thread->frames); i++)
+        if (strcmp(thread->frames[i].name, "java.lang.VirtualThread.parkNanos") == 0)
+            return thread->lock_use == LOCK_PARKED;
+    return false;
+}
+
 void deadlocks_find(struct dumped_thread *threads, wait_checker *check, void *context)
 {
     link_threads(threads);
@@ -70,6 +80,9 @@ void deadlocks_find(struct dumped_thread *threads, wait_checker *check, void *co
     uint8_t *confirmations = must_calloc(arrlenu(threads) + 1, 1);
     for (size_t i = 0; i < count; i++)
         threads[open[i] - threads].is_deadlocked = true;
+    for (size_t i = 0; i < count; i++)
+        if (parks_for_a_time(open[i]))
+            acquit_circle(threads, open[i]);
     for (int reading = 0; count > 0 && reading < READINGS_MAX; reading++) {
         memset(checks, 0, count * sizeof(*checks));
         check(context, open, checks, count);

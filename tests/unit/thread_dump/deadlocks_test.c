@@ -62,6 +62,20 @@ TEST(a_circle_is_a_deadlock_only_if_every_reading_of_each_member_agrees)
     thread_dump_free(&dump);
 }
 
+TEST(a_time_limit_that_only_the_frames_show_rules_out_a_deadlock)
+{
+    struct frame *frames = NULL;
+    arrput(frames, (struct frame){ "java.lang.VirtualThread.parkNanos" });
+    arrput(dump.stacks, frames);
+    add("patient", 1, 3);
+    add("impatient", 3, 1);
+    dump.threads[1].lock_use = LOCK_PARKED;
+    dump.threads[1].frames = frames;
+    deadlocks_find(dump.threads, check, NULL);
+    ck_assert(!dump.threads[0].is_deadlocked && !dump.threads[1].is_deadlocked);
+    thread_dump_free(&dump);
+}
+
 TEST(a_filter_keeps_a_deadlock_whole_and_names_hidden_owners)
 {
     regex_t pattern;

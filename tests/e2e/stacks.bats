@@ -65,10 +65,19 @@ has_older_frames() {
         [[ $output = *'Thaws$Unready.<clinit>'*Thaws.beforeYield* && $output != *"frames on the heap"* ]]
 }
 
-@test "a pinned virtual thread has its older frames" {
+@test "a pinned virtual thread has its older frames, and the initialiser or compiled method that pins it" {
+    need_perf
     need_jdk 21
-    start_java -Djdk.virtualThreadScheduler.parallelism=2 Thaws 120 pinned
+    start_java -Xbatch -Djdk.virtualThreadScheduler.parallelism=2 Thaws 120 pinned
     await has_older_frames
+    [[ $output = *'pinned by Thaws$Unready.<clinit>'* ]]
+    "$PERF_JAVA" flame -e wall -d 0.5 -o out.folded "$PID"
+    share_at_least 90 'Thaws\.beforeYield;.*;\[pinned by Thaws\$Unready\.<clinit>\];' ';Thaws\$Unready\.<clinit>' out.folded
+    [ "$JDK" -le 23 ] || return 0
+    [[ $output = *'pinned by Thaws.holdMonitor'* ]]
+    share_at_least 90 ';\[pinned by Thaws\.holdMonitor\];' ';Thaws\.holdMonitor' out.folded
+    "$PERF_JAVA" map --no-agent -o code.map "$PID"
+    grep -q ' Thaws\.holdMonitor$' code.map
 }
 
 @test "blocking sockets have their Java callers" {

@@ -24,3 +24,8 @@ start_java21() {
     chmod -R a+rX "$WORK/classes"
     start_java "$@"
 }
+
+# assert_holder WAITERS PATTERN: the row that leads the holders of their locks, in perf.data.
+assert_holder() {
+    "$PERF_JAVA" summary -e lock -i perf.data --thread "$1" | grep -A2 '^Holders' | tail -n 1 | tee -a holders.log | grep -qE "$2"
+}

@@ -67,7 +67,7 @@ shows_spinner() {
     take_dump && [[ $(stack_of spinner) = *'java:VtLocks.spin;'* ]]
 }
 
-@test "threads finds a deadlock with a platform thread and no other, and parts a carrier from its thread" {
+@test "threads and wall follow locks between virtual and platform threads, and part a carrier from its thread" {
     need_perf
     start_java21 -Xmx64m -Djdk.virtualThreadScheduler.parallelism=4 VtLocks 120
     for _ in {1..3}; do
@@ -81,6 +81,11 @@ shows_spinner() {
     carrier=$(jq -r ".groups[].threads[] | select(.tid == $tid and .carrying == $id) | .name" dump.json)
     [[ $(stack_of "$carrier") = 'java:jdk.internal.vm.Continuation.'*'ForkJoinWorkerThread.run;'* ]]
     [[ $(stack_of spinner) != *ForkJoin* ]]
+
+    "$PERF_JAVA" flame -e wall -d 1 -o out.folded "$PID"
+    share_at_least 90 '^spinner;' ';VtLocks\.spin[; ]' out.folded
+    assert_holder '^platform$' ' virtual \(waiting for a lock\) in VtLocks\.'
+    assert_holder '^bystander$' ' patient \(waiting for a lock\) in VtLocks\.'
 }
 
 @test "threads says how many virtual threads the JVM keeps no list of" {

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # a dollar is part of a class's name
 
 load helpers
+load crowd
 load virtual
 load once/remedies
 
@@ -20,11 +21,6 @@ assert_pool() {
     share_at_least 92 'VtShop\.borrowConnection' '^req-' out.folded
     assert_near 35 $((4 * $(recorded_time))) "$(count '^req-.*VtShop\.query' out.folded)"
     "$PERF_JAVA" summary -i perf.data --thread '^req-' | grep -qE '^ +[2-5]\.[0-9]% .* waiting on network$'
-}
-
-# assert_holder WAITERS PATTERN: the row that leads the holders of their locks.
-assert_holder() {
-    "$PERF_JAVA" summary -e lock -i perf.data --thread "$1" | grep -A2 '^Holders' | tail -n 1 | tee -a holders.log | grep -qE "$2"
 }
 
 # assert_deadlock METHOD CLASS: of the two transfers, in perf.data, whose locks are in out.folded.
@@ -102,11 +98,20 @@ assert_parked_deadlock() {
     assert_parked_deadlock
 }
 
-@test "a sample of many virtual threads has the weight of all, and those that the JVM only counts have no stack" {
+@test "a sample of many virtual threads has the weight of all, in each segment too, and untracked ones have no stack" {
     need_perf
     start_java21 -Xmx256m -Djdk.trackAllThreads=false VtCrowd 6000 120 mixed
     run "$PERF_JAVA" flame -e wall -d 1.5 -o out.folded "$PID"
     [[ $status = 0 && $output = *"up to 2000 virtual threads"*"-Djdk.trackAllThreads=false"* ]]
     assert_near 1 $((2000 * $(recorded_time))) "$(count '^\[virtual threads\];\[no stack\] ' out.folded)"
     assert_near 25 $((4000 * $(recorded_time))) "$(count '^crowd-\d+;.*VtCrowd\.descend' out.folded)"
+
+    "$PERF_JAVA" record --keep 1h --segment 1 -e wall -d 2.5 -o kept "$PID" 2>record.log
+    has_segments 2
+    local segment
+    for segment in $(segments | head -n 2); do
+        "$PERF_JAVA" flame -e wall -i "$segment" -o out.folded
+        assert_near 2 $((2000 * $(recorded_time "$segment"))) "$(count '^\[virtual threads\];\[no stack\] ' out.folded)"
+        share_at_least 100 '^crowd-\d+;.*;VtCrowd\.live;VtCrowd\.descend;' '^crowd-|VtCrowd\.descend' out.folded
+    done
 }

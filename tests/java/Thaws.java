@@ -18,7 +18,7 @@ public class Thaws {
         ExecutorService threads =
                 (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         if (args.length > 1) {
-            for (int i = 0; i < 300; i++) threads.submit(Thaws::holdMonitor).get();
+            for (int i = 0; i < 2000; i++) holdMonitor(); // so that it is compiled
             stays = true;
             threads.execute(() -> beforeYield(Thaws::holdMonitor));
             threads.execute(() -> beforeYield(() -> new Unready()));

@@ -6,8 +6,9 @@ import java.util.concurrent.locks.ReentrantLock;
  * Locks between virtual and platform threads. It needs four carriers. Usage: VtLocks SECONDS
  *
  * <p>"virtual" holds a monitor and "platform" a ReentrantLock, and each waits for the other's. "patient" and
- * "impatient" would deadlock too, but one wait has a time limit. "turn-0" and "turn-1" take turns with one lock, and
- * "spinner" runs for ever, below frames that have been on the heap.
+ * "impatient" would deadlock too, but one wait has a time limit. The platform thread "bystander" waits for the lock of
+ * "patient". "turn-0" and "turn-1" take turns with one lock, and "spinner" runs for ever, below frames that have been
+ * on the heap.
  */
 public class VtLocks {
     static class Ledger {}
@@ -42,6 +43,8 @@ public class VtLocks {
         };
         while (!LOCK.hasQueuedThreads() || !FIRST.hasQueuedThreads() || !SECOND.hasQueuedThreads()
                 || waiters[1].getState() != Thread.State.BLOCKED) Thread.sleep(10);
+        Thread bystander = Thread.ofPlatform().daemon().name("bystander").start(FIRST::lock);
+        while (!FIRST.hasQueuedThread(bystander)) Thread.sleep(10);
         for (int i = 0; i < 2; i++) Thread.ofVirtual().name("turn-" + i).start(VtLocks::takeTurns);
         Thread.ofVirtual().name("spinner").start(VtLocks::spin);
         Thread.sleep(100);

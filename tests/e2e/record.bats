@@ -122,6 +122,7 @@ assert_printed_stack() {
     share_at_least 97 ';Calls\.main;.*\.invoke0;.*call_stub[^;]*;Calls\.work' ';Calls\.work' out.folded
 }
 
+# bats test_tags=long,jdk:21
 @test "a virtual thread that has parked shows its carrier's frames and its own, or without late copies a gap" {
     need_perf
     need_real_time

@@ -51,6 +51,7 @@ END
     done
 }
 
+# bats test_tags=long,jdk:25
 @test "a virtual thread's frames from the heap are of the sample's own path, under a busy collector" {
     need_perf
     need_jdk 21
@@ -65,6 +66,7 @@ has_older_frames() {
         [[ $output = *'Thaws$Unready.<clinit>'*Thaws.beforeYield* && $output != *"frames on the heap"* ]]
 }
 
+# bats test_tags=long,jdk:21
 @test "a pinned virtual thread has its older frames, and the initialiser or compiled method that pins it" {
     need_perf
     need_jdk 21

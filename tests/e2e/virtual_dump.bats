@@ -32,6 +32,7 @@ shows_pinning() {
         [ "$(count_requests .waiting_for_carrier)" -ge 90 ]
 }
 
+# bats test_tags=long,jdk:21
 @test "threads shows requests that wait for a pool, and those that pin their carriers" {
     start_java21 -Xmx256m "$TWO_CARRIERS" VtShop pool 120
     await shows_pool
@@ -88,6 +89,7 @@ shows_spinner() {
     assert_holder '^bystander$' ' patient \(waiting for a lock\) in VtLocks\.'
 }
 
+# bats test_tags=long,jdk:25
 @test "threads says how many virtual threads the JVM keeps no list of" {
     start_java21 -Xmx64m -Djdk.trackAllThreads=false VtCrowd 50 120 direct
     "$PERF_JAVA" threads "$PID" 2>&1 >dump.txt | grep '^perf-java: 50 virtual threads are not listed'
@@ -108,6 +110,7 @@ crowd_in_dump() {
         | .threads[] | select(.name | startswith("crowd-")) | "\(.name) \(.java_id) \($stack)"' dump.json | sort
 }
 
+# bats test_tags=long,jdk:25
 @test "the stacks of virtual threads are those of Thread.dump_to_file, under a busy collector" {
     for collector in ${COLLECTORS:-G1 Z}; do
         start_java21 -Xmx96m "-XX:+Use${collector}GC" VtCrowd 600 120 mixed garbage

@@ -32,7 +32,7 @@ unsignalled WAITING AbstractQueuedSynchronizer\$ConditionObject -
 EOF
 }
 
-# bats test_tags=long
+# bats test_tags=long,jdk:21,jdk:25
 @test "each kind of wait of a virtual thread has its state, lock and owner" {
     need_jdk 21
     cp -r "$(compile_java21)/." classes

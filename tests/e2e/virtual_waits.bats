@@ -37,6 +37,7 @@ assert_parked_deadlock() {
     assert_holder '^req-' 'transfer-ab \(waiting for a lock\) in VtShop\.transfer$'
 }
 
+# bats test_tags=long,jdk:21
 @test "wall gives virtual threads their own names and all of their time, and perf reads it" {
     need_perf
     start_java21 -Xmx128m -XX:+UseG1GC VtShop pool 120
@@ -63,6 +64,7 @@ assert_parked_deadlock() {
     fi
 }
 
+# bats test_tags=long,jdk:21
 @test "lock shows a deadlock of virtual threads, who queues behind it, and for how long" {
     start_java21 -Xmx128m -XX:+UseG1GC VtShop deadlock 120
     assert_parked_deadlock
@@ -86,7 +88,7 @@ assert_parked_deadlock() {
     fi
 }
 
-# bats test_tags=long
+# bats test_tags=long,jdk:25
 @test "an ordinary user gets the same of virtual threads under ZGC" {
     need_jdk 21
     need_sampling_for_users
@@ -98,6 +100,7 @@ assert_parked_deadlock() {
     assert_parked_deadlock
 }
 
+# bats test_tags=long,jdk:21
 @test "a sample of many virtual threads has the weight of all, in each segment too, and untracked ones have no stack" {
     need_perf
     start_java21 -Xmx256m -Djdk.trackAllThreads=false VtCrowd 6000 120 mixed

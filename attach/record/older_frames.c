@@ -82,6 +82,27 @@ static struct carrier_reader *reader_for(struct recorded_jvm *jvm, const struct 
                : NULL;
 }
 
+void older_frames_watch(const struct older_frames *older, struct recorded_jvm *jvm)
+{
+    if (older->names_virtual_threads && jvm->java && jvm->java->carriers)
+        carrier_reader_watch(jvm->java->carriers);
+}
+
+/* A JVM that has no virtual threads yet gets its reader with the first sample of one. */
+void older_frames_begin_watch(const struct older_frames *older, struct recorded_jvm *jvm)
+{
+    struct thread_layout layout = { 0 };
+    if (!older->names_virtual_threads || !jvm->java || jvm->java->carriers || !jvm->jvm.structs ||
+        thread_layout_load(&layout, jvm->jvm.structs))
+        return;
+    struct carrier_reader *reader = carrier_reader_create(jvm->java->memory, &layout);
+    if (carrier_reader_has_work(reader))
+        jvm->java->carriers = reader;
+    else
+        free(reader);
+    older_frames_watch(older, jvm);
+}
+
 /* A chunk has no version, and the next yield can write other frames in the same place, under the same callee.
  * So only a late copy, which is of the sample's instant, can continue a sample. Returns whether one was
  * needed. */

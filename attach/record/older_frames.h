@@ -16,6 +16,11 @@ struct older_frames {
     struct thread_identity identity; /* of the last walk's virtual thread; its id is 0 if that is unknown */
 };
 
+/* A sample leads to its virtual thread only if the heap is known not to have moved since before it was taken.
+ * So call the first of these before sampling starts, and the second in each round. */
+void older_frames_begin_watch(const struct older_frames *older, struct recorded_jvm *jvm);
+void older_frames_watch(const struct older_frames *older, struct recorded_jvm *jvm);
+
 /* For a sample of this JVM whose walk has just ended so. Returns how the walk ends now. */
 enum walk_end older_frames_add(struct older_frames *older, struct source *source, struct recorded_jvm *jvm,
                                const struct perf_sample *sample, struct walk *walk, enum walk_end end);

@@ -125,6 +125,8 @@ static void take_samples(struct loop *loop, uint64_t now)
     jvm_set_note_deaths(loop->recorder);
     loop->drained = now - SAMPLE_DELAY;
     thread_namer_read_after_pause(loop->recorder->thread_namer);
+    for (size_t i = 0; i < arrlenu(loop->recorder->jvms); i++)
+        older_frames_watch(&loop->recorder->walker->older_frames, loop->recorder->jvms[i]);
     loop->has_more_samples =
         event_set_produce(&loop->recorder->events, now, &loop->recorder->result->early_end);
 }
@@ -207,10 +209,12 @@ static int start(struct recorder *recorder, struct error *err)
         return rc;
     own_priority_raise();
     recorder->events.setup.meanwhile = follow_code_meanwhile;
-    rc = event_set_start(&recorder->events, &recorder->result->events, err);
     FOR_EACH_PRODUCER (&recorder->events, event)
         recorder->walker->older_frames.names_virtual_threads |=
             recorder->events.producers[event]->observe != NULL;
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+        older_frames_begin_watch(&recorder->walker->older_frames, recorder->jvms[i]);
+    rc = event_set_start(&recorder->events, &recorder->result->events, err);
     if (rc == 0 && (rc = recording_files_start(recorder, err)) == 0)
         recorder_tell(recorder);
     return rc;

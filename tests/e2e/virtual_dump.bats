@@ -70,7 +70,8 @@ shows_spinner() {
 
 @test "threads and wall follow locks between virtual and platform threads, and part a carrier from its thread" {
     need_perf
-    start_java21 -Xmx64m -Djdk.virtualThreadScheduler.parallelism=4 VtLocks 120
+    # A collection would leave the samples just before it without a name.
+    start_java21 -Xmx128m -Xmn96m -Djdk.virtualThreadScheduler.parallelism=4 VtLocks 120
     for _ in {1..3}; do
         take_dump
         [ "$(deadlocked)" = 'platform>virtual virtual>platform' ]

@@ -222,6 +222,13 @@ bool carrier_reader_name(struct carrier_reader *reader, const struct carried_thr
            identity->java_id == thread->java_id;
 }
 
+bool carrier_reader_has_work(const struct carrier_reader *reader)
+{
+    return reader->thread_class &&
+           (int64_t)jvm_read_number(reader->heap.memory, reader->thread_class, reader->layout.init_state,
+                                    1) == reader->layout.initialised;
+}
+
 void carrier_reader_watch(struct carrier_reader *reader)
 {
     if (!reader->thread_class)

@@ -51,6 +51,9 @@ struct thread_identity {
 bool carrier_reader_name(struct carrier_reader *reader, const struct carried_thread *thread,
                          struct thread_identity *identity);
 
+/* Whether the JVM has ever made a virtual thread. */
+bool carrier_reader_has_work(const struct carrier_reader *reader);
+
 /* Notes the heap's phase, so that samples from now on can be identified. */
 void carrier_reader_watch(struct carrier_reader *reader);
 

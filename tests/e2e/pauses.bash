@@ -58,8 +58,8 @@ assert_agrees_with_log() {
 # Each slow safepoint that has a late thread has the right one, and some do.
 assert_audit_is_late() {
     awk -F '\t' '$7 != ""' pauses | tee late
-    grep -qP '\taudit\tTtsp.*checksum' late
-    refute grep -vP '\taudit\t' late
+    grep -qP '\taudit\tTtsp.checksum' late
+    refute grep -vP '\taudit\tTtsp.checksum' late
 }
 
 need_breakpoints() {

@@ -13,13 +13,13 @@
 /* A thread that shares its CPU is sampled more rarely. */
 #define UNSEEN_PERIODS_MAX 3
 
-/* A safepoint does not wait for native code, nor for the JVM's own threads, which run no generated code. */
-static bool is_in_generated_code(const struct code_cache *code, const struct raw_sample *sample)
+/* Where the user's part of the chain begins; past its end if it has none. */
+static size_t skip_kernel(const struct raw_sample *sample)
 {
-    for (size_t i = 0; i + 1 < sample->chain_size; i++)
-        if (sample->chain[i] == PERF_CONTEXT_USER)
-            return code_cache_holds(code, sample->chain[i + 1]);
-    return false;
+    size_t at = 0;
+    while (at < sample->chain_size && sample->chain[at] != PERF_CONTEXT_USER)
+        at++;
+    return at;
 }
 
 static void set(struct late_suspect *suspect, struct late_suspect values, const uint64_t *chain, size_t size)
@@ -39,13 +39,15 @@ static uint64_t period_of(const struct raw_sample *sample)
     return is_clock ? sample->weight : 0;
 }
 
+/* A safepoint does not wait for native code, nor for the JVM's own threads, which run no generated code. */
 void late_suspect_note(struct late_suspect *suspect, const struct code_cache *code,
                        const struct raw_sample *sample, uint64_t stopping)
 {
+    size_t user = skip_kernel(sample);
     if (sample->time >= stopping + TELLING_TIME && sample->time >= suspect->time &&
-        is_in_generated_code(code, sample))
+        user + 1 < sample->chain_size && code_cache_holds(code, sample->chain[user + 1]))
         set(suspect, (struct late_suspect){ sample->thread.id, sample->time, period_of(sample) },
-            sample->chain, sample->chain_size);
+            sample->chain + user, sample->chain_size - user);
 }
 
 /* If the suspect has long been unseen, the rest of the delay was another's, such as a thread's that waited

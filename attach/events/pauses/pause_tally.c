@@ -13,7 +13,7 @@ bool counter_reading_take(struct counter_reading *reading, const struct jvm_memo
                           const struct safepoint_symbols *symbols, const struct safepoint_counters *counters)
 {
     uint64_t young = 0, full = 0, end_time = 0;
-    *reading = (struct counter_reading){ 0 };
+    *reading = (struct counter_reading){ .total_lacks_reach = counters->total_lacks_reach };
     const struct jvm_range all[] = {
         { counters->total_time, &reading->total, 8 },
         { counters->reach_time, &reading->reach, 8 },
@@ -49,15 +49,16 @@ static uint64_t ended_count(const struct counter_reading *reading)
 
 struct pause_tally pause_tally_at(const struct counter_reading *reading)
 {
-    return (struct pause_tally){ ended_count(reading), reading->reach, reading->total, reading->collections,
-                                 reading->time };
+    return (struct pause_tally){ ended_count(reading),      reading->reach, reading->total,
+                                 reading->collections,      reading->time,  0,
+                                 reading->total_lacks_reach };
 }
 
 void pause_tally_add(struct pause_tally *tally, const struct jvm_pause *pause)
 {
     tally->count += pause->count;
     tally->reach += pause->reached - pause->asked;
-    tally->total += pause->ended - pause->asked;
+    tally->total += pause->ended - (tally->total_lacks_reach ? pause->reached : pause->asked);
     tally->since = pause->ended;
     tally->first_seen = 0;
 }
@@ -81,13 +82,15 @@ bool pause_tally_advance(struct pause_tally *tally, const struct counter_reading
             tally->first_seen = reading->time;
         return false;
     }
-    uint64_t length = reading->total - tally->total;
-    if (length > reading->time) { /* the counter is damaged */
+    uint64_t gain = reading->total - tally->total,
+             reach = reading->reach > tally->reach ? reading->reach - tally->reach : 0,
+             length = tally->total_lacks_reach ? gain + reach : gain;
+    if (MAX(gain, length) > reading->time) { /* a counter is damaged */
         *tally = pause_tally_at(reading);
         return false;
     }
+    reach = MIN(reach, length);
     uint64_t count = ended_count(reading) > tally->count ? ended_count(reading) - tally->count : 1,
-             reach = reading->reach > tally->reach ? MIN(reading->reach - tally->reach, length) : 0,
              asked = place(tally, reading->time, length);
     *pause = (struct jvm_pause){ .asked = asked,
                                  .reached = asked + reach,

@@ -16,6 +16,7 @@ struct counter_reading {
     uint64_t collections;
     uint32_t state, operation_type; /* 0 without symbols */
     char last_cause[CONSTANT_TEXT_MAX];
+    bool total_lacks_reach;
 };
 
 /* Takes one system call. False if the JVM has gone. */
@@ -27,6 +28,7 @@ struct pause_tally {
     uint64_t count, reach, total, collections;
     uint64_t since;      /* the next pause began after this */
     uint64_t first_seen; /* when a reading first fell into that pause; or 0 */
+    bool total_lacks_reach;
 };
 
 /* Accounts for all that has ended by this reading. */

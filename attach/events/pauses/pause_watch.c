@@ -13,6 +13,9 @@
 #define COUNTING_INTERVAL SECOND
 #define CHECKING_INTERVAL (5 * SECOND)
 
+/* A JVM that has not started after this many rounds is looked at more rarely. */
+#define EAGER_ATTEMPTS 100
+
 /* The counters and the hits differ by some microseconds for each safepoint. */
 #define UNEXPLAINED_TIME_MIN (5 * MILLISECOND)
 
@@ -22,6 +25,7 @@ struct pause_watch {
     const struct producer_setup *setup;
     struct sampled_jvm *jvm;
     enum pause_source source;
+    uint64_t attempts;    /* to begin */
     const char *obstacle; /* why its source is not breakpoints; or NULL */
     bool has_caveat;      /* in the current segment */
     struct safepoint_symbols symbols;
@@ -131,7 +135,7 @@ static void begin(struct pause_watch *watch)
     if (watch->symbols.vm_thread && !tid)
         return;
     watch->texts.memory = jvm->memory;
-    watch->counters = safepoint_counters_find(jvm->memory, &vm);
+    watch->counters = safepoint_counters_find(jvm, &vm);
     if (!tid && !watch->counters.count && vm_flag(jvm->structs, "UsePerfData") == 1)
         return;
 
@@ -241,7 +245,10 @@ void pause_watch_observe(struct pause_watch *watch, const struct raw_sample *sam
 void pause_watch_round(struct pause_watch *watch, uint64_t now)
 {
     if (watch->source == SOURCE_AWAITED && !watch->jvm->has_exited) {
-        begin(watch);
+        if (watch->attempts++ < EAGER_ATTEMPTS || now >= watch->read_time + COUNTING_INTERVAL) {
+            watch->read_time = now;
+            begin(watch);
+        }
     } else if (watch->source == SOURCE_BREAKPOINTS) {
         take_hits(watch, UINT64_MAX);
         if (watch->lacks_hits || now >= watch->read_time + CHECKING_INTERVAL)
@@ -277,6 +284,20 @@ static void store_unfinished(struct pause_watch *watch)
     store(watch, pause);
 }
 
+static void store_unfinished_by_counters(struct pause_watch *watch)
+{
+    uint64_t asked = watch->tally.first_seen;
+    if (!asked || asked >= watch->end || watch->jvm->has_exited)
+        return;
+    struct jvm_pause pause = { .asked = asked,
+                               .reached = MIN(MAX(asked, watch->stopping_until), watch->end),
+                               .ended = watch->end,
+                               .is_coarse = true,
+                               .count = 1 };
+    pause.late = judge_by_readings(watch, &pause);
+    store(watch, pause);
+}
+
 void pause_watch_end(struct pause_watch *watch, uint64_t time)
 {
     watch->end = time;
@@ -286,6 +307,7 @@ void pause_watch_end(struct pause_watch *watch, uint64_t time)
         store_unfinished(watch);
     } else if (watch->source == SOURCE_COUNTERS) {
         count_pauses(watch);
+        store_unfinished_by_counters(watch);
     }
     breakpoints_close(&watch->breakpoints);
     watch->source = SOURCE_NONE;

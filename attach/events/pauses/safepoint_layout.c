@@ -1,9 +1,13 @@
 #include "attach/events/pauses/safepoint_layout.h"
 
 #include "attach/base/collections.h"
+#include "attach/hotspot/settings.h"
 #include "attach/hotspot/threads/outer_ids.h"
 #include "attach/os/symbols/elf_file.h"
 #include "attach/os/threads.h"
+
+/* Later ones add to sun.rt.safepointTime only the time after a safepoint was reached. */
+#define LAST_JDK_WITH_WHOLE_TOTAL 12
 
 struct safepoint_symbols safepoint_symbols_find(const struct jvm *jvm)
 {
@@ -45,8 +49,9 @@ static bool collects_in_pauses(const struct hsperfdata *copy)
     return name && *name != 'Z' && !strstr(name, "Shenandoah");
 }
 
-struct safepoint_counters safepoint_counters_find(const struct jvm_memory *memory, const struct vm_layout *vm)
+struct safepoint_counters safepoint_counters_find(struct jvm *jvm, const struct vm_layout *vm)
 {
+    const struct jvm_memory *memory = jvm->memory;
     struct safepoint_counters found = { 0 };
     uint64_t start = jvm_read_number(memory, 0, vm->counters_start_address, 8),
              top = jvm_read_number(memory, 0, vm->counters_top_address, 8);
@@ -57,6 +62,7 @@ struct safepoint_counters safepoint_counters_find(const struct jvm_memory *memor
         found.reach_time = number_at(&copy, start, "sun.rt.safepointSyncTime");
         found.total_time = number_at(&copy, start, "sun.rt.safepointTime");
         found.count = found.reach_time && found.total_time ? number_at(&copy, start, "sun.rt.safepoints") : 0;
+        found.total_lacks_reach = found.count && jvm_version(jvm).feature > LAST_JDK_WITH_WHOLE_TOTAL;
         found.cause = text_at(&copy, start, "sun.gc.cause");
         found.last_cause = text_at(&copy, start, "sun.gc.lastCause");
         if (collects_in_pauses(&copy)) {

@@ -1,4 +1,4 @@
-/* Where a JVM shows its safepoints. Each member is an address, or 0 if this JVM lacks it. */
+/* Where a JVM shows its safepoints. Each number is an address, or 0 if this JVM lacks it. */
 #pragma once
 
 #include "attach/hotspot/jvm.h"
@@ -20,6 +20,7 @@ struct safepoint_symbols {
 /* The JVM's counters, which -XX:-UsePerfData turns off. */
 struct safepoint_counters {
     uint64_t count, reach_time, total_time;
+    bool total_lacks_reach;
     uint64_t cause, last_cause; /* texts */
     uint64_t collections[2];    /* young and full; both are 0 for a collector whose cycles are no pauses */
 };
@@ -27,8 +28,7 @@ struct safepoint_counters {
 struct safepoint_symbols safepoint_symbols_find(const struct jvm *jvm);
 
 /* All zero early in the JVM's start, too. */
-struct safepoint_counters safepoint_counters_find(const struct jvm_memory *memory,
-                                                  const struct vm_layout *vm);
+struct safepoint_counters safepoint_counters_find(struct jvm *jvm, const struct vm_layout *vm);
 
 /* The id by which we know the thread that runs the safepoints; 0 until it has started. */
 pid_t safepoint_vm_thread(struct jvm *jvm, const struct safepoint_symbols *symbols);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "attach/base/collections.h"
+
 struct prologue {
     unsigned char magic[4];
     uint8_t little_endian, major, minor, accessible;
@@ -18,6 +20,19 @@ struct entry {
 };
 
 _Static_assert(sizeof(struct prologue) == 32 && sizeof(struct entry) == 20, "as in perfMemory.hpp");
+
+uint64_t hsperfdata_copy(struct hsperfdata *copy, const struct jvm_memory *memory,
+                         const struct vm_layout *layout)
+{
+    uint64_t start = jvm_read_number(memory, 0, layout->counters_start_address, 8),
+             size = jvm_read_number(memory, 0, layout->counters_top_address, 8) - start;
+    *copy = (struct hsperfdata){ 0 };
+    if (!start || size == 0 || size > HSPERFDATA_MAX)
+        return 0;
+    copy->bytes = must_realloc(NULL, size);
+    copy->size = jvm_read(memory, start, copy->bytes, size) ? size : 0;
+    return copy->size ? start : 0;
+}
 
 static const char *find(const struct hsperfdata *data, const char *name, char type, size_t *room)
 {

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "attach/hotspot/vm_layout.h"
+
 /* The largest PerfDataMemorySize that HotSpot accepts. */
 #define HSPERFDATA_MAX ((size_t)2 << 20)
 
@@ -11,6 +13,11 @@ struct hsperfdata {
     char *bytes; /* NULL if the JVM has none */
     size_t size;
 };
+
+/* Copies them from the JVM's memory, where they lie even under -XX:+PerfDisableSharedMem. Returns their
+ * address there, or 0 and an empty copy. The caller frees its bytes. */
+uint64_t hsperfdata_copy(struct hsperfdata *copy, const struct jvm_memory *memory,
+                         const struct vm_layout *layout);
 
 /* NULL if it is missing or damaged. Points into data. */
 const char *hsperfdata_text(const struct hsperfdata *data, const char *name);

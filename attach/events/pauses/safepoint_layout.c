@@ -51,24 +51,17 @@ static bool collects_in_pauses(const struct hsperfdata *copy)
 
 struct safepoint_counters safepoint_counters_find(struct jvm *jvm, const struct vm_layout *vm)
 {
-    const struct jvm_memory *memory = jvm->memory;
-    struct safepoint_counters found = { 0 };
-    uint64_t start = jvm_read_number(memory, 0, vm->counters_start_address, 8),
-             top = jvm_read_number(memory, 0, vm->counters_top_address, 8);
-    if (!start || top <= start || top - start > HSPERFDATA_MAX)
-        return found;
-    struct hsperfdata copy = { must_realloc(NULL, top - start), top - start };
-    if (jvm_read(memory, start, copy.bytes, copy.size)) {
-        found.reach_time = number_at(&copy, start, "sun.rt.safepointSyncTime");
-        found.total_time = number_at(&copy, start, "sun.rt.safepointTime");
-        found.count = found.reach_time && found.total_time ? number_at(&copy, start, "sun.rt.safepoints") : 0;
-        found.total_lacks_reach = found.count && jvm_version(jvm).feature > LAST_JDK_WITH_WHOLE_TOTAL;
-        found.cause = text_at(&copy, start, "sun.gc.cause");
-        found.last_cause = text_at(&copy, start, "sun.gc.lastCause");
-        if (collects_in_pauses(&copy)) {
-            found.collections[0] = number_at(&copy, start, "sun.gc.collector.0.invocations");
-            found.collections[1] = number_at(&copy, start, "sun.gc.collector.1.invocations");
-        }
+    struct hsperfdata copy;
+    uint64_t start = hsperfdata_copy(&copy, jvm->memory, vm);
+    struct safepoint_counters found = { .reach_time = number_at(&copy, start, "sun.rt.safepointSyncTime"),
+                                        .total_time = number_at(&copy, start, "sun.rt.safepointTime"),
+                                        .cause = text_at(&copy, start, "sun.gc.cause"),
+                                        .last_cause = text_at(&copy, start, "sun.gc.lastCause") };
+    found.count = found.reach_time && found.total_time ? number_at(&copy, start, "sun.rt.safepoints") : 0;
+    found.total_lacks_reach = found.count && jvm_version(jvm).feature > LAST_JDK_WITH_WHOLE_TOTAL;
+    if (collects_in_pauses(&copy)) {
+        found.collections[0] = number_at(&copy, start, "sun.gc.collector.0.invocations");
+        found.collections[1] = number_at(&copy, start, "sun.gc.collector.1.invocations");
     }
     free(copy.bytes);
     return found;

@@ -69,14 +69,9 @@ struct method_parts method_read_parts(const struct jvm_memory *memory, const str
 
 uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct vm_layout *layout)
 {
-    uint64_t start = jvm_read_number(memory, 0, layout->counters_start_address, 8);
-    uint64_t size = jvm_read_number(memory, 0, layout->counters_top_address, 8) - start;
-    if (!start || size > HSPERFDATA_MAX)
-        return 0;
-    struct hsperfdata counters = { must_realloc(NULL, size), size };
-    size_t offset = jvm_read(memory, start, counters.bytes, size)
-                        ? hsperfdata_number_offset(&counters, "java.cls.unloadedClasses")
-                        : 0;
+    struct hsperfdata counters;
+    uint64_t start = hsperfdata_copy(&counters, memory, layout);
+    size_t offset = hsperfdata_number_offset(&counters, "java.cls.unloadedClasses");
     free(counters.bytes);
     return offset ? start + offset : 0;
 }

@@ -75,6 +75,14 @@ static void put_side(const struct profile *profile, enum side side, const char *
         put_fact("  Caveat", about->caveats[i], file);
 }
 
+static void put_pauses(const struct profile *profile, const struct pause_totals *pauses, FILE *file)
+{
+    const struct about *about = &profile->abouts[SIDE_MAIN];
+    char text[TEXT_SIZE];
+    if (pauses)
+        put_fact("Pauses", pause_totals_in_words(pauses, about->end - about->start, text), file);
+}
+
 static const double *amounts_of(const struct summary *summary, const struct name_sum *sum)
 {
     return (const double *)((const char *)sum + summary->field);
@@ -208,6 +216,7 @@ void summary_write(const struct profile *profile, const struct summary_options *
     put_side(profile, SIDE_MAIN, options->paths[SIDE_BASE] ? "After" : "Recording", options->paths[SIDE_MAIN],
              file);
     put_fact("Selection", options->selection, file);
+    put_pauses(profile, options->pauses, file);
 
     /* The last frame of a wait or an allocation says what it was, and the Java method before it who did it.
      */

@@ -8,8 +8,8 @@ UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) 
 	$(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
 CHECK_LIBS ?= $$(pkg-config --libs check)
-FIXTURES := $(addprefix $(BUILD)/tests/,hanging_mount impostor list_pauses no_sampling slow_page libguest.so libinspectable.so \
-	liblease.so librival.so libspin.so libstall.so libundumpable.so classes/built other/libperfmap.so)
+FIXTURES := $(addprefix $(BUILD)/tests/,hanging_mount impostor list_pauses list_readings no_sampling slow_page libguest.so \
+	libinspectable.so liblease.so librival.so libspin.so libstall.so libundumpable.so classes/built other/libperfmap.so)
 
 .PHONY: bench test test-versions test-vm unit-tests fixtures lint format
 
@@ -35,7 +35,8 @@ $(BUILD)/tests/slow_page: tests/e2e/fixtures/slow_page.c $(addprefix $(BUILD)/ob
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
-$(BUILD)/tests/list_pauses: tests/e2e/fixtures/list_pauses.c $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(BUILD)/tests/list_pauses $(BUILD)/tests/list_readings: $(BUILD)/tests/%: tests/e2e/fixtures/%.c \
+		$(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 	@mkdir -p $(@D)
 	$(call show,CC)$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -pthread -o $@
 

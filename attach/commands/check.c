@@ -13,12 +13,16 @@
 #include "attach/hotspot/code/code_reader.h"
 #include "attach/hotspot/settings.h"
 #include "attach/maps/map_owner.h"
+#include "attach/os/cpu_quota.h"
 #include "attach/os/mapped_file.h"
 #include "attach/os/own_limits.h"
 #include "attach/os/symbols/elf_functions.h"
 #include "attach/os/symbols/kernel.h"
 #include "attach/perf/program.h"
 #include "attach/unwind/walk.h"
+
+/* In percent. A JVM is throttled now and then while it starts, or collects. */
+#define THROTTLED_SHARE_MAX 5
 
 /* An error stands between the JVM and any profile; a warning, between it and a good one. */
 enum level { OK, WARNING, ERROR };
@@ -253,6 +257,34 @@ static void check_kernel(struct checkup *checkup)
     arrfree(parts);
 }
 
+static double throttled_share(const struct cpu_limit *limit)
+{
+    const struct throttling *counts = &limit->counted;
+    return counts->all_periods ? 100 * (double)counts->periods / (double)counts->all_periods : 0;
+}
+
+/* A cgroup above the JVM's own can have a wider quota, and still be the one that runs out. */
+static void check_quota(struct checkup *checkup)
+{
+    struct cpu_quota quota = { &checkup->jvm.process };
+    cpu_quota_take_use(&quota, 0);
+    const struct cpu_limit *worst = cpu_quota_tightest(&quota);
+    for (size_t i = 0; i < arrlenu(quota.limits); i++)
+        if (throttled_share(&quota.limits[i]) > throttled_share(worst))
+            worst = &quota.limits[i];
+    if (worst)
+        report(checkup, "cpu-quota", throttled_share(worst) < THROTTLED_SHARE_MAX ? OK : WARNING,
+               TEXT("the JVM's cgroup has a quota of %g CPUs, which has throttled it in %.1f%% of %" PRIu64
+                    " periods",
+                    (double)cpu_limit_millicpus(worst) / 1000, throttled_share(worst),
+                    worst->counted.all_periods),
+               "raise the quota (Docker: --cpus; Kubernetes: limits.cpu; systemd: CPUQuota=), or run fewer "
+               "threads at once; `perf-java why` tells what it costs");
+    else
+        report(checkup, "cpu-quota", OK, "no CPU quota is in sight", NULL);
+    cpu_quota_free(&quota);
+}
+
 static void check_agent(struct checkup *checkup)
 {
     struct agent_call call = { .options = "status" };
@@ -310,6 +342,7 @@ static int run(struct arguments *arguments)
     check_symbols(&checkup);
     check_agent(&checkup);
     target_done();
+    check_quota(&checkup);
     check_capabilities(&checkup);
     check_walking(&checkup);
     check_sampling(&checkup);

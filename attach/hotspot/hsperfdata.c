@@ -4,6 +4,8 @@
 
 #include "attach/base/collections.h"
 
+#include "attach/base/collections.h"
+
 struct prologue {
     unsigned char magic[4];
     uint8_t little_endian, major, minor, accessible;
@@ -21,17 +23,14 @@ struct entry {
 
 _Static_assert(sizeof(struct prologue) == 32 && sizeof(struct entry) == 20, "as in perfMemory.hpp");
 
-uint64_t hsperfdata_copy(struct hsperfdata *copy, const struct jvm_memory *memory,
-                         const struct vm_layout *layout)
+struct live_counters live_counters_read(const struct jvm_memory *memory, const struct vm_layout *layout)
 {
     uint64_t start = jvm_read_number(memory, 0, layout->counters_start_address, 8),
              size = jvm_read_number(memory, 0, layout->counters_top_address, 8) - start;
-    *copy = (struct hsperfdata){ 0 };
     if (!start || size == 0 || size > HSPERFDATA_MAX)
-        return 0;
-    copy->bytes = must_realloc(NULL, size);
-    copy->size = jvm_read(memory, start, copy->bytes, size) ? size : 0;
-    return copy->size ? start : 0;
+        return (struct live_counters){ 0 };
+    char *bytes = must_realloc(NULL, size);
+    return (struct live_counters){ start, { bytes, jvm_read(memory, start, bytes, size) ? size : 0 } };
 }
 
 static const char *find(const struct hsperfdata *data, const char *name, char type, size_t *room)
@@ -81,4 +80,16 @@ int64_t hsperfdata_number(const struct hsperfdata *data, const char *name)
     if (offset)
         memcpy(&number, data->bytes + offset, sizeof(number));
     return number;
+}
+
+uint64_t live_counters_number(const struct live_counters *counters, const char *name)
+{
+    size_t offset = hsperfdata_number_offset(&counters->copy, name);
+    return offset ? counters->start + offset : 0;
+}
+
+uint64_t live_counters_text(const struct live_counters *counters, const char *name)
+{
+    const char *text = hsperfdata_text(&counters->copy, name);
+    return text ? counters->start + (uint64_t)(text - counters->copy.bytes) : 0;
 }

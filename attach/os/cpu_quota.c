@@ -24,7 +24,8 @@ struct throttling cpu_quota_parse_stat(const char *text)
 {
     return (struct throttling){ number_after(text, "\nnr_throttled "),
                                 number_after(text, "\nthrottled_time ") +
-                                    number_after(text, "\nthrottled_usec ") * MICROSECOND };
+                                    number_after(text, "\nthrottled_usec ") * MICROSECOND,
+                                number_after(text, "nr_periods ") };
 }
 
 /* The kernel does not tell on how many CPUs the cgroup was stopped. On k of them, it uses up its quota in
@@ -87,35 +88,65 @@ static int add_limit(void *context, int root, const char *path)
     struct cpu_limit limit = { (uint64_t)microseconds * MICROSECOND, strtoull(rest, NULL, 10) * MICROSECOND,
                                open_kernel_file(root, path, "cpu.stat") };
     limit.counted = read_counts(&limit);
-    if (limit.stat_fd >= 0)
+    if (limit.stat_fd >= 0 && limit.period)
         arrput(quota->limits, limit);
+    else
+        close_fd(&limit.stat_fd);
     return 0;
 }
 
 /* The kernel counts the period a moment before the time, so neither is taken without the other. */
-static uint64_t take_new_stalls(struct cpu_limit *limit)
+static struct quota_use take_use(struct cpu_limit *limit)
 {
     struct throttling now = read_counts(limit), before = limit->counted;
+    struct quota_use use = { now.all_periods >= before.all_periods };
+    if (!use.is_known)
+        return use;
+    use.periods = now.all_periods - before.all_periods;
+    limit->counted.all_periods = now.all_periods;
     if (now.periods <= before.periods || now.time <= before.time)
-        return 0;
+        return use;
     limit->counted = now;
-    return cpu_quota_stalled_time(
+    use.throttled_periods = MIN(now.periods - before.periods, use.periods);
+    use.stalled_time = cpu_quota_stalled_time(
         limit, (struct throttling){ now.periods - before.periods, now.time - before.time });
+    return use;
 }
 
-uint64_t cpu_quota_throttled_time(struct cpu_quota *quota, uint64_t now)
+uint64_t cpu_limit_millicpus(const struct cpu_limit *limit)
 {
-    uint64_t longest = 0;
+    return (uint64_t)(1000 * (double)limit->quota / (double)limit->period + 0.5);
+}
+
+const struct cpu_limit *cpu_quota_tightest(const struct cpu_quota *quota)
+{
+    const struct cpu_limit *tightest = quota->limits;
+    for (size_t i = 1; i < arrlenu(quota->limits); i++)
+        if (cpu_limit_millicpus(&quota->limits[i]) < cpu_limit_millicpus(tightest))
+            tightest = &quota->limits[i];
+    return tightest;
+}
+
+struct quota_use cpu_quota_take_use(struct cpu_quota *quota, uint64_t now)
+{
+    const struct cpu_limit *tightest = cpu_quota_tightest(quota);
+    struct quota_use worst = { 0 };
     for (size_t i = 0; i < arrlenu(quota->limits); i++) {
-        uint64_t stalled = take_new_stalls(&quota->limits[i]);
-        longest = MAX(longest, stalled);
+        struct quota_use use = take_use(&quota->limits[i]);
+        if (use.stalled_time > worst.stalled_time || (!worst.stalled_time && &quota->limits[i] == tightest))
+            worst = use;
     }
     if (now >= quota->next_search) {
         cpu_quota_free(quota);
         cgroups_visit(quota->process, "cpu", add_limit, quota);
-        quota->next_search = now + SEARCH_INTERVAL;
+        quota->next_search = now + MAX(quota->search_interval, SEARCH_INTERVAL);
     }
-    return quota->throttled += longest;
+    return worst;
+}
+
+uint64_t cpu_quota_throttled_time(struct cpu_quota *quota, uint64_t now)
+{
+    return quota->throttled += cpu_quota_take_use(quota, now).stalled_time;
 }
 
 void cpu_quota_free(struct cpu_quota *quota)

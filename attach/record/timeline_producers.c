@@ -1,6 +1,7 @@
 #include "attach/record/timeline_producers.h"
 
 #include "attach/base/collections.h"
+#include "attach/events/gauges/gauges_producer.h"
 #include "attach/events/pauses/pauses_producer.h"
 
 static const struct timeline_type {
@@ -8,7 +9,7 @@ static const struct timeline_type {
     const struct producer_type *type;
 } types[] = {
     { "pauses", &pauses_producer },
-    { NULL, NULL },
+    { "gauges", &gauges_producer },
 };
 
 struct timeline_producer {
@@ -25,7 +26,7 @@ struct timeline_producer {
 void timeline_producers_create(struct timeline_producers *set, const struct producer_setup *setup)
 {
     set->report = setup->report;
-    for (const struct timeline_type *row = types; row->type; row++)
+    for (const struct timeline_type *row = types; row < types + COUNT_OF(types); row++)
         arrput(set->running, ((struct timeline_producer){ row->name, row->type->create(setup) }));
 }
 

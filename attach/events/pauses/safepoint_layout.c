@@ -31,18 +31,6 @@ struct safepoint_symbols safepoint_symbols_find(const struct jvm *jvm)
     return (struct safepoint_symbols){ at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7] };
 }
 
-static uint64_t number_at(const struct hsperfdata *copy, uint64_t start, const char *name)
-{
-    size_t offset = hsperfdata_number_offset(copy, name);
-    return offset ? start + offset : 0;
-}
-
-static uint64_t text_at(const struct hsperfdata *copy, uint64_t start, const char *name)
-{
-    const char *text = hsperfdata_text(copy, name);
-    return text ? start + (uint64_t)(text - copy->bytes) : 0;
-}
-
 static bool collects_in_pauses(const struct hsperfdata *copy)
 {
     const char *name = hsperfdata_text(copy, "sun.gc.collector.0.name");
@@ -51,19 +39,18 @@ static bool collects_in_pauses(const struct hsperfdata *copy)
 
 struct safepoint_counters safepoint_counters_find(struct jvm *jvm, const struct vm_layout *vm)
 {
-    struct hsperfdata copy;
-    uint64_t start = hsperfdata_copy(&copy, jvm->memory, vm);
-    struct safepoint_counters found = { .reach_time = number_at(&copy, start, "sun.rt.safepointSyncTime"),
-                                        .total_time = number_at(&copy, start, "sun.rt.safepointTime"),
-                                        .cause = text_at(&copy, start, "sun.gc.cause"),
-                                        .last_cause = text_at(&copy, start, "sun.gc.lastCause") };
-    found.count = found.reach_time && found.total_time ? number_at(&copy, start, "sun.rt.safepoints") : 0;
+    struct live_counters live = live_counters_read(jvm->memory, vm);
+    struct safepoint_counters found = { .reach_time = live_counters_number(&live, "sun.rt.safepointSyncTime"),
+                                        .total_time = live_counters_number(&live, "sun.rt.safepointTime"),
+                                        .cause = live_counters_text(&live, "sun.gc.cause"),
+                                        .last_cause = live_counters_text(&live, "sun.gc.lastCause") };
+    found.count = found.reach_time && found.total_time ? live_counters_number(&live, "sun.rt.safepoints") : 0;
     found.total_lacks_reach = found.count && jvm_version(jvm).feature > LAST_JDK_WITH_WHOLE_TOTAL;
-    if (collects_in_pauses(&copy)) {
-        found.collections[0] = number_at(&copy, start, "sun.gc.collector.0.invocations");
-        found.collections[1] = number_at(&copy, start, "sun.gc.collector.1.invocations");
+    if (collects_in_pauses(&live.copy)) {
+        found.collections[0] = live_counters_number(&live, "sun.gc.collector.0.invocations");
+        found.collections[1] = live_counters_number(&live, "sun.gc.collector.1.invocations");
     }
-    free(copy.bytes);
+    free(live.copy.bytes);
     return found;
 }
 

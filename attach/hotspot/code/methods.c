@@ -69,11 +69,10 @@ struct method_parts method_read_parts(const struct jvm_memory *memory, const str
 
 uint64_t methods_find_unload_count(const struct jvm_memory *memory, const struct vm_layout *layout)
 {
-    struct hsperfdata counters;
-    uint64_t start = hsperfdata_copy(&counters, memory, layout);
-    size_t offset = hsperfdata_number_offset(&counters, "java.cls.unloadedClasses");
-    free(counters.bytes);
-    return offset ? start + offset : 0;
+    struct live_counters counters = live_counters_read(memory, layout);
+    uint64_t address = live_counters_number(&counters, "java.cls.unloadedClasses");
+    free(counters.copy.bytes);
+    return address;
 }
 
 uint64_t methods_read_collection_count(const struct jvm_memory *memory, const struct vm_layout *layout)

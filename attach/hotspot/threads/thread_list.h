@@ -20,6 +20,10 @@ struct thread_list {
  * that it could not be followed. */
 bool thread_list_update(struct thread_list *list);
 
+/* Fills the stb array *threads with each JavaThread that there is now, and leaves by_id alone. before is NULL
+ * or an earlier result, which saves system calls. False as for thread_list_update. */
+bool thread_list_read_all(const struct thread_list *list, const uint64_t *before, uint64_t **threads);
+
 /* The JavaThread of this id, or 0 if there is none by now. */
 uint64_t thread_list_find(struct thread_list *list, pid_t id);
 

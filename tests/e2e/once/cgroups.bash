@@ -23,13 +23,13 @@ freeze_jvm() {
     await grep -q 'frozen 1' "$CGROUP/cgroup.events"
 }
 
-# limit_cpu MICROSECONDS: in each second.
+# limit_cpu MICROSECONDS [PERIOD]: in each second, or in each period of that many microseconds.
 limit_cpu() {
     if [ -e "$CGROUP/cpu.cfs_quota_us" ]; then
-        echo 1000000 >"$CGROUP/cpu.cfs_period_us"
+        echo "${2:-1000000}" >"$CGROUP/cpu.cfs_period_us"
         echo "$1" >"$CGROUP/cpu.cfs_quota_us"
     else
-        echo "$1 1000000" >"$CGROUP/cpu.max" || skip "needs the cpu controller"
+        echo "$1 ${2:-1000000}" >"$CGROUP/cpu.max" || skip "needs the cpu controller"
     fi
 }
 

@@ -14,3 +14,7 @@ struct sample_sink diagnosis_sink(struct diagnosis *diagnosis);
 /* Call it once, after the sink's end. Returns an stb array with a verdict for each JVM that had samples, the
  * worst first, which lasts as long as diagnosis. */
 const struct verdict *diagnosis_conclude(struct diagnosis *diagnosis);
+
+/* After the sink's end: what it has read, and the time from which --from counts in that. */
+const struct about *diagnosis_about(const struct diagnosis *diagnosis);
+uint64_t diagnosis_origin(const struct diagnosis *diagnosis);

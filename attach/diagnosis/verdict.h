@@ -46,6 +46,7 @@ struct finding {
 struct pool_split {
     const char *name;
     size_t threads;
+    bool serves_requests;
     double ms[STATE_COUNT];
     double active_ms; /* without idle time, and without the rests of loops that sleep or poll */
 };
@@ -70,7 +71,7 @@ struct verdict {
     struct about_jvm jvm;
     uint64_t from, to;
     struct finding *findings;     /* the worst first, and a cause before its symptoms */
-    struct pool_split *pools;     /* the most active first */
+    struct pool_split *pools;     /* those that serve requests first, and then the most active */
     struct long_wait *long_waits; /* the longest first */
     struct seen_pause *pauses;    /* in order of time */
     const char **unjudged;        /* a sentence for each thing that the recording cannot tell */

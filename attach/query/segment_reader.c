@@ -225,6 +225,7 @@ bool segment_reader_select(struct segment_reader *reader, const struct selection
     }
     hmfree(merger.jvms);
     const struct segment *first = &reader->segments[reader->first];
+    reader->whole.origin = reader->span.start;
     whole->start = selection->from > first->position ? selection->from : first->position;
     whole->end = selection->to && selection->to < reader->span.end ? selection->to : reader->span.end;
     whole->end = whole->end > whole->start ? whole->end : whole->start + 1;

@@ -38,6 +38,7 @@ struct recording {
         size_t *value; /* an stb array of indexes */
     } * histories_by_pid;
     struct about about;
+    uint64_t origin;            /* for a directory, the start of its oldest segment; else 0 */
     bool is_of_several;         /* JVMs, so that samples say which is theirs */
     struct selection selection; /* left to the caller */
     struct stored_names names;

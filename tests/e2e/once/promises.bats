@@ -114,6 +114,7 @@ json_keys() {
     kill "$PID"
     start_java Stuck 120 0
     "$PERF_JAVA" threads --json "$PID" | json_keys threads >>found
+    "$PERF_JAVA" why --json -d 3 "$PID" | json_keys why >>found
     assert_kept json found
 }
 

@@ -1,0 +1,123 @@
+/* All that the rules know of one JVM: where each pool's time went and when, its pauses, and its gauges. */
+#pragma once
+
+#include "attach/diagnosis/stack_reading.h"
+#include "attach/diagnosis/time_series.h"
+#include "attach/diagnosis/verdict.h"
+#include "attach/store/timeline.h"
+
+/* One thread's part of a sample. Names are interned. */
+struct observation {
+    pid_t tid;
+    const char *thread;
+    enum sample_state state;
+    struct place place;
+};
+
+struct timed_observation {
+    struct observation own, holder; /* the holder's tid is 0 if there is none */
+    uint64_t time;                  /* when the stack was last seen */
+    struct time_span span, wait;
+    double weight; /* milliseconds, or bytes */
+};
+
+/* The samples of one pool that were in one place. */
+struct spot {
+    struct spot_key {
+        struct pool *pool;
+        const struct spot *waiter; /* for ACTIVITY_HOLDING: those who waited */
+        struct place place;
+        uint64_t state; /* as wide as this, so that the key has no padding */
+    } key;
+    struct time_series series;
+    double total;
+    const char *threads; /* the thread's name, or the pool's if there were several */
+    bool task_has_ended; /* a thread that was here became idle later */
+    struct long_wait longest;
+    struct spot **holders; /* an stb array */
+};
+
+struct pool {
+    const char *name;
+    size_t threads;
+    double ms[STATE_COUNT];
+    bool serves_requests, is_virtual;
+    bool runs_own_code;           /* outside the JDK */
+    struct spot **spots;          /* an stb array */
+    struct time_series allocated; /* bytes, from the gauges */
+    const char *top_allocator;    /* its thread in the reading with the most bytes */
+    uint64_t top_bytes;
+};
+
+/* A thread waited for a lock that one other thread held, from the first look to the last. */
+struct lock_edge {
+    pid_t holder;
+    uint64_t wait_start, from, to;
+    const struct spot *spot;
+};
+
+struct seen_thread {
+    pid_t key;
+    const char *name;
+    struct pool *pool;
+    struct spot *last_task;
+    struct lock_edge edge, longest_edge;
+};
+
+struct pause_note {
+    struct seen_pause seen;
+    struct observation late;
+};
+
+struct heap_reading {
+    uint64_t time, used, max;
+};
+
+struct evidence {
+    pid_t pid;
+    struct bins bins;
+    struct stack_reader *names;
+    uint64_t first_time, last_time; /* of the samples */
+    bool has_event[EVENT_TYPE_COUNT];
+    bool has_wait_kinds; /* and the lengths of single waits, as from version 5 */
+    bool has_timeline, has_readings;
+    bool serves_requests;
+    uint64_t quota; /* in thousandths of a CPU; 0 if unknown */
+
+    /* These three are stb maps. */
+    struct {
+        const char *key;
+        struct pool *value;
+    } * pools;
+    struct {
+        struct spot_key key;
+        struct spot *value;
+    } * spots;
+    struct seen_thread *threads;
+
+    struct pause_note *pauses; /* an stb array, in order of time */
+    struct heap_reading *heap; /* likewise */
+};
+
+void evidence_add(struct evidence *evidence, const struct timed_observation *sample);
+void evidence_add_reading(struct evidence *evidence, const struct gauge_reading *reading);
+
+/* Forgets the time of all threads, but not what they allocated. */
+void evidence_drop_time(struct evidence *evidence);
+void evidence_free(struct evidence *evidence);
+
+/* The pool's time in one activity. A pool of NULL stands for all. */
+double evidence_ms(const struct evidence *evidence, const struct pool *pool, enum activity activity,
+                   struct window window);
+
+/* Whether time in this spot can be a loss. It cannot if the spot is a rest, or a wait of a timer or of a
+ * background thread, which may well be how that thread spends its life. */
+bool spot_can_lose_time(const struct spot *spot);
+
+/* The pool's time in such spots. */
+double pool_busy_ms(const struct pool *pool, struct window window);
+
+/* The pool whose delays matter most in window, or NULL: the busiest of those that serve requests, or else of
+ * all that run code of their own. It avoids the pool except. */
+const struct pool *evidence_main_pool(const struct evidence *evidence, struct window window,
+                                      const struct pool *except);

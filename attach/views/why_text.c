@@ -1,0 +1,162 @@
+#include <math.h>
+#include <time.h>
+
+#include "agent/shared/clock.h"
+#include "agent/shared/escape.h"
+#include "attach/base/collections.h"
+#include "attach/diagnosis/phrases.h"
+#include "attach/views/why.h"
+
+#define FINDINGS_MAX 10
+#define POOLS_MAX 8
+#define POOL_NAME_MAX 32
+#define POOL_PART_MIN 0.01 /* of the most active pool's time */
+#define TIME_SIZE 40
+
+static void put_escaped(const char *text, FILE *file)
+{
+    size_t size = strlen(text), limit = 6 * size + 32;
+    char *escaped = must_calloc(limit + 1, 1);
+    escape_name(escaped, limit, text, size, ESCAPE_TEXT);
+    fputs(escaped, file);
+    free(escaped);
+}
+
+static void put_line(int indent, const char *text, FILE *file)
+{
+    fprintf(file, "%*s", indent, "");
+    put_escaped(text, file);
+    fputc('\n', file);
+}
+
+/* The time of day, with the day if the recording has several; or else the seconds since its start. */
+static const char *time_text(const struct why_report *report, uint64_t time, char out[TIME_SIZE])
+{
+    const struct about *about = report->about;
+    time_t seconds = (time_t)(((uint64_t)about->start_of_day + (time - about->start) + SECOND / 2) / SECOND);
+    struct tm local;
+    if (about->start_of_day && localtime_r(&seconds, &local))
+        strftime(out, TIME_SIZE, about->end - about->start > 86400 * SECOND ? "%b %e %H:%M:%S" : "%H:%M:%S",
+                 &local);
+    else
+        snprintf(out, TIME_SIZE, "%.1f s", (double)(int64_t)(time - report->origin) / SECOND);
+    return out;
+}
+
+static void put_heading(const struct why_report *report, const struct verdict *verdict, FILE *file)
+{
+    const struct about_jvm *jvm = &verdict->jvm;
+    char from[TIME_SIZE], to[TIME_SIZE];
+    put_line(0,
+             TEXT("%s (%d)%s%s%s%s, %s to %s%s%s", *jvm->main ? jvm->main : "JVM", jvm->pid,
+                  *jvm->container ? " in " : "", jvm->container, *jvm->jdk ? ", JDK " : "", jvm->jdk,
+                  time_text(report, verdict->from, from), time_text(report, verdict->to, to),
+                  *report->selection ? "; selection: " : "", report->selection),
+             file);
+}
+
+static void put_findings(const struct why_report *report, const struct verdict *verdict, FILE *file)
+{
+    size_t count = arrlenu(verdict->findings);
+    if (count == 0)
+        fprintf(file, "\nNothing stands out%s.\n", verdict->unjudged ? " in what could be judged" : "");
+    for (size_t i = 0; i < count && i < FINDINGS_MAX; i++) {
+        const struct finding *finding = &verdict->findings[i];
+        char from[TIME_SIZE], to[TIME_SIZE], *command = why_next_command(report, verdict, finding);
+        fputc('\n', file);
+        int indent = fprintf(file, "%s-%s  ", time_text(report, finding->from, from),
+                             time_text(report, finding->to, to));
+        put_line(0, finding->headline, file);
+        put_line(indent, finding->detail, file);
+        fprintf(file, "%*s%s\n", indent, "", command);
+        free(command);
+    }
+    if (count > FINDINGS_MAX)
+        fprintf(file, "\n--json has %zu smaller findings too.\n", count - FINDINGS_MAX);
+}
+
+static void put_pool(const struct pool_split *pool, double seconds, FILE *file)
+{
+    double ms[COLUMN_COUNT], busy = 0;
+    char name[POOL_NAME_MAX + 1];
+    why_columns_of(pool, ms);
+    for (int i = 0; i < COLUMN_IDLE; i++)
+        busy += ms[i];
+    fprintf(file, "%7zu %7.1f", pool->threads, busy / 1000 / seconds);
+    for (int i = 0; i < COLUMN_IDLE; i++) {
+        int width = (int)strlen(why_column_names[i]) + 1;
+        if (ms[i] >= 0.005 * busy)
+            fprintf(file, " %*.0f%%", width - 1, 100 * ms[i] / busy);
+        else
+            fprintf(file, " %*s", width, "-");
+    }
+    escape_name(name, POOL_NAME_MAX, pool->name, strlen(pool->name), ESCAPE_TEXT);
+    fprintf(file, "  %s\n", name);
+}
+
+static void put_pools(const struct verdict *verdict, FILE *file)
+{
+    const struct pool_split *pools = verdict->pools;
+    if (arrlen(pools) == 0 || pools->active_ms <= 0)
+        return;
+    fprintf(file, "\nWhere the time went, without idle time\nthreads    busy");
+    for (int i = 0; i < COLUMN_IDLE; i++)
+        fprintf(file, "  %s", why_column_names[i]);
+    fputc('\n', file);
+    for (size_t i = 0;
+         i < arrlenu(pools) && i < POOLS_MAX && pools[i].active_ms >= POOL_PART_MIN * pools->active_ms; i++)
+        put_pool(&pools[i], fmax((double)(int64_t)(verdict->to - verdict->from) / SECOND, 1e-3), file);
+}
+
+static void put_pauses(const struct verdict *verdict, FILE *file)
+{
+    double total = 0, longest = 0;
+    unsigned long long count = 0;
+    for (size_t i = 0; i < arrlenu(verdict->pauses); i++) {
+        double ms = (double)verdict->pauses[i].span.length / MILLISECOND;
+        count += verdict->pauses[i].count;
+        total += ms;
+        longest = fmax(longest, ms / verdict->pauses[i].count);
+    }
+    if (count)
+        fprintf(file, "\nPauses: %llu, for %s in all; the longest took %s\n", count, DURATION(total),
+                DURATION(longest));
+}
+
+static void put_long_waits(const struct why_report *report, const struct verdict *verdict, FILE *file)
+{
+    if (verdict->long_waits)
+        fputs("\nThe longest single waits\n", file);
+    for (size_t i = 0; i < arrlenu(verdict->long_waits); i++) {
+        const struct long_wait *wait = &verdict->long_waits[i];
+        char at[TIME_SIZE];
+        put_line(0,
+                 TEXT("%s %8s  \"%s\" in %s (%s)", time_text(report, wait->span.start, at),
+                      DURATION((double)wait->span.length / MILLISECOND), wait->thread, wait->method,
+                      phrase_doing(wait->state)),
+                 file);
+    }
+}
+
+static void put_list(const char *title, const char *const *lines, FILE *file)
+{
+    if (arrlen(lines) > 0)
+        fprintf(file, "\n%s\n", title);
+    for (size_t i = 0; i < arrlenu(lines); i++)
+        put_line(2, lines[i], file);
+}
+
+void why_write_text(const struct why_report *report, FILE *file)
+{
+    for (size_t i = 0; i < arrlenu(report->verdicts); i++) {
+        const struct verdict *verdict = &report->verdicts[i];
+        fputs(i ? "\n\n" : "", file);
+        put_heading(report, verdict, file);
+        put_findings(report, verdict, file);
+        put_pools(verdict, file);
+        put_pauses(verdict, file);
+        put_long_waits(report, verdict, file);
+        put_list("Could not be judged", verdict->unjudged, file);
+    }
+    put_list("Caveats of the recording", (const char *const *)report->about->caveats, file);
+}

@@ -1,0 +1,59 @@
+#include "attach/views/why.h"
+
+#include "agent/shared/clock.h"
+#include "tests/unit/support.h"
+
+#define ODD_POOL "a'b $(x) [1]\033\xff-*"
+
+static struct about about = { 100 * SECOND, 130 * SECOND, .start_of_day = 1700000000 * SECOND };
+
+static struct why_report report_on(const char *path, bool is_directory)
+{
+    static struct verdict *verdicts;
+    static char empty[] = "", headline[] = ODD_POOL " waited", detail[] = "in A.b";
+    struct verdict verdict = { { 7, empty, empty, empty }, about.start, about.end };
+    arrput(verdict.findings, ((struct finding){ FINDING_LOCK,
+                                                106 * SECOND,
+                                                110500 * MILLISECOND,
+                                                1,
+                                                ODD_POOL,
+                                                .headline = headline,
+                                                detail,
+                                                { EVENT_LOCK, ODD_POOL } }));
+    arrput(verdicts, verdict);
+    return (struct why_report){ verdicts, &about, path, "", is_directory, about.start };
+}
+
+static void assert_next(struct why_report report, const char *expected)
+{
+    char *command = why_next_command(&report, report.verdicts, report.verdicts->findings);
+    ck_assert_str_eq(command, expected);
+    free(command);
+}
+
+TEST(the_next_command_quotes_names_and_fits_its_input)
+{
+    setenv("TZ", "CET-1", 1);
+    tzset();
+    assert_next(report_on("it's here", false),
+                "perf-java flame -i 'it'\\''s here' -e lock --thread '^a.*b [$][(]x[)] [[]1[]].*-' "
+                "--from 6 --to 10.5");
+    assert_next(report_on("a\nb", true),
+                "perf-java flame -i $'a\\012b' -e lock --jvm 7 --thread '^a.*b [$][(]x[)] [[]1[]].*-' "
+                "--from 2023-11-14T23:13:26.0+0100 --to 2023-11-14T23:13:30.5+0100");
+}
+
+TEST(names_stay_text_in_both_forms)
+{
+    const struct why_report report = report_on("perf.data", false);
+    FILE *file = fopen("why.txt", "w");
+    ck_assert_ptr_nonnull(file);
+    why_write_text(&report, file);
+    fclose(file);
+    ck_assert_ptr_nonnull(strstr(file_text("why.txt"), "[1]\\x1b\\xff-* waited\n"));
+    json_t *json = why_json(&report), *finding = json_array_get(json_object_get(json, "findings"), 0);
+    ck_assert_str_eq(json_string_value(json_object_get(finding, "pool")), "a'b $(x) [1]\\x1b\\xff-*");
+    ck_assert(json_is_null(json_object_get(finding, "culprit")));
+    ck_assert_double_eq(json_real_value(json_object_get(finding, "to")), 10.5);
+    json_decref(json);
+}

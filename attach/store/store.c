@@ -125,7 +125,7 @@ bool store_is_history(const char *file)
     return is_numbered(file, "", ".history");
 }
 
-bool store_is_names_file(const char *file)
+bool store_is_framed_file(const char *file)
 {
     return store_is_history(file) || strcmp(file, NAMES_FILE) == 0 || strcmp(file, TIMELINE_FILE) == 0;
 }
@@ -140,7 +140,7 @@ bool store_is_temporary(const char *file)
 
 static bool is_our_part(const char *name)
 {
-    return store_is_names_file(name) || store_is_temporary(name) || strcmp(name, ABOUT_FILE) == 0 ||
+    return store_is_framed_file(name) || store_is_temporary(name) || strcmp(name, ABOUT_FILE) == 0 ||
            strcmp(name, PENDING_FILE) == 0 || strcmp(name, JIT_DIRECTORY) == 0;
 }
 

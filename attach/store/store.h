@@ -49,7 +49,7 @@ int store_create_history(const struct store *store, int pid, char name[HISTORY_N
 bool store_is_history(const char *file);
 
 /* Whether it is a history, NAMES_FILE or TIMELINE_FILE, which have one framing. */
-bool store_is_names_file(const char *file);
+bool store_is_framed_file(const char *file);
 
 /* Whether it is what store_replace_file or store_write_json leaves if it is killed. */
 bool store_is_temporary(const char *file);

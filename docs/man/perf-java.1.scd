@@ -62,7 +62,8 @@ List the JVMs in sight, containers included.
 
 Show what stands between a JVM and a good profile, each with its remedy. It
 also tells whether the JVM's memory can be read, and warns where *map* will read
-that instead of loading the agent.
+that instead of loading the agent. It gives the CPU quota of the JVM's cgroup,
+and warns if 5% of its periods were throttled.
 
 Options: *--json*, *--pid*, *--timeout*.
 
@@ -142,7 +143,8 @@ Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
 *perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Print what was recorded, the hottest methods and the busiest threads, in at
-most 120 columns. With *--base*, also what grew and shrank. For *wall*, also the
+most 120 columns. One line sums the JVM's pauses. With *--base*, also what grew
+and shrank. For *wall*, also the
 time in each state, and for *lock*, who held the locks.
 
 Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
@@ -367,7 +369,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	One line for each range of code: START SIZE NAME, in bare hex and UTF-8.
 
 perf.data, perf.data.java/
-	A recording, and what names its samples.
+	A recording, what names its samples, and the JVMs' pauses and gauges.
 
 # EXAMPLES
 

@@ -54,18 +54,6 @@ void make_seeds(void)
     add_file_seeds("tests/recordings/*/*.java/*.history");
 }
 
-/* No mutation would get past the checksums. */
-static void mend_checksums(char *bytes, size_t size)
-{
-    for (size_t at = sizeof(struct history_head); at + sizeof(struct wire_head) <= size;) {
-        struct wire_head *record = (struct wire_head *)(bytes + at);
-        if (wire_record_size(record->size) > size - at)
-            break;
-        record->checksum = history_checksum(record);
-        at += wire_record_size(record->size);
-    }
-}
-
 static void unpack(char **bytes, size_t *size)
 {
     size_t plain_size = history_unpacked_size(*bytes, *size);

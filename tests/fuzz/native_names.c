@@ -26,17 +26,10 @@ static void read_as_kallsyms(const uint8_t *data, size_t size)
     fclose(symbols);
 }
 
-/* The checksums are mended, or no change would get past them. */
 static void read_as_stored_names(const uint8_t *data, size_t size)
 {
     char *bytes = copy_bytes(data, size);
-    struct wire_head *record;
-    for (size_t at = sizeof(struct history_head); at + sizeof(*record) <= size;
-         at += wire_record_size(record->size)) {
-        record = (struct wire_head *)(bytes + at);
-        if (wire_record_size(record->size) <= size - at)
-            record->checksum = history_checksum(record);
-    }
+    mend_checksums(bytes, size);
     struct stored_names names;
     struct error err;
     stored_names_parse(&names, bytes, size, "input", &err);

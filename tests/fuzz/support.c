@@ -9,6 +9,7 @@
 #include "agent/shared/atomic_file.h"
 #include "attach/base/files.h"
 #include "attach/os/mapped_file.h"
+#include "attach/store/history/format.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int __real_process_open(struct process *process, pid_t pid, struct error *err);
@@ -135,4 +136,15 @@ char *checked_map(struct symtab *tab, const struct style *style)
         last_end = start + size;
     }
     return map;
+}
+
+void mend_checksums(char *bytes, size_t size)
+{
+    for (size_t at = sizeof(struct history_head); at + sizeof(struct wire_head) <= size;) {
+        struct wire_head *record = (struct wire_head *)(bytes + at);
+        if (wire_record_size(record->size) > size - at)
+            break;
+        record->checksum = history_checksum(record);
+        at += wire_record_size(record->size);
+    }
 }

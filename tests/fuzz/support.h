@@ -23,6 +23,9 @@ _Noreturn void property_failed(const char *file, int line, const char *condition
 char *copy_bytes(const void *data, size_t size);
 char *copy_text(const void *data, size_t size); /* adds a NUL */
 
+/* In a file that is framed as a history is. No mutation would get past them otherwise. */
+void mend_checksums(char *bytes, size_t size);
+
 /* A file in memory that holds data, open at its start. The caller closes it. */
 int memory_file(const void *data, size_t size);
 FILE *memory_stream(const void *data, size_t size);

@@ -38,7 +38,7 @@ void segment_pack_names(const struct store *store)
     char **names = files_list(store->parts);
     size_t left = BYTES_MAX;
     for (size_t i = 0; i < arrlenu(names); i++)
-        if (store_is_names_file(names[i]))
+        if (store_is_framed_file(names[i]))
             left -= pack_file(store, names[i], left);
     free_strings(names);
 }

@@ -116,7 +116,7 @@ void segment_repair_names(const struct store *store, uint64_t end)
 {
     char **names = files_list(store->parts);
     for (size_t i = 0; i < arrlenu(names); i++) {
-        if (store_is_names_file(names[i]))
+        if (store_is_framed_file(names[i]))
             repair_part(store, names[i], end);
         else if (store_is_temporary(names[i]))
             store_remove_file(store, names[i]);

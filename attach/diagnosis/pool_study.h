@@ -1,4 +1,4 @@
-/* One pool's time in one activity and one method of the application, measured against the rest of its time.
+/* One pool's time in one activity and one method or class of lock, measured against the rest of its time.
  */
 #pragma once
 

@@ -55,8 +55,8 @@ static const struct {
                                "*.ServerCalls$*.onHalfClose", "io.helidon.webserver.*.route") },
     { RUNS_TIMER, PATTERNS("*$ScheduledFutureTask.run", "java.util.TimerThread.*") },
     { RUNS_TASK, PATTERNS("*.channelRead") },
-    { TAKES_PERMIT, PATTERNS("java.util.concurrent.Semaphore.*cquire*", "*Queue.put", "*Queue.offer",
-                             "*Deque.put*", "*.borrow*", "*.lease*", "*.getConnection", "*Pool.acquire*") },
+    { TAKES_PERMIT,
+      PATTERNS("java.util.concurrent.Semaphore.*cquire*", "*Queue.put", "*Queue.offer", "*Deque.put*") },
     { TAKES_FROM_QUEUE, PATTERNS("*Queue.take", "*Queue.poll", "*Deque.take*", "*Deque.poll*") },
     /* These clients leave the socket to another thread, and wait for that. */
     { CALLS_SERVER, PATTERNS("jdk.internal.net.http.HttpClientImpl.send", "okhttp3.*.Http2Stream.waitForIo",
@@ -74,6 +74,8 @@ static uint32_t traits_of_role(enum method_role role)
         return SLEEPS;
     case ROLE_COLLECTION:
         return COLLECTS;
+    case ROLE_BORROW:
+        return TAKES_PERMIT;
     case ROLE_AWAITS_WORK:
         return AWAITS_WORK;
     default:

@@ -49,7 +49,8 @@ static void add_time(char **command, const char *option, const struct why_report
 {
     const struct about *about = report->about;
     if (!report->is_directory || !about->start_of_day) {
-        phrase_add(command, " %s %.10g", option, (double)((time - report->origin) / MILLISECOND) / 1000);
+        uint64_t ms = (time - report->origin) / MILLISECOND;
+        phrase_add(command, " %s %.10g", option, (double)ms / 1000);
         return;
     }
     uint64_t moment = (uint64_t)about->start_of_day + (time - about->start);

@@ -128,6 +128,24 @@ TEST(the_application_is_named_behind_a_library)
                      "Waits of about 200 ms in org.postgresql.Stream.receive, called by Shop.stock");
 }
 
+TEST(waits_for_one_backend_from_many_methods_add_up)
+{
+    serve_for(20);
+    for (int i = 0; i < 6; i++)
+        STINT("exec-*", 0, 20, 1 + i / 10.0, STATE_NETWORK,
+              TEXT(REQUEST "Dao.find%d org.postgresql.Stream.receive", i), 200);
+    assert_findings("network 0-20 org.postgresql.Stream.receive; ");
+    ck_assert_str_eq(scene_judge()->findings->own_method, "Dao.find5");
+}
+
+TEST(a_server_in_the_same_jvm_is_slow_only_for_its_callers)
+{
+    serve_for(20);
+    STINT("exec-*", 0, 20, 6, STATE_NETWORK, REQUEST "Shop.tax Tax.ask", 200);
+    STINT("stub-*", 0, 20, 6, STATE_OTHER_WAIT, REQUEST "Stub.handle" SLEEP, 200);
+    assert_findings("network 0-20 Tax.ask; ");
+}
+
 TEST(a_backend_that_slows_down_goes_before_the_queue_for_its_connections)
 {
     serve_for(30);

@@ -6,6 +6,8 @@
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/profile_input.h"
+#include "attach/diagnosis/diagnosis.h"
+#include "attach/query/sink_pair.h"
 #include "attach/views/folded.h"
 #include "attach/views/html.h"
 #include "attach/views/pprof.h"
@@ -26,17 +28,7 @@ static bool is_html(const char *path)
     return has_extension(path, ".html") || has_extension(path, ".htm");
 }
 
-static void write_page(const struct profile *profile, struct page_origin origin,
-                       const struct sample_input *input, FILE *file)
-{
-    char selection[TEXT_SIZE];
-    const char *base = input->arguments->values[OPTION_BASE];
-    origin.paths[SIDE_MAIN] = input->path;
-    origin.paths[SIDE_BASE] = base ? base : input->path;
-    origin.selection = selection_options_in_words(input->arguments, selection);
-    html_write(profile, &origin, file);
-}
-
+/* Writes a page, or without origin folded stacks. */
 static int write_output(const struct profile *profile, const struct page_origin *origin, const char *path,
                         const struct sample_input *input, struct error *err)
 {
@@ -47,8 +39,8 @@ static int write_output(const struct profile *profile, const struct page_origin 
     FILE *file = fdopen(dup(out.file.fd), "w");
     if (!file)
         return output_finish(&out, -errno, err);
-    if (is_html(path))
-        write_page(profile, *origin, input, file);
+    if (origin)
+        html_write(profile, origin, file);
     else
         folded_write(profile, input->arguments->values[OPTION_MARKS], file);
     bool failed = ferror(file);
@@ -66,27 +58,47 @@ static void describe_counts(const struct profile *profile)
         say("of the base, %s", doubt);
 }
 
+static int export_folded(struct sample_input *input, const char *output)
+{
+    struct profile profile;
+    struct error err;
+    profile_init(&profile);
+    int status = profile_input_read(&profile, input, NULL);
+    if (status == 0) {
+        describe_counts(&profile); /* folded stacks have no place for this */
+        profile_sort(&profile);
+        status = conclude(write_output(&profile, NULL, output, input, &err), &err);
+    }
+    profile_free(&profile);
+    return status;
+}
+
 static int draw(struct sample_input *input, const char *output)
 {
+    char selection[TEXT_SIZE];
+    const char *base = input->arguments->values[OPTION_BASE];
+    struct page_origin origin = { { input->path, base ? base : input->path },
+                                  selection_options_in_words(input->arguments, selection) };
+    struct diagnosis *diagnosis = base ? NULL : diagnosis_create();
+    struct sink_pair pair = { { page_timeline_sink(&origin.timeline),
+                                diagnosis ? diagnosis_sink(diagnosis) : (struct sample_sink){ 0 } } };
+    const struct sample_sink sink = sink_pair_sink(&pair);
     struct profile profile;
     struct thread_pools pools = { 0 };
     struct error err;
     profile_init(&profile);
-    profile.keeps_samples = is_html(output);
-    profile.pools = is_html(output) ? &pools : NULL;
-    struct page_origin origin = { 0 };
-    const struct sample_sink timeline = page_timeline_sink(&origin.timeline);
-    int status = profile_input_read(&profile, input, is_html(output) ? &timeline : NULL);
-    /* A page says this itself, and folded stacks have no place for it. */
-    if (status == 0 && !is_html(output)) {
-        describe_counts(&profile);
-        profile_sort(&profile);
-    }
+    profile.keeps_samples = true;
+    profile.pools = &pools;
+    int status = profile_input_read(&profile, input, &sink);
+    /* Without pauses and gauges, as in a folded file or an older recording, there is too little to judge. */
+    if (status == 0 && diagnosis && profile.abouts[SIDE_MAIN].has_timeline)
+        origin.verdicts = diagnosis_conclude(diagnosis);
     if (status == 0)
         status = conclude(write_output(&profile, &origin, output, input, &err), &err);
     profile_free(&profile);
     thread_pools_free(&pools);
     page_timeline_free(&origin.timeline);
+    diagnosis_free(diagnosis);
     return status;
 }
 
@@ -130,7 +142,9 @@ static int flame(struct arguments *arguments)
     const char *output = arguments->values[OPTION_OUTPUT] ? arguments->values[OPTION_OUTPUT] : "flame.html";
     check_output(arguments, output);
     struct sample_input input = sample_input_of(arguments);
-    int status = is_pprof(output) ? export_pprof(&input, output) : draw(&input, output);
+    int status = is_pprof(output)  ? export_pprof(&input, output)
+                 : is_html(output) ? draw(&input, output)
+                                   : export_folded(&input, output);
     if (status == 0 && strcmp(output, "-") != 0)
         puts(output);
     return sample_input_end(&input, status);

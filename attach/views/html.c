@@ -4,6 +4,7 @@
 #include "attach/base/collections.h"
 #include "attach/base/embed.h"
 #include "attach/base/json_text.h"
+#include "attach/views/page_findings.h"
 #include "attach/views/page_samples.h"
 
 #define MODEL(name) EMBEDDED("attach/views/page/model/" name ".js")
@@ -135,7 +136,9 @@ void html_write(const struct profile *profile, const struct page_origin *origin,
     rest = copy_to(rest, "/*TIMELINE*/", file);
     write_timeline(&origin->timeline, &profile->abouts[SIDE_MAIN], file);
     rest = copy_to(rest, "/*DIAGNOSIS*/", file);
-    fputs("null", file);
+    json_t *diagnosis = page_findings_json(origin->verdicts, &profile->abouts[SIDE_MAIN]);
+    json_dump_callback(diagnosis, put_json_text, file, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_decref(diagnosis);
     rest = copy_to(rest, "/*SCRIPT*/", file);
     fputs(page_script, file);
     fputs(rest, file);

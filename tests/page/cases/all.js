@@ -7,6 +7,7 @@ import "./address.js";
 import "./events.js";
 import "./waits.js";
 import "./tracks.js";
+import "./findings.js";
 import "./comparison.js";
 import "./document.js";
 import "./jvm.js";

@@ -6,6 +6,7 @@ import { flame, once, perfJava, recordJava } from "../inputs.js";
 
 const spike = once(() => recordJava([], "Spike"));
 const waits = once(() => recordJava(["-e", "wall"], "Waits", "3"));
+const ttsp = once(() => recordJava(["-e", "cpu,wall"], "-Xmx128m", "-Xmn16m", "-XX:+UseParallelGC", "Ttsp", "4", "300"));
 
 const samplesIn = (lines, text) => lines.filter(line => line.includes(text)).reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 const formatted = count => count.toLocaleString("en-US");
@@ -46,6 +47,22 @@ test("Waits: waits have their colours, and idle threads can be hidden, but not b
   deepEqual(["Waits.inventory", "Waits.ledger", "Waits$Stock", "Waits.backend", "Waits.nap", "Waits.idle"].map(name => colours[name]),
     ["#f2789f", "#f2789f", "#e3c39d", "#b4cdec", "#b4cdec", undefined]);
   ok((await tab.texts("#bands li")).includes("Blocked on a lock"));
+});
+
+test("Ttsp: the first finding is that of why and leads to its view, and the strip names who held up a safepoint", async tab => {
+  const path = await ttsp(), { findings: [first], pauses } = JSON.parse(perfJava("why", "--json", "-i", path));
+  await tab.open(flame(path));
+  ok(first.text.startsWith(await tab.text("#findings .what")), first.text);
+  deepEqual((await tab.texts(".track-label")).slice(0, 3).map(label => label.split(" 0–")[0]), ["Pauses", "Heap used", "RSS"]);
+  await tab.click("#findings a");
+  await tab.shows("#findings [aria-current=true]");
+  match(await tab.text("#matched"), /^Matched /);
+
+  const slowest = pauses.reduce((a, b) => b.reach_ms > a.reach_ms ? b : a);
+  await tab.open(flame(path), { hash: `#strip-from=${slowest.at}&strip-to=${slowest.at + slowest.reach_ms / 1000}` });
+  const { x, y, width } = await tab.place("#track-pauses");
+  await tab.page.mouse.move(x + width / 2, y + 5);
+  match((await tab.texts("#tooltip div")).join("\n"), /^A pause of [^]* to reach the safepoint\n.*\nHeld up by "audit" in Ttsp\.checksum$/);
 });
 
 test("the head states the share in doubt", async tab => {

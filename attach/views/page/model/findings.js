@@ -1,24 +1,37 @@
 /* What `perf-java why` finds, and the view of the page that shows each finding. page_findings.c writes them. */
 /* global Address, rangeOf, formatSeconds */
-/* exported addressOfFinding */
+/* exported addressOfFinding, whenOf, remarkOf */
 
 /**
  * @typedef {object} Finding
- * @property {string} when
  * @property {string} text
  * @property {string} detail where in the code, and who caused it; can be empty
  * @property {number} from milliseconds after the start
  * @property {number} to
- * @property {string[]} events those that show it, the best first
+ * @property {string} event the one that shows it, as -e takes it
  * @property {number} pid
- * @property {string} pool as a Thread's; empty for all threads
+ * @property {string} jvm empty if there is only one
+ * @property {string} pool a Thread's pool or name; empty for all threads
  * @property {string} method can be empty
  */
 
-/** @typedef {{findings: Finding[], remark: string}} Diagnosis remark says that nothing stands out, and what could not be judged. */
+/** @typedef {{findings: Finding[], unjudged: string[]}} Diagnosis Several JVMs can repeat a sentence on what could not be judged. */
 
 /** The strip is magnified for a range that is a smaller share of it than this. */
 const NARROWEST_RANGE = 1 / 20;
+
+/** @type {(finding: Finding, clock: Clock) => string} */
+function whenOf({ from, to }, clock) {
+  // To the nearest second, as the command gives them.
+  const [first, last] = [from, to].map(time => clock.timeOfDay(time + 500, 1000));
+  return first ? `${first}–${last}` : `${formatSeconds(from)}–${formatSeconds(to)} s`;
+}
+
+/** @param {Diagnosis} diagnosis */
+function remarkOf({ findings, unjudged }) {
+  const verdict = findings.length ? "" : "Nothing stands out. ";
+  return (verdict + (unjudged.length ? `Could not be judged: ${[...new Set(unjudged)].join(" ")}` : "")).trim();
+}
 
 /**
  * A search for just this method, with or without its lines. Empty if no frame has it.
@@ -37,8 +50,8 @@ function searchFor(names, method) {
  * @param {Finding} finding
  * @param {Profile[]} profiles
  */
-function addressOfFinding({ from, to, events, pid, pool, method }, profiles) {
-  const [profile = profiles[0]] = events.flatMap(event => profiles.filter(other => other.event.startsWith(event)));
+function addressOfFinding({ from, to, event, pid, pool, method }, profiles) {
+  const [profile = profiles[0]] = [event, "wall"].flatMap(name => profiles.filter(other => other.event.startsWith(name)));
   const { threads, extent } = profile, address = new Address(profile, profiles.length > 1), state = address.read("");
   const sampled = [...new Set(profile.leafNodes.map(node => profile.thread[node]))];
   const ofJvm = sampled.filter(thread => [0, pid].includes(threads[thread].pid));

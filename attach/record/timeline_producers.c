@@ -20,7 +20,7 @@ struct timeline_producer {
 };
 
 #define FOR_EACH_TIMELINE_PRODUCER(set, each)                                                                \
-    for (struct timeline_producer *each = (set)->running;                                                    \
+    for (struct timeline_producer * (each) = (set)->running;                                                 \
          (each) && (each) < (set)->running + arrlen((set)->running); (each)++)
 
 void timeline_producers_create(struct timeline_producers *set, const struct producer_setup *setup)

@@ -153,6 +153,24 @@ Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
 *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
 *--timeout*.
 
+## why
+
+*perf-java why* [_OPTION_...] [*-i* _FILE_]++
+*perf-java why* [_OPTION_...] _TARGET_...++
+*perf-java why* [_OPTION_...] *--all*++
+*perf-java why* [_OPTION_...] -- _COMMAND_ [_ARG_...]
+
+Say what made each JVM slow, the worst first: when, in which method, who caused
+it, and a command that shows more. Then print how each pool's time was spent,
+the longest single waits, and what the recording cannot tell. With a target it
+first records *cpu,wall* for 10 seconds, or a command until it ends. The exit
+status does not depend on the findings.
+
+Options: *--json*, *--input*, *--from*, *--to*, *--thread*, *--jvm*, *--with*,
+*--without*, *--longer-than*, *--duration*, *--freq*, *--event*, *--interval*,
+*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
+*--no-agent*, *--force*, *--pid*, *--timeout*.
+
 ## script
 
 *perf-java script* [_OPTION_...] [-- _PERF_SCRIPT_OPTION_...]

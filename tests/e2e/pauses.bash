@@ -51,6 +51,7 @@ assert_agrees_with_log() {
     local all named timed
     read -r all named timed < <(compare_with_log)
     echo "$all pauses, $named with the log's operation, $timed with its times"
+    [ "$all" -ge 50 ]
     [ "$named" -eq "$all" ]
     at_least 95 "$timed" "$all"
 }

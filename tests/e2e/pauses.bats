@@ -7,7 +7,7 @@ load pauses
 @test "each safepoint has the times and the operation of the JVM's log, and its own cause" {
     need_perf
     need_breakpoints
-    start_java -Xmx64m -Xmn8m -XX:+UseG1GC "${LOG_SAFEPOINTS[@]}" Safepoints 2000
+    start_java -Xmx64m -Xmn8m -XX:+UseG1GC "${LOG_SAFEPOINTS[@]}" Safepoints 6000
     "$PERF_JAVA" record -d 1.5 "$PID"
     list_pauses
     assert_agrees_with_log

@@ -11,11 +11,20 @@
 /* It holds some 130 collections, or 250 other safepoints. */
 #define RING_SIZE ((uint64_t)64 << 10)
 
+/* The kernel hears of the hits that were read in batches of this many. */
+#define RENEWAL 256
+
+/* With less room than this, the ring may have dropped a hit. */
+#define ROOM_MIN 256
+
 struct hit_record {
     struct perf_event_header header;
     uint64_t id, pc, time;
     uint64_t abi, registers[]; /* if any were asked for */
 };
+
+_Static_assert(UNREAD_HITS_MAX - RENEWAL > RING_SIZE / offsetof(struct hit_record, abi),
+               "no breakpoint may end unnoticed");
 
 static uint64_t page_size(void)
 {
@@ -62,6 +71,8 @@ static int add(struct breakpoints *set, pid_t tid, const struct breakpoint *brea
     set->each[index].fd = fd;
     if (ioctl(fd, PERF_EVENT_IOC_ID, &set->each[index].id) < 0)
         return -errno;
+    if (set->only_counts)
+        return 0;
     if (index == 0)
         return map_ring(&set->ring, fd);
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, set->ring.fd) < 0 ? -errno : 0;
@@ -75,7 +86,7 @@ int breakpoints_open(struct breakpoints *set, pid_t tid, const struct breakpoint
     for (size_t i = 0; rc == 0 && i < count; i++)
         rc = add(set, tid, &wanted[i]);
     for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = ioctl(set->each[i].fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+        rc = ioctl(set->each[i].fd, PERF_EVENT_IOC_REFRESH, UNREAD_HITS_MAX) < 0 ? -errno : 0;
     if (rc < 0)
         breakpoints_close(set);
     return rc;
@@ -90,25 +101,50 @@ void breakpoints_close(struct breakpoints *set)
     *set = (struct breakpoints){ 0 };
 }
 
+void breakpoints_turn_off(struct breakpoints *set)
+{
+    for (size_t i = 0; !set->is_off && i < set->count; i++)
+        ioctl(set->each[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+    set->is_off = true;
+}
+
+uint64_t breakpoints_count(const struct breakpoints *set, size_t index)
+{
+    uint64_t count;
+    return read(set->each[index].fd, &count, sizeof(count)) == sizeof(count) ? count : UINT64_MAX;
+}
+
 bool breakpoints_have_hits(const struct breakpoints *set)
 {
     return set->ring.control &&
            __atomic_load_n(&set->ring.control->data_head, __ATOMIC_ACQUIRE) != set->ring.tail;
 }
 
-static struct hit parse(const struct breakpoints *set, const struct hit_record *record)
+/* The index of the breakpoint that was hit; set->count for any other record. */
+static size_t index_of(const struct breakpoints *set, const struct hit_record *record)
 {
-    for (size_t i = 0; record->header.type == PERF_RECORD_SAMPLE && i < set->count; i++) {
-        const struct breakpoint *breakpoint = &set->each[i].breakpoint;
-        if (record->id != set->each[i].id)
-            continue;
-        struct hit hit = { breakpoint->kind, record->time, record->pc };
-        for (unsigned number = 0, at = 0; number < HIT_REGISTER_COUNT; number++)
-            if ((breakpoint->registers >> number & 1) && record->abi != PERF_SAMPLE_REGS_ABI_NONE)
-                hit.registers[number] = record->registers[at++];
-        return hit;
-    }
-    return (struct hit){ HITS_LOST };
+    size_t index = record->header.type == PERF_RECORD_SAMPLE ? 0 : set->count;
+    while (index < set->count && record->id != set->each[index].id)
+        index++;
+    return index;
+}
+
+static struct hit parse(const struct breakpoint *breakpoint, const struct hit_record *record)
+{
+    struct hit hit = { breakpoint->kind, record->time, record->pc };
+    for (unsigned number = 0, at = 0; number < HIT_REGISTER_COUNT; number++)
+        if ((breakpoint->registers >> number & 1) && record->abi != PERF_SAMPLE_REGS_ABI_NONE)
+            hit.registers[number] = record->registers[at++];
+    return hit;
+}
+
+static void renew(struct breakpoints *set, size_t index)
+{
+    if (set->is_off || ++set->each[index].hits_read < RENEWAL)
+        return;
+    set->each[index].hits_read = 0;
+    if (ioctl(set->each[index].fd, PERF_EVENT_IOC_REFRESH, RENEWAL) < 0)
+        breakpoints_turn_off(set);
 }
 
 bool breakpoints_next(struct breakpoints *set, uint64_t until, struct hit *hit)
@@ -116,11 +152,17 @@ bool breakpoints_next(struct breakpoints *set, uint64_t until, struct hit *hit)
     static uint64_t joined[RING_RECORD_WORDS];
     if (!breakpoints_have_hits(set))
         return false;
-    const struct perf_event_header *record = ring_record(&set->ring, set->ring.tail, joined);
-    *hit = parse(set, (const struct hit_record *)record);
+    const struct hit_record *record = (const void *)ring_record(&set->ring, set->ring.tail, joined);
+    size_t index = index_of(set, record);
+    uint64_t used = __atomic_load_n(&set->ring.control->data_head, __ATOMIC_ACQUIRE) - set->ring.tail;
+    if (index == set->count || used + ROOM_MIN > set->ring.size)
+        breakpoints_turn_off(set);
+    *hit = index < set->count ? parse(&set->each[index].breakpoint, record) : (struct hit){ HITS_LOST };
     if (hit->time > until)
         return false;
-    set->ring.tail += record->size;
+    if (index < set->count)
+        renew(set, index);
+    set->ring.tail += record->header.size;
     __atomic_store_n(&set->ring.control->data_tail, set->ring.tail, __ATOMIC_RELEASE);
     return true;
 }

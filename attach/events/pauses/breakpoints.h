@@ -6,6 +6,10 @@
 
 #define BREAKPOINTS_MAX 4
 
+/* The kernel turns a breakpoint off once this many of its hits are unread, so a recorder that is stopped or
+ * stalled soon costs the thread nothing. The ring is full before that. */
+#define UNREAD_HITS_MAX 2400
+
 /* In perf's numbering. */
 enum hit_register { HIT_AX, HIT_BX, HIT_CX, HIT_DX, HIT_SI, HIT_DI, HIT_BP, HIT_SP, HIT_REGISTER_COUNT };
 
@@ -33,8 +37,11 @@ struct breakpoints {
         struct breakpoint breakpoint;
         int fd;
         uint64_t id;
+        unsigned hits_read; /* since the kernel was last told */
     } each[BREAKPOINTS_MAX];
     size_t count;
+    bool only_counts; /* may be set before it is opened: it then has no ring, and locks no memory */
+    bool is_off;      /* no further hits will come, but those in the ring can be read */
 };
 
 /* Sets all of them, in this order, or none. -ENOTSUP on any machine but x86-64, and -ENOBUFS if no memory may
@@ -42,6 +49,12 @@ struct breakpoints {
 int breakpoints_open(struct breakpoints *set, pid_t tid, const struct breakpoint *wanted, size_t count);
 void breakpoints_close(struct breakpoints *set);
 
-/* These two make no system call. The second takes the next hit, unless it is later than until. */
+void breakpoints_turn_off(struct breakpoints *set);
+
+/* All hits of one of them; UINT64_MAX if the kernel does not tell. */
+uint64_t breakpoints_count(const struct breakpoints *set, size_t index);
+
+/* These two rarely make a system call. The second takes the next hit, unless it is later than until. It turns
+ * the breakpoints off when hits are lost, since those have used up an unknown part of UNREAD_HITS_MAX. */
 bool breakpoints_have_hits(const struct breakpoints *set);
 bool breakpoints_next(struct breakpoints *set, uint64_t until, struct hit *hit);

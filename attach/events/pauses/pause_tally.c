@@ -3,9 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/os/sample_clock.h"
+
+/* For how long the VM thread may lose its CPU to the threads that it has released. */
+#define COUNTER_LAG_MAX SECOND
 
 /* The total is read first and the count last. If the count shows that no further safepoint has begun, the
  * names between them are therefore those of the last one that has ended. */
@@ -58,9 +60,27 @@ void pause_tally_add(struct pause_tally *tally, const struct jvm_pause *pause)
 {
     tally->count += pause->count;
     tally->reach += pause->reached - pause->asked;
-    tally->total += pause->ended - (tally->total_lacks_reach ? pause->reached : pause->asked);
+    tally->last_gain = pause->ended - (tally->total_lacks_reach ? pause->reached : pause->asked);
+    tally->total += tally->last_gain;
     tally->since = pause->ended;
     tally->first_seen = 0;
+}
+
+bool pause_tally_is_ahead(const struct pause_tally *tally, const struct counter_reading *reading)
+{
+    return tally->last_gain > NOTABLE_TIME && tally->total > reading->total + tally->last_gain / 2 &&
+           reading->time < tally->since + COUNTER_LAG_MAX;
+}
+
+/* Safepoints that the tally lacks must leave a gain, however small, or they would never become a pause. */
+void pause_tally_take_over(struct pause_tally *tally, const struct counter_reading *reading)
+{
+    tally->collections = reading->collections;
+    tally->reach = reading->count > tally->count ? MIN(tally->reach, reading->reach) : reading->reach;
+    if (ended_count(reading) > tally->count)
+        tally->total = MIN(tally->total, MAX(reading->total, 1) - 1);
+    else if (!pause_tally_is_ahead(tally, reading))
+        tally->total = reading->total;
 }
 
 /* In the middle of the time in which it can lie. */

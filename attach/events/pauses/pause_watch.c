@@ -5,6 +5,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/events/pauses/hit_budget.h"
 #include "attach/events/pauses/late_suspect.h"
 #include "attach/events/pauses/pause_tally.h"
 #include "attach/events/pauses/safepoint_trace.h"
@@ -16,8 +17,9 @@
 /* A JVM that has not started after this many rounds is looked at more rarely. */
 #define EAGER_ATTEMPTS 100
 
-/* The counters and the hits differ by some microseconds for each safepoint. */
-#define UNEXPLAINED_TIME_MIN (5 * MILLISECOND)
+/* What the breakpoints may cost the JVM in each second. */
+#define USUAL_ALLOWANCE (20 * MILLISECOND)
+#define LOW_OVERHEAD_ALLOWANCE (5 * MILLISECOND)
 
 enum pause_source { SOURCE_AWAITED, SOURCE_BREAKPOINTS, SOURCE_COUNTERS, SOURCE_NONE };
 
@@ -27,16 +29,19 @@ struct pause_watch {
     enum pause_source source;
     uint64_t attempts;    /* to begin */
     const char *obstacle; /* why its source is not breakpoints; or NULL */
-    bool has_caveat;      /* in the current segment */
+    const char **told;    /* an stb array of the obstacles that the current segment has a caveat for */
     struct safepoint_symbols symbols;
     struct safepoint_counters counters;
     struct constant_texts texts;
     uint64_t end; /* UINT64_MAX until it is known */
 
+    const struct trial_verdict *trial;
+    bool awaits_breakpoints; /* they are not set, but may yet be */
     struct breakpoints breakpoints;
+    struct hit_budget budget;
     struct safepoint_trace trace;
-    bool has_hits;
-    bool lacks_hits; /* since the counters were last compared */
+    bool doubts_count; /* the last comparison found it too high, and the next one decides */
+    bool lacks_hits;   /* since the counters were last compared */
 
     struct pause_tally tally;
     uint64_t read_time;
@@ -47,11 +52,15 @@ struct pause_watch {
     struct late_suspect suspect, confirmed; /* the second is the first as of stopping_until */
 };
 
-struct pause_watch *pause_watch_create(const struct producer_setup *setup, struct sampled_jvm *jvm)
+struct pause_watch *pause_watch_create(const struct producer_setup *setup, struct sampled_jvm *jvm,
+                                       const struct trial_verdict *trial)
 {
     struct pause_watch *watch = must_calloc(1, sizeof(*watch));
     watch->setup = setup;
     watch->jvm = jvm;
+    watch->trial = trial;
+    watch->budget.allowance =
+        setup->sampling.pace->is_low_overhead ? LOW_OVERHEAD_ALLOWANCE : USUAL_ALLOWANCE;
     watch->end = UINT64_MAX;
     watch->symbols = safepoint_symbols_find(jvm->jvm);
     watch->trace = (struct safepoint_trace){ &watch->symbols, &watch->counters, &watch->texts };
@@ -69,21 +78,27 @@ void pause_watch_free(struct pause_watch *watch)
     breakpoints_close(&watch->breakpoints);
     constant_texts_free(&watch->texts);
     forget_suspects(watch);
+    arrfree(watch->told);
     free(watch);
 }
 
 static void add_caveat(struct pause_watch *watch, const char *words)
 {
-    if (!watch->obstacle || watch->has_caveat)
+    if (!watch->obstacle)
         return;
-    watch->has_caveat = true;
+    for (size_t i = 0; i < arrlenu(watch->told); i++)
+        if (watch->told[i] == watch->obstacle)
+            return;
+    arrput(watch->told, watch->obstacle);
     arrput(watch->setup->report->notes,
-           must_format("the pauses of JVM %d %s: %s", watch->jvm->jvm->pid, words, watch->obstacle));
+           must_format("%s pauses of JVM %d %s: %s", watch->awaits_breakpoints ? "some" : "the",
+                       watch->jvm->jvm->pid, words, watch->obstacle));
 }
 
 static void store(struct pause_watch *watch, struct jvm_pause pause)
 {
-    add_caveat(watch, "come from its counters, and are coarser");
+    if (pause.is_coarse)
+        add_caveat(watch, "come from its counters, and are coarser");
     pause.pid = watch->jvm->jvm->pid;
     if (pause.asked <= watch->end)
         watch->setup->sink->take_pause(watch->setup->sink, &pause);
@@ -116,6 +131,14 @@ static const char *refusal(int rc)
     case -EACCES:
     case -EPERM:
         return "the kernel does not allow breakpoints on it";
+    case -EPROTO:
+    case -ETIMEDOUT:
+        return "this machine's breakpoints failed a trial, and might harm it";
+    case -EAGAIN:
+    case -EMFILE:
+    case -ENFILE:
+    case -ENOMEM:
+        return "perf-java ran out of processes, descriptors or memory";
     default:
         return "this machine has no breakpoints that perf-java can use";
     }
@@ -139,59 +162,77 @@ static void begin(struct pause_watch *watch)
     if (!tid && !watch->counters.count && vm_flag(jvm->structs, "UsePerfData") == 1)
         return;
 
-    struct breakpoint wanted[BREAKPOINTS_MAX];
-    size_t count = safepoint_trace_plan(&watch->trace, wanted);
-    int rc = count ? breakpoints_open(&watch->breakpoints, tid, wanted, count) : 0;
-    if (rc == -ESRCH)
-        watch->source = SOURCE_NONE;
-    else if (count == 0 || rc < 0)
-        fall_back(watch, count ? refusal(rc) : "its libjvm.so has no symbol table");
-    else
-        watch->source = SOURCE_BREAKPOINTS;
-
     struct counter_reading reading;
-    if (!read_counters(watch, &reading)) {
+    if (read_counters(watch, &reading))
+        watch->tally = pause_tally_at(&reading);
+    else
         watch->counters.count = 0; /* there is nothing to compare later readings with */
+    struct breakpoint wanted[BREAKPOINTS_MAX];
+    watch->awaits_breakpoints = safepoint_trace_plan(&watch->trace, wanted) > 0;
+    fall_back(watch, watch->awaits_breakpoints ? NULL : "its libjvm.so has no symbol table");
+}
+
+/* The counters have just accounted for all of the JVM's count of safepoints, so no hit can be of one of
+ * those. check_hits finds any that begins before the breakpoints are set. */
+static void try_breakpoints(struct pause_watch *watch, uint64_t count)
+{
+    int rc = watch->trial->code;
+    if (rc == -EINPROGRESS) {
+        watch->obstacle = "this machine's breakpoints were still on trial";
         return;
     }
-    watch->tally = pause_tally_at(&reading);
-    watch->lacks_hits = reading.state != THREADS_RUNNING;
+    if (rc == 0) {
+        watch->budget.hit_cost = watch->trial->hit_cost;
+        if (!hit_budget_has_recovered(&watch->budget, sample_clock_now(), count))
+            return;
+        struct breakpoint wanted[BREAKPOINTS_MAX];
+        size_t wanted_count = safepoint_trace_plan(&watch->trace, wanted);
+        pid_t tid = safepoint_vm_thread(watch->jvm->jvm, &watch->symbols);
+        rc = tid ? breakpoints_open(&watch->breakpoints, tid, wanted, wanted_count) : -ESRCH;
+    }
+    watch->awaits_breakpoints = false;
+    if (rc < 0) {
+        fall_back(watch, rc == -ESRCH ? "its VM thread has ended" : refusal(rc));
+        return;
+    }
+    safepoint_trace_take(&watch->trace, &(struct hit){ HITS_LOST });
+    watch->source = SOURCE_BREAKPOINTS;
+    watch->obstacle = NULL;
+    watch->lacks_hits = true;
 }
 
 static void take_hits(struct pause_watch *watch, uint64_t until)
 {
     for (struct hit hit; breakpoints_next(&watch->breakpoints, until, &hit);) {
-        watch->has_hits = true;
-        watch->lacks_hits |= hit.kind == HITS_LOST;
+        hit_budget_charge(&watch->budget, hit.time);
         if (!safepoint_trace_take(&watch->trace, &hit))
             continue;
         struct jvm_pause pause = watch->trace.pause;
         pause.late = late_suspect_judge(&watch->suspect, pause.asked, pause.reached);
-        /* The first reading can have come after this pause, and then includes it. */
-        if (pause.ended > watch->tally.since)
-            pause_tally_add(&watch->tally, &pause);
         store(watch, pause);
+        /* The JVM's own time of reaching it comes after that hit, and its other times before theirs. */
+        pause.reached = MIN(pause.reached + watch->budget.hit_cost, pause.ended);
+        pause_tally_add(&watch->tally, &pause);
     }
 }
 
-/* The counters make up for safepoints without hits: one that was under way at the start, those that the ring
- * had no room for, and all of them under a hypervisor that accepts breakpoints and ignores them. The two can
- * be compared only between safepoints. */
+/* The counters make up for safepoints without hits, such as one that began while the breakpoints were being
+ * set. The two can be compared only between safepoints. */
 static void check_hits(struct pause_watch *watch)
 {
     struct counter_reading reading;
     if (!read_counters(watch, &reading) || reading.state != THREADS_RUNNING ||
-        breakpoints_have_hits(&watch->breakpoints))
+        breakpoints_have_hits(&watch->breakpoints) || pause_tally_is_ahead(&watch->tally, &reading))
         return;
     bool lacks_some = reading.count > watch->tally.count + (watch->trace.phase != PHASE_NONE);
-    if (watch->trace.phase != PHASE_NONE && !lacks_some)
+    /* Until JDK 12 the count's own write is a hit, which reaches the ring a moment later. */
+    watch->doubts_count = lacks_some && !watch->doubts_count && watch->end == UINT64_MAX;
+    if (watch->doubts_count || (watch->trace.phase != PHASE_NONE && !lacks_some))
         return;
     struct jvm_pause pause;
-    if ((lacks_some || (watch->lacks_hits && reading.total > watch->tally.total + UNEXPLAINED_TIME_MIN)) &&
+    if ((lacks_some || (watch->lacks_hits && reading.total > watch->tally.total + NOTABLE_TIME)) &&
         pause_tally_advance(&watch->tally, &reading, &pause)) {
         pause.cause = NULL;
-        if (lacks_some && !watch->has_hits)
-            fall_back(watch, "this machine's breakpoints do not work");
         store(watch, pause);
     }
     watch->tally = pause_tally_at(&reading);
@@ -229,6 +270,23 @@ static void count_pauses(struct pause_watch *watch)
         watch->stopping_until = reading.time;
         late_suspect_copy(&watch->confirmed, &watch->suspect);
     }
+    if (watch->awaits_breakpoints && watch->end == UINT64_MAX && reading.state == THREADS_RUNNING &&
+        !watch->tally.first_seen)
+        try_breakpoints(watch, reading.count);
+}
+
+/* The counters go on from the last pause whose hits are all there. */
+static void suspend_breakpoints(struct pause_watch *watch)
+{
+    const char *reason = watch->breakpoints.is_off ? "the recorder fell behind its safepoints"
+                                                   : "it had so many that timing each would have slowed it";
+    breakpoints_turn_off(&watch->breakpoints);
+    take_hits(watch, UINT64_MAX);
+    fall_back(watch, reason);
+    watch->awaits_breakpoints = true;
+    struct counter_reading reading;
+    if (read_counters(watch, &reading))
+        pause_tally_take_over(&watch->tally, &reading);
 }
 
 void pause_watch_observe(struct pause_watch *watch, const struct raw_sample *sample)
@@ -249,22 +307,29 @@ void pause_watch_round(struct pause_watch *watch, uint64_t now)
             watch->read_time = now;
             begin(watch);
         }
-    } else if (watch->source == SOURCE_BREAKPOINTS) {
+    }
+    if (watch->source == SOURCE_BREAKPOINTS) {
         take_hits(watch, UINT64_MAX);
-        if (watch->lacks_hits || now >= watch->read_time + CHECKING_INTERVAL)
+        if (watch->breakpoints.is_off || hit_budget_is_spent(&watch->budget, sample_clock_now()))
+            suspend_breakpoints(watch);
+        else if (watch->lacks_hits || watch->doubts_count || watch->tally.last_gain ||
+                 now >= watch->read_time + CHECKING_INTERVAL)
             check_hits(watch);
-    } else if (watch->source == SOURCE_COUNTERS) {
+    }
+    if (watch->source == SOURCE_COUNTERS) {
         if (!watch->setup->sampling.pace->is_low_overhead || watch->has_run || watch->tally.first_seen ||
-            now >= watch->read_time + COUNTING_INTERVAL)
+            watch->awaits_breakpoints || now >= watch->read_time + COUNTING_INTERVAL)
             count_pauses(watch);
-    } else if (!watch->jvm->has_exited) {
+    } else if (watch->source == SOURCE_NONE && !watch->jvm->has_exited) {
+        if (watch->awaits_breakpoints)
+            try_breakpoints(watch, 0);
         add_caveat(watch, "are not recorded");
     }
 }
 
 void pause_watch_flush(struct pause_watch *watch)
 {
-    watch->has_caveat = false;
+    arrclear(watch->told);
     forget_suspects(watch);
 }
 
@@ -301,8 +366,10 @@ static void store_unfinished_by_counters(struct pause_watch *watch)
 void pause_watch_end(struct pause_watch *watch, uint64_t time)
 {
     watch->end = time;
+    take_hits(watch, UINT64_MAX);
+    if (watch->breakpoints.is_off)
+        suspend_breakpoints(watch);
     if (watch->source == SOURCE_BREAKPOINTS) {
-        take_hits(watch, UINT64_MAX);
         check_hits(watch);
         store_unfinished(watch);
     } else if (watch->source == SOURCE_COUNTERS) {
@@ -311,4 +378,5 @@ void pause_watch_end(struct pause_watch *watch, uint64_t time)
     }
     breakpoints_close(&watch->breakpoints);
     watch->source = SOURCE_NONE;
+    watch->awaits_breakpoints = false;
 }

@@ -1,11 +1,13 @@
 /* Follows the safepoints of one JVM: by breakpoints if it can, and by the JVM's counters for the rest. */
 #pragma once
 
+#include "attach/events/pauses/breakpoint_trial.h"
 #include "attach/events/producer.h"
 
 /* Reads libjvm.so's symbols. The breakpoints wait for the first round, so that the events of samples get the
- * memory that may be locked first. Both arguments must outlive the result. */
-struct pause_watch *pause_watch_create(const struct producer_setup *setup, struct sampled_jvm *jvm);
+ * memory that may be locked first. All arguments must outlive the result. */
+struct pause_watch *pause_watch_create(const struct producer_setup *setup, struct sampled_jvm *jvm,
+                                       const struct trial_verdict *trial);
 
 void pause_watch_observe(struct pause_watch *watch, const struct raw_sample *sample);
 void pause_watch_round(struct pause_watch *watch, uint64_t now);

@@ -1,8 +1,12 @@
 #include "attach/events/pauses/pauses_producer.h"
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/events/pauses/pause_watch.h"
 #include "attach/os/sample_clock.h"
+
+/* The trial takes about a millisecond, but may have to wait for a CPU. */
+#define TRIAL_TIME_MAX (5 * SECOND)
 
 struct pauses {
     struct producer producer;
@@ -11,6 +15,7 @@ struct pauses {
         struct sampled_jvm *key;
         struct pause_watch *value;
     } * watches;
+    struct breakpoint_trial trial;
     uint64_t end; /* 0 until the recording stops */
 };
 
@@ -18,7 +23,7 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
 {
     (void)agent, (void)err;
     struct pauses *pauses = (struct pauses *)producer;
-    struct pause_watch *watch = pause_watch_create(pauses->setup, jvm);
+    struct pause_watch *watch = pause_watch_create(pauses->setup, jvm, &pauses->trial.verdict);
     hmput(pauses->watches, jvm, watch);
     return 0;
 }
@@ -38,6 +43,7 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
 {
     (void)err;
     struct pauses *pauses = (struct pauses *)producer;
+    breakpoint_trial_poll(&pauses->trial, now);
     for (size_t i = 0; i < hmlenu(pauses->watches); i++)
         if (pauses->end)
             pause_watch_end(pauses->watches[i].value, pauses->end);
@@ -68,7 +74,9 @@ static void stop(struct producer *producer, uint64_t time)
 
 static void close_producer(struct producer *producer)
 {
-    hmfree(((struct pauses *)producer)->watches);
+    struct pauses *pauses = (struct pauses *)producer;
+    breakpoint_trial_end(&pauses->trial);
+    hmfree(pauses->watches);
     free(producer);
 }
 
@@ -76,6 +84,7 @@ static struct producer *create(const struct producer_setup *setup)
 {
     struct pauses *pauses = must_calloc(1, sizeof(*pauses));
     pauses->setup = setup;
+    breakpoint_trial_start(&pauses->trial, breakpoint_trial_hit_each, sample_clock_now() + TRIAL_TIME_MAX);
     pauses->producer = (struct producer){ .add_jvm = add_jvm,
                                           .remove_jvm = remove_jvm,
                                           .produce = produce,

@@ -33,37 +33,60 @@ assert_accounts_for() {
     need_breakpoints
     cp "$PERF_JAVA" perf-java
     setpriv --reuid 65534 --regid 65534 --clear-groups ./perf-java record -e alloc -- \
-        "$JAVA" -Xmx64m -Xmn8m "${LOG_SAFEPOINTS[@]}" Safepoints 1000 400 >jvm.log
+        "$JAVA" -Xmx64m -Xmn8m "${LOG_SAFEPOINTS[@]}" Safepoints 5000 150 >jvm.log
     list_pauses
     assert_agrees_with_log
 }
 
-@test "the counters stand in for safepoints that a stopped recorder has missed, and a killed one leaves nothing" {
+# burst COUNT: has SafepointBursts take that many safepoints.
+burst() {
+    echo "$1" >burst.new
+    mv burst.new burst
+    await test ! -e burst
+}
+
+lacks_breakpoints() {
+    ! has_breakpoints "$RECORDER"
+}
+
+@test "the counters stand in during a storm and for a stopped recorder, and each safepoint counts once" {
     need_perf
     need_breakpoints
-    start_java -Xmx64m "${LOG_SAFEPOINTS[@]}" Safepoints 200
-    local jvm=$PID first last
-    spawn record.log "$PERF_JAVA" record -o killed.data "$jvm"
+    start_java -Xmx256m -Xmn128m -XX:+UnlockDiagnosticVMOptions -XX:GuaranteedSafepointInterval=0 "${LOG_SAFEPOINTS[@]}" \
+        SafepointBursts "$PWD/burst"
+    local jvm=$PID first
+    spawn killed.log "$PERF_JAVA" record -o killed.data "$jvm"
     await has_breakpoints "$PID"
     kill -KILL "$PID"
     wait "$PID" || true
 
     spawn record.log "$PERF_JAVA" record -F 19 "$jvm"
-    await has_breakpoints "$PID"
-    await_safepoints 50
+    RECORDER=$PID PID=$jvm
+    await has_breakpoints "$RECORDER"
     first=$(logged_pauses | wc -l)
-    kill -STOP "$PID"
-    await_safepoints 600
-    kill -CONT "$PID"
-    await_safepoints 200
-    last=$(logged_pauses | wc -l)
-    kill -INT "$PID"
-    wait "$PID"
+    # In portions that the ring has room for, so that it is the cost that ends the breakpoints.
+    until lacks_breakpoints; do
+        burst 100
+        [ "$(wc -l <jvm.log)" -lt 10000 ] || fail "the breakpoints outlast the storm"
+    done
+    burst 1000
+    await has_breakpoints "$RECORDER"
+    kill -STOP "$RECORDER"
+    burst 3000
+    kill -CONT "$RECORDER"
+    await lacks_breakpoints
+    await has_breakpoints "$RECORDER"
+    burst 10
+    kill -INT "$RECORDER"
+    wait "$RECORDER"
+
     list_pauses
-    grep -q exact pauses
-    awk -F '\t' '$5 == "coarse" && $6 > 300 { found = 1 } END { exit !found }' pauses
-    assert_accounts_for "$first" "$last"
-    PID=$jvm
+    cut -f 5 pauses | uniq -c
+    [ "$(tail -n 10 pauses | grep -cP '\tFindDeadlocks\t\texact\t')" = 10 ]
+    grep -q 'some pauses .* are coarser: it had so many' perf.data.java/about.json
+    grep -q 'some pauses .* are coarser: the recorder fell behind' perf.data.java/about.json
+    assert_accounts_for "$first" "$(logged_pauses | wc -l)"
+    [ "$(awk -F '\t' '{ sum += $6 } END { print sum }' pauses)" = $(($(logged_pauses | wc -l) - first)) ]
     assert_unharmed
 }
 

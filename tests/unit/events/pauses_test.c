@@ -159,6 +159,31 @@ TEST(a_newer_jvm_counts_the_time_to_reach_a_safepoint_apart)
     }
 }
 
+TEST(the_counters_take_over_from_exact_pauses_without_adding_or_losing_one)
+{
+    struct jvm_pause pause;
+    for (uint64_t total = 900; total <= 1100; total += 200) {
+        struct pause_tally tally = { 10, 100, 1000, .since = 5000 }, other = tally;
+        struct counter_reading reading = { 9000, 10, 90, total, 4, .last_cause = "System.gc()" };
+        pause_tally_take_over(&tally, &reading);
+        ck_assert(!pause_tally_advance(&tally, &reading, &pause));
+
+        reading.count++;
+        pause_tally_take_over(&other, &reading);
+        ck_assert(pause_tally_advance(&other, &reading, &pause) && pause.count == 1 && !pause.cause);
+    }
+}
+
+TEST(a_long_pause_that_the_counters_show_late_is_not_stored_again)
+{
+    struct pause_tally tally = { 0 };
+    struct jvm_pause pause = { .ended = 50 * MILLISECOND, .count = 1 };
+    pause_tally_add(&tally, &pause);
+    pause_tally_take_over(&tally, &(struct counter_reading){ 51 * MILLISECOND, 1 });
+    struct counter_reading later = { 90 * MILLISECOND, 1, 0, 50 * MILLISECOND };
+    ck_assert(!pause_tally_advance(&tally, &later, &pause));
+}
+
 /* For a sample at this time, in a delay from 100 ms to reached. */
 static pid_t blamed(uint64_t pc, uint64_t time, uint64_t reached)
 {

@@ -8,7 +8,7 @@ load pauses
     need_perf
     need_breakpoints
     start_java -Xmx64m -Xmn8m -XX:+UseG1GC "${LOG_SAFEPOINTS[@]}" Safepoints 6000
-    "$PERF_JAVA" record -d 1.5 "$PID"
+    "$PERF_JAVA" record -d 2 "$PID"
     list_pauses
     assert_agrees_with_log
     grep -qP '\tG1CollectFull\tSystem.gc\(\)\t' pauses

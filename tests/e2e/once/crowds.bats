@@ -93,6 +93,7 @@ hand_pid_to_stranger() {
     record_all
     # As a container's entry point does, long after its start.
     LAUNCHER=("${INSIDE[@]}" env HOSTNAME=pod-7 unshare -pf --mount-proc sh -c 'sleep 1; exec "$@"' -)
+    STEADY+=(-XX:+UnlockDiagnosticVMOptions -XX:+SafepointALot -XX:GuaranteedSafepointInterval=50)
     start_steady
     await shows 200 '^Steady [^;]*;worker-1;'
     await shows 200 '^Stacks [^;]*;main;'
@@ -102,6 +103,8 @@ hand_pid_to_stranger() {
     share_at_least 90 ';Steady\.down' '^Steady [^;]*;worker-1;' out.folded
     diff <(perf script -i "$(segments)" -F pid | tr -d ' ' | sort -un) <(inner_pid "$deep"; inner_pid "$PID")
     "$PERF_JAVA" summary -i kept | grep -qE '^  JVM +Steady, pid [0-9]+, JDK .*, in pod-7$'
+    "$BUILD/tests/list_pauses" "$(segments)" >pauses
+    [ "$(grep -cP '\t(None|SafepointALot)\t' pauses)" -ge 3 ]
     assert_untouched
     PID=$deep assert_untouched
 

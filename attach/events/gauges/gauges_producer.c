@@ -135,9 +135,7 @@ static bool take_reading(struct gauges_producer *self, struct gauged_jvm *gauged
 /* Unlike the time of day, this stands still while a busy machine keeps us waiting. */
 static uint64_t own_cpu_time(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* The first reading finds the JVM's structures, and tells nothing of what later ones cost. It does not wait,

@@ -83,14 +83,17 @@ static bool is_work(const struct spot *spot)
     return spot->key.place.method && activity < ACTIVITY_REST && !activity_is_held_back(activity);
 }
 
-/* A result comes from an executor's task. A permit is held by the waiter's own pool, or by a thread that
- * waits in the same methods, such as a database's driver. */
+/* A lock without a known holder is held by whoever is within the method that takes it. A result comes from an
+ * executor's task. A permit is held by the waiter's own pool, or by a thread that waits in the same methods,
+ * such as a database's driver. */
 static bool can_block(const struct spot *spot, const struct spot *waiter)
 {
     const struct place *place = &spot->key.place, *waiting = &waiter->key.place;
     bool is_same_pool = spot->key.pool == waiter->key.pool;
     if (!is_work(spot) || (place->activity == waiting->activity && place->own == waiting->own))
         return false;
+    if (waiting->activity == ACTIVITY_LOCK)
+        return place->own == waiting->own || place->caller == waiting->own;
     if (waiting->activity == ACTIVITY_RESULT)
         return !is_same_pool && place->duty == DUTY_TASK;
     return is_same_pool || has_method(waiter->key.pool, place->method);
@@ -141,11 +144,12 @@ const struct spot *caller_of_system_gc(const struct evidence *evidence, struct w
 const char *method_to_blame(const struct evidence *evidence, const struct spot *spot)
 {
     const struct place *place = &spot->key.place;
-    if (spot->key.state != STATE_OTHER_WAIT || !place->caller || place->method != place->own)
+    if ((spot->key.state != STATE_OTHER_WAIT && spot->key.state != STATE_NETWORK) || !place->caller ||
+        place->method != place->own)
         return place->own;
     for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
         const struct spot_key *other = &evidence->spots[i].key;
-        if (other->state == STATE_OTHER_WAIT && other->place.own == place->own &&
+        if (other->state == spot->key.state && other->place.own == place->own &&
             other->place.caller != place->caller)
             return place->caller;
     }

@@ -22,7 +22,8 @@ const struct spot *main_pinning(const struct evidence *evidence, struct window w
 
 const struct spot *caller_of_system_gc(const struct evidence *evidence, struct window window);
 
-/* The method to blame for what a spot does. A helper that sleeps for many callers is not to blame. */
+/* The method to blame for what a spot does. A helper that sleeps or reads for many callers is not to blame.
+ */
 const char *method_to_blame(const struct evidence *evidence, const struct spot *spot);
 
 struct top_allocator {

@@ -43,7 +43,7 @@ static void report(const struct evidence *evidence, const struct seen_thread *fi
           place->method, place->own, holder->name, holder->longest_edge.spot->key.place.own,
           .view = { EVENT_LOCK, .frame = place->own } },
         window,
-        ACTIVITY_LOCK,
+        .activity = ACTIVITY_LOCK,
         .weight = 1,
         .blocker = place->own
     };
@@ -58,6 +58,7 @@ static void report(const struct evidence *evidence, const struct seen_thread *fi
         phrase_add(&finding->detail, " for the %s of \"%s\"", place->lock_class ? place->lock_class : "lock",
                    holder->name);
     }
+    arrput(suspicion.spells, window);
     arrput(*suspicions, suspicion);
 }
 

@@ -58,6 +58,7 @@ static struct finding *find(const struct evidence *evidence)
         finding.to = bins_time(&evidence->bins, suspicions[i].window.to);
         finding.view = view_that_exists(evidence, finding.view);
         arrput(findings, finding);
+        arrfree(suspicions[i].spells);
     }
     arrfree(suspicions);
     return findings;

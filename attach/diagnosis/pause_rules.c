@@ -16,6 +16,7 @@
 /* Smaller spells count if they recur. */
 #define RECURRING_SHARE_MIN 0.02
 #define RECURRING_MS_MIN 300
+#define LARGE_SPELLS_PART 0.8
 #define TWO_SPELLS_SHARE_MIN 0.04 /* of the whole recording */
 
 #define FULL_HEAP_PART 0.85
@@ -48,6 +49,11 @@ static enum pause_kind kind_of(const struct seen_pause *pause)
                : PAUSE_COLLECTION;
 }
 
+struct spell {
+    struct window window;
+    double ms;
+};
+
 /* The pauses of one kind in one window. */
 struct pause_group {
     const struct evidence *evidence;
@@ -55,6 +61,7 @@ struct pause_group {
     const double *paused; /* milliseconds, for each bin */
     struct window window;
     size_t spells;
+    const struct spell *first_spell;
 
     uint64_t count;
     double ms;
@@ -207,7 +214,7 @@ static void report(struct pause_group group, struct suspicion **suspicions)
                                                                               : FINDING_SAFEPOINT,
                                      .view.event = EVENT_WALL },
                                    group.window,
-                                   ACTIVITY_PAUSED,
+                                   .activity = ACTIVITY_PAUSED,
                                    .weight = 1,
                                    .length_ms = ms_of(longest->span.length) };
     struct finding *finding = &suspicion.finding;
@@ -235,6 +242,8 @@ static void report(struct pause_group group, struct suspicion **suspicions)
         evidence_main_pool(evidence, group.window, pool_of_thread(evidence, finding->culprit_thread));
     finding->pool = victim ? victim->name : NULL;
     finding->lost_ms = group.ms * (1 + (victim ? pool_busy_ms(victim, group.window) / elapsed : 0));
+    for (size_t i = 0; i < group.spells; i++)
+        arrput(suspicion.spells, group.first_spell[i].window);
     arrput(*suspicions, suspicion);
 }
 
@@ -257,11 +266,6 @@ static double *paused_by_bin(const struct evidence *evidence, enum pause_kind ki
     return paused;
 }
 
-struct spell {
-    struct window window;
-    double ms;
-};
-
 /* A bin is in a spell if it reaches the limit together with a neighbour, so that it does not matter whether
  * a pause lies across their border. Bins of more than a second get a lower share, as they dilute a spike. */
 static struct spell *find_spells(const struct bins *bins, const double *paused, double share)
@@ -283,14 +287,16 @@ static struct spell *find_spells(const struct bins *bins, const double *paused, 
 
 static void judge(const struct evidence *evidence, enum pause_kind kind, struct suspicion **suspicions)
 {
-    double *paused = paused_by_bin(evidence, kind), ms = 0;
+    double *paused = paused_by_bin(evidence, kind), ms = 0, large_ms = 0;
     struct spell *spells = find_spells(&evidence->bins, paused, share_limits[kind]), *large = NULL;
-    struct pause_group group = { evidence, kind, paused, .spells = arrlenu(spells) };
+    struct pause_group group = { evidence, kind, paused, .spells = arrlenu(spells), spells };
     for (size_t i = 0; i < arrlenu(spells); i++) {
         group.window = (struct window){ spells->window.from, spells[i].window.to };
         ms += spells[i].ms;
-        if (spells[i].ms >= SPELL_MS_MIN)
+        if (spells[i].ms >= SPELL_MS_MIN) {
             arrput(large, spells[i]);
+            large_ms += spells[i].ms;
+        }
     }
     /* A short recording has no room for three spells. */
     bool are_many =
@@ -298,15 +304,19 @@ static void judge(const struct evidence *evidence, enum pause_kind kind, struct 
         (group.spells == 2 && ms >= TWO_SPELLS_SHARE_MIN * ms_of(evidence->bins.end - evidence->bins.start));
     bool recurs = ms >= RECURRING_MS_MIN && (are_many || kind != PAUSE_COLLECTION) &&
                   ms >= RECURRING_SHARE_MIN * bins_ms(&evidence->bins, group.window);
+    /* A few small spells must not blur the range of one or two large ones. */
+    if (arrlen(large) <= 2 && large_ms >= LARGE_SPELLS_PART * ms)
+        recurs = false;
     if (!recurs && arrlen(large) > 2) {
         group.window = (struct window){ large->window.from, arrlast(large).window.to };
         group.spells = arrlenu(large);
+        group.first_spell = large;
         recurs = true;
     }
     if (recurs)
         report(group, suspicions);
     for (size_t i = 0; !recurs && i < arrlenu(large); i++)
-        report((struct pause_group){ evidence, kind, paused, large[i].window, 1 }, suspicions);
+        report((struct pause_group){ evidence, kind, paused, large[i].window, 1, &large[i] }, suspicions);
     arrfree(large);
     arrfree(spells);
     free(paused);

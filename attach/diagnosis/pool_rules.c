@@ -97,14 +97,17 @@ static bool sleeps_for_callers(const struct study *study, const struct episode *
 static void report(const struct study *study, const struct episode *episode, struct suspicion **suspicions)
 {
     struct suspicion suspicion = { .is_background = study_is_background(study) };
-    if (!sleeps_for_callers(study, episode) && episode_explain(study, episode, &suspicion))
-        arrput(*suspicions, suspicion);
+    if (sleeps_for_callers(study, episode) || !episode_explain(study, episode, &suspicion))
+        return;
+    for (size_t i = 0; i < episode->spells; i++)
+        arrput(suspicion.spells, episode->periods[i]);
+    arrput(*suspicions, suspicion);
 }
 
 static struct episode join(const struct study *study, const struct window *windows, size_t count,
                            const struct measure *usual)
 {
-    struct episode episode = { { windows->from, windows[count - 1].to }, .usual = *usual, .spells = count };
+    struct episode episode = { { windows->from, windows[count - 1].to }, .usual = *usual, windows, count };
     for (size_t i = 0; i < count; i++) {
         const struct measure inside = study_measure(study, windows[i]);
         measure_add(&episode.inside, &inside, 1);
@@ -128,7 +131,7 @@ static void judge(const struct study *study, struct suspicion **suspicions)
 {
     struct measure usual = { 0 };
     struct window *periods = find_periods(study, &usual), active = active_window(study);
-    const struct episode steady = { active, measure_steady(study, active), .spells = 1 };
+    const struct episode steady = { active, measure_steady(study, active), .periods = &active, 1 };
     size_t count = arrlenu(periods), together = count > SPELLS_APART_MAX ? count : 1;
     bool are_most = count > 0 && 2 * usual.amount.ms < study_measure(study, active).amount.ms;
     if (!are_most && study_is_bad_in_itself(study, &steady.inside, active)) {

@@ -55,8 +55,9 @@ double measure_length(const struct measure *measure);
 struct episode {
     struct window window;
     struct measure inside;
-    struct measure usual; /* all zero for a steady problem */
-    size_t spells;        /* the number of separate periods in the window */
+    struct measure usual;         /* all zero for a steady problem */
+    const struct window *periods; /* the parts of window in which it happened */
+    size_t spells;                /* their number */
 };
 
 /* Finds the method and the culprit, and words the finding. False if, on a closer look, nobody lost time. */

@@ -18,13 +18,20 @@ enum relation {
 
 static int size_of(const struct suspicion *suspicion)
 {
-    return suspicion->window.to - suspicion->window.from;
+    int size = 0;
+    for (size_t i = 0; i < arrlenu(suspicion->spells); i++)
+        size += suspicion->spells[i].to - suspicion->spells[i].from;
+    return size;
 }
 
-/* A steady problem is no cause of one that comes and goes. */
+/* A steady problem is no cause of one that comes and goes, and two that take turns have nothing to do with
+ * each other. */
 static bool coincide(const struct suspicion *cause, const struct suspicion *symptom)
 {
-    int overlap = window_overlap(cause->window, symptom->window);
+    const struct window *a = cause->spells, *b = symptom->spells;
+    int overlap = 0;
+    for (size_t i = 0, j = 0; i < arrlenu(a) && j < arrlenu(b); a[i].to < b[j].to ? i++ : j++)
+        overlap += window_overlap(a[i], b[j]);
     return 2 * overlap >= size_of(symptom) && 3 * overlap >= size_of(cause);
 }
 
@@ -163,6 +170,7 @@ static void drop(struct suspicion **suspicions, size_t index)
 {
     free((*suspicions)[index].finding.headline);
     free((*suspicions)[index].finding.detail);
+    arrfree((*suspicions)[index].spells);
     arrdel(*suspicions, index);
 }
 

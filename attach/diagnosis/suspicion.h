@@ -6,6 +6,7 @@
 struct suspicion {
     struct finding finding; /* its range and its view's event are filled in last */
     struct window window;
+    struct window *spells; /* an stb array, in order: the parts of window in which it happened */
     enum activity activity;
     double weight;       /* of its lost time in the ranking: below 1 where users may not have felt it */
     double score;        /* its place in the ranking */

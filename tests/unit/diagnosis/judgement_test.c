@@ -82,6 +82,18 @@ TEST(a_period_can_be_short_in_an_hour_or_cover_most_or_recur)
     ck_assert_ptr_nonnull(strstr(scene_judge()->findings->headline, "in 6 spells"));
 }
 
+TEST(problems_that_take_turns_do_not_explain_each_other)
+{
+    serve_for(100);
+    for (int second = 5; second < 100; second += 20) {
+        STINT("exec-*", second, second + 3, 8, STATE_LOCK, REQUEST "Shop.price", 100);
+        scene_pause(second + 10, 900, 0, "System.gc()", NULL);
+        scene_pause(second + 11, 900, 0, "System.gc()", NULL);
+        scene_pause(second + 12, 900, 0, "System.gc()", NULL);
+    }
+    assert_findings("lock 5-88 Shop.price; gc 15-98 -; ");
+}
+
 TEST(steady_problems_are_found_without_a_calm_time)
 {
     static const struct {

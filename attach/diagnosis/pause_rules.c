@@ -10,7 +10,7 @@
 #define SLOW_REACH_MS 30
 
 /* Pauses form one spell while they follow each other this closely, and take the kind's share of the time. */
-#define SPELL_GAP_BINS 2
+#define SPELL_GAP_BINS 3
 #define SPELL_MS_MIN 500 /* for a spell to count by itself */
 
 /* Smaller spells count if they recur. */

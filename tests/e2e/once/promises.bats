@@ -70,6 +70,22 @@ samples_by_thread() {
     done
 }
 
+@test "version 5 also keeps compressed and killed segments, with their pauses and gauges" {
+    cp -r "$SOURCE"/tests/recordings/v5/paused* .
+    for event in cpu wall; do
+        "$PERF_JAVA" flame --lines --marks -e $event -i paused -o - | diff - paused.$event.lines
+    done
+    "$PERF_JAVA" why --json -i paused |
+        jq -c '.pauses[] | [.at, .ms, .reach_ms, .operation, .cause, .late, .count, .coarse]' | diff - paused.pauses
+    for segment in paused/*.data; do "$BUILD/tests/list_readings" "$segment"; done | jq -c . | diff - paused.readings
+}
+
+@test "version 5 also keeps virtual threads, and the holders of locks" {
+    cp -r "$SOURCE"/tests/recordings/v5/virtual.* .
+    "$PERF_JAVA" flame --lines -i virtual.data --thread 'transfer|req-1$' -o - | diff - virtual.lines
+    "$PERF_JAVA" summary -e lock -i virtual.data | sed -n '/^Holders/,/^$/p' | diff - virtual.holders
+}
+
 @test "stock perf gets all the waits of a directory that was kept through an upgrade" {
     need_perf
     cp -r "$SOURCE/tests/recordings/v5/kept" .

@@ -58,6 +58,16 @@ void helpers_reap(void)
     }
 }
 
+void helpers_end(uint64_t patience)
+{
+    for (size_t i = 0; i < arrlenu(children); i++)
+        helper_kill(&(struct helper){ children[i].pid, children[i].channel });
+    for (size_t i = 0; i < arrlenu(children); i++)
+        if (!children[i].is_overdue)
+            has_event(children[i].channel, 0, patience);
+    helpers_reap();
+}
+
 static int compare_fds(const void *a, const void *b)
 {
     return COMPARE(*(const int *)a, *(const int *)b);

@@ -21,6 +21,9 @@ bool helpers_are_used(void);
 /* Collects those that have ended. */
 void helpers_reap(void);
 
+/* Kills all, and waits for each that has not hung. */
+void helpers_end(uint64_t patience);
+
 struct helper {
     pid_t pid;
     int channel;    /* a socket of messages, which hangs up when the helper has ended; the caller closes it */

@@ -14,6 +14,7 @@
 #include "attach/base/waiting.h"
 #include "attach/client/attach_socket.h"
 #include "attach/hotspot/command_line.h"
+#include "attach/os/helper.h"
 
 #define OPTIONS_VARIABLE "JAVA_TOOL_OPTIONS"
 
@@ -142,7 +143,8 @@ bool launch_close(struct launch *launch)
     hmfree(launch->next_looks);
     if (!launch->has_agent)
         return false;
-    /* A JVM refuses to start if the library that its options name has gone. */
+    /* A JVM refuses to start if the library that its options name has gone. Our own children are no JVMs. */
+    helpers_end(SECOND);
     pid_t reaped;
     while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
         continue;

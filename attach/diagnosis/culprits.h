@@ -3,6 +3,9 @@
 
 #include "attach/diagnosis/evidence.h"
 
+/* The time in window beyond what the spot has elsewhere, if there is enough time elsewhere to tell. */
+double spot_excess(const struct evidence *evidence, const struct spot *spot, struct window window);
+
 /* The one of these spots with the most time in window. */
 const struct spot *heaviest_spot(struct spot *const *spots, size_t count, struct window window);
 
@@ -25,14 +28,3 @@ const struct spot *caller_of_system_gc(const struct evidence *evidence, struct w
 /* The method to blame for what a spot does. A helper that sleeps or reads for many callers is not to blame.
  */
 const char *method_to_blame(const struct evidence *evidence, const struct spot *spot);
-
-struct top_allocator {
-    const struct pool *pool;
-    const struct spot *spot; /* where it allocated, or else where it ran; it can be NULL */
-    double bytes;
-    bool goes_with_pauses; /* or else it only allocated the most */
-};
-
-/* paused has the milliseconds of collections in each bin. */
-struct top_allocator main_allocator(const struct evidence *evidence, const double *paused,
-                                    struct window window);

@@ -169,17 +169,20 @@ void evidence_add(struct evidence *evidence, const struct timed_observation *sam
 void evidence_add_reading(struct evidence *evidence, const struct gauge_reading *reading)
 {
     const uint64_t *values = reading->values;
-    evidence->has_readings = true;
     if (values[GAUGE_QUOTA] != GAUGE_UNKNOWN && (!evidence->quota || values[GAUGE_QUOTA] < evidence->quota))
         evidence->quota = values[GAUGE_QUOTA];
     if (values[GAUGE_HEAP_USED] != GAUGE_UNKNOWN && values[GAUGE_HEAP_MAX] != GAUGE_UNKNOWN)
         arrput(evidence->heap,
                ((struct heap_reading){ reading->time, values[GAUGE_HEAP_USED], values[GAUGE_HEAP_MAX] }));
-    for (size_t i = 0; i < reading->pool_count && reading->since < reading->time; i++) {
+    if (reading->since >= reading->time || (!reading->pool_count && values[GAUGE_ALLOCATED] == GAUGE_UNKNOWN))
+        return;
+    const struct time_span span = { reading->since, reading->time - reading->since };
+    time_series_add(&evidence->gauged, &evidence->bins, span,
+                    (struct amount){ (double)span.length / MILLISECOND });
+    for (size_t i = 0; i < reading->pool_count; i++) {
         const struct pool_allocation *allocation = &reading->pools[i];
         struct pool *pool = pool_named(evidence, allocation->pool);
-        time_series_add(&pool->allocated, &evidence->bins,
-                        (struct time_span){ reading->since, reading->time - reading->since },
+        time_series_add(&pool->allocated, &evidence->bins, span,
                         (struct amount){ (double)allocation->bytes });
         if (allocation->bytes > pool->top_bytes) {
             pool->top_bytes = allocation->bytes;
@@ -223,6 +226,7 @@ void evidence_free(struct evidence *evidence)
     hmfree(evidence->spots);
     hmfree(evidence->pools);
     hmfree(evidence->threads);
+    time_series_free(&evidence->gauged);
     arrfree(evidence->pauses);
     arrfree(evidence->heap);
 }

@@ -80,7 +80,7 @@ struct evidence {
     uint64_t first_time, last_time; /* of the samples */
     bool has_event[EVENT_TYPE_COUNT];
     bool has_wait_kinds; /* and the lengths of single waits, as from version 5 */
-    bool has_timeline, has_readings;
+    bool has_timeline;
     bool serves_requests;
     uint64_t quota; /* in thousandths of a CPU; 0 if unknown */
 
@@ -95,6 +95,7 @@ struct evidence {
     } * spots;
     struct seen_thread *threads;
 
+    struct time_series gauged; /* the milliseconds for which the gauges tell who allocated */
     struct pause_note *pauses; /* an stb array, in order of time */
     struct heap_reading *heap; /* likewise */
 };

@@ -138,7 +138,7 @@ static const char **list_unjudged(const struct evidence *evidence)
                "the recording, and did not tell them from idle time. Record again.");
     if (!evidence->has_timeline)
         arrput(list, "Garbage collection and other pauses: the recording does not have them. Record again.");
-    bool has_allocators = evidence->has_readings || has[EVENT_ALLOC];
+    bool has_allocators = evidence->gauged.cells || has[EVENT_ALLOC];
     if (evidence->has_timeline && !has_allocators)
         arrput(list, "Who allocates: the range has no readings of the gauges.");
     if (has_coarse)

@@ -3,10 +3,12 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/diagnosis/allocators.h"
 #include "attach/diagnosis/culprits.h"
 #include "attach/diagnosis/phrases.h"
 #include "attach/diagnosis/suspicion.h"
 
+#define SYSTEM_GC "System.gc()"
 #define SLOW_REACH_MS 30
 
 /* Pauses form one spell while they follow each other this closely, and take the kind's share of the time. */
@@ -43,7 +45,7 @@ static enum pause_kind kind_of(const struct seen_pause *pause)
         return PAUSE_SLOW_REACH;
     if (!pause->is_collection)
         return PAUSE_OPERATION;
-    return strcmp(pause->cause, "System.gc()") == 0 || strstr(pause->cause, "Heap Inspection") ||
+    return strcmp(pause->cause, SYSTEM_GC) == 0 || strstr(pause->cause, "Heap Inspection") ||
                    strstr(pause->cause, "Heap Dump") || strstr(pause->cause, "Diagnostic Command")
                ? PAUSE_REQUESTED_COLLECTION
                : PAUSE_COLLECTION;
@@ -140,15 +142,18 @@ static void explain_slow_reach(const struct pause_group *group, struct suspicion
 
 static void explain_request(const struct pause_group *group, struct suspicion *suspicion)
 {
-    const struct spot *caller = caller_of_system_gc(group->evidence, group->window);
-    phrase_add(&suspicion->finding.detail, "%s%s", group->longest->seen.cause, caller ? ", called by " : "");
+    const char *cause = group->longest->seen.cause;
+    const struct spot *caller =
+        strcmp(cause, SYSTEM_GC) == 0 ? caller_of_system_gc(group->evidence, group->window) : NULL;
+    phrase_add(&suspicion->finding.detail, "%s%s", cause, caller ? ", called by " : "");
     if (!caller)
         return;
     blame(suspicion, caller->threads, &caller->key.place);
     suspicion->finding.view.pool = caller->key.pool->name;
 }
 
-static void add_full_heap(const struct pause_group *group, char **text)
+/* The reading with the least use, if even that one is nearly full; or else NULL. */
+static const struct heap_reading *full_heap(const struct pause_group *group)
 {
     const struct evidence *evidence = group->evidence;
     const struct heap_reading *least = NULL;
@@ -160,9 +165,7 @@ static void add_full_heap(const struct pause_group *group, char **text)
         if (reading->time >= from && reading->time < to && (!least || reading->used < least->used))
             least = reading;
     }
-    if (least && least->max && (double)least->used >= FULL_HEAP_PART * (double)least->max)
-        phrase_add(text, "; the heap stayed above %.0f of its %.0f MB, so it leaks or is too small",
-                   (double)least->used / 1e6, (double)least->max / 1e6);
+    return least && least->max && (double)least->used >= FULL_HEAP_PART * (double)least->max ? least : NULL;
 }
 
 static void explain_collections(const struct pause_group *group, struct suspicion *suspicion)
@@ -170,16 +173,23 @@ static void explain_collections(const struct pause_group *group, struct suspicio
     const struct evidence *evidence = group->evidence;
     const struct seen_pause *longest = &group->longest->seen;
     struct finding *finding = &suspicion->finding;
+    const struct heap_reading *full = full_heap(group);
     const struct top_allocator allocator = main_allocator(evidence, group->paused, group->window);
     const struct spot *spot = allocator.spot;
     phrase_add(&finding->detail, "Garbage collection%s%s%s", *longest->cause ? " (" : "", longest->cause,
                *longest->cause ? ")" : "");
-    add_full_heap(group, &finding->detail);
-    if (!allocator.pool)
+    if (full)
+        phrase_add(&finding->detail,
+                   "; the heap stayed above %.0f of its %.0f MB, so it leaks or is too small",
+                   (double)full->used / 1e6, (double)full->max / 1e6);
+    /* In a full heap, anybody's allocation brings about a collection. */
+    if (!allocator.pool || (full && !allocator.goes_with_pauses)) {
+        phrase_add(&finding->detail, "; the recording does not show whose objects caused it");
         return;
+    }
     phrase_add(&finding->detail, "; %s, %.0f MB/s, came from ",
-               allocator.goes_with_pauses ? "the allocation that went with it" : "the most allocation",
-               allocator.bytes / 1000 / bins_ms(&evidence->bins, group->window));
+               allocator.goes_with_pauses ? "the allocation that went with it" : "most of the allocation",
+               allocator.bytes_per_ms / 1000);
     blame(suspicion,
           spot                            ? spot->threads
           : allocator.pool->top_allocator ? allocator.pool->top_allocator

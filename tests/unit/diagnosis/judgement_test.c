@@ -4,7 +4,6 @@
 
 #define QUERY REQUEST "Shop.order Db.query"
 #define BORROW REQUEST "Shop.order Db.borrow java.util.concurrent.Semaphore.acquire"
-#define assert_findings(text) ck_assert_str_eq(scene_findings(), text)
 
 static void serve_for(int seconds)
 {
@@ -25,6 +24,7 @@ TEST(a_healthy_service_has_no_finding_however_its_load_changes)
     scene_serve(15, 30, 1);
     scene_serve(30, 45, 8);
     scene_serve(45, 60, 1);
+    scene_allocate(20, 100, 0);
     for (int second = 15; second < 60; second++)
         scene_pause(second, 25, 1, "G1 Evacuation Pause", NULL);
     assert_findings("");
@@ -229,10 +229,10 @@ TEST(system_gc_names_its_caller_and_explains_the_waits_that_it_stretches)
 TEST(long_collections_go_to_the_pool_whose_allocation_comes_with_them)
 {
     serve_for(30);
-    scene_allocate("exec-*", 0, 30, 300);
+    for (int second = 0; second < 30; second++)
+        scene_allocate(second, 300, second % 4 == 2 ? 90 : 0);
     for (int second = 2; second < 30; second += 4) {
         scene_pause(second + 0.3, 150, 0, "G1 Evacuation Pause", NULL);
-        scene_allocate("cache", second, second + 1, 90);
         STINT("cache", second, second + 1, 0.1, STATE_RUNNING, "Cache.run Cache.reload");
     }
     assert_findings("gc 2-27 Cache.reload by cache in Cache.reload; ");

@@ -32,10 +32,12 @@ static uint64_t time_of(double seconds)
 void scene_begin(int seconds)
 {
     evidence_free(&evidence);
-    evidence = (struct evidence){ 1,      bins_between(START, time_of(seconds)),
-                                  &names, .has_event = { [EVENT_KERNEL] = true, [EVENT_WALL] = true },
-                                  true,   true,
-                                  true };
+    evidence = (struct evidence){ 1,
+                                  bins_between(START, time_of(seconds)),
+                                  &names,
+                                  .has_event = { [EVENT_KERNEL] = true, [EVENT_WALL] = true },
+                                  .has_wait_kinds = true,
+                                  .has_timeline = true };
 }
 
 struct evidence *scene_evidence(void)
@@ -116,14 +118,13 @@ void scene_pause(double at, double ms, double reach_ms, const char *cause, const
     arrput(evidence.pauses, note);
 }
 
-void scene_allocate(const char *pool, int from, int to, double megabytes)
+void scene_allocate(int second, double requests_megabytes, double cache_megabytes)
 {
-    for (int second = from; second < to; second++) {
-        struct gauge_reading reading = gauge_reading_unknown(1, time_of(second), time_of(second + 1));
-        reading.pools[reading.pool_count++] =
-            (struct pool_allocation){ pool, pool, (uint64_t)(megabytes * 1e6) };
-        evidence_add_reading(&evidence, &reading);
-    }
+    struct gauge_reading reading = gauge_reading_unknown(1, time_of(second), time_of(second + 1));
+    reading.pools[0] = (struct pool_allocation){ "exec-*", "exec-0", (uint64_t)(requests_megabytes * 1e6) };
+    reading.pools[1] = (struct pool_allocation){ "cache", "cache", (uint64_t)(cache_megabytes * 1e6) };
+    reading.pool_count = 2;
+    evidence_add_reading(&evidence, &reading);
 }
 
 const struct verdict *scene_judge(void)

@@ -34,10 +34,13 @@ void scene_serve(int from, int to, double load);
 void scene_block(int waiter, int holder, int from, int to);
 
 void scene_pause(double at, double ms, double reach_ms, const char *cause, const char *late_stack);
-void scene_allocate(const char *pool, int from, int to, double megabytes);
+
+/* A reading of the gauges for one second, in which the pool "exec-*" and the thread "cache" allocated. */
+void scene_allocate(int second, double requests_megabytes, double cache_megabytes);
 
 struct evidence *scene_evidence(void);
 const struct verdict *scene_judge(void);
 
 /* Each finding of a new verdict, as "lock 6-10 Shop.price by loader in Shop.load; ". */
 const char *scene_findings(void);
+#define assert_findings(text) ck_assert_str_eq(scene_findings(), text)

@@ -118,6 +118,8 @@ static void take(void *context, const struct sample *sample)
     };
     if (event == EVENT_ALLOC)
         seen.own.place.activity = ACTIVITY_ALLOCATING;
+    if (place_calls_backend(&seen.own.place))
+        seen.path = stack_reader_read_path(&diagnosis->names, sample->frames);
     /* Versions 3 and 4 have no spans. A sample of theirs stands for the time before it. */
     if (!seen.span.length) {
         uint64_t length = event == EVENT_WALL || event == EVENT_LOCK ? sample->weight * MILLISECOND : 0;

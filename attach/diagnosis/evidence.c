@@ -135,6 +135,26 @@ static void add_to_spot(const struct evidence *evidence, struct spot *spot,
     spot->total += sample->weight;
 }
 
+static void add_to_caller(const struct evidence *evidence, struct caller *caller,
+                          const struct timed_observation *sample)
+{
+    time_series_add(&caller->series, &evidence->bins, (struct time_span){ sample->time },
+                    (struct amount){ sample->weight });
+    caller->total += sample->weight;
+}
+
+static void add_callers(const struct evidence *evidence, struct spot *spot,
+                        const struct timed_observation *sample)
+{
+    add_to_caller(evidence, &spot->any_caller, sample);
+    for (size_t i = 0; i < CALL_PATH_MAX && sample->path.methods[i]; i++) {
+        const char *method = sample->path.methods[i];
+        if (hmgeti(spot->callers, method) < 0)
+            hmputs(spot->callers, ((struct caller){ method, i }));
+        add_to_caller(evidence, hmgetp(spot->callers, method), sample);
+    }
+}
+
 void evidence_add(struct evidence *evidence, const struct timed_observation *sample)
 {
     const struct place *place = &sample->own.place;
@@ -158,6 +178,8 @@ void evidence_add(struct evidence *evidence, const struct timed_observation *sam
         thread->last_task = spot;
         note_longest(spot, sample);
     }
+    if (place_calls_backend(place))
+        add_callers(evidence, spot, sample);
     follow_lock_edge(thread, sample, spot);
     if (sample->holder.tid) {
         struct observation holder = sample->holder;
@@ -215,6 +237,10 @@ void evidence_free(struct evidence *evidence)
         struct spot *spot = evidence->spots[i].value;
         time_series_free(&spot->series);
         arrfree(spot->holders);
+        for (size_t j = 0; j < hmlenu(spot->callers); j++)
+            time_series_free(&spot->callers[j].series);
+        hmfree(spot->callers);
+        time_series_free(&spot->any_caller.series);
         free(spot);
     }
     for (size_t i = 0; i < hmlenu(evidence->pools); i++) {

@@ -18,7 +18,22 @@ struct timed_observation {
     struct observation own, holder; /* the holder's tid is 0 if there is none */
     uint64_t time;                  /* when the stack was last seen */
     struct time_span span, wait;
-    double weight; /* milliseconds, or bytes */
+    double weight;         /* milliseconds, or bytes */
+    struct call_path path; /* needed only if place_calls_backend */
+};
+
+static inline bool place_calls_backend(const struct place *place)
+{
+    return place->activity == ACTIVITY_NETWORK && place->duty == DUTY_REQUEST;
+}
+
+/* The part of a spot's samples that had one method in their call path. Each counts at the time of its look,
+ * since the span of a rare look reaches into times at which the method was not in use. */
+struct caller {
+    const char *key;
+    size_t distance; /* from the innermost method, when it was first seen */
+    struct time_series series;
+    double total;
 };
 
 /* The samples of one pool that were in one place. */
@@ -34,7 +49,9 @@ struct spot {
     const char *threads; /* the thread's name, or the pool's if there were several */
     bool task_has_ended; /* a thread that was here became idle later */
     struct long_wait longest;
-    struct spot **holders; /* an stb array */
+    struct spot **holders;  /* an stb array */
+    struct caller *callers; /* an stb map, for calls of a backend */
+    struct caller any_caller;
 };
 
 struct pool {

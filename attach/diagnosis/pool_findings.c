@@ -147,6 +147,9 @@ static void explain_wait(const struct draft *draft)
     else
         phrase_add(text, "Waits");
     phrase_add_place(text, &draft->spot->key.place);
+    if (draft->episode->new_caller)
+        phrase_add(text, "; most came through %s, which has few of them at other times",
+                   draft->episode->new_caller);
     if (activity == ACTIVITY_PERMIT || activity == ACTIVITY_RESULT)
         add_likely_blocker(draft);
 }
@@ -187,6 +190,9 @@ static bool explain_cpu(const struct draft *draft)
     if (queued_share >= 0.1)
         phrase_add(&finding->detail, "; %s queued for a CPU for %.0f%% of its busy time", victim->name,
                    100 * queued_share);
+    /* Samples cannot tell needless work from the work that a service is there for. */
+    if (window.to - window.from == evidence->bins.count && !draft->suspicion->is_period)
+        phrase_add(&finding->detail, "; it was so all the time, and may be its normal work");
     return true;
 }
 

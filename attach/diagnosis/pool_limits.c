@@ -4,6 +4,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/diagnosis/culprits.h"
+#include "attach/diagnosis/new_callers.h"
 #include "attach/diagnosis/periods.h"
 
 #define LOOKS_MIN 6
@@ -203,9 +204,9 @@ static bool is_amid_work(const struct study *study, struct window window, const 
                least;
 }
 
-bool study_differs(const struct study *study, struct window window, const struct measure *usual)
+bool study_differs(const struct study *study, struct window window, const struct calm_time *calm)
 {
-    const struct measure inside = study_measure(study, window);
+    const struct measure inside = study_measure(study, window), *usual = &calm->measure;
     if (!is_large(study, &inside, limits[study->activity].period_share) || usual->pool.elapsed < 1000 ||
         is_warm_up(study, window))
         return false;
@@ -221,13 +222,14 @@ bool study_differs(const struct study *study, struct window window, const struct
         return growth >= GROWTH && has_grown && is_starved(study, &inside, window);
     if (!has_grown || !study_is_ordinary_wait(study))
         return has_grown && growth >= GROWTH;
-    /* Under load, and once it is compiled, each task takes less CPU time. So the waits must be longer too. */
+    /* Under load, and once it is compiled, each task takes less CPU time. So the waits must be longer too, or
+     * come from a new caller. */
     double length = measure_length(&inside);
-    if (knows_run_lengths(study) && length < GROWTH * measure_length(usual))
-        return false;
-    if (length < SHORT_WAIT_MS)
+    bool are_no_longer = knows_run_lengths(study) && length < GROWTH * measure_length(usual);
+    if (are_no_longer || length < SHORT_WAIT_MS)
         return growth >= SHORT_WAIT_GROWTH && is_amid_work(study, window, usual) &&
-               has_grown_for_its_work(study, &inside, usual, SHORT_WAIT_GROWTH);
+               has_grown_for_its_work(study, &inside, usual, SHORT_WAIT_GROWTH) &&
+               (!are_no_longer || new_caller(study, window, calm));
     /* A pool that was nearly all in this wait before has no more threads to lose, and does less work. */
     return growth >= GROWTH || (study->pool->serves_requests && length >= limits[study->activity].length_ms &&
                                 length >= GROWTH * measure_length(usual));

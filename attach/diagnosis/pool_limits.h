@@ -20,5 +20,5 @@ double study_work(const struct study *study, const struct measure *measure);
 /* Whether the time in window is a problem, whatever the rest of the recording is like. */
 bool study_is_bad_in_itself(const struct study *study, const struct measure *measure, struct window window);
 
-/* Whether it is a problem, given that usual is the time outside all such periods. */
-bool study_differs(const struct study *study, struct window window, const struct measure *usual);
+/* Whether it is a problem, given the time outside all such periods. */
+bool study_differs(const struct study *study, struct window window, const struct calm_time *calm);

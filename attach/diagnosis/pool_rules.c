@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "attach/base/collections.h"
+#include "attach/diagnosis/new_callers.h"
 #include "attach/diagnosis/periods.h"
 #include "attach/diagnosis/pool_limits.h"
 
@@ -55,18 +56,18 @@ static struct measure measure_outside(const struct study *study, const struct wi
 
 /* Leaving out the peaks of mere noise makes the rest look calmer than it is. So each candidate that fails
  * goes back to the rest, and the others are judged again. */
-static struct window *find_periods(const struct study *study, struct measure *usual)
+static struct window *find_periods(const struct study *study, struct calm_time *calm)
 {
     struct window *windows = find_candidates(study);
     for (size_t before = SIZE_MAX; arrlenu(windows) < before;) {
-        size_t kept = 0;
+        struct window *kept = NULL;
         before = arrlenu(windows);
-        *usual = measure_outside(study, windows);
+        *calm = (struct calm_time){ measure_outside(study, windows), windows, before };
         for (size_t i = 0; i < before; i++)
-            if (study_differs(study, windows[i], usual))
-                windows[kept++] = windows[i];
-        if (kept < before)
-            arrsetlen(windows, kept);
+            if (study_differs(study, windows[i], calm))
+                arrput(kept, windows[i]);
+        arrfree(windows);
+        calm->periods = windows = kept;
     }
     return windows;
 }
@@ -88,8 +89,10 @@ static struct window active_window(const struct study *study)
  */
 static bool sleeps_for_callers(const struct study *study, const struct episode *episode)
 {
+    if (study->activity != ACTIVITY_SLEEP)
+        return false;
     const struct pool *other = evidence_main_pool(study->evidence, episode->window, study->pool);
-    return study->activity == ACTIVITY_SLEEP && other && other != study->pool &&
+    return other && other != study->pool &&
            evidence_ms(study->evidence, other, ACTIVITY_NETWORK, episode->window) >=
                0.8 * episode->inside.amount.ms;
 }
@@ -105,9 +108,13 @@ static void report(const struct study *study, const struct episode *episode, str
 }
 
 static struct episode join(const struct study *study, const struct window *windows, size_t count,
-                           const struct measure *usual)
+                           const struct calm_time *calm)
 {
-    struct episode episode = { { windows->from, windows[count - 1].to }, .usual = *usual, windows, count };
+    struct episode episode = { { windows->from, windows[count - 1].to },
+                               .usual = calm->measure,
+                               windows,
+                               count,
+                               new_caller(study, *windows, calm) };
     for (size_t i = 0; i < count; i++) {
         const struct measure inside = study_measure(study, windows[i]);
         measure_add(&episode.inside, &inside, 1);
@@ -129,17 +136,17 @@ static struct measure measure_steady(const struct study *study, struct window wi
 
 static void judge(const struct study *study, struct suspicion **suspicions)
 {
-    struct measure usual = { 0 };
-    struct window *periods = find_periods(study, &usual), active = active_window(study);
+    struct calm_time calm = { 0 };
+    struct window *periods = find_periods(study, &calm), active = active_window(study);
     const struct episode steady = { active, measure_steady(study, active), .periods = &active, 1 };
     size_t count = arrlenu(periods), together = count > SPELLS_APART_MAX ? count : 1;
-    bool are_most = count > 0 && 2 * usual.amount.ms < study_measure(study, active).amount.ms;
+    bool are_most = count > 0 && 2 * calm.measure.amount.ms < study_measure(study, active).amount.ms;
     if (!are_most && study_is_bad_in_itself(study, &steady.inside, active)) {
         report(study, &steady, suspicions);
         count = 0;
     }
     for (size_t i = 0; i < count; i += together) {
-        const struct episode episode = join(study, &periods[i], together, &usual);
+        const struct episode episode = join(study, &periods[i], together, &calm);
         report(study, &episode, suspicions);
     }
     arrfree(periods);

@@ -51,6 +51,13 @@ bool measure_has_lengths(const struct measure *measure);
 /* Of a single wait, in milliseconds; a rough estimate unless they were. */
 double measure_length(const struct measure *measure);
 
+/* The time outside some periods. */
+struct calm_time {
+    struct measure measure;
+    const struct window *periods;
+    size_t period_count;
+};
+
 /* A problem that a study has found. */
 struct episode {
     struct window window;
@@ -58,6 +65,7 @@ struct episode {
     struct measure usual;         /* all zero for a steady problem */
     const struct window *periods; /* the parts of window in which it happened */
     size_t spells;                /* their number */
+    const char *new_caller;       /* in the first of them, or NULL: see new_callers.h */
 };
 
 /* Finds the method and the culprit, and words the finding. False if, on a closer look, nobody lost time. */

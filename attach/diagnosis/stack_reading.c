@@ -225,6 +225,23 @@ struct place stack_reader_read(struct stack_reader *reader, const struct frame *
     return place;
 }
 
+struct call_path stack_reader_read_path(struct stack_reader *reader, const struct frame *frames)
+{
+    struct call_path path = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < arrlenu(frames) && count < CALL_PATH_MAX; i++) {
+        if (!frame_kind_is_java(frames[i].kind))
+            continue;
+        struct known_name name = know(reader, &frames[i]);
+        bool is_new = !(name.value & (OF_JDK | IS_GENERATED | OF_LIBRARY));
+        for (size_t j = 0; is_new && j < count; j++)
+            is_new = path.methods[j] != name.key;
+        if (is_new)
+            path.methods[count++] = name.key;
+    }
+    return path;
+}
+
 void stack_reader_forget(struct stack_reader *reader)
 {
     arrfree(reader->by_number);

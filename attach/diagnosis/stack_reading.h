@@ -75,6 +75,15 @@ const char *stack_reader_intern(struct stack_reader *reader, const char *text);
 struct place stack_reader_read(struct stack_reader *reader, const struct frame *frames,
                                enum sample_state state, bool is_virtual);
 
+#define CALL_PATH_MAX 16
+
+/* The application's own methods in a stack, each once, the innermost first. The rest are NULL. */
+struct call_path {
+    const char *methods[CALL_PATH_MAX];
+};
+
+struct call_path stack_reader_read_path(struct stack_reader *reader, const struct frame *frames);
+
 /* Call it when the numbers of frames become void. */
 void stack_reader_forget(struct stack_reader *reader);
 void stack_reader_free(struct stack_reader *reader);

@@ -207,6 +207,16 @@ TEST(a_background_thread_that_burns_cpu_counts_only_if_requests_queue)
     assert_findings("cpu 10-20 Report.sum by report in Report.sum; ");
 }
 
+TEST(only_a_method_that_is_always_hot_may_be_normal_work)
+{
+    serve_for(20);
+    STINT("exec-*", 0, 20, 1.8, STATE_RUNNING, REQUEST "Shop.hash");
+    ck_assert_ptr_nonnull(strstr(scene_judge()->findings->detail, "may be its normal work"));
+    serve_for(20);
+    STINT("exec-*", 8, 14, 1.8, STATE_RUNNING, REQUEST "Shop.hash", .looks = 40);
+    ck_assert_ptr_null(strstr(scene_judge()->findings->detail, "normal work"));
+}
+
 TEST(warming_up_is_no_finding)
 {
     serve_for(30);

@@ -10,6 +10,7 @@
 static struct stack_reader names;
 static struct evidence evidence;
 static struct verdict verdict;
+static struct timed_observation last_call;
 static struct {
     const char *key;
     int value;
@@ -45,8 +46,7 @@ struct evidence *scene_evidence(void)
     return &evidence;
 }
 
-static struct observation observe(const char *thread, enum sample_state state, const char *stack,
-                                  bool is_virtual)
+static struct frame *frames_of(const char *stack)
 {
     struct frame *frames = NULL;
     char *words = must_format("%s", stack ? stack : ""), *rest = words;
@@ -56,11 +56,18 @@ static struct observation observe(const char *thread, enum sample_state state, c
                ((struct frame){ stack_reader_intern(&names, text),
                                 .kind = *name == '[' ? FRAME_OTHER : FRAME_C2, (uint32_t)number_of(text) }));
     }
+    free(words);
+    return frames;
+}
+
+static struct observation observe(const char *thread, enum sample_state state, const char *stack,
+                                  bool is_virtual)
+{
+    struct frame *frames = frames_of(stack);
     struct observation seen = { number_of(thread) + (is_virtual ? SINGLE_VIRTUAL_THREAD_IDS : 0),
                                 stack_reader_intern(&names, thread), state,
                                 stack_reader_read(&names, frames, state, is_virtual) };
     arrfree(frames);
-    free(words);
     return seen;
 }
 
@@ -69,6 +76,9 @@ void scene_add(struct stint stint)
     int looks = stint.looks ? stint.looks : 8;
     uint64_t wait = (uint64_t)(stint.wait_ms * MILLISECOND);
     size_t stem = strcspn(stint.pool, "*");
+    struct frame *frames = frames_of(stint.stack);
+    const struct call_path path = stack_reader_read_path(&names, frames);
+    arrfree(frames);
     for (int i = 0; i < (stint.to - stint.from) * looks; i++) {
         const char *thread =
             stint.pool[stem] ? TEXT("%.*s%d", (int)stem, stint.pool, i % POOL_SIZE) : stint.pool;
@@ -77,11 +87,19 @@ void scene_add(struct stint stint)
                                             .time = start + wait,
                                             { start, SECOND / (uint64_t)looks },
                                             { start, wait },
-                                            1000 * stint.threads / looks };
+                                            1000 * stint.threads / looks,
+                                            path };
         if (stint.holder)
             sample.holder = observe(stint.holder, stint.holder_state, stint.holder_stack, false);
+        if (place_calls_backend(&sample.own.place))
+            last_call = sample;
         evidence_add(&evidence, &sample);
     }
+}
+
+struct timed_observation scene_last_call(void)
+{
+    return last_call;
 }
 
 void scene_serve(int from, int to, double load)

@@ -26,6 +26,9 @@ void scene_begin(int seconds);
 #define STINT(...) scene_add((struct stint){ __VA_ARGS__ })
 void scene_add(struct stint stint);
 
+/* The latest sample of a request that waited on the network. */
+struct timed_observation scene_last_call(void);
+
 /* The pool "exec-*" serves requests that query a database for 5 ms. At a load of 1, one thread waits for
  * that. */
 void scene_serve(int from, int to, double load);

@@ -12,6 +12,7 @@ struct diagnosis {
     struct bins bins;
     struct about about;
     uint64_t origin;
+    bool is_partial;
     struct {
         pid_t key;
         struct evidence *value;
@@ -35,7 +36,8 @@ static struct evidence *evidence_of(struct diagnosis *diagnosis, pid_t pid)
     struct evidence *evidence = hmget(diagnosis->jvms, pid);
     if (!evidence) {
         evidence = must_calloc(1, sizeof(*evidence));
-        *evidence = (struct evidence){ pid, diagnosis->bins, &diagnosis->names };
+        *evidence =
+            (struct evidence){ pid, diagnosis->bins, &diagnosis->names, .is_partial = diagnosis->is_partial };
         hmput(diagnosis->jvms, pid, evidence);
     }
     return evidence;
@@ -45,6 +47,7 @@ static void begin(void *context, const struct recording *recording)
 {
     struct diagnosis *diagnosis = context;
     const struct selection *selection = &recording->selection;
+    diagnosis->is_partial = selection->thread || selection->frames || selection->long_waits;
     diagnosis->bins = bins_between(MAX(recording->about.start, selection->from),
                                    MIN(recording->about.end, selection->to ? selection->to : UINT64_MAX));
 }
@@ -91,7 +94,7 @@ static struct observation observe(struct diagnosis *diagnosis, pid_t tid, const 
 /* Wall holds the time of cpu and of lock too, so those count only without it. */
 static bool is_needed(struct evidence *evidence, const struct sample *sample, enum event_type event)
 {
-    if (sample->recorded_event->is_lock_of_wall || (event == EVENT_KERNEL && !perf_is_clock(sample->event)))
+    if (event == EVENT_KERNEL && !perf_is_clock(sample->event))
         return false;
     if (event == EVENT_WALL && !evidence->has_event[EVENT_WALL])
         evidence_drop_time(evidence);
@@ -105,7 +108,8 @@ static void take(void *context, const struct sample *sample)
 {
     struct diagnosis *diagnosis = context;
     struct evidence *evidence = evidence_of(diagnosis, sample->pid);
-    enum event_type event = event_type_of(sample->event);
+    enum event_type event =
+        sample->recorded_event->is_lock_of_wall ? EVENT_LOCK : event_type_of(sample->event);
     if (!is_needed(evidence, sample, event))
         return;
     /* Most samples are of idle threads, whose stacks do not matter. */

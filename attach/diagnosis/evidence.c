@@ -28,6 +28,21 @@ static struct pool *pool_named(struct evidence *evidence, const char *text)
     return pool;
 }
 
+/* Some servers rename a thread for each request. It still counts once in each pool. */
+static void join_pool(struct seen_thread *thread, struct pool *pool, const struct observation *seen)
+{
+    if (pool == thread->pool)
+        return;
+    if (thread->pool)
+        hmputs(thread->pool->former_threads, (struct former_thread){ seen->tid });
+    thread->pool = pool;
+    /* The samples of alloc have ids of their own for the same threads. */
+    if (seen->place.activity == ACTIVITY_ALLOCATING || hmgeti(pool->former_threads, seen->tid) >= 0)
+        return;
+    if (pool->threads++ == 0)
+        pool->first_thread = seen->thread;
+}
+
 /* The result lasts until the next call. */
 static struct seen_thread *thread_of(struct evidence *evidence, const struct observation *seen)
 {
@@ -39,11 +54,9 @@ static struct seen_thread *thread_of(struct evidence *evidence, const struct obs
     char *name = thread_pool_name(seen->thread);
     struct pool *pool = pool_named(evidence, name);
     free(name);
-    /* The samples of alloc have ids of their own for the same threads. */
-    pool->threads += pool != thread->pool && seen->place.activity != ACTIVITY_ALLOCATING;
+    join_pool(thread, pool, seen);
     pool->is_virtual |= thread_id_is_virtual(seen->tid);
     thread->name = seen->thread;
-    thread->pool = pool;
     return thread;
 }
 
@@ -227,6 +240,7 @@ void evidence_drop_time(struct evidence *evidence)
         struct pool *pool = evidence->pools[i].value;
         memset(pool->ms, 0, sizeof(pool->ms));
         pool->threads = 0;
+        hmfree(pool->former_threads);
     }
     hmfree(evidence->threads);
 }
@@ -247,6 +261,7 @@ void evidence_free(struct evidence *evidence)
         struct pool *pool = evidence->pools[i].value;
         time_series_free(&pool->allocated);
         arrfree(pool->spots);
+        hmfree(pool->former_threads);
         free(pool);
     }
     hmfree(evidence->spots);

@@ -57,6 +57,10 @@ struct spot {
 struct pool {
     const char *name;
     size_t threads;
+    const char *first_thread;
+    struct former_thread {
+        pid_t key;
+    } * former_threads; /* an stb set of those that took another pool's name, and may come back */
     double ms[STATE_COUNT];
     bool serves_requests, is_virtual;
     bool runs_own_code;           /* outside the JDK */
@@ -99,7 +103,8 @@ struct evidence {
     bool has_wait_kinds; /* and the lengths of single waits, as from version 5 */
     bool has_timeline;
     bool serves_requests;
-    uint64_t quota; /* in thousandths of a CPU; 0 if unknown */
+    bool is_partial; /* a selection leaves out some threads or stacks */
+    uint64_t quota;  /* in thousandths of a CPU; 0 if unknown */
 
     /* These three are stb maps. */
     struct {

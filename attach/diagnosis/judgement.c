@@ -77,7 +77,11 @@ static struct pool_split *split(const struct evidence *evidence)
     struct pool_split *splits = NULL;
     for (size_t i = 0; i < hmlenu(evidence->pools); i++) {
         const struct pool *pool = evidence->pools[i].value;
-        struct pool_split split = { pool->name, pool->threads, pool->serves_requests,
+        struct pool_split split = { pool->name,
+                                    pool->threads,
+                                    pool->serves_requests,
+                                    pool->runs_own_code,
+                                    pool->threads == 1 && !pool->is_virtual ? pool->first_thread : NULL,
                                     .active_ms =
                                         pool_busy_ms(pool, (struct window){ 0, evidence->bins.count }) };
         memcpy(split.ms, pool->ms, sizeof(split.ms));
@@ -141,6 +145,9 @@ static const char **list_unjudged(const struct evidence *evidence)
     bool has_allocators = evidence->gauged.cells || has[EVENT_ALLOC];
     if (evidence->has_timeline && !has_allocators)
         arrput(list, "Who allocates: the range has no readings of the gauges.");
+    if (evidence->is_partial)
+        arrput(list, "The threads and stacks that the selection leaves out, and whether other processes had "
+                     "the CPUs. Shares are of what is selected.");
     if (has_coarse)
         arrput(list,
                "Single pauses: they come from the JVM's counters, which give only sums and rough times.");

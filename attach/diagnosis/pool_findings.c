@@ -75,7 +75,7 @@ static void add_headline(const struct draft *draft)
     else
         phrase_add(text, "%s waited for a lock: ", study->pool->name);
     add_level(draft, "threads");
-    if (study->pool->serves_requests && !study->pool->is_virtual &&
+    if (study->pool->serves_requests && !study->pool->is_virtual && !study->evidence->is_partial &&
         inside->pool.idle < EXHAUSTED_IDLE_PART * inside->pool.busy && study->evidence->has_event[EVENT_WALL])
         phrase_add(text, "; no thread was free");
 }
@@ -245,10 +245,10 @@ static void explain_lack_of_cpu(const struct draft *draft)
     struct window window = draft->episode->window;
     const struct spot *hottest = hottest_spot(study->pool, window);
     char **text = &draft->finding->detail;
-    phrase_add(text, "The JVM got %.2f CPUs",
+    phrase_add(text, "%s got %.2f CPUs", evidence->is_partial ? "What is selected" : "The JVM",
                evidence_ms(evidence, NULL, ACTIVITY_RUNNING, window) / bins_ms(&evidence->bins, window));
     if (study->activity == ACTIVITY_THROTTLED && evidence->quota)
-        phrase_add(text, ", and its cgroup may use %.2f", (double)evidence->quota / 1000);
+        phrase_add(text, ", and the cgroup may use %.2f", (double)evidence->quota / 1000);
     if (study->activity == ACTIVITY_CPU_QUEUE)
         phrase_add(text, ", so other processes or a hypervisor had the rest");
     if (study->activity != ACTIVITY_THROTTLED)

@@ -104,10 +104,12 @@ static bool is_always_hot(const struct study *study, const struct measure *measu
             run_length(measure) >= LONG_RUN_IN_CROWD_MS * 0.6);
 }
 
-/* A JVM that keeps the CPUs busy by itself is under load, which is no fault of the machine. */
+/* A JVM that keeps the CPUs busy by itself is under load, which is no fault of the machine. A selection can
+ * hide the threads that do so. */
 static bool is_starved(const struct study *study, const struct measure *measure, struct window window)
 {
-    return measure->pool.elapsed >= STARVED_MS_MIN && measure->amount.ms >= 4 * measure->pool.running &&
+    return !study->evidence->is_partial && measure->pool.elapsed >= STARVED_MS_MIN &&
+           measure->amount.ms >= 4 * measure->pool.running &&
            evidence_ms(study->evidence, NULL, ACTIVITY_RUNNING, window) < 0.5 * measure->pool.elapsed;
 }
 

@@ -47,6 +47,8 @@ struct pool_split {
     const char *name;
     size_t threads;
     bool serves_requests;
+    bool runs_own_code;      /* outside the JDK */
+    const char *only_thread; /* its name, or NULL if there are several */
     double ms[STATE_COUNT];
     double active_ms; /* without idle time, and without the rests of loops that sleep or poll */
 };

@@ -31,7 +31,10 @@ enum why_column {
 extern const char *const why_column_names[COLUMN_COUNT];
 void why_columns_of(const struct pool_split *pool, double ms[COLUMN_COUNT]);
 
-/* A command for a shell that shows more of the finding. It is ASCII but for the path. The caller frees it. */
+/* Unlike a name, text of any length stays whole. The caller frees the result. */
+char *why_escape(const char *text);
+
+/* A command for a shell that shows more of the finding. It needs no escaping. The caller frees it. */
 char *why_next_command(const struct why_report *report, const struct verdict *verdict,
                        const struct finding *finding);
 

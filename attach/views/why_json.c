@@ -33,12 +33,10 @@ static json_t *name_json(const char *name)
     return name && *name ? json_text(name) : json_null();
 }
 
-/* Longer than one name may be. */
+/* Frees text, which can be longer than one name may be. */
 static json_t *sentence_json(char *text)
 {
-    size_t size = strlen(text), limit = 6 * size + 32;
-    char *escaped = must_calloc(limit + 1, 1);
-    escape_name(escaped, limit, text, size, ESCAPE_TEXT);
+    char *escaped = why_escape(text);
     json_t *json = json_string(escaped);
     free(escaped);
     free(text);
@@ -64,10 +62,6 @@ static json_t *thread_json(const char *thread, const char *method)
 static json_t *finding_json(const struct why_report *report, const struct verdict *verdict,
                             const struct finding *finding)
 {
-    char *command = why_next_command(report, verdict, finding);
-    json_t *next = json_string(command);
-    if (next)
-        free(command);
     return json_pack("{ss si sf sf sI so so so so so so}", "id", finding_id_name(finding->id), "pid",
                      verdict->jvm.pid, "from", seconds_of(report, finding->from), "to",
                      seconds_of(report, finding->to), "lost_ms", (json_int_t)finding->lost_ms, "pool",
@@ -75,7 +69,7 @@ static json_t *finding_json(const struct why_report *report, const struct verdic
                      name_json(finding->own_method), "culprit",
                      thread_json(finding->culprit_thread, finding->culprit_method), "text",
                      sentence_json(must_format("%s. %s.", finding->headline, finding->detail)), "next",
-                     next ? next : sentence_json(command));
+                     sentence_json(why_next_command(report, verdict, finding)));
 }
 
 static json_t *pool_json(const struct pool_split *pool, pid_t pid)

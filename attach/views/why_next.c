@@ -10,14 +10,14 @@
 
 static void add_word(char **command, const char *word)
 {
-    bool is_plain = *word, has_control = false;
-    for (const char *at = word; *at; at++) {
+    char *escaped = why_escape(word);
+    bool is_plain = *word, is_unprintable = strcmp(escaped, word) != 0;
+    free(escaped);
+    for (const char *at = word; *at; at++)
         is_plain &= isalnum((unsigned char)*at) || strchr(PLAIN_SIGNS, *at);
-        has_control |= iscntrl((unsigned char)*at) != 0;
-    }
-    phrase_add(command, " %s", is_plain ? "" : has_control ? "$'" : "'");
+    phrase_add(command, " %s", is_plain ? "" : is_unprintable ? "$'" : "'");
     for (const char *at = word; *at; at++) {
-        if (has_control && (iscntrl((unsigned char)*at) || *at == '\'' || *at == '\\'))
+        if (is_unprintable && (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\'))
             phrase_add(command, "\\%03o", (unsigned char)*at);
         else if (*at == '\'')
             phrase_add(command, "'\\''");

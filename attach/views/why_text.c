@@ -9,24 +9,24 @@
 
 #define FINDINGS_MAX 10
 #define POOLS_MAX 8
-#define POOL_NAME_MAX 32
-#define POOL_PART_MIN 0.01 /* of the most active pool's time */
+#define POOL_NAME_MAX 48
+#define POOL_PART_MIN 0.01        /* of the first row's time */
+#define JVM_THREADS_BUSY_MIN 0.05 /* less shows as 0.0 */
 #define TIME_SIZE 40
 
-static void put_escaped(const char *text, FILE *file)
+char *why_escape(const char *text)
 {
     size_t size = strlen(text), limit = 6 * size + 32;
     char *escaped = must_calloc(limit + 1, 1);
     escape_name(escaped, limit, text, size, ESCAPE_TEXT);
-    fputs(escaped, file);
-    free(escaped);
+    return escaped;
 }
 
 static void put_line(int indent, const char *text, FILE *file)
 {
-    fprintf(file, "%*s", indent, "");
-    put_escaped(text, file);
-    fputc('\n', file);
+    char *escaped = why_escape(text);
+    fprintf(file, "%*s%s\n", indent, "", escaped);
+    free(escaped);
 }
 
 /* The time of day, with the day if the recording has several; or else the seconds since its start. */
@@ -75,14 +75,21 @@ static void put_findings(const struct why_report *report, const struct verdict *
         fprintf(file, "\n--json has %zu smaller findings too.\n", count - FINDINGS_MAX);
 }
 
-static void put_pool(const struct pool_split *pool, double seconds, FILE *file)
+static double busy_ms_of(const struct pool_split *pool)
 {
-    double ms[COLUMN_COUNT], busy = 0;
+    double ms = 0;
+    for (int state = 0; state < STATE_COUNT; state++)
+        ms += state == STATE_IDLE ? 0 : pool->ms[state];
+    return ms;
+}
+
+static void put_pool(const struct pool_split *pool, double elapsed_ms, FILE *file)
+{
+    double ms[COLUMN_COUNT], busy = busy_ms_of(pool);
+    const char *shown = pool->only_thread ? pool->only_thread : pool->name;
     char name[POOL_NAME_MAX + 1];
     why_columns_of(pool, ms);
-    for (int i = 0; i < COLUMN_IDLE; i++)
-        busy += ms[i];
-    fprintf(file, "%7zu %7.1f", pool->threads, busy / 1000 / seconds);
+    fprintf(file, "%7zu %7.1f", pool->threads, busy / elapsed_ms);
     for (int i = 0; i < COLUMN_IDLE; i++) {
         int width = (int)strlen(why_column_names[i]) + 1;
         if (ms[i] >= 0.005 * busy)
@@ -90,22 +97,33 @@ static void put_pool(const struct pool_split *pool, double seconds, FILE *file)
         else
             fprintf(file, " %*s", width, "-");
     }
-    escape_name(name, POOL_NAME_MAX, pool->name, strlen(pool->name), ESCAPE_TEXT);
+    escape_name(name, POOL_NAME_MAX, shown, strlen(shown), ESCAPE_TEXT);
     fprintf(file, "  %s\n", name);
 }
 
-static void put_pools(const struct verdict *verdict, FILE *file)
+static void put_pools_heading(FILE *file)
 {
-    const struct pool_split *pools = verdict->pools;
-    if (arrlen(pools) == 0 || pools->active_ms <= 0)
-        return;
     fprintf(file, "\nWhere the time went, without idle time\nthreads    busy");
     for (int i = 0; i < COLUMN_IDLE; i++)
         fprintf(file, "  %s", why_column_names[i]);
     fputc('\n', file);
-    for (size_t i = 0;
-         i < arrlenu(pools) && i < POOLS_MAX && pools[i].active_ms >= POOL_PART_MIN * pools->active_ms; i++)
-        put_pool(&pools[i], fmax((double)(int64_t)(verdict->to - verdict->from) / SECOND, 1e-3), file);
+}
+
+static void put_pools(const struct verdict *verdict, FILE *file)
+{
+    double elapsed_ms = fmax((double)(int64_t)(verdict->to - verdict->from) / MILLISECOND, 1), least_ms = 0;
+    for (size_t i = 0, rows = 0; i < arrlenu(verdict->pools) && rows < POOLS_MAX; i++) {
+        const struct pool_split *pool = &verdict->pools[i];
+        bool is_noise = !pool->runs_own_code && !pool->serves_requests &&
+                        busy_ms_of(pool) < JVM_THREADS_BUSY_MIN * elapsed_ms;
+        if (pool->active_ms <= least_ms || is_noise)
+            continue;
+        if (rows++ == 0) {
+            put_pools_heading(file);
+            least_ms = POOL_PART_MIN * pool->active_ms;
+        }
+        put_pool(pool, elapsed_ms, file);
+    }
 }
 
 static void put_pauses(const struct verdict *verdict, FILE *file)

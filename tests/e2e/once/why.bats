@@ -17,6 +17,9 @@ load cgroups
     jq -e '.pools[] | select(.name == "idle-pool-*") | .threads == 40 and .ms.idle > 100 * .ms.running' why.json
     assert_next_commands_work
 
+    ask_why -i "it's kept" -e lock
+    assert_finding '' lock Incident.readConfig
+
     # Times count from the directory's start, whatever the range.
     ask_why -i "it's kept" --from 13
     jq -e '[.pauses[] | select(.cause == "System.gc()")] | length > 0 and all(.at > 12)' why.json

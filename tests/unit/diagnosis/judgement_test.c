@@ -217,6 +217,34 @@ TEST(only_a_method_that_is_always_hot_may_be_normal_work)
     ck_assert_ptr_null(strstr(scene_judge()->findings->detail, "normal work"));
 }
 
+TEST(a_thread_that_is_renamed_back_and_forth_counts_once)
+{
+    scene_begin(2);
+    for (int i = 0; i < 10; i++) {
+        const char *name = stack_reader_intern(scene_evidence()->names, i % 2 ? "busy-7" : "free-7");
+        evidence_add(scene_evidence(), &(struct timed_observation){ { 7, name }, .weight = 1 });
+    }
+    const struct pool_split *pools = scene_judge()->pools;
+    ck_assert_uint_eq(pools[0].threads + pools[1].threads, 2);
+    ck_assert_str_eq(pools->only_thread, "busy-7");
+}
+
+TEST(a_selection_is_no_proof_of_a_full_machine_or_a_full_pool)
+{
+    serve_for(20);
+    STINT("exec-*", 0, 20, 4, STATE_CPU_QUEUE);
+    scene_evidence()->is_partial = true;
+    assert_findings("");
+    const char **unjudged = scene_judge()->unjudged;
+    ck_assert_ptr_nonnull(strstr(unjudged[arrlen(unjudged) - 1], "the selection leaves out"));
+
+    scene_begin(20);
+    STINT("exec-*", 0, 20, 6, STATE_NETWORK, QUERY, 200);
+    ck_assert_ptr_nonnull(strstr(scene_judge()->findings->headline, "no thread was free"));
+    scene_evidence()->is_partial = true;
+    ck_assert_ptr_null(strstr(scene_judge()->findings->headline, "no thread was free"));
+}
+
 TEST(warming_up_is_no_finding)
 {
     serve_for(30);

@@ -43,14 +43,47 @@ TEST(the_next_command_quotes_names_and_fits_its_input)
                 "--from 2023-11-14T23:13:26.0+0100 --to 2023-11-14T23:13:30.5+0100");
 }
 
+TEST(the_next_command_keeps_a_path_that_is_no_text)
+{
+    assert_next(
+        report_on("caf\xe9", false),
+        "perf-java flame -i $'caf\\351' -e lock --thread '^a.*b [$][(]x[)] [[]1[]].*-' --from 6 --to 10.5");
+}
+
+static const char *text_of(const struct why_report *report)
+{
+    FILE *file = fopen("why.txt", "w");
+    ck_assert_ptr_nonnull(file);
+    why_write_text(report, file);
+    fclose(file);
+    return file_text("why.txt");
+}
+
+TEST(the_split_goes_on_after_an_idle_pool_and_leaves_out_the_jvms_noise)
+{
+    struct why_report report = report_on("perf.data", false);
+    struct verdict *verdicts = NULL;
+    arrput(verdicts, *report.verdicts);
+    report.verdicts = verdicts;
+    const struct pool_split pools[] = {
+        { "admin-*", 4, true, true },
+        { "C2 CompilerThread*", 1, false, false, "C2 CompilerThread0", { 6000 }, 6000 },
+        { "VM Thread", 1, false, false, "VM Thread", { 900 }, 900 },
+        { "mailer-*", 2, false, true, NULL, { 600 }, 600 },
+    };
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        arrput(verdicts->pools, pools[i]);
+    const char *text = text_of(&report);
+    ck_assert(strstr(text, " C2 CompilerThread0\n") && strstr(text, " mailer-*\n"));
+    ck_assert(!strstr(text, "admin") && !strstr(text, "VM Thread"));
+    arrfree(verdicts->pools);
+    arrfree(verdicts);
+}
+
 TEST(names_stay_text_in_both_forms)
 {
     const struct why_report report = report_on("perf.data", false);
-    FILE *file = fopen("why.txt", "w");
-    ck_assert_ptr_nonnull(file);
-    why_write_text(&report, file);
-    fclose(file);
-    ck_assert_ptr_nonnull(strstr(file_text("why.txt"), "[1]\\x1b\\xff-* waited\n"));
+    ck_assert_ptr_nonnull(strstr(text_of(&report), "[1]\\x1b\\xff-* waited\n"));
     json_t *json = why_json(&report), *finding = json_array_get(json_object_get(json, "findings"), 0);
     ck_assert_str_eq(json_string_value(json_object_get(finding, "pool")), "a'b $(x) [1]\\x1b\\xff-*");
     ck_assert(json_is_null(json_object_get(finding, "culprit")));

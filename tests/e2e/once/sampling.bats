@@ -246,6 +246,11 @@ fake_perf() {
     [[ $status = 1 && $(finding sampling) = error:* ]]
 }
 
+has_late_copies() {
+    "$PERF_JAVA" flame -i perf.data.*.new -o out.folded 2>flame.log &&
+        [ "$(count ';Gaps\.main;.*;Gaps\.buffered;' out.folded)" -gt 20 ]
+}
+
 # bats test_tags=alone
 @test "a real-time thread that never leaves its CPU does not keep a recording with late copies from ending" {
     need_root
@@ -255,8 +260,13 @@ fake_perf() {
     start_java "-Dlibrary=$BUILD/tests/libgaps.so" -Xint Gaps 60 buffered
     local jvm=$PID
     spawn spinner.log taskset -c "$(allowed_cpu 1)" chrt -f 2 perl -e 'alarm 30; 1 while 1'
-    "$PERF_JAVA" flame -d 2 -o out.folded "$jvm"
-    refute has_ended "$PID"
+    local spinner=$PID
+    # The recorder can itself be stuck behind the spinner for seconds, before it has begun the late copies.
+    spawn record.log "$PERF_JAVA" record "$jvm"
+    await has_late_copies
     kill "$PID"
-    [ "$(count ';Gaps\.main;.*;Gaps\.buffered;' out.folded)" -gt 20 ]
+    await has_ended "$PID"
+    wait "$PID"
+    refute has_ended "$spinner"
+    kill "$spinner"
 }

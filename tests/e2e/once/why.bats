@@ -41,8 +41,8 @@ load cgroups
 }
 
 @test "why blames long collections on the thread whose objects survive" {
-    start_java -Xmx512m -XX:+UseG1GC GcSpikes 120 1500
-    ask_why -d 8 "$PID"
+    start_java -Xmx512m -XX:+UseG1GC GcSpikes 120
+    ask_why -d 11 "$PID"
     assert_finding 0 gc GcSpikes.reloadCatalog catalog-refresh GcSpikes.reloadCatalog
     assert_next_commands_work
 }

@@ -55,6 +55,7 @@ struct mounted_sample {
 
 struct raw_sample {
     enum event_type event;
+    pid_t pid;
     uint64_t time; /* when its stack held, and its thread had its name; it can lie outside the span */
 
     /* For an event in milliseconds. The weight is spread evenly over the span, and can be more or less than
@@ -66,7 +67,6 @@ struct raw_sample {
     struct time_span wait;
     struct lock_holder holder;
 
-    pid_t pid;
     struct sampled_jvm *jvm; /* NULL to have it looked up by the pid */
     struct raw_thread thread;
     enum sample_state state;

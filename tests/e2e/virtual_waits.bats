@@ -10,7 +10,8 @@ load once/remedies
 # Many short threads on a busy machine can leave a few places empty for a moment.
 assert_all_requests_count_once() {
     assert_near 6 $((100 * $(recorded_time))) "$(count '^(req-\d+|\[virtual threads\]);(?!.*Poller\.subPollerLoop)' out.folded)"
-    [ "$(count '^ForkJoinPool.*VtShop\.' out.folded)" = 0 ]
+    # A walk that breaks before the carrier's frames cannot tell that a virtual thread was mounted.
+    refute grep -P '^ForkJoinPool[^;]*;(?!\[broken stack\]).*VtShop\.' out.folded
     [ "$(count '^req-.*ForkJoinPool\.runWorker' out.folded)" = 0 ]
 }
 

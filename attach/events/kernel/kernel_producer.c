@@ -34,9 +34,9 @@ static void take_record(void *context, const struct perf_event_header *record, s
     const struct perf_sample *fields = &kernel.fields;
     own->source->facts.throttled += record->type == PERF_RECORD_THROTTLE;
     if (record->size % 8 == 0 && perf_parse_sample(own->source->header, record, &kernel.fields))
-        sink->take(sink, (struct raw_sample){ EVENT_KERNEL, fields->time, .pid = fields->pid,
-                                              .thread.id = fields->tid, .weight = fields->period,
-                                              .kernel = &kernel });
+        sink->take(sink,
+                   (struct raw_sample){ EVENT_KERNEL, fields->pid, fields->time, .thread.id = fields->tid,
+                                        .weight = fields->period, .kernel = &kernel });
     else
         sink->take_record(sink, record, size);
 }

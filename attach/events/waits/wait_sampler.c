@@ -125,9 +125,11 @@ static bool observe(struct wait_sampler *sampler, struct watched_thread *thread,
     struct waiting_stack *stack = &thread->stack;
     if (stack->kept.time && counts.runs && run_counts_are_equal(counts, stack->counts) &&
         !(thread->rests && port->has_changed(port, &stack->cause))) {
+        /* The counts of a thread that is on a CPU stand still too, until the next tick. */
+        if (thread->rests || now > stack->kept.time + 2 * SCHEDULER_TICK_MAX)
+            stack->kept.time = MAX(stack->kept.time, now - 1);
         thread->rests = thread->rests &&
                         (!(thread->is_busy || now == sampler->end) || port->read_state(&stack->files) != 'R');
-        stack->kept.time = MAX(stack->kept.time, now - 1);
         return true;
     }
     if (sampler->walk_deadline && port->clock->now() >= sampler->walk_deadline) {
@@ -150,6 +152,15 @@ static bool is_at_work(const struct watched_thread *thread, uint64_t now)
                : (counts.running - ledger->counts.running) * HOUSEKEEPING_SHARE > now - ledger->output.now;
 }
 
+/* The holder has been named a moment after the waiter, which may have run on and taken another name. */
+static void date_after_holder(const struct wait_sampler *sampler, struct waiting_stack *stack)
+{
+    struct run_counts counts;
+    uint64_t now = time_now(sampler);
+    if (sampler->port->read_counts(&stack->files, &counts) && run_counts_are_equal(counts, stack->counts))
+        stack->kept.time = MAX(stack->kept.time, now - 1);
+}
+
 /* False if the thread has ended. */
 static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread)
 {
@@ -170,7 +181,7 @@ static bool look_at(struct wait_sampler *sampler, struct watched_thread *thread)
                          { &stack->kept, stack->cause.state, stack->cause.is_unsure } };
     if (thread->rests && stack->cause.state == STATE_LOCK) {
         look.seen.holder = port->find_holder(port, &stack->cause);
-        stack->kept.time = MAX(stack->kept.time, time_now(sampler) - 1);
+        date_after_holder(sampler, stack);
     }
     if (is_at_work(thread, now)) {
         uint64_t runs = stack->counts.runs - thread->ledger.counts.runs;

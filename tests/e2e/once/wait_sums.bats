@@ -36,6 +36,8 @@ truth() {
     done
 }
 
+# On a full machine, an ordinary user's looks come too late for many of them, whose time then has no stack.
+# bats test_tags=alone
 @test "threads that live for 5 ms have their waits as a pool, for an ordinary user too" {
     need_paranoia
     become_user

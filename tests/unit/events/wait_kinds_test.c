@@ -150,7 +150,7 @@ TEST(a_read_is_told_by_its_descriptor)
         "java.lang.VirtualThread.yieldContinuation"
 #define VIRTUAL_PARK                                                                                         \
     YIELD, "java.lang.VirtualThread.park", "java.lang.System$2.parkVirtualThread",                           \
-        JUC "locks.LockSupport.park"
+        "java.util.concurrent.locks.LockSupport.park"
 #define POLL VIRTUAL_PARK, "sun.nio.ch.Poller.pollIndirect", "sun.nio.ch.Poller.poll"
 #define VIRTUAL_THREAD                                                                                       \
     "java.lang.Thread.runWith", "java.lang.VirtualThread.run",                                               \
@@ -173,13 +173,17 @@ TEST(an_unmounted_thread_has_the_kind_that_a_platform_thread_would)
         UNMOUNTED(POLL, "sun.nio.ch.SelChImpl.park", "sun.nio.ch.SourceChannelImpl.read", "a.B.c"),
         STATE_OTHER_WAIT);
     ck_assert_int_eq(UNMOUNTED(POLL, "sun.nio.ch.EPollSelectorImpl.untimedPoll", "a.B.c"), STATE_IDLE);
-    ck_assert_int_eq(UNMOUNTED(POLL, "sun.nio.ch.Poller.subPollerLoop", JUC "FutureTask.run"), STATE_IDLE);
-    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "LinkedBlockingQueue.take", "a.B.consume", "a.B.run"),
-                     STATE_IDLE);
-    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "LinkedBlockingQueue.take", "a.B.handle", "a.B.call",
-                               JUC "FutureTask.run"),
+    ck_assert_int_eq(
+        UNMOUNTED(POLL, "sun.nio.ch.Poller.subPollerLoop", "java.util.concurrent.FutureTask.run"),
+        STATE_IDLE);
+    ck_assert_int_eq(
+        UNMOUNTED(VIRTUAL_PARK, "java.util.concurrent.LinkedBlockingQueue.take", "a.B.consume", "a.B.run"),
+        STATE_IDLE);
+    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, "java.util.concurrent.LinkedBlockingQueue.take", "a.B.handle",
+                               "a.B.call", "java.util.concurrent.FutureTask.run"),
                      STATE_OTHER_WAIT);
-    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, JUC "Semaphore.acquire", "a.B.run"), STATE_OTHER_WAIT);
+    ck_assert_int_eq(UNMOUNTED(VIRTUAL_PARK, "java.util.concurrent.Semaphore.acquire", "a.B.run"),
+                     STATE_OTHER_WAIT);
     ck_assert_int_eq(UNMOUNTED(YIELD, "java.lang.VirtualThread.parkNanos",
                                "java.lang.VirtualThread.sleepNanos", "java.lang.Thread.sleep", "a.B.run"),
                      STATE_OTHER_WAIT);

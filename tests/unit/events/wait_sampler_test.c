@@ -34,7 +34,7 @@ static struct made_up_thread {
 } threads[THREADS_MAX];
 static size_t thread_count, listed;
 static struct sums pool;
-static uint64_t catch_cost, throttled, next_sample, segment_start;
+static uint64_t catch_cost, holder_cost, first_lock_time, throttled, next_sample, segment_start;
 static bool lacks_counts, looks_take_the_cpu, has_no_clock;
 static struct look_plan plan;
 static struct wait_sampler *sampler;
@@ -156,6 +156,7 @@ static bool has_changed(struct wait_port *port, const struct wait_cause *cause)
 static struct lock_holder find_holder(struct wait_port *port, const struct wait_cause *cause)
 {
     (void)port, (void)cause;
+    fake_time += holder_cost;
     return (struct lock_holder){ (pid_t)((fake_time - threads->born) / SECOND % 2 + 1) };
 }
 
@@ -199,6 +200,7 @@ static void take(struct ledger_sink *sink, struct raw_sample sample)
     ck_assert((sample.state == STATE_THROTTLED) == (sample.chain[1] == FRAME_THROTTLED));
     add_to(&threads[sample.thread.id - 1].sums, &sample);
     add_to(&pool, &sample);
+    first_lock_time = first_lock_time || sample.state != STATE_LOCK ? first_lock_time : sample.time;
 }
 
 static struct wait_port port = { { take, marker, count_sleeps },
@@ -493,6 +495,15 @@ TEST(a_wait_for_a_lock_is_one_although_it_retries_and_follows_the_holder)
     ASSERT_NEAR(pool.held_by[1], 2000, 3);
     ASSERT_NEAR(pool.held_by[2], 2000, 3);
     ASSERT_NEAR(pool.longest_wait, 4 * SECOND, 1);
+}
+
+TEST(a_wait_that_ends_while_its_holder_is_sought_is_not_dated_after_its_end)
+{
+    holder_cost = 50 * MILLISECOND;
+    ADD_THREAD(fake_time, { BLOCKS, 40 * MILLISECOND, FRAME_A }, { SLEEPS, FOR_EVER, FRAME_B });
+    record(SECOND);
+    ck_assert_uint_gt(first_lock_time, 0);
+    ck_assert_uint_lt(first_lock_time, threads->born + 40 * MILLISECOND);
 }
 
 /* Twenty JVMs of this kind have about as many threads. */

@@ -46,9 +46,11 @@ TEST(another_container_does_not_get_the_limits_of_ours)
 
 TEST(a_containers_files_are_left_alone_if_we_see_its_cgroup_ourselves)
 {
-    bool is_version1 = access("/sys/fs/cgroup/pids/cgroup.procs", F_OK) == 0;
-    bool is_mounted = is_version1 || access("/sys/fs/cgroup/cgroup.procs", F_OK) == 0 ||
-                      access("/sys/fs/cgroup/unified/cgroup.procs", F_OK) == 0;
+    int root = open("/", O_PATH | O_CLOEXEC); /* an emulator gives its own */
+    bool is_version1 = faccessat(root, "sys/fs/cgroup/pids/cgroup.procs", F_OK, 0) == 0;
+    bool is_mounted = is_version1 || faccessat(root, "sys/fs/cgroup/cgroup.procs", F_OK, 0) == 0 ||
+                      faccessat(root, "sys/fs/cgroup/unified/cgroup.procs", F_OK, 0) == 0;
+    close(root);
     struct visits visits = visit_container(is_version1 ? "3:pids:/\n" : "0::/\n");
     ck_assert_int_eq(visits.ours > 0, is_mounted);
     ck_assert_int_eq(visits.theirs == 0, is_mounted);

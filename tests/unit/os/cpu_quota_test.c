@@ -21,11 +21,12 @@ static double stall(uint64_t quota, uint64_t counted)
            1e7;
 }
 
+/* The first three are of 1, 2 and 40 CPUs. */
 TEST(a_stall_has_one_length_on_any_number_of_cpus)
 {
     ck_assert_double_eq_tol(stall(50, 50), 50, 0.1);
-    ck_assert_double_eq_tol(stall(50, 2 * 75), 75, 0.1);
-    ck_assert_double_eq_tol(stall(200, 40 * 95), 95, 0.1);
+    ck_assert_double_eq_tol(stall(50, 150), 75, 0.1);
+    ck_assert_double_eq_tol(stall(200, 3800), 95, 0.1);
     ck_assert_double_eq_tol(stall(10, 3), 3, 0.1);
     ck_assert_double_eq(stall(50, 0), 0);
 }

@@ -128,8 +128,8 @@ TEST(each_of_several_events_reads_back_as_its_own_with_its_state_and_its_thread)
     sample_file_begin(&file, open("perf.data", O_WRONLY | O_CREAT, 0600));
     const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_USER, 0x10, 0x20 };
     const struct raw_sample samples[] = {
-        { EVENT_WALL, 50, .pid = 7, NULL, { 8 }, STATE_LOCK, 3, chain, 3 },
-        { EVENT_ALLOC, 60, .pid = 7, NULL, { 9 }, STATE_RUNNING, 4096, chain, 2 },
+        { EVENT_WALL, 7, 50, .thread = { 8 }, STATE_LOCK, 3, chain, 3 },
+        { EVENT_ALLOC, 7, 60, .thread = { 9 }, STATE_RUNNING, 4096, chain, 2 },
     };
     sample_file_name_thread(&file, 7, 8, "worker", 40);
     for (size_t i = 0; i < COUNT_OF(samples); i++)

@@ -5,9 +5,6 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 
-/* The scheduler adds to a running thread's time at each tick, and the slowest kernels have 100 a second. */
-#define SCHEDULER_TICK_MAX (10 * MILLISECOND)
-
 /* After so many looks without a rest, it is worth asking whether the thread sleeps at all. */
 #define LOOKS_BEFORE_COUNTING_SLEEPS 8
 

@@ -9,6 +9,9 @@
 #include "attach/events/waits/ledger/sleeping_time.h"
 #include "attach/os/thread_files.h"
 
+/* The scheduler adds to a running thread's time at each tick, and the slowest kernels have 100 a second. */
+#define SCHEDULER_TICK_MAX (10 * MILLISECOND)
+
 struct look {
     uint64_t time;
     struct look_slot slot;

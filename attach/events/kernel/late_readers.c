@@ -131,7 +131,17 @@ static void *run_reader(void *context)
     return NULL;
 }
 
-/* The new thread starts with all signals blocked: it waits for SIGIO, and leaves the rest to this one. */
+static cpu_set_t only_cpu(int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    return set;
+}
+
+/* The new thread starts with all signals blocked: it waits for SIGIO, and leaves the rest to this one. It
+ * starts on its own CPU, since on another it could be stuck behind a real-time thread until it is too late.
+ */
 static void add_reader(struct late_readers *readers, const struct ring *ring)
 {
     struct reader *reader = must_calloc(1, sizeof(*reader));
@@ -144,6 +154,8 @@ static void add_reader(struct late_readers *readers, const struct ring *ring)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_init(&attr);
     pthread_attr_setstacksize(&attr, READER_STACK_SIZE);
+    const cpu_set_t own = only_cpu(ring->cpu);
+    pthread_attr_setaffinity_np(&attr, sizeof(own), &own);
     if (pthread_create(&reader->thread, &attr, run_reader, reader) == 0)
         arrput(readers->each, reader);
     else
@@ -211,9 +223,7 @@ static void await_end(const struct reader *reader)
         const struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + END_PATIENCE);
         if (pthread_timedjoin_np(reader->thread, NULL, &deadline) != ETIMEDOUT)
             return;
-        cpu_set_t ours;
-        CPU_ZERO(&ours);
-        CPU_SET(sched_getcpu(), &ours);
+        const cpu_set_t ours = only_cpu(sched_getcpu());
         pthread_setaffinity_np(reader->thread, sizeof(ours), &ours);
     }
 }

@@ -247,7 +247,7 @@ fake_perf() {
 }
 
 has_late_copies() {
-    "$PERF_JAVA" flame -i perf.data.*.new -o out.folded 2>flame.log &&
+    "$PERF_JAVA" flame -i perf.data.*.new -o out.folded &>flame.log &&
         [ "$(count ';Gaps\.main;.*;Gaps\.buffered;' out.folded)" -gt 20 ]
 }
 
@@ -261,7 +261,7 @@ has_late_copies() {
     local jvm=$PID
     spawn spinner.log taskset -c "$(allowed_cpu 1)" chrt -f 2 perl -e 'alarm 30; 1 while 1'
     local spinner=$PID
-    # The recorder can itself be stuck behind the spinner for seconds, before it has begun the late copies.
+    # The recorder can itself be stuck behind the spinner for a while, before it has begun the late copies.
     spawn record.log "$PERF_JAVA" record "$jvm"
     await has_late_copies
     kill "$PID"

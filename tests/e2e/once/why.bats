@@ -5,8 +5,10 @@ load ../helpers
 load ../why
 load cgroups
 
+# On a full machine the looks cost more, and their budget leaves too few for phases of a few seconds.
+# bats test_tags=alone
 @test "why finds an incident's phases in what is left on by default, and nothing in its calm" {
-    start_java -Xmx400m -XX:+UseG1GC Incident calm:4,lock:3,calm:2,io:3,calm:2,gc:3,calm:1
+    start_java -Xmx400m -XX:+UseG1GC Incident calm:4,lock:3,calm:2,io:4,calm:2,gc:5,calm:1
     "$PERF_JAVA" record --keep 1h --segment 10 -o "it's kept" "$PID"
     ask_why -i "it's kept"
     assert_finding '' lock Incident.readConfig config-reload Incident.reloadConfig

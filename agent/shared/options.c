@@ -130,6 +130,11 @@ static bool has_valid_percents(const char *pattern)
     return true;
 }
 
+static bool parse_sampling_interval(const char *text, uint64_t *bytes)
+{
+    return parse_byte_size(text, bytes) == 0 && *bytes >= INTERVAL_MIN && *bytes <= INTERVAL_MAX;
+}
+
 static int apply_setting(struct options *options, const char *name, const char *value, char *error)
 {
     const char *remedy = NULL;
@@ -144,9 +149,12 @@ static int apply_setting(struct options *options, const char *name, const char *
             remedy = "give file= a path of under 1024 bytes, with %p for the pid and %% for a percent sign";
     } else if (strcmp(name, "allocations") == 0) {
         options->action = ACTION_ALLOCATIONS;
-        if (parse_byte_size(value, &options->allocation_interval) < 0 ||
-            options->allocation_interval < INTERVAL_MIN || options->allocation_interval > INTERVAL_MAX)
+        if (!parse_sampling_interval(value, &options->allocation_interval))
             remedy = "give a size from 1k to 1g, such as allocations=512k";
+    } else if (strcmp(name, "nativemem") == 0) {
+        options->action = ACTION_NATIVE_MEMORY;
+        if (!parse_sampling_interval(value, &options->allocation_interval))
+            remedy = "give a size from 1k to 1g, such as nativemem=256k";
     } else if (strcmp(name, "reply") == 0) {
         if (!copy_path(options->reply, sizeof(options->reply), value))
             remedy = "give reply= the path of a socket, of under 108 bytes";

@@ -11,7 +11,15 @@
 #define DEFAULT_MAP_PATH "/tmp/perf-%p.map"
 #define DEFAULT_MEMORY_CAP ((size_t)256 << 20)
 
-enum action { ACTION_MAP, ACTION_STATUS, ACTION_STOP, ACTION_HISTORY, ACTION_GIVE_BACK, ACTION_ALLOCATIONS };
+enum action {
+    ACTION_MAP,
+    ACTION_STATUS,
+    ACTION_STOP,
+    ACTION_HISTORY,
+    ACTION_GIVE_BACK,
+    ACTION_ALLOCATIONS,
+    ACTION_NATIVE_MEMORY
+};
 
 struct options {
     enum action action;

@@ -22,8 +22,11 @@ enum wire_type {
     WIRE_TICK = 6,   /* nothing: the history is whole up to this time */
     WIRE_SITE = 7,   /* this and the next are in allocation_wire.h */
     WIRE_ALLOCATION = 8,
-    WIRE_LOST = 9,     /* uint64_t: that many more samples of allocations found no room */
-    WIRE_READING = 10, /* in allocation_wire.h */
+    WIRE_LOST = 9,           /* uint64_t: that many more samples of allocations found no room */
+    WIRE_READING = 10,       /* in allocation_wire.h */
+    WIRE_NATIVE_SAMPLE = 11, /* this and the next two are in native_memory_wire.h */
+    WIRE_NATIVE_FREES = 12,
+    WIRE_NATIVE_LOST = 13,
 };
 
 enum wire_end {

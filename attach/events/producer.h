@@ -41,6 +41,10 @@ struct event_sink {
      * recording, and come from a sample or from end_walk. */
     void (*take_pause)(struct event_sink *sink, const struct jvm_pause *pause);
     void (*take_reading)(struct event_sink *sink, const struct gauge_reading *reading);
+
+    /* For a sample that is taken much later: names its thread now, which can change the thread's id and the
+     * sample's time. The sample has its jvm, and is then is_named. */
+    void (*name_thread)(struct event_sink *sink, struct raw_sample *sample);
 };
 
 /* What the kernel's sampling had to make do with. */

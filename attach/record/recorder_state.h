@@ -46,7 +46,7 @@ struct recorder {
     /* The way of a sample. */
     struct stack_walker *walker;
     struct thread_namer *thread_namer;
-    struct source *source; /* of the kernel's sample that is being taken, or NULL */
+    const struct raw_sample *named_sample; /* the one whose thread is being named, or NULL */
     struct sample_file file;
     struct history_writer timeline; /* of pauses and readings */
 

@@ -1,5 +1,7 @@
 /* The way of a sample from its producer to the file: its JVM is found, its thread named, and its stack
  * walked. */
+#include <stdio.h>
+
 #include "attach/base/collections.h"
 #include "attach/os/threads.h"
 #include "attach/record/recorder_state.h"
@@ -22,15 +24,23 @@ static struct recorded_jvm *find_jvm(struct recorder *recorder, const struct raw
 static void name_thread(struct recorder *recorder, struct recorded_jvm *recorded, struct raw_sample *sample)
 {
     struct raw_thread *thread = &sample->thread;
+    if (sample->time > recorded->last_sample)
+        recorded->last_sample = sample->time;
     if (thread->name) {
         thread->id |= arrlen(recorder->result->events) > 1 ? FOREIGN_THREAD_IDS : 0;
         sample->time =
             thread_namer_tell(recorder->thread_namer, sample->pid, thread->id, thread->name, sample->time);
     } else if (!thread->is_named) {
-        recorder->source = sample->kernel ? sample->kernel->source : NULL;
+        recorder->named_sample = sample;
         thread_namer_note_sample(recorder->thread_namer, &recorded->jvm, thread->id, sample->time);
-        recorder->source = NULL;
+        recorder->named_sample = NULL;
     }
+}
+
+static void name_thread_early(struct event_sink *sink, struct raw_sample *sample)
+{
+    name_thread((struct recorder *)sink, (struct recorded_jvm *)sample->jvm, sample);
+    sample->thread = (struct raw_thread){ sample->thread.id, .is_named = true };
 }
 
 static void store(struct recorder *recorder, const struct raw_sample *sample)
@@ -63,8 +73,6 @@ static void take(struct event_sink *sink, struct raw_sample sample)
     struct recorded_jvm *recorded = find_jvm(recorder, &sample);
     if (recorded) {
         sample.jvm = &recorded->sampled;
-        if (sample.time > recorded->last_sample)
-            recorded->last_sample = sample.time;
         name_thread(recorder, recorded, &sample);
     }
     if (sample.kernel)
@@ -145,7 +153,10 @@ static void take_reading(struct event_sink *sink, const struct gauge_reading *re
 
 static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
 {
-    struct source *source = ((struct recorder *)context)->source;
+    const struct raw_sample *sample = ((struct recorder *)context)->named_sample;
+    if (sample && sample->thread.kernel_name)
+        return snprintf(name, 16, "%s", sample->thread.kernel_name) > 0;
+    struct source *source = sample && sample->kernel ? sample->kernel->source : NULL;
     return source && source->sampled_name && source->sampled_name(source, tid, is_first, name);
 }
 
@@ -156,8 +167,9 @@ static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *n
 
 void sample_pipeline_connect(struct recorder *recorder)
 {
-    recorder->sink = (struct event_sink){ take,         take_record,   begin_walk, end_walk,    prepare_rest,
-                                          name_at_rest, name_for_good, take_pause, take_reading };
+    recorder->sink =
+        (struct event_sink){ take,         take_record,   begin_walk, end_walk,     prepare_rest,
+                             name_at_rest, name_for_good, take_pause, take_reading, name_thread_early };
     recorder->thread_namer = thread_namer_create((struct thread_namer_ports){
         &real_sample_clock, threads_read_name, read_name_renew, sampled_name, write_thread_name, recorder });
 }

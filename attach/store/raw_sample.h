@@ -22,8 +22,9 @@ static inline bool thread_id_is_virtual(pid_t id)
 /* A thread that only the JVM knows of has a name, and an id that need not be the kernel's. */
 struct raw_thread {
     pid_t id;
-    const char *name; /* NULL to have it looked up by the id */
-    bool is_named;    /* that has been done for this time */
+    const char *name;        /* NULL to have it looked up by the id */
+    bool is_named;           /* that has been done for this time */
+    const char *kernel_name; /* at the sample's time, if the producer knows it; it helps that look-up */
 };
 
 /* The kernel's own record of a sample, whose further fields the store keeps. */

@@ -1,12 +1,20 @@
 #include "attach/os/cgroups.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
+#include "attach/os/guarded_file.h"
 
 #define MOUNTS "/sys/fs/cgroup"
+#define OWN_MOUNT "."
+
+const char *cgroup_shown_path(const char *path)
+{
+    return strcmp(path, OWN_MOUNT) == 0 ? "the container's cgroup" : path;
+}
 
 static int visit_upwards(int root, const char *mount, const char *group, cgroup_visitor *visit, void *context)
 {
@@ -27,8 +35,32 @@ static bool has_cgroup(int root, const char *mount, const char *group)
     return is_there;
 }
 
+struct own_mount {
+    const struct process *process;
+    const char *path;
+};
+
+static int locate_own_mount(void *context)
+{
+    const struct own_mount *mount = context;
+    int root = openat(mount->process->proc, "root", O_PATH | O_CLOEXEC);
+    int located = root < 0 ? -errno : files_locate(root, mount->path);
+    close_fd(&root);
+    return located;
+}
+
+/* The way to the process's own mount leads through its root file system, which can hang. */
+static int visit_own_mount(struct own_mount mount, cgroup_visitor *visit, void *context)
+{
+    int located =
+        guarded_open(&(struct guarded_request){ mount.process, mount.path, locate_own_mount, &mount });
+    int rc = located < 0 ? 0 : visit(context, located, OWN_MOUNT);
+    close_fd(&located);
+    return rc;
+}
+
 /* From one container, another's cgroup is in sight only through that one's own mount, and our mount has our
- * own limits. The process's root is the last resort, since any path in it can hang. */
+ * own limits. */
 int cgroups_visit(const struct process *process, const char *controller, cgroup_visitor *visit, void *context)
 {
     char *cgroups;
@@ -42,13 +74,11 @@ int cgroups_visit(const struct process *process, const char *controller, cgroup_
     bool is_in_sight = !group || process_shares_namespace(process, "mnt");
     for (size_t i = 0; i < count && !is_in_sight; i++)
         is_in_sight = has_cgroup(root, mounts[i], group);
-    if (!is_in_sight) {
-        close_fd(&root);
-        root = openat(process->proc, "root", O_PATH | O_CLOEXEC);
-        group = "/";
-    }
-    for (size_t i = 0; i < count && rc == 0 && root >= 0 && !strstr(group, "/.."); i++)
-        rc = visit_upwards(root, mounts[i], group, visit, context);
+    for (size_t i = 0; i < count && rc == 0; i++)
+        if (!is_in_sight)
+            rc = visit_own_mount((struct own_mount){ process, mounts[i] }, visit, context);
+        else if (root >= 0 && !strstr(group, "/.."))
+            rc = visit_upwards(root, mounts[i], group, visit, context);
     close_fd(&root);
     free(version1);
     free(version2);

@@ -7,6 +7,10 @@
  * cgroup, at the mount. Anything but 0 ends the search. */
 typedef int cgroup_visitor(void *context, int root, const char *path);
 
+/* A visitor's path for a message. One that leads from a container's own mount would mean nothing to the user.
+ */
+const char *cgroup_shown_path(const char *path);
+
 /* Visits the process's cgroup under this controller, and then each one above it. Returns what the last visit
  * did. */
 int cgroups_visit(const struct process *process, const char *controller, cgroup_visitor *visit,

@@ -14,18 +14,12 @@
 #define SEARCH_INTERVAL (5 * SECOND)
 #define TEXT_MAX 1024
 
-static uint64_t number_after(const char *text, const char *key)
-{
-    const char *at = strstr(text, key);
-    return at ? strtoull(at + strlen(key), NULL, 10) : 0;
-}
-
 struct throttling cpu_quota_parse_stat(const char *text)
 {
-    return (struct throttling){ number_after(text, "\nnr_throttled "),
-                                number_after(text, "\nthrottled_time ") +
-                                    number_after(text, "\nthrottled_usec ") * MICROSECOND,
-                                number_after(text, "nr_periods ") };
+    return (struct throttling){ proc_parse_number(text, "\nnr_throttled "),
+                                proc_parse_number(text, "\nthrottled_time ") +
+                                    proc_parse_number(text, "\nthrottled_usec ") * MICROSECOND,
+                                proc_parse_number(text, "nr_periods ") };
 }
 
 /* The kernel does not tell on how many CPUs the cgroup was stopped. On k of them, it uses up its quota in

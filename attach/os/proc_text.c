@@ -23,6 +23,11 @@ static uint64_t number_of(const char *text, const char *key, int column, int bas
     return value;
 }
 
+uint64_t proc_parse_number(const char *text, const char *key)
+{
+    return number_of(text, key, 0, 10);
+}
+
 static bool has_sigquit(const char *text, const char *key)
 {
     return number_of(text, key, 0, 16) >> (SIGQUIT - 1) & 1;

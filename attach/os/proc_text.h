@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The decimal number that follows key, or 0. */
+uint64_t proc_parse_number(const char *text, const char *key);
+
 struct proc_status {
     pid_t pid, inner_pid, parent; /* of the process, even if a thread's status was read */
     pid_t inner_tid;              /* of that thread; 0 before Linux 4.1 */

@@ -90,9 +90,9 @@ static int check_cgroup(void *err, int root, const char *path)
     if (limit == UNLIMITED ||
         !is_near(number_in(files_locate(root, TEXT("%s/pids.current", path)), ""), SPARE_THREADS, limit))
         return 0;
-    return fail(
-        err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
-        TEXT("raise the limit in %s/pids.max (docker update --pids-limit, or systemd's TasksMax)", path));
+    return fail(err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
+                TEXT("raise pids.max in %s (docker update --pids-limit, or systemd's TasksMax)",
+                     cgroup_shown_path(path)));
 }
 
 static int check_setting(const char *group, const char *name, uint64_t used, uint64_t wanted,

@@ -13,8 +13,7 @@ struct visits {
 static int count_visit(void *context, int root, const char *path)
 {
     struct visits *visits = context;
-    (void)path;
-    ++*(faccessat(root, "of-the-container", F_OK, 0) == 0 ? &visits->theirs : &visits->ours);
+    ++*(faccessat(root, TEXT("%s/of-the-container", path), F_OK, 0) == 0 ? &visits->theirs : &visits->ours);
     return 0;
 }
 
@@ -22,10 +21,14 @@ static int count_visit(void *context, int root, const char *path)
 static struct visits visit_container(const char *cgroups)
 {
     struct visits visits = { 0 };
-    mkdir("ns", 0700);
-    mkdir("root", 0700);
+    static const char *const directories[] = {
+        "ns", "root", "root/sys", "root/sys/fs", "root/sys/fs/cgroup", "root/sys/fs/cgroup/pids"
+    };
+    for (size_t i = 0; i < COUNT_OF(directories); i++)
+        mkdir(directories[i], 0700);
     write_file("ns/mnt", "", 0);
-    write_file("root/of-the-container", "", 0);
+    write_file("root/sys/fs/cgroup/of-the-container", "", 0);
+    write_file("root/sys/fs/cgroup/pids/of-the-container", "", 0);
     write_file("cgroup", cgroups, strlen(cgroups));
     struct process process = { .proc = open(".", O_PATH | O_CLOEXEC) };
     cgroups_visit(&process, "pids", count_visit, &visits);

@@ -2,8 +2,6 @@
 
 #include "attach/unwind/frozen_frames.h"
 
-#define CONTINUATION_METHOD "jdk.internal.vm.Continuation."
-
 static void forget(struct frozen_stacks *stacks)
 {
     for (size_t i = 0; i < hmlenu(stacks->known); i++)
@@ -54,11 +52,6 @@ static struct frame *name_walk(struct frozen_stacks *stacks, enum walk_end end)
     return named.frames;
 }
 
-static bool is_of_continuation(const struct frame *frame)
-{
-    return strncmp(frame->name, CONTINUATION_METHOD, strlen(CONTINUATION_METHOD)) == 0;
-}
-
 bool frozen_stacks_name(struct frozen_stacks *stacks, const struct virtual_thread *thread,
                         struct frame **frames)
 {
@@ -67,8 +60,7 @@ bool frozen_stacks_name(struct frozen_stacks *stacks, const struct virtual_threa
         return thread->state == VIRTUAL_NEW || thread->state == VIRTUAL_READY;
     enum walk_end end = frozen_frames_walk(stacks->walk, thread);
     struct frame *named = name_walk(stacks, end);
-    /* The innermost frames of a thread that was being resumed are on its carrier's stack. */
-    if (!named || (thread->state == VIRTUAL_PARKED && !is_of_continuation(named)))
+    if (!named || (thread->state == VIRTUAL_PARKED && !is_continuation_method(named->name)))
         return false;
     *frames = named;
     return end != WALK_BROKEN;

@@ -2,6 +2,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/code/scopes.h"
+#include "attach/unwind/frozen_frames.h"
 
 #define FRAMES_MAX 16384
 #define INLINED_MAX 23
@@ -16,13 +17,16 @@ struct known_frame {
     uint32_t compile_id;
     uint8_t count, roles[INLINED_MAX]; /* innermost first */
     bool is_cut;
+    bool is_outside_continuation; /* its innermost method is known, and of another class */
 };
 
 static void add_method(struct known_frame *frame, char *name)
 {
     frame->is_cut |= frame->count == INLINED_MAX || !strchr(name, '.'); /* the latter has lost its name */
-    if (frame->count == 0)
+    if (frame->count == 0) {
         frame->name_hash = stbds_hash_string(name, 0);
+        frame->is_outside_continuation = !frame->is_cut && !is_continuation_method(name);
+    }
     if (!frame->is_cut)
         frame->roles[frame->count++] = (uint8_t)method_role_of(name);
 }
@@ -166,6 +170,12 @@ struct wait_site frame_roles_read_frozen(struct frame_roles *roles, const struct
     }
     site.is_whole = is_whole;
     return site;
+}
+
+bool frame_roles_lack_yield(struct frame_roles *roles, const struct walk *walk)
+{
+    const struct known_frame *frame = walk->depth ? find_frame(roles, walk->java, walk->frames[0]) : NULL;
+    return frame && frame->is_outside_continuation;
 }
 
 static bool is_java_frame(struct java_process *java, uint64_t address)

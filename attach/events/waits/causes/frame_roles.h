@@ -20,6 +20,9 @@ struct wait_site frame_roles_read(struct frame_roles *roles, const struct restin
 /* For the walk of an unmounted virtual thread. */
 struct wait_site frame_roles_read_frozen(struct frame_roles *roles, const struct walk *walk, bool is_whole);
 
+/* Whether such a walk begins in another method than the one that yields. */
+bool frame_roles_lack_yield(struct frame_roles *roles, const struct walk *walk);
+
 /* How many native frames and stubs lie above a walk's innermost Java frame. */
 size_t frame_roles_first_java(const struct walk *walk);
 

@@ -124,6 +124,10 @@ enum sample_state virtual_causes_walk_unmounted(struct wait_causes *causes, stru
         return state;
     }
     enum walk_end end = frozen_frames_walk(walk, thread);
+    if (thread->state == VIRTUAL_PARKED && frame_roles_lack_yield(&causes->roles, walk)) {
+        arrput(*chain, marker(causes, NO_STACK));
+        return state;
+    }
     if (state == STATE_OTHER_WAIT) {
         struct wait_site site = frame_roles_read_frozen(&causes->roles, walk, end == WALK_WHOLE);
         state = wait_site_unmounted_state(&site);

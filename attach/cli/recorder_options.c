@@ -92,6 +92,14 @@ static void parse_events(const struct arguments *arguments, struct sampling *sam
     }
 }
 
+static bool goes_by_time(const struct sampling *sampling)
+{
+    for (size_t i = 0; i < arrlenu(sampling->events); i++)
+        if (event_type_unit(sampling->events[i]) != UNIT_BYTES)
+            return true;
+    return false;
+}
+
 /* For one of our own events. -F is its rate only where it does not also set that of `cpu`. */
 static void check_event(const struct arguments *arguments, const struct sampling *sampling,
                         enum event_type event, bool has_cpu)
@@ -102,10 +110,10 @@ static void check_event(const struct arguments *arguments, const struct sampling
         misuse(arguments, "only an agent can record -e %s; leave out --no-agent", name);
     if (type->agent_options && (values[OPTION_ALL] || values[OPTION_KEEP]))
         misuse(arguments, FROM_OUTSIDE, values[OPTION_ALL] ? "--all" : "--keep", TEXT("-e %s", name));
-    if (!events_need_code(sampling) && values[OPTION_FREQUENCY])
+    if (!goes_by_time(sampling) && values[OPTION_FREQUENCY])
         misuse(arguments, "-e %s samples by bytes, not by time; give --interval SIZE in place of -F", name);
-    if (!events_need_code(sampling) && (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] ||
-                                        values[OPTION_JITDUMP] || sampling->perf_options[0]))
+    if (!goes_by_time(sampling) && (values[OPTION_STACKS] || values[OPTION_STACK_SIZE] ||
+                                    values[OPTION_JITDUMP] || sampling->perf_options[0]))
         misuse(arguments,
                "the samples of -e %s come from the JVM; leave out --stacks, --stack-size, --jitdump "
                "and options for perf",
@@ -141,9 +149,10 @@ static struct sampling sampling_of(const struct arguments *arguments, char *cons
         if (sampling.events[i] != EVENT_KERNEL)
             check_event(arguments, &sampling, sampling.events[i], has_cpu);
     if (values[OPTION_INTERVAL] && !has_bytes)
-        misuse(arguments, "--interval is for -e alloc; set the rate of other events with -F");
-    sampling.interval =
-        argument_size(arguments, OPTION_INTERVAL, DEFAULT_INTERVAL, INTERVAL_MIN, INTERVAL_MAX);
+        misuse(
+            arguments,
+            "--interval is for -e alloc and the other events in bytes; set the rate of other events with -F");
+    sampling.interval = argument_size(arguments, OPTION_INTERVAL, 0, INTERVAL_MIN, INTERVAL_MAX);
     /* Any event of perf's is counted, unless the user gives it a rate. */
     if (values[OPTION_KEEP] && !sampling.frequency && !sampling.perf_event)
         sampling.frequency = KEEPING_RATE;

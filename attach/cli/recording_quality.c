@@ -130,6 +130,8 @@ static const char *why_empty(const struct sample_counts *counts, const struct re
         return "";
     if (result->events->type == EVENT_LOCK)
         return "; no thread was seen waiting for a lock, so try -e wall for what they do wait for";
+    if (result->events->type == EVENT_NATIVEMEM)
+        return "; all sampled blocks were freed, so record for longer, or lower --interval";
     if (result->report.source.without_kernel && !result->report.source.is_clock)
         return "; the event did not happen outside the kernel, which is all that this user may sample";
     if (!result->report.source.is_clock)
@@ -218,7 +220,9 @@ static void print_own_event(const struct sample_counts *all, enum event_type eve
     if (type->agent_options) {
         note_share("samples lost", lost, counts->samples + lost);
         print_share("lost by the agent", lost, counts->samples + lost,
-                    lost ? "their bytes have no stack: raise --interval" : NULL);
+                    !lost                  ? NULL
+                    : event == EVENT_ALLOC ? "their bytes have no stack: raise --interval"
+                                           : "their bytes are missing: raise --interval");
     }
     if (type->needs_clock && all->lost)
         warn("%" PRIu64 " samples of running threads were lost; lower -F or --stack-size", all->lost);

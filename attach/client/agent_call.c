@@ -156,3 +156,17 @@ enum wire_end agent_reason_for_silence(struct process *process)
     wait_readable(process->pidfd, clock_now() + DYING_TIME);
     return process_refresh(process) < 0 ? END_JVM_EXIT : END_OVERFLOW;
 }
+
+int agent_stream_failure(enum wire_end reason, pid_t pid, struct error *err)
+{
+    if (reason == END_FINISHED || reason == END_JVM_EXIT)
+        return 0;
+    if (reason == END_STOPPED)
+        return fail(
+            err, -ECANCELED,
+            TEXT("the agent in JVM %d was ended by `perf-java stop`, or by another version of perf-java",
+                 pid),
+            NULL);
+    return fail(err, -ETIMEDOUT, TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid),
+                NULL);
+}

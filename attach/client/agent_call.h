@@ -31,3 +31,6 @@ void agent_explain_with_unread(struct error *err, const struct error *unread);
 /* For a stream that has stopped without saying why. A killed JVM says no goodbye. If it is still there, the
  * agent has given up on a reader that stalled. */
 enum wire_end agent_reason_for_silence(struct process *process);
+
+/* For a stream of samples that has ended. Returns 0, and leaves *err alone, if that was in good order. */
+int agent_stream_failure(enum wire_end reason, pid_t pid, struct error *err);

@@ -224,19 +224,29 @@ int hazard_of_history(struct jvm *jvm, bool force, struct error *err)
     return rc < 0 ? rc : check_replay(jvm, err);
 }
 
+/* The agent maps size bytes for this event. */
+static int hazard_of_sampler(struct jvm *jvm, const char *event, size_t size, struct error *err)
+{
+    int rc = hazard_of_attach(jvm, err);
+    if (rc == 0)
+        rc = hazard_of_loading(jvm, err);
+    if (rc == 0 && resource_limits_check_memory(&jvm->process, size, jvm->detected.mapping_count, err) < 0)
+        rc = no_room_for(jvm, "the agent", err);
+    return rc < 0 && rc != -ESRCH
+               ? fail(err, rc, TEXT("-e %s needs the agent, but %s", event, err->cause), err->remedy)
+               : rc;
+}
+
 int hazard_of_allocations(struct jvm *jvm, struct error *err)
 {
     long feature = jvm_version(jvm).feature;
     if (feature > 0 && feature < FIRST_JDK_WITH_SAMPLING)
         return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d " NO_ALLOCATION_EVENTS, jvm->pid),
                     NO_ALLOCATION_EVENTS_REMEDY);
-    int rc = hazard_of_attach(jvm, err);
-    if (rc == 0)
-        rc = hazard_of_loading(jvm, err);
-    if (rc == 0 &&
-        resource_limits_check_memory(&jvm->process, SAMPLER_SIZE_MAX, jvm->detected.mapping_count, err) < 0)
-        rc = no_room_for(jvm, "the agent", err);
-    return rc < 0 && rc != -ESRCH
-               ? fail(err, rc, TEXT("-e alloc needs the agent, but %s", err->cause), err->remedy)
-               : rc;
+    return hazard_of_sampler(jvm, "alloc", SAMPLER_SIZE_MAX, err);
+}
+
+int hazard_of_hooks(struct jvm *jvm, struct error *err)
+{
+    return hazard_of_sampler(jvm, "nativemem", SAMPLER_SIZE_MAX, err);
 }

@@ -39,6 +39,9 @@ int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 /* Of having it sample allocations, which needs no code events: none is a mere cost. */
 int hazard_of_allocations(struct jvm *jvm, struct error *err);
 
+/* Likewise of having it hook the allocator. */
+int hazard_of_hooks(struct jvm *jvm, struct error *err);
+
 /* Of having the agent write to /tmp, which need not be where the attach socket is. */
 int hazard_of_map_file(struct jvm *jvm, struct error *err);
 

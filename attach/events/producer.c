@@ -12,6 +12,6 @@ const struct pace always_on_pace = { 100 * MILLISECOND, 20 * MILLISECOND, 30 * S
 uint64_t producer_rate(const struct producer_type *type, const struct sampling *sampling)
 {
     if (!type->default_rate)
-        return sampling->interval;
+        return sampling->interval ? sampling->interval : type->default_interval;
     return sampling->frequency ? MIN(sampling->frequency, type->rate_max) : type->default_rate;
 }

@@ -113,10 +113,12 @@ struct producer {
 struct producer_type {
     struct producer *(*create)(const struct producer_setup *setup);
     uint64_t default_rate, rate_max; /* for an event of our own that goes by time */
+    uint64_t default_interval;       /* for one that goes by bytes */
     bool needs_code;                 /* its stacks hold addresses in the JVM's generated code */
     bool needs_walk;                 /* it cannot do with frame pointers */
     bool needs_clock;                /* it observes the kernel's samples of the CPU's time */
-    enum event_type part_of;         /* another event of our own whose samples include this one's */
+    bool avoids_jvmti;       /* alone, it has the code read from outside, although it loads the agent */
+    enum event_type part_of; /* another event of our own whose samples include this one's */
 
     /* NULL unless it needs the agent. The caller frees the result. */
     char *(*agent_options)(const struct sampling *sampling);

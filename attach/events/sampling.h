@@ -24,7 +24,7 @@ struct sampling {
         *perf_event; /* what EVENT_KERNEL stands for, as for `perf record -e`; NULL for the CPU's time */
     char *const *perf_options; /* ends in NULL */
     uint64_t frequency;        /* 0 for each event's default */
-    uint64_t interval;         /* in bytes, for an event that counts those */
+    uint64_t interval;         /* in bytes, for the events that count those; 0 for their defaults */
     enum stack_mode stacks;    /* not STACKS_AUTO, by the time that a producer starts */
     uint64_t stack_size;       /* a multiple of 8 */
     const struct pace *pace;

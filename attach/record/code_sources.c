@@ -90,7 +90,8 @@ int code_sources_begin(struct recorder *recorder, struct recorded_jvm *recorded,
         return rc;
     if ((rc = recorded_jvm_watch(recorded, recorder->options->jitdump, err)) == 0)
         return 0;
-    if (recorder->output->is_continuous || rc == -ETIMEDOUT)
+    if (recorder->output->is_continuous || rc == -ETIMEDOUT ||
+        !events_allow_code_from_agent(&recorder->options->sampling))
         return rc;
     if (recorder->options->agent == AGENT_NEVER)
         return use_listing(recorder, recorded, err);

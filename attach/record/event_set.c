@@ -18,6 +18,15 @@ bool events_need_code(const struct sampling *sampling)
     return false;
 }
 
+bool events_allow_code_from_agent(const struct sampling *sampling)
+{
+    for (size_t i = 0; i < arrlenu(sampling->events); i++)
+        if (producer_types[sampling->events[i]]->needs_code &&
+            !producer_types[sampling->events[i]]->avoids_jvmti)
+            return true;
+    return false;
+}
+
 /* Whether the clock is needed shows only at the start. Without `cpu`, it runs at the rate of the other
  * events. */
 void event_set_create(struct event_set *set)

@@ -30,6 +30,9 @@ void event_set_close(struct event_set *set); /* once all JVMs are removed */
 /* Whether the stacks of any of these events hold addresses in a JVM's generated code. */
 bool events_need_code(const struct sampling *sampling);
 
+/* Whether the agent may be asked for that code, though the user has not said so. */
+bool events_allow_code_from_agent(const struct sampling *sampling);
+
 /* *err holds why the event cannot start. Returns its code if no other is left, and otherwise 0. */
 int event_set_drop(struct event_set *set, enum event_type event, struct error *err);
 

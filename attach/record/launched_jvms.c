@@ -24,7 +24,7 @@ static struct recorded_jvm *add(struct recorder *recorder, struct jvm *jvm, int 
     int rc; /* a history that cannot be created is a failure to write, like any other */
     jvm->deadline = clock_now() + PATIENCE;
     struct recorded_jvm *recorded = jvm_set_prepare(recorder, jvm, channel, &rc, &err);
-    if (recorder->options->agent == AGENT_NEVER &&
+    if (channel < 0 && events_need_code(&recorder->options->sampling) &&
         recorded_jvm_watch(recorded, recorder->options->jitdump, &err) < 0) {
         recorder_note(recorder, "%s", ERROR_SENTENCE(&err));
         java_process_free(recorded->java);
@@ -100,7 +100,9 @@ static char **choose_agents(struct launched_jvms *own, const struct recorder *re
 {
     const struct record_options *options = recorder->options;
     char **lists = NULL;
-    if (options->agent != AGENT_NEVER && events_need_code(&options->sampling)) {
+    if (options->agent == AGENT_ALWAYS
+            ? events_need_code(&options->sampling)
+            : options->agent != AGENT_NEVER && events_allow_code_from_agent(&options->sampling)) {
         arrput(own->agents, EVENT_KERNEL);
         arrput(lists, must_format("history%s%s", options->jitdump ? ",withcode" : "",
                                   options->force ? "" : ",safebuilds"));

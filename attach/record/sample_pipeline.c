@@ -7,9 +7,6 @@
 #include "attach/record/recorder_state.h"
 #include "attach/store/timeline_file.h"
 
-/* No thread of the kernel's has an id this high. */
-#define FOREIGN_THREAD_IDS (1 << 22)
-
 static struct recorded_jvm *find_jvm(struct recorder *recorder, const struct raw_sample *sample)
 {
     struct recorded_jvm *recorded =
@@ -17,6 +14,12 @@ static struct recorded_jvm *find_jvm(struct recorder *recorder, const struct raw
     return recorded || !recorder->scope->identify
                ? recorded
                : recorder->scope->identify(recorder->scope, recorder, sample->pid, sample->time);
+}
+
+/* Such a sample comes late, and must not undo what the kernel's samples and reports have told since. */
+static bool trusts_kernel_name(const struct recorder *recorder, const struct raw_sample *sample)
+{
+    return sample->thread.kernel_name && !recorder->events.is_running[EVENT_KERNEL];
 }
 
 /* A name that comes with a sample may not be that of the kernel's thread with that id: it can be a virtual
@@ -32,6 +35,8 @@ static void name_thread(struct recorder *recorder, struct recorded_jvm *recorded
             thread_namer_tell(recorder->thread_namer, sample->pid, thread->id, thread->name, sample->time);
     } else if (!thread->is_named) {
         recorder->named_sample = sample;
+        if (trusts_kernel_name(recorder, sample))
+            thread_namer_renew_kernel_name(recorder->thread_namer, thread->id);
         thread_namer_note_sample(recorder->thread_namer, &recorded->jvm, thread->id, sample->time);
         recorder->named_sample = NULL;
     }
@@ -154,7 +159,7 @@ static void take_reading(struct event_sink *sink, const struct gauge_reading *re
 static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
 {
     const struct raw_sample *sample = ((struct recorder *)context)->named_sample;
-    if (sample && sample->thread.kernel_name)
+    if (sample && sample->thread.kernel_name && (is_first || trusts_kernel_name(context, sample)))
         return snprintf(name, 16, "%s", sample->thread.kernel_name) > 0;
     struct source *source = sample && sample->kernel ? sample->kernel->source : NULL;
     return source && source->sampled_name && source->sampled_name(source, tid, is_first, name);

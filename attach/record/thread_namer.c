@@ -368,6 +368,11 @@ void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, pid_t
         update_name(namer, thread);
 }
 
+void thread_namer_renew_kernel_name(struct thread_namer *namer, pid_t tid)
+{
+    find_thread(namer, tid)->next_lookup = 0;
+}
+
 uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time)
 {
     struct named_thread *thread = find_thread(namer, tid);

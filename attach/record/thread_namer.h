@@ -35,8 +35,11 @@ void thread_namer_begin_anew(struct thread_namer *namer);
 /* Before the sample is written. */
 void thread_namer_note_sample(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time);
 
-/* In its place, where the name is known; that has at most JAVA_TEXT_MAX bytes. Returns the time to give the
- * sample, which is later if it has come too late for its own. */
+/* Has the next sample ask sampled_name, however recently that was done. */
+void thread_namer_renew_kernel_name(struct thread_namer *namer, pid_t tid);
+
+/* In place of thread_namer_note_sample, where the name is known; that has at most JAVA_TEXT_MAX bytes.
+ * Returns the time to give the sample, which is later if it has come too late for its own. */
 uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, const char *name, uint64_t time);
 
 /* Around the look at a thread that has run since it was seen at rest at last_rest. The second is for a thread

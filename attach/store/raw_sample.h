@@ -7,6 +7,9 @@
 /* Stands for the name of a virtual thread that has none, or whose name is unknown. */
 #define VIRTUAL_THREADS "[virtual threads]"
 
+/* No thread of the kernel's has an id this high. */
+#define FOREIGN_THREAD_IDS (1 << 22)
+
 /* The ids of virtual threads in wall and lock have this bit, which is above those of the kernel's threads. */
 #define VIRTUAL_THREAD_IDS (1 << 30)
 

@@ -114,6 +114,11 @@ bool stored_names_advance(struct stored_names *names, uint64_t time)
     return names->next_successor > before;
 }
 
+bool stored_names_are_past(const struct stored_names *names, uint64_t time)
+{
+    return names->next_successor > 0 && names->successors[names->next_successor - 1]->time > time;
+}
+
 const struct stored_name *stored_names_find(struct stored_names *names, pid_t pid, uint64_t address)
 {
     const struct span *span = spans_at(spans_of(names, pid), address);

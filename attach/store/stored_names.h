@@ -51,5 +51,8 @@ void stored_names_rewind(struct stored_names *names);
 /* Returns true if an address has changed its name. */
 bool stored_names_advance(struct stored_names *names, uint64_t time);
 
+/* Whether it has moved past a change after this time, so that only stored_names_rewind leads there. */
+bool stored_names_are_past(const struct stored_names *names, uint64_t time);
+
 /* NULL if there is none. */
 const struct stored_name *stored_names_find(struct stored_names *names, pid_t pid, uint64_t address);

@@ -274,8 +274,10 @@ void pprof_forget(void *context)
 /* With the names that Go's own profiles have, by which other tools know them. */
 static void put_types(struct pprof *pprof, const struct about *about)
 {
+    const char *space =
+        about->event && event_type_named(about->event) == EVENT_ALLOC ? "alloc_space" : "inuse_space";
     const char *name = about->unit == UNIT_SAMPLES                       ? "cpu"
-                       : about->unit == UNIT_BYTES                       ? "alloc_space"
+                       : about->unit == UNIT_BYTES                       ? space
                        : about->unit == UNIT_EVENTS || pprof->has_states ? about->event
                                                                          : "delay";
     const char *unit = about->unit == UNIT_BYTES    ? "bytes"

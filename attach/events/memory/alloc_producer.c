@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/socket.h>
 
+#include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/client/agent_call.h"
@@ -35,7 +36,7 @@ struct alloc_producer {
 
 static char *agent_options(const struct sampling *sampling)
 {
-    return must_format("allocations=%" PRIu64, sampling->interval);
+    return must_format("allocations=%" PRIu64, producer_rate(&alloc_producer, sampling));
 }
 
 static void tell_of_virtual_threads(const struct alloc_producer *own, struct stream *stream)
@@ -66,7 +67,7 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
     struct alloc_producer *own = (struct alloc_producer *)producer;
     struct stream stream = { jvm,
                              { .fd = agent },
-                             { .balances.interval = own->setup->sampling.interval },
+                             { .balances.interval = producer_rate(&alloc_producer, &own->setup->sampling) },
                              process_clock_shift(&jvm->jvm->process) };
     int rc = agent < 0 ? ask_agent(own, &stream, err) : 0;
     if (rc == 0)
@@ -108,16 +109,8 @@ static void end_stream(struct alloc_producer *own, struct stream *stream, enum w
     pid_t pid = stream->jvm->jvm->pid;
     inbox_close(&stream->channel);
     settle(own, stream);
-    if (own->failure.code || reason == END_FINISHED || reason == END_JVM_EXIT)
-        return;
-    if (reason == END_STOPPED)
-        fail(&own->failure, -ECANCELED,
-             TEXT("the agent in JVM %d was ended by `perf-java stop`, or by another version of perf-java",
-                  pid),
-             NULL);
-    else
-        fail(&own->failure, -ETIMEDOUT,
-             TEXT("the agent in JVM %d gave up, as it was not read for 5 seconds", pid), NULL);
+    if (!own->failure.code)
+        agent_stream_failure(reason, pid, &own->failure);
 }
 
 /* A launched JVM's agent answers only when the command is already running. */
@@ -230,4 +223,5 @@ static struct producer *create(const struct producer_setup *setup)
     return &own->producer;
 }
 
-const struct producer_type alloc_producer = { create, .agent_options = agent_options };
+const struct producer_type alloc_producer = { create, .default_interval = DEFAULT_INTERVAL,
+                                              .agent_options = agent_options };

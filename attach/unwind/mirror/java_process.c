@@ -2,6 +2,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/hotspot/code/methods.h"
 #include "attach/hotspot/code/stubs.h"
 
 #define METHOD_STUBS_MAX 65536
@@ -89,6 +90,8 @@ void java_process_note_unload(struct java_process *java, uint64_t time, uint64_t
 void java_process_locate(struct java_process *java, struct code_reader *reader)
 {
     code_cache_locate(&java->cache);
+    if (!reader->unload_count) /* a launched JVM can be met before it has its counters */
+        reader->unload_count = methods_find_unload_count(java->memory, &java->layout);
     interpreter_locate(&java->interpreter);
     interpreted_frames_begin(&java->interpreted);
     if (!java->return_barrier)

@@ -6,9 +6,9 @@ RACE_SOURCES := $(SHARED_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) \
 	$(addprefix tests/soak/,map_check.c overtaken_test.c race_checks.c race_test.c)
 RACE_OBJECTS := $(RACE_SOURCES:%.c=$(BUILD)/race/%.o)
 
-.PHONY: soak race-test
+.PHONY: soak soak-memory race-test
 
-fixtures: $(addprefix $(BUILD)/tests/,check-map redefiner.jar)
+fixtures: $(addprefix $(BUILD)/tests/,check-map libnative_load.so libplugin.so redefiner.jar)
 
 $(BUILD)/tests/check-map: tests/soak/check_map.c tests/soak/map_check.c tests/soak/map_check.h | toolchain
 	@mkdir -p $(@D)
@@ -21,9 +21,14 @@ $(BUILD)/tests/redefiner.jar: tests/soak/redefiner.mf | toolchain
 
 soak: fixtures
 	@status=0; for jdk in $(JDKS); do \
-		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/soak/soak.bats || status=1; \
+		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/soak/soak.bats tests/soak/memory.bats || status=1; \
 	done; \
 	BUILD='$(abspath $(BUILD))' TEST_JDK='$(firstword $(JDKS))' TEST_JDKS='$(JDKS)' bats --tap --timing tests/soak/keeping.bats && exit $$status
+
+soak-memory: fixtures
+	@status=0; for jdk in $(JDKS); do \
+		BUILD='$(abspath $(BUILD))' TEST_JDK="$$jdk" bats --tap --timing tests/soak/memory.bats || status=1; \
+	done; exit $$status
 
 $(BUILD)/race/%.o: %.c | toolchain
 	@mkdir -p $(@D)

@@ -41,6 +41,10 @@ _perf_java() {
     FILE | PROGRAM) ;;
     PID) _perf_java_offer "$(_perf_java_pids)" ;;
     MODE) _perf_java_offer "$(sed -n "s/^ *$previous MODE *//p" <<<"$help" | sed 's/(default)\|,\| or / /g')" ;;
+    EVENT)
+        mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" \
+            -W "$(sed -n 's/.* EVENT *any of \(.*\), or a .*/\1/p' <<<"$help" | sed 's/(default)\|,/ /g')" -- "${word##*,}")
+        ;;
     ?*) compopt +o default 2>/dev/null || true ;;
     *)
         if [[ $word = -* ]]; then

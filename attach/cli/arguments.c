@@ -28,8 +28,11 @@ static const struct {
     [OPTION_FREQUENCY] = { "freq", 'F', "HZ",
                            "samples a second (default 999; 99 above 8 CPUs; 49 with --keep)" },
     [OPTION_EVENT] = { "event", 'e', "EVENT",
-                       "any of cpu (default),wall,lock,alloc, or a perf event; in a file, which one" },
-    [OPTION_INTERVAL] = { "interval", 0, "SIZE", "bytes between samples of -e alloc (default 4m)" },
+                       "any of cpu (default),wall,lock,alloc,live,nativemem, or a perf event; in a file, "
+                       "which one" },
+    [OPTION_INTERVAL] = { "interval", 0, "SIZE",
+                          "bytes between samples of -e alloc (default 4m), live (32k to 4m) or nativemem "
+                          "(256k)" },
     [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
     [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",
                             "how much of each stack to copy (default and most: 65528)" },

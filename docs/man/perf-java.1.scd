@@ -89,8 +89,8 @@ Options: *--pid*, *--timeout*.
 
 Sample JVMs into perf.data. The directory perf.data.java/ beside it holds the
 names; keep the two together. A recording without samples replaces nothing.
-A running JVM is read from outside. The agent is used for *-e alloc*, where the
-JVM's memory cannot be read, and usually if it is loaded already.
+A running JVM is read from outside. The agent is used for *-e alloc*, *live*
+and *nativemem*, where the JVM's memory cannot be read, and usually if it is loaded already.
 
 With *--keep*, it stays on, and *--output* names a directory that it fills with
 segments: one compressed recording after another, of which the oldest go. Its
@@ -245,8 +245,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *-e*, *--event* _EVENT_
 	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
 	running or not, and *lock* the part spent blocked on a lock, both in
-	milliseconds. *alloc* is bytes allocated. These need no perf, and one
-	recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
+	milliseconds. *alloc* is bytes allocated. *nativemem* is bytes from
+	*malloc*(3) and its kin that were not freed by the end. These need no
+	perf, and one recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
 	event for *perf record*, which cannot be combined with these. With *--keep*
 	the default is *cpu,wall*, unless *--stacks* is fp or none.
 	A view shows one event of a recording: the one that this names, or else the
@@ -277,8 +278,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	The recording, or directory of segments, to read. The default is perf.data.
 
 *--interval* _SIZE_
-	The mean number of bytes between samples of *-e alloc*, from 1k to 1g. The
-	default is 4m.
+	The mean number of bytes between samples of the events in bytes, from 1k to
+	1g. The default is 4m for *alloc* and 256k for *nativemem*; for *live* it
+	adapts, from 32k to 4m.
 
 *--jitdump*
 	Give stock perf the right names, and disassembly and Java lines in *perf annotate*.

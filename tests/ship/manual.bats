@@ -78,6 +78,8 @@ offers() {
 @test "completion offers the values of an option, and leaves files and perf's options to Bash" {
     [ "$(offers record --stacks '' | xargs)" = 'auto fp copy none' ]
     [ "$(offers record --stacks = c)" = copy ]
+    [ "$(offers record -e n)" = nativemem ]
+    [ "$(offers flame --event cpu,l | xargs)" = 'cpu,lock cpu,live' ]
     [ "$(offers attach 1 l)" = load ]
     [ "$(offers attach --timeout 3 1 prin)" = printflag ]
     [ -z "$(offers record 1 -- --)" ]

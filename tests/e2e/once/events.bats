@@ -10,8 +10,8 @@ before_teardown() {
 
 # recipe WORD: the manual's commands that hold this word, for PID, and for a moment only.
 recipe() {
-    sed -n '/^### Recipes/,/^### /p' "$SOURCE/docs/profiling.md" | grep -E "^(perf|libc=).*$1" |
-        sed "s/ -d 10 / -d 2 -o out.folded /; s/probe_libc/${PROBE%:*}/" >recipe.sh
+    sed -n '/^### Recipes/,/^### /p' "$SOURCE/docs/profiling.md" | grep "^perf.*$1" |
+        sed "s/ -d 10 / -d 2 -o out.folded /" >recipe.sh
     [ -s recipe.sh ]
     run tracing env PID="$PID" PATH="$BUILD:$PATH" bash -e recipe.sh
     [ "$status" = 0 ] || fail "$output"
@@ -22,7 +22,7 @@ assert_one_percent() {
     share_at_least 99 ';Faults\.main;' '^main;' out.folded
 }
 
-@test "the manual's recipes for system calls, page faults and malloc give true shares" {
+@test "the manual's recipes for system calls and page faults, and a probe, give true shares" {
     need_perf
     need_root
     # A probe belongs to a file, so the JVM gets a libc of its own.
@@ -32,7 +32,8 @@ assert_one_percent() {
     PROBE=perf_java_test_$PID:malloc
     recipe page-faults
     assert_one_percent
-    recipe '(libc|malloc)'
+    tracing perf probe -x "$WORK"/libc.so* "$PROBE=malloc"
+    tracing "$PERF_JAVA" flame -d 2 -o out.folded -e "$PROBE" "$PID"
     assert_one_percent
     recipe raw_syscalls
     share_at_least 95 ';Faults\.many;' ';Faults\.(few|many);' out.folded

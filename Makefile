@@ -24,7 +24,7 @@ BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS)
 COMPILE = $(CC) $(BASE_FLAGS) -MMD -MP -fstack-protector-strong $(CFLAGS) $(FILE_FLAGS)
 
 SHARED_SOURCES := $(sort $(wildcard agent/shared/*.c))
-CORE_SOURCES := $(sort $(wildcard agent/*.c))
+CORE_SOURCES := $(sort $(wildcard agent/*.c agent/native_memory/*.c))
 AGENT_SOURCES := $(SHARED_SOURCES) $(CORE_SOURCES) $(sort $(wildcard agent/jvmti/*.c))
 TOOL_SOURCES := $(SHARED_SOURCES) $(sort $(wildcard attach/*/*.c attach/*/*/*.c attach/*/*/*/*.c))
 LIBRARY_SOURCES := $(filter-out attach/commands/% attach/cli/%,$(TOOL_SOURCES))
@@ -66,6 +66,8 @@ $(BUILD)/obj/%.o: %.c | toolchain
 	$(call show,CC)$(COMPILE) -c $< -o $@
 
 $(BUILD)/pic/agent/jvmti/%.o: FILE_FLAGS = $(JDK_FLAGS)
+# Exceptions from operator new pass through the hooks.
+%/agent/native_memory/hooks.o: FILE_FLAGS = -fasynchronous-unwind-tables
 %/agent/copies.o: FILE_FLAGS = -DAGENT_BUILD='"$(AGENT_BUILD)"'
 %/attach/cli/main.o: FILE_FLAGS = -DVERSION='"$(VERSION)"'
 %/attach/client/embedded_agent.o: private FILE_FLAGS = -DAGENT_FILE='"$(AGENT)"' \

@@ -43,8 +43,13 @@ int channel_send(int fd, const void *bytes, size_t size)
 
 int channel_send_record(int fd, enum wire_type type, const void *payload, size_t size)
 {
+    return channel_send_dated_record(fd, type, clock_now(), payload, size);
+}
+
+int channel_send_dated_record(int fd, enum wire_type type, uint64_t time, const void *payload, size_t size)
+{
     static const char padding[8];
-    struct wire_head head = { .size = (uint32_t)size, .type = type, .time = clock_now() };
+    struct wire_head head = { .size = (uint32_t)size, .type = type, .time = time };
     int rc = channel_send(fd, &head, sizeof(head));
     if (rc == 0)
         rc = channel_send(fd, payload, size);

@@ -11,3 +11,4 @@ int channel_connect(const char *path);
 /* These fail with -ETIMEDOUT when the reader takes nothing for five seconds. They raise no SIGPIPE. */
 int channel_send(int fd, const void *bytes, size_t size);
 int channel_send_record(int fd, enum wire_type type, const void *payload, size_t size);
+int channel_send_dated_record(int fd, enum wire_type type, uint64_t time, const void *payload, size_t size);

@@ -87,7 +87,8 @@ static bool asks_for_allocations(const char *option_list)
 {
     struct options options;
     char error[OPTIONS_ERROR_MAX];
-    return options_parse(option_list, &options, error) == 0 && options.action == ACTION_ALLOCATIONS;
+    return options_parse(option_list, &options, error) == 0 &&
+           (options.action == ACTION_ALLOCATIONS || options.action == ACTION_NATIVE_MEMORY);
 }
 
 int copies_serve(const char *option_list, bool at_startup)

@@ -10,6 +10,7 @@
 #include "agent/channel.h"
 #include "agent/events.h"
 #include "agent/map_thread.h"
+#include "agent/native_memory_stream.h"
 #include "agent/runtime.h"
 #include "agent/shared/clock.h"
 #include "agent/shared/known_crashes.h"
@@ -72,6 +73,7 @@ static void stop(enum wire_end reason, int64_t spared_stream)
 static void stop_everything(void)
 {
     allocation_stream_end(END_STOPPED, ALLOCATIONS_PATIENCE);
+    native_memory_stream_end(END_STOPPED, ALLOCATIONS_PATIENCE);
     stop(END_STOPPED, NO_STREAM);
 }
 
@@ -180,6 +182,25 @@ static int serve_allocations(struct request *request)
     return 0;
 }
 
+/* This asks nothing of the JVM, so it can begin before that runs. */
+static int serve_native_memory(struct request *request)
+{
+    if (request->reply < 0)
+        return refuse(request, -EINVAL,
+                      "the option nativemem= needs reply=", "use perf-java record -e nativemem");
+    int rc = native_memory_stream_open(request->reply, request->options.allocation_interval);
+    if (rc == -EBUSY || rc == -EAGAIN)
+        return refuse(request, rc, "a recording of its native memory is running already",
+                      "end that one first");
+    if (rc < 0)
+        return refuse(request, rc, "cannot start to sample native memory",
+                      "raise the JVM's limit on threads or files");
+    request->is_answered_later = true;
+    if (request->at_startup)
+        native_memory_stream_await_start(ALLOCATIONS_PATIENCE);
+    return 0;
+}
+
 static int serve(struct request *request)
 {
     enum action action = request->options.action;
@@ -187,6 +208,8 @@ static int serve(struct request *request)
         return refuse_events(request, -ESHUTDOWN);
     if (action == ACTION_ALLOCATIONS)
         return serve_allocations(request);
+    if (action == ACTION_NATIVE_MEMORY)
+        return serve_native_memory(request);
     if (action == ACTION_STOP)
         stop_everything();
     if (action == ACTION_GIVE_BACK)
@@ -203,7 +226,8 @@ static void answer(struct request *request)
     struct wire_status *status = &request->status;
     table_describe(status);
     status->active = requests_is_active();
-    status->recordings = (uint16_t)(streams_count() + allocation_stream_is_open());
+    status->recordings =
+        (uint16_t)(streams_count() + allocation_stream_is_open() + native_memory_stream_is_open());
     status->interval_ms = map_thread_interval_ms();
     if (request->stream)
         streams_put(request->stream, WIRE_STATUS, clock_now(), status, sizeof(*status), NULL, 0);
@@ -243,7 +267,7 @@ bool requests_follow_code(void)
 
 bool requests_is_active(void)
 {
-    return requests_follow_code() || allocation_stream_is_open();
+    return requests_follow_code() || allocation_stream_is_open() || native_memory_stream_is_open();
 }
 
 void requests_drop_idle_events(void)

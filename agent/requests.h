@@ -14,7 +14,7 @@ void requests_vm_ending(void);
 /* Whether it keeps a table, or sends a history. */
 bool requests_follow_code(void);
 
-/* Whether it does that, or samples allocations. */
+/* Whether it does that, or samples allocations or native memory. */
 bool requests_is_active(void);
 
 /* Turns off the events that only a finished recording needed. A stream ends on a thread of ours, which may

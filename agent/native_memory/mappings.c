@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define MAPPING_COUNT_MAX ((size_t)1 << 20)
+#define MAPPING_COUNT_MAX ((size_t)1 << 18)
 #define LIST_SIZE (MAPPING_COUNT_MAX * sizeof(struct mapping))
 
 struct mapping {
@@ -24,9 +24,13 @@ struct parser {
 static int add(struct mappings *mappings, struct mapping mapping)
 {
     /* When mappings change between two reads, the kernel can show a range twice. */
-    uintptr_t known_end = mappings->count ? mappings->list[mappings->count - 1].end : 0;
-    if (mapping.end <= known_end)
+    struct mapping *last = mappings->count ? &mappings->list[mappings->count - 1] : NULL;
+    if (last && mapping.end <= last->end)
         return 0;
+    if (last && mapping.start == last->end && mapping.protection == last->protection) {
+        last->end = mapping.end;
+        return 0;
+    }
     if (mappings->count == MAPPING_COUNT_MAX)
         return -ENOMEM;
     mappings->list[mappings->count++] = mapping;

@@ -39,6 +39,9 @@ struct table {
     struct stack_buffer buffers[STACK_BUFFER_COUNT];
 };
 
+_Static_assert(sizeof(struct table) + (8 << 20) <= NATIVE_SAMPLER_SIZE_MAX,
+               "with the addresses, the list of mappings, and a stack");
+
 _Alignas(64) _Atomic uint8_t taken_entries[BUCKET_COUNT];
 
 /* Each entry's address, or 0. A hook may be about to read it at any time, so it is never unmapped. */
@@ -239,7 +242,7 @@ static int report_samples(record_sender *send, void *context)
             continue;
         /* While the buffer is being filled, no entry has its number as its state. */
         struct stack_buffer *buffer = &table->buffers[number];
-        struct entry *entry = &table->entries[buffer->entry];
+        struct entry *entry = &table->entries[atomic_load(&buffer->entry)];
         uint32_t unsent = number + 1;
         if (!atomic_compare_exchange_strong(&entry->state, &unsent, SENT))
             continue;

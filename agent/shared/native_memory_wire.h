@@ -9,6 +9,9 @@
 
 #define NATIVE_DEFAULT_INTERVAL ((uint64_t)256 << 10)
 
+/* What a recording adds to the JVM's address space. Little of it becomes resident. */
+#define NATIVE_SAMPLER_SIZE_MAX ((size_t)76 << 20)
+
 #define NATIVE_STACK_MAX ((size_t)256 << 10)
 #define NATIVE_REGISTERS_MAX 33
 

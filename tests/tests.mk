@@ -75,7 +75,7 @@ $(BUILD)/tests/stopwatch: tests/bench/stopwatch.c | toolchain
 	$(call show,CC)$(CC) $(BASE_FLAGS) -O2 $< -o $@
 
 include tests/soak/soak.mk tests/fuzz/fuzz.mk
-include tests/stacks/stacks.mk
+include tests/stacks/stacks.mk tests/native_memory/native_memory.mk
 
 C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)

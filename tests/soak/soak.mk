@@ -3,7 +3,7 @@
 RACE_SOURCES := $(SHARED_SOURCES) $(filter-out agent/copies.c,$(CORE_SOURCES)) \
 	$(addprefix attach/base/,collections.c error.c files.c inbox.c) attach/client/agent_records.c \
 	$(addprefix tests/unit/,fake_vm.c support.c) \
-	$(addprefix tests/soak/,map_check.c overtaken_test.c race_checks.c race_test.c)
+	$(addprefix tests/soak/,map_check.c overtaken_test.c race_checks.c race_test.c sampled_blocks_race_test.c)
 RACE_OBJECTS := $(RACE_SOURCES:%.c=$(BUILD)/race/%.o)
 
 .PHONY: soak soak-memory race-test

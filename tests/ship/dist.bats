@@ -52,6 +52,12 @@ assert_loads() {
     assert_loads ./load
 }
 
+@test "the agent hooks the malloc of musl" {
+    command -v musl-gcc || skip "needs musl-tools"
+    make -s -C "$SOURCE" BUILD="$PWD" CC=musl-gcc -o toolchain "$PWD"/tests/native_memory/{hooked,libplugin_lazy.so,libplugin_now.so}
+    tests/native_memory/hooked "$DIST/lib/libperfmap.so" family realloc stacks libraries removal
+}
+
 @test "the tarball for aarch64 has a static tool with its agent inside, which loads under glibc 2.17" {
     local sysroot
     sysroot=$("$SOURCE/tests/conda-env" sysroot_linux-aarch64=2.17)/aarch64-conda-linux-gnu/sysroot

@@ -55,6 +55,15 @@ static bool has_unseen_code(const struct native_stacks *stacks, const struct wal
     return false;
 }
 
+/* While collections follow each other closely, every sample comes too late to prove what new code was there.
+ * A walk as of now puts that code into the history, for the samples to come. */
+static void meet_new_code(struct walk *walk, const struct wire_native_sample *block)
+{
+    blob_mirror_look(&walk->java->blobs);
+    walk->time = walk->java->watch->look_time;
+    walk_block(walk, block);
+}
+
 /* The walk begins in the caller of the function, so no frame of the agent's is in it. */
 static void find_chain(struct native_stacks *stacks, const struct wire_native_sample *block, uint64_t time)
 {
@@ -76,6 +85,8 @@ static void find_chain(struct native_stacks *stacks, const struct wire_native_sa
     arrclear(stacks->chain);
     arrput(stacks->chain, (uint64_t)PERF_CONTEXT_USER);
     stacks->sink->end_walk(stacks->sink, end, 0, &stacks->chain);
+    if (end == WALK_BROKEN && walk->java->watch && time < walk->java->watch->sure_from)
+        meet_new_code(walk, block);
 }
 
 static pid_t find_outer_id(struct native_stacks *stacks, pid_t inner)

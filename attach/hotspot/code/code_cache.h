@@ -21,7 +21,8 @@ struct blob {
     uint64_t start, end; /* with its header and data */
     uint64_t deopt_handlers[2];
     uint64_t ran,
-        checked; /* left to the mirror: when a sample last proved it, and when it was last seen in place */
+        checked;  /* left to the mirror: when a sample last proved it, and when it was last seen in place */
+    uint64_t met; /* likewise: the time of its load in the history, if a watch has found it */
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
     bool is_method;
     bool is_replacement;    /* of an interpreted frame on the stack; C1 puts its entry behind its body */

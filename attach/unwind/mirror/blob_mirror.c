@@ -73,6 +73,8 @@ struct blob *blob_mirror_find(struct blob_mirror *mirror, uint64_t pc)
         return recent;
     const struct span *span = spans_at(&mirror->blobs, pc);
     struct blob blob;
+    if (span && blob_mirror_is_too_new(mirror, span->value))
+        return NULL;
     if (span && (blob_mirror_trusts(mirror, span->value) ||
                  code_watch_confirm(mirror->watch, span->value, pc, mirror->time)))
         return mirror->recent[hash_slot(pc, mirror->recent_bits)] = span->value;

@@ -42,11 +42,20 @@ static inline bool blob_mirror_trusts(const struct blob_mirror *mirror, const st
     return blob->ran >= mirror->sure_from || blob->checked >= mirror->time;
 }
 
+/* A later sample has met it, and this one may be in code that was freed to make room for it. */
+static inline bool blob_mirror_is_too_new(const struct blob_mirror *mirror, const struct blob *blob)
+{
+    return mirror->time < mirror->sure_from && mirror->time < blob->met;
+}
+
 /* The blob at pc, if it has been found there lately; or NULL. */
 static inline struct blob *blob_mirror_recall(const struct blob_mirror *mirror, uint64_t pc)
 {
     struct blob *blob = mirror->recent[hash_slot(pc, mirror->recent_bits)];
-    return blob && pc >= blob->start && pc < blob->end && blob_mirror_trusts(mirror, blob) ? blob : NULL;
+    return blob && pc >= blob->start && pc < blob->end && blob_mirror_trusts(mirror, blob) &&
+                   !blob_mirror_is_too_new(mirror, blob)
+               ? blob
+               : NULL;
 }
 
 /* Valid until the next call of this or of blob_mirror_advance. */

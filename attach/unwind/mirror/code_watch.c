@@ -123,6 +123,7 @@ bool code_watch_meet(struct code_watch *watch, uint64_t pc, uint64_t time, struc
         blob->named_until = draft_stubs(watch, blob, blob->code, &drafts);
     bool is_sure = drafts && read_age(watch) && can_name(watch, time);
     settle(watch, drafts, is_sure, time);
+    blob->met = time;
     blob->checked = watch->look_time;
     return is_sure;
 }

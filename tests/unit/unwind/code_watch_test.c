@@ -84,6 +84,17 @@ TEST(a_sample_from_before_an_unloading_does_not_get_the_successors_name)
     ck_assert_str_eq(name_of(METHOD_CODE, sample_clock_now()), "shop.Cart.price:0");
 }
 
+TEST(nor_does_it_when_a_later_sample_has_met_the_successor_first)
+{
+    start();
+    uint64_t before = sample_clock_now();
+    unload_classes();
+    put_price_in_its_place();
+    blob_mirror_look(&java->blobs);
+    ck_assert_str_eq(name_of(METHOD_CODE, sample_clock_now()), "shop.Cart.price:0");
+    ck_assert_str_eq(name_of(METHOD_CODE, before), "nothing");
+}
+
 TEST(it_takes_two_cleanings_to_put_a_sample_in_doubt)
 {
     start();

@@ -3,6 +3,7 @@
 
 load helpers
 load ../soak/soak
+load ../soak/memory
 
 # bats test_tags=long
 @test "a short soak does Javac no harm" {
@@ -11,4 +12,9 @@ load ../soak/soak
 
 @test "a short soak does Churn no harm" {
     soak_churn 100 "$(collectors | tail -n 1)"
+}
+
+# bats test_tags=long
+@test "a short soak of -e nativemem and -e live does no harm, and leaves nothing" {
+    soak_memory 20
 }

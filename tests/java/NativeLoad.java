@@ -9,6 +9,7 @@ import java.util.function.IntPredicate;
  * imports that lead into the agent, and removes the file.
  *
  * NativeLoad DIRECTORY leak: waits for the file "go", leaks in a library that it unloads and on threads that end, and says "leaked".
+ * With -Dvirtual, those are virtual threads. -Dlater=LIBRARY takes the place of the first library halfway.
  */
 public class NativeLoad {
     static final Object[] kept = new Object[2048];
@@ -34,12 +35,15 @@ public class NativeLoad {
     }
 
     static boolean runToEnd(String name, Runnable work) {
-        Thread thread = new Thread(work, name);
-        thread.start();
         try {
+            Thread thread = new Thread(work, name);
+            if (System.getProperty("virtual") != null)
+                thread = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work);
+            else
+                thread.start();
             thread.join();
             return true;
-        } catch (InterruptedException e) {
+        } catch (InterruptedException | ReflectiveOperationException e) {
             return false;
         }
     }
@@ -59,7 +63,7 @@ public class NativeLoad {
     }
 
     static void leakLate() {
-        usePlugin(plugin, 301, true);
+        usePlugin(System.getProperty("later", plugin), 301, true);
     }
 
     static void leak() {

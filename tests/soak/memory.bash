@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # start_java reads LAUNCHER
 # The soak of -e nativemem and -e live, for its full form and its short one. Load tests/e2e/helpers.bash and soak.bash first.
 
 is_answered() {

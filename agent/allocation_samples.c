@@ -4,11 +4,14 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/channel.h"
+#include "agent/live_interval.h"
+#include "agent/live_table.h"
 #include "agent/record_ring.h"
 #include "agent/sample_distances.h"
 #include "agent/shared/allocation_wire.h"
@@ -20,6 +23,13 @@
 
 #define SITE_SET_BITS 15
 #define SITE_WAYS 4
+
+/* Between two sweeps of the live objects lies at least this time, and this many times the CPU time of one. */
+#define SWEEP_INTERVAL (100 * MILLISECOND)
+#define SWEEP_REST_FACTOR 500
+
+/* For a collector that has cleared a canary to clear the other weak references too. */
+#define CLEARING_TIME (20 * MILLISECOND)
 
 #define GATE_OPEN 1U
 #define GATE_USER 2U
@@ -35,11 +45,14 @@ struct stack_buffer {
 
 /* One mapping, of which only the pages in use take memory. */
 struct sampler {
-    uint64_t interval;
-    _Atomic uint64_t lost, unsent_bytes;
+    struct sample_intervals intervals;
+    uint64_t next_sweep;
+    struct live_interval live_interval;
+    _Atomic uint64_t lost, lost_live, unsent_bytes;
     _Alignas(64) atomic_bool is_taken[STACK_BUFFERS];
     _Atomic uint64_t described[1 << SITE_SET_BITS][SITE_WAYS]; /* a site that falls out is described again */
     struct record_ring ring;
+    struct live_table live;
     struct stack_buffer buffers[STACK_BUFFERS];
 };
 
@@ -62,29 +75,44 @@ static void leave(unsigned share)
 {
     if (atomic_fetch_sub(&gate, share) != share)
         return;
+    if (current->intervals.live)
+        live_table_release(&current->live);
     munmap(current, sizeof(struct sampler));
     current = NULL;
 }
 
-int allocation_samples_open(uint64_t interval)
+uint64_t allocation_samples_jvm_interval(struct sample_intervals intervals)
+{
+    return interval_for_jvm(
+        MIN(intervals.alloc ? intervals.alloc : UINT64_MAX, intervals.live ? intervals.live : UINT64_MAX));
+}
+
+int allocation_samples_open(struct sample_intervals intervals)
 {
     if (current)
         return -EAGAIN;
-    if (distances_begin(interval_for_jvm(interval), vm_feature_version()) < 0)
+    if (distances_begin(allocation_samples_jvm_interval(intervals), vm_feature_version()) < 0)
         return -ENOMEM;
     struct sampler *sampler =
         mmap(NULL, sizeof(*sampler), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (sampler == MAP_FAILED)
         return -ENOMEM;
     madvise(sampler, sizeof(*sampler), MADV_NOHUGEPAGE);
-    sampler->interval = interval;
+    sampler->intervals = intervals;
+    if (intervals.live) {
+        live_interval_begin(&sampler->live_interval, intervals.live);
+        live_table_open(&sampler->live);
+    }
     current = sampler;
     gate = GATE_OPEN;
     return 0;
 }
 
+/* Should a thread of the application leave last, only a few references are left for it to delete. */
 void allocation_samples_close(void)
 {
+    if (current->intervals.live)
+        live_table_release(&current->live);
     leave(GATE_OPEN);
 }
 
@@ -101,7 +129,8 @@ static int32_t own_tid(void)
 static bool put_reading(struct wire_reading reading, const char *name)
 {
     const struct iovec parts[] = { { &reading, sizeof(reading) }, text_part(name) };
-    return ring_put(&current->ring, WIRE_READING, parts, sizeof(parts) / sizeof(*parts));
+    return !current->intervals.alloc ||
+           ring_put(&current->ring, WIRE_READING, parts, sizeof(parts) / sizeof(*parts));
 }
 
 static void put_polled(const struct vm_thread *thread, int32_t tid, uint64_t allocated)
@@ -112,6 +141,8 @@ static void put_polled(const struct vm_thread *thread, int32_t tid, uint64_t all
 
 void allocation_samples_poll_threads(void)
 {
+    if (!current->intervals.alloc)
+        return;
     uint64_t unsent = atomic_exchange(&current->unsent_bytes, 0);
     if (unsent && !put_reading((struct wire_reading){ unsent, own_tid(), READ_UNSENT }, ""))
         current->unsent_bytes += unsent;
@@ -119,12 +150,43 @@ void allocation_samples_poll_threads(void)
         put_reading((struct wire_reading){ .tid = own_tid(), .occasion = READ_ALL_THREADS }, "");
 }
 
+static int send_loss(int fd, enum wire_type type, _Atomic uint64_t *counter)
+{
+    uint64_t lost = atomic_exchange(counter, 0);
+    return lost ? channel_send_record(fd, type, &lost, sizeof(lost)) : 0;
+}
+
 int allocation_samples_send(int fd)
 {
     struct sampler *sampler = current;
     int rc = ring_drain(&sampler->ring, channel_send, fd);
-    uint64_t lost = atomic_exchange(&sampler->lost, 0);
-    return rc == 0 && lost ? channel_send_record(fd, WIRE_LOST, &lost, sizeof(lost)) : rc;
+    rc = rc < 0 ? rc : send_loss(fd, WIRE_LOST, &sampler->lost);
+    return rc < 0 ? rc : send_loss(fd, WIRE_LIVE_LOST, &sampler->lost_live);
+}
+
+static int send_fates(int fd, const struct wire_live *changes, size_t count)
+{
+    return channel_send_record(fd, WIRE_LIVE_FATES, changes, count * sizeof(*changes));
+}
+
+int allocation_samples_send_fates(int fd, bool is_last)
+{
+    struct sampler *sampler = current;
+    if (!sampler->intervals.live)
+        return 0;
+    live_interval_relax(&sampler->live_interval, clock_now());
+    if (live_table_watch(&sampler->live)) {
+        sampler->next_sweep = MAX(sampler->next_sweep, clock_now() + CLEARING_TIME);
+        if (is_last)
+            clock_sleep(CLEARING_TIME);
+    }
+    if (!is_last && clock_now() < sampler->next_sweep && !live_table_is_crowded(&sampler->live))
+        return 0;
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int rc = live_table_sweep(&sampler->live, sampler->ring.tail, send_fates, fd);
+    uint64_t rest = SWEEP_REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    sampler->next_sweep = clock_now() + MAX(rest, SWEEP_INTERVAL);
+    return rc;
 }
 
 void allocation_samples_forget_sites(void)
@@ -196,6 +258,8 @@ static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
     int depth = vm_stack_of(event, buffer->frames, ALLOCATION_FRAMES_MAX + 1);
     if (depth < 0)
         return false;
+    if (head.live.id)
+        live_interval_charge(&sampler->live_interval, cost_of_stack(depth));
     head.is_truncated = depth > ALLOCATION_FRAMES_MAX;
     head.depth = (uint16_t)(depth - head.is_truncated);
     for (size_t i = 0; i < head.depth; i++) {
@@ -215,7 +279,7 @@ static bool put_sample(struct sampler *sampler, struct stack_buffer *buffer,
     bool is_put =
         signature && ring_put(&sampler->ring, WIRE_ALLOCATION, parts, sizeof(parts) / sizeof(*parts));
     vm_free(signature);
-    if (is_put && head.reading.is_new)
+    if (is_put && head.reading.is_new && !head.is_only_live)
         distances_set_unannounced(false);
     return is_put;
 }
@@ -242,6 +306,26 @@ static bool is_passed_on(uint64_t size, uint64_t distance, uint64_t interval)
     return share >= 1 || (double)hash_slot(++draws, 32) < share * 0x1p32;
 }
 
+static void count_loss(struct sampler *sampler, bool of_alloc, bool of_live)
+{
+    sampler->lost += of_alloc;
+    sampler->lost_live += of_live;
+}
+
+static struct live_object *take_live(struct sampler *sampler, const struct vm_allocation *event,
+                                     struct wire_allocation *head)
+{
+    struct live_object *object = NULL;
+    int rc = live_table_take(&sampler->live, event, head->size, head->distance, sampler->live_interval.bytes,
+                             &object);
+    if (rc < 0)
+        count_loss(sampler, false, true);
+    if (object)
+        head->live = object->told;
+    live_interval_charge(&sampler->live_interval, COST_OF_EVENT);
+    return object;
+}
+
 void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
 {
     if (!enter())
@@ -251,8 +335,18 @@ void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
     struct wire_allocation head = { { allocated, .occasion = READ_AT_SAMPLE },
                                     size,
                                     distances_take_sample(size, allocated, vm_is_carrier(event)) };
-    if (is_passed_on(size, head.distance, sampler->interval) && !put_through_buffer(sampler, event, head))
-        sampler->lost++;
+    head.is_only_live =
+        !sampler->intervals.alloc || !is_passed_on(size, head.distance, sampler->intervals.alloc);
+    struct live_object *object = sampler->intervals.live ? take_live(sampler, event, &head) : NULL;
+    if (object || !head.is_only_live) {
+        bool is_put = put_through_buffer(sampler, event, head);
+        if (!is_put)
+            count_loss(sampler, !head.is_only_live, object != NULL);
+        if (object && is_put)
+            live_table_publish(&sampler->live, object, sampler->ring.head);
+        else if (object)
+            live_table_abandon(&sampler->live, object);
+    }
     leave(GATE_USER);
 }
 

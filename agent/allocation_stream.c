@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "agent/allocation_samples.h"
 #include "agent/channel.h"
 #include "agent/runtime.h"
 #include "agent/shared/allocation_wire.h"
@@ -33,7 +32,7 @@ static _Atomic enum wire_end ordered_end; /* END_FINISHED until there is an orde
 
 /* These belong to the stream's thread from its start until the phase is PHASE_CLOSED. */
 static int reader;
-static uint64_t asked_interval;
+static struct sample_intervals asked;
 
 static void explain(struct wire_status *status, int rc)
 {
@@ -69,6 +68,12 @@ static uint64_t poll_threads(void)
     return clock_now() + (rest > POLL_INTERVAL ? rest : POLL_INTERVAL);
 }
 
+static int send_round(bool is_last)
+{
+    int rc = allocation_samples_send(reader);
+    return rc < 0 ? rc : allocation_samples_send_fates(reader, is_last);
+}
+
 /* The reader never writes, so a readable socket means that it has had enough. */
 static int send_until_the_end(uint64_t next_poll)
 {
@@ -76,7 +81,7 @@ static int send_until_the_end(uint64_t next_poll)
     int rc = 0;
     while (rc == 0 && ordered_end == END_FINISHED &&
            poll(&(struct pollfd){ .fd = reader, .events = POLLIN }, 1, ROUND_MS) <= 0) {
-        rc = allocation_samples_send(reader);
+        rc = send_round(false);
         if (clock_now() >= next_poll)
             next_poll = poll_threads();
         if (clock_now() - described > SITE_LIFETIME) {
@@ -89,7 +94,7 @@ static int send_until_the_end(uint64_t next_poll)
 
 static void sample(void)
 {
-    int rc = vm_start_sampling(interval_for_jvm(asked_interval));
+    int rc = vm_start_sampling(allocation_samples_jvm_interval(asked));
     if (rc < 0) {
         answer(rc);
         return;
@@ -104,7 +109,7 @@ static void sample(void)
     uint64_t reason = ordered_end;
     if (reason != END_JVM_EXIT)
         vm_stop_sampling();
-    if (rc == 0 && allocation_samples_send(reader) == 0)
+    if (rc == 0 && send_round(true) == 0)
         channel_send_record(reader, WIRE_END, &reason, sizeof(reason));
 }
 
@@ -113,7 +118,7 @@ static void sample(void)
 static void *run(void *unused)
 {
     runtime_name_thread(THREAD_NAME);
-    int joined = vm_join(THREAD_NAME), rc = joined < 0 ? joined : allocation_samples_open(asked_interval);
+    int joined = vm_join(THREAD_NAME), rc = joined < 0 ? joined : allocation_samples_open(asked);
     if (rc == 0) {
         sample();
         allocation_samples_close();
@@ -127,14 +132,14 @@ static void *run(void *unused)
     return unused;
 }
 
-int allocation_stream_open(int fd, uint64_t interval)
+int allocation_stream_open(int fd, struct sample_intervals intervals)
 {
     enum phase found = phase;
     if (found != PHASE_CLOSED)
         return found == PHASE_FLOWING && ordered_end == END_FINISHED ? -EBUSY : -EAGAIN;
     if ((reader = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return -EMFILE;
-    asked_interval = interval;
+    asked = intervals;
     ordered_end = END_FINISHED;
     phase = PHASE_STARTING;
     if (runtime_start_thread(run, NULL) == 0)

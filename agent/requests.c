@@ -166,7 +166,9 @@ static int serve_allocations(struct request *request)
     if (rc < 0)
         return refuse_events(request, rc);
     if (!request->at_startup) {
-        rc = allocation_stream_open(request->reply, request->options.allocation_interval);
+        rc = allocation_stream_open(request->reply,
+                                    (struct sample_intervals){ request->options.allocation_interval,
+                                                               request->options.live_interval });
     } else if (waiting.reply < 0) {
         waiting = (struct request){ request->options, .reply = request->reply };
         request->reply = -1;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "agent/random_bits.h"
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
 #include "agent/vm.h"
@@ -15,7 +16,6 @@
 
 /* An interval of 0 or 1 has the JVM sample every object. */
 #define RANDOM_INTERVAL_MIN 16
-#define IS_RANDOM (1U << 31)
 
 /* HotSpot makes its factor from 26 random bits. */
 #define FACTOR_BITS 26
@@ -24,11 +24,25 @@
 
 #define RECORDING_NUMBERS 63
 
+#define START_BITS 29
+#define START_MASK ((1U << START_BITS) - 1)
+
+/* What the JVM draws distances with. */
+union setting {
+    struct {
+        unsigned interval : 24;
+        unsigned is_random : 1;
+        unsigned halvings : 3; /* of the recording's interval; that gives the mean */
+    };
+    uint32_t word;
+};
+
 /* What a thread knows of the distance to its next sample. It is kept in place of a pointer under a pthread
  * key, so there is nothing to free. */
 union distance {
     struct {
-        uint32_t start;         /* the thread's counter in words, which may wrap around */
+        unsigned start : START_BITS; /* the thread's counter in words, which may wrap around */
+        unsigned halvings : 3;
         unsigned interval : 24; /* what the JVM drew it with if is_random, and otherwise its mean */
         unsigned is_random : 1;
         unsigned is_unannounced : 1;
@@ -45,7 +59,8 @@ static unsigned recording;
 static uint32_t mean_interval;
 static int jdk_feature;
 
-static _Atomic uint32_t jvm_interval; /* with IS_RANDOM */
+static _Atomic uint32_t jvm_interval; /* the word of a setting */
+static atomic_uint wanted_halvings;
 static _Atomic uint64_t last_start, starts;
 
 int distances_begin(uint64_t interval, int jdk)
@@ -53,10 +68,22 @@ int distances_begin(uint64_t interval, int jdk)
     if (!recording && pthread_key_create(&key, NULL) != 0)
         return -ENOMEM;
     recording = recording % RECORDING_NUMBERS + 1;
-    jvm_interval = mean_interval = (uint32_t)interval;
+    mean_interval = (uint32_t)interval;
+    jvm_interval = (union setting){ { mean_interval } }.word;
+    wanted_halvings = 0;
     jdk_feature = jdk;
     starts = 0;
     return 0;
+}
+
+void distances_shorten(unsigned halvings)
+{
+    wanted_halvings = halvings;
+}
+
+static unsigned start_at(uint64_t allocated)
+{
+    return (unsigned)(allocated / 8) & START_MASK;
 }
 
 static union distance own_distance(void)
@@ -73,14 +100,10 @@ static double exponential_of(uint32_t bits)
     return (FACTOR_BITS - power) * LN_2 - 2 * z * (1 + z2 * (1. / 3 + z2 * (1. / 5 + z2 / 7)));
 }
 
-/* The generator is SplitMix64. */
 static double draw_exponential(void)
 {
     static _Atomic uint64_t state;
-    uint64_t bits = atomic_fetch_add(&state, 0x9e3779b97f4a7c15U);
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
-    return exponential_of((uint32_t)(bits >> (64 - FACTOR_BITS)));
+    return exponential_of((uint32_t)(random_bits(&state) >> (64 - FACTOR_BITS)));
 }
 
 /* The factor of a new thread's first distance is one step of lrand48 from its seed. */
@@ -93,15 +116,15 @@ static double first_factor(uint32_t seed)
 /* Returns the interval that the JVM had. Two threads that do this at once can leave jvm_interval wrong until
  * the next call, which gives one sample, of any stack, a wrong mean. So each call sets the JVM's interval,
  * even if jvm_interval says that it has not changed. */
-static uint32_t renew_interval(void)
+static union setting renew_interval(void)
 {
-    uint32_t next = mean_interval;
-    if (starts >= RANDOM_STARTS && clock_now() < last_start + QUIET_TIME)
-        next =
-            (RANDOM_INTERVAL_MIN + (uint32_t)(draw_exponential() * (mean_interval - RANDOM_INTERVAL_MIN))) |
-            IS_RANDOM;
-    uint32_t before = atomic_exchange(&jvm_interval, next);
-    vm_change_interval(next & ~IS_RANDOM);
+    unsigned halvings = wanted_halvings, mean = mean_interval >> halvings;
+    union setting next = { { mean, starts >= RANDOM_STARTS && clock_now() < last_start + QUIET_TIME,
+                             halvings } };
+    if (next.is_random)
+        next.interval = RANDOM_INTERVAL_MIN + (unsigned)(draw_exponential() * (mean - RANDOM_INTERVAL_MIN));
+    union setting before = { .word = atomic_exchange(&jvm_interval, next.word) };
+    vm_change_interval(next.interval);
     return before;
 }
 
@@ -111,11 +134,13 @@ void distances_thread_started(uint32_t seed, uint64_t allocated)
     if (now >= atomic_exchange(&last_start, now) + QUIET_TIME)
         starts = 0;
     starts++;
-    double factor = renew_interval() & IS_RANDOM ? first_factor(seed) : 1;
+    union setting drawn = renew_interval();
+    double factor = drawn.is_random ? first_factor(seed) : 1;
     /* A native thread allocates while it joins the JVM, and can have had its first sample. */
     if (own_distance().recording == recording)
         return;
-    union distance first = { { (uint32_t)(allocated / 8), 1 + (unsigned)(factor * mean_interval),
+    union distance first = { { start_at(allocated), drawn.halvings,
+                               1 + (unsigned)(factor * (mean_interval >> drawn.halvings)),
                                .recording = recording } };
     pthread_setspecific(key, first.pointer);
 }
@@ -129,8 +154,8 @@ void distances_thread_ended(void)
  * matters if the object is large. So that place is drawn as HotSpot would have drawn it. */
 static double measure_factor(union distance ended, uint64_t size, uint64_t allocated)
 {
-    uint32_t words_before = (uint32_t)((allocated - size) / 8) - ended.start;
-    double before = words_before > INT32_MAX ? 0 : 8.0 * words_before / ended.interval;
+    uint32_t words_before = (start_at(allocated - size) - (unsigned)ended.start) & START_MASK;
+    double before = words_before > START_MASK / 2 ? 0 : 8.0 * words_before / ended.interval;
     double width = (double)size / ended.interval, within = draw_exponential();
     double factor = before + within - width * (double)(uint64_t)(within / width);
     return factor < FACTOR_MAX ? factor : FACTOR_MAX;
@@ -142,11 +167,13 @@ static uint32_t mean_of(union distance ended, uint64_t size, uint64_t allocated)
 {
     bool starts_at_zero = jdk_feature <= 11;
     if (ended.recording != recording)
-        return jdk_feature >= 25 || (starts_at_zero && !ended.recording) ? 0 : USUAL_INTERVAL;
+        return jdk_feature >= 25 || (starts_at_zero && !ended.recording) ? 0
+                                                                         : USUAL_INTERVAL >> ended.halvings;
     if (starts_at_zero && allocated == size)
         return 0;
-    return ended.is_random ? 1 + (uint32_t)(measure_factor(ended, size, allocated) * mean_interval)
-                           : ended.interval;
+    return ended.is_random
+               ? 1 + (uint32_t)(measure_factor(ended, size, allocated) * (mean_interval >> ended.halvings))
+               : ended.interval;
 }
 
 /* The JVM has drawn the thread's next distance just before the event. */
@@ -154,9 +181,9 @@ uint32_t distances_take_sample(uint64_t size, uint64_t allocated, bool is_carrie
 {
     if (!allocated)
         return mean_interval;
-    uint32_t interval = renew_interval();
+    union setting drawn = renew_interval();
     union distance ended = own_distance();
-    union distance next = { { (uint32_t)(allocated / 8), interval & ~IS_RANDOM, (interval & IS_RANDOM) != 0,
+    union distance next = { { start_at(allocated), drawn.halvings, drawn.interval, drawn.is_random,
                               distances_is_unannounced(), recording } };
     pthread_setspecific(key, next.pointer);
     /* The JVM keeps quiet about the samples that fall into a switch of virtual threads. So a carrier may have

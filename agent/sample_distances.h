@@ -16,6 +16,9 @@
 /* Before a recording's first event. interval is the JVM's. Returns 0 or -ENOMEM. */
 int distances_begin(uint64_t interval, int jdk);
 
+/* From the next event on, the mean is the recording's interval, halved this often: at most 7 times. */
+void distances_shorten(unsigned halvings);
+
 /* seed is that of vm_sampler_seed, and allocated the thread's counter. */
 void distances_thread_started(uint32_t seed, uint64_t allocated);
 void distances_thread_ended(void);

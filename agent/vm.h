@@ -87,3 +87,32 @@ uint32_t vm_sampler_seed(const struct vm_allocation *event);
 
 /* After vm_join: tells that of each platform thread, without a safepoint. Returns 0 or a negative errno. */
 int vm_poll_threads(void (*take)(const struct vm_thread *thread, int32_t tid, uint64_t allocated));
+
+struct vm_collector {
+    /* A young collection moves each object that survives it, and vm_weak_address shows that. */
+    bool moves_survivors;
+    bool has_young_cycles; /* otherwise: whether a cycle that clears weak references may spare old objects */
+    uint64_t kept_from;    /* a weak reference keeps an object of this size from young collections */
+    uint64_t heap_max;
+};
+
+/* How many have begun. They stay 0 where the JVM does not count them. */
+struct vm_old_collections {
+    uint32_t full, concurrent_pauses;
+};
+
+/* After vm_join, and before any of the calls below. Those are for events, or for a thread that has joined. */
+struct vm_collector vm_collector(void);
+struct vm_old_collections vm_old_collections(void);
+void vm_await_end_of_pause(void);
+
+/* A weak reference to the event's object, or to a new object that nothing refers to. NULL on failure. */
+void *vm_weak_new(const struct vm_allocation *event);
+void *vm_weak_new_garbage(void);
+
+/* Neither keeps the object alive. The first is only for a collector that moves_survivors, and gives 0 once
+ * the reference is cleared. */
+uint64_t vm_weak_address(void *weak);
+bool vm_weak_is_cleared(void *weak);
+
+void vm_weak_delete(void *weak);

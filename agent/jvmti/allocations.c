@@ -28,12 +28,6 @@ _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct vm_frame) &&
                    offsetof(jvmtiFrameInfo, location) == offsetof(struct vm_frame, bci),
                "vm_stack_of passes the array on");
 
-struct vm_allocation {
-    JNIEnv *jni;
-    jthread thread; /* NULL while it joins the JVM */
-    jclass class;
-};
-
 static const union {
     uint8_t bytes[sizeof(jvmtiCapabilities)];
     jvmtiCapabilities set;
@@ -54,9 +48,9 @@ static void *function_at(const void *table, size_t index)
 void JNICALL on_sampled_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
                                    jlong size)
 {
-    (void)jvmti, (void)object;
+    (void)jvmti;
     int saved = errno;
-    allocation_samples_take(&(struct vm_allocation){ jni, thread, class }, (uint64_t)size);
+    allocation_samples_take(&(struct vm_allocation){ jni, thread, class, object }, (uint64_t)size);
     errno = saved;
 }
 

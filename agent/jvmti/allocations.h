@@ -5,6 +5,13 @@
 
 #define EVENT_SAMPLED_OBJECT_ALLOC 86
 
+struct vm_allocation {
+    JNIEnv *jni;
+    jthread thread; /* NULL while it joins the JVM */
+    jclass class;
+    jobject object;
+};
+
 typedef void JNICALL allocation_callback(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                                          jclass class, jlong size);
 

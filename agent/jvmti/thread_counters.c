@@ -1,12 +1,10 @@
 #include "agent/jvmti/thread_counters.h"
 
-#include <dlfcn.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "agent/jvmti/environment.h"
+#include "agent/jvmti/vm_tables.h"
 
 #define THREAD_SIZE_MAX 65536
 #define TLAB_SIZE_MAX ((uint64_t)1 << 34)
@@ -22,39 +20,18 @@ static struct {
     int64_t jni, parts[COUNTER_PARTS], os_thread, tid;
 } layout;
 
-static uint64_t exported(void *libjvm, const char *name)
+static bool find_offsets(void)
 {
-    const uint64_t *value = dlsym(libjvm, name);
-    return value ? *value : 0;
-}
-
-/* Returns -1 if there is no such field. */
-static int64_t offset_of(void *libjvm, const char *type, const char *field)
-{
-    const char *entry = (const char *)exported(libjvm, "gHotSpotVMStructs");
-    uint64_t stride = exported(libjvm, "gHotSpotVMStructEntryArrayStride"),
-             type_at = exported(libjvm, "gHotSpotVMStructEntryTypeNameOffset"),
-             field_at = exported(libjvm, "gHotSpotVMStructEntryFieldNameOffset"),
-             offset_at = exported(libjvm, "gHotSpotVMStructEntryOffsetOffset");
-    for (; entry && stride && *(const char *const *)(entry + type_at); entry += stride)
-        if (strcmp(*(const char *const *)(entry + type_at), type) == 0 &&
-            strcmp(*(const char *const *)(entry + field_at), field) == 0)
-            return *(const int64_t *)(entry + offset_at);
-    return -1;
-}
-
-static bool find_offsets(void *libjvm)
-{
-    int64_t tlab = offset_of(libjvm, "Thread", "_tlab"),
-            start = offset_of(libjvm, "ThreadLocalAllocBuffer", "_start"),
-            top = offset_of(libjvm, "ThreadLocalAllocBuffer", "_top");
-    layout.parts[RETIRED_BYTES] = offset_of(libjvm, "Thread", "_allocated_bytes");
+    int64_t tlab = tables_offset_of("Thread", "_tlab"),
+            start = tables_offset_of("ThreadLocalAllocBuffer", "_start"),
+            top = tables_offset_of("ThreadLocalAllocBuffer", "_top");
+    layout.parts[RETIRED_BYTES] = tables_offset_of("Thread", "_allocated_bytes");
     layout.parts[TLAB_START] = tlab + start;
     layout.parts[TLAB_TOP] = tlab + top;
-    layout.os_thread = offset_of(libjvm, "JavaThread", "_osthread");
+    layout.os_thread = tables_offset_of("JavaThread", "_osthread");
     if (layout.os_thread < 0)
-        layout.os_thread = offset_of(libjvm, "Thread", "_osthread");
-    layout.tid = offset_of(libjvm, "OSThread", "_thread_id");
+        layout.os_thread = tables_offset_of("Thread", "_osthread");
+    layout.tid = tables_offset_of("OSThread", "_thread_id");
     return tlab >= 0 && start >= 0 && top >= 0 && layout.parts[RETIRED_BYTES] >= 0 && layout.os_thread >= 0 &&
            layout.tid >= 0;
 }
@@ -67,15 +44,9 @@ static const char *own_thread(JNIEnv *jni)
 /* A thread's JNIEnv lies inside its JavaThread. The thread's own id proves the layout right. */
 void counters_learn(JNIEnv *jni, jthread self)
 {
-    Dl_info library;
-    void *libjvm = dladdr(*agent_jvmti, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!libjvm)
-        return;
-    bool has_offsets = find_offsets(libjvm);
-    dlclose(libjvm);
     layout.address_field = (*jni)->GetFieldID(jni, (*jni)->GetObjectClass(jni, self), "eetop", "J");
     (*jni)->ExceptionClear(jni);
-    if (!has_offsets || !layout.address_field)
+    if (!find_offsets() || !layout.address_field)
         return;
     layout.jni = (intptr_t)jni - (*jni)->GetLongField(jni, self, layout.address_field);
     if (layout.jni <= 0 || layout.jni >= THREAD_SIZE_MAX)

@@ -1,6 +1,6 @@
-/* The records of `perf-java record -e alloc`. They only cross the socket, and the agent that sends them is of
- * the reader's own build, so their layout is free to change. Texts are as the JVM gives them: the reader
- * escapes them, and no application thread spends time on that. */
+/* The records of `perf-java record -e alloc` and `-e live`. They only cross the socket, and the agent that
+ * sends them is of the reader's own build, so their layout is free to change. Texts are as the JVM gives
+ * them: the reader escapes them, and no application thread spends time on that. */
 #pragma once
 
 #include "agent/shared/wire.h"
@@ -13,10 +13,18 @@
 #define INTERVAL_MIN ((uint64_t)1 << 10)
 #define INTERVAL_MAX ((uint64_t)1 << 30)
 
+/* By default, the interval of `-e live` moves between this and DEFAULT_INTERVAL. */
+#define LIVE_INTERVAL_SHORTEST ((uint64_t)32 << 10)
+#define LIVE_INTERVAL_ADAPTS UINT64_MAX
+
+/* No sound agent comes near these: the bytes that one sample stands for, and the objects at one time. */
+#define LIVE_WEIGHT_MAX ((uint64_t)1 << 48)
+#define LIVE_OBJECTS_MAX ((size_t)1 << 20)
+
 #define ALLOCATION_FRAMES_MAX 2048
 
 /* What a recording adds to the JVM's address space. */
-#define SAMPLER_SIZE_MAX ((size_t)26 << 20)
+#define SAMPLER_SIZE_MAX ((size_t)28 << 20)
 
 #define FIRST_JDK_WITH_SAMPLING 11
 #define NO_ALLOCATION_EVENTS "cannot report allocations, which takes JDK 11 or later"
@@ -51,6 +59,22 @@ struct wire_reading {
     uint8_t unused;
 };
 
+/* What has become of an object of `-e live`. Its fate only ever moves down this list. */
+enum live_fate {
+    FATE_UNTRIED,        /* no collection could have taken it yet */
+    FATE_SURVIVED_YOUNG, /* a collection of the young generation */
+    FATE_SURVIVED_OLD,   /* one that takes old objects too */
+    FATE_COLLECTED,
+    FATE_DROPPED, /* by lot, from a full table */
+};
+
+/* WIRE_LIVE_FATES is an array of these. Each comes after its object's sample. */
+struct wire_live {
+    uint64_t id;   /* from 1, in the order of the samples */
+    double factor; /* how many of the JVM's samples it stands for */
+    uint64_t fate;
+};
+
 /* WIRE_ALLOCATION. Followed by the sites, leaf first, and CLASS_SIGNATURE NUL THREAD NUL. */
 struct wire_allocation {
     struct wire_reading reading;
@@ -58,6 +82,8 @@ struct wire_allocation {
     uint32_t distance; /* the mean that the JVM sampled it with; 0 if it would have taken any object */
     uint16_t depth;
     uint8_t is_truncated, is_virtual;
+    struct wire_live live; /* its id is 0 unless this is a sample of `live` */
+    uint64_t is_only_live; /* it is none of `alloc` */
 };
 
 /* Each thread has drawn the distance to its next sample before a recording begins, and keeps the last one

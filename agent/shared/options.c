@@ -151,6 +151,11 @@ static int apply_setting(struct options *options, const char *name, const char *
         options->action = ACTION_ALLOCATIONS;
         if (!parse_sampling_interval(value, &options->allocation_interval))
             remedy = "give a size from 1k to 1g, such as allocations=512k";
+    } else if (strcmp(name, "live") == 0) {
+        options->action = ACTION_ALLOCATIONS;
+        options->live_interval = LIVE_INTERVAL_ADAPTS;
+        if (strcmp(value, "auto") != 0 && !parse_sampling_interval(value, &options->live_interval))
+            remedy = "give auto, or a size from 1k to 1g, such as live=512k";
     } else if (strcmp(name, "nativemem") == 0) {
         options->action = ACTION_NATIVE_MEMORY;
         if (!parse_sampling_interval(value, &options->allocation_interval))

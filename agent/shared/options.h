@@ -27,6 +27,7 @@ struct options {
     int64_t interval_ms;          /* -1 if not given */
     uint64_t memory_cap;          /* 0 if not given */
     uint64_t allocation_interval; /* in bytes */
+    uint64_t live_interval;       /* in bytes, or LIVE_INTERVAL_ADAPTS; 0 if not given */
     bool borrows;                 /* a map that the agent keeps has this style only until it is given back */
     bool with_code;               /* the history carries machine code */
     bool safe_builds_only;        /* stay idle in a JVM that is known to crash in code events */

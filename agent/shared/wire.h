@@ -27,6 +27,8 @@ enum wire_type {
     WIRE_NATIVE_SAMPLE = 11, /* this and the next two are in native_memory_wire.h */
     WIRE_NATIVE_FREES = 12,
     WIRE_NATIVE_LOST = 13,
+    WIRE_LIVE_FATES = 14, /* in allocation_wire.h */
+    WIRE_LIVE_LOST = 15,  /* as WIRE_LOST, for `live` */
 };
 
 enum wire_end {

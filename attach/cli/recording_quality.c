@@ -132,6 +132,8 @@ static const char *why_empty(const struct sample_counts *counts, const struct re
         return "; no thread was seen waiting for a lock, so try -e wall for what they do wait for";
     if (result->events->type == EVENT_NATIVEMEM)
         return "; all sampled blocks were freed, so record for longer, or lower --interval";
+    if (result->events->type == EVENT_LIVE)
+        return "; no sampled object is known to have survived a collection";
     if (result->report.source.without_kernel && !result->report.source.is_clock)
         return "; the event did not happen outside the kernel, which is all that this user may sample";
     if (!result->report.source.is_clock)

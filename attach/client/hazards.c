@@ -237,13 +237,13 @@ static int hazard_of_sampler(struct jvm *jvm, const char *event, size_t size, st
                : rc;
 }
 
-int hazard_of_allocations(struct jvm *jvm, struct error *err)
+int hazard_of_allocations(struct jvm *jvm, const char *events, struct error *err)
 {
     long feature = jvm_version(jvm).feature;
     if (feature > 0 && feature < FIRST_JDK_WITH_SAMPLING)
         return fail(err, HAZARD_NO_AGENT, TEXT("JVM %d " NO_ALLOCATION_EVENTS, jvm->pid),
                     NO_ALLOCATION_EVENTS_REMEDY);
-    return hazard_of_sampler(jvm, "alloc", SAMPLER_SIZE_MAX, err);
+    return hazard_of_sampler(jvm, events, SAMPLER_SIZE_MAX, err);
 }
 
 int hazard_of_hooks(struct jvm *jvm, struct error *err)

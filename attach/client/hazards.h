@@ -37,7 +37,7 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
 int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 
 /* Of having it sample allocations, which needs no code events: none is a mere cost. */
-int hazard_of_allocations(struct jvm *jvm, struct error *err);
+int hazard_of_allocations(struct jvm *jvm, const char *events, struct error *err);
 
 /* Likewise of having it hook the allocator. */
 int hazard_of_hooks(struct jvm *jvm, struct error *err);

@@ -117,8 +117,9 @@ struct producer_type {
     bool needs_code;                 /* its stacks hold addresses in the JVM's generated code */
     bool needs_walk;                 /* it cannot do with frame pointers */
     bool needs_clock;                /* it observes the kernel's samples of the CPU's time */
-    bool avoids_jvmti;       /* alone, it has the code read from outside, although it loads the agent */
-    enum event_type part_of; /* another event of our own whose samples include this one's */
+    bool avoids_jvmti;         /* alone, it has the code read from outside, although it loads the agent */
+    enum event_type part_of;   /* another event of our own whose samples include this one's */
+    enum event_type served_by; /* another one whose producer, if there is one, yields this event too */
 
     /* NULL unless it needs the agent. The caller frees the result. */
     char *(*agent_options)(const struct sampling *sampling);

@@ -27,6 +27,15 @@ bool events_allow_code_from_agent(const struct sampling *sampling)
     return false;
 }
 
+/* Returns the stored event that has no producer because that of event yields it, or EVENT_TYPE_COUNT. */
+static enum event_type event_served_by(const struct event_set *set, enum event_type event)
+{
+    for (enum event_type other = EVENT_KERNEL; event != EVENT_KERNEL && other < EVENT_TYPE_COUNT; other++)
+        if (set->is_stored[other] && producer_types[other]->served_by == event)
+            return other;
+    return EVENT_TYPE_COUNT;
+}
+
 /* Whether the clock is needed shows only at the start. Without `cpu`, it runs at the rate of the other
  * events. */
 void event_set_create(struct event_set *set)
@@ -38,7 +47,8 @@ void event_set_create(struct event_set *set)
         const struct producer_type *type = producer_types[event];
         if (set->is_stored[event] && type->default_rate && !set->is_stored[EVENT_KERNEL])
             sampling->frequency = producer_rate(type, sampling);
-        if (set->is_stored[event] || event == EVENT_KERNEL)
+        bool is_served = type->served_by != EVENT_KERNEL && set->is_stored[type->served_by];
+        if ((set->is_stored[event] && !is_served) || event == EVENT_KERNEL)
             set->producers[event] = type->create(&set->setup);
     }
     timeline_producers_create(&set->timeline, &set->setup);
@@ -93,15 +103,23 @@ static void retract_going_on(struct producer_report *report, const struct error 
     }
 }
 
+/* Appends its name to the list. */
+static void cease_to_store(struct event_set *set, enum event_type event, char names[TEXT_SIZE])
+{
+    if (event == EVENT_TYPE_COUNT || !set->is_stored[event])
+        return;
+    text_format(names, "%s", TEXT("%s%s%s", names, *names ? "," : "", event_type_name(event)));
+    set->is_stored[event] = false;
+}
+
 int event_set_drop(struct event_set *set, enum event_type event, struct error *err)
 {
     char names[TEXT_SIZE] = "";
     FOR_EACH_PRODUCER (set, other) {
         if (other != event && !(event == EVENT_KERNEL && needs_clock(set, other)))
             continue;
-        if (set->is_stored[other])
-            text_format(names, "%s", TEXT("%s%s%s", names, *names ? "," : "", event_type_name(other)));
-        set->is_stored[other] = false;
+        cease_to_store(set, other, names);
+        cease_to_store(set, event_served_by(set, other), names);
         close_producer(set, other);
     }
     if (count_stored(set) == 0 || err->code == -EINTR || err->code == -ESRCH) {
@@ -182,7 +200,9 @@ bool event_set_produce(struct event_set *set, uint64_t now, struct error *early_
         struct error err;
         int rc =
             set->is_running[event] ? set->producers[event]->produce(set->producers[event], now, &err) : 0;
-        if (rc < 0 && ++set->failures < count_stored(set))
+        if (rc < 0)
+            set->failures += event_served_by(set, event) == EVENT_TYPE_COUNT ? 1 : 2;
+        if (rc < 0 && set->failures < count_stored(set))
             arrput(set->setup.report->notes,
                    must_format("-e %s ended early: %s", event_type_name(event), ERROR_SENTENCE(&err)));
         else if (rc < 0 && !early_end->code)

@@ -12,7 +12,8 @@ enum count_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_MILLISECONDS, UNIT_BYTES };
     ROW(EVENT_WALL, wall, UNIT_MILLISECONDS)                                                                 \
     ROW(EVENT_LOCK, lock, UNIT_MILLISECONDS)                                                                 \
     ROW(EVENT_ALLOC, alloc, UNIT_BYTES)                                                                      \
-    ROW(EVENT_NATIVEMEM, nativemem, UNIT_BYTES)
+    ROW(EVENT_NATIVEMEM, nativemem, UNIT_BYTES)                                                              \
+    ROW(EVENT_LIVE, live, UNIT_BYTES)
 
 /* EVENT_KERNEL is `cpu`, and any event of perf's. */
 #define EVENT_CONSTANT(constant, name, unit) constant,

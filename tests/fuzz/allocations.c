@@ -1,4 +1,4 @@
-/* What an agent sends under -e alloc. */
+/* What an agent sends under -e alloc and -e live. */
 #include "attach/events/memory/allocations.h"
 #include "attach/store/history/writer.h"
 
@@ -26,7 +26,7 @@ void make_seeds(void)
     } seed = { { .size = 40, .type = WIRE_SITE, .time = 100 * SECOND },
                { 5, 12 },
                "La/Cart;\0add\0Carts.java",
-               { .size = 64, .type = WIRE_ALLOCATION },
+               { .size = sizeof(struct wire_allocation) + 32, .type = WIRE_ALLOCATION },
                { { 4096, 1, .is_new = true }, 64, 1000, 2, .is_truncated = true },
                { 5, 6 },
                "[[La/Item;\0main",
@@ -60,8 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct raw_sample sample;
         struct wire_head *alone = (struct wire_head *)copy_bytes(record, sizeof(*record) + record->size);
         if (allocations_take(&allocations, &invented, alone, &sample) > 0) {
-            require(sample.weight > 0 && sample.chain_size >= 2 &&
-                    strlen(sample.thread.name) <= JAVA_TEXT_MAX);
+            require((sample.weight > 0 || ((struct wire_allocation *)(alone + 1))->is_only_live) &&
+                    sample.chain_size >= 2 && strlen(sample.thread.name) <= JAVA_TEXT_MAX);
             require(is_printable(sample.thread.name, strlen(sample.thread.name)));
             for (size_t i = 1; i < sample.chain_size; i++)
                 require(sample.chain[i] >= INVENTED_START);

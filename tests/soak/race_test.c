@@ -93,7 +93,7 @@ static void *make_requests(void *unused)
         "reply=reply,history",
         "reply=reply,status",
         "reply=reply,allocations=4k",
-        "reply=reply,allocations=4k",
+        "reply=reply,allocations=4k,live=auto",
     };
     while (rest(60))
         serve(lists[roll(COUNT_OF(lists))]);

@@ -167,6 +167,58 @@ char *vm_class_of(const struct vm_allocation *event)
     return must_format("%s", event->signature);
 }
 
+struct vm_collector fake_collector = { .moves_survivors = true, .kept_from = UINT64_MAX };
+struct vm_old_collections fake_old_collections;
+atomic_int fake_weak_references;
+struct fake_object fake_canaries[FAKE_CANARIES_MAX];
+atomic_uint fake_canary_count;
+
+struct vm_collector vm_collector(void)
+{
+    return fake_collector;
+}
+
+struct vm_old_collections vm_old_collections(void)
+{
+    return fake_old_collections;
+}
+
+void vm_await_end_of_pause(void)
+{
+}
+
+void *vm_weak_new(const struct vm_allocation *event)
+{
+    static struct fake_object immortal = { 1 };
+    fake_weak_references++;
+    return event->object ? event->object : &immortal;
+}
+
+void *vm_weak_new_garbage(void)
+{
+    if (fake_canary_count == FAKE_CANARIES_MAX)
+        return NULL;
+    struct fake_object *canary = &fake_canaries[fake_canary_count];
+    canary->address = 1;
+    fake_canary_count++;
+    return vm_weak_new(&(struct vm_allocation){ .object = canary });
+}
+
+uint64_t vm_weak_address(void *weak)
+{
+    return ((struct fake_object *)weak)->address;
+}
+
+bool vm_weak_is_cleared(void *weak)
+{
+    return !vm_weak_address(weak);
+}
+
+void vm_weak_delete(void *weak)
+{
+    fake_weak_references -= weak != NULL;
+}
+
 void fake_allocate(struct vm_allocation allocation)
 {
     allocation_samples_take(&allocation, allocation.size);

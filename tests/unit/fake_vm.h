@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/vm.h"
+
 #define FAKE_SIZE 0x100
 #define FAKE_CALLEE 1000000
 
@@ -25,14 +27,28 @@ extern _Atomic uint64_t fake_sampling_interval; /* 0 while the agent does not ho
 /* What a poll finds in the counter of the one thread that it knows, "pooled". At 0, polls fail. */
 extern _Atomic uint64_t fake_polled_bytes;
 
+/* What a weak reference points to. A test moves it, or clears it by setting its address to 0. */
+struct fake_object {
+    _Atomic uint64_t address;
+};
+
+#define FAKE_CANARIES_MAX 4096
+
+extern struct vm_collector fake_collector;
+extern struct vm_old_collections fake_old_collections;
+extern atomic_int fake_weak_references; /* those that have not been deleted */
+extern struct fake_object fake_canaries[FAKE_CANARIES_MAX];
+extern atomic_uint fake_canary_count;
+
 /* Its stack is method leaf, called by leaf + 1, and so on. */
 struct vm_allocation {
     const char *signature, *thread;
     uint64_t size, leaf;
     int depth;
     bool is_virtual;
-    uint64_t allocated;      /* the thread's counter */
-    void (*meanwhile)(void); /* called inside the event */
+    uint64_t allocated;         /* the thread's counter */
+    void (*meanwhile)(void);    /* called inside the event */
+    struct fake_object *object; /* NULL for one that never dies */
 };
 
 /* The event comes whether or not it is on, as one may that was on its way. */

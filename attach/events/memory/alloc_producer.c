@@ -1,4 +1,5 @@
-/* The producer of `alloc`: asks each JVM's agent for its allocations, and listens to it. */
+/* The producer of `alloc` and `live`: asks each JVM's agent for its allocations, and listens to it. A JVM has
+ * only one sampler, so one producer serves both events. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/socket.h>
@@ -9,6 +10,7 @@
 #include "attach/client/agent_call.h"
 #include "attach/client/hazards.h"
 #include "attach/events/memory/allocations.h"
+#include "attach/events/memory/live_objects.h"
 #include "attach/events/proc_records.h"
 #include "attach/events/producer.h"
 #include "attach/hotspot/workload.h"
@@ -22,6 +24,7 @@ struct stream {
     struct inbox channel;
     struct allocations allocations;
     int64_t clock_shift; /* of the agent's times */
+    struct live_objects live;
     bool has_samples, is_cost_told;
 };
 
@@ -34,18 +37,38 @@ struct alloc_producer {
     struct error failure;   /* of the first stream that has ended before its time */
 };
 
+static bool is_recorded(const struct sampling *sampling, enum event_type event)
+{
+    for (size_t i = 0; i < arrlenu(sampling->events); i++)
+        if (sampling->events[i] == event)
+            return true;
+    return false;
+}
+
+static const char *event_names(const struct alloc_producer *own)
+{
+    const struct sampling *sampling = &own->setup->sampling;
+    return !is_recorded(sampling, EVENT_LIVE)   ? "alloc"
+           : is_recorded(sampling, EVENT_ALLOC) ? "alloc,live"
+                                                : "live";
+}
+
 static char *agent_options(const struct sampling *sampling)
 {
-    return must_format("allocations=%" PRIu64, producer_rate(&alloc_producer, sampling));
+    const char *alloc = TEXT("allocations=%" PRIu64, producer_rate(&alloc_producer, sampling)),
+               *live = sampling->interval ? TEXT("live=%" PRIu64, sampling->interval) : "live=auto";
+    if (is_recorded(sampling, EVENT_ALLOC) && is_recorded(sampling, EVENT_LIVE))
+        return must_format("%s,%s", alloc, live);
+    return must_format("%s", is_recorded(sampling, EVENT_LIVE) ? live : alloc);
 }
 
 static void tell_of_virtual_threads(const struct alloc_producer *own, struct stream *stream)
 {
     if (!stream->is_cost_told)
         arrput(own->setup->report->notes,
-               must_format("JVM %d uses virtual threads: -e alloc needs the agent, which slows "
+               must_format("JVM %d uses virtual threads: -e %s needs the agent, which slows "
                            "each of their switches until the JVM ends",
-                           stream->jvm->jvm->pid));
+                           stream->jvm->jvm->pid, event_names(own)));
     stream->is_cost_told = true;
 }
 
@@ -53,7 +76,7 @@ static int ask_agent(const struct alloc_producer *own, struct stream *stream, st
 {
     struct jvm *jvm = stream->jvm->jvm;
     char *options = agent_options(&own->setup->sampling);
-    int rc = hazard_of_allocations(jvm, err);
+    int rc = hazard_of_allocations(jvm, event_names(own), err);
     if (rc == 0)
         rc = agent_call(jvm, &(struct agent_call){ options, .channel = &stream->channel }, err);
     free(options);
@@ -68,14 +91,16 @@ static int add_jvm(struct producer *producer, struct sampled_jvm *jvm, int agent
     struct stream stream = { jvm,
                              { .fd = agent },
                              { .balances.interval = producer_rate(&alloc_producer, &own->setup->sampling) },
-                             process_clock_shift(&jvm->jvm->process) };
+                             process_clock_shift(&jvm->jvm->process),
+                             { .held.sink = own->setup->sink } };
     int rc = agent < 0 ? ask_agent(own, &stream, err) : 0;
     if (rc == 0)
         arrput(own->streams, stream);
     return rc;
 }
 
-static void take_sample(const struct alloc_producer *own, struct stream *stream, struct raw_sample sample)
+static struct raw_sample with_jvm(const struct alloc_producer *own, struct stream *stream,
+                                  struct raw_sample sample)
 {
     struct event_sink *sink = own->setup->sink;
     if (!stream->has_samples)
@@ -84,7 +109,24 @@ static void take_sample(const struct alloc_producer *own, struct stream *stream,
     stream->has_samples = true;
     sample.jvm = stream->jvm;
     sample.pid = stream->jvm->jvm->pid;
-    sink->take(sink, sample);
+    return sample;
+}
+
+static void take_sample(const struct alloc_producer *own, struct stream *stream, struct raw_sample sample)
+{
+    own->setup->sink->take(own->setup->sink, with_jvm(own, stream, sample));
+}
+
+static int take_allocation(const struct alloc_producer *own, struct stream *stream,
+                           const struct wire_allocation *allocation, struct raw_sample sample)
+{
+    const struct sampling *sampling = &own->setup->sampling;
+    if (!allocation->is_only_live && is_recorded(sampling, EVENT_ALLOC))
+        take_sample(own, stream, sample);
+    if (!allocation->live.id || !is_recorded(sampling, EVENT_LIVE))
+        return 0;
+    sample.weight = allocation_weight(allocation->size, allocation->distance, 1);
+    return live_objects_add(&stream->live, allocation, with_jvm(own, stream, sample));
 }
 
 /* The last poll comes just after the recording's end, but its bytes are from before that. */
@@ -102,6 +144,7 @@ static void settle(const struct alloc_producer *own, struct stream *stream)
 {
     pool_balances_settle(&stream->allocations.balances);
     take_unsampled(own, stream);
+    live_objects_finish(&stream->live, stream->jvm->jvm->pid, &own->setup->report->notes);
 }
 
 static void end_stream(struct alloc_producer *own, struct stream *stream, enum wire_end reason)
@@ -122,7 +165,8 @@ static void take_status(struct alloc_producer *own, struct stream *stream, const
     agent_read_status(record, &status);
     if (!status.error)
         return;
-    arrput(report->notes, must_format("JVM %d has no samples of alloc: %s", pid, status.message));
+    arrput(report->notes,
+           must_format("JVM %d has no samples of %s: %s", pid, event_names(own), status.message));
     if (!report->refusal.code)
         agent_status_error(&status, pid, &report->refusal);
     end_stream(own, stream, END_FINISHED);
@@ -137,8 +181,10 @@ static int take_record(struct alloc_producer *own, struct stream *stream, struct
         take_status(own, stream, record);
     else if (record->type == WIRE_END && record->size == sizeof(uint64_t))
         end_stream(own, stream, (enum wire_end) * (const uint64_t *)(record + 1));
+    else if (record->type == WIRE_LIVE_FATES)
+        rc = live_objects_take_fates(&stream->live, record);
     else if ((rc = allocations_take(&stream->allocations, stream->jvm->invented, record, &sample)) > 0)
-        take_sample(own, stream, sample);
+        rc = take_allocation(own, stream, (const struct wire_allocation *)(record + 1), sample);
     take_unsampled(own, stream);
     return rc;
 }
@@ -192,10 +238,12 @@ static void remove_jvm(struct producer *producer, struct sampled_jvm *jvm)
         if (own->is_producing)
             settle(own, stream);
         own->setup->report->lost[EVENT_ALLOC] += stream->allocations.lost;
+        own->setup->report->lost[EVENT_LIVE] += stream->allocations.lost_live;
         if (stream->allocations.has_virtual_threads)
             tell_of_virtual_threads(own, stream);
         inbox_close(&stream->channel);
         allocations_free(&stream->allocations);
+        live_objects_free(&stream->live);
         arrdel(own->streams, i);
     }
 }
@@ -220,8 +268,11 @@ static struct producer *create(const struct producer_setup *setup)
                                       .stop = stop,
                                       .close = close_producer },
                                     setup };
+    own->producer.lag = is_recorded(&setup->sampling, EVENT_LIVE) ? HELD_SAMPLES_LAG : 0;
     return &own->producer;
 }
 
 const struct producer_type alloc_producer = { create, .default_interval = DEFAULT_INTERVAL,
                                               .agent_options = agent_options };
+const struct producer_type live_producer = { create, .default_interval = LIVE_INTERVAL_SHORTEST,
+                                             .served_by = EVENT_ALLOC, .agent_options = agent_options };

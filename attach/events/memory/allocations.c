@@ -125,8 +125,10 @@ static int take_allocation(struct allocations *allocations, struct invented_name
     allocations->has_virtual_threads |= allocation->is_virtual != 0;
     uint64_t estimate =
         allocation_weight(allocation->size, allocation->distance, allocations->balances.interval);
-    uint64_t weight = pool_balances_weigh(&allocations->balances, &allocation->reading,
-                                          allocations->thread_name, allocation->size, estimate);
+    uint64_t weight = allocation->is_only_live
+                          ? 0
+                          : pool_balances_weigh(&allocations->balances, &allocation->reading,
+                                                allocations->thread_name, allocation->size, estimate);
     *sample = sample_of_chain(allocations, weight, allocation->reading.tid, allocations->thread_name);
     return 1;
 }
@@ -166,10 +168,11 @@ int allocations_take(struct allocations *allocations, struct invented_names *inv
         return take_site(allocations, invented, record);
     if (record->type == WIRE_ALLOCATION)
         return take_allocation(allocations, invented, record, sample);
-    if (record->type != WIRE_LOST || record->size != sizeof(uint64_t))
+    bool is_of_alloc = record->type == WIRE_LOST;
+    if ((!is_of_alloc && record->type != WIRE_LIVE_LOST) || record->size != sizeof(uint64_t))
         return -EPROTO;
-    allocations->lost += *(const uint64_t *)(record + 1);
-    allocations->balances.has_lost_samples = true;
+    *(is_of_alloc ? &allocations->lost : &allocations->lost_live) += *(const uint64_t *)(record + 1);
+    allocations->balances.has_lost_samples |= is_of_alloc;
     return 0;
 }
 

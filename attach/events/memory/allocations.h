@@ -9,7 +9,7 @@
 /* Set balances.interval, and leave the rest zero. */
 struct allocations {
     struct pool_balances balances;
-    uint64_t lost;
+    uint64_t lost, lost_live;
     bool has_virtual_threads;
 
     struct known_site {
@@ -22,7 +22,7 @@ struct allocations {
 };
 
 /* Takes a record of the agent's. Returns 1 if that gives a sample, which lasts until the next call; 0; or
- * -EPROTO. */
+ * -EPROTO. The sample of an allocation that is_only_live has no weight. */
 int allocations_take(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record, struct raw_sample *sample);
 

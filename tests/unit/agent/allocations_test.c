@@ -238,3 +238,25 @@ TEST(refusals_leave_nothing_behind)
     ck_assert_uint_eq(*(uint64_t *)(next_record() + 1), END_STOPPED);
     hang_up();
 }
+
+TEST(live_shares_the_sampler_with_alloc_and_leaves_no_reference_when_the_reader_dies)
+{
+    enum { EVENTS = 1024 };
+    unsigned of_alloc = 0, of_live = 0;
+    ck_assert_int_eq(ask(&inbox, "64k,live=4k"), 0);
+    ck_assert_uint_eq(fake_sampling_interval, 4096);
+    for (unsigned i = 0; i < EVENTS; i++)
+        fake_allocate((struct vm_allocation){ "[J", "main", .size = 16, .leaf = 1, .depth = 1 });
+    while (of_live < EVENTS) {
+        const struct wire_head *record = next_record();
+        const struct wire_allocation *allocation = (const struct wire_allocation *)(record + 1);
+        if (record->type != WIRE_ALLOCATION)
+            continue;
+        ck_assert_uint_eq(allocation->live.id, ++of_live);
+        of_alloc += !allocation->is_only_live;
+    }
+    ck_assert_double_eq_tol(of_alloc, EVENTS / 16.0, 4);
+    ck_assert_int_eq(fake_weak_references, EVENTS);
+    hang_up();
+    ck_assert_int_eq(fake_weak_references, 0);
+}

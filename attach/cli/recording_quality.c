@@ -4,6 +4,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/base/shell_word.h"
 #include "attach/cli/console.h"
 #include "attach/events/kernel/sampling_limits.h"
 #include "attach/os/own_limits.h"
@@ -253,7 +254,9 @@ char **quality_print(const struct sample_counts *counts, const struct record_opt
 char **quality_print_start(const struct record_options *options, const struct record_result *result)
 {
     caveats = NULL;
-    say("recording into %s; view it with `perf-java flame -i %s --from=-10m`", options->path, options->path);
+    char *path = shell_word(options->path);
+    say("recording into %s; view it with `perf-java flame -i %s --from=-10m`", options->path, path);
+    free(path);
     say_what_was_not_seen(&(struct sample_counts){ 0 }, result);
     return caveats;
 }

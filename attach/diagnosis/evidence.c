@@ -206,9 +206,9 @@ void evidence_add_reading(struct evidence *evidence, const struct gauge_reading 
     const uint64_t *values = reading->values;
     if (values[GAUGE_QUOTA] != GAUGE_UNKNOWN && (!evidence->quota || values[GAUGE_QUOTA] < evidence->quota))
         evidence->quota = values[GAUGE_QUOTA];
-    if (values[GAUGE_HEAP_USED] != GAUGE_UNKNOWN && values[GAUGE_HEAP_MAX] != GAUGE_UNKNOWN)
-        arrput(evidence->heap,
-               ((struct heap_reading){ reading->time, values[GAUGE_HEAP_USED], values[GAUGE_HEAP_MAX] }));
+    arrput(evidence->memory,
+           ((struct memory_reading){ reading->time, values[GAUGE_RSS], values[GAUGE_HEAP_USED], values[GAUGE_HEAP_KEPT],
+                                     values[GAUGE_HEAP_MAX], values[GAUGE_ALLOCATED], values[GAUGE_COMPILE_TIME] }));
     if (reading->since >= reading->time || (!reading->pool_count && values[GAUGE_ALLOCATED] == GAUGE_UNKNOWN))
         return;
     const struct time_span span = { reading->since, reading->time - reading->since };
@@ -269,7 +269,7 @@ void evidence_free(struct evidence *evidence)
     hmfree(evidence->threads);
     time_series_free(&evidence->gauged);
     arrfree(evidence->pauses);
-    arrfree(evidence->heap);
+    arrfree(evidence->memory);
 }
 
 static double pool_ms(const struct pool *pool, enum activity activity, struct window window)

@@ -1,6 +1,7 @@
 /* All that the rules know of one JVM: where each pool's time went and when, its pauses, and its gauges. */
 #pragma once
 
+#include "attach/diagnosis/growth.h"
 #include "attach/diagnosis/stack_reading.h"
 #include "attach/diagnosis/time_series.h"
 #include "attach/diagnosis/verdict.h"
@@ -90,10 +91,6 @@ struct pause_note {
     struct observation late;
 };
 
-struct heap_reading {
-    uint64_t time, used, max;
-};
-
 struct evidence {
     pid_t pid;
     struct bins bins;
@@ -119,7 +116,7 @@ struct evidence {
 
     struct time_series gauged; /* the milliseconds for which the gauges tell who allocated */
     struct pause_note *pauses; /* an stb array, in order of time */
-    struct heap_reading *heap; /* likewise */
+    struct memory_reading *memory; /* likewise */
 };
 
 void evidence_add(struct evidence *evidence, const struct timed_observation *sample);

@@ -167,6 +167,7 @@ struct verdict judge_evidence(const struct evidence *evidence)
                                .unjudged = list_unjudged(evidence) };
     for (size_t i = 0; i < arrlenu(evidence->pauses); i++)
         arrput(verdict.pauses, evidence->pauses[i].seen);
+    verdict.growths = growth_find(evidence->memory, verdict.pauses);
     return verdict;
 }
 
@@ -176,6 +177,9 @@ void verdict_free(struct verdict *verdict)
         free(verdict->findings[i].headline);
         free(verdict->findings[i].detail);
     }
+    for (size_t i = 0; i < arrlenu(verdict->growths); i++)
+        free(verdict->growths[i].headline);
+    arrfree(verdict->growths);
     arrfree(verdict->findings);
     arrfree(verdict->pools);
     arrfree(verdict->long_waits);

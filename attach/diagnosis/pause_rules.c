@@ -153,19 +153,19 @@ static void explain_request(const struct pause_group *group, struct suspicion *s
 }
 
 /* The reading with the least use, if even that one is nearly full; or else NULL. */
-static const struct heap_reading *full_heap(const struct pause_group *group)
+static const struct memory_reading *full_heap(const struct pause_group *group)
 {
     const struct evidence *evidence = group->evidence;
-    const struct heap_reading *least = NULL;
+    const struct memory_reading *least = NULL;
     /* A heap that fills up is full only in the end. */
     uint64_t from = bins_time(&evidence->bins, (group->window.from + group->window.to) / 2),
              to = bins_time(&evidence->bins, group->window.to);
-    for (size_t i = 0; i < arrlenu(evidence->heap); i++) {
-        const struct heap_reading *reading = &evidence->heap[i];
-        if (reading->time >= from && reading->time < to && (!least || reading->used < least->used))
+    for (size_t i = 0; i < arrlenu(evidence->memory); i++) {
+        const struct memory_reading *reading = &evidence->memory[i];
+        if (reading->time >= from && reading->time < to && reading->heap_used != GAUGE_UNKNOWN && (!least || reading->heap_used < least->heap_used))
             least = reading;
     }
-    return least && least->max && (double)least->used >= FULL_HEAP_PART * (double)least->max ? least : NULL;
+    return least && least->heap_max && (double)least->heap_used >= FULL_HEAP_PART * (double)least->heap_max ? least : NULL;
 }
 
 static void explain_collections(const struct pause_group *group, struct suspicion *suspicion)
@@ -173,7 +173,7 @@ static void explain_collections(const struct pause_group *group, struct suspicio
     const struct evidence *evidence = group->evidence;
     const struct seen_pause *longest = &group->longest->seen;
     struct finding *finding = &suspicion->finding;
-    const struct heap_reading *full = full_heap(group);
+    const struct memory_reading *full = full_heap(group);
     const struct top_allocator allocator = main_allocator(evidence, group->paused, group->window);
     const struct spot *spot = allocator.spot;
     phrase_add(&finding->detail, "Garbage collection%s%s%s", *longest->cause ? " (" : "", longest->cause,
@@ -181,7 +181,7 @@ static void explain_collections(const struct pause_group *group, struct suspicio
     if (full)
         phrase_add(&finding->detail,
                    "; the heap stayed above %.0f of its %.0f MB, so it leaks or is too small",
-                   (double)full->used / 1e6, (double)full->max / 1e6);
+                   (double)full->heap_used / 1e6, (double)full->heap_max / 1e6);
     /* In a full heap, anybody's allocation brings about a collection. */
     if (!allocator.pool || (full && !allocator.goes_with_pauses)) {
         phrase_add(&finding->detail, "; the recording does not show whose objects caused it");

@@ -36,6 +36,16 @@ const char *phrase_duration(char out[32], double ms)
     return out;
 }
 
+const char *phrase_size(char out[32], double bytes)
+{
+    double mib = bytes / (1 << 20);
+    if (mib >= 9999.5)
+        snprintf(out, 32, "%.1f GiB", mib / 1024);
+    else
+        snprintf(out, 32, "%.*f MiB", mib > 0 && mib < 9.95, mib);
+    return out;
+}
+
 const char *phrase_doing(enum sample_state state)
 {
     return state == STATE_OTHER_WAIT ? "sleeping or waiting" : sample_state_name(state);

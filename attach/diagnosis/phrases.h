@@ -13,5 +13,9 @@ void phrase_add_place(char **text, const struct place *place);
 #define DURATION(ms) phrase_duration((char[32]){ 0 }, ms)
 const char *phrase_duration(char out[32], double ms);
 
+/* As in "7.5 MiB" or "340 MiB". It lasts as long. */
+#define SIZE(bytes) phrase_size((char[32]){ 0 }, (double)(bytes))
+const char *phrase_size(char out[32], double bytes);
+
 /* As in "waiting for a disk", for what a thread was doing. */
 const char *phrase_doing(enum sample_state state);

@@ -68,6 +68,16 @@ struct seen_pause {
     bool is_collection, is_coarse;
 };
 
+enum growth_id { GROWTH_HEAP, GROWTH_RSS };
+
+struct growth {
+    enum growth_id id;
+    uint64_t from, to;
+    double bytes_per_second;
+    char *headline;
+    const char *detail;
+};
+
 /* The arrays are stb arrays. */
 struct verdict {
     struct about_jvm jvm;
@@ -77,4 +87,5 @@ struct verdict {
     struct long_wait *long_waits; /* the longest first */
     struct seen_pause *pauses;    /* in order of time */
     const char **unjudged;        /* a sentence for each thing that the recording cannot tell */
+    struct growth *growths;
 };

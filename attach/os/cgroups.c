@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <string.h>
 
 #include "attach/base/collections.h"
@@ -84,4 +86,14 @@ int cgroups_visit(const struct process *process, const char *controller, cgroup_
     free(version2);
     free(cgroups);
     return rc;
+}
+
+int cgroup_open_file(int root, const char *directory, const char *name)
+{
+    struct statfs system;
+    int located = files_locate(root, TEXT("%s/%s", directory, name));
+    if (located >= 0 && (fstatfs(located, &system) < 0 ||
+                         (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC)))
+        close_fd(&located);
+    return files_open_located(located);
 }

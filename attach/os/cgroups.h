@@ -15,3 +15,7 @@ const char *cgroup_shown_path(const char *path);
  * did. */
 int cgroups_visit(const struct process *process, const char *controller, cgroup_visitor *visit,
                   void *context);
+
+/* Opens a file of a visited cgroup, or returns a negative number. A container can put any file in its place,
+ * and one that is not on a cgroup file system is not opened. */
+int cgroup_open_file(int root, const char *directory, const char *name);

@@ -1,9 +1,7 @@
 #include "attach/os/cpu_quota.h"
 
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "agent/shared/clock.h"
@@ -33,17 +31,6 @@ uint64_t cpu_quota_stalled_time(const struct cpu_limit *limit, struct throttling
     return stall < time ? (uint64_t)stall : counts.time;
 }
 
-/* A container can have any file at this path, and only the kernel's own is sure to answer at once. */
-static int open_kernel_file(int root, const char *directory, const char *name)
-{
-    struct statfs system;
-    int located = files_locate(root, TEXT("%s/%s", directory, name));
-    if (located >= 0 && (fstatfs(located, &system) < 0 ||
-                         (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC)))
-        close_fd(&located);
-    return files_open_located(located);
-}
-
 static void read_text(int fd, char text[TEXT_MAX])
 {
     ssize_t size = fd < 0 ? 0 : pread(fd, text, TEXT_MAX - 1, 0);
@@ -53,7 +40,7 @@ static void read_text(int fd, char text[TEXT_MAX])
 /* False if there is no such file. */
 static bool read_setting(int root, const char *directory, const char *name, char text[TEXT_MAX])
 {
-    int fd = open_kernel_file(root, directory, name);
+    int fd = cgroup_open_file(root, directory, name);
     read_text(fd, text);
     close_fd(&fd);
     return *text;
@@ -80,7 +67,7 @@ static int add_limit(void *context, int root, const char *path)
     if (!is_version2)
         read_setting(root, path, "cpu.cfs_period_us", rest = text);
     struct cpu_limit limit = { (uint64_t)microseconds * MICROSECOND, strtoull(rest, NULL, 10) * MICROSECOND,
-                               open_kernel_file(root, path, "cpu.stat") };
+                               cgroup_open_file(root, path, "cpu.stat") };
     limit.counted = read_counts(&limit);
     if (limit.stat_fd >= 0 && limit.period)
         arrput(quota->limits, limit);

@@ -4,6 +4,7 @@
 
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
+#include "attach/base/shell_word.h"
 #include "attach/base/waiting.h"
 #include "attach/query/frame_filter.h"
 #include "attach/query/lock_stack.h"
@@ -478,9 +479,12 @@ int samples_pass_to(struct recording *recording, const struct sample_sink *sink,
         pass_timeline(samples, sink);
     for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)
         sink->take(sink->context, sample);
-    if (interrupt_signal)
+    if (interrupt_signal) {
+        char *path = shell_word(recording->path);
         rc = fail(err, -EINTR, "interrupted while naming the samples",
-                  TEXT("they are kept: run `perf-java flame -i %s`", recording->path));
+                  TEXT("they are kept: run `perf-java flame -i %s`", path));
+        free(path);
+    }
     samples_close(samples);
     return rc;
 }

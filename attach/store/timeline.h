@@ -42,6 +42,10 @@ enum gauge {
     GAUGE_PERIODS,      /* of the quota, in which the cgroup ran */
     GAUGE_THROTTLED_PERIODS,
     GAUGE_THROTTLED_TIME, /* for how long the cgroup could not run */
+
+    /* At the reading's time: the bytes in the heap outside eden, which is what the last collection kept. Only
+     * the collectors that have an eden tell it. */
+    GAUGE_HEAP_KEPT,
     GAUGE_COUNT
 };
 

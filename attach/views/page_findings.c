@@ -3,6 +3,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/json_text.h"
+#include "attach/views/why.h"
 
 /* A folded stack cannot hold a semicolon, so the page's names have colons instead. */
 static json_t *json_name(const char *name)
@@ -30,16 +31,26 @@ static json_t *json_finding(const struct finding *finding, const struct about_jv
                      "method", json_name(view->frame));
 }
 
+static json_t *json_growth(const struct growth *growth, const struct verdict *verdict)
+{
+    char *command = why_growth_command(verdict, growth);
+    json_t *json = json_text(TEXT("%s: see `%s`.", growth->headline, command));
+    free(command);
+    return json;
+}
+
 json_t *page_findings_json(const struct verdict *verdicts, const struct about *about)
 {
     if (arrlen(verdicts) == 0)
         return json_null();
-    json_t *findings = json_array(), *unjudged = json_array();
+    json_t *findings = json_array(), *unjudged = json_array(), *growth = json_array();
     for (const struct verdict *verdict = verdicts; verdict < verdicts + arrlen(verdicts); verdict++) {
         for (size_t i = 0; i < arrlenu(verdict->findings); i++)
             json_array_append_new(findings, json_finding(&verdict->findings[i], &verdict->jvm, about));
+        for (size_t i = 0; i < arrlenu(verdict->growths); i++)
+            json_array_append_new(growth, json_growth(&verdict->growths[i], verdict));
         for (size_t i = 0; i < arrlenu(verdict->unjudged); i++)
             json_array_append_new(unjudged, json_text(verdict->unjudged[i]));
     }
-    return json_pack("{so so}", "findings", findings, "unjudged", unjudged);
+    return json_pack("{so so so}", "findings", findings, "growth", growth, "unjudged", unjudged);
 }

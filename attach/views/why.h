@@ -37,6 +37,7 @@ char *why_escape(const char *text);
 /* A command for a shell that shows more of the finding. It needs no escaping. The caller frees it. */
 char *why_next_command(const struct why_report *report, const struct verdict *verdict,
                        const struct finding *finding);
+char *why_growth_command(const struct verdict *verdict, const struct growth *growth); /* likewise */
 
 void why_write_text(const struct why_report *report, FILE *file);
 json_t *why_json(const struct why_report *report); /* the caller releases it */

@@ -3,6 +3,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/base/json_text.h"
+#include "attach/diagnosis/growth.h"
 #include "attach/views/why.h"
 
 const char *const why_column_names[COLUMN_COUNT] = { "running", "cpu_queue", "throttled", "pause", "lock",
@@ -72,6 +73,16 @@ static json_t *finding_json(const struct why_report *report, const struct verdic
                      sentence_json(why_next_command(report, verdict, finding)));
 }
 
+static json_t *growth_json(const struct why_report *report, const struct verdict *verdict,
+                           const struct growth *growth)
+{
+    return json_pack("{ss si sf sf sI so so}", "id", growth_id_name(growth->id), "pid", verdict->jvm.pid, "from",
+                     seconds_of(report, growth->from), "to", seconds_of(report, growth->to), "bytes_per_second",
+                     (json_int_t)growth->bytes_per_second, "text",
+                     sentence_json(must_format("%s. %s.", growth->headline, growth->detail)), "next",
+                     sentence_json(why_growth_command(verdict, growth)));
+}
+
 static json_t *pool_json(const struct pool_split *pool, pid_t pid)
 {
     double ms[COLUMN_COUNT];
@@ -112,12 +123,14 @@ static json_t *jvm_json(const struct verdict *verdict)
 json_t *why_json(const struct why_report *report)
 {
     json_t *findings = json_array(), *pools = json_array(), *pauses = json_array(), *waits = json_array(),
-           *jvms = json_array(), *caveats = json_array();
+           *jvms = json_array(), *caveats = json_array(), *growth = json_array();
     for (size_t j = 0; j < arrlenu(report->verdicts); j++) {
         const struct verdict *verdict = &report->verdicts[j];
         pid_t pid = verdict->jvm.pid;
         for (size_t i = 0; i < arrlenu(verdict->findings); i++)
             json_array_append_new(findings, finding_json(report, verdict, &verdict->findings[i]));
+        for (size_t i = 0; i < arrlenu(verdict->growths); i++)
+            json_array_append_new(growth, growth_json(report, verdict, &verdict->growths[i]));
         for (size_t i = 0; i < arrlenu(verdict->pools); i++)
             json_array_append_new(pools, pool_json(&verdict->pools[i], pid));
         for (size_t i = 0; i < arrlenu(verdict->pauses); i++)
@@ -128,6 +141,6 @@ json_t *why_json(const struct why_report *report)
     }
     for (size_t i = 0; i < arrlenu(report->about->caveats); i++)
         json_array_append_new(caveats, json_text(report->about->caveats[i]));
-    return json_pack("{so so so so so so}", "findings", findings, "pools", pools, "pauses", pauses, "waits",
+    return json_pack("{so so so so so so so}", "findings", findings, "growth", growth, "pools", pools, "pauses", pauses, "waits",
                      waits, "jvms", jvms, "caveats", caveats);
 }

@@ -1,30 +1,17 @@
-#include <ctype.h>
 #include <time.h>
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/base/shell_word.h"
+#include "attach/diagnosis/growth.h"
 #include "attach/diagnosis/phrases.h"
 #include "attach/views/why.h"
 
-#define PLAIN_SIGNS "_-+=.,:/@%"
-
 static void add_word(char **command, const char *word)
 {
-    char *escaped = why_escape(word);
-    bool is_plain = *word, is_unprintable = strcmp(escaped, word) != 0;
-    free(escaped);
-    for (const char *at = word; *at; at++)
-        is_plain &= isalnum((unsigned char)*at) || strchr(PLAIN_SIGNS, *at);
-    phrase_add(command, " %s", is_plain ? "" : is_unprintable ? "$'" : "'");
-    for (const char *at = word; *at; at++) {
-        if (is_unprintable && (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\'))
-            phrase_add(command, "\\%03o", (unsigned char)*at);
-        else if (*at == '\'')
-            phrase_add(command, "'\\''");
-        else
-            phrase_add(command, "%c", *at);
-    }
-    phrase_add(command, "%s", is_plain ? "" : "'");
+    char *quoted = shell_word(word);
+    phrase_add(command, " %s", quoted);
+    free(quoted);
 }
 
 /* It has no backslashes and only printable ASCII, so that it can be shown and pasted as it is. */
@@ -82,4 +69,10 @@ char *why_next_command(const struct why_report *report, const struct verdict *ve
     add_time(&command, "--from", report, finding->from);
     add_time(&command, "--to", report, finding->to);
     return command;
+}
+
+char *why_growth_command(const struct verdict *verdict, const struct growth *growth)
+{
+    long feature = strtol(verdict->jvm.jdk, NULL, 10); /* 1 for JDK 8, and 0 if it is unknown */
+    return growth_command(growth->id, verdict->jvm.pid, feature == 0 || feature >= 11);
 }

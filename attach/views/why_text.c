@@ -55,24 +55,37 @@ static void put_heading(const struct why_report *report, const struct verdict *v
              file);
 }
 
+/* Frees command. */
+static void put_entry(const struct why_report *report, uint64_t from, uint64_t to, const char *headline,
+                      const char *detail, char *command, FILE *file)
+{
+    char first[TIME_SIZE], last[TIME_SIZE];
+    fputc('\n', file);
+    int indent = fprintf(file, "%s-%s  ", time_text(report, from, first), time_text(report, to, last));
+    put_line(0, headline, file);
+    put_line(indent, detail, file);
+    fprintf(file, "%*s%s\n", indent, "", command);
+    free(command);
+}
+
 static void put_findings(const struct why_report *report, const struct verdict *verdict, FILE *file)
 {
     size_t count = arrlenu(verdict->findings);
     if (count == 0)
-        fprintf(file, "\nNothing stands out%s.\n", verdict->unjudged ? " in what could be judged" : "");
+        fprintf(file, "\nNothing stands out%s%s.\n", verdict->unjudged ? " in what could be judged" : "",
+                verdict->growths ? ", except its memory" : "");
     for (size_t i = 0; i < count && i < FINDINGS_MAX; i++) {
         const struct finding *finding = &verdict->findings[i];
-        char from[TIME_SIZE], to[TIME_SIZE], *command = why_next_command(report, verdict, finding);
-        fputc('\n', file);
-        int indent = fprintf(file, "%s-%s  ", time_text(report, finding->from, from),
-                             time_text(report, finding->to, to));
-        put_line(0, finding->headline, file);
-        put_line(indent, finding->detail, file);
-        fprintf(file, "%*s%s\n", indent, "", command);
-        free(command);
+        put_entry(report, finding->from, finding->to, finding->headline, finding->detail,
+                  why_next_command(report, verdict, finding), file);
     }
     if (count > FINDINGS_MAX)
         fprintf(file, "\n--json has %zu smaller findings too.\n", count - FINDINGS_MAX);
+    for (size_t i = 0; i < arrlenu(verdict->growths); i++) {
+        const struct growth *growth = &verdict->growths[i];
+        put_entry(report, growth->from, growth->to, growth->headline, growth->detail,
+                  why_growth_command(verdict, growth), file);
+    }
 }
 
 static double busy_ms_of(const struct pool_split *pool)

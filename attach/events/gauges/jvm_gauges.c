@@ -9,7 +9,7 @@
 #include "attach/os/symbols/elf_file.h"
 
 /* The words that one system call reads. The heap's terms follow, and then its phase once more. */
-enum { COLLECTIONS, IS_COLLECTING, EXITED_BYTES, THREADS_STARTED, COMPILE_TIME, FIRST_TERM };
+enum { COLLECTIONS, IS_COLLECTING, EXITED_BYTES, THREADS_STARTED, COMPILE_TIME, SURVIVOR_0, SURVIVOR_1, OLD_GENERATION, FIRST_TERM };
 
 struct jvm_gauges {
     struct jvm *jvm;
@@ -59,6 +59,9 @@ static void list_words(struct jvm_gauges *gauges, const struct live_counters *co
         [EXITED_BYTES] = gauges->exited_bytes_address,
         [THREADS_STARTED] = live_counters_number(counters, "java.threads.started"),
         [COMPILE_TIME] = counts_nanoseconds ? live_counters_number(counters, "java.ci.totalTime") : 0,
+        [SURVIVOR_0] = live_counters_number(counters, "sun.gc.generation.0.space.1.used"),
+        [SURVIVOR_1] = live_counters_number(counters, "sun.gc.generation.0.space.2.used"),
+        [OLD_GENERATION] = live_counters_number(counters, "sun.gc.generation.1.space.0.used"),
     };
     for (size_t i = 0; i < FIRST_TERM; i++)
         arrput(gauges->addresses, first[i]);
@@ -124,6 +127,17 @@ static uint64_t heap_used(const struct jvm_gauges *gauges, const uint64_t *words
     return gauges->terms && sum <= gauges->heap_max && !is_collecting(gauges, words) ? sum : GAUGE_UNKNOWN;
 }
 
+static uint64_t heap_kept(const struct jvm_gauges *gauges, const uint64_t *words)
+{
+    uint64_t sum = 0;
+    for (int i = SURVIVOR_0; i <= OLD_GENERATION; i++) {
+        if (words[i] > gauges->heap_max)
+            return GAUGE_UNKNOWN;
+        sum += words[i];
+    }
+    return is_collecting(gauges, words) ? GAUGE_UNKNOWN : sum;
+}
+
 /* After a reading that missed the threads, their gains are of more than one interval, and are dropped. */
 static void read_allocations(struct jvm_gauges *gauges, const struct jvm_totals *now,
                              struct gauge_reading *reading)
@@ -152,11 +166,12 @@ bool jvm_gauges_read(struct jvm_gauges *gauges, struct gauge_reading *reading, b
     bool waits = can_wait && is_collecting(gauges, words);
     const struct jvm_totals now = { heap_used(gauges, words), (uint32_t)words[COLLECTIONS],
                                     words[EXITED_BYTES], words[THREADS_STARTED] };
-    uint64_t compile_time = words[COMPILE_TIME];
+    uint64_t compile_time = words[COMPILE_TIME], kept = heap_kept(gauges, words);
     free(words);
     if (waits)
         return false;
     reading->values[GAUGE_HEAP_USED] = now.heap_used;
+    reading->values[GAUGE_HEAP_KEPT] = kept;
     if (gauges->heap_max)
         reading->values[GAUGE_HEAP_MAX] = gauges->heap_max;
     if (compile_time != GAUGE_UNKNOWN && compile_time >= gauges->compile_time)

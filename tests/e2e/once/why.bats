@@ -9,7 +9,8 @@ load cgroups
 # bats test_tags=alone
 @test "why finds an incident's phases in what is left on by default, and nothing in its calm" {
     start_java -Xmx400m -XX:+UseG1GC Incident calm:4,lock:3,calm:2,io:4,calm:2,gc:5,calm:1
-    "$PERF_JAVA" record --keep 1h --segment 10 -o "it's kept" "$PID"
+    "$PERF_JAVA" record --keep 1h --segment 10 -o "it's kept" "$PID" 2>record.log
+    grep -F "flame -i 'it'\\''s kept' --from" record.log
     ask_why -i "it's kept"
     assert_finding '' lock Incident.readConfig config-reload Incident.reloadConfig
     assert_finding '' network Incident.callBackend

@@ -80,6 +80,26 @@ TEST(the_split_goes_on_after_an_idle_pool_and_leaves_out_the_jvms_noise)
     arrfree(verdicts);
 }
 
+TEST(growth_is_a_note_with_a_command_that_suits_the_jdk)
+{
+    static char headline[] = "It grew", old[] = "1.8.0_472";
+    struct why_report report = report_on("perf.data", false);
+    struct verdict *verdicts = NULL;
+    arrput(verdicts, ((struct verdict){ report.verdicts->jvm, about.start, about.end }));
+    arrput(verdicts->growths, ((struct growth){ GROWTH_HEAP, about.start, about.end, 5, headline, "A leak" }));
+    report.verdicts = verdicts;
+    const char *text = text_of(&report);
+    ck_assert(strstr(text, "except its memory.\n") && strstr(text, " perf-java flame -e live -d 60 7\n"));
+    verdicts->jvm.jdk = old;
+    json_t *json = why_json(&report), *growth = json_array_get(json_object_get(json, "growth"), 0);
+    ck_assert_uint_eq(json_array_size(json_object_get(json, "findings")), 0);
+    ck_assert_str_eq(json_string_value(json_object_get(growth, "id")), "heap");
+    ck_assert_str_eq(json_string_value(json_object_get(growth, "next")), "perf-java attach 7 jcmd GC.class_histogram");
+    json_decref(json);
+    arrfree(verdicts->growths);
+    arrfree(verdicts);
+}
+
 TEST(names_stay_text_in_both_forms)
 {
     const struct why_report report = report_on("perf.data", false);

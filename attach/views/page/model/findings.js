@@ -15,7 +15,7 @@
  * @property {string} method can be empty
  */
 
-/** @typedef {{findings: Finding[], unjudged: string[]}} Diagnosis Several JVMs can repeat a sentence on what could not be judged. */
+/** @typedef {{findings: Finding[], growth: string[], unjudged: string[]}} Diagnosis Several JVMs can repeat a sentence on what could not be judged. */
 
 /** The strip is magnified for a range that is a smaller share of it than this. */
 const NARROWEST_RANGE = 1 / 20;
@@ -28,8 +28,8 @@ function whenOf({ from, to }, clock) {
 }
 
 /** @param {Diagnosis} diagnosis */
-function remarkOf({ findings, unjudged }) {
-  const verdict = findings.length ? "" : "Nothing stands out. ";
+function remarkOf({ findings, growth, unjudged }) {
+  const verdict = findings.length || growth.length ? growth.map(sentence => `${sentence} `).join("") : "Nothing stands out. ";
   return (verdict + (unjudged.length ? `Could not be judged: ${[...new Set(unjudged)].join(" ")}` : "")).trim();
 }
 

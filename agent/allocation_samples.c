@@ -46,7 +46,7 @@ struct stack_buffer {
 /* One mapping, of which only the pages in use take memory. */
 struct sampler {
     struct sample_intervals intervals;
-    uint64_t next_sweep;
+    uint64_t next_sweep, clearing_end;
     struct live_interval live_interval;
     _Atomic uint64_t lost, lost_live, unsent_bytes;
     _Alignas(64) atomic_bool is_taken[STACK_BUFFERS];
@@ -175,13 +175,14 @@ int allocation_samples_send_fates(int fd, bool is_last)
     if (!sampler->intervals.live)
         return 0;
     live_interval_relax(&sampler->live_interval, clock_now());
-    if (live_table_watch(&sampler->live)) {
-        sampler->next_sweep = MAX(sampler->next_sweep, clock_now() + CLEARING_TIME);
-        if (is_last)
-            clock_sleep(CLEARING_TIME);
-    }
-    if (!is_last && clock_now() < sampler->next_sweep && !live_table_is_crowded(&sampler->live))
+    if (live_table_watch(&sampler->live))
+        sampler->clearing_end = clock_now() + CLEARING_TIME;
+    uint64_t now = clock_now();
+    if (!is_last && now < MAX(sampler->next_sweep, sampler->clearing_end) &&
+        !live_table_is_crowded(&sampler->live))
         return 0;
+    if (is_last && now < sampler->clearing_end)
+        clock_sleep(sampler->clearing_end - now);
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     int rc = live_table_sweep(&sampler->live, sampler->ring.tail, send_fates, fd);
     uint64_t rest = SWEEP_REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
@@ -318,7 +319,8 @@ static struct live_object *take_live(struct sampler *sampler, const struct vm_al
     struct live_object *object = NULL;
     int rc = live_table_take(&sampler->live, event, head->size, head->distance, sampler->live_interval.bytes,
                              &object);
-    if (rc < 0)
+    head->is_too_large = rc == -EFBIG;
+    if (rc == -ENOMEM)
         count_loss(sampler, false, true);
     if (object)
         head->live = object->told;
@@ -338,10 +340,10 @@ void allocation_samples_take(const struct vm_allocation *event, uint64_t size)
     head.is_only_live =
         !sampler->intervals.alloc || !is_passed_on(size, head.distance, sampler->intervals.alloc);
     struct live_object *object = sampler->intervals.live ? take_live(sampler, event, &head) : NULL;
-    if (object || !head.is_only_live) {
+    if (object || head.is_too_large || !head.is_only_live) {
         bool is_put = put_through_buffer(sampler, event, head);
         if (!is_put)
-            count_loss(sampler, !head.is_only_live, object != NULL);
+            count_loss(sampler, !head.is_only_live, object || head.is_too_large);
         if (object && is_put)
             live_table_publish(&sampler->live, object, sampler->ring.head);
         else if (object)

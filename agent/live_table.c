@@ -75,6 +75,8 @@ int live_table_take(struct live_table *table, const struct vm_allocation *event,
                     uint64_t distance, uint64_t interval, struct live_object **object)
 {
     bool is_kept = size >= table->collector.kept_from;
+    if (is_kept && size > table->kept.capacity)
+        return -EFBIG;
     uint64_t least = table->count.least_weight, least_if_kept = is_kept ? table->kept.least_weight : 0;
     unsigned pressure = pressure_of(&table->count, COUNT_STEPS),
              pressure_if_kept = is_kept ? pressure_of(&table->kept, KEPT_STEPS) : 0;

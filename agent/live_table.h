@@ -49,8 +49,9 @@ struct live_table {
 void live_table_open(struct live_table *table);
 
 /* Inside an event, on any thread: draws lots so that one object is taken in about interval bytes, or in more
- * if the table is crowded. Returns 1 if it is taken, 0 if not, and -ENOMEM if it is lost. One of the next two
- * calls must follow for a taken *object. */
+ * if the table is crowded. Returns 1 if it is taken, 0 if not, and -ENOMEM if it is lost. Returns -EFBIG if
+ * it alone is more than we may keep from young collections. One of the next two calls must follow for a taken
+ * *object. */
 int live_table_take(struct live_table *table, const struct vm_allocation *event, uint64_t size,
                     uint64_t distance, uint64_t interval, struct live_object **object);
 void live_table_publish(struct live_table *table, struct live_object *object, uint64_t position);

@@ -10,7 +10,11 @@
 #define TAG_BITS ((uintptr_t)3)
 #define WEAK_TAG 1
 
-/* In earlier ones, IsSameObject can keep the object alive through a concurrent marking. */
+/* Generational ZGC keeps a pointer's colour in these bits, even that of a null pointer. */
+#define COLOUR_BITS ((uint64_t)0xffff)
+
+/* In earlier ones, IsSameObject can keep the object alive through a concurrent marking. Under -Xcheck:jni it
+ * does so in all, since the check loads the object. */
 #define FIRST_JDK_WITH_PEEKING 17
 
 #define FIRST_JDK_WITH_ONLY_GENERATIONAL_Z 24
@@ -78,7 +82,8 @@ struct vm_collector vm_collector(void)
         .kept_from = size_kept_by_weak_references(),
         .heap_max = size_flag("MaxHeapSize"),
     };
-    jvm.reads_words = is_readable && vm_feature_version() < FIRST_JDK_WITH_PEEKING;
+    jvm.reads_words =
+        is_readable && (vm_feature_version() < FIRST_JDK_WITH_PEEKING || is_on("CheckJNICalls"));
     jvm.full_collections = has_full ? tables_counter("sun.gc.collector.1.invocations") : NULL;
     jvm.concurrent_pauses = is_g1 ? tables_counter("sun.gc.collector.2.invocations") : NULL;
     jvm.is_known = true;
@@ -132,11 +137,11 @@ uint64_t vm_weak_address(void *weak)
     return __atomic_load_n((const uint64_t *)((uintptr_t)weak & ~TAG_BITS), __ATOMIC_RELAXED);
 }
 
-/* The word alone does not do for generational ZGC, whose null pointers have colours. */
+/* IsSameObject knows of all dead objects when marking ends, whereas the words are cleared one by one. */
 bool vm_weak_is_cleared(void *weak)
 {
     if (jvm.reads_words)
-        return !vm_weak_address(weak);
+        return !(vm_weak_address(weak) & ~COLOUR_BITS);
     JNIEnv *jni = own_jni();
     return (*jni)->IsSameObject(jni, weak, NULL);
 }

@@ -83,7 +83,8 @@ struct wire_allocation {
     uint16_t depth;
     uint8_t is_truncated, is_virtual;
     struct wire_live live; /* its id is 0 unless this is a sample of `live` */
-    uint64_t is_only_live; /* it is none of `alloc` */
+    uint32_t is_only_live; /* it is none of `alloc` */
+    uint32_t is_too_large; /* for `live` to follow it */
 };
 
 /* Each thread has drawn the distance to its next sample before a recording begins, and keeps the last one

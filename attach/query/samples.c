@@ -223,9 +223,10 @@ static void move_names_to(struct samples *samples, uint64_t time)
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
 {
     struct sample *sample = &samples->current;
-    /* Each JVM's samples of nativemem follow all others, and begin again from the start of the recording. */
+    /* Each JVM's samples of live and nativemem follow all others, and begin again from the recording's start.
+     */
     if (samples->is_named && stored_names_are_past(&samples->recording->names, sample->time) &&
-        event_type_of(sample->event) == EVENT_NATIVEMEM) {
+        (event_type_of(sample->event) == EVENT_NATIVEMEM || event_type_of(sample->event) == EVENT_LIVE)) {
         stored_names_rewind(&samples->recording->names);
         forget_sites(samples);
     }

@@ -123,6 +123,7 @@ static int take_allocation(const struct alloc_producer *own, struct stream *stre
     const struct sampling *sampling = &own->setup->sampling;
     if (!allocation->is_only_live && is_recorded(sampling, EVENT_ALLOC))
         take_sample(own, stream, sample);
+    stream->live.too_large += allocation->is_too_large != 0;
     if (!allocation->live.id || !is_recorded(sampling, EVENT_LIVE))
         return 0;
     sample.weight = allocation_weight(allocation->size, allocation->distance, 1);

@@ -128,9 +128,14 @@ static void explain(const struct live_objects *live, struct live_sums sums, pid_
 
 void live_objects_finish(struct live_objects *live, pid_t pid, char ***notes)
 {
-    if (!live->last_time)
-        return;
-    explain(live, drop_untried(live), pid, notes);
+    if (live->last_time)
+        explain(live, drop_untried(live), pid, notes);
+    if (live->too_large)
+        arrput(*notes,
+               must_format(
+                   "-e live leaves out %zu object%s of JVM %d larger than a twentieth of its heap, since to "
+                   "watch one would keep young collections from freeing it; -e alloc shows who makes them",
+                   live->too_large, live->too_large == 1 ? "" : "s", pid));
     held_samples_store(&live->held);
     live_objects_free(live);
 }
@@ -140,4 +145,5 @@ void live_objects_free(struct live_objects *live)
     held_samples_free(&live->held);
     hmfree(live->objects);
     live->last_time = live->tried_until = 0;
+    live->too_large = 0;
 }

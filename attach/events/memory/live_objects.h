@@ -14,6 +14,7 @@ struct live_objects {
     } * objects;
     uint64_t first_time, last_time; /* of the samples */
     uint64_t tried_until; /* when the youngest object was made that has met a collection; 0 if none has */
+    size_t too_large;     /* the objects that the agent does not follow for their size */
 };
 
 /* The sample has its jvm. Its weight is the one for a factor of 1. Both return 0 or -EPROTO. */

@@ -56,3 +56,24 @@ has_more_weak_references() {
     run "$PERF_JAVA" record -e live --keep 1m -o kept "$PID"
     [[ $status = 2 && $output = *"record that of one JVM, for a time"* ]]
 }
+
+@test "-e live keeps no garbage alive under -Xcheck:jni, however long a concurrent marking takes" {
+    need_jdk 17
+    start_java -Xcheck:jni -XX:+UseZGC -Xmx1g -Dballast=4000000 Lifetimes full
+    start_recording "$PERF_JAVA" flame -e live --interval 32k -o out.folded "$PID"
+    touch go
+    end_recording
+    share_at_least 95 Lifetimes.keep . out.folded
+}
+
+@test "-e live does not keep G1 from freeing an array that fills much of the heap" {
+    need_jdk 11
+    # The second array finds room only when the first has been freed, and no marking starts that could do so.
+    start_java -XX:+UseG1GC -Xms192m -Xmx192m -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=100 \
+        -Dballast=3000000 -Xlog:gc:gc.txt Lifetimes giant
+    start_recording "$PERF_JAVA" record -e live "$PID"
+    touch go
+    end_recording
+    refute grep Full gc.txt
+    [[ $status = 0 && $output = *"leaves out 10 objects of JVM $PID"*"-e alloc shows"* ]]
+}

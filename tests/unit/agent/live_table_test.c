@@ -210,3 +210,16 @@ TEST(objects_that_we_keep_from_young_collections_take_a_small_part_of_the_heap)
     }
     ck_assert_double_eq_tol(sum / (double)(2 * MIB * RUNS * EACH), 1, 0.04);
 }
+
+TEST(an_object_beyond_that_part_of_the_heap_gets_no_reference_and_crowds_out_no_other)
+{
+    struct live_object *taken = NULL;
+    fake_collector.kept_from = MIB;
+    fake_collector.heap_max = LIVE_KEPT_HEAP_DIVISOR * 16 * MIB;
+    open_table();
+    ck_assert_int_eq(
+        live_table_take(&table, &(struct vm_allocation){ 0 }, 100 * MIB, INTERVAL, INTERVAL, &taken), -EFBIG);
+    ck_assert(!taken && fake_weak_references == 0);
+    ck_assert_double_eq(known[sample(16 * MIB, 0)].told.factor, 1);
+    release();
+}

@@ -231,6 +231,7 @@ static void answer(struct request *request)
     status->recordings =
         (uint16_t)(streams_count() + allocation_stream_is_open() + native_memory_stream_is_open());
     status->interval_ms = map_thread_interval_ms();
+    status->is_without_jvmti = !vm_has_environment();
     if (request->stream)
         streams_put(request->stream, WIRE_STATUS, clock_now(), status, sizeof(*status), NULL, 0);
     else if (!request->is_answered_later)

@@ -23,6 +23,9 @@ static inline uint16_t vm_line_at(const struct vm_line *lines, int count, int64_
 /* From now on the JVM tells of its start and its end. Fails like vm_listen, which includes it. */
 int vm_prepare(void);
 
+/* Whether that has ever asked the JVM for JVMTI. */
+bool vm_has_environment(void);
+
 /* Sets which events arrive. A callback may still be running after its event was turned off.
  * Returns -EAGAIN while the JVM is starting, and -ESHUTDOWN when it has ended. */
 int vm_listen(bool code, bool unloads);

@@ -71,6 +71,11 @@ static int get_environment(void)
     return result == JNI_OK ? 0 : result == JNI_EDETACHED ? -EAGAIN : -ENOTSUP;
 }
 
+bool vm_has_environment(void)
+{
+    return agent_jvmti != NULL;
+}
+
 jvmtiError environment_set_event(jvmtiEvent event, bool on)
 {
     return (*agent_jvmti)

@@ -95,9 +95,10 @@ struct wire_status {
     uint64_t memory, memory_cap;
     uint64_t dropped_code, dropped_inlining;
     uint64_t interval_ms;
-    char message[512];   /* the cause, and then any remedy */
-    uint16_t cause_size; /* if not 0, the remedy follows these bytes and REMEDY_SEPARATOR */
-    bool write_failed;   /* the error is that of writing the map's file */
+    char message[512];        /* the cause, and then any remedy */
+    uint16_t cause_size;      /* if not 0, the remedy follows these bytes and REMEDY_SEPARATOR */
+    bool write_failed;        /* the error is that of writing the map's file */
+    uint8_t is_without_jvmti; /* no request has needed an environment yet */
 };
 
 _Static_assert(sizeof(struct wire_head) == 24, "stored in recordings");

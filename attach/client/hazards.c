@@ -6,6 +6,7 @@
 
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/known_crashes.h"
+#include "agent/shared/native_memory_wire.h"
 #include "attach/client/agent_call.h"
 #include "attach/hotspot/settings.h"
 #include "attach/hotspot/workload.h"
@@ -196,10 +197,23 @@ int hazard_of_replay(struct jvm *jvm, struct error *err)
     return check_replay(jvm, err) == 0 || has_agent_with_table(jvm) ? 0 : HAZARD_LONG_REPLAY;
 }
 
+/* An agent that has only hooked the allocator has no environment. One that cannot be asked serves no request
+ * either, so the answer does not matter then. */
+static bool has_spared_virtual_threads(struct jvm *jvm)
+{
+    struct agent_call call = { .options = "status" };
+    struct error ignored;
+    if (jvm_version(jvm).feature < FIRST_JDK_WITH_VIRTUAL_THREADS || jvm_has_other_agent(jvm))
+        return false;
+    return !jvm->detected.agent ||
+           (hazard_of_attach(jvm, &ignored) == 0 && hazard_of_loading(jvm, &ignored) == 0 &&
+            agent_call(jvm, &call, &ignored) == 0 && call.status.is_without_jvmti);
+}
+
 /* HotSpot has virtual threads report each switch from the moment that any agent asks for JVMTI, for good. */
 int hazard_to_virtual_threads(struct jvm *jvm, struct error *err)
 {
-    if (jvm->detected.agent || !workload_has_virtual_threads(jvm) || jvm_has_other_agent(jvm))
+    if (!workload_has_virtual_threads(jvm) || !has_spared_virtual_threads(jvm))
         return 0;
     return fail(err, HAZARD_VIRTUAL_THREADS,
                 TEXT("JVM %d uses virtual threads, which any agent slows for good", jvm->pid),
@@ -221,6 +235,9 @@ int hazard_of_agent(struct jvm *jvm, bool force, struct error *err)
 int hazard_of_history(struct jvm *jvm, bool force, struct error *err)
 {
     int rc = hazard_of_agent(jvm, force, err);
+    if (rc == 0 && has_spared_virtual_threads(jvm))
+        return fail(err, HAZARD_VIRTUAL_THREADS,
+                    TEXT("JVM %d may start virtual threads, which any agent slows for good", jvm->pid), NULL);
     return rc < 0 ? rc : check_replay(jvm, err);
 }
 
@@ -248,5 +265,5 @@ int hazard_of_allocations(struct jvm *jvm, const char *events, struct error *err
 
 int hazard_of_hooks(struct jvm *jvm, struct error *err)
 {
-    return hazard_of_sampler(jvm, "nativemem", SAMPLER_SIZE_MAX, err);
+    return hazard_of_sampler(jvm, "nativemem", NATIVE_SAMPLER_SIZE_MAX, err);
 }

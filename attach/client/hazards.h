@@ -33,7 +33,9 @@ int hazard_of_attach(struct jvm *jvm, struct error *err);
 /* Of having the agent follow the JVM's code: any of them, and a mere cost only if there is nothing worse. */
 int hazard_of_agent(struct jvm *jvm, bool force, struct error *err);
 
-/* Likewise of a recording's history, for which even an agent that is there already needs a replay. */
+/* Likewise of a recording's history, for which even an agent that is there already needs a replay. A
+ * recording can do without the agent, so here the cost to virtual threads counts even before the first one
+ * has started. */
 int hazard_of_history(struct jvm *jvm, bool force, struct error *err);
 
 /* Of having it sample allocations, which needs no code events: none is a mere cost. */

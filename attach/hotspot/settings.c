@@ -7,6 +7,7 @@
 
 #include "agent/shared/agent_file.h"
 #include "agent/shared/known_crashes.h"
+#include "agent/shared/options.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/hotspot/command_line.h"
@@ -61,11 +62,6 @@ static bool has_option(const struct jvm *jvm, const char *prefix)
         found |= strncmp(line.options[i], prefix, strlen(prefix)) == 0;
     command_line_free(&line);
     return found;
-}
-
-bool jvm_has_other_agent(const struct jvm *jvm)
-{
-    return jvm->detected.jdk_agent || has_option(jvm, "-agent");
 }
 
 /* The counters lie in DIRECTORY/hsperfdata_USER/PID. NULL if there are none. */
@@ -192,6 +188,26 @@ static bool loads_our_agent(const struct jvm *jvm, const char *option, size_t si
                *name = basename(library);
     return is_agent_name(name, strlen(name)) || strcmp(name, jvm->detected.renamed_agent) == 0 ||
            strcmp(TEXT("lib%s.so", name), jvm->detected.renamed_agent) == 0;
+}
+
+static bool loads_only_our_hooks(const struct jvm *jvm, const char *option)
+{
+    struct options options;
+    char problem[OPTIONS_ERROR_MAX];
+    const char *end = strchr(option, '=');
+    return end && loads_our_agent(jvm, option, (size_t)(end - option)) &&
+           options_parse(end + 1, &options, problem) == 0 && options.action == ACTION_NATIVE_MEMORY;
+}
+
+bool jvm_has_other_agent(const struct jvm *jvm)
+{
+    struct command_line line;
+    command_line_read(jvm, &line);
+    bool found = jvm->detected.jdk_agent;
+    for (size_t i = 0; i < arrlenu(line.options); i++)
+        found |= strncmp(line.options[i], "-agent", 6) == 0 && !loads_only_our_hooks(jvm, line.options[i]);
+    command_line_free(&line);
+    return found;
 }
 
 char *jvm_startup_agent_options(const struct jvm *jvm)

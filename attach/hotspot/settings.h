@@ -15,7 +15,8 @@ uint64_t jvm_number_flag(struct jvm *jvm, const char *name);
 /* -XX:-EnableDynamicAgentLoading */
 bool jvm_refuses_agents(struct jvm *jvm);
 
-/* Whether it was started with any agent, or has since loaded one of the JDK's. */
+/* Whether it was started with any agent, or has since loaded one of the JDK's. Ours does not count if that
+ * was only for `nativemem`, which asks for no JVMTI. */
 bool jvm_has_other_agent(const struct jvm *jvm);
 
 /* Where it looks for a trigger and opens its attach socket: /tmp, or from JDK 28 its -XX:AltTempDir. Sets

@@ -4,8 +4,6 @@
 
 #include "attach/hotspot/settings.h"
 
-#define FIRST_JDK_WITH_VIRTUAL_THREADS 19
-
 /* The JVM's array of well-known classes has VirtualThread a few places after Thread, which is exported. */
 #define THREAD_CLASS "vmClasses::_klasses[static_cast<int>(vmClassID::Thread_klass_knum)]"
 #define CLASSES_AFTER_THREAD 16

@@ -3,6 +3,8 @@
 
 #include "attach/hotspot/jvm.h"
 
+#define FIRST_JDK_WITH_VIRTUAL_THREADS 19
+
 /* At least as many as it has compiled methods; 0 if it has no counters. */
 size_t workload_count_methods(struct jvm *jvm);
 

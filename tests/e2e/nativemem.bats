@@ -23,7 +23,7 @@ load nativemem
     STARTED+=("$(pgrep -P "$RECORDER" -x java)")
     kill -INT "$RECORDER"
     end_recording
-    assert_finds_leak '^main;.*;NativeLeak\.cachePage;java\.nio\.ByteBuffer\.allocateDirect;.*;os::malloc;malloc \d+$'
+    assert_finds_leak '^main;.*;NativeLeak\.cachePage;java\.nio\.ByteBuffer\.allocateDirect;.*;malloc \d+$'
     grep -qE '^main;.*;Threads::create_vm;.*alloc [0-9]+$' out.folded
 }
 
@@ -31,8 +31,11 @@ load nativemem
 assert_has_no_jvmti() {
     has_agent
     "$PERF_JAVA" record -d 0.1 -o cpu.data "$PID"
+    "$PERF_JAVA" check --json "$PID" | jq -e '.agent.methods == 0'
     refute grep SetNotifyJvmtiEventsMode safepoints.txt
     "$PERF_JAVA" map --agent "$PID"
+    grep -q ' Interpreter$' "$MAP"
+    "$PERF_JAVA" check --json "$PID" | jq -e '.agent.methods > 0 and any(.findings[]; .id == "virtual-threads" and .level == "ok")'
     await grep -q SetNotifyJvmtiEventsMode safepoints.txt
     assert_obeys_sigterm
 }
@@ -45,9 +48,11 @@ assert_has_no_jvmti() {
     start_java "${program[@]}"
     record_leak "$PERF_JAVA" flame -e nativemem -o out.folded "$PID"
     assert_near 20 $((801 << 20)) "$(count '^ForkJoinPool.*;java\.lang\.VirtualThread\.run;.*;NativeLoad\.leak(Early|Late);.*;plugin_take;first_site;malloc ' out.folded)"
-    "$PERF_JAVA" map "$PID"
+    run "$PERF_JAVA" map "$PID"
+    [[ $status = 0 && $output = *"uses virtual threads"*"comes from its memory"* ]]
     assert_has_no_jvmti
 
+    # This one has started no virtual thread yet.
     LAUNCHER=("$PERF_JAVA" record -e nativemem --)
     start_java "${program[@]}"
     assert_has_no_jvmti

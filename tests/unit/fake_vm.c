@@ -19,6 +19,11 @@ int vm_prepare(void)
     return 0;
 }
 
+bool vm_has_environment(void)
+{
+    return true;
+}
+
 int vm_listen(bool code, bool unloads)
 {
     (void)unloads;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "agent/random_bits.h"
 #include "agent/shared/allocation_wire.h"
@@ -54,7 +55,7 @@ union distance {
 _Static_assert(sizeof(union distance) == sizeof(void *) && 19 * USUAL_INTERVAL < 1 << 24, "it all fits");
 
 /* Set while no event runs. */
-static pthread_key_t key;
+static pthread_key_t key, last_size_key; /* the second has the size of the thread's last sample */
 static unsigned recording;
 static uint32_t mean_interval;
 static int jdk_feature;
@@ -67,6 +68,10 @@ int distances_begin(uint64_t interval, int jdk)
 {
     if (!recording && pthread_key_create(&key, NULL) != 0)
         return -ENOMEM;
+    if (!recording && pthread_key_create(&last_size_key, NULL) != 0) {
+        pthread_key_delete(key);
+        return -ENOMEM;
+    }
     recording = recording % RECORDING_NUMBERS + 1;
     mean_interval = (uint32_t)interval;
     jvm_interval = (union setting){ { mean_interval } }.word;
@@ -148,17 +153,47 @@ void distances_thread_started(uint32_t seed, uint64_t allocated)
 void distances_thread_ended(void)
 {
     pthread_setspecific(key, NULL);
+    pthread_setspecific(last_size_key, NULL);
+}
+
+/* Between the start of the distance and the object that has ended it. */
+static double bytes_before(union distance ended, uint64_t size, uint64_t allocated)
+{
+    uint32_t words = (start_at(allocated - size) - (unsigned)ended.start) & START_MASK;
+    return words > START_MASK / 2 ? 0 : 8.0 * words;
 }
 
 /* The factor is the distance over the interval. Where in the object the distance ended is unknown, and
  * matters if the object is large. So that place is drawn as HotSpot would have drawn it. */
 static double measure_factor(union distance ended, uint64_t size, uint64_t allocated)
 {
-    uint32_t words_before = (start_at(allocated - size) - (unsigned)ended.start) & START_MASK;
-    double before = words_before > START_MASK / 2 ? 0 : 8.0 * words_before / ended.interval;
+    double before = bytes_before(ended, size, allocated) / ended.interval;
     double width = (double)size / ended.interval, within = draw_exponential();
     double factor = before + within - width * (double)(uint64_t)(within / width);
     return factor < FACTOR_MAX ? factor : FACTOR_MAX;
+}
+
+/* e to the power of -x, for an x that is not negative. */
+static double decay(double x)
+{
+    double result = 1 / (1 + x / 1024);
+    for (int i = 0; i < 10; i++)
+        result *= result;
+    return result;
+}
+
+/* JDK 11 subtracts the size of a sampled object from the next distance, unless that is shorter. So for as
+ * many bytes after it, samples come more densely: a leak behind a growing array showed a fifth too large.
+ * Returns the mean distance that gives this object the chance that it really had. */
+static uint32_t mean_after_shortening(union distance ended, uint64_t size, uint64_t allocated)
+{
+    double mean = ended.interval, last_size = (double)(uintptr_t)pthread_getspecific(last_size_key);
+    double dense = last_size - bytes_before(ended, size, allocated);
+    if (dense <= 0)
+        return ended.interval;
+    double covered = MIN(dense, (double)size);
+    double density = 1 / (1 - decay((dense - covered / 2) / mean) / (1 + decay(last_size / mean)));
+    return 1 + (uint32_t)(mean / (1 + (density - 1) * covered / (double)size));
 }
 
 /* On JDK 11 a thread's first distance is 0. From JDK 25 on, the bytes from before the recording count toward
@@ -171,9 +206,9 @@ static uint32_t mean_of(union distance ended, uint64_t size, uint64_t allocated)
                                                                          : USUAL_INTERVAL >> ended.halvings;
     if (starts_at_zero && allocated == size)
         return 0;
-    return ended.is_random
-               ? 1 + (uint32_t)(measure_factor(ended, size, allocated) * (mean_interval >> ended.halvings))
-               : ended.interval;
+    if (ended.is_random)
+        return 1 + (uint32_t)(measure_factor(ended, size, allocated) * (mean_interval >> ended.halvings));
+    return jdk_feature <= 11 ? mean_after_shortening(ended, size, allocated) : ended.interval;
 }
 
 /* The JVM has drawn the thread's next distance just before the event. */
@@ -190,7 +225,9 @@ uint32_t distances_take_sample(uint64_t size, uint64_t allocated, bool is_carrie
      * gone several distances since its last event, and its factor cannot be measured. */
     if (is_carrier)
         ended.is_random = false;
-    return mean_of(ended, size, allocated);
+    uint32_t mean = mean_of(ended, size, allocated);
+    pthread_setspecific(last_size_key, (void *)(uintptr_t)size);
+    return mean;
 }
 
 void distances_set_unannounced(bool is_unannounced)

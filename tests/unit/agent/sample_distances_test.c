@@ -13,7 +13,7 @@
 
 static unsigned short generator[3];
 static uint64_t allocated, until_sample;
-static bool is_carrier, is_switching;
+static bool is_carrier, is_switching, shortens_distances;
 
 static void draw_distance(void)
 {
@@ -23,6 +23,7 @@ static void draw_distance(void)
 static void begin(int jdk)
 {
     fake_sampling_interval = USUAL_INTERVAL;
+    shortens_distances = jdk == 11;
     ck_assert_int_eq(distances_begin(USUAL_INTERVAL, jdk), 0);
 }
 
@@ -53,6 +54,8 @@ static double allocate(unsigned count, uint64_t size)
             continue;
         }
         draw_distance();
+        if (shortens_distances && until_sample > size)
+            until_sample -= size;
         if (!is_switching)
             estimate += allocation_weight(size, distances_take_sample(size, allocated, is_carrier), 1);
     }
@@ -93,6 +96,22 @@ TEST(a_random_interval_keeps_the_shares_of_small_and_large_objects)
     ck_assert_double_eq_tol(small, 1, 0.06);
     ck_assert_double_eq_tol(middle, 1, 0.03);
     ck_assert_double_eq_tol(huge, 1, 0.01);
+}
+
+TEST(small_objects_behind_a_large_one_get_their_own_bytes_on_jdk_11)
+{
+    const unsigned rounds = 100000;
+    double large = 0, behind = 0, rest = 0;
+    begin(11);
+    start_thread(0x1000);
+    for (unsigned n = 0; n < rounds; n++) {
+        large += allocate(1, 192 * KIB) / rounds;
+        behind += allocate(8, 16 * KIB) / rounds;
+        rest += allocate(64, 16 * KIB) / rounds;
+    }
+    ck_assert_double_eq_tol(large, 1, 0.03);
+    ck_assert_double_eq_tol(behind, 1, 0.03);
+    ck_assert_double_eq_tol(rest, 1, 0.03);
 }
 
 TEST(samples_that_the_jvm_keeps_quiet_about_do_not_add_to_a_carriers_other_stacks)

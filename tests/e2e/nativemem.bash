@@ -25,6 +25,6 @@ record_leak() {
 
 # assert_finds_leak PATTERN: in out.folded, with its share and its bytes.
 assert_finds_leak() {
-    share_at_least 80 "$1" . out.folded || fail "$(sort -t ' ' -k 2,2nr out.folded | head -n 5)"
+    share_at_least 80 "$1" . out.folded || fail "$(awk '{ print $NF, $0 }' out.folded | sort -nr | head -n 5)"
     assert_near 20 "$(sed -n 's/^leaked //p' jvm.log)" "$(count "$1" out.folded)"
 }

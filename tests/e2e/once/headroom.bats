@@ -45,6 +45,9 @@ leave_address_space() {
     LAUNCHER=()
     start_idle
     "$PERF_JAVA" map "$PID"
+    # That would be enough for -e alloc.
+    leave_address_space 120
+    fails_with "nativemem needs the agent*no room for the agent" "$PERF_JAVA" record -e nativemem -d 0.1 "$PID"
     leave_address_space 1
     fails_with "no room for a request*raise the limit" "$PERF_JAVA" attach "$PID" inspectheap
     fails_with "no room for a request*cannot be told to stop; raise the limit" "$PERF_JAVA" stop "$PID"

@@ -86,6 +86,15 @@ samples_by_thread() {
     "$PERF_JAVA" summary -e lock -i virtual.data | sed -n '/^Holders/,/^$/p' | diff - virtual.holders
 }
 
+@test "version 5 also keeps leaks, which follow later samples, and the names of a library that another has replaced" {
+    cp -r "$SOURCE"/tests/recordings/v5/leaks.* .
+    for event in nativemem live; do
+        "$PERF_JAVA" flame --lines --marks -e $event -i leaks.data -o - | diff - leaks.$event.lines
+    done
+    "$PERF_JAVA" flame -e nativemem --to 0.6 -i leaks.data -o - | grep -o '[a-z]*_site;.*' | diff - <(echo 'first_site;malloc 8388608')
+    [ "$("$PERF_JAVA" flame -e cpu -i leaks.data -o - | sum_of_counts)" = 95 ]
+}
+
 @test "stock perf gets all the waits of a directory that was kept through an upgrade" {
     need_perf
     cp -r "$SOURCE/tests/recordings/v5/kept" .

@@ -24,6 +24,7 @@ const struct command record_command = {
     .examples = "perf-java record -d 30 1234\n"
                 "perf-java record -- java -jar app.jar\n"
                 "perf-java record --all --keep 1h -o /var/lib/perf-java\n"
+                "perf-java record -d 60 -e nativemem 1234\n"
                 "perf-java record -d 10 -e page-faults 1234\n"
                 "perf-java record -d 10 --jitdump 1234 && perf annotate",
     .options = TAKES_RECORDING | TAKES_KEEPING | TAKES(OPTION_OUTPUT),

@@ -160,8 +160,8 @@ static int serve_history(struct request *request)
 static int serve_allocations(struct request *request)
 {
     if (request->reply < 0)
-        return refuse(request, -EINVAL,
-                      "the option allocations= needs reply=", "use perf-java record -e alloc");
+        return refuse(request, -EINVAL, "each of allocations= and live= needs reply=",
+                      "use perf-java record -e alloc, or -e live");
     int rc = vm_prepare();
     if (rc < 0)
         return refuse_events(request, rc);

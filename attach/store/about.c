@@ -147,8 +147,11 @@ static char *rate_of(const struct perf_event_attr *attr)
                            (uint64_t)attr->sample_freq);
     if (attr->sample_period <= 1)
         return must_format("every event");
-    return must_format("every %" PRIu64 " %s", (uint64_t)attr->sample_period,
-                       perf_is_clock(attr) ? "ns" : TEXT("%ss", count_unit_name(count_unit_of(attr))));
+    /* The agent lengthens the interval of these when their samples cost too much, or fill its table. */
+    bool is_least = event_type_of(attr) == EVENT_LIVE || event_type_of(attr) == EVENT_NATIVEMEM;
+    return must_format("every %" PRIu64 " %s%s", (uint64_t)attr->sample_period,
+                       perf_is_clock(attr) ? "ns" : TEXT("%ss", count_unit_name(count_unit_of(attr))),
+                       is_least ? " or more" : "");
 }
 
 void about_complete(struct about *about, const struct perf_header *header, const struct side_records *side)

@@ -24,7 +24,7 @@ has_more_weak_references() {
     assert_near 10 352000000 "$(count '^main;' alloc.folded)"
     share_at_least 60 Lifetimes.litter . alloc.folded
 
-    says "bytes of live*Lifetimes.keep" "$PERF_JAVA" summary -i perf.data
+    says "bytes of live, at every 32768 bytes or more*Lifetimes.keep" "$PERF_JAVA" summary -i perf.data
     says "event 'live'*Lifetimes.keep" "$PERF_JAVA" report -e live -- --stdio --children --sort sym
     run perf script -F comm,event,period
     [[ $status = 0 && $output != *"out of order"* ]]

@@ -91,8 +91,8 @@ with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 	Ignored. Accepted because perf-map-agent has it.
 
 *status*, *history*, *withcode*, *borrow*, *giveback*, *allocations*=_SIZE_,
-*nativemem*=_SIZE_ and *reply*=_SOCKET_ are how *perf-java* talks to the agent. They are not for use by
-hand.
+*live*=_SIZE_, *nativemem*=_SIZE_ and *reply*=_SOCKET_ are how *perf-java* talks
+to the agent. They are not for use by hand.
 
 # SEE ALSO
 

@@ -245,7 +245,9 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *-e*, *--event* _EVENT_
 	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
 	running or not, and *lock* the part spent blocked on a lock, both in
-	milliseconds. *alloc* is bytes allocated. *nativemem* is bytes from
+	milliseconds. *alloc* is bytes allocated. *live* is those of them that have
+	survived a collection; none is forced. Both need JDK 11.
+	*nativemem* is bytes from
 	*malloc*(3) and its kin that were not freed by the end. These need no
 	perf, and one recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
 	event for *perf record*, which cannot be combined with these. With *--keep*

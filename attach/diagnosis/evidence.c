@@ -207,8 +207,9 @@ void evidence_add_reading(struct evidence *evidence, const struct gauge_reading 
     if (values[GAUGE_QUOTA] != GAUGE_UNKNOWN && (!evidence->quota || values[GAUGE_QUOTA] < evidence->quota))
         evidence->quota = values[GAUGE_QUOTA];
     arrput(evidence->memory,
-           ((struct memory_reading){ reading->time, values[GAUGE_RSS], values[GAUGE_HEAP_USED], values[GAUGE_HEAP_KEPT],
-                                     values[GAUGE_HEAP_MAX], values[GAUGE_ALLOCATED], values[GAUGE_COMPILE_TIME] }));
+           ((struct memory_reading){ reading->time, values[GAUGE_RSS], values[GAUGE_HEAP_USED],
+                                     values[GAUGE_HEAP_KEPT], values[GAUGE_HEAP_MAX], values[GAUGE_ALLOCATED],
+                                     values[GAUGE_COMPILE_TIME], values[GAUGE_AGE] }));
     if (reading->since >= reading->time || (!reading->pool_count && values[GAUGE_ALLOCATED] == GAUGE_UNKNOWN))
         return;
     const struct time_span span = { reading->since, reading->time - reading->since };

@@ -8,6 +8,7 @@ struct memory_reading {
     uint64_t time;
     uint64_t rss, heap_used, heap_kept, heap_max;
     uint64_t allocated, compile_time; /* since the reading before */
+    uint64_t age;
 };
 
 /* Takes two stb arrays in order of time, and returns one. The caller frees it, and each headline. */

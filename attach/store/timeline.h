@@ -46,6 +46,7 @@ enum gauge {
     /* At the reading's time: the bytes in the heap outside eden, which is what the last collection kept. Only
      * the collectors that have an eden tell it. */
     GAUGE_HEAP_KEPT,
+    GAUGE_AGE, /* the nanoseconds since the process began */
     GAUGE_COUNT
 };
 

@@ -126,6 +126,7 @@ static bool take_reading(struct gauges_producer *self, struct gauged_jvm *gauged
         return false;
     reading.values[GAUGE_THREADS] = threads;
     reading.values[GAUGE_RSS] = read_rss(gauged->statm);
+    reading.values[GAUGE_AGE] = process_age(&jvm->process);
     read_quota(&gauged->quota, &reading);
     self->setup->sink->take_reading(self->setup->sink, &reading);
     gauged->last_reading = time;

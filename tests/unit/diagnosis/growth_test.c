@@ -16,6 +16,8 @@ struct model {
     double old_cycle;  /* the old generation is emptied so often */
     double leak_until; /* 0 for ever */
     double noise, compiling;
+    double spike; /* every third reading has so much more */
+    double age;   /* at the first reading */
     bool is_concurrent;
 };
 
@@ -39,11 +41,14 @@ static int notes_on(struct model model)
             arrput(pauses, ((struct seen_pause){ { time, MILLISECOND }, .count = 1, .is_collection = true }));
         }
         double rss = 100 + touched + model.native_leak * leaking + model.noise * random_below(100) / 100;
+        rss += tick % 300 == 200 ? model.spike : 0;
         if (tick % 100 == 0)
-            arrput(readings, ((struct memory_reading){ time, (uint64_t)(rss * MIB), (uint64_t)((kept + eden) * MIB),
-                                                       model.is_concurrent ? GAUGE_UNKNOWN : (uint64_t)(kept * MIB),
-                                                       (uint64_t)(4096 * MIB), (uint64_t)(model.allocation * MIB),
-                                                       (uint64_t)(model.compiling * SECOND) }));
+            arrput(readings,
+                   ((struct memory_reading){ time, (uint64_t)(rss * MIB), (uint64_t)((kept + eden) * MIB),
+                                             model.is_concurrent ? GAUGE_UNKNOWN : (uint64_t)(kept * MIB),
+                                             (uint64_t)(4096 * MIB), (uint64_t)(model.allocation * MIB),
+                                             (uint64_t)(model.compiling * SECOND),
+                                             (uint64_t)((model.age + now) * SECOND) }));
     }
     struct growth *growths = growth_find(readings, pauses);
     int notes = 0;
@@ -74,8 +79,9 @@ TEST(a_native_leak_shows_beside_a_busy_heap_and_a_quiet_one)
     ck_assert_int_eq(NOTES(10, 0.1, 150, .native_leak = 4), RSS);
     ck_assert_double_eq_tol(rates[GROWTH_RSS], 4, 0.3);
     ck_assert_int_eq(NOTES(60, 300, 150, .native_leak = 4, .noise = 5), RSS);
-    ck_assert_int_eq(NOTES(60, 300, 150, .heap_leak = 1, .native_leak = 4), HEAP | RSS);
+    ck_assert_int_eq(NOTES(60, 300, 150, .heap_leak = 1, .native_leak = 8), HEAP | RSS);
     ck_assert_int_eq(NOTES(10, 0.1, 150, .native_leak = 4, .is_concurrent = true), RSS);
+    ck_assert_int_eq(NOTES(10, 0.1, 150, .native_leak = 3, .spike = 40), RSS);
 }
 
 TEST(a_heap_that_fills_up_or_widens_its_eden_is_no_growth)
@@ -88,6 +94,12 @@ TEST(a_heap_that_fills_up_or_widens_its_eden_is_no_growth)
 TEST(old_garbage_that_is_collected_is_no_growth)
 {
     ck_assert_int_eq(NOTES(600, 300, 150, .heap_leak = 2, .old_cycle = 170), 0);
+    ck_assert_int_eq(NOTES(60, 300, 150, .heap_leak = 2, .old_cycle = 170, .age = 3600), 0);
+}
+
+TEST(a_leak_that_began_late_in_a_jvms_life_shows_in_a_long_range)
+{
+    ck_assert_int_eq(NOTES(1000, 300, 150, .heap_leak = 1, .age = 86400), HEAP);
 }
 
 TEST(warming_up_is_no_growth)
@@ -102,6 +114,20 @@ TEST(noise_is_no_growth)
     for (int i = 0; i < 300; i++)
         noted += NOTES(i % 3 ? 10 : 40, 300, 150, .noise = 40, .is_concurrent = i % 2) != 0;
     ck_assert_int_eq(noted, 0);
+}
+
+TEST(readings_that_repeat_a_few_collections_are_no_more_evidence_than_those)
+{
+    int noted = 0;
+    for (int i = 0; i < 300; i++)
+        noted += NOTES(i % 2 ? 10 : 40, i % 2 ? 60 : 15, 150, .noise = 40) != 0;
+    ck_assert_int_eq(noted, 0);
+}
+
+TEST(a_heap_leak_is_never_taken_for_a_native_one_too)
+{
+    for (int allocation = 150; allocation < 600; allocation += 7)
+        ck_assert_int_eq(NOTES(10, allocation, 150, .heap_leak = 3), HEAP);
 }
 
 TEST(a_short_range_is_not_judged)

@@ -41,7 +41,8 @@ assert_footprint() {
     part_between stacks 16 48
     part_between malloc 80 200
     part_between files 24 160
-    part_between other 0 20
+    # JDK 11's ZGC fills 32 MiB of stacks for marking when it starts.
+    if [[ $JDK = 11 && $* = *UseZGC* ]]; then part_between other 32 52; else part_between other 0 20; fi
 }
 
 assert_agrees_with_nmt() {

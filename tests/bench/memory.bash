@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # it shares its variables with tests/bench/run and the helpers
+# `memory` on a large heap, beside reading smaps: make bench ONLY=memory
+
+# longest_remap NAME COMMAND...: appends the command's time to NAME-time, and the JVM's longest mmap and munmap meanwhile to NAME.
+longest_remap() {
+    local lines
+    lines=$(wc -l <jvm.log)
+    time_into "$1-time" "${@:2}"
+    sleep 0.1
+    tail -n +$((lines + 1)) jvm.log | awk '$1 > most { most = $1 } END { print most / 1000 }' >>"$1"
+}
+
+bench_memory() {
+    start_java -Xms4g -Xmx4g -XX:+AlwaysPreTouch -XX:+UseG1GC Remaps 600
+    for _ in {1..9}; do
+        longest_remap remap-alone true
+        longest_remap remap-smaps cat "/proc/$PID/smaps"
+        longest_remap remap-rollup cat "/proc/$PID/smaps_rollup"
+        longest_remap remap-memory "$PERF_JAVA" memory "$PID"
+    done
+    "$PERF_JAVA" memory --json "$PID" | jq -e '.parts.heap == 4096 * 1048576' >/dev/null
+    compare "Longest mmap and munmap of a JVM with 4 GiB of heap, during memory / reading smaps" remap-memory remap-smaps 0.5
+    compare "The same / reading smaps_rollup" remap-memory remap-rollup ""
+    compare "The same / left alone" remap-memory remap-alone ""
+    compare "The time of memory / reading smaps" remap-memory-time remap-smaps-time ""
+    end_jvm
+}

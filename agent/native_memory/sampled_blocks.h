@@ -15,7 +15,7 @@
 /* A sample waits for the sender in one of these. */
 #define STACK_BUFFER_COUNT 256
 
-/* 2^64 divided by the golden ratio. Multiplying by it spreads regular addresses evenly. */
+/* 2^64 divided by the golden ratio. Multiplying by it mixes all bits into the highest ones. */
 #define HASH_FACTOR 0x9e3779b97f4a7c15
 
 #define NO_ENTRY (-1)
@@ -23,9 +23,11 @@
 /* For each bucket, a bit for each of its entries that is taken. Most calls of free read nothing else. */
 extern _Atomic uint8_t taken_entries[BUCKET_COUNT] __attribute__((visibility("hidden")));
 
+/* Leaked blocks often lie at equal distances. With one multiplication, some distances crowd a few buckets. */
 static inline size_t bucket_of(uintptr_t address)
 {
-    return address * HASH_FACTOR >> (64 - BUCKET_BITS);
+    uint64_t hash = address * HASH_FACTOR;
+    return (hash ^ hash >> 32) * HASH_FACTOR >> (64 - BUCKET_BITS);
 }
 
 static inline bool blocks_may_hold(uintptr_t address)

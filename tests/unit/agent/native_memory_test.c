@@ -62,6 +62,18 @@ TEST(a_block_that_is_freed_within_a_round_is_never_sent)
     ck_assert_str_eq(report(), "+1:kept ");
 }
 
+/* With this distance, a hash of one multiplication had room for only a sixth of them. */
+TEST(blocks_at_equal_distances_all_find_room)
+{
+    enum { COUNT = 4096, DISTANCE = 1037152 };
+    ck_assert_int_eq(blocks_open(), 0);
+    for (uintptr_t i = 0; i < COUNT; i++) {
+        add(0x7f1234560010 + i * DISTANCE, "");
+        report();
+    }
+    ck_assert_uint_eq(blocks_live_count(), COUNT);
+}
+
 TEST(a_reused_address_gets_another_id)
 {
     ck_assert_int_eq(blocks_open(), 0);

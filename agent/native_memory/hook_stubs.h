@@ -23,8 +23,8 @@ enum signature {
 /* One function of one allocator. Its stub jumps to handler, with the hook as a fifth argument. */
 struct hook {
     _Alignas(32) void (*handler)(void);
-    /* The patching replaces every word of static data that holds the function's address, but must spare this
-     * one. */
+    /* The function's address, with its bits inverted. Otherwise the patching would find it here, as in any
+     * other static data, and the hook would call itself. */
     uintptr_t inverted_target;
     enum signature signature;
     atomic_bool takes_samples; /* all ways to free its blocks have been hooked */

@@ -12,14 +12,15 @@
 
 #define THREAD_SLOT_BITS 12
 
-/* Nothing that is read or written like this orders any other access. */
+/* For values that need no order with other accesses. These compile to plain loads and stores. */
 #define LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 
 typedef uintptr_t allocator_function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d);
 
-/* A thread finds its slot by a hash, and so needs nothing set up or cleaned up. Two threads may share one:
- * each draw is independent of all others, so it does no harm if one overwrites the other's count. */
+/* A draw is the random choice whether to sample a block. A thread keeps its count of draws, and its last
+ * block, in a slot that it finds by a hash, so nothing is set up or cleaned up for it. Two threads may share
+ * a slot. The count only seeds the next draw, so it does no harm if one overwrites the other's. */
 struct thread_slot {
     _Alignas(64) _Atomic uint64_t draws;
     _Atomic uintptr_t last_block, last_size;
@@ -39,6 +40,7 @@ static uint64_t scale(uint64_t random, uint64_t limit)
     return (uint64_t)((unsigned __int128)random * limit >> 64);
 }
 
+/* Makes a random number of a counter. */
 static uint64_t scramble(uint64_t value)
 {
     unsigned __int128 product = (unsigned __int128)value * (value ^ 0xe7037ed1a0b428db);
@@ -122,8 +124,8 @@ __attribute__((used)) uintptr_t hook_allocate(uintptr_t a, uintptr_t b, uintptr_
     if (!made.block || !interval)
         return made.result;
 
-    /* One hooked function may have called another, and perhaps put a header before the block. Then only the
-     * outer one's draw counts. */
+    /* If there was a draw during the call, and our block lies within that draw's block, this function has
+     * wrapped another hooked one. The inner sample goes, or the bytes would count twice. */
     uint64_t draws = LOAD(slot->draws);
     uintptr_t inner = LOAD(slot->last_block);
     if (draws != draws_before && made.block - inner < LOAD(slot->last_size))
@@ -134,6 +136,7 @@ __attribute__((used)) uintptr_t hook_allocate(uintptr_t a, uintptr_t b, uintptr_
     STORE(slot->last_size, made.size);
     STORE(slot->draws, draws + HASH_FACTOR);
 
+    /* The second test uses the same number, so the chance is the size over the longer interval alone. */
     uint64_t random = scramble(draws ^ thread);
     if (scale(random, interval) < made.size && hook->takes_samples) {
         interval = pace_in_burst(interval, blocks_unsent_count());

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAPPING_COUNT_MAX ((size_t)1 << 18)
@@ -60,29 +61,29 @@ static int parse(struct parser *parser, char c, struct mappings *mappings)
 
 int mappings_read(struct mappings *mappings)
 {
-    void *list =
-        mmap(NULL, LIST_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *list = (void *)syscall(SYS_mmap, NULL, LIST_SIZE, (long)(PROT_READ | PROT_WRITE),
+                                 (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE), -1L, 0L);
     *mappings = (struct mappings){ list == MAP_FAILED ? NULL : list };
     if (!mappings->list)
         return -ENOMEM;
-    int fd = openat(AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), rc = 0;
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), rc = 0;
     if (fd < 0)
         return -errno;
     struct parser parser = { IN_START };
     char text[4096];
-    for (ssize_t size; rc == 0 && (size = read(fd, text, sizeof(text))) != 0;) {
+    for (ssize_t size; rc == 0 && (size = syscall(SYS_read, fd, text, sizeof(text))) != 0;) {
         rc = size < 0 && errno != EINTR ? -errno : 0;
         for (ssize_t i = 0; rc == 0 && i < size; i++)
             rc = parse(&parser, text[i], mappings);
     }
-    close(fd);
+    syscall(SYS_close, fd);
     return rc;
 }
 
 void mappings_free(struct mappings *mappings)
 {
     if (mappings->list)
-        munmap(mappings->list, LIST_SIZE);
+        syscall(SYS_munmap, mappings->list, LIST_SIZE);
 }
 
 static const struct mapping *find(const struct mappings *mappings, uintptr_t address)
@@ -98,18 +99,23 @@ static const struct mapping *find(const struct mappings *mappings, uintptr_t add
     return low < mappings->count && mappings->list[low].start <= address ? &mappings->list[low] : NULL;
 }
 
+static int protect(uintptr_t address, int protection)
+{
+    size_t page_size = getauxval(AT_PAGESZ);
+    return syscall(SYS_mprotect, address & ~(page_size - 1), page_size, (long)protection) < 0 ? -errno : 0;
+}
+
 int mappings_replace_word(const struct mappings *mappings, uintptr_t address, uintptr_t old_value,
                           uintptr_t new_value)
 {
     const struct mapping *mapping = find(mappings, address);
     if (!mapping)
         return -EFAULT;
-    size_t page_size = getauxval(AT_PAGESZ);
-    void *page = (void *)(address & ~(page_size - 1));
     bool is_protected = !(mapping->protection & PROT_WRITE);
-    if (is_protected && mprotect(page, page_size, mapping->protection | PROT_WRITE) < 0)
-        return -errno;
+    int rc = is_protected ? protect(address, mapping->protection | PROT_WRITE) : 0;
+    if (rc < 0)
+        return rc;
     __atomic_compare_exchange_n((uintptr_t *)address, &old_value, new_value, false, __ATOMIC_SEQ_CST,
                                 __ATOMIC_SEQ_CST);
-    return is_protected && mprotect(page, page_size, mapping->protection) < 0 ? -errno : 0;
+    return is_protected ? protect(address, mapping->protection) : 0;
 }

@@ -1,5 +1,8 @@
 /* The protection of this process's pages, and writing to those that are read-only. The ELF headers cannot
- * tell it: another tool that hooks functions may have left a page writable, and rely on that. */
+ * tell it: another tool that hooks functions may have left a page writable, and rely on that.
+ *
+ * All of this runs under the loader's lock, so it goes to the kernel directly. A preloaded wrapper of mmap or
+ * read may call dlsym or malloc, and so wait for a thread that in turn waits for that lock. */
 #pragma once
 
 #include <stddef.h>
@@ -10,7 +13,7 @@ struct mappings {
     size_t count;
 };
 
-/* It does not call malloc. Call mappings_free in any case. */
+/* Call mappings_free in any case. */
 int mappings_read(struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
 

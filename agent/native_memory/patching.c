@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "agent/native_memory/allocator_symbols.h"
+#include "agent/native_memory/forks.h"
 #include "agent/native_memory/hooks.h"
 #include "agent/native_memory/mappings.h"
 #include "agent/native_memory/readable.h"
@@ -14,15 +15,18 @@
 
 #define LOADER_ATTEMPTS 2000
 
+/* One attempt to put all hooks in, or to take them out. */
 struct pass {
     bool installs;
     unsigned long long load_count; /* at which all libraries are known to be relocated */
+    size_t library_count;          /* of those that were loaded before the mappings were read */
+    size_t visited_count;
     struct mappings mappings;
     struct hook *hooks[HOOK_COUNT]; /* of the allocators that are loaded now */
     size_t hook_count;
     uintptr_t lowest_target, highest_target;
-    bool has_run;
-    int rc; /* the first failure */
+    bool is_complete; /* no library has come in between */
+    int rc;           /* the first failure */
 };
 
 static unsigned long long patched_load_count;
@@ -70,6 +74,14 @@ static void add_hook(struct pass *pass, struct hook *hook)
         pass->highest_target = target;
 }
 
+static int count_library(struct dl_phdr_info *library, size_t size, void *count)
+{
+    (void)library;
+    (void)size;
+    ++*(size_t *)count;
+    return 0;
+}
+
 static int make_hooks(struct dl_phdr_info *library, size_t size, void *context)
 {
     (void)size;
@@ -88,7 +100,7 @@ static int make_hooks(struct dl_phdr_info *library, size_t size, void *context)
     return 0;
 }
 
-/* The word holds an address less base. */
+/* The word holds an offset from base: a symbol's from its library, and a pointer's from 0. */
 static void patch_word(struct pass *pass, const uintptr_t *word, uintptr_t base)
 {
     uintptr_t value = __atomic_load_n(word, __ATOMIC_RELAXED);
@@ -100,9 +112,20 @@ static void patch_word(struct pass *pass, const uintptr_t *word, uintptr_t base)
     note(pass, mappings_replace_word(&pass->mappings, (uintptr_t)word, value, replacement - base));
 }
 
+/* musl goes on loading libraries during a pass, and lists them last. The mappings may show such a library
+ * half loaded, with other protections than it has now. So it must not be touched before the next pass. */
+static bool is_too_new(struct pass *pass)
+{
+    if (++pass->visited_count > pass->library_count)
+        pass->is_complete = false;
+    return !pass->is_complete;
+}
+
 static int patch_symbols(struct dl_phdr_info *library, size_t size, void *pass)
 {
     (void)size;
+    if (is_too_new(pass))
+        return 1;
     struct definition definitions[DEFINITIONS_MAX];
     size_t count = has_headers(library) ? allocator_symbols_find(library, definitions) : 0;
     for (size_t i = 0; i < count; i++)
@@ -124,6 +147,8 @@ static void patch_range(struct pass *pass, uintptr_t start, uintptr_t end)
 static int patch_data(struct dl_phdr_info *library, size_t size, void *pass)
 {
     (void)size;
+    if (is_too_new(pass))
+        return 1;
     for (int i = 0, count = has_headers(library) ? library->dlpi_phnum : 0; i < count; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         uintptr_t start = library->dlpi_addr + segment->p_vaddr, limit = segment->p_filesz + BSS_SCAN_MAX;
@@ -135,6 +160,7 @@ static int patch_data(struct dl_phdr_info *library, size_t size, void *pass)
 
 static int patch_all(struct pass *pass)
 {
+    dl_iterate_phdr(count_library, &pass->library_count);
     if (pass->installs) {
         int rc = dl_iterate_phdr(make_hooks, pass);
         if (rc < 0 || pass->hook_count == 0)
@@ -143,10 +169,11 @@ static int patch_all(struct pass *pass)
     pass->rc = mappings_read(&pass->mappings);
     if (pass->rc == 0) {
         dl_iterate_phdr(patch_symbols, pass);
+        pass->visited_count = 0;
         dl_iterate_phdr(patch_data, pass);
     }
     mappings_free(&pass->mappings);
-    for (size_t i = 0; pass->rc == 0 && i < pass->hook_count; i++)
+    for (size_t i = 0; pass->rc == 0 && pass->is_complete && i < pass->hook_count; i++)
         pass->hooks[i]->takes_samples = true;
     return pass->rc;
 }
@@ -158,10 +185,17 @@ static int patch_under_lock(struct dl_phdr_info *first, size_t size, void *conte
 {
     (void)size;
     struct pass *pass = context;
-    pass->has_run = first->dlpi_adds == pass->load_count;
-    if (pass->has_run)
+    pass->is_complete = first->dlpi_adds == pass->load_count;
+    if (pass->is_complete)
         pass->rc = patch_all(pass);
     return 1;
+}
+
+static void call_under_lock(int (*callback)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    forks_hold_back();
+    dl_iterate_phdr(callback, context);
+    forks_let_go();
 }
 
 static int read_load_count(struct dl_phdr_info *first, size_t size, void *count)
@@ -174,21 +208,23 @@ static int read_load_count(struct dl_phdr_info *first, size_t size, void *count)
 static unsigned long long load_count(void)
 {
     unsigned long long count = 0;
-    dl_iterate_phdr(read_load_count, &count);
+    call_under_lock(read_load_count, &count);
     return count;
 }
 
-/* glibc lists a library before it has relocated it and made its RELRO pages read-only. dladdr takes the lock
- * that dlopen holds throughout. So if no library has been added since before that call, all are complete. */
-static int run(struct pass *pass)
+/* glibc lists a library before it has relocated it and made its RELRO pages read-only. dladdr is called only
+ * to wait for any dlopen in progress, whose lock it needs. If the count of loads is the same before that wait
+ * and during the pass, no library is half loaded. */
+static int run(bool installs)
 {
     for (int attempt = 0; attempt < LOADER_ATTEMPTS; attempt++) {
+        struct pass pass = { .installs = installs, .load_count = load_count(), .lowest_target = UINTPTR_MAX };
         Dl_info unused;
-        pass->load_count = load_count();
         dladdr(hooks, &unused);
-        dl_iterate_phdr(patch_under_lock, pass);
-        if (pass->has_run)
-            return pass->rc;
+        call_under_lock(patch_under_lock, &pass);
+        patched_load_count = pass.load_count;
+        if (pass.is_complete)
+            return pass.rc;
         clock_sleep(MILLISECOND / 4);
     }
     return -ETIMEDOUT;
@@ -198,10 +234,8 @@ int patching_install(void)
 {
     if (!hook_stubs_exist() || !readable_can_be_probed())
         return -ENOTSUP;
-    struct pass pass = { .installs = true, .lowest_target = UINTPTR_MAX };
-    int rc = run(&pass);
-    patched_load_count = pass.load_count;
-    return rc;
+    int rc = forks_watch();
+    return rc < 0 ? rc : run(true);
 }
 
 bool patching_has_new_libraries(void)
@@ -215,5 +249,5 @@ int patching_remove(void)
         return 0;
     for (int i = 0; i < HOOK_COUNT; i++)
         hooks[i].takes_samples = false;
-    return run(&(struct pass){ .installs = false });
+    return run(false);
 }

@@ -34,8 +34,8 @@ bool is_readable(uintptr_t start, size_t size)
     return true;
 }
 
-/* Every stack has a guard page at its lower end. So if all of the way is readable, sp is on the same stack as
- * top, and no other thread can unmap any of it. */
+/* libc or the JVM puts a guard page below each thread's stack. So if everything from sp to top is readable,
+ * both are on the same stack, and no other thread can unmap any of it. */
 static bool leads_to(uintptr_t sp, uintptr_t top)
 {
     return top > sp && top - sp <= STACK_DEPTH_MAX && is_readable(sp, top - sp);

@@ -9,8 +9,9 @@
 #define ENTRY_COUNT (BUCKET_COUNT * BUCKET_SIZE)
 #define FREES_PER_RECORD 256
 
-/* Between EMPTY and SENT, a state is the number of the buffer that holds the sample, counted from 1. The
- * sender and the thread that frees the block both try to change such a state. The winner owns the buffer. */
+/* While a sample waits in a buffer, its entry's state is that buffer's number plus 1. The sender tries to
+ * change this to SENT, and a thread that frees the block tries to change it to EMPTY. Whoever succeeds
+ * releases the buffer. A free after SENT sets FREED, which the sender reports and then changes to EMPTY. */
 enum { EMPTY = 0, SENT = STACK_BUFFER_COUNT + 1, FREED };
 
 struct entry {

@@ -29,6 +29,10 @@ void check_removal(void);
 void check_second_recording(void);
 void check_turmoil(void);
 
+/* in loader_cases.c */
+void check_forks(void);
+void check_new_libraries(void);
+
 /* Prints lines of the nanoseconds for a malloc with its free: without hooks, with them, and the difference.
  */
 void measure_cost(void);

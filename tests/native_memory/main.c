@@ -77,6 +77,8 @@ int main(int count, char **words)
         { "removal", check_removal },
         { "second-recording", check_second_recording },
         { "turmoil", check_turmoil },
+        { "forks", check_forks },
+        { "new-libraries", check_new_libraries },
         { "cost", measure_cost },
         { NULL },
     };

@@ -199,8 +199,7 @@ static void start_children(void)
     pid_t child = fork();
     if (child == 0) {
         for (int i = 0; i < 300; i++)
-            REQUIRE(malloc(
-                CHURN_SIZE)); // NOLINT(clang-analyzer-unix.Malloc): with no sender, these fill the buffers
+            free(malloc(CHURN_SIZE));
         _exit(0);
     }
     await_success(child);

@@ -55,7 +55,7 @@ assert_loads() {
 @test "the agent hooks the malloc of musl" {
     command -v musl-gcc || skip "needs musl-tools"
     make -s -C "$SOURCE" BUILD="$PWD" CC=musl-gcc -o toolchain "$PWD"/tests/native_memory/{hooked,libplugin_lazy.so,libplugin_now.so}
-    tests/native_memory/hooked "$DIST/lib/libperfmap.so" family realloc stacks libraries removal
+    tests/native_memory/hooked "$DIST/lib/libperfmap.so" family realloc stacks libraries removal forks new-libraries
 }
 
 @test "the tarball for aarch64 has a static tool with its agent inside, which loads under glibc 2.17" {

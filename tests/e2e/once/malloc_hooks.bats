@@ -3,7 +3,7 @@
 
 load ../helpers
 
-CASES=(family realloc small-blocks stacks libraries kept-pointers removal second-recording turmoil)
+CASES=(family realloc small-blocks stacks libraries kept-pointers removal second-recording turmoil forks new-libraries)
 
 # passes_with LIBRARY CASE...: the loader only warns of a library that it cannot preload.
 passes_with() {
@@ -21,4 +21,8 @@ passes_with() {
 
 @test "the hooks see each allocation once, and each free, with tcmalloc" {
     passes_with libtcmalloc_minimal.so.4 "${CASES[@]}" operators own-entry-points
+}
+
+@test "the patching calls no preloaded wrapper while it holds the loader's lock" {
+    passes_with "$(realpath "$BUILD/tests/native_memory/libinterposer.so")" family removal
 }

@@ -146,9 +146,18 @@ __attribute__((used)) uintptr_t hook_allocate(uintptr_t a, uintptr_t b, uintptr_
     return made.result;
 }
 
+/* This stands apart so that the usual free needs no frame, and saves no registers. */
+__attribute__((noinline)) static uintptr_t remove_and_free(uintptr_t block, uintptr_t b, uintptr_t c,
+                                                           uintptr_t d, const struct hook *hook)
+{
+    blocks_remove(block);
+    return ((allocator_function *)hook_target(hook))(block, b, c, d);
+}
+
 static uintptr_t hook_free(uintptr_t block, uintptr_t b, uintptr_t c, uintptr_t d, const struct hook *hook)
 {
-    forget(block);
+    if (blocks_may_hold(block))
+        return remove_and_free(block, b, c, d, hook);
     return ((allocator_function *)hook_target(hook))(block, b, c, d);
 }
 

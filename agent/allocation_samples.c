@@ -45,15 +45,15 @@ struct stack_buffer {
 
 /* One mapping, of which only the pages in use take memory. */
 struct sampler {
-    struct sample_intervals intervals;
-    uint64_t next_sweep, clearing_end;
-    struct live_interval live_interval;
-    _Atomic uint64_t lost, lost_live, unsent_bytes;
     _Alignas(64) atomic_bool is_taken[STACK_BUFFERS];
     _Atomic uint64_t described[1 << SITE_SET_BITS][SITE_WAYS]; /* a site that falls out is described again */
     struct record_ring ring;
     struct live_table live;
     struct stack_buffer buffers[STACK_BUFFERS];
+    struct sample_intervals intervals;
+    uint64_t next_sweep, clearing_end;
+    struct live_interval live_interval;
+    _Atomic uint64_t lost, lost_live, unsent_bytes;
 };
 
 _Static_assert(sizeof(struct sampler) <= SAMPLER_SIZE_MAX, "perf-java looks for that much room");

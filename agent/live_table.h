@@ -14,7 +14,7 @@
 #define LIVE_SLOTS (1 << LIVE_SLOT_BITS)
 
 /* The other slots take up what comes between two sweeps. */
-#define LIVE_CAPACITY (LIVE_SLOTS / 4 * 3)
+#define LIVE_CAPACITY ((size_t)LIVE_SLOTS / 4 * 3)
 
 /* The objects that our references keep from young collections may take this part of the heap. */
 #define LIVE_KEPT_HEAP_DIVISOR 20

@@ -192,7 +192,7 @@ TEST(objects_that_we_keep_from_young_collections_take_a_small_part_of_the_heap)
 {
     enum { SMALL, HUMONGOUS, RUNS = 1000, EACH = 40 };
     fake_collector.kept_from = MIB;
-    fake_collector.heap_max = LIVE_KEPT_HEAP_DIVISOR * 16 * MIB;
+    fake_collector.heap_max = 16 * MIB * LIVE_KEPT_HEAP_DIVISOR;
     open_table();
     double sum = 0;
     for (int run = 0; run < RUNS; run++) {
@@ -215,7 +215,7 @@ TEST(an_object_beyond_that_part_of_the_heap_gets_no_reference_and_crowds_out_no_
 {
     struct live_object *taken = NULL;
     fake_collector.kept_from = MIB;
-    fake_collector.heap_max = LIVE_KEPT_HEAP_DIVISOR * 16 * MIB;
+    fake_collector.heap_max = 16 * MIB * LIVE_KEPT_HEAP_DIVISOR;
     open_table();
     ck_assert_int_eq(
         live_table_take(&table, &(struct vm_allocation){ 0 }, 100 * MIB, INTERVAL, INTERVAL, &taken), -EFBIG);

@@ -25,7 +25,7 @@ void live_interval_begin(struct live_interval *interval, uint64_t asked)
 
 void live_interval_charge(struct live_interval *interval, uint64_t cost)
 {
-    if (!interval->adapts || (interval->spent += cost) < LIVE_BUDGET ||
+    if (!interval->adapts || atomic_fetch_add(&interval->spent, cost) + cost < LIVE_BUDGET ||
         atomic_exchange(&interval->spent, 0) < LIVE_BUDGET)
         return;
     uint64_t now = clock_now(), bytes = interval->bytes;

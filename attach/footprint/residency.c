@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 
 /* So much address space is read page by page, the smallest regions first. */
@@ -15,8 +16,23 @@
 /* An inaccessible region is a reservation or a guard. Only a guard may have been in use before. */
 #define GUARD_MAX ((uint64_t)1 << 20)
 
+#define BURST (MILLISECOND / 5)
+#define REST_US 200
+
+/* The kernel lets a reader take the lock again before a writer that has just been woken can run. Without rests,
+ * a thread of the JVM that maps memory would wait for many reads, not for one. */
+static void rest_if_due(void)
+{
+    static uint64_t burst_start;
+    if (clock_now() - burst_start < BURST)
+        return;
+    usleep(REST_US);
+    burst_start = clock_now();
+}
+
 static void read_entries(const struct page_map *map, uint64_t address, uint64_t *entries, size_t count)
 {
+    rest_if_due();
     ssize_t size = pread(map->fd, entries, count * sizeof(*entries),
                          (off_t)(address / map->page_size * sizeof(*entries)));
     for (size_t i = size < 0 ? 0 : (size_t)size / sizeof(*entries); i < count; i++)

@@ -1,6 +1,6 @@
 /* Counts the resident pages of each part through /proc/PID/pagemap. The kernel holds the lock on the
- * process's mappings for one page table of that file at a time. For smaps, smaps_rollup and numa_maps it
- * holds it for a whole mapping, which can be the whole heap. */
+ * process's mappings for one page table of that file at a time. For smaps_rollup, and except in the newest
+ * kernels for smaps, it holds it for a whole mapping, which can be the whole heap. */
 #pragma once
 
 #include <stddef.h>

@@ -17,7 +17,7 @@
 #define MANY_POINTS 32
 #define LONG_RANGE (SECOND * 15 * 60)
 
-#define STEP_MIN 0.33   /* of the mean step from one floor to the next */
+#define STEP_MIN 0.33   /* of the mean rate, from one floor to the next */
 #define GROWTH_MIN 0.01 /* of the first floor */
 #define HEAP_GROWTH_MIN (4 << 20)
 #define RSS_GROWTH_MIN (8 << 20)
@@ -78,11 +78,12 @@ static struct trend trend_of_floors(const struct point *points, size_t stretches
     for (size_t i = 0; i < stretches; i++)
         floors[i] = floor_of(points, i * count / stretches, (i + 1) * count / stretches);
     struct trend trend = { .first = floors[0], floors[stretches - 1] };
-    double growth = trend.last.bytes - trend.first.bytes, step = growth / (double)(stretches - 1);
+    double growth = trend.last.bytes - trend.first.bytes;
     trend.is_steady =
         growth >= fmax(least, GROWTH_MIN * trend.first.bytes) && trend.last.time > trend.first.time;
-    for (size_t i = 1; i < stretches; i++)
-        trend.is_steady &= floors[i].bytes - floors[i - 1].bytes >= STEP_MIN * step;
+    for (size_t i = 1; trend.is_steady && i < stretches; i++)
+        trend.is_steady = floors[i].bytes - floors[i - 1].bytes >=
+                          STEP_MIN * rate_of(trend) * (double)(floors[i].time - floors[i - 1].time);
     return trend;
 }
 

@@ -1,5 +1,7 @@
 /* The search for the allocators' mappings. An input is the text of /proc/PID/maps, a NUL, and bytes that fill
  * all of the process's memory. */
+#include <sys/param.h>
+
 #include "attach/footprint/jemalloc_regions.h"
 #include "attach/footprint/malloc_regions.h"
 #include "tests/fuzz/support.h"
@@ -15,8 +17,10 @@ static size_t content_size;
 static bool read_memory(const struct jvm_memory *memory, uint64_t address, void *out, size_t size)
 {
     (void)memory;
-    for (size_t i = 0; i < size && content_size; i++)
-        ((uint8_t *)out)[i] = content[(address + i) % content_size];
+    size_t offset = address % PAGE;
+    memset(out, 0, size);
+    if (offset < content_size)
+        memcpy(out, content + offset, MIN(size, content_size - offset));
     return content_size > 0;
 }
 

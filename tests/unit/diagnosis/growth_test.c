@@ -84,6 +84,21 @@ TEST(a_native_leak_shows_beside_a_busy_heap_and_a_quiet_one)
     ck_assert_int_eq(NOTES(10, 0.1, 150, .native_leak = 3, .spike = 40), RSS);
 }
 
+/* As NativeLeak had them on a busy machine. */
+TEST(spikes_that_move_the_floors_close_together_hide_no_leak)
+{
+    static const uint64_t mib[] = { 82, 70, 73, 76, 79, 83, 86, 128, 118, 98, 100 };
+    struct memory_reading *readings = NULL;
+    for (size_t i = 0; i < COUNT_OF(mib); i++)
+        arrput(readings, ((struct memory_reading){ (i + 1) * SECOND, mib[i] << 20, .heap_max = 1 << 28 }));
+    struct growth *growths = growth_find(readings, NULL);
+    ck_assert(arrlen(growths) == 1 && growths->id == GROWTH_RSS);
+    ck_assert_double_eq_tol(growths->bytes_per_second / MIB, 3.5, 0.1);
+    free(growths->headline);
+    arrfree(growths);
+    arrfree(readings);
+}
+
 TEST(a_heap_that_fills_up_or_widens_its_eden_is_no_growth)
 {
     ck_assert_int_eq(NOTES(60, 10, 1000), 0);

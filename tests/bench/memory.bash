@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # it shares its variables with tests/bench/run and the helpers
+# shellcheck disable=SC2034,SC2154 # it shares its variables with tests/bench/run and the helpers
 # `memory` on a large heap, beside reading smaps: make bench ONLY=memory
 
 # longest_remap NAME COMMAND...: appends the command's time to NAME-time, and the JVM's longest mmap and munmap meanwhile to NAME.
@@ -13,6 +13,7 @@ longest_remap() {
 
 # The newest kernels lock only one mapping for smaps. For smaps_rollup they still take the lock that older ones take for both.
 bench_memory() {
+    local LAUNCHER=(nice -n -20) # so that waits for a CPU do not count as waits for the lock
     start_java -Xms4g -Xmx4g -XX:+AlwaysPreTouch -XX:+UseG1GC Remaps 600
     for _ in {1..9}; do
         longest_remap remap-alone sleep 0.3

@@ -162,7 +162,8 @@ Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
 
 Say what made each JVM slow, the worst first: when, in which method, who caused
 it, and a command that shows more. Then print how each pool's time was spent,
-the longest single waits, and what the recording cannot tell. With a target it
+the longest single waits, and what the recording cannot tell. A steady growth
+of the heap or of the resident memory gets a note. With a target it
 first records *cpu,wall* for 10 seconds, or a command until it ends. The exit
 status does not depend on the findings.
 
@@ -203,6 +204,16 @@ The text names a few threads of each pool, leaves out the frames that every
 thread starts and waits with, and gives idle threads a line for each group.
 
 Options: *--thread*, *--java-only*, *--full*, *--json*, *--pid*, *--timeout*.
+
+## memory
+
+*perf-java memory* [_OPTION_...] _TARGET_
+
+Split the JVM's resident memory into heap, metaspace, code, stacks, malloc,
+files and other. Show its direct buffers, the limit of its cgroup, and the
+commands that find a leak. The JVM is only read, and needs no flag.
+
+Options: *--json*, *--pid*, *--timeout*.
 
 ## symbolize
 

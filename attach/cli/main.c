@@ -5,9 +5,9 @@
 #include "attach/cli/console.h"
 
 static const struct command *const commands[] = {
-    &map_command,    &stop_command,   &list_command,    &check_command,     &attach_command,
-    &record_command, &report_command, &flame_command,   &summary_command,   &why_command,
-    &script_command, &top_command,    &threads_command, &memory_command, &symbolize_command, &tidy_command,
+    &map_command,     &stop_command,   &list_command,      &check_command, &attach_command, &record_command,
+    &report_command,  &flame_command,  &summary_command,   &why_command,   &script_command, &top_command,
+    &threads_command, &memory_command, &symbolize_command, &tidy_command,
 };
 
 static void print_overview(FILE *to)

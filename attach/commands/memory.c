@@ -11,8 +11,8 @@ static char *title_of(struct jvm *jvm)
 {
     char *main = jvm_main(jvm);
     const struct jvm_version version = jvm_version(jvm);
-    char *title =
-        printable(TEXT("%s (%d)%s%s", *main ? main : "JVM", jvm->pid, *version.text ? ", JDK " : "", version.text));
+    char *title = printable(
+        TEXT("%s (%d)%s%s", *main ? main : "JVM", jvm->pid, *version.text ? ", JDK " : "", version.text));
     free(main);
     return title;
 }

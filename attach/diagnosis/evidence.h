@@ -114,8 +114,8 @@ struct evidence {
     } * spots;
     struct seen_thread *threads;
 
-    struct time_series gauged; /* the milliseconds for which the gauges tell who allocated */
-    struct pause_note *pauses; /* an stb array, in order of time */
+    struct time_series gauged;     /* the milliseconds for which the gauges tell who allocated */
+    struct pause_note *pauses;     /* an stb array, in order of time */
     struct memory_reading *memory; /* likewise */
 };
 

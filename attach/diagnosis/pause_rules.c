@@ -162,10 +162,13 @@ static const struct memory_reading *full_heap(const struct pause_group *group)
              to = bins_time(&evidence->bins, group->window.to);
     for (size_t i = 0; i < arrlenu(evidence->memory); i++) {
         const struct memory_reading *reading = &evidence->memory[i];
-        if (reading->time >= from && reading->time < to && reading->heap_used != GAUGE_UNKNOWN && (!least || reading->heap_used < least->heap_used))
+        if (reading->time >= from && reading->time < to && reading->heap_used != GAUGE_UNKNOWN &&
+            (!least || reading->heap_used < least->heap_used))
             least = reading;
     }
-    return least && least->heap_max && (double)least->heap_used >= FULL_HEAP_PART * (double)least->heap_max ? least : NULL;
+    return least && least->heap_max && (double)least->heap_used >= FULL_HEAP_PART * (double)least->heap_max
+               ? least
+               : NULL;
 }
 
 static void explain_collections(const struct pause_group *group, struct suspicion *suspicion)

@@ -17,8 +17,8 @@ uint64_t *list_base_classes(struct jvm *jvm, const struct java_threads *threads)
              *classes = NULL;
     if (first == VM_MISSING || next == VM_MISSING)
         return NULL;
-    for (uint64_t class = jvm_read_number(jvm->memory, object, first, 8); class && arrlen(classes) < CLASSES_MAX;
-         class = jvm_read_number(jvm->memory, class, next, 8))
+    for (uint64_t class = jvm_read_number(jvm->memory, object, first, 8);
+         class && arrlen(classes) < CLASSES_MAX; class = jvm_read_number(jvm->memory, class, next, 8))
         arrput(classes, class);
     return classes;
 }
@@ -71,8 +71,8 @@ struct direct_buffers direct_buffers_read(const struct java_threads *threads, co
     for (size_t i = arrlenu(classes); i-- > 0 && !bits.class;)
         if (is_named(threads, classes[i], "java/nio/Bits"))
             bits.class = classes[i];
-    if (!bits.class || (int64_t)jvm_read_number(threads->memory, bits.class, layout->init_state, 1) <
-                           layout->initialised)
+    if (!bits.class ||
+        (int64_t)jvm_read_number(threads->memory, bits.class, layout->init_state, 1) < layout->initialised)
         return (struct direct_buffers){ .is_known = classes != NULL };
     struct direct_buffers buffers;
     for (int i = 0; i < ATTEMPTS; i++) {

@@ -115,11 +115,13 @@ static void add_notes(const struct survey *survey, struct footprint *footprint)
                            "mapping that has used it. The heap has committed %.0f MiB.",
                            (double)survey->heap_mapped / Z_VIEWS / MIB));
     if (!survey->knows_allocator)
-        arrput(footprint->notes, must_format("The mappings of this JVM's malloc cannot be told from others, so "
-                                             "they count as other."));
+        arrput(footprint->notes,
+               must_format("The mappings of this JVM's malloc cannot be told from others, so "
+                           "they count as other."));
     else if (!survey->has_searched_all && exceeds(footprint, footprint->parts[PART_OTHER], NOTED_OTHER))
-        arrput(footprint->notes, must_format("Other is too large to be searched whole, and may hold large blocks "
-                                             "of malloc."));
+        arrput(footprint->notes,
+               must_format("Other is too large to be searched whole, and may hold large blocks "
+                           "of malloc."));
     if (exceeds(footprint, survey->mismatch, NOTED_MISMATCH))
         arrput(footprint->notes,
                must_format("The pages that were found differ from the kernel's count by %.0f MiB, as they do "
@@ -134,14 +136,16 @@ static int survey_parts(struct survey *survey, struct footprint *footprint, stru
         uint64_t start = clock_now();
         rc = count_parts(survey, footprint);
         uint64_t now = clock_now();
-        if (!exceeds(footprint, survey->mismatch, GOOD_MISMATCH) || now + 2 * (now - start) > survey->jvm->deadline)
+        if (!exceeds(footprint, survey->mismatch, GOOD_MISMATCH) ||
+            now + 2 * (now - start) > survey->jvm->deadline)
             break;
     }
     close_fd(&survey->map.fd);
     if (rc == -ESRCH || (rc < 0 && process_refresh(&survey->jvm->process) < 0))
         return fail(err, -ESRCH, TEXT("JVM %d has ended", footprint->pid), NULL);
     if (rc < 0)
-        return fail(err, rc, TEXT("cannot read the pages of JVM %d in /proc: %s", footprint->pid, strerror(-rc)),
+        return fail(err, rc,
+                    TEXT("cannot read the pages of JVM %d in /proc: %s", footprint->pid, strerror(-rc)),
                     rc == -ENOENT ? "use a kernel with CONFIG_PROC_PAGE_MONITOR" : MEMORY_REMEDY);
     return 0;
 }

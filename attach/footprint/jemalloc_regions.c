@@ -4,8 +4,9 @@
 
 #include "attach/base/collections.h"
 
-/* The tree has two levels. The root lies in the library's zeroed data, and has a leaf for each GiB. A leaf has
- * a word for each page, which leads to the page's extent if it is the first or last one, or part of a slab. */
+/* The tree has two levels. The root lies in the library's zeroed data, and has a leaf for each GiB. A leaf
+ * has a word for each page, which leads to the page's extent if it is the first or last one, or part of a
+ * slab. */
 #define PAGE_BITS 12
 #define LEAF_BITS 18
 #define LEAF_PAGES ((uint64_t)1 << LEAF_BITS)
@@ -50,7 +51,8 @@ static uint64_t find_root(struct region *regions, const struct jvm_memory *memor
     if (!data)
         return 0;
     uint64_t words[WORDS_IN_A_READ], end = MIN(data->end, data->start + ZEROED_DATA_MAX);
-    for (uint64_t at = data->start; at < end && jvm_read(memory, at, words, sizeof(words)); at += sizeof(words))
+    for (uint64_t at = data->start; at < end && jvm_read(memory, at, words, sizeof(words));
+         at += sizeof(words))
         for (size_t i = 0; i < WORDS_IN_A_READ; i++)
             if (at + 8 * i + 8 * LEAF_PAGES - (uint64_t)offset_in_root(block) <= data->end &&
                 at + 8 * i - (uint64_t)offset_in_root(block) >= data->start - sizeof(words) &&
@@ -74,7 +76,8 @@ static bool is_in_tree(const struct jvm_memory *memory, uint64_t root, const str
     return false;
 }
 
-/* jemalloc maps with MAP_NORESERVE and HotSpot commits without, so the kernel does not merge their mappings. */
+/* jemalloc maps with MAP_NORESERVE and HotSpot commits without, so the kernel does not merge their mappings.
+ */
 bool jemalloc_regions_claim(struct region *regions, const struct jvm_memory *memory, uint64_t library,
                             uint64_t block)
 {

@@ -27,7 +27,8 @@ static struct address_range *heap_ranges(struct jvm *jvm, const struct java_thre
     struct address_range *ranges = NULL;
     uint64_t reserved = threads->heap.address + (uint64_t)vm_field(jvm->structs, "CollectedHeap::_reserved"),
              start = jvm_read_number(jvm->memory, reserved, vm_field(jvm->structs, "MemRegion::_start"), 8),
-             words = jvm_read_number(jvm->memory, reserved, vm_field(jvm->structs, "MemRegion::_word_size"), 8);
+             words =
+                 jvm_read_number(jvm->memory, reserved, vm_field(jvm->structs, "MemRegion::_word_size"), 8);
     if (threads->layout.collector < COLLECTOR_Z)
         add_range(&ranges, start, start + 8 * words);
     return ranges;
@@ -82,9 +83,11 @@ static struct address_range *stack_ranges(struct region *regions, const struct j
     return ranges;
 }
 
-/* The layout of a VirtualSpaceNode is not exported. It begins with the link, and from JDK 11 to 15 a flag. Then
- * come the start and the size of its space. Older releases have that pair twice, with the size first in words. */
-static void add_nodes(struct address_range **ranges, const struct jvm_memory *memory, uint64_t node, bool has_flag)
+/* The layout of a VirtualSpaceNode is not exported. It begins with the link, and from JDK 11 to 15 a flag.
+ * Then come the start and the size of its space. Older releases have that pair twice, with the size first in
+ * words. */
+static void add_nodes(struct address_range **ranges, const struct jvm_memory *memory, uint64_t node,
+                      bool has_flag)
 {
     uint64_t words[NODE_WORDS];
     for (int i = 0; i < NODES_MAX && node && jvm_read(memory, node, words, sizeof(words)); i++) {
@@ -111,11 +114,13 @@ static struct address_range *metaspace_ranges(const struct jvm *jvm, const struc
     elf_file_close(&file);
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         const struct jvm_memory *memory = jvm->memory;
-        uint64_t at = offsets[i] ? jvm_read_number(memory, jvm->detected.libjvm.start, (int64_t)offsets[i], 8) : 0;
+        uint64_t at =
+            offsets[i] ? jvm_read_number(memory, jvm->detected.libjvm.start, (int64_t)offsets[i], 8) : 0;
         if (at && i < FIRST_CONTEXT)
             add_nodes(&ranges, memory, jvm_read_number(memory, at, 0, 8), layout->heap_address == VM_MISSING);
         else if (at)
-            add_nodes(&ranges, memory, jvm_read_number(memory, jvm_read_number(memory, at, 8, 8), 16, 8), false);
+            add_nodes(&ranges, memory, jvm_read_number(memory, jvm_read_number(memory, at, 8, 8), 16, 8),
+                      false);
     }
     return ranges;
 }
@@ -132,8 +137,8 @@ void jvm_regions_claim_classes(struct region *regions, const struct java_threads
                                const uint64_t *classes)
 {
     for (size_t i = 0; i < arrlenu(classes); i++) {
-        const uint64_t addresses[] = { classes[i],
-                                       jvm_read_number(threads->memory, classes[i], threads->layout.class_pool, 8) };
+        const uint64_t addresses[] = { classes[i], jvm_read_number(threads->memory, classes[i],
+                                                                   threads->layout.class_pool, 8) };
         for (size_t j = 0; j < COUNT_OF(addresses); j++) {
             struct region *region = regions_find(regions, addresses[j]);
             if (region && region_is_unexplained(region))

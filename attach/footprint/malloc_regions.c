@@ -39,7 +39,8 @@ static uint64_t arena_size(uint64_t address, const uint64_t *header, uint64_t pa
     return is_arena ? header[3] : 0;
 }
 
-/* The header is a chunk's: no chunk before it, and its size, from which the newest glibc leaves out the header. */
+/* The header is a chunk's: no chunk before it, and its size, from which the newest glibc leaves out the
+ * header. */
 static uint64_t mapped_chunk_size(const uint64_t *header, uint64_t page_size)
 {
     uint64_t size = header[1] - IS_MAPPED;
@@ -59,10 +60,12 @@ static uint64_t group_size(const struct search *search, uint64_t address, const 
 }
 
 /* 0 if no block begins there. An arena can grow while we look, so its size is cut to fit. */
-static uint64_t block_size(const struct search *search, uint64_t address, const uint64_t *header, uint64_t room)
+static uint64_t block_size(const struct search *search, uint64_t address, const uint64_t *header,
+                           uint64_t room)
 {
-    uint64_t page_size = search->map->page_size,
-             size = search->is_musl ? group_size(search, address, header) : mapped_chunk_size(header, page_size);
+    uint64_t page_size = search->map->page_size, size = search->is_musl
+                                                            ? group_size(search, address, header)
+                                                            : mapped_chunk_size(header, page_size);
     if (size || search->is_musl)
         return size <= room ? size : 0;
     size = arena_size(address, header, page_size);
@@ -86,7 +89,8 @@ static uint64_t try_pages(struct search *search, uint64_t start, uint64_t end, s
     for (const struct jvm_range *range = ranges; range < ranges + resident; range++) {
         if (range->address < next)
             continue;
-        uint64_t size = range->is_read ? block_size(search, range->address, range->out, end - range->address) : 0;
+        uint64_t size =
+            range->is_read ? block_size(search, range->address, range->out, end - range->address) : 0;
         next = range->address + size;
         if (size)
             arrput(search->found, ((struct address_range){ range->address, next }));
@@ -109,8 +113,8 @@ static bool search_region(struct search *search, const struct region *region)
     return true;
 }
 
-bool malloc_regions_claim(struct region **regions, const struct page_map *map, const struct jvm_memory *memory,
-                          bool is_musl)
+bool malloc_regions_claim(struct region **regions, const struct page_map *map,
+                          const struct jvm_memory *memory, bool is_musl)
 {
     struct search search = { map, memory, is_musl };
     bool is_whole = true;

@@ -6,5 +6,5 @@
 
 /* Claims glibc's arenas and mapped blocks, or musl's groups. It reads only pages that are resident. Returns
  * false if there was too much unexplained memory to search it all. */
-bool malloc_regions_claim(struct region **regions, const struct page_map *map, const struct jvm_memory *memory,
-                          bool is_musl);
+bool malloc_regions_claim(struct region **regions, const struct page_map *map,
+                          const struct jvm_memory *memory, bool is_musl);

@@ -25,7 +25,9 @@ static enum memory_part part_by_name(const struct proc_mapping *mapping)
         return PART_HEAP;
     if (path[0] == '/' || strcmp(path, "[vdso]") == 0)
         return PART_FILES;
-    return strcmp(path, "[heap]") == 0 ? PART_MALLOC : strcmp(path, "[stack]") == 0 ? PART_STACKS : PART_OTHER;
+    return strcmp(path, "[heap]") == 0    ? PART_MALLOC
+           : strcmp(path, "[stack]") == 0 ? PART_STACKS
+                                          : PART_OTHER;
 }
 
 struct region *regions_parse(char *maps, bool has_huge_pages)
@@ -41,8 +43,9 @@ struct region *regions_parse(char *maps, bool has_huge_pages)
         uint64_t start = MAX(mapping.start, regions ? arrlast(regions).end : 0);
         enum memory_part part = part_by_name(&mapping);
         if (start < mapping.end)
-            arrput(regions, ((struct region){ start, mapping.end, part, part == PART_FILES || part == PART_HEAP,
-                                              mapping.readable || mapping.writable || mapping.executable }));
+            arrput(regions,
+                   ((struct region){ start, mapping.end, part, part == PART_FILES || part == PART_HEAP,
+                                     mapping.readable || mapping.writable || mapping.executable }));
     }
     return regions;
 }
@@ -93,5 +96,6 @@ static int compare_with_region(const void *key, const void *element)
 
 struct region *regions_find(struct region *regions, uint64_t address)
 {
-    return regions ? bsearch(&address, regions, arrlenu(regions), sizeof(*regions), compare_with_region) : NULL;
+    return regions ? bsearch(&address, regions, arrlenu(regions), sizeof(*regions), compare_with_region)
+                   : NULL;
 }

@@ -19,8 +19,8 @@
 #define BURST (MILLISECOND / 5)
 #define REST_US 200
 
-/* The kernel lets a reader take the lock again before a writer that has just been woken can run. Without rests,
- * a thread of the JVM that maps memory would wait for many reads, not for one. */
+/* The kernel lets a reader take the lock again before a writer that has just been woken can run. Without
+ * rests, a thread of the JVM that maps memory would wait for many reads, not for one. */
 static void rest_if_due(void)
 {
     static uint64_t burst_start;
@@ -90,7 +90,8 @@ static void count_samples(const struct page_map *map, const struct region *regio
                  count = MIN(pages, PAGES_IN_A_SAMPLE);
         if (count == 0)
             break;
-        map->read(map, at + (uint64_t)nrand48(seed) % (pages / count) * count * map->page_size, entries, count);
+        map->read(map, at + (uint64_t)nrand48(seed) % (pages / count) * count * map->page_size, entries,
+                  count);
         for (size_t i = 0; i < count; i++)
             if (entries[i] & PAGE_PRESENT)
                 residency->estimated[kind_of(region, entries[i])][region->part] +=

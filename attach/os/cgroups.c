@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/vfs.h>
 #include <string.h>
+#include <sys/vfs.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/files.h"

@@ -12,8 +12,7 @@
 static uint64_t read_number(int root, const char *path, const char *name)
 {
     char *text;
-    if (files_read(cgroup_open_file(root, path, name), NUMBER_SIZE_MAX, &text,
-                   NULL) < 0)
+    if (files_read(cgroup_open_file(root, path, name), NUMBER_SIZE_MAX, &text, NULL) < 0)
         return 0;
     uint64_t number = strtoull(text, NULL, 10);
     free(text);
@@ -24,7 +23,8 @@ static int lower_limit(void *limit, int root, const char *path)
 {
     static const struct {
         const char *limit, *usage;
-    } versions[] = { { "memory.max", "memory.current" }, { "memory.limit_in_bytes", "memory.usage_in_bytes" } };
+    } versions[] = { { "memory.max", "memory.current" },
+                     { "memory.limit_in_bytes", "memory.usage_in_bytes" } };
     struct memory_limit *lowest = limit;
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
         uint64_t found = read_number(root, path, versions[i].limit);

@@ -44,7 +44,8 @@ static void put_surroundings(const struct footprint *footprint, FILE *file)
         fprintf(file, ", %s in swap", SIZE(footprint->swap));
     if (cgroup->limit)
         fprintf(file, ".\nIts cgroup has a limit of %s, and uses %s (%.0f%%) with cached files.\n",
-                SIZE(cgroup->limit), SIZE(cgroup->usage), 100 * (double)cgroup->usage / (double)cgroup->limit);
+                SIZE(cgroup->limit), SIZE(cgroup->usage),
+                100 * (double)cgroup->usage / (double)cgroup->limit);
     else
         fputs(".\nNo cgroup in sight limits its memory.\n", file);
     for (size_t i = 0; i < arrlenu(footprint->notes); i++)
@@ -92,15 +93,16 @@ json_t *footprint_json(const struct footprint *footprint)
     for (size_t i = 0; i < arrlenu(footprint->notes); i++)
         json_array_append_new(notes, json_string(footprint->notes[i]));
     char *next = growth_command(likely_leak(footprint), footprint->pid, footprint->can_sample_heap);
-    json_t *json = json_pack(
-        "{si sI so so so so ss sI sI sI sI so so so ss}", "pid", footprint->pid, "rss",
-        (json_int_t)footprint->rss, "parts", parts, "direct_buffers", number_json(direct->bytes, direct->is_known),
-        "direct_buffer_count", number_json(direct->count, direct->is_known), "heap_max",
-        number_json(footprint->heap_max, footprint->heap_max > 0), "allocator", footprint->allocator, "threads",
-        (json_int_t)footprint->threads, "swap", (json_int_t)footprint->swap, "huge_pages",
-        (json_int_t)footprint->huge_pages, "page_tables", (json_int_t)footprint->page_tables, "cgroup_limit",
-        number_json(cgroup->limit, cgroup->limit > 0), "cgroup_usage",
-        number_json(cgroup->usage, cgroup->limit > 0), "notes", notes, "next", next);
+    json_t *json = json_pack("{si sI so so so so ss sI sI sI sI so so so ss}", "pid", footprint->pid, "rss",
+                             (json_int_t)footprint->rss, "parts", parts, "direct_buffers",
+                             number_json(direct->bytes, direct->is_known), "direct_buffer_count",
+                             number_json(direct->count, direct->is_known), "heap_max",
+                             number_json(footprint->heap_max, footprint->heap_max > 0), "allocator",
+                             footprint->allocator, "threads", (json_int_t)footprint->threads, "swap",
+                             (json_int_t)footprint->swap, "huge_pages", (json_int_t)footprint->huge_pages,
+                             "page_tables", (json_int_t)footprint->page_tables, "cgroup_limit",
+                             number_json(cgroup->limit, cgroup->limit > 0), "cgroup_usage",
+                             number_json(cgroup->usage, cgroup->limit > 0), "notes", notes, "next", next);
     free(next);
     return json;
 }

@@ -76,9 +76,9 @@ static json_t *finding_json(const struct why_report *report, const struct verdic
 static json_t *growth_json(const struct why_report *report, const struct verdict *verdict,
                            const struct growth *growth)
 {
-    return json_pack("{ss si sf sf sI so so}", "id", growth_id_name(growth->id), "pid", verdict->jvm.pid, "from",
-                     seconds_of(report, growth->from), "to", seconds_of(report, growth->to), "bytes_per_second",
-                     (json_int_t)growth->bytes_per_second, "text",
+    return json_pack("{ss si sf sf sI so so}", "id", growth_id_name(growth->id), "pid", verdict->jvm.pid,
+                     "from", seconds_of(report, growth->from), "to", seconds_of(report, growth->to),
+                     "bytes_per_second", (json_int_t)growth->bytes_per_second, "text",
                      sentence_json(must_format("%s. %s.", growth->headline, growth->detail)), "next",
                      sentence_json(why_growth_command(verdict, growth)));
 }
@@ -141,6 +141,6 @@ json_t *why_json(const struct why_report *report)
     }
     for (size_t i = 0; i < arrlenu(report->about->caveats); i++)
         json_array_append_new(caveats, json_text(report->about->caveats[i]));
-    return json_pack("{so so so so so so so}", "findings", findings, "growth", growth, "pools", pools, "pauses", pauses, "waits",
-                     waits, "jvms", jvms, "caveats", caveats);
+    return json_pack("{so so so so so so so}", "findings", findings, "growth", growth, "pools", pools,
+                     "pauses", pauses, "waits", waits, "jvms", jvms, "caveats", caveats);
 }

@@ -9,7 +9,17 @@
 #include "attach/os/symbols/elf_file.h"
 
 /* The words that one system call reads. The heap's terms follow, and then its phase once more. */
-enum { COLLECTIONS, IS_COLLECTING, EXITED_BYTES, THREADS_STARTED, COMPILE_TIME, SURVIVOR_0, SURVIVOR_1, OLD_GENERATION, FIRST_TERM };
+enum {
+    COLLECTIONS,
+    IS_COLLECTING,
+    EXITED_BYTES,
+    THREADS_STARTED,
+    COMPILE_TIME,
+    SURVIVOR_0,
+    SURVIVOR_1,
+    OLD_GENERATION,
+    FIRST_TERM
+};
 
 struct jvm_gauges {
     struct jvm *jvm;

@@ -58,7 +58,8 @@ TEST(the_most_garbage_is_blamed_only_without_a_rival_and_in_a_heap_with_room)
     collect_all_the_time(1);
     assert_findings("gc 0-20 Shop.render by exec-* in Shop.render; ");
     struct evidence *evidence = scene_evidence();
-    arrput(evidence->memory, ((struct memory_reading){ evidence->bins.end - SECOND, .heap_used = 990, .heap_max = 1000 }));
+    arrput(evidence->memory,
+           ((struct memory_reading){ evidence->bins.end - SECOND, .heap_used = 990, .heap_max = 1000 }));
     assert_findings("gc 0-20 -; ");
     collect_all_the_time(40);
     assert_findings("gc 0-20 -; ");

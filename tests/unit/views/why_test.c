@@ -86,7 +86,8 @@ TEST(growth_is_a_note_with_a_command_that_suits_the_jdk)
     struct why_report report = report_on("perf.data", false);
     struct verdict *verdicts = NULL;
     arrput(verdicts, ((struct verdict){ report.verdicts->jvm, about.start, about.end }));
-    arrput(verdicts->growths, ((struct growth){ GROWTH_HEAP, about.start, about.end, 5, headline, "A leak" }));
+    arrput(verdicts->growths,
+           ((struct growth){ GROWTH_HEAP, about.start, about.end, 5, headline, "A leak" }));
     report.verdicts = verdicts;
     const char *text = text_of(&report);
     ck_assert(strstr(text, "except its memory.\n") && strstr(text, " perf-java flame -e live -d 60 7\n"));
@@ -94,7 +95,8 @@ TEST(growth_is_a_note_with_a_command_that_suits_the_jdk)
     json_t *json = why_json(&report), *growth = json_array_get(json_object_get(json, "growth"), 0);
     ck_assert_uint_eq(json_array_size(json_object_get(json, "findings")), 0);
     ck_assert_str_eq(json_string_value(json_object_get(growth, "id")), "heap");
-    ck_assert_str_eq(json_string_value(json_object_get(growth, "next")), "perf-java attach 7 jcmd GC.class_histogram");
+    ck_assert_str_eq(json_string_value(json_object_get(growth, "next")),
+                     "perf-java attach 7 jcmd GC.class_histogram");
     json_decref(json);
     arrfree(verdicts->growths);
     arrfree(verdicts);

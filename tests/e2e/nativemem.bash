@@ -4,7 +4,7 @@
 
 # Each leaks so much that it has 80% even if the decoys are caught with all that they ever hold.
 DEFLATERS=(-XX:+UseSerialGC -Xmx32m -Dleaks=1000 NativeLeak 600)
-BUFFERS=(-XX:+UseSerialGC -Xmx32m -XX:MaxDirectMemorySize=1g -Ddirect -Dleaks=300 NativeLeak 600)
+BUFFERS=(-XX:+UseSerialGC -Xmx32m -XX:MaxDirectMemorySize=1g -Ddirect -Dleaks=400 NativeLeak 600)
 DEFLATER_LEAK='^main;.*;NativeLeak\.main;NativeLeak\.serve;NativeLeak\.exportReport;.*;Java_java_util_zip_Deflater_init;deflateInit2_;.*alloc \d+$'
 
 is_recording() {

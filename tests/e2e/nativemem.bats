@@ -52,8 +52,12 @@ assert_has_no_jvmti() {
     [[ $status = 0 && $output = *"uses virtual threads"*"comes from its memory"* ]]
     assert_has_no_jvmti
 
-    # This one has started no virtual thread yet.
-    LAUNCHER=("$PERF_JAVA" record -e nativemem --)
-    start_java "${program[@]}"
+    # This one has started no virtual thread yet. start_java cannot tell it from the recorder's other children.
+    rm jvm.log
+    spawn jvm.log "$PERF_JAVA" record -e nativemem -- "$JAVA" "${program[@]}"
+    await grep -qs ^ready jvm.log
+    PID=$(pgrep -P "$PID" -x java)
+    STARTED+=("$PID")
+    MAP=/tmp/perf-$PID.map
     assert_has_no_jvmti
 }

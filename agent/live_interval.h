@@ -17,11 +17,11 @@
  * the cost of each of the JVM's samples, whether we take it or not. */
 #define COST_OF_EVENT 500
 
-/* A sample with a few frames takes 2 microseconds more, and each further frame up to one. Those frames are
+/* A sample with a few frames takes 2 microseconds more, and each further frame up to two. Those frames are
  * charged threefold, so that a large application, with its deep stacks, pays a third of the budget. */
 static inline uint64_t cost_of_stack(int depth)
 {
-    return 2000 + 3000 * (uint64_t)(depth > 4 ? depth - 4 : 0);
+    return 2000 + 6000 * (uint64_t)(depth > 4 ? depth - 4 : 0);
 }
 
 struct live_interval {

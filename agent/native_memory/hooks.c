@@ -97,7 +97,8 @@ static struct allocation resize(uintptr_t old, uintptr_t b, uintptr_t c, uintptr
     return made;
 }
 
-/* operator new can throw from here, so nothing may be left to undo. */
+/* For all signatures but that of malloc. operator new can throw, here as there, so nothing may be left to
+ * undo. */
 static struct allocation allocate(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, const struct hook *hook)
 {
     enum signature signature = hook->signature;
@@ -106,44 +107,85 @@ static struct allocation allocate(uintptr_t a, uintptr_t b, uintptr_t c, uintptr
     uintptr_t result = ((allocator_function *)hook_target(hook))(a, b, c, d);
     if (signature == LIKE_POSIX_MEMALIGN)
         return (struct allocation){ result, (int)result == 0 ? (uintptr_t)(*(void **)a) : 0, c };
-    return (struct allocation){ result, result,
-                                signature == LIKE_MALLOC   ? a
-                                : signature == LIKE_CALLOC ? a * b
-                                                           : b };
+    return (struct allocation){ result, result, signature == LIKE_CALLOC ? a * b : b };
 }
 
-/* Only assembly calls this, which link-time optimisation does not see. */
-__attribute__((used)) uintptr_t hook_allocate(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
-                                              const struct hook *hook, const struct caller *caller)
+static uint64_t thread_hash(void)
 {
-    uint64_t thread = thread_pointer() * HASH_FACTOR;
-    struct thread_slot *slot = &thread_slots[thread >> (64 - THREAD_SLOT_BITS)];
-    uint64_t draws_before = LOAD(slot->draws);
-    struct allocation made = allocate(a, b, c, d, hook);
+    return thread_pointer() * HASH_FACTOR;
+}
+
+static struct thread_slot *own_slot(void)
+{
+    return &thread_slots[thread_hash() >> (64 - THREAD_SLOT_BITS)];
+}
+
+static uint64_t next_draw(const struct thread_slot *slot)
+{
+    return scramble(LOAD(slot->draws) ^ thread_hash());
+}
+
+static void count_draw(struct thread_slot *slot, uintptr_t block, uint64_t size)
+{
+    STORE(slot->last_block, block);
+    STORE(slot->last_size, size);
+    STORE(slot->draws, LOAD(slot->draws) + HASH_FACTOR);
+}
+
+/* Decides whether to sample a new block. draws_before is the thread's count from before the allocation. */
+__attribute__((noinline)) static void draw_for(uintptr_t block, uint64_t size, uint64_t draws_before,
+                                               uint64_t random, const struct hook *hook,
+                                               const struct caller *caller)
+{
+    struct thread_slot *slot = own_slot();
     uint64_t interval = LOAD(sampling.interval);
-    if (!made.block || !interval)
-        return made.result;
+    if (!block || !interval)
+        return;
 
     /* If there was a draw during the call, and our block lies within that draw's block, this function has
      * wrapped another hooked one. The inner sample goes, or the bytes would count twice. */
-    uint64_t draws = LOAD(slot->draws);
     uintptr_t inner = LOAD(slot->last_block);
-    if (draws != draws_before && made.block - inner < LOAD(slot->last_size))
+    if (LOAD(slot->draws) != draws_before && block - inner < LOAD(slot->last_size))
         forget(inner);
     /* An older sample at this address was freed in a way that no hook has seen. */
-    forget(made.block);
-    STORE(slot->last_block, made.block);
-    STORE(slot->last_size, made.size);
-    STORE(slot->draws, draws + HASH_FACTOR);
+    forget(block);
+    count_draw(slot, block, size);
 
     /* The second test uses the same number, so the chance is the size over the longer interval alone. */
-    uint64_t random = scramble(draws ^ thread);
-    if (scale(random, interval) < made.size && hook->takes_samples) {
+    if (scale(random, interval) < size && hook->takes_samples) {
         interval = pace_in_burst(interval, blocks_unsent_count());
-        if (scale(random, interval) < made.size)
-            take_sample(made.block, made.size, interval, hook, caller);
+        if (scale(random, interval) < size)
+            take_sample(block, size, interval, hook, caller);
     }
+}
+
+__attribute__((noinline)) static uintptr_t allocate_and_draw(uintptr_t a, uintptr_t b, uintptr_t c,
+                                                             uintptr_t d, const struct hook *hook,
+                                                             const struct caller *caller)
+{
+    uint64_t draws_before = LOAD(own_slot()->draws);
+    struct allocation made = allocate(a, b, c, d, hook);
+    draw_for(made.block, made.size, draws_before, next_draw(own_slot()), hook, caller);
     return made.result;
+}
+
+/* Only assembly calls this, which link-time optimisation does not see. Nearly all calls are of malloc, and
+ * leave draw_for nothing to do but to count. Those take a short way, with few registers to save. */
+__attribute__((used)) uintptr_t hook_allocate(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
+                                              const struct hook *hook, const struct caller *caller)
+{
+    if (hook->signature != LIKE_MALLOC)
+        return allocate_and_draw(a, b, c, d, hook, caller);
+    struct thread_slot *slot = own_slot();
+    uint64_t draws_before = LOAD(slot->draws);
+    uintptr_t block = ((allocator_function *)hook_target(hook))(a, b, c, d);
+    uint64_t random = next_draw(slot);
+    if (LOAD(slot->draws) == draws_before && !blocks_may_hold(block) &&
+        scale(random, LOAD(sampling.interval)) >= a)
+        count_draw(slot, block, a);
+    else
+        draw_for(block, a, draws_before, random, hook, caller);
+    return block;
 }
 
 /* This stands apart so that the usual free needs no frame, and saves no registers. */

@@ -217,7 +217,8 @@ static bool describe(struct sampler *sampler, uint64_t site, struct vm_frame fra
         const struct iovec parts[] = { { &head, sizeof(head) },
                                        text_part(text.class_signature),
                                        text_part(text.name),
-                                       text_part(text.source_file ? text.source_file : "") };
+                                       text_part(text.source_file ? text.source_file : ""),
+                                       text_part(text.signature) };
         has_room = ring_put(&sampler->ring, WIRE_SITE, parts, sizeof(parts) / sizeof(*parts));
         vm_free(lines);
     }

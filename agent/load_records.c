@@ -7,7 +7,7 @@
 #include "agent/streams.h"
 #include "agent/vm.h"
 
-#define METHOD_ENTRY_MAX (JAVA_NAME_MAX + NAME_PART_MAX + 2)
+#define METHOD_ENTRY_MAX (JAVA_NAME_MAX + 2 * NAME_PART_MAX + 3)
 
 struct record {
     char *bytes;
@@ -82,9 +82,11 @@ static bool append_method(struct record *record, uint64_t method_id)
                                strlen(text.name));
     else
         at = stpcpy(at, UNKNOWN_METHOD);
-    const char *file = text.source_file ? text.source_file : "";
+    const char *file = text.source_file ? text.source_file : "",
+               *descriptor = text.signature ? text.signature : "";
     at++;
     at += escape_name(at, NAME_PART_MAX, file, strlen(file), ESCAPE_FRAME) + 1;
+    at += escape_name(at, NAME_PART_MAX, descriptor, strlen(descriptor), ESCAPE_SIGNATURE) + 1;
     record->size = (size_t)(at - record->bytes);
     vm_free_method(&text);
     return true;
@@ -115,6 +117,7 @@ void load_record_method(const struct code_event *event, uint64_t method_id, stru
 {
     struct record record = { 0 };
     struct wire_load load = { .kind = CODE_COMPILED,
+                              .flags = LOAD_HAS_DESCRIPTORS,
                               .method_count = tree ? (uint16_t)tree->method_count : 1 };
     bool whole = append(&record, &load, sizeof(load));
     for (uint32_t i = 0; whole && i < load.method_count; i++)
@@ -126,7 +129,7 @@ void load_record_method(const struct code_event *event, uint64_t method_id, stru
                 append(&record, tree->ranges, tree->range_count * sizeof(*tree->ranges)) &&
                 append(&record, tree->calls, tree->scope_count * sizeof(*tree->calls)) &&
                 append(&record, "\0", -record.size & 3);
-        load.flags = LOAD_HAS_CALL_LINES | LOAD_MARKS_DOUBT;
+        load.flags |= LOAD_HAS_CALL_LINES | LOAD_MARKS_DOUBT;
         load.scope_count = (uint16_t)tree->scope_count;
         load.range_count = tree->range_count;
     }

@@ -34,7 +34,7 @@
 #define UNKNOWN_SITE 0
 
 /* WIRE_SITE. It comes before any sample that has the site, and may come again with another line.
- * Followed by CLASS_SIGNATURE NUL METHOD NUL FILE NUL. */
+ * Followed by CLASS_SIGNATURE NUL METHOD NUL FILE NUL DESCRIPTOR NUL. */
 struct wire_site {
     uint64_t site;
     uint64_t line; /* 0 if unknown */

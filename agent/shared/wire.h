@@ -67,10 +67,12 @@ enum {
     LOAD_HAS_CALL_LINES = 1,
     LOAD_OF_LINES = 2,    /* at invented addresses: each stands for the line that is its offset */
     LOAD_MARKS_DOUBT = 4, /* a range can have POSITION_IN_DOUBT as its line */
+    LOAD_HAS_DESCRIPTORS = 8,
 };
 
-/* Followed by NAME NUL FILE NUL for each method (the root first), padded to 4 bytes; the scopes and ranges of
- * inlining.h; with LOAD_HAS_CALL_LINES, its calls as lines; and the machine code. */
+/* Followed by NAME NUL FILE NUL for each method (the root first), with LOAD_HAS_DESCRIPTORS each then by
+ * DESCRIPTOR NUL, padded to 4 bytes; the scopes and ranges of inlining.h; with LOAD_HAS_CALL_LINES, its calls
+ * as lines; and the machine code. */
 struct wire_load {
     uint64_t start;
     uint32_t size;

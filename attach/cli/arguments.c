@@ -57,6 +57,7 @@ static const struct {
     [OPTION_JAVA_ONLY] = { "java-only", 0, NULL, "only Java frames, and the threads that have some" },
     [OPTION_FULL] = { "full", 0, NULL, "list every thread and every frame in the text" },
     [OPTION_LINES] = { "lines", 0, NULL, "add the line to each Java frame, as in Cart.total:30" },
+    [OPTION_SIGNATURES] = { "signatures", 0, NULL, "keep overloads apart, as in Cart.add(Item, int)" },
     [OPTION_ROWS] = { "rows", 'n', "COUNT", "rows in each table (default 15)" },
     [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
     [OPTION_MARKS] = { "marks", 0, NULL, "end folded frames in _[j], _[i] or _[k], for flamegraph.pl" },

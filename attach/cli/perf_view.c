@@ -27,13 +27,13 @@ static int run_perf(const struct arguments *arguments, char **options, int copy,
     return pid < 0 ? pid : subprocess_wait(pid);
 }
 
-/* Only the files of --jitdump have lines, and they hold compiled methods whole. */
-static bool wants_inlined(const struct arguments *arguments, const struct recording *recording)
+/* Only the files of --jitdump have lines. They hold compiled methods whole, under their plain names. */
+static bool wants_jitdump(const struct arguments *arguments, const struct recording *recording)
 {
     for (char **option = arguments->rest; *option; option++)
         if ((strstr(*option, "srcline") || strstr(*option, "srcfile")) && jitdump_exists(recording))
-            return false;
-    return !arguments->values[OPTION_NO_INLINE];
+            return true;
+    return false;
 }
 
 /* One of recording and segments is NULL. */
@@ -41,8 +41,13 @@ static int write_copy(const struct arguments *arguments, struct recording *recor
                       struct segment_reader *segments, struct stand_ins *stand_ins, int fd, struct error *err)
 {
     struct report_copy_counts counts;
+    bool uses_jitdump = wants_jitdump(arguments, recording ? recording : &segments->whole);
+    if (uses_jitdump && arguments->values[OPTION_SIGNATURES])
+        return fail(err, -EINVAL,
+                    "perf takes Java lines from the files of --jitdump, which have no signatures",
+                    "leave out --signatures, or use `perf-java summary --signatures --lines`");
     struct report_copy *copy =
-        report_copy_begin(stand_ins, wants_inlined(arguments, recording ? recording : &segments->whole), fd);
+        report_copy_begin(stand_ins, !uses_jitdump && !arguments->values[OPTION_NO_INLINE], fd);
     int rc = recording ? report_copy_add(copy, recording, err)
                        : segment_reader_each(segments, report_copy_add, copy, err);
     rc = report_copy_finish(copy, rc, &counts, err);

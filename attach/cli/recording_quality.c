@@ -291,6 +291,8 @@ void quality_warn_of_damage(const struct recording *recording)
 
 void quality_warn_of_nameless(const struct recording *recording)
 {
+    if (recording->lacks_signatures)
+        say(NO_SIGNATURES_WARNING, recording->path);
     size_t count = arrlenu(recording->nameless);
     if (count > 0)
         say("warning: %s%s has no names, since the one that ran is not provably here; open %s where it was "

@@ -111,6 +111,7 @@ struct selection_options selection_options_of(const struct arguments *arguments,
     if (pattern)
         compile(arguments, OPTION_THREAD, pattern, options.thread = must_calloc(1, sizeof(*options.thread)));
     options.frames = frame_filter_of(arguments);
+    options.with_signatures = arguments->values[OPTION_SIGNATURES];
     if (arguments->values[OPTION_LONGER_THAN])
         take_longer_than(&options, arguments, is_recording);
     return options;
@@ -139,7 +140,7 @@ bool selection_options_choose_all(const struct selection_options *options)
 bool selection_options_take_all(const struct selection_options *options, const struct recording *recording)
 {
     const struct perf_event *events = recording->perf.header.events;
-    return selection_options_choose_all(options) && arrlen(events) == 1 &&
+    return selection_options_choose_all(options) && !options->with_signatures && arrlen(events) == 1 &&
            !(options->takes_each_event && event_type_of(&events->attr) == EVENT_WALL);
 }
 
@@ -204,7 +205,8 @@ static struct selection selection_of(const struct selection_options *options)
                                .jvm = options->jvm,
                                .frames = options->frames,
                                .long_waits = options->long_waits,
-                               .has_each_event = options->takes_each_event };
+                               .has_each_event = options->takes_each_event,
+                               .with_signatures = options->with_signatures };
 }
 
 static void tell_of_others(const struct selection_options *options, const struct recording *recording,

@@ -8,7 +8,7 @@
 
 #define TAKES_FILTERS                                                                                        \
     (TAKES(OPTION_FROM) | TAKES(OPTION_TO) | TAKES(OPTION_THREAD) | TAKES(OPTION_JVM) | TAKES(OPTION_WITH) | \
-     TAKES(OPTION_WITHOUT) | TAKES(OPTION_LONGER_THAN))
+     TAKES(OPTION_WITHOUT) | TAKES(OPTION_LONGER_THAN) | TAKES(OPTION_SIGNATURES))
 #define TAKES_SELECTION (TAKES_FILTERS | TAKES(OPTION_EVENT))
 
 /* All zero chooses all. */
@@ -22,6 +22,7 @@ struct selection_options {
     const char *preferred_event; /* without an event: it is taken if the recording has it */
     bool takes_each_event;       /* the event is only the main one */
     bool takes_perf_events;      /* without an event: all, if none of them is one of our own */
+    bool with_signatures;
 };
 
 /* Exits on misuse. is_recording: -e then says what to record. */

@@ -50,7 +50,8 @@ static int print(const struct sample_input *input, struct diagnosis *diagnosis, 
                                        input->path,
                                        selection_options_in_words(input->arguments, selection),
                                        is_directory,
-                                       diagnosis_origin(diagnosis) };
+                                       diagnosis_origin(diagnosis),
+                                       input->selection.with_signatures };
     if (arrlen(report.verdicts) == 0)
         return conclude(
             fail(&err, -ENODATA,

@@ -115,8 +115,11 @@ static struct known_name know(struct stack_reader *reader, const struct frame *f
     struct known_name *known = &reader->by_number[frame->number];
     if (!known->key) {
         struct known_name *name = find_name(reader, frame->name);
-        if (!name->value)
-            name->value = traits_of(frame->name);
+        if (!name->value) {
+            char *plain = must_strndup(frame->name, frame_plain_size(frame));
+            name->value = traits_of(plain);
+            free(plain);
+        }
         *known = *name;
     }
     return *known;

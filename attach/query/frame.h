@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The page knows these by their order. */
 enum frame_kind {
@@ -30,4 +31,13 @@ struct frame {
     uint32_t line;    /* 0 if unknown */
     enum frame_kind kind;
     uint32_t number; /* small, and the same only for the same name: a key for what a view derives from it */
+    uint32_t signature_size; /* what --signatures has added to the end of the name, in bytes */
+    const char
+        *descriptor; /* of a Java method, well-formed, as in (I)V; "" if unknown, and in a thread dump */
 };
+
+/* The length of the name that the frame has without --signatures. */
+static inline size_t frame_plain_size(const struct frame *frame)
+{
+    return strlen(frame->name) - frame->signature_size;
+}

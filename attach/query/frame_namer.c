@@ -2,6 +2,7 @@
 
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/hotspot/descriptor.h"
 
 static size_t number_of(struct frame_namer *namer, const char *text)
 {
@@ -27,6 +28,8 @@ void frame_namer_add(struct frame_namer *namer, struct frame frame, struct frame
     frame.name = namer->texts[frame.number].key;
     if (namer->is_for_printing || !frame.file)
         frame.file = frame_namer_intern(namer, frame.file ? frame.file : "");
+    if (namer->is_for_printing || !frame.descriptor)
+        frame.descriptor = "";
     arrput(*frames, frame);
 }
 
@@ -51,6 +54,25 @@ static enum frame_kind kind_of(const struct wire_load *load)
     return load->tier == 0 ? kinds[load->kind] : load->tier < 4 ? FRAME_C1 : FRAME_C2;
 }
 
+static void add_method(struct frame_namer *namer, const struct load_method *method, uint32_t line,
+                       enum frame_kind kind, struct frame **frames)
+{
+    struct frame frame = { method->name, method->file, line, kind };
+    char *name = NULL;
+    if (descriptor_is_of_method(method->descriptor))
+        frame.descriptor = method->descriptor;
+    if (namer->with_signatures && *method->descriptor) {
+        size_t plain_size = strlen(method->name);
+        append_bytes(&name, method->name, plain_size);
+        descriptor_append_parameters(&name, method->descriptor);
+        frame.signature_size = (uint32_t)(arrlenu(name) - plain_size);
+        arrput(name, '\0');
+        frame.name = name;
+    }
+    frame_namer_add(namer, frame, frames);
+    arrfree(name);
+}
+
 void frame_namer_add_code(struct frame_namer *namer, const struct wire_load *load, uint64_t address,
                           struct frame **frames)
 {
@@ -59,11 +81,10 @@ void frame_namer_add_code(struct frame_namer *namer, const struct wire_load *loa
     struct inline_range range = load_range_at(load, address);
     uint32_t line = load->flags & LOAD_OF_LINES ? (uint16_t)(address - load->start) : load_line(load, range);
     for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent) {
-        const struct load_method *method = &methods[scopes[scope].method];
-        frame_namer_add(namer, (struct frame){ method->name, method->file, line, FRAME_INLINED }, frames);
+        add_method(namer, &methods[scopes[scope].method], line, FRAME_INLINED, frames);
         line = load_call_line(load, scope);
     }
-    frame_namer_add(namer, (struct frame){ methods[0].name, methods[0].file, line, kind_of(load) }, frames);
+    add_method(namer, methods, line, kind_of(load), frames);
 }
 
 void frame_namer_forget_code(struct frame_namer *namer)

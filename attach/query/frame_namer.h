@@ -9,6 +9,7 @@
 struct frame_namer {
     bool is_for_printing; /* it escapes texts, and also keeps the frames' files, which then outlast their
                              source */
+    bool with_signatures; /* a method's name ends in its parameters, where they are known */
     struct {
         char *key;
         bool value;
@@ -22,7 +23,7 @@ struct frame_namer {
 /* The namer's copy of text. */
 const char *frame_namer_intern(struct frame_namer *namer, const char *text);
 
-/* The frame's file may be NULL. */
+/* The frame's file and descriptor may be NULL. */
 void frame_namer_add(struct frame_namer *namer, struct frame frame, struct frame **frames);
 
 /* The frames at an address in generated code, with the methods that are inlined there. */

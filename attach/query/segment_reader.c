@@ -295,10 +295,13 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
                 rc = visit(context, &recording, err);
             else
                 of_other_events++;
+            reader->whole.lacks_signatures |= recording.lacks_signatures;
         }
         recording_close(&recording);
         store_close(store);
     }
+    if (reader->whole.lacks_signatures)
+        reader->warn(TEXT(NO_SIGNATURES_WARNING, reader->whole.path));
     if (of_other_events)
         reader->warn(TEXT("%zu segments are of another event than %s, and are left out; choose with -e",
                           of_other_events, reader->whole.about.event));

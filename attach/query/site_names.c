@@ -4,7 +4,7 @@
 
 void site_names_init(struct site_names *names, struct recording *recording)
 {
-    *names = (struct site_names){ recording };
+    *names = (struct site_names){ recording, .namer.with_signatures = recording->selection.with_signatures };
     stored_names_rewind(&recording->names);
     if (site_names_need_perf(names))
         perf_names_init(&names->perf, recording);
@@ -85,6 +85,15 @@ static void add_native_frame(struct site_names *names, const struct site *site, 
     frame_namer_add(&names->namer, frame, frames);
 }
 
+/* Of the frames with a Java kind, only a method has a dot in its name. */
+static void note_lack_of_signature(struct site_names *names, const struct site *site,
+                                   const struct frame *frame)
+{
+    if (frame_kind_is_java(frame->kind) && strchr(frame->name, '.') &&
+        !(site->code && site->code->load->flags & LOAD_HAS_DESCRIPTORS))
+        names->recording->lacks_signatures = true;
+}
+
 void site_names_add(struct site_names *names, const struct sample *sample, const struct site *site,
                     struct frame **frames)
 {
@@ -101,6 +110,8 @@ void site_names_add(struct site_names *names, const struct sample *sample, const
             &names->recording->names, site->in_kernel ? KERNEL_PID : sample->pid, instruction_of(site));
         add_native_frame(names, site, name ? name->name : NULL, name ? name->file : NULL, frames);
     }
+    if (names->namer.with_signatures)
+        note_lack_of_signature(names, site, &arrlast(*frames));
 }
 
 void site_names_free(struct site_names *names)

@@ -14,6 +14,11 @@
     "%s.java/" NAMES_FILE " is missing or empty, so native frames can differ, or have no names; copy it "    \
     "again"
 
+#define NO_SIGNATURES_CAUSE                                                                                  \
+    "%s has Java methods without signatures, which earlier releases and perf maps do not store"
+#define NO_SIGNATURES_WARNING                                                                                \
+    "warning: " NO_SIGNATURES_CAUSE "; their overloads stay together until you record again"
+
 struct mapped_bytes {
     const char *bytes;
     size_t size;
@@ -50,6 +55,7 @@ struct recording {
     bool has_foreign_directory; /* another recording's, and so ignored */
     struct file_proofs proofs;  /* see recording_proofs */
     char **nameless;            /* an stb array, once the samples are named: files that were refused */
+    bool lacks_signatures;      /* once the samples are named, if the selection asks for them */
     struct mapped_bytes *files; /* an stb array: what histories, names and the timeline point into */
 };
 

@@ -18,6 +18,8 @@ struct selection {
     bool has_each_event;  /* so a wait for a lock comes twice: as a sample of wall, and of lock */
     bool is_lock_of_wall; /* the main event is lock, taken from the samples of wall */
     bool is_event_named;  /* by the user, who may mean one kind of core of a hybrid processor */
+
+    bool with_signatures; /* in the names of Java frames, which is also what the filter for frames sees */
 };
 
 static inline bool selection_is_all(const struct selection *selection)

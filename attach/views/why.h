@@ -12,6 +12,7 @@ struct why_report {
     const char *selection; /* in words, or "" */
     bool is_directory;
     uint64_t origin; /* the time from which --from counts */
+    bool with_signatures;
 };
 
 /* The columns of a pool's split, as the JSON has them. */

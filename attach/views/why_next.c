@@ -68,6 +68,8 @@ char *why_next_command(const struct why_report *report, const struct verdict *ve
     }
     add_time(&command, "--from", report, finding->from);
     add_time(&command, "--to", report, finding->to);
+    if (report->with_signatures)
+        phrase_add(&command, " --signatures");
     return command;
 }
 

@@ -13,7 +13,7 @@ void make_seeds(void)
     const struct {
         struct wire_head site_head;
         struct wire_site site;
-        char site_texts[24];
+        char site_texts[32];
         struct wire_head head;
         struct wire_allocation allocation;
         uint64_t sites[2];
@@ -23,9 +23,9 @@ void make_seeds(void)
         struct wire_head reading_head;
         struct wire_reading reading;
         char thread[8];
-    } seed = { { .size = 40, .type = WIRE_SITE, .time = 100 * SECOND },
+    } seed = { { .size = 48, .type = WIRE_SITE, .time = 100 * SECOND },
                { 5, 12 },
-               "La/Cart;\0add\0Carts.java",
+               "La/Cart;\0add\0Carts.java\0([IJD)V",
                { .size = sizeof(struct wire_allocation) + 32, .type = WIRE_ALLOCATION },
                { { 4096, 1, .is_new = true }, 64, 1000, 2, .is_truncated = true },
                { 5, 6 },

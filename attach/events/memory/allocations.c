@@ -7,15 +7,13 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/hotspot/descriptor.h"
 
 /* The agent describes the sites in use anew, several times in this span. The rest may have been unloaded. */
 #define SWEEP_INTERVAL (60 * SECOND)
 
 /* 2^31 elements of 8 bytes, and a header. */
 #define OBJECT_SIZE_MAX ((uint64_t)1 << 35)
-
-#define DIMENSIONS_MAX 255
-#define TYPE_NAME_MAX (NAME_PART_MAX + 2 * DIMENSIONS_MAX)
 
 /* HotSpot draws the distance between samples from an exponential distribution, so it takes an object with a
  * chance of 1 - e^(-size/distance). */
@@ -53,34 +51,20 @@ static void forget_old_sites(struct allocations *allocations, uint64_t time)
 static int take_site(struct allocations *allocations, struct invented_names *invented,
                      const struct wire_head *record)
 {
-    static char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1];
+    static char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1], descriptor[NAME_PART_MAX + 1];
     const struct wire_site *site = (const struct wire_site *)(record + 1);
-    enum { CLASS, METHOD, SOURCE_FILE, TEXTS };
+    enum { CLASS, METHOD, SOURCE_FILE, DESCRIPTOR, TEXTS };
     const char *texts[TEXTS];
     if (!split_texts(record, sizeof(*site), texts, TEXTS) || site->site == UNKNOWN_SITE)
         return -EPROTO;
     java_method_name(name, texts[CLASS], strlen(texts[CLASS]), texts[METHOD], strlen(texts[METHOD]));
     escape_name(file, NAME_PART_MAX, texts[SOURCE_FILE], strlen(texts[SOURCE_FILE]), ESCAPE_FRAME);
-    uint64_t address = invented_line(invented, name, file, (uint16_t)site->line, CODE_COMPILED);
+    escape_name(descriptor, NAME_PART_MAX, texts[DESCRIPTOR], strlen(texts[DESCRIPTOR]), ESCAPE_SIGNATURE);
+    uint64_t address = invented_line(invented, (struct load_method){ name, file, descriptor },
+                                     (uint16_t)site->line, CODE_COMPILED);
     forget_old_sites(allocations, record->time);
     hmputs(allocations->sites, ((struct known_site){ site->site, address, record->time }));
     return 0;
-}
-
-/* As in Java source: [[J is long[][]. */
-static void name_type(char out[TYPE_NAME_MAX + 1], const char *signature)
-{
-    static const char letters[] = "ZBCSIJFD";
-    static const char *const primitives[] = { "boolean", "byte", "char",  "short",
-                                              "int",     "long", "float", "double" };
-    size_t dimensions = strspn(signature, "[");
-    dimensions = dimensions < DIMENSIONS_MAX ? dimensions : DIMENSIONS_MAX;
-    const char *element = signature + dimensions,
-               *letter = strlen(element) == 1 ? strchr(letters, *element) : NULL;
-    out = letter ? stpcpy(out, primitives[letter - letters])
-                 : out + java_class_name(out, element, strlen(element));
-    while (dimensions-- > 0)
-        out = stpcpy(out, "[]");
 }
 
 static struct raw_sample sample_of_chain(const struct allocations *allocations, uint64_t weight, pid_t tid,
@@ -107,7 +91,7 @@ static int take_allocation(struct allocations *allocations, struct invented_name
         allocation->reading.occasion != READ_AT_SAMPLE || !*texts[CLASS])
         return -EPROTO;
 
-    name_type(type, texts[CLASS]);
+    descriptor_name_type(type, texts[CLASS]);
     arrclear(allocations->chain);
     arrput(allocations->chain, (uint64_t)PERF_CONTEXT_USER);
     arrput(allocations->chain, invented_address(invented, type, CODE_CLASS));

@@ -9,7 +9,7 @@
 
 struct method_head {
     uint64_t constants, pool;
-    uint16_t name_index;
+    uint16_t name_index, signature_index;
 };
 
 static struct method_head read_head(const struct code_reader *reader, uint64_t method)
@@ -17,7 +17,8 @@ static struct method_head read_head(const struct code_reader *reader, uint64_t m
     uint64_t constants = jvm_read_number(reader->memory, method, reader->vm.method_const, 8);
     return (struct method_head){
         constants, jvm_read_number(reader->memory, constants, reader->vm.const_pool, 8),
-        (uint16_t)jvm_read_number(reader->memory, constants, reader->vm.const_name_index, 2)
+        (uint16_t)jvm_read_number(reader->memory, constants, reader->vm.const_name_index, 2),
+        (uint16_t)jvm_read_number(reader->memory, constants, reader->layout.const_signature_index, 2)
     };
 }
 
@@ -65,22 +66,31 @@ static bool read_class(const struct code_reader *reader, uint64_t pool, char *ou
     return size > 0;
 }
 
-bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
-                          struct method_text *text)
+/* The texts last until the next call. The signature is NULL if it is not wanted, or cannot be read. */
+static bool read_names(const struct code_reader *reader, struct method_head head, bool with_signature,
+                       struct method_text *text)
 {
-    static char class_name[SYMBOL_MAX + 3], name[SYMBOL_MAX + 1], signature[SYMBOL_MAX + 1],
-        source[SYMBOL_MAX + 1];
-    struct method_head head = read_head(reader, method);
-    *text = (struct method_text){ class_name, name, with_details ? signature : NULL };
+    static char class_name[SYMBOL_MAX + 3], name[SYMBOL_MAX + 1], signature[SYMBOL_MAX + 1];
+    *text = (struct method_text){ class_name, name };
     if (!symbol_read_from_pool(reader->memory, &reader->vm, head.pool, head.name_index, name) ||
         !read_class(reader, head.pool, class_name))
         return false;
+    if (with_signature &&
+        symbol_read_from_pool(reader->memory, &reader->vm, head.pool, head.signature_index, signature) &&
+        *signature == '(')
+        text->signature = signature;
+    method_text_generalise(text);
+    return true;
+}
+
+bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
+                          struct method_text *text)
+{
+    static char source[SYMBOL_MAX + 1];
+    struct method_head head = read_head(reader, method);
+    if (!read_names(reader, head, with_details, text) || (with_details && !text->signature))
+        return false;
     if (with_details) {
-        uint64_t index =
-            jvm_read_number(reader->memory, head.constants, reader->layout.const_signature_index, 2);
-        if (!symbol_read_from_pool(reader->memory, &reader->vm, head.pool, index, signature) ||
-            *signature != '(')
-            return false;
         struct method_line *lines =
             read_source(reader, head.pool, source) ? read_lines(reader, head, source) : NULL;
         for (size_t i = 0; i < arrlenu(lines) && !text->first_line; i++)
@@ -88,7 +98,6 @@ bool java_method_describe(struct code_reader *reader, uint64_t method, bool with
         text->source_file = text->first_line ? source : NULL;
         arrfree(lines);
     }
-    method_text_generalise(text);
     return true;
 }
 
@@ -98,36 +107,41 @@ void java_method_free(struct java_method *method)
         return;
     free(method->name);
     free(method->file);
+    free(method->descriptor);
     arrfree(method->lines);
     free(method);
 }
 
-static struct java_method *read_method(struct code_reader *reader, uint64_t address, struct method_head head)
+static struct java_method *read_method(struct code_reader *reader, struct method_head head)
 {
     static char source[SYMBOL_MAX + 1];
     struct method_text text;
-    if (!java_method_describe(reader, address, false, &text))
+    if (!read_names(reader, head, true, &text))
         return NULL;
-    char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1] = "";
+    char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1] = "", descriptor[NAME_PART_MAX + 1] = "";
     size_t size = java_method_name(name, text.class_signature, strlen(text.class_signature), text.name,
                                    strlen(text.name));
     if (!read_source(reader, head.pool, source))
         *source = '\0';
     escape_name(file, NAME_PART_MAX, source, strlen(source), ESCAPE_FRAME);
+    if (text.signature)
+        escape_name(descriptor, NAME_PART_MAX, text.signature, strlen(text.signature), ESCAPE_SIGNATURE);
     struct java_method *method = must_realloc(NULL, sizeof(*method));
     *method = (struct java_method){ must_strndup(name, size),
                                     must_strndup(file, sizeof(file)),
+                                    must_strndup(descriptor, sizeof(descriptor)),
                                     read_lines(reader, head, source),
                                     head.constants + (uint64_t)reader->layout.const_size,
                                     bytecode_size_of(reader, head.constants),
                                     head.pool,
-                                    head.name_index };
+                                    head.name_index,
+                                    head.signature_index };
     return method;
 }
 
 struct java_method *java_method_read(struct code_reader *reader, uint64_t method)
 {
-    return read_method(reader, method, read_head(reader, method));
+    return read_method(reader, read_head(reader, method));
 }
 
 /* Redefining a class frees its methods without a count, so each find compares what lies there now. */
@@ -139,10 +153,11 @@ const struct java_method *java_method_find(struct code_reader *reader, uint64_t 
     struct java_method *known = hmget(reader->methods, method);
     if (known && known->bytecode == head.constants + (uint64_t)reader->layout.const_size &&
         known->pool == head.pool && known->name_index == head.name_index &&
+        known->signature_index == head.signature_index &&
         known->bytecode_size == bytecode_size_of(reader, head.constants))
         return known;
     java_method_free(known);
-    known = read_method(reader, method, head);
+    known = read_method(reader, head);
     hmput(reader->methods, method, known);
     return known;
 }

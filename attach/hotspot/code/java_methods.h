@@ -3,6 +3,7 @@
 
 #include "agent/shared/names.h"
 #include "attach/hotspot/code/line_table.h"
+#include "attach/hotspot/code/load_record.h"
 
 /* As the agent gets it from JVMTI. The texts last until the next call. False if that is no method. */
 bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
@@ -11,12 +12,18 @@ bool java_method_describe(struct code_reader *reader, uint64_t method, bool with
 struct java_method {
     char *name;                /* escaped, as in java.lang.String.hashCode */
     char *file;                /* escaped; "" if unknown */
+    char *descriptor;          /* likewise */
     struct method_line *lines; /* an stb array */
     uint64_t bytecode;         /* its address */
     uint16_t bytecode_size;
     uint64_t pool;
-    uint16_t name_index;
+    uint16_t name_index, signature_index;
 };
+
+static inline struct load_method java_method_names(const struct java_method *method)
+{
+    return (struct load_method){ method->name, method->file, method->descriptor };
+}
 
 /* Kept for the next time. Valid until the next call of this, or of code_reader_read_age. NULL if that is no
  * method. */

@@ -22,10 +22,16 @@ char *load_draft_begin(void)
     return draft;
 }
 
-void load_draft_add_name(char **draft, const char *name, const char *file)
+static void add_name(char **draft, const char *name, const char *file)
 {
     append_bytes(draft, name, strlen(name) + 1);
     append_bytes(draft, file, strlen(file) + 1);
+}
+
+void load_draft_add_method(char **draft, struct load_method method)
+{
+    add_name(draft, method.name, method.file);
+    append_bytes(draft, method.descriptor, strlen(method.descriptor) + 1);
 }
 
 char *load_draft_finish(char *draft, struct wire_load load, const struct inlining *tree,
@@ -56,7 +62,7 @@ char *load_draft_finish(char *draft, struct wire_load load, const struct inlinin
 char *load_draft_name(struct wire_load load, const char *name)
 {
     char *draft = load_draft_begin();
-    load_draft_add_name(&draft, name, "");
+    add_name(&draft, name, "");
     load.method_count = 1;
     load.scope_count = 0;
     load.range_count = load.code_size = 0;
@@ -95,19 +101,24 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
     if (!method || blob->code == blob->code_end)
         return NULL;
     char *draft = load_draft_begin();
-    load_draft_add_name(&draft, method->name, method->file);
+    load_draft_add_method(&draft, java_method_names(method));
     struct inlining tree;
     bool has_tree = scopes_read_records(reader, blob, &tree) == 0 && blob->role != BLOB_NATIVE_METHOD &&
                     scopes_weigh(reader, blob, &tree) == 0;
     for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
         method = java_method_find(reader, tree.methods[i]);
-        load_draft_add_name(&draft, method ? method->name : UNKNOWN_METHOD, method ? method->file : "");
+        load_draft_add_method(&draft, method ? java_method_names(method)
+                                             : (struct load_method){ UNKNOWN_METHOD, "", "" });
     }
     if (has_tree)
         inlining_turn_into_lines(&tree, find_line, &(struct line_finder){ reader, &tree, NULL, -1 });
-    struct wire_load load = { blob->code,       (uint32_t)(blob->code_end - blob->code),
-                              CODE_COMPILED,    blob->tier <= HIGHEST_TIER ? blob->tier : 0,
-                              .replayed = true, .method_count = has_tree ? (uint16_t)tree.method_count : 1 };
+    struct wire_load load = { blob->code,
+                              (uint32_t)(blob->code_end - blob->code),
+                              CODE_COMPILED,
+                              blob->tier <= HIGHEST_TIER ? blob->tier : 0,
+                              .replayed = true,
+                              .flags = LOAD_HAS_DESCRIPTORS,
+                              .method_count = has_tree ? (uint16_t)tree.method_count : 1 };
     draft = load_draft_finish(draft, load, has_tree ? &tree : NULL, with_code ? reader->live : NULL);
     inlining_free(&tree);
     return draft;
@@ -117,7 +128,7 @@ char *load_draft_method(struct code_reader *reader, const struct blob *blob, boo
 char *load_draft_stub(struct code_reader *reader, const struct blob_piece *piece, bool with_code)
 {
     char *draft = load_draft_begin();
-    load_draft_add_name(&draft, piece->name, "");
+    add_name(&draft, piece->name, "");
     struct wire_load load = { piece->start, (uint32_t)(piece->end - piece->start), CODE_STUB,
                               .method_count = 1 };
     return load_draft_finish(draft, load, NULL, with_code ? reader->live : NULL);

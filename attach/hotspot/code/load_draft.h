@@ -6,10 +6,10 @@
 #include "attach/hotspot/code/load_record.h"
 #include "attach/hotspot/code/stubs.h"
 
-/* The names come first, the root's before all. tree may be NULL, and so may code, from which the machine code
- * is read. */
+/* The methods come first, the root before all, and load then needs LOAD_HAS_DESCRIPTORS. tree may be NULL,
+ * and so may code, from which the machine code is read. */
 char *load_draft_begin(void);
-void load_draft_add_name(char **draft, const char *name, const char *file);
+void load_draft_add_method(char **draft, struct load_method method);
 char *load_draft_finish(char *draft, struct wire_load load, const struct inlining *tree,
                         const struct jvm_memory *code);
 

@@ -8,7 +8,8 @@
 static bool has_all_names(const struct wire_load *load)
 {
     const char *at = load_names(load), *end = at + load->names_size;
-    for (unsigned i = 0; i < 2U * load->method_count; i++, at++)
+    unsigned texts_each = load->flags & LOAD_HAS_DESCRIPTORS ? 3 : 2;
+    for (unsigned i = 0; i < texts_each * load->method_count; i++, at++)
         if (!(at = memchr(at, '\0', (size_t)(end - at))))
             return false;
     return load->method_count > 0;
@@ -42,14 +43,22 @@ struct wire_load *load_of(const struct wire_head *record)
     return valid ? load : NULL;
 }
 
+static const char *take_text(const char **at)
+{
+    const char *text = *at;
+    *at += strlen(text) + 1;
+    return text;
+}
+
 struct load_method *load_methods(const struct wire_load *load)
 {
     struct load_method *methods = NULL;
     const char *at = load_names(load);
     for (unsigned i = 0; i < load->method_count; i++) {
-        struct load_method method = { at, at + strlen(at) + 1 };
+        struct load_method method = { take_text(&at) };
+        method.file = take_text(&at);
+        method.descriptor = load->flags & LOAD_HAS_DESCRIPTORS ? take_text(&at) : "";
         arrput(methods, method);
-        at = method.file + strlen(method.file) + 1;
     }
     return methods;
 }

@@ -75,8 +75,10 @@ static inline const char *load_code(const struct wire_load *load)
     return (const char *)(load_ranges(load) + load->range_count) + wire_call_lines_size(load);
 }
 
+/* The texts are escaped. An unknown file or descriptor is "". */
 struct load_method {
     const char *name, *file;
+    const char *descriptor; /* as in (ILjava/lang/String;)V */
 };
 
 /* An stb array. */

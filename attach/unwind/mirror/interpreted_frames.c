@@ -71,7 +71,7 @@ static uint64_t look_up(struct interpreted_frames *frames, uint64_t method, stru
     uint16_t last = 0;
     for (size_t i = 0; i < arrlenu((*source)->lines); i++)
         last = (*source)->lines[i].line > last ? (*source)->lines[i].line : last;
-    return invented_line(frames->invented, (*source)->name, (*source)->file, last, CODE_INTERPRETED) - last;
+    return invented_line(frames->invented, java_method_names(*source), last, CODE_INTERPRETED) - last;
 }
 
 static uint64_t nameless(struct interpreted_frames *frames)

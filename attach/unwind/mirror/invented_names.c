@@ -39,10 +39,10 @@ uint64_t invented_address(struct invented_names *names, const char *name, enum c
 }
 
 /* The table holds the address of the last line that the load covers. */
-uint64_t invented_line(struct invented_names *names, const char *name, const char *file, uint16_t line,
+uint64_t invented_line(struct invented_names *names, struct load_method method, uint16_t line,
                        enum code_kind kind)
 {
-    char *key = must_format("%s\n%s\n%d", name, file, kind);
+    char *key = must_format("%s\n%s\n%s\n%d", method.name, method.file, method.descriptor, kind);
     uint64_t last = find_invented(names, key),
              start = last ? last - last % INVENTED_STRIDE : invent(names, key, kind).start;
     if (start + line > last) {
@@ -50,10 +50,10 @@ uint64_t invented_line(struct invented_names *names, const char *name, const cha
                                   (line / LINES_STEP + 1U) * LINES_STEP,
                                   (uint8_t)kind,
                                   .replayed = true,
-                                  .flags = LOAD_OF_LINES,
+                                  .flags = LOAD_OF_LINES | LOAD_HAS_DESCRIPTORS,
                                   .method_count = 1 };
         char *draft = load_draft_begin();
-        load_draft_add_name(&draft, name, file);
+        load_draft_add_method(&draft, method);
         load_draft_submit(load_draft_finish(draft, load, NULL, NULL), names->sink,
                           load_sink_last_time(names->sink));
         shput(names->addresses, key, start + load.size - 1);

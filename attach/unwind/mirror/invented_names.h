@@ -17,7 +17,7 @@ uint64_t invented_address(struct invented_names *names, const char *name, enum c
 
 /* Likewise for a line of a Java method; line is 0 if it is unknown. The lines before it have the addresses
  * before. */
-uint64_t invented_line(struct invented_names *names, const char *name, const char *file, uint16_t line,
+uint64_t invented_line(struct invented_names *names, struct load_method method, uint16_t line,
                        enum code_kind kind);
 
 /* The name of an address that invented_address gave. It lasts until names is cleared. */

@@ -21,7 +21,7 @@ struct report_copy {
     bool drops_ids;    /* the recording has several events, and the copy only one */
     bool drops_states; /* perf has no use for them, and a segment of version 4 has none */
     bool has_kernel;
-    bool with_inlined;
+    bool with_inlined, with_signatures;
     bool has_jitdump; /* so that perf is right about compiled methods by itself */
     uint64_t record[PERF_RECORD_SIZE_MAX / 8];
 };
@@ -65,7 +65,7 @@ static void make_sample_exact(struct stand_in *jvm, const struct sample *sample)
 
 static bool names_each_site(const struct report_copy *copier)
 {
-    return copier->with_inlined || copier->stand_ins->is_of_segments;
+    return copier->with_inlined || copier->with_signatures || copier->stand_ins->is_of_segments;
 }
 
 /* Without inlined frames, only the last of a site's counts. */
@@ -264,6 +264,7 @@ int report_copy_add(void *context, struct recording *recording, struct error *er
         return 0;
     }
     copier->has_kernel = copier->stand_ins->kernel != NULL;
+    copier->with_signatures = recording->selection.with_signatures;
     copier->has_jitdump = jitdump_exists(recording);
     stand_ins_turn_to(copier->stand_ins, recording);
     struct samples *samples = samples_open(recording);

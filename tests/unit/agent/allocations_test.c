@@ -87,8 +87,9 @@ static void hang_up(void)
 
 static uint64_t address_of_method(unsigned id)
 {
-    return invented_line(&invented, TEXT("p%u.C%u.m%u", id, id, id), TEXT("C%u.java", id), id % 1000,
-                         CODE_COMPILED);
+    return invented_line(&invented,
+                         (struct load_method){ TEXT("p%u.C%u.m%u", id, id, id), TEXT("C%u.java", id), "()V" },
+                         id % 1000, CODE_COMPILED);
 }
 
 TEST(a_sample_has_its_class_its_lines_and_its_thread_and_needs_no_code_events)

@@ -109,7 +109,7 @@ Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
 Run *perf report*, with the recording's names in place.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--with*, *--without*, *--longer-than*, *--event*.
+*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
 
 ## flame
 
@@ -129,11 +129,11 @@ and callees; all figures are of the selection. It holds all of the recording's
 events, with a button for each. Its keys are listed at its foot, and its address
 holds the view.
 
-Options: *--input*, *--base*, *--output*, *--marks*, *--lines*, *--from*,
-*--to*, *--thread*, *--jvm*, *--with*, *--without*, *--longer-than*,
-*--duration*, *--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*,
-*--jitdump*, *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*,
-*--pid*, *--timeout*.
+Options: *--input*, *--base*, *--output*, *--marks*, *--for-upload*, *--lines*,
+*--from*, *--to*, *--thread*, *--jvm*, *--with*, *--without*, *--longer-than*,
+*--signatures*, *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
+*--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*, *--no-agent*,
+*--force*, *--pid*, *--timeout*.
 
 ## summary
 
@@ -147,8 +147,8 @@ most 120 columns. One line sums the JVM's pauses. With *--base*, also what grew
 and shrank. For *wall*, also the
 time in each state, and for *lock*, who held the locks.
 
-Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*,
-*--thread*, *--jvm*, *--with*, *--without*, *--longer-than*, *--duration*,
+Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*, *--thread*,
+*--jvm*, *--with*, *--without*, *--longer-than*, *--signatures*, *--duration*,
 *--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*,
 *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
 *--timeout*.
@@ -168,9 +168,9 @@ first records *cpu,wall* for 10 seconds, or a command until it ends. The exit
 status does not depend on the findings.
 
 Options: *--json*, *--input*, *--from*, *--to*, *--thread*, *--jvm*, *--with*,
-*--without*, *--longer-than*, *--duration*, *--freq*, *--event*, *--interval*,
-*--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*,
-*--no-agent*, *--force*, *--pid*, *--timeout*.
+*--without*, *--longer-than*, *--signatures*, *--duration*, *--freq*, *--event*,
+*--interval*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*,
+*--agent*, *--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## script
 
@@ -179,7 +179,7 @@ Options: *--json*, *--input*, *--from*, *--to*, *--thread*, *--jvm*, *--with*,
 Run *perf script*, with the recording's names and inlined frames.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--with*, *--without*, *--longer-than*, *--event*.
+*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
 
 ## top
 
@@ -265,6 +265,12 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	the default is *cpu,wall*, unless *--stacks* is fp or none.
 	A view shows one event of a recording: the one that this names, or else the
 	first that has samples. *lock* also reads a recording of *wall*.
+
+*--for-upload*
+	Write a pprof file for each JVM that has samples, as NAME.1.pb.gz and so on,
+	with pools in place of threads, and within Pyroscope's default limits. Print
+	the path, the host and the main class of each, between tabs.
+	*perf-java-upload*(1) sends them.
 
 *--force*
 	Use the agent even on a JDK with known crashes in its code events.
@@ -365,6 +371,10 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *--segment* _TIME_
 	The length of each segment. The default is 1m.
 
+*--signatures*
+	Keep overloads apart: each Java method's name ends in its parameters' types,
+	as in Cart.add(shop.Item, int). Recordings of earlier releases have none.
+
 *--stack-size* _BYTES_
 	How much of each stack to copy. The default, and the most, is 65528. Only
 	at that size do *cpu* and *wall* read up to 256 KiB more of a deeper stack.
@@ -430,5 +440,5 @@ Java frames in a gdb backtrace:
 
 # SEE ALSO
 
-*libperfmap*(7), *perf-java-scripts*(1), *perf*(1), *perf-record*(1),
-*perf-report*(1), *perf-script*(1), *perf-top*(1)
+*libperfmap*(7), *perf-java-scripts*(1), *perf-java-upload*(1), *perf*(1),
+*perf-record*(1), *perf-report*(1), *perf-script*(1), *perf-top*(1)

@@ -5,7 +5,7 @@
 
 #include "attach/base/error.h"
 
-enum { EXIT_MISUSE = 2 };
+enum { EXIT_MISUSE = 2, EXIT_REGRESSION = 3 };
 
 /* One line on stderr, after the program's name. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

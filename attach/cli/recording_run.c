@@ -178,6 +178,17 @@ static int conclude_recording(const struct recording_run *run, const struct job 
     return rc;
 }
 
+static int view(struct store *store, const struct selection_options *selection,
+                const struct sample_sink *sink, struct error *err)
+{
+    struct recording recording;
+    int rc = recording_load(&recording, store, err);
+    if (rc == 0)
+        rc = sample_input_select(&recording, selection, sink, err);
+    recording_close(&recording);
+    return rc;
+}
+
 /* All of this comes before the recording gets its name, under which another run could displace it. */
 static int report_on(struct recording_run *run, const struct job *job, struct error *err)
 {
@@ -195,12 +206,11 @@ static int report_on(struct recording_run *run, const struct job *job, struct er
     int rc = conclude_recording(run, job, &recording, err);
     bool is_viewed = shares_pass(run, &recording);
     recording_close(&recording);
-    if (rc < 0 || !run->sink || is_viewed || job->result.early_end.code)
+    if (rc < 0 || !run->sink || job->result.early_end.code)
         return rc;
-    if ((rc = recording_load(&recording, output->store, err)) == 0)
-        rc = sample_input_select(&recording, run->selection, run->sink, err);
-    recording_close(&recording);
-    return rc;
+    if (!is_viewed)
+        rc = view(output->store, run->selection, run->sink, err);
+    return rc == 0 && run->base_sink ? view(output->store, run->base_selection, run->base_sink, err) : rc;
 }
 
 int recording_run(struct recording_run *run, const struct arguments *arguments, const char *path)

@@ -17,6 +17,8 @@
 struct recording_run {
     const struct sample_sink *sink; /* if not NULL, gets the selected samples */
     const struct selection_options *selection;
+    const struct sample_sink *base_sink; /* likewise, after sink, for a comparison within the recording */
+    const struct selection_options *base_selection;
     struct launch launch;
 };
 

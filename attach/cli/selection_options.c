@@ -12,7 +12,7 @@
 
 #define EVENT_NAME_MAX 48
 
-static struct moment moment_of(const struct arguments *arguments, enum option_id option)
+struct moment selection_options_moment(const struct arguments *arguments, enum option_id option)
 {
     struct moment moment = { 0 };
     const char *text = arguments->values[option];
@@ -20,7 +20,7 @@ static struct moment moment_of(const struct arguments *arguments, enum option_id
         misuse(arguments,
                "--%s takes a time after the start (2.5, 90s, 10m), before the end (-10m), of day (14:32:05), "
                "or in ISO 8601, not '%s'",
-               option == OPTION_FROM ? "from" : "to", text);
+               option_name(option), text);
     return moment;
 }
 
@@ -100,7 +100,8 @@ static void take_longer_than(struct selection_options *options, const struct arg
 struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording)
 {
     const char *pattern = arguments->values[OPTION_THREAD];
-    struct selection_options options = { moment_of(arguments, OPTION_FROM), moment_of(arguments, OPTION_TO),
+    struct selection_options options = { selection_options_moment(arguments, OPTION_FROM),
+                                         selection_options_moment(arguments, OPTION_TO),
                                          .jvm = (pid_t)argument_size(arguments, OPTION_JVM, 0, 1, INT_MAX),
                                          .event = is_recording ? NULL : arguments->values[OPTION_EVENT] };
     if (options.event && options.event[first_event_size(options.event)])
@@ -156,6 +157,8 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
         const char *words;
     } parts[] = { { OPTION_FROM, "from" },
                   { OPTION_TO, "to" },
+                  { OPTION_BASE_FROM, "the base from" },
+                  { OPTION_BASE_TO, "the base to" },
                   { OPTION_THREAD, "threads matching" },
                   { OPTION_JVM, "JVM" },
                   { OPTION_LONGER_THAN, "waits of at least" } };

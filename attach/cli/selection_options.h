@@ -29,6 +29,9 @@ struct selection_options {
 struct selection_options selection_options_of(const struct arguments *arguments, bool is_recording);
 void selection_options_free(struct selection_options *options);
 
+/* Likewise, one end of a range. All zero if the option is not given. */
+struct moment selection_options_moment(const struct arguments *arguments, enum option_id option);
+
 /* Whether they choose by anything that folded stacks do not have. */
 bool selection_options_need_recording(const struct selection_options *options);
 bool selection_options_choose_all(const struct selection_options *options);

@@ -11,6 +11,7 @@
 #include "attach/views/folded.h"
 #include "attach/views/html.h"
 #include "attach/views/pprof.h"
+#include "attach/views/profile_comparison.h"
 
 static bool has_extension(const char *path, const char *extension)
 {
@@ -49,13 +50,16 @@ static int write_output(const struct profile *profile, const struct page_origin 
 
 static void describe_counts(const struct profile *profile)
 {
-    char doubt[TEXT_SIZE];
+    char doubt[TEXT_SIZE], change[TEXT_SIZE];
     doubt_in_words(profile->doubts[SIDE_MAIN], doubt);
     if (profile->events[SIDE_MAIN])
         say("the counts are %ss of %s%s%s", count_unit_name(profile->units[SIDE_MAIN]),
             profile->events[SIDE_MAIN], *doubt ? "; " : "", doubt);
     if (*doubt_in_words(profile->doubts[SIDE_BASE], doubt))
         say("of the base, %s", doubt);
+    if (profile->totals[SIDE_BASE] > 0)
+        say("total: %s; in the file, the base is scaled to the new total",
+            profile_change_in_words(profile, change));
 }
 
 static int export_folded(struct sample_input *input, const char *output)
@@ -76,7 +80,7 @@ static int export_folded(struct sample_input *input, const char *output)
 static int draw(struct sample_input *input, const char *output)
 {
     char selection[TEXT_SIZE];
-    const char *base = input->arguments->values[OPTION_BASE];
+    const char *base = profile_input_base_path(input);
     struct page_origin origin = { { input->path, base ? base : input->path },
                                   selection_options_in_words(input->arguments, selection) };
     struct diagnosis *diagnosis = base ? NULL : diagnosis_create();
@@ -132,7 +136,7 @@ static void check_output(const struct arguments *arguments, const char *output)
                output);
     if (!is_folded && arguments->values[OPTION_MARKS])
         misuse(arguments, "--marks is for folded stacks; name the output .folded or -");
-    if (is_pprof(output) && arguments->values[OPTION_BASE])
+    if (is_pprof(output) && profile_input_has_base(arguments))
         misuse(arguments, "a pprof file holds one profile; write each without --base, and compare them with "
                           "pprof's -diff_base");
 }

@@ -242,6 +242,15 @@ void recording_close(struct recording *recording)
         store_close(recording->store);
 }
 
+uint64_t recording_selected_length(const struct recording *recording)
+{
+    const struct about *about = &recording->about;
+    const struct selection *range = &recording->selection;
+    uint64_t from = range->from > about->start ? range->from : about->start,
+             to = range->to && range->to < about->end ? range->to : about->end;
+    return to > from + recording->gaps ? to - from - recording->gaps : 0;
+}
+
 struct file_proofs *recording_proofs(struct recording *recording)
 {
     if (!recording->proofs.files)

@@ -1,12 +1,12 @@
 #include "attach/views/folded.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <regex.h>
 
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
 #include "attach/views/name_kind.h"
+#include "attach/views/profile_jvms.h"
 #include "attach/views/profile_pools.h"
 
 /* Above this, a double no longer holds every whole number. */
@@ -69,6 +69,7 @@ struct reader {
      * otherwise they wait here, each ending in a NUL. */
     char *undecided;
     bool has_one_count;
+    bool has_jvm, has_line_without_jvm; /* the former is of the line at hand */
 };
 
 /* The page takes the first word for a thread, or the second if the first is a JVM. It may be none, so it
@@ -77,11 +78,22 @@ static uint32_t name_of(const struct reader *reader, size_t index)
 {
     struct profile *profile = reader->profile;
     const char *word = reader->words[index];
-    bool is_thread = profile->keeps_samples && profile->pools &&
-                     (index == 0 || (index == 1 && fnmatch("* ([0-9]*)*", reader->words[0], 0) == 0));
+    bool is_thread = profile->keeps_samples && profile->pools && index == reader->has_jvm;
     return is_thread && strcmp(thread_pools_add(profile->pools, word, false), OTHER_THREADS) != 0
                ? profile_thread_name(profile, word, false)
                : profile_name(profile, word, strlen(word));
+}
+
+/* In a comparison, cuts a JVM's label down to its main class. False if that is not the chosen one. */
+static bool take_jvm(struct reader *reader, char *root)
+{
+    const char *chosen = reader->side == SIDE_BASE ? reader->profile->chosen_jvm.main : NULL;
+    size_t size = jvm_label_main_size(root);
+    reader->has_jvm = size > 0;
+    reader->has_line_without_jvm |= size == 0;
+    if (size > 0 && reader->profile->is_comparison)
+        root[size] = '\0';
+    return size == 0 || !chosen || strcmp(root, chosen) == 0;
 }
 
 static void add_line(struct reader *reader, char *line, bool has_two_counts)
@@ -104,14 +116,17 @@ static void add_line(struct reader *reader, char *line, bool has_two_counts)
     }
     if (reader->filter && !frame_filter_accepts(reader->filter, matched))
         return;
+    if (arrlen(reader->words) > 0 && !take_jvm(reader, *reader->words))
+        return;
+    uint32_t group = arrlen(reader->words) > 0 && reader->has_jvm ? GROUP_HAS_JVM : 0;
     /* Only now, since a page would hold the names of the stacks that are left out too. */
     for (size_t i = 0; i < arrlenu(reader->words); i++)
         reader->frames[i].name = name_of(reader, i);
     if (samples > 0)
-        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, 0,
+        profile_add(reader->profile, reader->side, reader->frames, arrlenu(reader->frames), samples, group,
                     (struct time_span){ 0 });
     if (base > 0)
-        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base, 0,
+        profile_add(reader->profile, SIDE_BASE, reader->frames, arrlenu(reader->frames), base, group,
                     (struct time_span){ 0 });
 }
 
@@ -179,8 +194,15 @@ int folded_read(struct profile *profile, enum side side, bool has_other_side, st
         rc = fail(err, -EINVAL, TEXT("%s has two counts on each line, so it is a comparison already", name),
                   "give it to -i, without --base");
     if (rc == 0) {
-        profile->is_comparison |= reader.undecided != NULL;
+        bool has_both = reader.undecided != NULL;
+        profile->is_comparison |= has_both;
         add_undecided(&reader, true);
+        profile->has_jvm_roots[side] = !reader.has_line_without_jvm;
+        if (has_both) {
+            profile->has_jvm_roots[SIDE_BASE] = !reader.has_line_without_jvm;
+            about_add_caveat(&profile->abouts[SIDE_BASE],
+                             "its counts may have been scaled to the other total, as `flame --base` does it");
+        }
     }
     arrfree(reader.undecided);
     arrfree(reader.frames);

@@ -1,16 +1,8 @@
 #include "attach/views/holder_sums.h"
 
 #include "attach/base/collections.h"
+#include "attach/views/name_kind.h"
 #include "attach/views/profile_pools.h"
-
-static bool is_of_jdk(const char *method)
-{
-    static const char *const packages[] = { "java.", "javax.", "jdk.", "sun.", "com.sun." };
-    for (size_t i = 0; i < COUNT_OF(packages); i++)
-        if (strncmp(method, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
-}
 
 /* The innermost method outside the JDK, or else the innermost one, or else the leaf. */
 static const char *method_of(const struct frame *frames)
@@ -19,7 +11,7 @@ static const char *method_of(const struct frame *frames)
     for (size_t i = 0; i < arrlenu(frames); i++) {
         if (!frame_kind_is_java(frames[i].kind) || strcmp(frames[i].name, "Interpreter") == 0)
             continue;
-        if (!is_of_jdk(frames[i].name))
+        if (!name_is_of_jdk(frames[i].name))
             return frames[i].name;
         innermost = innermost ? innermost : frames[i].name;
     }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "attach/base/collections.h"
+
 static bool is_identifier_byte(char byte)
 {
     return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || byte == '\\' || byte & 0x80;
@@ -86,4 +88,15 @@ enum frame_kind name_kind(const char *name)
      * package or a dollar tells a Java class from one of C++. */
     bool has_java_sign = colons[2] == ':' || strcspn(name, "./$") < (size_t)(colons - name);
     return has_java_sign && is_qualified_name(name, colons) ? FRAME_JAVA : FRAME_JVM;
+}
+
+bool name_is_of_jdk(const char *method)
+{
+    static const char *const packages[] = { "java.", "javax.", "jdk.", "sun.", "com.sun.",
+                                            "java/", "javax/", "jdk/", "sun/", "com/sun/" };
+    method += *method == 'L'; /* as in a map's Ljava/util/HashMap;::get */
+    for (size_t i = 0; i < COUNT_OF(packages); i++)
+        if (strncmp(method, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
 }

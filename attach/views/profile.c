@@ -25,6 +25,8 @@ static void free_event(struct profile *profile)
     arrfree(profile->nodes);
     hmfree(profile->children);
     arrfree(profile->sums);
+    arrfree(profile->waits);
+    free(profile->chosen_jvm.main);
     arrfree(profile->samples);
     hmfree(profile->holders);
     hmfree(profile->threads);
@@ -84,11 +86,32 @@ static inline uint32_t child_of(struct profile *profile, uint32_t parent, struct
     return profile->nodes[parent].recent_child = child;
 }
 
-void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double weight, uint32_t group, struct time_span span)
+uint32_t profile_child(struct profile *profile, uint32_t parent, struct profile_frame frame)
+{
+    return child_of(profile, parent, frame);
+}
+
+const char *profile_unit_name(const struct profile *profile, enum side side)
+{
+    return profile->events[side] ? count_unit_name(profile->units[side]) : "count";
+}
+
+static void add_wait(struct profile *profile, uint32_t *index, enum sample_state state, double weight)
+{
+    if (!*index) {
+        arrput(profile->waits, (struct state_sums){ 0 });
+        *index = (uint32_t)arrlen(profile->waits);
+    }
+    profile->waits[*index - 1].by_state[state] += weight;
+}
+
+uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
+                     size_t depth, double weight, uint32_t group, struct time_span span)
 {
     uint32_t node = 0;
+    enum sample_state state = group % GROUP_IS_BASE;
     profile->totals[side] += weight;
+    profile->idle[side] += state == STATE_IDLE ? weight : 0;
     if (profile->keeps_samples) {
         node =
             child_of(profile, 0, (struct profile_frame){ group | (side == SIDE_BASE ? GROUP_IS_BASE : 0) });
@@ -99,13 +122,16 @@ void profile_add(struct profile *profile, enum side side, const struct profile_f
         arrput(profile->samples,
                ((struct kept_sample){ span.start, weight, node,
                                       (uint32_t)((span.length + MILLISECOND - 1) / MILLISECOND) }));
-        return;
+        return node;
     }
     for (size_t i = 0; i < depth; i++) {
         node = child_of(profile, node, (struct profile_frame){ frames[i].name });
         profile->sums[node].kinds[frames[i].kind] += (float)weight;
     }
     profile->sums[node].self[side] += weight;
+    if (state != STATE_RUNNING)
+        add_wait(profile, &profile->sums[node].waits[side], state, weight);
+    return node;
 }
 
 static int compare_names(const void *a, const void *b, void *context)

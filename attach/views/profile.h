@@ -3,10 +3,12 @@
  * line and its kind, and every sample is kept. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "attach/diagnosis/comparison.h"
 #include "attach/query/doubt.h"
 #include "attach/query/frame.h"
 #include "attach/query/thread_pools.h"
@@ -38,6 +40,12 @@ struct profile_node {
 struct node_sums {
     double self[2];
     float kinds[FRAME_KIND_COUNT]; /* samples, by how the frame ran */
+    float doubted[2];              /* the part of self that may belong to an inlined callee */
+    uint32_t waits[2];             /* an index into the profile's waits, plus 1; 0 if it only ran */
+};
+
+struct state_sums {
+    double by_state[STATE_COUNT];
 };
 
 struct kept_sample {
@@ -62,8 +70,9 @@ struct profile {
         uint32_t value;
     } * children; /* all but the first of each node */
 
-    bool keeps_samples;     /* set before the first stack is added */
-    struct node_sums *sums; /* by node, unless it does */
+    bool keeps_samples;       /* set before the first stack is added */
+    struct node_sums *sums;   /* by node, unless it does */
+    struct state_sums *waits; /* the parts of self in which a thread did not run */
     struct kept_sample *samples;
     struct {
         uint32_t key;
@@ -83,11 +92,16 @@ struct profile {
     } * threads;
 
     bool is_comparison; /* set before the first frame is named; see stable_name.h */
-    double totals[2];
+    enum basis basis;   /* as the user wants it */
+    struct about_jvm
+        chosen_jvm;        /* if it has a main, the base's other JVMs are left out; the profile owns that */
+    bool has_jvm_roots[2]; /* each stack begins with its JVM */
+    struct extent extents[2];
+    double totals[2], idle[2];
     struct doubt doubts[2];
-    char *events[2]; /* the profile owns them; NULL for a folded file, which does not say */
+    char *events[2]; /* the profile owns them; NULL for a folded file, unless -e has said it */
     enum count_unit units[2];
-    struct about abouts[2]; /* with the caveats, once a side is filled; all zero for a folded file */
+    struct about abouts[2]; /* with the caveats, once a side is filled; a folded file has no event here */
 
     /* With samples: the profiles of the recording's other events, in a list that this one owns. */
     struct profile *next_event;
@@ -100,9 +114,22 @@ void profile_free(struct profile *profile);
 /* Escapes name, makes it stable in a comparison, and gives its index in profile->names. */
 uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 
-/* frames has the root first. group and span count only if samples are kept; the side adds GROUP_IS_BASE. */
-void profile_add(struct profile *profile, enum side side, const struct profile_frame *frames, size_t depth,
-                 double weight, uint32_t group, struct time_span span);
+/* frames has the root first. span and the bits of group beyond its state count only if samples are kept; the
+ * side adds GROUP_IS_BASE. Returns the leaf. */
+uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
+                     size_t depth, double weight, uint32_t group, struct time_span span);
+
+/* Adds the node if it is new. */
+uint32_t profile_child(struct profile *profile, uint32_t parent, struct profile_frame frame);
+
+/* In the singular. A folded file does not say what it counts. */
+const char *profile_unit_name(const struct profile *profile, enum side side);
+
+/* For print: a scaled amount has more digits than it has meaning. */
+static inline double amount_rounded(double amount)
+{
+    return amount < 100 ? round(amount * 100) / 100 : round(amount);
+}
 
 /* Orders siblings by name. Nothing may be added afterwards. */
 void profile_sort(struct profile *profile);

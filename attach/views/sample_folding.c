@@ -1,11 +1,16 @@
 #include "attach/views/sample_folding.h"
 
+#include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
 #include "attach/views/holder_sums.h"
+#include "attach/views/profile_jvms.h"
 #include "attach/views/profile_pools.h"
 
 #define EVENT_NAME_MAX 256
+
+/* In milliseconds. A longer wait has been seen at several looks, so it is measured and not guessed. */
+#define WAIT_GRAIN_MAX 50
 
 static uint32_t name_with_line(struct folder *folder, const struct frame *frame)
 {
@@ -39,15 +44,42 @@ static void note_sources(struct folder *folder, const struct sample *sample, siz
     }
 }
 
+/* The part of a sample's weight that is left to chance. An object above the interval is nearly sure to be
+ * sampled. */
+static double grain_of(const struct sample *sample)
+{
+    double weight = (double)sample->weight;
+    if (sample->recorded_event->unit == UNIT_MILLISECONDS)
+        return fmin(weight, WAIT_GRAIN_MAX);
+    bool has_interval = event_type_of(sample->event) == EVENT_ALLOC && sample->event->sample_period > 1;
+    return has_interval ? fmin(weight, (double)sample->event->sample_period) : weight;
+}
+
+/* Keeps the means of period and grain up to date, each by weight. The sample is in the profile's totals. */
+static void add_to_extent(struct profile *profile, enum side side, const struct sample *sample)
+{
+    struct extent *extent = &profile->extents[side];
+    if (sample->state == STATE_IDLE || sample->weight == 0)
+        return;
+    double part = (double)sample->weight / (profile->totals[side] - profile->idle[side]);
+    extent->grain += part * (grain_of(sample) - extent->grain);
+    if (sample->recorded_event->unit == UNIT_SAMPLES)
+        extent->period += part * ((double)sample->period - extent->period);
+}
+
+static uint32_t name_of_jvm(struct profile *profile, const char *label)
+{
+    size_t size = profile->is_comparison ? jvm_label_main_size(label) : 0;
+    return profile_name(profile, label, size ? size : strlen(label));
+}
+
 static void fold(struct folder *folder, const struct sample *sample)
 {
     doubt_add(&folder->profile->doubts[folder->side], sample);
     size_t roots = sample->jvm ? 2 : 1, depth = roots + arrlenu(sample->frames);
     arrsetlen(folder->frames, depth);
     if (sample->jvm)
-        folder->frames[0] =
-            (struct profile_frame){ profile_name(folder->profile, sample->jvm, strlen(sample->jvm)),
-                                    FRAME_OTHER };
+        folder->frames[0] = (struct profile_frame){ name_of_jvm(folder->profile, sample->jvm), FRAME_OTHER };
     folder->frames[roots - 1] = (struct profile_frame){
         profile_thread_name(folder->profile, sample->thread, thread_id_is_virtual(sample->tid)), FRAME_OTHER
     };
@@ -56,11 +88,15 @@ static void fold(struct folder *folder, const struct sample *sample)
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
                                     sample->frames[i].line };
     size_t known = arrlenu(folder->profile->nodes);
-    profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight,
-                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
-                sample->span.length ? sample->span : (struct time_span){ sample->time });
+    uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight,
+                                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
+                                sample->span.length ? sample->span : (struct time_span){ sample->time });
     if (folder->profile->keeps_samples)
         note_sources(folder, sample, arrlenu(folder->profile->nodes) - known);
+    else if (sample->is_in_doubt)
+        folder->profile->sums[leaf].doubted[folder->side] += (float)sample->weight;
+    folder->profile->has_jvm_roots[folder->side] = sample->jvm != NULL;
+    add_to_extent(folder->profile, folder->side, sample);
 }
 
 /* One recording can hold both "cpu-clock" and "cpu-clock:u", which between two recordings are the same. */
@@ -82,6 +118,7 @@ static struct profile *profile_of(const struct folder *main, const struct record
         profile_init(*place = must_calloc(1, sizeof(**place)));
         (*place)->keeps_samples = true;
         (*place)->pools = main->profile->pools;
+        (*place)->basis = main->profile->basis;
         (*place)->is_comparison = main->profile->is_comparison;
         recorded_event_describe(event, &(*place)->abouts[SIDE_MAIN]);
     }
@@ -89,10 +126,29 @@ static struct profile *profile_of(const struct folder *main, const struct record
     return *place;
 }
 
+void folder_begin(void *context, const struct recording *recording)
+{
+    struct folder *folder = context;
+    const struct about_jvm *chosen = &folder->profile->chosen_jvm, *jvms = recording->about.jvms;
+    for (size_t i = 0; chosen->main && i < arrlenu(jvms); i++)
+        folder->has_chosen_pid |= jvms[i].pid == chosen->pid && strcmp(jvms[i].main, chosen->main) == 0;
+}
+
+static bool is_of_other_jvm(const struct folder *folder, const struct sample *sample)
+{
+    const struct about_jvm *chosen = &folder->profile->chosen_jvm;
+    if (folder->side == SIDE_MAIN || !chosen->main || !sample->jvm)
+        return false;
+    return folder->has_chosen_pid ? sample->pid != chosen->pid
+                                  : !sample->process || strcmp(sample->process->main, chosen->main) != 0;
+}
+
 void folder_add(void *context, const struct sample *sample)
 {
     struct folder *main = context, *folder = main;
     size_t position = sample->recorded_event->position;
+    if (is_of_other_jvm(main, sample))
+        return;
     main->without_history += sample->ip.is_generated && !sample->history;
     main->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
     if (!sample->is_main_event) {
@@ -112,20 +168,39 @@ void folder_add(void *context, const struct sample *sample)
     fold(folder, sample);
 }
 
-void folder_describe(struct folder *folder, const struct about *about)
+static char *event_name_of(const struct about *about)
 {
     char escaped[EVENT_NAME_MAX + 1];
     escape_name(escaped, EVENT_NAME_MAX, about->event, strlen(about->event), ESCAPE_TEXT);
-    folder->profile->events[folder->side] = must_format("%s", escaped);
+    return must_format("%s", escaped);
+}
+
+static void measure(struct extent *extent, const struct recording *recording)
+{
+    uint64_t to = recording->selection.to;
+    extent->seconds = (double)recording_selected_length(recording) / SECOND;
+    extent->ends_with_jvms = recording->histories && (!to || to >= recording->about.end);
+    for (size_t i = 0; i < arrlenu(recording->histories); i++)
+        extent->ends_with_jvms &= recording->histories[i].end == END_JVM_EXIT;
+}
+
+void folder_describe(struct folder *folder, const struct recording *recording)
+{
+    const struct about *about = &recording->about;
+    folder->profile->events[folder->side] = event_name_of(about);
     folder->profile->units[folder->side] = about->unit;
     about_copy(&folder->profile->abouts[folder->side], about);
+    measure(&folder->profile->extents[folder->side], recording);
     for (struct profile *other = folder->profile->next_event; other; other = other->next_event) {
+        measure(&other->extents[folder->side], recording);
         struct about own = other->abouts[folder->side], whole = *about;
         whole.event = own.event;
         whole.rate = own.rate;
         whole.unit = own.unit;
         about_copy(&other->abouts[folder->side], &whole);
         about_free(&own);
+        other->events[folder->side] = event_name_of(&other->abouts[folder->side]);
+        other->units[folder->side] = whole.unit;
     }
 }
 

@@ -14,6 +14,8 @@ struct folder {
     uint64_t without_history; /* samples in generated code that only a map file could name */
     uint64_t unwalked;        /* samples whose callers are only in a copy of the stack */
 
+    bool has_chosen_pid; /* the base has the very JVM that the profile has chosen */
+
     struct profile_frame *frames; /* an stb array, root first */
     uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
     struct {
@@ -24,9 +26,11 @@ struct folder {
         *others; /* an stb array, by the position of their event; without a profile until it has a sample */
 };
 
+/* Before the first sample, if the profile may have a chosen JVM. */
+void folder_begin(void *folder, const struct recording *recording);
 /* A sample_handler, for the named samples of one recording. */
 void folder_add(void *folder, const struct sample *sample);
 /* Once all samples are in: describes the folder's side of each profile that has some. */
-void folder_describe(struct folder *folder, const struct about *about);
+void folder_describe(struct folder *folder, const struct recording *recording);
 /* The folder stays usable, for samples whose frames and events have other numbers. */
 void folder_free(struct folder *folder);

@@ -1,4 +1,4 @@
-#include "attach/views/summary.h"
+#include "attach/views/summary/summary.h"
 
 #include "attach/views/sample_folding.h"
 #include "tests/unit/fake_recording.h"
@@ -27,7 +27,7 @@ static void begin(void)
     add_wait(STATE_LOCK, 100, (struct lock_holder){ 0 });
 }
 
-static const char *summary_of(const char *event)
+static const char *text_of(const char *event)
 {
     static char text[4096];
     struct recording *recording = fake_recording_open();
@@ -38,11 +38,14 @@ static const char *summary_of(const char *event)
     struct folder folder = { &profile };
     ck_assert(recorded_events_choose(recording, event));
     ck_assert_int_eq(samples_pass_named(recording, folder_add, &folder, &err), 0);
-    folder_describe(&folder, &recording->about);
+    folder_describe(&folder, recording);
     folder_free(&folder);
     profile_sort(&profile);
     FILE *file = fmemopen(text, sizeof(text), "w");
-    summary_write(&profile, &(struct summary_options){ { "perf.data" }, "", 15 }, file);
+    const struct summary_options options = { { "perf.data" }, "", 15 };
+    struct summary summary = summary_of(&profile, &options);
+    summary_write(&summary, file);
+    summary_free(&summary);
     fclose(file);
     profile_free(&profile);
     return text;
@@ -55,7 +58,7 @@ TEST(a_summary_of_lock_tells_who_held_the_locks_and_counts_none_of_their_frames)
     add_wait(STATE_LOCK, 300, (struct lock_holder){ 8, STATE_DISK, FAKE_CHAIN(0x10010, 0x2018, 0x3008) });
     add_wait(STATE_LOCK, 350, (struct lock_holder){ 8, STATE_DISK, FAKE_CHAIN(0x2008) });
     add_wait(STATE_LOCK, 50, (struct lock_holder){ 8, STATE_PAUSE });
-    const char *text = summary_of("lock");
+    const char *text = text_of("lock");
     const char *table = "   65.0%            650  owner (waiting for a disk) in Stock.load\n"
                         "   20.0%            200  owner (running) in java.util.HashMap.get\n"
                         "   10.0%            100  [unknown]\n"
@@ -67,14 +70,14 @@ TEST(a_summary_of_lock_tells_who_held_the_locks_and_counts_none_of_their_frames)
 TEST(a_summary_has_no_table_of_holders_if_none_is_known)
 {
     begin();
-    ck_assert_ptr_null(strstr(summary_of("lock"), "Holders"));
+    ck_assert_ptr_null(strstr(text_of("lock"), "Holders"));
 }
 
 TEST(a_summary_of_wall_has_the_states_that_occur_with_idle_last)
 {
     begin();
     add_wait(STATE_THROTTLED, 900, (struct lock_holder){ 0 });
-    const char *text = summary_of("wall");
+    const char *text = text_of("wall");
     ck_assert_msg(strstr(text, "milliseconds\n"
                                "   22.5%            900  throttled by quota\n"
                                "    2.5%            100  waiting for a lock\n"

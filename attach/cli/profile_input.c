@@ -9,6 +9,7 @@
 #include "attach/base/lines.h"
 #include "attach/cli/console.h"
 #include "attach/hotspot/settings.h"
+#include "attach/perf/other_formats.h"
 #include "attach/query/sink_pair.h"
 #include "attach/views/folded.h"
 #include "attach/views/profile_comparison.h"
@@ -25,6 +26,7 @@ static void end_folding(void *context, const struct recording *recording)
 {
     struct folder *folder = context;
     folder_describe(folder, recording);
+    folder->profile->has_signatures[folder->side] = !recording->lacks_signatures;
     if (folder->without_history)
         say("warning: %s.java/ has no code history for %" PRIu64
             " samples; their names come from /tmp/perf-PID.map, and are wrong where "
@@ -141,6 +143,8 @@ static int read_folded(const struct side_input *side, bool has_base, FILE *file,
     const struct folder *folder = &side->folder;
     struct selection_options selection = side->selection;
     selection.event = NULL;
+    if (other_formats_refuse(fileno(file), side->path, err) < 0)
+        return err->code;
     if (selection_options_need_recording(&selection) || folder->with_lines)
         return fail(
             err, -EINVAL,
@@ -151,7 +155,11 @@ static int read_folded(const struct side_input *side, bool has_base, FILE *file,
                     "give the recording, or leave out --per, --base-from and --base-to");
     if (side->selection.event)
         name_event(folder->profile, folder->side, side->selection.event);
-    return folded_read(folder->profile, folder->side, has_base, selection.frames, file, side->path, err);
+    int rc = folded_read(folder->profile, folder->side, has_base, selection.frames, file, side->path, err);
+    if (rc == 0 && selection.with_signatures && !folder->profile->has_signatures[folder->side])
+        say("warning: the folded stacks in %s have no signatures, so their overloads stay together",
+            side->path);
+    return rc;
 }
 
 static int read_file(const struct side_input *side, bool has_base, struct error *err)
@@ -225,6 +233,20 @@ static int record_sides(struct sample_input *input, const struct side_input *mai
     return conclude(check_for_samples(main, "the new recording", &err), &err);
 }
 
+/* No Java method of one side would be found in the other. */
+static int refuse_one_sided_signatures(const struct side_input *main, const struct side_input *base)
+{
+    const bool *has = main->folder.profile->has_signatures;
+    struct error err;
+    if (!base->path || !main->selection.with_signatures || has[SIDE_MAIN] == has[SIDE_BASE])
+        return 0;
+    return conclude(
+        fail(&err, -ENODATA,
+             TEXT("%s lacks the signatures that the other side has", (has[SIDE_MAIN] ? base : main)->path),
+             "leave out --signatures, or record it again"),
+        &err);
+}
+
 static void note_unlike_sides(struct profile *profile)
 {
     const struct extent *extents = profile->extents;
@@ -250,7 +272,7 @@ int profile_input_read(struct profile *profile, struct sample_input *input, cons
     int status = input->records ? record_sides(input, &main, &base) : read_sides(input, &main, &base);
     folder_free(&main.folder);
     folder_free(&base.folder);
-    if (status)
+    if (status || (status = refuse_one_sided_signatures(&main, &base)))
         return status;
     profile_merge_pools(profile);
     if (base.path) {

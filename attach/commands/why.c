@@ -9,6 +9,7 @@
 #include "attach/cli/console.h"
 #include "attach/cli/sample_input.h"
 #include "attach/diagnosis/diagnosis.h"
+#include "attach/perf/other_formats.h"
 
 #define DEFAULT_EVENTS "cpu,wall"
 #define DEFAULT_SECONDS "10"
@@ -31,9 +32,10 @@ static int refuse_folded_stacks(const char *path, struct error *err)
         return err->code;
     char magic[sizeof(PERF_MAGIC)] = "";
     (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
+    int rc = other_formats_refuse(fileno(file), path, err);
     fclose(file);
-    if (strcmp(magic, PERF_MAGIC) == 0)
-        return 0;
+    if (rc < 0 || strcmp(magic, PERF_MAGIC) == 0)
+        return rc;
     return fail(err, -EINVAL,
                 TEXT("%s is no recording, so nothing can be judged: folded stacks have no times, no kinds of "
                      "waits and no pauses",

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "attach/base/collections.h"
+#include "attach/perf/other_formats.h"
 #include "attach/perf/record_parser.h"
 
 #define STREAM_HEAD_SIZE 16
@@ -182,6 +183,8 @@ int perf_reader_open(struct perf_reader *reader, int fd, const char *name, struc
     *reader = (struct perf_reader){ .in.fd = fd };
     struct perf_file_head head = { 0 };
     struct stat status;
+    if (other_formats_refuse(fd, name, err) < 0)
+        return err->code;
     if (fstat(fd, &status) < 0 || pread(fd, &head, sizeof(head), 0) < STREAM_HEAD_SIZE ||
         memcmp(head.magic, PERF_MAGIC, sizeof(head.magic)) != 0)
         return fail(err, -EINVAL, TEXT("%s is not a perf recording", name),

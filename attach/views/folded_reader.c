@@ -112,6 +112,9 @@ static void add_line(struct reader *reader, char *line, bool has_two_counts)
         arrput(reader->frames,
                ((struct profile_frame){ .kind = kind < FRAME_KIND_COUNT ? kind : name_kind(word) }));
         arrput(reader->words, word);
+        /* A JVM's label has a blank before its parenthesis. */
+        reader->profile->has_signatures[reader->side] |=
+            frame_kind_is_java(arrlast(reader->frames).kind) && word[strcspn(word, " (")] == '(';
         matched |= reader->filter ? frame_filter_match(reader->filter, word) : 0;
     }
     if (reader->filter && !frame_filter_accepts(reader->filter, matched))

@@ -94,8 +94,9 @@ struct profile {
     bool is_comparison; /* set before the first frame is named; see stable_name.h */
     enum basis basis;   /* as the user wants it */
     struct about_jvm
-        chosen_jvm;        /* if it has a main, the base's other JVMs are left out; the profile owns that */
-    bool has_jvm_roots[2]; /* each stack begins with its JVM */
+        chosen_jvm;         /* if it has a main, the base's other JVMs are left out; the profile owns that */
+    bool has_jvm_roots[2];  /* each stack begins with its JVM */
+    bool has_signatures[2]; /* with --signatures: whether the input had them */
     struct extent extents[2];
     double totals[2], idle[2];
     struct doubt doubts[2];

@@ -95,6 +95,13 @@ samples_by_thread() {
     [ "$("$PERF_JAVA" flame -e cpu -i leaks.data -o - | sum_of_counts)" = 95 ]
 }
 
+@test "version 5 also keeps signatures" {
+    cp -r "$SOURCE"/tests/recordings/v5/overloads.* .
+    for event in cpu lock alloc; do
+        "$PERF_JAVA" flame --signatures --lines --marks -e $event -i overloads.data -o - | diff - overloads.$event.lines
+    done
+}
+
 @test "stock perf gets all the waits of a directory that was kept through an upgrade" {
     need_perf
     cp -r "$SOURCE/tests/recordings/v5/kept" .

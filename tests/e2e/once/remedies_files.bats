@@ -55,6 +55,25 @@ END
     for option in $options; do "$PERF_JAVA" map --options "$option" "$PID"; done
 }
 
+@test "a JFR file, a pprof file and other gzipped input are named, with the way on" {
+    cp -r "$SOURCE"/tests/recordings/v4/perf.data* .
+    "$PERF_JAVA" flame -o profile.pb.gz
+    printf 'FLR\0\0\2\0\1' >profile.jfr
+    gzip -k profile.jfr perf.data
+    echo 'a;b 1' | gzip >stacks.gz
+    for command in flame 'flame -o out.pb.gz' 'summary --lines' why report; do
+        read -ra words <<<"$command"
+        fails_with "is a pprof file*go tool pprof" "$PERF_JAVA" "${words[@]}" -i profile.pb.gz
+        fails_with "is a JFR file*JMC" "$PERF_JAVA" "${words[@]}" -i profile.jfr
+    done
+    fails_with "is a JFR file" "$PERF_JAVA" summary --base profile.jfr.gz
+    for packed in stacks.gz perf.data.gz; do
+        fails_with "unpack it with gunzip" "$PERF_JAVA" summary -i $packed
+    done
+    gunzip stacks.gz
+    "$PERF_JAVA" summary -i stacks
+}
+
 @test "text that cannot be read" {
     echo 't;a 1' | iconv -t UTF-16 >wide
     fails_with "save it as UTF-8 text" "$PERF_JAVA" flame -i wide

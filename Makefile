@@ -39,7 +39,7 @@ TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 SCRIPT_LIBRARY := $(wildcard bin/*-common.sh)
 SCRIPTS := $(filter-out %.bash %.service $(SCRIPT_LIBRARY),$(wildcard bin/*))
-MAN_PAGES := $(addprefix $(BUILD)/man/,perf-java.1 perf-java-scripts.1 libperfmap.7)
+MAN_PAGES := $(addprefix $(BUILD)/man/,perf-java.1 perf-java-scripts.1 perf-java-upload.1 libperfmap.7)
 
 .PHONY: all deps man install install-man uninstall demo clean toolchain
 .DELETE_ON_ERROR:
@@ -106,7 +106,7 @@ install: all
 install-man: man
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(filter %.1,$(MAN_PAGES))
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man7' $(filter %.7,$(MAN_PAGES))
-	umask 022; for script in $(notdir $(SCRIPTS)); do \
+	umask 022; for script in $(filter-out perf-java-upload,$(notdir $(SCRIPTS))); do \
 		echo '.so man1/perf-java-scripts.1' >'$(DESTDIR)$(MANDIR)'/man1/$$script.1 || exit; done
 
 uninstall:

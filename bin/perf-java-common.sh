@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts with perf-map-agent's names share. They source it from beside their real path.
+# What the scripts share. They source it from beside their real path.
 set -euo pipefail
 
 say() {

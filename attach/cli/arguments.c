@@ -68,6 +68,8 @@ static const struct {
     [OPTION_ROWS] = { "rows", 'n', "COUNT", "rows in each table (default 15)" },
     [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
     [OPTION_MARKS] = { "marks", 0, NULL, "end folded frames in _[j], _[i] or _[k], for flamegraph.pl" },
+    [OPTION_FOR_UPLOAD] = { "for-upload", 0, NULL,
+                            "write a pprof file for each JVM, within a server's limits" },
     [OPTION_LENIENT] = { "lenient", 0, NULL, "skip and count a map's lines that cannot be read" },
     [OPTION_MAP] = { "map", 0, "FILE", "take the names from this perf map" },
     [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "least time between new maps (default 5; 0 for never)" },

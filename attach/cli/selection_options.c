@@ -234,10 +234,10 @@ int selection_options_apply(const struct selection_options *options, struct reco
                     "give seconds after its start, or with a minus before its end");
     bool takes_one = options->event || options->long_waits || !options->takes_perf_events ||
                      recorded_events_include_own(recording);
-    if (takes_one &&
-        !recorded_events_choose(recording, options->event ? options->event : options->preferred_event) &&
-        !options->event)
-        recorded_events_choose(recording, NULL);
+    bool has_event = !takes_one || recorded_events_choose(
+                                       recording, options->event ? options->event : options->preferred_event);
+    if (!has_event && !options->event)
+        has_event = recorded_events_choose(recording, NULL);
     char others[TEXT_SIZE] = "";
     if (takes_one)
         recorded_events_others(recording, others);
@@ -246,7 +246,7 @@ int selection_options_apply(const struct selection_options *options, struct reco
                  : 0;
     if (rc == 0 && options->long_waits)
         long_waits_find(options->long_waits, &recording->perf);
-    if (rc == 0 && !selection_options_choose_all(options))
+    if (rc == 0 && !selection_options_choose_all(options) && !(has_event && options->may_be_empty))
         rc = check_for_samples(recording, err);
     if (rc == 0)
         tell_of_others(options, recording, others);

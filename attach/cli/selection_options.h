@@ -23,6 +23,7 @@ struct selection_options {
     bool takes_each_event;       /* the event is only the main one */
     bool takes_perf_events;      /* without an event: all, if none of them is one of our own */
     bool with_signatures;
+    bool may_be_empty; /* it is no failure if they choose none of the samples of an event that exists */
 };
 
 /* Exits on misuse. is_recording: -e then says what to record. */

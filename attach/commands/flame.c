@@ -5,12 +5,12 @@
 #include "attach/base/output_file.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
+#include "attach/cli/pprof_output.h"
 #include "attach/cli/profile_input.h"
 #include "attach/diagnosis/diagnosis.h"
 #include "attach/query/sink_pair.h"
 #include "attach/views/folded.h"
 #include "attach/views/html.h"
-#include "attach/views/pprof.h"
 #include "attach/views/profile_comparison.h"
 
 static bool has_extension(const char *path, const char *extension)
@@ -21,7 +21,7 @@ static bool has_extension(const char *path, const char *extension)
 
 static bool is_pprof(const char *path)
 {
-    return has_extension(path, ".pb.gz") || has_extension(path, ".pprof");
+    return pprof_extension_size(path) > 0;
 }
 
 static bool is_html(const char *path)
@@ -106,25 +106,6 @@ static int draw(struct sample_input *input, const char *output)
     return status;
 }
 
-static int export_pprof(struct sample_input *input, const char *output)
-{
-    struct pprof *pprof = pprof_create();
-    struct output_file out;
-    struct error err;
-    int status = sample_input_pass(
-        input, &(struct sample_sink){ pprof_begin, pprof_add, pprof_end, pprof, pprof_forget });
-    if (status == 0 && pprof_is_empty(pprof))
-        status =
-            conclude(fail(&err, -ENODATA,
-                          TEXT("%s holds no samples", input->records ? "the new recording" : input->path),
-                          "record for longer, or under load"),
-                     &err);
-    if (status == 0 && (status = conclude(output_open(&out, output, 0666, &err), &err)) == 0)
-        status = conclude(output_finish(&out, pprof_write(pprof, out.file.fd), &err), &err);
-    pprof_free(pprof);
-    return status;
-}
-
 static void check_output(const struct arguments *arguments, const char *output)
 {
     bool is_folded =
@@ -136,6 +117,8 @@ static void check_output(const struct arguments *arguments, const char *output)
                output);
     if (!is_folded && arguments->values[OPTION_MARKS])
         misuse(arguments, "--marks is for folded stacks; name the output .folded or -");
+    if (!is_pprof(output) && arguments->values[OPTION_FOR_UPLOAD])
+        misuse(arguments, "--for-upload writes pprof files; name the output .pb.gz");
     if (is_pprof(output) && profile_input_has_base(arguments))
         misuse(arguments, "a pprof file holds one profile; write each without --base, and compare them with "
                           "pprof's -diff_base");
@@ -146,7 +129,9 @@ static int flame(struct arguments *arguments)
     const char *output = arguments->values[OPTION_OUTPUT] ? arguments->values[OPTION_OUTPUT] : "flame.html";
     check_output(arguments, output);
     struct sample_input input = sample_input_of(arguments);
-    int status = is_pprof(output)  ? export_pprof(&input, output)
+    if (arguments->values[OPTION_FOR_UPLOAD])
+        return sample_input_end(&input, pprof_output_uploads(&input, output));
+    int status = is_pprof(output)  ? pprof_output_one(&input, output)
                  : is_html(output) ? draw(&input, output)
                                    : export_folded(&input, output);
     if (status == 0 && strcmp(output, "-") != 0)
@@ -166,7 +151,7 @@ const struct command flame_command = {
                 "perf-java flame -i perf.data -o app.folded\n"
                 "perf-java flame --from 2 --to 4 --thread http -o spike.pb.gz\n"
                 "perf-java flame --base perf.data.old -i perf.data -o change.html",
-    .options = TAKES_PROFILE | TAKES(OPTION_OUTPUT) | TAKES(OPTION_MARKS),
+    .options = TAKES_PROFILE | TAKES(OPTION_OUTPUT) | TAKES(OPTION_MARKS) | TAKES(OPTION_FOR_UPLOAD),
     .operands_max = TARGETS_MAX,
     .takes_rest = true,
 };

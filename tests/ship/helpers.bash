@@ -5,7 +5,7 @@
 
 VERSION=$(sed -n 's/^VERSION := //p' "$SOURCE/Makefile")
 SCRIPTS=(create-java-perf-map.sh create-links-in perf-java-flames perf-java-record-stack perf-java-report-stack
-    perf-java-top)
+    perf-java-top perf-java-upload)
 
 # Sets STAGE, which lasts for the file's tests, and copies the sources to STAGE/clone.
 make_clone() {

@@ -61,10 +61,15 @@ offers() {
     diff <(printf '%s\n' "${SCRIPTS[@]}") <(find "$SOURCE/bin" -type f -perm -100 -printf '%P\n' | LC_ALL=C sort)
     grep -ohP '\$\{?\K(PERF|FLAMEGRAPH)_[A-Z_]+(?=:?[-=+])' "$SOURCE"/bin/* | sort -u >names
     grep -qx PERF_RECORD_SECONDS names
-    printf '%s\n' "${SCRIPTS[@]}" >>names
+    printf '%s\n' "${SCRIPTS[@]}" | grep -vx perf-java-upload >>names
     while read -r name; do
         grep -qxF "*$name*" "$SOURCE/docs/man/perf-java-scripts.1.scd" || fail "missing: $name"
     done <names
+}
+
+@test "perf-java-upload(1) has each variable that the script reads" {
+    diff <(grep -oE 'PYROSCOPE_[A-Z_]+' "$SOURCE/bin/perf-java-upload" | sort -u) \
+        <(sed -n 's/^\*\(PYROSCOPE_.*\)\*$/\1/p' "$SOURCE/docs/man/perf-java-upload.1.scd" | sort)
 }
 
 @test "completion offers each command and its options" {

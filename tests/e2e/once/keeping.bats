@@ -320,25 +320,6 @@ has_gone_round() {
     assert_whole
 }
 
-@test "the manual's script sends each segment to a receiver as pprof" {
-    need_perf
-    start_stacks
-    sed -n '/^#!\/bin\/sh/,/^```/p' "$SOURCE/docs/always-on.md" | sed '$d' >send
-    chmod +x send
-    local jvm=$PID
-    need_jdk 11
-    start_java "$SOURCE/tests/e2e/fixtures/Receiver.java"
-    PID=$jvm PATH=$BUILD:$PATH no_proxy=127.0.0.1 PYROSCOPE=$(sed -n 's/^ready //p' jvm.log) keep_for 2.5 --on-segment ./send
-    # On a busy machine, a run can outlast these short segments, and the last of them can be empty.
-    refute grep -v 'recording into\|samples in\|the counts are\|holds several events\|takes longer than a segment' record.log
-    local filled
-    filled=$(jq -s 'map(select(.samples > 0)) | length' kept/*.java/about.json)
-    [[ $filled -ge 2 && $(grep -c '^POST /ingest?name=java&from=[0-9]\{10\}&until=[0-9]\{10\}&format=pprof$' jvm.log) = "$filled" ]]
-    "$PERF_JAVA" flame -i "$(segments | head -n 1)" -o first.pb.gz
-    cmp first.pb.gz body-1
-    zgrep -qa 'Stacks\.descend' body-1
-}
-
 @test "options that make no sense are refused, with the reason" {
     need_perf
     local line

@@ -47,7 +47,11 @@ struct change change_of(const struct comparison *comparison, double before, doub
      * both sides have one mean, of which the side with the finer grain tells more. So a method that a short
      * base has missed does not count as new. */
     double mean = (before * grain + after * base_grain) / (base_grain + grain);
-    double noise = deviations_for(candidates) * sqrt(mean * (base_grain + grain)) + unproved;
+    /* A few coarse samples stray further than a normal variable. The skew allows for that, as Bernstein's
+     * inequality does. */
+    double deviations = deviations_for(candidates),
+           skew = deviations * deviations * fabs(grain - base_grain) / 6;
+    double noise = skew + hypot(skew, deviations * sqrt(mean * (base_grain + grain))) + unproved;
     return (struct change){ before, after, 100 * (after - before) / comparison->base_total,
                             100 * noise / comparison->base_total };
 }

@@ -67,7 +67,8 @@ static void copy_samples(struct profile *profile, const struct old_tree *old, en
 static void insert_jvm(struct profile *profile, enum side side)
 {
     const struct about_jvm *own = profile->abouts[side].jvms;
-    const char *name = own && *own->main ? own->main : "[unknown JVM]";
+    const char *known = own ? own->main : profile->chosen_jvm.main,
+               *name = known && *known ? known : "[unknown JVM]";
     struct profile_frame jvm = { profile_name(profile, name, strlen(name)), FRAME_OTHER };
     struct old_tree old = { profile->nodes, profile->sums,
                             must_calloc(arrlenu(profile->nodes), sizeof(*old.moved_to)) };

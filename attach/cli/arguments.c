@@ -52,7 +52,7 @@ static const struct {
     [OPTION_PER] = { "per", 0, "UNIT",
                      "compare per run or per second (default: run if all JVMs ran to their end)" },
     [OPTION_FAIL_ABOVE] = { "fail-above", 0, "PERCENT",
-                            "exit with 3 if the total or a method grew by more of the base's total" },
+                            "exit with 3 if the total or a method grew by over this part of the base" },
     [OPTION_FROM] = { "from", 0, "WHEN", "only from then on: 2.5, 90s, -10m, 14:32:05 or an ISO time" },
     [OPTION_TO] = { "to", 0, "WHEN", "only before then" },
     [OPTION_THREAD] = { "thread", 0, "REGEX", "only the threads whose names have a match" },

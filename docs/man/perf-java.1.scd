@@ -129,11 +129,12 @@ and callees; all figures are of the selection. It holds all of the recording's
 events, with a button for each. Its keys are listed at its foot, and its address
 holds the view.
 
-Options: *--input*, *--base*, *--output*, *--marks*, *--for-upload*, *--lines*,
-*--from*, *--to*, *--thread*, *--jvm*, *--with*, *--without*, *--longer-than*,
-*--signatures*, *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
-*--stack-size*, *--jitdump*, *--max-history*, *--all*, *--agent*, *--no-agent*,
-*--force*, *--pid*, *--timeout*.
+Options: *--input*, *--base*, *--base-from*, *--base-to*, *--per*, *--output*,
+*--marks*, *--for-upload*, *--lines*, *--from*, *--to*, *--thread*, *--jvm*,
+*--with*, *--without*, *--longer-than*, *--signatures*, *--duration*, *--freq*,
+*--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*,
+*--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
+*--timeout*.
 
 ## summary
 
@@ -142,14 +143,16 @@ Options: *--input*, *--base*, *--output*, *--marks*, *--for-upload*, *--lines*,
 *perf-java summary* [_OPTION_...] *--all*++
 *perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Print what was recorded, the hottest methods and the busiest threads, in at
-most 120 columns. One line sums the JVM's pauses. With *--base*, also what grew
-and shrank. For *wall*, also the
-time in each state, and for *lock*, who held the locks.
+Print what was recorded, the hottest methods, the heaviest call paths and the
+busiest threads, in at most 120 columns. One line sums the JVM's pauses. For
+*wall*, also the time in each state and in each pool, with idle time apart, and
+for *lock*, who held the locks. With a base, the change of the total comes
+first, and then what grew and shrank.
 
-Options: *--rows*, *--input*, *--base*, *--lines*, *--from*, *--to*, *--thread*,
-*--jvm*, *--with*, *--without*, *--longer-than*, *--signatures*, *--duration*,
-*--freq*, *--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*,
+Options: *--rows*, *--json*, *--fail-above*, *--input*, *--base*, *--base-from*,
+*--base-to*, *--per*, *--lines*, *--from*, *--to*, *--thread*, *--jvm*,
+*--with*, *--without*, *--longer-than*, *--signatures*, *--duration*, *--freq*,
+*--event*, *--interval*, *--stacks*, *--stack-size*, *--jitdump*,
 *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
 *--timeout*.
 
@@ -244,7 +247,15 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	them or loaded into them.
 
 *--base* _FILE_
-	Show the change since this recording or folded file.
+	Show the change since this recording or folded file. JVMs are matched by
+	their main class.
+
+*--base-from* _WHEN_
+	The base has a range of its own, from then on. Without *--base*, it is a part
+	of the same recording.
+
+*--base-to* _WHEN_
+	Likewise, the base ends before then.
 
 *--cpu*
 	Measure each JVM's CPU use for half a second, and show it with the JVM's
@@ -265,6 +276,10 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	the default is *cpu,wall*, unless *--stacks* is fp or none.
 	A view shows one event of a recording: the one that this names, or else the
 	first that has samples. *lock* also reads a recording of *wall*.
+
+*--fail-above* _PERCENT_
+	With a base: exit with 3 if the total, or one method, grew by more than this
+	part of the base's total, beyond the noise of sampling.
 
 *--for-upload*
 	Write a pprof file for each JVM that has samples, as NAME.1.pb.gz and so on,
@@ -359,6 +374,11 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 *-o*, *--output* _FILE_
 	The file to write.
 
+*--per* _UNIT_
+	*run* compares the amounts as they are, for a fixed job. *second* scales the
+	base to the same length, for a program that goes on. The default is *run* if
+	the JVMs of two recordings ran to their end.
+
 *-p*, *--pid* _PID_
 	The same as _TARGET_.
 
@@ -404,7 +424,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 
 # EXIT STATUS
 
-0 on success, 1 on failure, 2 on misuse.
+0 on success, 1 on failure, 2 on misuse, 3 if the gate of *--fail-above* fails.
 
 # FILES
 
@@ -419,6 +439,11 @@ perf.data, perf.data.java/
 A flame graph of 30 seconds, in flame.html:
 
 	perf-java flame -d 30 app.jar
+
+Fail a build whose job takes over 10% more CPU time than the release's:
+
+	perf-java record -F 999 -o base.data -- java -jar released.jar++
+	perf-java summary -F 999 --base base.data --fail-above 10 -- java -jar new.jar
 
 The last hour of every JVM, and then its last ten minutes:
 

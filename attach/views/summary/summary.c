@@ -107,7 +107,7 @@ const char *summary_gate_in_words(const struct summary *summary, char out[TEXT_S
     if (count == 0 && is_saved_by_noise(summary))
         return text_format(out,
                            "passed: noise can explain the growth above %g%%; for a sharper gate, record for "
-                           "longer",
+                           "longer, or raise -F",
                            limit);
     if (count == 0)
         return text_format(out, "passed: nothing grew by more than %g%% of the base's total", limit);

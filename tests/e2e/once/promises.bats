@@ -147,6 +147,7 @@ json_keys() {
     start_java Stuck 120 0
     "$PERF_JAVA" threads --json "$PID" | json_keys threads >>found
     "$PERF_JAVA" why --json -d 3 "$PID" | json_keys why >>found
+    "$PERF_JAVA" summary --json -e wall --base perf.data --fail-above 10 | json_keys summary >>found
     "$PERF_JAVA" memory --json "$PID" | json_keys memory >>found
     assert_kept json found
 }

@@ -54,9 +54,9 @@ struct recording {
     struct timeline timeline;
     bool has_lost_timeline;     /* all or a part of one that it was made with */
     bool has_foreign_directory; /* another recording's, and so ignored */
+    bool lacks_signatures;      /* once the samples are named, if the selection asks for them */
     struct file_proofs proofs;  /* see recording_proofs */
     char **nameless;            /* an stb array, once the samples are named: files that were refused */
-    bool lacks_signatures;      /* once the samples are named, if the selection asks for them */
     struct mapped_bytes *files; /* an stb array: what histories, names and the timeline point into */
 };
 

@@ -1,14 +1,10 @@
 #include "attach/views/pprof/uploads.h"
 
 #include "attach/base/collections.h"
-#include "attach/base/error.h"
 #include "attach/base/pool_names.h"
 
 /* A program that makes an executor for each job has new pools without end. */
 #define POOLS_OF_FAMILY_MAX 8
-
-/* The first threshold is this small a part of the total. */
-#define FIRST_THRESHOLD_DIVISOR 1000000
 
 /* The threads of a file, each with its weight, and the name that it is about to get. */
 struct thread_label {
@@ -98,78 +94,10 @@ static void merge_light_pools(struct pprof_tables *tables, struct pprof_file *fi
     rename_threads(file, pools);
 }
 
-static bool fits(const struct pprof_tables *tables, const struct pprof_file *file)
-{
-    return hmlenu(file->samples) <= UPLOAD_SAMPLES_MAX && pprof_encoded_size(tables, file) <= UPLOAD_SIZE_MAX;
-}
-
-static uint64_t caller_of(const struct pprof_tables *tables, uint64_t chain)
-{
-    return tables->chains[chain - 1].key.before;
-}
-
-struct cutter {
-    struct pprof_tables *tables;
-    struct pprof_sample *whole; /* an stb map */
-    uint64_t *weights;          /* by the id of a chain: of the samples that begin with it */
-    uint64_t *kept;             /* for each sample, the beginning of its chain that is left */
-    uint64_t marker;            /* a location */
-};
-
-/* Cuts each stack at its first call that weighs less than threshold, which only grows from call to call. The
- * frames that stay keep their totals. The marker keeps the rest from counting as their own time. Returns the
- * weight of the stacks that are cut. */
-static uint64_t cut_rare_calls(const struct cutter *cutter, uint64_t threshold, struct pprof_sample **samples)
-{
-    uint64_t cut_weight = 0;
-    for (size_t i = 0; i < hmlenu(cutter->whole); i++) {
-        struct pprof_sample part = cutter->whole[i];
-        uint64_t *kept = &cutter->kept[i];
-        while (*kept && cutter->weights[*kept] < threshold)
-            *kept = caller_of(cutter->tables, *kept);
-        if (*kept != part.key.chain) {
-            part.key.chain = pprof_tables_chain(cutter->tables, *kept, cutter->marker);
-            cut_weight += part.weight;
-        }
-        pprof_samples_add(samples, part);
-    }
-    return cut_weight;
-}
-
-static void cut_until_it_fits(struct pprof_tables *tables, struct pprof_file *file)
-{
-    struct cutter cutter = { tables, file->samples, must_calloc(hmlenu(tables->chains) + 1, sizeof(uint64_t)),
-                             must_calloc(hmlenu(file->samples) + 1, sizeof(uint64_t)),
-                             pprof_tables_location(tables, 0, (struct pprof_function_key){ RARE_CALLEES, "" },
-                                                   0) };
-    uint64_t total = 0, cut_weight;
-    for (size_t i = 0; i < hmlenu(cutter.whole); i++) {
-        cutter.kept[i] = cutter.whole[i].key.chain;
-        for (uint64_t chain = cutter.kept[i]; chain; chain = caller_of(tables, chain))
-            cutter.weights[chain] += cutter.whole[i].weight;
-        total += cutter.whole[i].weight;
-    }
-    file->samples = NULL;
-    uint64_t threshold = total / FIRST_THRESHOLD_DIVISOR + 1;
-    do {
-        threshold += threshold / 4 + 1;
-        hmfree(file->samples);
-        cut_weight = cut_rare_calls(&cutter, threshold, &file->samples);
-    } while (threshold <= total && !fits(tables, file));
-    file->comment = pprof_tables_text(
-        tables,
-        TEXT("to fit a server's limits, calls of under %.2g%% are merged into " RARE_CALLEES
-             ", which has %.1f%%",
-             100.0 * (double)threshold / (double)total, 100.0 * (double)cut_weight / (double)total),
-        false);
-    hmfree(cutter.whole);
-    free(cutter.weights);
-    free(cutter.kept);
-}
-
 struct pprof_upload *pprof_uploads_make(struct pprof_tables *tables, const struct pprof_sample *samples)
 {
     struct pprof_upload *uploads = NULL;
+    struct pprof_shrinker shrinker = { tables };
     for (size_t i = 0; i < hmlenu(samples); i++) {
         struct pprof_process process = samples[i].key.process;
         if (hmgeti(uploads, process) < 0)
@@ -182,9 +110,9 @@ struct pprof_upload *pprof_uploads_make(struct pprof_tables *tables, const struc
         merge_into_pools(tables, file);
         merge_large_families(tables, file);
         merge_light_pools(tables, file);
-        if (!fits(tables, file))
-            cut_until_it_fits(tables, file);
+        pprof_shrink_to_fit(&shrinker, file);
     }
+    pprof_shrinker_free(&shrinker);
     return uploads;
 }
 

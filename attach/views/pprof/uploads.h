@@ -2,21 +2,14 @@
  * for each set of labels, so threads become pools. Every file keeps its total weight. */
 #pragma once
 
-#include "attach/views/pprof/encoding.h"
-
-/* Pyroscope's defaults are 16,000 samples, and a burst of 2 MiB before compression, with the labels. */
-#define UPLOAD_SAMPLES_MAX 16000
-#define UPLOAD_SIZE_MAX 2000000
+#include "attach/views/pprof/shrinking.h"
 
 /* Pyroscope's default is 5,000 series in all. */
 #define UPLOAD_POOLS_MAX 32
 
-/* Stands for the rest of the stacks that had to be cut. */
-#define RARE_CALLEES "[rare callees]"
-
 struct pprof_upload {
     struct pprof_process key;
-    struct pprof_file file; /* it has a comment if stacks were cut */
+    struct pprof_file file; /* it has a comment if it had to shrink */
 };
 
 /* samples is an stb map, and so is the result. */

@@ -101,10 +101,16 @@ static struct pprof made_up = { .tables = { .unit = UNIT_EVENTS,
                                             .period_type = { "faults", "count" },
                                             .program = "java" } };
 
-static uint64_t call(uint64_t chain, const char *method)
+static uint64_t call_at(uint64_t chain, const char *method, uint32_t line)
 {
     struct pprof_function_key function = { pprof_tables_text(&made_up.tables, method, false), "" };
-    return pprof_tables_chain(&made_up.tables, chain, pprof_tables_location(&made_up.tables, 0, function, 1));
+    return pprof_tables_chain(&made_up.tables, chain,
+                              pprof_tables_location(&made_up.tables, 0, function, line));
+}
+
+static uint64_t call(uint64_t chain, const char *method)
+{
+    return call_at(chain, method, 1);
 }
 
 static void add(pid_t pid, const char *thread, uint64_t chain, uint64_t weight)
@@ -192,12 +198,13 @@ static void assert_cuts_light_callees(int count, int name_size)
     struct read_pprof *all = read_uploads();
     ck_assert_uint_eq(weight_of(all, "Main.run"), 100);
     ck_assert_uint_eq(weight_of(all, "Main.run;Main.hot"), 50);
-    ck_assert_uint_eq(weight_of(all, "Main.run;[rare callees]"), (uint64_t)count);
+    ck_assert_uint_gt(weight_of(all, "Main.run;[rare callees]"), 0);
+    ck_assert_uint_lt(weight_of(all, "Main.run;[rare callees]"), (uint64_t)count / 4);
     ck_assert_uint_eq(all->total, 150 + (uint64_t)count);
     free_all(all);
 }
 
-TEST(too_many_stacks_lose_their_rare_callees_and_no_weight)
+TEST(too_many_stacks_lose_as_few_rare_callees_as_will_do_and_no_weight)
 {
     assert_cuts_light_callees(UPLOAD_SAMPLES_MAX - 1, 5);
 }
@@ -205,6 +212,16 @@ TEST(too_many_stacks_lose_their_rare_callees_and_no_weight)
 TEST(so_do_too_many_bytes)
 {
     assert_cuts_light_callees(8000, 250);
+}
+
+TEST(lines_go_before_any_call_does)
+{
+    for (uint32_t i = 0; i <= UPLOAD_SAMPLES_MAX; i++)
+        add(1, "main", call(call_at(0, "Main.run", i), i ? "Main.often" : "Main.once"), 1);
+    struct read_pprof *all = read_uploads();
+    ck_assert_uint_eq(weight_of(all, "Main.run;Main.often"), UPLOAD_SAMPLES_MAX);
+    ck_assert_uint_eq(weight_of(all, "Main.run;Main.once"), 1);
+    free_all(all);
 }
 
 TEST(an_upload_at_the_limit_stays_whole)

@@ -28,7 +28,7 @@ the server does not answer, it gives up.
 	The service of all JVMs, in place of their main classes.
 
 *PYROSCOPE_EVENTS*
-	The events to send, such as cpu,wall. The default is the recording's first.
+	The events to send, such as cpu,wall. The default is cpu.
 
 *PYROSCOPE_CURL_CONFIG*
 	A file for curl's *--config*, with a login, a tenant's header or

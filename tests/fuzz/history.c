@@ -75,7 +75,9 @@ static void check_load(const struct history *history, const struct wire_load *lo
     require(methods && arrlenu(methods) == load->method_count);
     for (size_t i = 0; i < arrlenu(methods); i++)
         require(
-            lies_within(methods[i].file, strlen(methods[i].file) + 1, load_names(load), load->names_size));
+            lies_within(methods[i].file, strlen(methods[i].file) + 1, load_names(load), load->names_size) &&
+            (!*methods[i].descriptor || lies_within(methods[i].descriptor, strlen(methods[i].descriptor) + 1,
+                                                    load_names(load), load->names_size)));
     arrfree(methods);
 
     const struct inline_range *ranges = load_ranges(load);

@@ -27,7 +27,7 @@ new_requests() {
     run "$UPLOAD" combined.data
     [[ $status = 0 && -z $output ]]
     diff <(new_requests | sort) <(printf '200 name=%s{host=web_1}&format=pprof null\n' a.Shop_Main_x_1_ b.jar)
-    "$PERF_JAVA" flame -i combined.data --for-upload -o cpu.pb.gz | cut -f 1 | diff - <(printf 'cpu.%s.pb.gz\n' 1 2)
+    "$PERF_JAVA" flame -i combined.data -e cpu --for-upload -o cpu.pb.gz | cut -f 1 | diff - <(printf 'cpu.%s.pb.gz\n' 1 2)
     cmp cpu.1.pb.gz body-1
     cmp cpu.2.pb.gz body-2
 
@@ -44,7 +44,7 @@ new_requests() {
     fails_with "does not name a server" env PYROSCOPE_URL= "$UPLOAD" combined.data
     fails_with "no-such.data" "$UPLOAD" no-such.data
     fails_with "events: wall" env PYROSCOPE_EVENTS=page-faults "$UPLOAD" combined.data
-    # A segment can lack samples of one event, or of all.
+    # Nothing to send is no failure.
     run "$PERF_JAVA" flame -i combined.data -e cpu --thread nobody --for-upload -o none.pb.gz
     [[ $status = 0 && $output != *none.* ]]
     [ -z "$(new_requests)" ]

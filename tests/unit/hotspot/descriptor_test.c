@@ -24,19 +24,8 @@ TEST(parameters_are_written_as_in_java_with_their_packages)
 
 TEST(a_descriptor_that_is_cut_or_damaged_is_told_apart)
 {
-    static const char *const damaged[] = { "",
-                                           "(",
-                                           "()",
-                                           "(I",
-                                           "(L;)V",
-                                           "(La)V",
-                                           "([)V",
-                                           "(V)V",
-                                           "()VV",
-                                           "()[V",
-                                           "()La",
-                                           "I)V",
-                                           "(I" ELLIPSIS "J)V" };
+    static const char *const damaged[] = { "",     "(",    "()",   "(I",   "(L;)V", "(La)V", "([)V",
+                                           "(V)V", "()VV", "()[V", "()La", "I)V",   "(I…J)V" };
     for (size_t i = 0; i < COUNT_OF(damaged); i++) {
         ck_assert_msg(!descriptor_is_of_method(damaged[i]), "%s", damaged[i]);
         assert_parameters(damaged[i], "(" ELLIPSIS ")");

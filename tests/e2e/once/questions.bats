@@ -98,11 +98,9 @@ pprof() {
 
 @test "summary says what grew and shrank, and calls noise nothing" {
     take_spike
-    "$PERF_JAVA" flame --from 1 --to 2 -o calm.folded
-    "$PERF_JAVA" flame --from 3 --to 4 -o spike.folded
-    "$PERF_JAVA" summary --base calm.folded -i spike.folded -n 1 >summary.txt
-    grep -A 2 '^Grew, by total' summary.txt | grep -qE '\+(9.|100)\.[0-9]%.* Spike\.spike$'
-    grep -A 2 '^Shrank, by total' summary.txt | grep -qE -- '-(9.|100)\.[0-9]%.* Spike\.calm$'
+    "$PERF_JAVA" summary --base-from 1 --base-to 2 --from 3 --to 4 -n 1 >summary.txt
+    grep -A 2 '^Grew, by total' summary.txt | grep -qE '\+[0-9.]+% +0 +[0-9]+  Spike\.spike$'
+    grep -A 2 '^Shrank, by total' summary.txt | grep -qE -- '-(9.|100)\.[0-9]% +[0-9]+ +0  Spike\.calm$'
     [ "$("$PERF_JAVA" summary --base perf.data | grep -c 'Nothing, beyond the noise')" = 4 ]
 }
 

@@ -45,7 +45,7 @@ static const char *basis_in_words(const struct profile *profile, enum basis basi
 {
     if (basis == BASIS_SECOND)
         return text_format(out, " in %.2f s", profile->extents[SIDE_MAIN].seconds);
-    return profile->abouts[SIDE_MAIN].event && profile->abouts[SIDE_BASE].event ? " for the whole run" : "";
+    return profile->abouts[SIDE_MAIN].event && profile->abouts[SIDE_BASE].event ? " per run" : "";
 }
 
 const char *profile_change_in_words(const struct profile *profile, char out[TEXT_SIZE])

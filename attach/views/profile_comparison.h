@@ -17,7 +17,7 @@ bool profile_sides_are_alike(const struct profile *profile);
 struct comparison profile_compare(const struct profile *profile);
 struct change profile_total_change(const struct profile *profile);
 
-/* As in "grew by 98.3%, from 1537 to 3048 samples, for the whole run". Not escaped. */
+/* As in "grew by 98.3%, from 1537 to 3048 samples, per run". Not escaped. */
 const char *profile_change_in_words(const struct profile *profile, char out[TEXT_SIZE]);
 
 /* The key "comparison" of `summary --json`. The caller releases it. */

@@ -28,7 +28,7 @@ exits_with() {
     launch v2 -- "$JAVA" Regress v2
     launch v3 -- "$JAVA" Regress v3
     launch again -F 499 -- "$JAVA" Regress v1
-    exits_with 3 'Total     grew by*for the whole run*the gate failed: the total' summary --base v1.data -i v3.data --fail-above 10
+    exits_with 3 'Total     grew by*per run*the gate failed: the total' summary --base v1.data -i v3.data --fail-above 10
     holds '.gate.failures | any(.method == "Regress.validate")' --base v1.data -i v2.data --fail-above 10%
     # A loaded machine can slow a whole run by a third.
     exits_with 0 'Gate      passed' summary --base again.data -i v1.data --fail-above 50

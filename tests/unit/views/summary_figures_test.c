@@ -205,7 +205,7 @@ TEST(idle_threads_do_not_hide_a_longer_wait_from_the_gate)
     add(SIDE_BASE, "http;" PARK, 99000, STATE_IDLE);
     add(SIDE_MAIN, "http;" PARK, 98000, STATE_IDLE);
     summarize();
-    assert_has("grew by 100.0%, from 1000 to 2000 milliseconds for the whole run, without idle time");
+    assert_has("grew by 100.0%, from 1000 to 2000 milliseconds per run, without idle time");
     assert_has("failed: the total and Shop.buy grew");
 }
 

@@ -53,6 +53,7 @@ has_seen() {
     kill "$PID"
     wait "$PID"
     diff <("$PERF_JAVA" flame -o - | sed 's/;.*;/ /; s/ [0-9]*$//' | uniq) - <<'END'
+array int[]
 class Locks.class
 notified Locks$Mailbox
 reader java.util.concurrent.locks.ReentrantReadWriteLock

@@ -6,8 +6,8 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.concurrent.locks.StampedLock;
 
 /**
- * Each way to wait, in a thread named after it. Only "reader", "stamped", "class" and "notified" are contention; the
- * last from when the file "notify" exists, although it never runs. Usage: Locks SECONDS
+ * Each way to wait, in a thread named after it. Only "reader", "stamped", "class", "array" and "notified" are contention;
+ * the last from when the file "notify" exists, although it never runs. Usage: Locks SECONDS
  */
 public class Locks {
     interface Wait { void run() throws Exception; }
@@ -20,12 +20,15 @@ public class Locks {
         ReentrantLock lock = new ReentrantLock();
         Condition never = lock.newCondition();
         Mailbox mailbox = new Mailbox();
+        int[] counts = new int[1];
+        start("counter", () -> { synchronized (counts) { new CountDownLatch(1).await(); } });
         shared.writeLock().lock();
         stamped.writeLock();
         synchronized (Locks.class) {
             start("reader", () -> shared.readLock().lock());
             start("stamped", stamped::writeLock);
             start("class", Locks::enter);
+            start("array", () -> { synchronized (counts) { counts[0]++; } });
             start("condition", () -> { lock.lock(); never.await(); });
             start("latch", () -> new CountDownLatch(1).await());
             start("permit", () -> new Semaphore(0).acquire());

@@ -2,6 +2,7 @@
 
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
+#include "attach/hotspot/descriptor.h"
 #include "attach/hotspot/heap/java_classes.h"
 
 #define SYNCHRONIZERS "java/util/concurrent/locks/Abstract"
@@ -42,10 +43,13 @@ static struct known_class *find(struct lock_classes *classes, uint64_t class)
     const char *raw = java_classes_name(threads->memory, &threads->layout, class);
     if (!*raw || !symbol)
         return NULL;
-    char name[NAME_PART_MAX + 1];
+    char name[TYPE_NAME_MAX + 1];
+    if (*raw == '[')
+        descriptor_name_type(name, raw);
+    else
+        java_class_name(name, raw, strlen(raw));
     bool is_lasting = strncmp(raw, "java/", strlen("java/")) == 0 && !strstr(raw, "0x");
-    struct known_class made = { class, is_lasting ? 0 : symbol,
-                                intern(classes, name, java_class_name(name, raw, strlen(raw))) };
+    struct known_class made = { class, is_lasting ? 0 : symbol, intern(classes, name, strlen(name)) };
     hmputs(classes->known, made);
     return hmgetp(classes->known, class);
 }

@@ -11,6 +11,7 @@ struct extent {
     bool ends_with_jvms; /* they ran to their end within the selection */
     double period;       /* the time that a sample of a clock stands for; 0 for other amounts */
     double grain;        /* the amount that one sample typically adds; 0 counts as 1 */
+    double from, to;     /* the ends of the selection, in seconds after the start; it can have gaps */
 };
 
 enum basis {

@@ -18,7 +18,7 @@ static const char *method_of(const struct frame *frames)
     return innermost ? innermost : arrlen(frames) > 0 ? frames->name : NO_STACK;
 }
 
-void holder_sums_add(struct profile *profile, const struct sample *sample)
+struct holder_key holder_key_of(struct profile *profile, const struct sample *sample)
 {
     const struct holder *holder = sample_holder(sample);
     const char *thread = holder ? holder->thread : "[unknown]";
@@ -29,6 +29,12 @@ void holder_sums_add(struct profile *profile, const struct sample *sample)
         key.method = profile_name(profile, method, strlen(method));
         key.state = holder->state;
     }
+    return key;
+}
+
+void holder_sums_add(struct profile *profile, const struct sample *sample)
+{
+    struct holder_key key = holder_key_of(profile, sample);
     double before = hmget(profile->holders, key);
     hmput(profile->holders, key, before + (double)sample->weight);
 }

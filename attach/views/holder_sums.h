@@ -13,6 +13,7 @@ struct holder_sum {
 };
 
 struct profile;
+struct holder_key holder_key_of(struct profile *profile, const struct sample *sample);
 void holder_sums_add(struct profile *profile, const struct sample *sample);
 
 /* An stb array, the longest first. It is empty if no holder is known. */

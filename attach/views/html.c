@@ -6,6 +6,7 @@
 #include "attach/base/json_text.h"
 #include "attach/views/page_findings.h"
 #include "attach/views/page_samples.h"
+#include "attach/views/profile_comparison.h"
 
 #define MODEL(name) EMBEDDED("attach/views/page/model/" name ".js")
 #define UI(name) EMBEDDED("attach/views/page/ui/" name ".js")
@@ -14,11 +15,12 @@ EMBED_FILE(page_html, "attach/views/page/page.html");
 EMBED_FILE(page_style, "attach/views/page/page.css");
 /* clang-format off */
 EMBED(page_script,
-      MODEL("format") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods") MODEL("search")
-      MODEL("bands") MODEL("clock") MODEL("address") MODEL("describe") MODEL("timeline") MODEL("findings")
-      UI("dom") UI("tooltip") UI("graph") UI("graph_input") UI("table") UI("methods_view") UI("strip")
-      UI("tracks") UI("findings_panel") UI("threads") UI("about") UI("crumbs") UI("page")
-      UI("controls") UI("events") UI("main"));
+      MODEL("format") MODEL("kinds") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods")
+      MODEL("holders") MODEL("comparison") MODEL("search") MODEL("matches") MODEL("bands") MODEL("clock")
+      MODEL("address") MODEL("scene") MODEL("describe") MODEL("timeline") MODEL("findings")
+      UI("dom") UI("state_owner") UI("tooltip") UI("graph") UI("graph_input") UI("columns") UI("table")
+      UI("name_selection") UI("methods_view") UI("range_inputs") UI("strip") UI("tracks") UI("findings_panel")
+      UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("events") UI("main"));
 /* clang-format on */
 extern const char page_html[], page_style[], page_script[];
 
@@ -44,19 +46,30 @@ static char *file_name(const char *path)
     return must_strndup(name, size - (size_t)(name - path));
 }
 
+/* In whole milliseconds. It rounds to nanoseconds first, or 8.3 s could become 8301 ms. */
+static json_t *json_range(const struct extent *extent)
+{
+    json_int_t from = llround(extent->from * SECOND), to = llround(extent->to * SECOND), step = MILLISECOND;
+    return json_pack("[II]", from / step, (to + step - 1) / step);
+}
+
 static json_t *json_side(const struct profile *profile, enum side which, const char *path)
 {
     const struct about *about = &profile->abouts[which];
     char began[TEXT_SIZE], doubt[TEXT_SIZE], *file = file_name(path);
     uint64_t length = about->end > about->start ? (about->end - about->start - 1) / MILLISECOND + 1 : 0;
     json_t *side = json_pack("{so so ss so ss sI sI ss}", "file", json_text(file), "event",
-                             json_text(about->event), "unit", count_unit_name(about->unit), "host",
+                             json_text(about->event), "unit", profile_unit_name(profile, which), "host",
                              json_text(about->host), "began", about_time_of_day(about, about->start, began),
                              "fraction", (json_int_t)((uint64_t)about->start_of_day % SECOND / MILLISECOND),
                              "length", (json_int_t)length, "doubt",
                              doubt_in_words(profile->doubts[which], doubt)),
            *stored = about_json(about);
     json_object_update(side, stored);
+    const struct extent *extent = &profile->extents[which];
+    json_object_set_new(side, "range", json_range(extent));
+    json_object_set_new(side, "selected", json_real(1000 * extent->seconds));
+    json_object_set_new(side, "grain", json_real(fmax(extent->grain, 1)));
     json_decref(stored);
     free(file);
     return side;
@@ -73,6 +86,15 @@ static json_t *json_pools(const struct profile *profile)
     return pools;
 }
 
+static json_t *json_comparison(const struct profile *profile)
+{
+    if (profile->totals[SIDE_BASE] == 0)
+        return json_null();
+    json_t *comparison = profile_comparison_json(profile);
+    json_object_set_new(comparison, "withoutIdle", json_boolean(profile_sets_idle_apart(profile)));
+    return comparison;
+}
+
 /* page/model/profile.js describes it. */
 static json_t *json_description(const struct profile *profile, const struct page_origin *origin)
 {
@@ -85,9 +107,9 @@ static json_t *json_description(const struct profile *profile, const struct page
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
                             json_text(profile->sources[i].value));
-    return json_pack("{so so so so so sI}", "sides", sides, "selection", json_text(origin->selection),
+    return json_pack("{so so so so so sI so}", "sides", sides, "selection", json_text(origin->selection),
                      "names", names, "sources", sources, "pools", json_pools(profile), "position",
-                     (json_int_t)profile->event_position);
+                     (json_int_t)profile->event_position, "comparison", json_comparison(profile));
 }
 
 /* A comparison shows only the events that both sides have. */

@@ -26,6 +26,25 @@ static void put_weight(uint8_t **bytes, double weight)
     memcpy(arraddnptr(*bytes, sizeof(bits)), &bits, sizeof(bits));
 }
 
+/* Gives each node that has both samples and children a child for those samples, so that the page can tell
+ * them from the rest by their node alone. Returns the nodes as an stb array, and sets for each node where its
+ * samples end. */
+static struct profile_node *with_ends(const struct profile *profile, uint32_t *ends)
+{
+    struct profile_node *nodes = NULL;
+    size_t count = arrlenu(profile->nodes);
+    memcpy(arraddnptr(nodes, count), profile->nodes, count * sizeof(*nodes));
+    for (size_t i = 0; i < arrlenu(profile->samples); i++) {
+        uint32_t node = profile->samples[i].node;
+        if (ends[node])
+            continue;
+        ends[node] = nodes[node].first_child ? (uint32_t)arrlenu(nodes) : node;
+        if (ends[node] != node)
+            arrput(nodes, ((struct profile_node){ { .kind = KIND_END }, node }));
+    }
+    return nodes;
+}
+
 /* The place of each node in pre-order. The caller frees it. */
 static uint32_t *find_places(const struct profile_node *nodes)
 {
@@ -135,10 +154,16 @@ void page_bytes_write(const void *bytes, size_t size, FILE *file)
 void page_samples_write(const struct profile *profile, FILE *file)
 {
     uint8_t *bytes = NULL;
-    uint32_t *places = find_places(profile->nodes);
-    put_nodes(&bytes, profile->nodes, places);
-    put_samples(&bytes, profile->samples, places, profile->abouts[SIDE_MAIN].start);
+    uint32_t *ends = must_calloc(arrlenu(profile->nodes), sizeof(*ends));
+    struct profile_node *nodes = with_ends(profile, ends);
+    uint32_t *places = find_places(nodes);
+    put_nodes(&bytes, nodes, places);
+    for (size_t node = 0; node < arrlenu(profile->nodes); node++)
+        ends[node] = places[ends[node]];
+    put_samples(&bytes, profile->samples, ends, profile->abouts[SIDE_MAIN].start);
+    arrfree(nodes);
     free(places);
+    free(ends);
     page_bytes_write(bytes, arrlenu(bytes), file);
     arrfree(bytes);
 }

@@ -23,7 +23,10 @@ struct profile_frame {
     uint32_t kind : 4;  /* an enum frame_kind */
     uint32_t line : 28; /* 0 if unknown */
 };
-_Static_assert(sizeof(struct profile_frame) == 8 && FRAME_KIND_COUNT <= 16, "frames are compared as bytes");
+
+/* If samples are kept, nodes of these kinds can follow the frames. page/model/profile.js describes them. */
+enum { KIND_HOLDER = FRAME_KIND_COUNT, KIND_END };
+_Static_assert(sizeof(struct profile_frame) == 8 && KIND_END < 16, "frames are compared as bytes");
 
 /* If samples are kept, a child of the root is no frame. Its name is a group instead: the sample's state, with
  * these bits. page/model/profile.js reads them. */

@@ -30,7 +30,8 @@ static void rename_nodes(struct profile *profile)
         size_t depth = 1;
         for (uint32_t above = nodes[node].parent; above && depth <= deepest; above = nodes[above].parent)
             depth++;
-        if (depth <= deepest && (depth > 1 || !profile->keeps_samples))
+        bool is_holder = nodes[node].frame.kind == KIND_HOLDER && nodes[node].first_child;
+        if (is_holder || (depth <= deepest && (depth > 1 || !profile->keeps_samples)))
             nodes[node].frame.name = final_name(profile, nodes[node].frame.name);
     }
 }

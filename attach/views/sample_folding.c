@@ -35,10 +35,10 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
 }
 
 /* Only a new node can bring a new name, and the new nodes are at the leaf's end of the stack. */
-static void note_sources(struct folder *folder, const struct sample *sample, size_t new_nodes)
+static void note_sources(struct folder *folder, const struct sample *sample, size_t depth, size_t new_nodes)
 {
     for (size_t i = 0; i < new_nodes && i < arrlenu(sample->frames); i++) {
-        uint32_t name = folder->frames[arrlenu(folder->frames) - 1 - i].name;
+        uint32_t name = folder->frames[depth - 1 - i].name;
         if (sample->frames[i].line && hmgeti(folder->profile->sources, name) < 0)
             hmput(folder->profile->sources, name, must_format("%s", sample->frames[i].file));
     }
@@ -73,6 +73,13 @@ static uint32_t name_of_jvm(struct profile *profile, const char *label)
     return profile_name(profile, label, size ? size : strlen(label));
 }
 
+static void append_holder(struct folder *folder, const struct sample *sample)
+{
+    struct holder_key holder = holder_key_of(folder->profile, sample);
+    arrput(folder->frames, ((struct profile_frame){ holder.thread, KIND_HOLDER }));
+    arrput(folder->frames, ((struct profile_frame){ holder.method, KIND_HOLDER, holder.state }));
+}
+
 static void fold(struct folder *folder, const struct sample *sample)
 {
     doubt_add(&folder->profile->doubts[folder->side], sample);
@@ -87,12 +94,14 @@ static void fold(struct folder *folder, const struct sample *sample)
         folder->frames[depth - 1 - i] =
             (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
                                     sample->frames[i].line };
+    if (folder->profile->keeps_samples && folder->side == SIDE_MAIN && sample->holder_id)
+        append_holder(folder, sample);
     size_t known = arrlenu(folder->profile->nodes);
-    uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, depth, (double)sample->weight,
-                                sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
+    uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, arrlenu(folder->frames),
+                                (double)sample->weight, sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
                                 sample->span.length ? sample->span : (struct time_span){ sample->time });
     if (folder->profile->keeps_samples)
-        note_sources(folder, sample, arrlenu(folder->profile->nodes) - known);
+        note_sources(folder, sample, depth, arrlenu(folder->profile->nodes) - known);
     else if (sample->is_in_doubt)
         folder->profile->sums[leaf].doubted[folder->side] += (float)sample->weight;
     folder->profile->has_jvm_roots[folder->side] = sample->jvm != NULL;
@@ -177,7 +186,10 @@ static char *event_name_of(const struct about *about)
 
 static void measure(struct extent *extent, const struct recording *recording)
 {
-    uint64_t to = recording->selection.to;
+    uint64_t from = recording->selection.from, to = recording->selection.to, start = recording->about.start,
+             end = to && to < recording->about.end ? to : recording->about.end;
+    extent->from = from > start ? (double)(from - start) / SECOND : 0;
+    extent->to = end > start ? (double)(end - start) / SECOND : 0;
     extent->seconds = (double)recording_selected_length(recording) / SECOND;
     extent->ends_with_jvms = recording->histories && (!to || to >= recording->about.end);
     for (size_t i = 0; i < arrlenu(recording->histories); i++)

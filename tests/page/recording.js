@@ -4,7 +4,7 @@ import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:f
 /** On the samples' clock. */
 const START = 1000e9;
 const START_OF_DAY = BigInt(Date.parse("2026-03-01T14:32:05.250Z")) * 1_000_000n;
-const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n };
+const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n, nativemem: 4n, live: 5n };
 const STATES = ["running", "cpu queue", "lock", "other wait", "network", "disk", "pause", "quota", "idle", "pinned", "carrier"];
 const hasState = event => event === "wall" || event === "lock";
 const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
@@ -22,10 +22,11 @@ const padded = (bytes, step) => join(bytes, Buffer.alloc(-bytes.length & (step -
 const leb128 = number => number < 128 ? [number] : [number % 128 + 128, ...leb128(Math.floor(number / 128))];
 const signed = number => leb128(number < 0 ? -2 * number - 1 : 2 * number);
 
-/** What follows the chain. span is [from, to], and wait likewise. */
-function waitFields(time, span, wait) {
+/** What follows the chain. span is [from, to], and wait likewise. holder is [id, state, chain]. */
+function waitFields(time, span, wait, holder) {
   const part = (range, scale) => range ? [...leb128((range[1] - range[0]) * scale), ...signed((time - range[0]) * scale)] : [0];
-  return padded(Buffer.of(...part(span, 1), ...part(wait, 1000)), 8);
+  const [id, state, chain = Buffer.of()] = holder ?? [], held = holder ? [...leb128(id), state, ...leb128(chain.length / 8)] : [];
+  return join(padded(Buffer.of(...part(span, 1), ...part(wait, 1000), ...held), 8), chain);
 }
 
 const CRC_TABLE = Array.from({ length: 256 }, (_, crc) => {
@@ -77,11 +78,12 @@ function attrOf(event, hasIds) {
 function* recordsOf(samples, jvms, events) {
   const hasIds = events.length > 1;
   let tids = 100_000;
-  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running", span, wait, virtual } of samples) {
+  for (const { time, pid, thread = "main", stack, weight = 1, waits, event = events[0], state = "running", span, wait, virtual, holder } of samples) {
     const jvm = jvms.find(other => other.pid === pid) ?? jvms[0], chain = jvm.chainOf(stack);
-    if (!jvm.threads.has(thread)) {
-      const ids = u32(jvm.pid, ++tids + (virtual ? 2 ** 30 : 0)), body = join(ids, padded(join(`${thread}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
-      jvm.threads.set(thread, ids);
+    for (const name of holder ? [thread, holder.thread] : [thread]) {
+      if (jvm.threads.has(name)) continue;
+      const ids = u32(jvm.pid, ++tids + (virtual ? 2 ** 30 : 0)), body = join(ids, padded(join(`${name}\0`), 8), ids, hasIds ? u64(0, 1) : u64(0));
+      jvm.threads.set(name, ids);
       yield join(u32(3), u16(0, 8 + body.length), body);
     }
     const record = Buffer.allocUnsafe(40 + chain.length);
@@ -97,8 +99,9 @@ function* recordsOf(samples, jvms, events) {
       yield record;
       continue;
     }
+    const held = holder && [jvm.threads.get(holder.thread).readUInt32LE(4), STATES.indexOf(holder.state), jvm.chainOf(holder.stack).subarray(8)];
     const body = join(u64(events.indexOf(event) + 1), record.subarray(8, 32), hasState(event) ? u64(STATES.indexOf(state)) : "", record.subarray(32),
-      span ? waitFields(time, span, wait) : "");
+      span ? waitFields(time, span, wait, held) : "");
     yield join(u32(9), u16(MISC_USER, 8 + body.length), body);
   }
 }
@@ -142,7 +145,7 @@ function readingRecord(jvm, { time, interval = 1000, ...gauges }) {
 /**
  * Times are milliseconds after the start. A sample is {time, stack, thread, pid, weight, waits, virtual}, of which the first two are
  * needed; its stack is an array of frames, root first. If event is a list with commas, a sample has its event and its state instead of waits,
- * and can have a span and a wait. A segment begins at from.
+ * and can have a span, a wait and a holder: {thread, state, stack}. A segment begins at from.
  * A pause is {time, length, reach, operation, cause, count, coarse, late: {thread, stack}, pid}, and a reading is {time, interval, pid} with
  * any of GAUGES. Without both lists, the recording is like one from before they were stored.
  */

@@ -140,7 +140,7 @@ export class Tab {
 
   async search(text) {
     await this.fill("#search", text);
-    return this.text("#matched");
+    return await this.text("#matched") ?? "";
   }
 
   async selectRange(from, to) {
@@ -182,6 +182,11 @@ export class Tab {
   async tooltip(label) {
     await this.page.mouse.move(...await this.middleOf(label));
     return this.texts("#tooltip div");
+  }
+
+  async openThreads() {
+    await this.click("#threads-label");
+    await this.shows(".choice");
   }
 
   selectedText() {

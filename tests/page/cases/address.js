@@ -31,11 +31,10 @@ test("Back, Forward, a reload and a link each give the view again", async tab =>
 test("an address means the same in a page that is written anew, and nonsense in it is ignored", async tab => {
   await tab.open(smallPage());
   await tab.zoom("App.walk");
-  await tab.click("#threads-label");
-  await tab.shows(".choice");
+  await tab.openThreads();
   await tab.click(".choice label", "gc");
   await tab.open(flame(["new;Other.first 7", ...SMALL]), { hash: await tab.hash() });
-  deepEqual(await tab.texts("#summary, #crumbs li"), ["87 of 107 samples", "all", "main", "App.run", "App.walk"]);
+  deepEqual(await tab.texts("#summary, #crumbs li"), ["87 of 107 counts", "all", "main", "App.run", "App.walk"]);
   await tab.open(smallPage(), { hash: "#view=__proto__&from=x&to=-1&only=zz&hide=.&zoom=9.%&root=1&method=1e99&before=1" });
   deepEqual(await tab.layout(), SMALL_LAYOUT);
 });

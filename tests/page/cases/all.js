@@ -11,5 +11,6 @@ import "./findings.js";
 import "./comparison.js";
 import "./document.js";
 import "./jvm.js";
+import "./walks.js";
 
 await runTests(process.argv.slice(2));

@@ -1,6 +1,7 @@
 // The page as a file and in a window: what it says of itself, small screens, saving, and text that is not to be trusted.
 import { deepEqual, equal, match, ok } from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { test } from "../harness.js";
 import { flame, folded, perfJava, recording, writeScratch } from "../inputs.js";
 import { during, shop, shopPage, SMALL, smallPage } from "./profiles.js";
@@ -8,9 +9,12 @@ import { during, shop, shopPage, SMALL, smallPage } from "./profiles.js";
 test("the page says what it shows", async tab => {
   await tab.open(shopPage());
   deepEqual(await tab.texts("#about li, #caveats li"), [
-    "Shop (pid 4242, JDK 21.0.4) · on shop-7 · cpu-clock, in samples · 49 Hz · 2026-03-01 14:32:05 +0000 · for 10 s", "lost by perf: 3.0% <b>",
+    `${basename(shop())} · Shop (pid 4242, JDK 21.0.4) · on shop-7 · cpu-clock, in samples · 49 Hz · 2026-03-01 14:32:05 +0000 · for 10 s`,
+    "lost by perf: 3.0% <b>",
   ]);
-  match(await tab.page.title(), /^\d+\.data$/);
+  deepEqual([await tab.page.title(), await tab.text("h1")], ["Shop · cpu-clock · 14:32:05", "Shop"]);
+  await tab.open(smallPage());
+  match(await tab.page.title(), /^\d+\.folded$/);
 });
 
 /** Runs in the browser. The texts that are cut off, sideways or by their own box. */
@@ -31,6 +35,36 @@ test("names and figures stay in a small window", async tab => {
       await tab.press("m");
       deepEqual(await tab.page.evaluate(cutOff, ".name, td, th, main"), [], `${width} px`);
     }
+  }
+});
+
+/** Runs in the browser. Whether the last letters of each element are in view. */
+const showsEnds = css => [...document.querySelectorAll(css)].map(node => {
+  const text = node.querySelector("bdi").firstChild, end = new Range(), box = node.getBoundingClientRect();
+  end.setStart(text, Math.max(0, text.length - 12));
+  end.setEnd(text, text.length);
+  const { left, right } = end.getBoundingClientRect();
+  return left >= Math.max(0, box.left) - 1 && right <= Math.min(innerWidth, box.right) + 1;
+});
+
+test("a narrow window keeps the breadcrumb's ends, the selected method, and the place of the buttons for matches", async tab => {
+  const names = Array.from({ length: 8 }, (_, at) => `org.example.shop.internal.services.impl.AbstractTransactionalOrderService${at}.placeOrder${at}`);
+  await tab.open(flame([`t;${names.join(";")} 100000`, ...names.map((name, at) => `t;B.b${at};${name} 1`)]));
+  for (const width of [375, 600, 800, 1100]) {
+    await tab.resize({ width, height: 800 });
+    await tab.press("Escape", "Escape", ...Array(9).fill("ArrowUp"), "Enter");
+    deepEqual(await tab.page.evaluate(showsEnds, "#crumbs li:first-child, #crumbs li:last-child, #status-name"), [true, true, true], `${width} px`);
+    await tab.press("Escape");
+    await tab.search("placeOrder");
+    const places = new Set();
+    for (let step = 0; step < 11; step++) {
+      places.add(await tab.page.evaluate(() => {
+        const button = document.getElementById("match-next"), { x, y, right } = button.getBoundingClientRect();
+        button.click();
+        return right <= innerWidth && `${x} ${y}`;
+      }));
+    }
+    deepEqual([places.size, places.has(false), await tab.text("#match-position")], [1, false, "11 of 16"], `${width} px`);
   }
 });
 
@@ -73,8 +107,7 @@ test("threads, JVMs, caveats, options and searches that look like markup stay te
   const [text] = MARKUP, samples = during(0, 1, { thread: text, stack: ["A.a"] });
   const path = recording({ length: 1000, jvms: [{ pid: 7, main: text, jdk: text }], caveats: [text], samples });
   await tab.open(flame(path, "--thread", `${text}|alert`), { hash: `#search=${encodeURIComponent(text)}` });
-  await tab.click("#threads-label");
-  await tab.shows(".choice");
+  await tab.openThreads();
   deepEqual((await tab.texts("#about li, #caveats li, .choice label")).map(line => line.split(text).length - 1), [2, 1, 1, 1]);
   equal(await tab.text("#matched"), "Matched 100.00% (100 of 100)");
   equal(await tab.page.evaluate(() => document.scripts.length), 5);

@@ -11,7 +11,7 @@ test("frames are as wide as their samples, with the root at the bottom", async t
   deepEqual(await tab.layout(), SMALL_LAYOUT);
   const [all, gc] = await tab.boxes();
   equal(all.y - gc.y, 18);
-  equal(await tab.text("#summary"), "100 samples");
+  equal(await tab.text("#summary"), "100 counts");
   equal(await tab.text("#time"), undefined);
   await tab.resize({ width: 1000, height: 600 });
   deepEqual(await tab.layout(), SMALL_LAYOUT);
@@ -38,7 +38,7 @@ test("the zoom outlasts the reversed view and a search", async tab => {
   await tab.press("f");
   deepEqual(await tab.layout(), PARSE_LAYOUT);
   await tab.press("/", "s", "Escape");
-  equal(await tab.text("#matched"), "");
+  equal(await tab.text("#matched"), undefined);
   deepEqual(await tab.layout(), PARSE_LAYOUT);
   await tab.press("Escape");
   deepEqual(await tab.layout(), SMALL_LAYOUT);
@@ -68,16 +68,16 @@ test("each kind has its colour, in both schemes", async tab => {
 
 test("the tooltip gives the name, samples, share and mix", async tab => {
   await tab.open(smallPage());
-  deepEqual(await tab.tooltip("App.parse"), ["App.parse", "40 samples, 40.00%", "compiled 75.0%, C1 15.0%, interpreted 10.0%"]);
+  deepEqual(await tab.tooltip("App.parse"), ["App.parse", "40 counts, 40.00%", "compiled 75.0%, C1 15.0%, interpreted 10.0%"]);
   await tab.zoom("main");
-  deepEqual(await tab.tooltip("vfs_write"), ["vfs_write", "15 samples, 15.00% (18.75% of the zoom)", "kernel"]);
+  deepEqual(await tab.tooltip("vfs_write"), ["vfs_write", "15 counts, 15.00% of all (18.75% of the zoom)", "kernel"]);
 });
 
 test("counts may be fractional or huge, and a stack empty", async tab => {
   await tab.open(flame(["t;A.a 0.5", "t;A.b 1.5"]));
-  deepEqual(await tab.tooltip("A.a"), ["A.a", "0.5 samples, 25.00%", "compiled"]);
+  deepEqual(await tab.tooltip("A.a"), ["A.a", "0.5 counts, 25.00%", "compiled"]);
   await tab.open(flame(["t;A.a 15000000000", " 5000000000"]));
-  deepEqual(await tab.tooltip("A.a"), ["A.a", "15,000,000,000 samples, 75.00%", "compiled"]);
+  deepEqual(await tab.tooltip("A.a"), ["A.a", "15,000,000,000 counts, 75.00%", "compiled"]);
 });
 
 test("launcher frames are folded away, and switches leave only Java frames or merge the threads", async tab => {
@@ -100,6 +100,51 @@ test("launcher frames are folded away, and switches leave only Java frames or me
   deepEqual((await tab.layout()).slice(0, 3), ["all 0+100", "Report.build 0+10", "Shop.serve 10+80"]);
 });
 
+test("each switch changes the reversed view at once", async tab => {
+  await tab.open(shopPage(), { hash: "#view=reversed" });
+  for (const [id, label, isThere] of [["launcher", "call_stub", true], ["java", "vfs_write", false], ["merged", "http-1", false]]) {
+    equal((await tab.labels()).includes(label), !isThere, id);
+    await tab.click(`#${id}`);
+    equal((await tab.labels()).includes(label), isThere, id);
+  }
+});
+
+test("a zoom on a thread outlasts merging, and samples without a frame to show have a box and a row", async tab => {
+  await tab.open(shopPage());
+  await tab.zoom("http-2");
+  await tab.click("#merged");
+  await tab.zoom("Log.flush");
+  await tab.press("j");
+  deepEqual(await tab.texts("#crumbs li"), ["all", "http-2", "Shop.serve", "Log.flush"]);
+  await tab.press("Escape");
+  deepEqual((await tab.layout()).slice(1, 4), ["Report.build 0+10", "Shop.serve 10+80", "[no Java frames] 90+10"]);
+
+  // Some of these end in a native frame that also leads to Java, and in the thread itself.
+  await tab.open(flame(["t;call;A.a_[j] 40", "t;call 30", "t 20", "gc;mark 10"]), { hash: "#merged=1&java=1" });
+  deepEqual(await tab.layout(), ["all 0+100", "A.a 0+40", "[no Java frames] 40+60"]);
+  await tab.zoom("[no Java frames]");
+  await tab.press("m");
+  deepEqual(await tab.rows("#method-table"), ["[no Java frames] 60 100.00% 60 100.00%"]);
+  await tab.press("Escape", "j", "r");
+  deepEqual((await tab.layout()).slice(1, 5), ["A.a 0+40", "call 40+30", "[no frames] 70+20", "mark 90+10"]);
+});
+
+test("the reversed view forgets the method that it started from, once that has no samples or the zoom is another", async tab => {
+  const ofBatch = ["all", "Map.get", "Report.build", "batch"];
+  await tab.open(shopPage());
+  await tab.press("ArrowUp", "ArrowRight", "ArrowUp", "ArrowUp", "c", "f");
+  await tab.zoom("batch");
+  await tab.press("r");
+  deepEqual([await tab.labels(), await tab.texts("#crumbs li")], [ofBatch, ["all", "batch"]]);
+
+  await tab.open(shopPage(), { hash: "#view=methods" });
+  await tab.click("#method-table .name", "Log.flush");
+  await tab.click("#show-callers");
+  await tab.openThreads();
+  await tab.click(".choice:has([title=batch]) > :last-child");
+  deepEqual([await tab.labels(), await tab.texts("#crumbs li")], [ofBatch, ["all"]]);
+});
+
 test("the reversed view merges leaves, and shows their callers", async tab => {
   // Wide enough for the label of a frame of 5%, in any font.
   await tab.open(smallPage(), { size: { width: 1800, height: 720 } });
@@ -110,7 +155,7 @@ test("the reversed view merges leaves, and shows their callers", async tab => {
   await tab.zoom("vfs_write");
   deepEqual(await tab.layout(), ["all", "vfs_write", "write", "Log.flush", "App.run", "main"].map(name => `${name} 0+100`));
   await tab.press("ArrowDown");
-  equal(await tab.text("#status"), "write 15 samples, 15.00% (100.00% of the zoom) · native");
+  equal(await tab.text("#status"), "write 15 counts, 15.00% of all (100.00% of the zoom) · native");
 });
 
 test("keys move, zoom and switch views", async tab => {
@@ -175,14 +220,14 @@ const largePage = once(() => flame(Array.from({ length: 100_000 }, (_, stack) =>
 
 test("100,000 stacks give exact figures for little work", async tab => {
   await tab.open(largePage());
-  equal(await tab.text("#summary"), "100,000 samples");
+  equal(await tab.text("#summary"), "100,000 counts");
   equal((await tab.boxes()).length, 2 + 10 + 100 + 1000);
   equal(await tab.search("again"), "Matched 100.00% (100,000 of 100,000)");
   equal(await tab.search("L0.m1|L4.m2"), "Matched 19.00% (19,000 of 100,000)");
   await tab.press("Escape", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp", "Enter");
-  equal(await tab.text("#status"), "L3.m0 10 samples, 0.01% · compiled");
+  equal(await tab.text("#status"), "L3.m0 10 counts, 0.01% of all · compiled");
   await tab.press("Escape", "r", "ArrowDown");
-  equal(await tab.text("#status-figures"), "100 samples, 0.10% · compiled");
+  equal(await tab.text("#status-figures"), "100 counts, 0.10% · compiled");
   await tab.press("m");
   equal(await tab.text("#method-table caption"), "The first 200 of 1,052.");
   await tab.search("again");

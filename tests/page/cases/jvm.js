@@ -14,7 +14,7 @@ const formatted = count => count.toLocaleString("en-US");
 test("Spike: the strip shows the spike, and a drag over it selects what --from and --to do", async tab => {
   const path = await spike();
   await tab.open(flame(path));
-  match(await tab.text("#about li"), /^Spike \(pid \d+, JDK \S+\) · on \S+ · cpu-clock, in samples · \d+ Hz · 2\d{3}-.* · for [\d.]+ s$/);
+  match(await tab.text("#about li"), /^\d+\.data · Spike \(pid \d+, JDK \S+\) · on \S+ · cpu-clock, in samples · \d+ Hz · 2\d{3}-.* · for [\d.]+ s$/);
   deepEqual((await tab.labels()).filter(label => /^(main|Spike|call_stub|JavaMain)/.test(label)).slice(0, 2), ["main", "Spike.main"]);
 
   const colour = await tab.page.evaluate(() => {
@@ -38,11 +38,10 @@ test("Spike: the strip shows the spike, and a drag over it selects what --from a
   match((await tab.rows("#lines")).join(), new RegExp(`^Spike\\.java:14 ${formatted(spiked)} `));
 });
 
-test("Waits: waits have their colours, and idle threads can be hidden, but not blocked ones", async tab => {
+test("Waits: waits have their colours, and idle threads are hidden, but not blocked ones", async tab => {
   await tab.open(flame(await waits()), { size: { width: 4000, height: 900 } });
   match(await tab.text("#about"), / · wall, in milliseconds · /);
-  match(await tab.text("#summary"), /^[\d.]+ (s|min)$/);
-  await tab.click("#hide-idle");
+  match(await tab.text("#summary"), /^[\d.]+ (s|min) of [\d.]+ (s|min), [\d.]+ s per second$/);
   const colours = await tab.colours();
   deepEqual(["Waits.inventory", "Waits.ledger", "Waits$Stock", "Waits.backend", "Waits.nap", "Waits.idle"].map(name => colours[name]),
     ["#f2789f", "#f2789f", "#e3c39d", "#b4cdec", "#b4cdec", undefined]);
@@ -63,6 +62,20 @@ test("Ttsp: the first finding is that of why and leads to its view, and the stri
   const { x, y, width } = await tab.place("#track-pauses");
   await tab.page.mouse.move(x + width / 2, y + 5);
   match((await tab.texts("#tooltip div")).join("\n"), /^A pause of [^]* to reach the safepoint\n.*\nHeld up by "audit" in Ttsp\.checksum$/);
+});
+
+test("overloads are apart with --signatures, and a narrow frame loses its packages", async tab => {
+  const path = fileURLToPath(new URL("../../recordings/v5/overloads.data", import.meta.url));
+  const { methods } = JSON.parse(perfJava("summary", "--json", "--signatures", "-i", path));
+  const overloads = methods.filter(({ name }) => name.includes(".visit("));
+  await tab.open(flame(path, "--signatures"), { hash: "#view=methods" });
+  equal(overloads.length, 2);
+  for (const { name, total } of overloads) {
+    await tab.search(name);
+    deepEqual((await tab.rows("#method-table")).map(row => row.split(" ").at(-2)), [formatted(total)], name);
+  }
+  await tab.open(flame([`t;${"deep.".repeat(20)}Cart.add(${"deep.".repeat(20)}Item, java.util.List)_[j] 1`, "t;A.a 3"]));
+  equal((await tab.labels()).at(-1), "Cart.add(Item, List)");
 });
 
 test("the head states the share in doubt", async tab => {

@@ -18,6 +18,10 @@ test("the table sorts, follows the search, and counts recursion once", async tab
   deepEqual(await tab.rows("#method-table"), [byTotal[2], byTotal[1], byTotal[0]]);
   await tab.click("#method-table th", "Method");
   deepEqual(await tab.rows("#method-table"), [byTotal[1], byTotal[0], byTotal[2]]);
+  await tab.reload();
+  deepEqual(await tab.rows("#method-table"), [byTotal[1], byTotal[0], byTotal[2]]);
+  await tab.go(-1);
+  deepEqual(await tab.rows("#method-table"), [byTotal[2], byTotal[1], byTotal[0]]);
 });
 
 test("choosing a method shows its callers and callees", async tab => {
@@ -43,7 +47,7 @@ test("the reversed view can start from a method, and names the callers that the 
   const layout = ["HashMap.get 0+100", "A.big 0+60", "A.small 60+40"];
   await tab.click("#show-callers");
   deepEqual((await tab.layout()).slice(1, 4), layout);
-  equal((await tab.tooltip("A.big"))[1], "60 samples, 30.00% (60.00% of the zoom)");
+  equal((await tab.tooltip("A.big"))[1], "60 counts, 30.00% of all (60.00% of the zoom)");
   deepEqual(await tab.texts("#crumbs li"), ["all", "callers of HashMap.get"]);
   await tab.press("Escape", "f", "/", "g", "e", "t", "Enter");
   await tab.click("#show-flame");
@@ -73,4 +77,16 @@ test("a name in the table can be selected by a drag or a double click", async ta
   equal(await tab.selectedText(), "App.parse");
   await tab.click("#method-table .name", "Text.scan", { count: 2 });
   equal(await tab.selectedText(), "Text.scan");
+  // The first click replaces these rows.
+  await tab.click("#callers .name", "App.walk", { count: 2 });
+  deepEqual([await tab.selectedText(), await tab.text("#method-name")], ["App.walk", "App.walk"]);
+
+  // Here it covers the row with the details of its method. The names are too long for their cells.
+  const nameOf = at => `${"deep.".repeat(40)}Long.m${at}`;
+  await tab.open(flame(Array.from({ length: 30 }, (_, at) => `t;Top.run;${nameOf(at)} ${100 - at}`)), METHODS);
+  await tab.click("#method-table .name", nameOf(15), { count: 2 });
+  deepEqual([await tab.selectedText(), await tab.text("#method-name")], [nameOf(15), nameOf(15)]);
+  const long = await tab.place("#method-table .name", nameOf(2));
+  await tab.drag(long.right - 20, long.x - 12, long.y + 8);
+  deepEqual([await tab.selectedText(), await tab.text("#method-name")], [nameOf(2), nameOf(15)]);
 });

@@ -89,8 +89,7 @@ test("tracks: an hour of 20 JVMs stays small, keeps its peaks, and follows the c
   await tab.open(path);
   deepEqual((await tab.texts(".track-label")).slice(1), ["Heap used 0–900 MiB", "RSS 0–1 GiB"]);
 
-  await tab.click("#threads-label");
-  await tab.shows(".choice");
+  await tab.openThreads();
   const only = main => tab.page.evaluate(text => [...document.querySelectorAll(".choice")].find(row => row.textContent.startsWith(text)).lastChild.click(), `${main} (`);
   await only("App3");
   deepEqual((await tab.texts(".track-label")).map(label => label.replace(/9\d\.?\d? MiB/, "below 100")), ["Pauses 0–10%", "Heap used 0–below 100"]);

@@ -29,23 +29,25 @@ const foldedLines = (...options) => perfJava("flame", "-i", waits(), "-o", "-", 
 
 test("waits: each kind has its colour, and only threads that wait for work count as idle", async tab => {
   await tab.open(waitsPage(), { size: { width: 4000, height: 900 } });
+  deepEqual(await tab.texts("#summary, #hide-idle"), ["20 s of 30 s, 2 s per second", "Show 1 idle"]);
+  await tab.click("#hide-idle");
   deepEqual(await tab.texts("#bands li"),
     ["Running", "Throttled by a quota", "Paused by the JVM", "Waiting for a disk", "Waiting for the network", "Waiting", "Idle"]);
   const colours = await tab.colours();
   equal(new Set(["Pool.take", "Retry.pause", "Db.query", "Log.sync", "Cart.add", "Cart.total", "Shop.serve"].map(name => colours[name])).size, 7);
   equal(await tab.text("#hide-idle"), "Hide 1 idle");
   await tab.click("#hide-idle");
-  equal(await tab.text("#summary"), "20 s of 30 s");
+  equal(await tab.text("#summary"), "20 s of 30 s, 2 s per second");
 });
 
 test("waits: a range has the part of each wait that lies in it, as in the commands", async tab => {
   deepEqual(foldedLines("-e", "wall", "--from", "6.9", "--to", "7.1"),
     ["http;Cart.add 100", "http;Cart.total 67", "http;Shop.serve 33", "pool;Pool.take 200", "sleeper;Retry.pause 200"]);
-  await tab.open(waitsPage());
+  await tab.open(waitsPage(), { hash: "#idle=1" });
   await tab.selectRange(6.9, 7.1);
   match(await tab.text("#summary"), /^600 ms/);
   equal((await tab.tooltip("Cart.total"))[2], "Throttled by a quota 67 ms");
-  await tab.open(flame(waits(), "-e", "wall", "--from", "4.5", "--to", "5"));
+  await tab.open(flame(waits(), "-e", "wall", "--from", "4.5", "--to", "5"), { hash: "#idle=1" });
   deepEqual(await tab.texts("#bands li"), ["Waiting for a disk", "Waiting", "Idle"]);
   match(await tab.text("#summary"), /^1\.50? s/);
 });
@@ -91,7 +93,55 @@ test("waits: a large pool of virtual threads is one thread, but not in folded st
   deepEqual(await tab.texts("#bands li"), ["Waiting for a CPU", "Waiting for a carrier", "Pinned to its carrier"]);
   const colours = await tab.colours();
   equal(new Set(["Shop.queue", "Db.query", "Job.run"].map(name => colours[name])).size, 3);
-  await tab.click("#threads-label");
-  await tab.shows(".choice");
+  await tab.openThreads();
   deepEqual(await tab.texts(".choice label"), ["req-*", "pool-1-thread-* ×2", "pool-2-thread-1"]);
+});
+
+const held = (thread, state, ...stack) => ({ stack: ["Shop.serve", "Stock.take", "futex_wait/kernel", "Stock/class"], holder: { thread, state, stack } });
+/** Two workers wait for a lock: from 0 to 7 s it is the loader's, from 7 to 9 s the auditor's, and then nobody knows. */
+const locked = once(() => recording({
+  event: "cpu,wall",
+  length: 10_000,
+  samples: [
+    { time: 100, thread: "http-1", stack: ["Shop.serve"] },
+    ...["http-1", "http-2"].flatMap(thread => [
+      piece(thread, "lock", "", 0, 7000, held("<b>loader", "disk", "Stock.load", "java.io.FileInputStream.read")),
+      piece(thread, "lock", "", 7000, 9000, held("audit", "running", "Stock.count")),
+      piece(thread, "lock", "", 9000, 9500, { ...held(), holder: undefined }),
+      piece(thread, "network", "", 9500, 10_000, { stack: ["Shop.serve", "Db.query", "java.net.Socket.read", "recv/kernel"] }),
+    ]),
+    ...Array.from({ length: 40 }, (_, id) => piece(`pool-1-thread-${id}`, "idle", "Pool.take", 0, 10_000)),
+  ],
+}));
+const lockedPage = once(() => flame(locked(), "-e", "wall"));
+
+test("waits: the page opens with pools merged and idle threads hidden, and ranks methods with their states", async tab => {
+  await tab.open(lockedPage());
+  deepEqual((await tab.layout()).slice(0, 3), ["all 0+100", "http-* 0+100", "Shop.serve 0+100"]);
+  await tab.click("#pooled");
+  deepEqual((await tab.layout()).slice(1, 3), ["http-1 0+50", "http-2 50+50"]);
+  await tab.press("m");
+  deepEqual((await tab.rows("#method-table")).slice(0, 2), ["Stock.take 19 s 95.00% 19 s 95.00% 1.9 s/s ", "Db.query 1 s 5.00% 1 s 5.00% 100 ms/s "]);
+  await tab.click("#method-table .name", "Shop.serve");
+  const states = "Blocked on a lock 19 s, Waiting for the network 1 s";
+  deepEqual([await tab.text("#method-note"), await tab.page.evaluate(() => document.querySelector("[aria-current=true] .states").title)], [states, states]);
+
+  await tab.openThreads();
+  await tab.click(".choice:has([title='pool-1-thread-*']) > :last-child");
+  deepEqual(await tab.texts("#summary, #threads-label"), ["6.67 min of 7 min, 40 s per second", "40 of 42 threads"]);
+});
+
+test("waits: the holders of locks follow the range and the method, and are no frames", async tab => {
+  const loader = "<b>loader (waiting for a disk) in Stock.load", audit = "audit (running) in Stock.count";
+  await tab.open(lockedPage());
+  equal((await tab.tooltip("Stock"))[3], `Held by ${loader} for 14 s of that`);
+  equal((await tab.labels()).at(-1), "Stock");
+  await tab.press("e", "m");
+  deepEqual(await tab.rows("#holders"), [`${loader} 14 s 73.68%`, `${audit} 4 s 21.05%`, "[unknown] 1 s 5.26%"]);
+  await tab.selectRange(6, 9);
+  deepEqual(await tab.rows("#holders"), [`${audit} 4 s 66.67%`, `${loader} 2 s 33.33%`]);
+  equal(await tab.search("Stock.load"), "No match");
+  await tab.open(lockedPage(), { hash: "#view=methods" });
+  await tab.click("#method-table .name", "Db.query");
+  deepEqual(await tab.rows("#holders"), []);
 });

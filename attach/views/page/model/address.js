@@ -1,6 +1,6 @@
 /* All that the reader has chosen, and its form in the page's address. */
 /* global formatSeconds */
-/* exported VIEWS, SWITCHES, rangeOf, Address */
+/* exported VIEWS, SWITCHES, TABLES, rangeOf, Address */
 
 /** @typedef {"flame" | "reversed" | "methods"} View */
 /** @typedef {[number, number]} TimeRange milliseconds after the start: from <= time < to */
@@ -10,23 +10,29 @@
  * @typedef {object} State
  * @property {View} view
  * @property {TimeRange | null} range
- * @property {TimeRange | null} span what the strip shows, if not all
+ * @property {TimeRange | null} span what the strip shows, if not all; the range lies within it
  * @property {Uint8Array} hidden by thread
+ * @property {boolean} idle with the idle threads that are not hidden
  * @property {boolean} java only Java frames
  * @property {boolean} launcher with the frames that start a thread
+ * @property {boolean} pooled with one frame for the threads of a pool
  * @property {boolean} merged without the threads' own frames
+ * @property {number} kept the thread or pool in the zoom that keeps its frame though threads are merged, or 0
  * @property {boolean} before widths from the base
+ * @property {boolean} shares a comparison by shares, and not by amounts
  * @property {number[]} zoom the flame graph's, which holds for all views
  * @property {number} root the method that the reversed view starts from, or 0
  * @property {number[]} reversedZoom
  * @property {number} method the one that is open in the table, or 0
  * @property {string} search
- * @property {boolean} reveals whether the graph is at the first match of the search
+ * @property {number} match the match that the graph is at, from 1 for the heaviest, or 0
+ * @property {string[]} sorts for each of TABLES, the key of a column, after a "-" if the order descends; or empty
  */
 
 /** @type {View[]} */
 const VIEWS = ["flame", "reversed", "methods"];
-const SWITCHES = /** @type {const} */ (["java", "launcher", "merged"]);
+const SWITCHES = /** @type {const} */ (["java", "launcher", "pooled", "merged"]);
+const TABLES = ["methods", "lines", "callers", "callees", "holders"];
 
 /**
  * Null for all that the page holds, and for none of it.
@@ -101,21 +107,28 @@ class Address {
     const hidden = new Uint8Array(profile.threads.length).fill(Number(only.length > 0 || fields.get("only") === ""));
     for (const thread of only) hidden[thread] = 0;
     for (const thread of threads.read(text("hide"))) hidden[thread] = 1;
+    const span = rangeOf(profile, text("strip-from"), text("strip-to")), range = rangeOf(profile, text("from"), text("to")) ?? span;
+    const zoom = names.read(text("zoom")), [kept] = names.read(text("kept")), search = text("search");
     return {
       view: VIEWS.find(view => view === text("view")) ?? "flame",
-      range: rangeOf(profile, text("from"), text("to")),
-      span: rangeOf(profile, text("strip-from"), text("strip-to")),
+      range,
+      span: span && range && span[0] <= range[0] && range[1] <= span[1] ? span : null,
       hidden,
+      idle: fields.has("idle"),
       java: fields.has("java"),
       launcher: fields.has("launcher"),
+      pooled: fields.has("pooled") ? text("pooled") !== "0" : profile.startsPooled,
       merged: fields.has("merged"),
+      kept: fields.has("merged") && zoom.includes(kept) ? kept : 0,
       before: profile.differential && fields.has("before"),
-      zoom: names.read(text("zoom")),
+      shares: profile.differential && fields.has("shares"),
+      zoom,
       root: names.read(text("root"))[0] ?? 0,
       reversedZoom: names.read(text("reversed-zoom")),
       method: names.read(text("method"))[0] ?? 0,
-      search: text("search"),
-      reveals: fields.has("reveal"),
+      search,
+      match: search && /^\d{1,9}$/.test(text("match")) ? Number(text("match")) : 0,
+      sorts: TABLES.map(table => text(`sort-${table}`)),
     };
   }
 
@@ -135,13 +148,16 @@ class Address {
     const all = [...state.hidden.keys()], hidden = all.filter(thread => state.hidden[thread]);
     if (2 * hidden.length > all.length) fields.set("only", threads.write(all.filter(thread => !state.hidden[thread])));
     else if (hidden.length) fields.set("hide", threads.write(hidden));
-    for (const key of [...SWITCHES, /** @type {const} */ ("before")]) if (state[key]) fields.set(key, "1");
+    for (const key of /** @type {const} */ (["idle", "java", "launcher", "merged", "before", "shares"])) if (state[key]) fields.set(key, "1");
+    if (state.pooled !== this.profile.startsPooled) fields.set("pooled", state.pooled ? "1" : "0");
+    if (state.kept) fields.set("kept", names.write([state.kept]));
     if (state.zoom.length) fields.set("zoom", names.write(state.zoom));
     if (state.root) fields.set("root", names.write([state.root]));
     if (state.reversedZoom.length) fields.set("reversed-zoom", names.write(state.reversedZoom));
     if (state.method) fields.set("method", names.write([state.method]));
     if (state.search) fields.set("search", state.search);
-    if (state.reveals) fields.set("reveal", "1");
+    if (state.match) fields.set("match", String(state.match));
+    state.sorts.forEach((sort, table) => sort && fields.set(`sort-${TABLES[table]}`, sort));
     return fields.toString();
   }
 }

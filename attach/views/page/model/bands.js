@@ -1,8 +1,8 @@
 /*
  * What the strip's colours stand for. A machine that is busy throughout has a flat strip, whatever it is busy with. So the
- * colours go to the frames whose samples bunch up in time the most.
+ * colours go to the frames whose samples bunch up in time the most, and at other times than the rest.
  */
-/* global STATES, STATE_ORDER, STATE_BITS, IS_BASE, KINDS, shortName */
+/* global STATES, STATE_ORDER, STATE_BITS, IS_BASE, KIND, KINDS, ROLE, isOfJdk, shortName */
 /* exported pickSamples, bunchedNames, nameBands, stateBands, focusBands, sumOverTime */
 
 /**
@@ -18,6 +18,10 @@ const MOST_PICKS = 4096;
 const PERIODS = 24;
 /** For a frame that runs evenly the score is about 12, and above this for less than one in a million. */
 const LEAST_SCORE = 40;
+/** A method stands in for a frame that leads to it if it has this share of that frame's score. */
+const STAND_IN_SHARE = 0.5;
+/** Two frames have other samples if fewer than this share are common, and the same if all but this share are. */
+const OVERLAP = 0.2;
 
 /**
  * Samples at even steps of weight, each with the period of the recording that it falls in.
@@ -44,44 +48,76 @@ function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLe
 }
 
 /**
- * The log-likelihood ratio, against samples that are spread evenly.
+ * By period, how many of these picks fall in it.
  * @param {PickedSample[]} picks
- * @param {number[]} indices of some of them
+ * @param {Iterable<number>} indices
  */
-function bunching(picks, indices) {
-  const periods = new Array(PERIODS).fill(0), even = indices.length / PERIODS;
+function countByPeriod(picks, indices) {
+  const periods = new Array(PERIODS).fill(0);
   for (const index of indices) periods[picks[index].period]++;
-  return periods.reduce((sum, seen) => sum + (seen && seen * Math.log(seen / even)), 0);
+  return periods;
 }
 
 /**
- * The names that tell most about when a sample was taken, and that mostly have no samples in common.
+ * The lesser of two log-likelihood ratios: against samples that are spread evenly, and against samples that come when the others do.
+ * By the second, the frames of a server that every request passes through score nothing, however its load varies.
+ * @param {number[]} some counts by period
+ * @param {number[]} all likewise, with those
+ */
+function bunching(some, all) {
+  const count = some.reduce((a, b) => a + b), share = count / all.reduce((a, b) => a + b);
+  /** @type {(seen: number, expected: number) => number} */
+  const term = (seen, expected) => seen && seen * Math.log(seen / expected);
+  return Math.min(some.reduce((sum, seen) => sum + term(seen, count / PERIODS), 0),
+    some.reduce((sum, seen, at) => sum + term(seen, share * all[at]) + term(all[at] - seen, (1 - share) * all[at]), 0));
+}
+
+/**
+ * The frames that bunch up, those with the highest score first.
  * @param {Profile} profile
  * @param {PickedSample[]} picks
- * @param {Uint8Array} shown by node
+ * @param {Uint32Array} shown by node
  */
-function bunchedNames({ parent, name, names, depth, kind }, picks, shown) {
+function bunchedFrames({ parent, names, depth, kind }, picks, shown) {
   /** @type {(number[] | null)[]} by name */
-  const picksOf = names.map(() => null), firstNodes = [];
+  const picksOf = names.map(() => null), firstNodes = [], all = countByPeriod(picks, picks.keys());
   for (let index = 0; index < picks.length; index++) {
     for (let node = picks[index].node; node; node = parent[node]) {
       if (!shown[node]) continue;
-      const indices = picksOf[name[node]] ??= [];
+      const indices = picksOf[shown[node]] ??= [];
       if (!indices.length) firstNodes.push(node);
       if (!indices.length || indices[indices.length - 1] !== index) indices.push(index);
     }
   }
-  const candidates = firstNodes.map(node => {
-    // Of a chain of calls with the same samples, the outermost Java method says best what the work is.
-    const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000, indices = picksOf[name[node]] ?? [];
+  return firstNodes.map(node => {
+    // Of a chain of calls with the same samples, the outermost comes first.
+    const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000, indices = picksOf[shown[node]] ?? [];
     const canScore = indices.length * Math.log(PERIODS) > LEAST_SCORE;
-    return { node, indices, score: canScore ? favour * bunching(picks, indices) : 0 };
-  });
-  const taken = new Uint8Array(picks.length), chosen = [];
-  for (const { node, indices } of candidates.filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score)) {
-    if (indices.filter(index => taken[index]).length > indices.length / 5) continue;
+    return { node, indices, score: canScore ? favour * bunching(countByPeriod(picks, indices), all) : 0 };
+  }).filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score);
+}
+
+/**
+ * The names that tell most about when a sample was taken, and that mostly have no samples in common. The outer frames of such samples
+ * are a framework's, so the name is that of the innermost method outside the JDK which explains most of the bunching.
+ * @param {Profile} profile
+ * @param {PickedSample[]} picks
+ * @param {Uint32Array} shown by node
+ */
+function bunchedNames(profile, picks, shown) {
+  const { names, depth, kind, role } = profile, frames = bunchedFrames(profile, picks, shown), taken = new Uint8Array(picks.length), chosen = [];
+  const methods = frames.filter(({ node }) => role[node] === ROLE.frame && kind[node] <= KIND.lastMethod && !isOfJdk(names[shown[node]]));
+  /** @type {(indices: number[], marks: Uint8Array) => number} */
+  const markedShare = (indices, marks) => indices.reduce((sum, index) => sum + marks[index], 0) / indices.length;
+  for (const frame of frames) {
+    if (markedShare(frame.indices, taken) > OVERLAP) continue;
+    const own = new Uint8Array(picks.length);
+    for (const index of frame.indices) own[index] = 1;
+    const { node, indices } = methods
+      .filter(other => other.score >= STAND_IN_SHARE * frame.score && markedShare(other.indices, own) > 1 - OVERLAP && markedShare(other.indices, taken) <= OVERLAP)
+      .reduce((inner, other) => depth[other.node] > depth[inner.node] ? other : inner, frame);
     for (const index of indices) taken[index] = 1;
-    if (chosen.push(name[node]) === MOST_BANDS) break;
+    if (chosen.push(shown[node]) === MOST_BANDS) break;
   }
   return chosen;
 }
@@ -89,14 +125,14 @@ function bunchedNames({ parent, name, names, depth, kind }, picks, shown) {
 /**
  * @param {Profile} profile
  * @param {number[]} chosen names
- * @param {Uint8Array} shown by node
+ * @param {Uint32Array} shown by node
  * @returns {Bands}
  */
-function nameBands({ count, parent, name, names }, chosen, shown) {
+function nameBands({ count, parent, names }, chosen, shown) {
   const rest = chosen.length, of = new Uint8Array(count), bandOfName = new Uint8Array(names.length).fill(rest);
   chosen.forEach((index, band) => { bandOfName[index] = band; });
   of[0] = rest;
-  for (let node = 1; rest && node < count; node++) of[node] = Math.min(of[parent[node]], shown[node] ? bandOfName[name[node]] : rest);
+  for (let node = 1; rest && node < count; node++) of[node] = Math.min(of[parent[node]], bandOfName[shown[node]]);
   const entries = chosen.map((index, band) => ({ colour: `band-${band}`, label: shortName(names[index]) }));
   return { entries: [...entries, { colour: "band-rest", label: rest ? "The rest" : "All samples" }], of };
 }
@@ -113,16 +149,16 @@ function stateBands({ group }) {
 /**
  * Tells the samples of a zoom and a search from the rest. The zoom goes by its path, as it may have nodes outside the range.
  * @param {Profile} profile
- * @param {Uint8Array} shown
+ * @param {Uint32Array} shown
  * @param {number[]} zoom
  * @param {Search | null} search
  * @returns {Bands}
  */
-function focusBands({ count, parent, end, name, names }, shown, zoom, search) {
+function focusBands({ count, parent, end, names }, shown, zoom, search) {
   const of = new Uint8Array(count).fill(zoom.length ? 1 : 0), reached = new Uint32Array(zoom.length && count);
   for (let node = 1; zoom.length && node < count;) {
-    const before = reached[parent[node]], isOnPath = !shown[node] || name[node] === zoom[before];
-    reached[node] = before + shown[node];
+    const before = reached[parent[node]], isOnPath = !shown[node] || shown[node] === zoom[before];
+    reached[node] = before + (shown[node] ? 1 : 0);
     if (isOnPath && reached[node] === zoom.length) of.fill(0, node, end[node]);
     node = isOnPath && reached[node] < zoom.length ? node + 1 : end[node];
   }

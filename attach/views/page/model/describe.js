@@ -1,44 +1,72 @@
-/* A frame, a search and the selection, in words. */
-/* global KINDS, STATES, changeOf, formatAmount, formatFigure, formatShare, formatChange */
-/* exported describeFrame, describeMatch, describeSelection */
+/* A frame, a search and the selection, in words. A share is of all selected samples, unless it says that it is of the zoom. */
+/* global KINDS, STATES, STATE, STATE_ORDER, sumHolders, formatAmount, formatFigure, formatShare, formatChange, formatRate */
+/* exported describeFrame, describeStates, describeMatch, describeSelection */
+
+/** @type {(states: ArrayLike<number>, unit: string) => string} */
+const describeStates = (states, unit) =>
+  STATE_ORDER.flatMap(state => states[state] ? `${STATES[state].label} ${formatAmount(states[state], unit)}` : []).join(", ");
 
 /**
- * @param {GraphContent} content
+ * Who held the lock for longest, if the frame mostly waited for one.
+ * @type {(tree: FrameTree, frame: Frame) => string}
+ */
+function describeHolder(tree, frame) {
+  const { profile } = tree;
+  if (!profile.hasHolders || (profile.hasStates && 2 * tree.mixOf(frame).states[STATE.blocked] <= frame.total)) return "";
+  const [holder] = sumHolders(tree.weights, tree.leavesOf(frame));
+  return holder ? `Held by ${holder.label} for ${formatAmount(holder.total, profile.unit)} of that` : "";
+}
+
+/** @type {(comparison: Comparison, frame: Frame) => string} */
+function describeChange(comparison, frame) {
+  const change = comparison.changeOf(frame), ratio = !frame.baseTotal ? "new" : !frame.total ? "gone" : `×${comparison.ratioOf(frame).toFixed(2)}`;
+  const [what, whole] = comparison.isByShare ? ["Change of its share", "all"] : ["Change", "all before"];
+  return `${what}: ${change ? `${formatChange(change)} of ${whole} (${ratio})` : "within noise"}`;
+}
+
+/**
+ * @param {Scene} scene
  * @param {Frame} frame
  * @returns {string[]} lines, the name first
  */
-function describeFrame({ tree, zoomed }, frame) {
-  const { profile, weights } = tree, { total, baseTotal } = frame, { kinds, states } = tree.mixOf(frame);
-  const lines = [profile.names[frame.name]], amount = `${formatAmount(total, profile.unit)}, ${formatShare(total, weights.total)}`;
-  if (profile.differential) {
-    const change = changeOf(profile, frame, weights);
-    const ratio = !baseTotal ? "new" : !total ? "gone" : `×${(total / weights.total / (baseTotal / weights.baseTotal)).toFixed(2)}`;
-    lines.push(`Before: ${formatAmount(baseTotal, profile.baseUnit)}, ${formatShare(baseTotal, weights.baseTotal)}`, `After: ${amount}`,
-      change ? `Change: ${formatChange(change)} of all (${ratio})` : "Change: within noise");
+function describeFrame({ profile, duration, comparison, content: { tree, all, zoomed } }, frame) {
+  const { total, baseTotal } = frame, { kinds, states } = tree.mixOf(frame), { unit } = profile;
+  const rate = profile.hasRate ? ` (${formatRate(total, unit, duration)})` : "";
+  const lines = [profile.names[frame.name]], amount = `${formatAmount(total, unit)}${rate}, ${formatShare(total, all.total)}`;
+  if (comparison) {
+    lines.push(`Before: ${formatAmount(baseTotal * comparison.shownScale, profile.baseUnit)}, ${formatShare(baseTotal, all.baseTotal)}`,
+      `After: ${amount}`, describeChange(comparison, frame));
+  } else if (zoomed.total < all.total) {
+    lines.push(`${amount} of all${frame.depth > zoomed.depth ? ` (${formatShare(total, zoomed.total)} of the zoom)` : ""}`);
   } else {
-    const isInZoom = frame.depth > zoomed.depth && zoomed.total < weights.total;
-    lines.push(isInZoom ? `${amount} (${formatShare(total, zoomed.total)} of the zoom)` : amount);
+    lines.push(amount);
   }
-  if (profile.hasStates)
-    lines.push(STATES.flatMap(({ label }, state) => states[state] ? `${label} ${formatAmount(states[state], profile.unit)}` : []).join(", "));
+  if (profile.hasStates) lines.push(describeStates(states, unit));
+  lines.push(describeHolder(tree, frame));
   const sum = kinds.reduce((a, b) => a + b);
   lines.push(KINDS.flatMap(({ label }, kind) =>
     !kinds[kind] || !label ? [] : kinds[kind] === sum ? label : `${label} ${(100 * kinds[kind] / sum).toFixed(1)}%`).join(", "));
   return lines.filter(Boolean);
 }
 
-/** @type {(profile: Profile, matched: Sums, whole: Sums) => string} */
-function describeMatch({ differential, unit }, { total, baseTotal }, whole) {
-  const share = formatShare(total, whole.total);
-  if (!total && !baseTotal) return "No match";
-  if (differential) return `Matched ${formatShare(baseTotal, whole.baseTotal)} before, ${share} after`;
-  return `Matched ${share} (${formatFigure(total, unit)} of ${formatFigure(whole.total, unit)})`;
+/** @type {(profile: Profile, matched: Sums, zoomed: Sums, all: Sums) => string} */
+function describeMatch({ differential, unit }, { total, baseTotal }, zoomed, all) {
+  const isZoomed = zoomed.total < all.total || zoomed.baseTotal < all.baseTotal;
+  if (!total && !baseTotal) return isZoomed ? "No match in the zoom" : "No match";
+  if (differential) return `Matched ${formatShare(baseTotal, all.baseTotal)}${isZoomed ? " of all" : ""} before, ${formatShare(total, all.total)} after`;
+  return `Matched ${formatShare(total, zoomed.total)}${isZoomed ? " of the zoom" : ""} (${formatFigure(total, unit)} of ${formatFigure(zoomed.total, unit)})`;
 }
 
-/** @type {(profile: Profile, selected: Sums, all: Sums) => string} */
-function describeSelection({ differential, unit, baseUnit }, selected, all) {
+/** @param {Scene} scene */
+function describeSelection({ profile, weights, duration, comparison }) {
+  const { unit, baseUnit, all } = profile;
   /** @type {(part: number, whole: number, name: string) => string} */
-  const amount = (part, whole, name) => (part === whole ? "" : `${formatFigure(part, name)} of `) + formatAmount(whole, name);
-  const after = amount(selected.total, all.total, unit);
-  return differential ? `${amount(selected.baseTotal, all.baseTotal, baseUnit)} before, ${after} after, compared by share` : after;
+  const amount = (part, whole, name) => (part > whole * (1 - 1e-9) ? "" : `${formatFigure(part, name)} of `) + formatAmount(whole, name);
+  const after = amount(weights.total, all.total, unit);
+  if (comparison) {
+    const scale = Number(comparison.shownScale.toPrecision(3));
+    const method = comparison.isByShare ? ", compared by share" : scale === 1 ? "" : `; below, before is scaled by ${scale}`;
+    return `${amount(weights.baseTotal, all.baseTotal, baseUnit)} before, ${after} after${method}`;
+  }
+  return after + (profile.hasRate ? `, ${formatRate(weights.total, unit, duration, " per second")}` : profile.isInUse ? " still in use" : "");
 }

@@ -34,12 +34,12 @@ function remarkOf({ findings, growth, unjudged }) {
 }
 
 /**
- * A search for just this method, with or without its lines. Empty if no frame has it.
+ * A search for just this method, with or without its parameters and its lines. Empty if no frame has it.
  * @param {string[]} names
  * @param {string} method
  */
 function searchFor(names, method) {
-  const pattern = `^${method.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(:\\d+)?$`, exact = new RegExp(pattern);
+  const pattern = `^${method.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(\\(.*\\))?(:\\d+)?$`, exact = new RegExp(pattern);
   const alike = method ? names.filter(name => name.toLowerCase().includes(method.toLowerCase())) : [];
   const same = alike.filter(name => exact.test(name));
   return !same.length ? "" : same.length === alike.length ? method : pattern;
@@ -52,8 +52,7 @@ function searchFor(names, method) {
  */
 function addressOfFinding({ from, to, event, pid, pool, method }, profiles) {
   const [profile = profiles[0]] = [event, "wall"].flatMap(name => profiles.filter(other => other.event.startsWith(name)));
-  const { threads, extent } = profile, address = new Address(profile, profiles.length > 1), state = address.read("");
-  const sampled = [...new Set(profile.leafNodes.map(node => profile.thread[node]))];
+  const { threads, extent, sampledThreads: sampled } = profile, address = new Address(profile, profiles.length > 1), state = address.read("");
   const ofJvm = sampled.filter(thread => [0, pid].includes(threads[thread].pid));
   const ofPool = ofJvm.filter(thread => threads[thread].pool === pool || threads[thread].name === pool);
   const chosen = [ofPool, ofJvm].find(some => some.length) ?? sampled;
@@ -66,8 +65,9 @@ function addressOfFinding({ from, to, event, pid, pool, method }, profiles) {
     ...state,
     range: rangeOf(profile, formatSeconds(from), formatSeconds(to)),
     span: isNarrow ? rangeOf(profile, formatSeconds(from - 2 * length), formatSeconds(to + 2 * length)) : null,
+    idle: ofPool.some(thread => profile.idleThreads.includes(thread)),
     merged: chosen.length > 1,
     search,
-    reveals: search !== "",
+    match: search ? 1 : 0,
   });
 }

@@ -1,8 +1,9 @@
 /* Figures as text. */
 "use strict";
-/* exported formatCount, formatAmount, formatFigure, formatShare, formatChange, formatSeconds, shortName */
+/* exported formatCount, formatAmount, formatFigure, formatShare, formatChange, formatRate, formatSeconds, shortName, isOfJdk */
 
-const PACKAGE_PREFIX = /^(?:[a-z]\w*[./])+(?=[A-Z])/;
+/** At the start of a name, or of a parameter in a signature. */
+const PACKAGE_PREFIX = /(?<=^|\(|, )(?:[a-z]\w*[./])+(?=[A-Z])/g;
 
 /**
  * Each step is a unit's name, and how many of it make the next.
@@ -43,13 +44,28 @@ const formatShare = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed
 const formatChange = change => (change > 0 ? "+" : "−") + formatShare(Math.abs(change), 1);
 
 /**
+ * Time stays in seconds, since seconds per second are the number of threads on average.
+ * @type {(count: number, unit: string, milliseconds: number, per?: string) => string}
+ */
+function formatRate(count, unit, milliseconds, per = "/s") {
+  const rate = 1000 * count / milliseconds;
+  return (unit === "millisecond" && rate >= 60_000 ? `${formatCount(Math.round(rate / 1000))} s` : formatFigure(rate, unit)) + per;
+}
+
+/**
  * As --from and --to take it.
  * @param {number} milliseconds
  */
 const formatSeconds = milliseconds => String(milliseconds / 1000);
 
 /**
- * Without its package, which tells the least.
+ * Without its packages, which tell the least.
  * @param {string} name
  */
 const shortName = name => name.replace(PACKAGE_PREFIX, "");
+
+/**
+ * As summary and why decide it.
+ * @param {string} method
+ */
+const isOfJdk = method => /^(?:java|javax|jdk|sun|com\.sun)\./.test(method);

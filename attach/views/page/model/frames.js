@@ -44,7 +44,7 @@ function pathTo(frame) {
 class FrameTree {
   /**
    * @param {Weights} weights
-   * @param {Uint8Array} shown
+   * @param {Uint32Array} shown
    */
   constructor(weights, shown) {
     this.profile = weights.profile;
@@ -84,7 +84,7 @@ class FrameTree {
    * @param {number} height
    */
   deal(parent, children, node, weight, height) {
-    const name = this.profile.name[node];
+    const name = this.shown[node];
     let child = this.open[name];
     if (child) {
       child.nodes.push(node);
@@ -113,6 +113,19 @@ class FrameTree {
   }
 
   /**
+   * The nodes at which the samples of a frame end.
+   * @param {Frame} frame
+   */
+  leavesOf(frame) {
+    if (frame.leaves) return frame.leaves;
+    const { end } = this.profile, { self, subtree } = this.weights, leaves = [];
+    for (const top of frame.nodes) {
+      for (let node = top; node < end[top]; node = subtree[node] ? node + 1 : end[node]) if (self[node]) leaves.push(node);
+    }
+    return leaves;
+  }
+
+  /**
    * A frame's weight by the way it ran, and by the state of its thread.
    * @param {Frame} frame
    */
@@ -131,7 +144,7 @@ class FrameTree {
 class CalleeTree extends FrameTree {
   /**
    * @param {Weights} weights
-   * @param {Uint8Array} shown
+   * @param {Uint32Array} shown
    */
   constructor(weights, shown) {
     super(weights, shown);
@@ -156,12 +169,13 @@ class CalleeTree extends FrameTree {
 class CallerTree extends FrameTree {
   /**
    * @param {Weights} weights
-   * @param {Uint8Array} shown
+   * @param {Uint32Array} shown
    * @param {number} method the name that stacks start from; with 0 they start from their leaves
    */
   constructor(weights, shown, method) {
     super(weights, shown);
     const { profile, root } = this;
+    this.method = method;
     root.leaves = weights.leaves;
     if (!method) {
       root.nodes = root.leaves;

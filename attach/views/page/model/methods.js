@@ -1,8 +1,8 @@
 /* The sums of the tables: by method, and for one method by caller, by callee and by line. */
-/* global KINDS, IS_BASE, colourOf, shownAt, CallerTree */
-/* exported innermostCalls, sumMethods, sumCallers, sumCallees, sumLines */
+/* global KINDS, KIND, STATES, STATE, STATE_BITS, IS_BASE, ROLE, colourOf, isOfJdk, shownAt, CallerTree */
+/* exported innermostCalls, ownerFinder, sumMethods, sumCallers, sumCallees, sumLines */
 
-/** @typedef {Sums & {name: number, label: string, colour: string, self: number, baseSelf: number}} Row */
+/** @typedef {Sums & {name: number, label: string, colour: string, self: number, baseSelf: number, states?: ArrayLike<number>}} Row */
 
 /** Rows under construction, by a small key. */
 class Tally {
@@ -17,6 +17,7 @@ class Tally {
     this.self = new Float64Array(2 * size);
     this.total = new Float64Array(2 * size);
     this.kinds = new Float64Array(KINDS.length * size);
+    this.states = new Float64Array(profile.hasStates ? STATES.length * size : 0);
     this.countedUntil = new Uint32Array(size);
   }
 
@@ -27,8 +28,10 @@ class Tally {
 
   /** @type {(key: number, node: number, weight: number) => void} */
   addTotal(key, node, weight) {
-    this.total[2 * key + (this.profile.group[node] & IS_BASE ? 1 : 0)] += weight;
-    this.kinds[KINDS.length * key + this.profile.kind[node]] += weight;
+    const { profile } = this, group = profile.group[node];
+    this.total[2 * key + (group & IS_BASE ? 1 : 0)] += weight;
+    this.kinds[KINDS.length * key + profile.kind[node]] += weight;
+    if (profile.hasStates && !(group & IS_BASE)) this.states[STATES.length * key + (group & STATE_BITS)] += weight;
   }
 
   /**
@@ -49,7 +52,8 @@ class Tally {
       const total = this.total[2 * key], baseTotal = this.total[2 * key + 1];
       if (!total && !baseTotal) continue;
       const colour = colourOf(this.kinds.subarray(KINDS.length * key, KINDS.length * (key + 1)));
-      rows.push({ name: key, label: labelOf(key), colour, total, baseTotal, self: this.self[2 * key], baseSelf: this.self[2 * key + 1] });
+      const states = this.profile.hasStates ? this.states.subarray(STATES.length * key, STATES.length * (key + 1)) : undefined;
+      rows.push({ name: key, label: labelOf(key), colour, total, baseTotal, self: this.self[2 * key], baseSelf: this.self[2 * key + 1], states });
     }
     return rows;
   }
@@ -59,15 +63,15 @@ class Tally {
  * For each node, the innermost call of the method on its stack, and what that call was calling; 0 for none. Calls of a
  * method by itself are part of the first. So a sample has one caller and at most one callee, however it recurses.
  * @param {Weights} weights
- * @param {Uint8Array} shown
+ * @param {Uint32Array} shown
  * @param {number} method
  */
-function innermostCalls({ profile: { count, parent, end, name }, subtree }, shown, method) {
+function innermostCalls({ profile: { count, parent, end }, subtree }, shown, method) {
   const call = new Uint32Array(count), callee = new Uint32Array(count);
-  for (let top = name.indexOf(method); top > 0; top = name.indexOf(method, end[top])) {
+  for (let top = shown.indexOf(method); top > 0; top = shown.indexOf(method, end[top])) {
     for (let node = top; node < end[top]; node = subtree[node] ? node + 1 : end[node]) {
       const outer = call[parent[node]], outerCallee = callee[parent[node]];
-      if (shown[node] && name[node] === method) {
+      if (shown[node] === method) {
         call[node] = outer && !outerCallee ? outer : node;
       } else if (outer) {
         call[node] = outer;
@@ -79,23 +83,47 @@ function innermostCalls({ profile: { count, parent, end, name }, subtree }, show
 }
 
 /**
+ * Gives a function from a leaf to the node whose own its samples are, as profile_sums.c decides it. That is the innermost frame; for
+ * bytes the innermost Java method; and for waits the innermost one outside the JDK, if there is one. It gives 0 for idle time,
+ * and for a wait or bytes without a Java method.
+ * @param {Profile} profile
+ * @param {Uint32Array} shown
+ * @returns {(leaf: number) => number}
+ */
+function ownerFinder(profile, shown) {
+  const { parent, kind, role, group, names, unit } = profile, isWait = unit === "millisecond";
+  if (!profile.blamesCallers) return leaf => shownAt(profile, shown, leaf);
+  const isPreferred = names.map(name => !isWait || !isOfJdk(name));
+  return leaf => {
+    if ((group[leaf] & STATE_BITS) === STATE.idle) return 0;
+    let innermost = 0;
+    for (let node = leaf; role[node] === ROLE.frame; node = parent[node]) {
+      if (kind[node] > KIND.lastMethod || (isWait && names[shown[node]] === "Interpreter")) continue;
+      if (isPreferred[shown[node]]) return node;
+      innermost ||= node;
+    }
+    return innermost;
+  };
+}
+
+/**
  * @param {Weights} weights
- * @param {Uint8Array} shown
+ * @param {Uint32Array} shown
  */
 function sumMethods({ profile, self, subtree, leaves }, shown) {
-  const { count, end, name } = profile, tally = new Tally(profile, profile.names.length);
+  const { count, end } = profile, tally = new Tally(profile, profile.names.length), ownerOf = ownerFinder(profile, shown);
   for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node])
-    if (shown[node] && subtree[node]) tally.addSubtree(name[node], node, subtree[node]);
+    if (shown[node] && subtree[node]) tally.addSubtree(shown[node], node, subtree[node]);
   for (const leaf of leaves) {
-    const node = shownAt(profile, shown, leaf);
-    if (node) tally.addSelf(name[node], node, self[leaf]);
+    const node = ownerOf(leaf);
+    if (node) tally.addSelf(shown[node], node, self[leaf]);
   }
   return tally.rows();
 }
 
 /**
  * They are the reversed view's own frames, so the two agree.
- * @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]}
+ * @type {(weights: Weights, shown: Uint32Array, method: number) => Row[]}
  */
 function sumCallers(weights, shown, method) {
   const tree = new CallerTree(weights, shown, method);
@@ -105,28 +133,28 @@ function sumCallers(weights, shown, method) {
   });
 }
 
-/** @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]} */
+/** @type {(weights: Weights, shown: Uint32Array, method: number) => Row[]} */
 function sumCallees(weights, shown, method) {
   const { profile, self, leaves } = weights, { callee } = innermostCalls(weights, shown, method);
   const tally = new Tally(profile, profile.names.length);
-  for (const leaf of leaves) if (callee[leaf]) tally.addTotal(profile.name[callee[leaf]], callee[leaf], self[leaf]);
+  for (const leaf of leaves) if (callee[leaf]) tally.addTotal(shown[callee[leaf]], callee[leaf], self[leaf]);
   return tally.rows();
 }
 
 /**
  * None if no line is known.
- * @type {(weights: Weights, shown: Uint8Array, method: number) => Row[]}
+ * @type {(weights: Weights, shown: Uint32Array, method: number) => Row[]}
  */
 function sumLines({ profile, self, subtree, leaves }, shown, method) {
-  const { name, line } = profile, nodes = [];
-  for (let node = name.indexOf(method); node > 0; node = name.indexOf(method, node + 1)) if (shown[node] && subtree[node]) nodes.push(node);
+  const { line } = profile, ownerOf = ownerFinder(profile, shown), nodes = [];
+  for (let node = shown.indexOf(method); node > 0; node = shown.indexOf(method, node + 1)) if (subtree[node]) nodes.push(node);
   const lines = [...new Set(nodes.map(node => line[node]))], keys = new Map(lines.map((number, key) => [number, key]));
-  if (!lines.some(Boolean)) return [];
+  if (!lines.some(Boolean) || profile.kind[nodes[0]] === KIND.holder) return [];
   const tally = new Tally(profile, lines.length);
   for (const node of nodes) tally.addSubtree(keys.get(line[node]) ?? 0, node, subtree[node]);
   for (const leaf of leaves) {
-    const node = shownAt(profile, shown, leaf);
-    if (name[node] === method) tally.addSelf(keys.get(line[node]) ?? 0, node, self[leaf]);
+    const node = ownerOf(leaf);
+    if (shown[node] === method) tally.addSelf(keys.get(line[node]) ?? 0, node, self[leaf]);
   }
   const source = profile.sources[method];
   return tally.rows(key => !lines[key] ? "[unknown line]" : source ? `${source}:${lines[key]}` : `line ${lines[key]}`);

@@ -13,9 +13,13 @@
  *     times   milliseconds since the one before: twice that, or if negative, twice its size less 1
  *     lengths the milliseconds from its time on over which its weight is spread, or 0 if it has no span
  *
+ * Every sample ends at a node without children: one that stops short of a leaf gets a node of the kind end. After the frames of a wait
+ * for a lock come two nodes of the kind holder, if that is known: its thread, and its method, whose line is its state.
+ *
  * Stacks may be thousands deep, so nothing recurses.
  */
-/* exported readProfiles, unpack, colourOf, KINDS, STATES, STATE, STATE_ORDER, STATE_BITS, IS_BASE, ROLE */
+/* global KIND, STATES, STATE, STATE_ORDER, idleThreads */
+/* exported readProfiles, unpack, STATE_BITS, IS_BASE, ROLE */
 
 /**
  * One recording or folded file. A text is empty, and length 0, if it does not say.
@@ -28,6 +32,9 @@
  * @property {string} began as in "2026-03-01 14:32:05 +0100"
  * @property {number} fraction the milliseconds that began leaves out
  * @property {number} length in milliseconds
+ * @property {TimeRange} range what the command has selected of that
+ * @property {number} selected the length of the range, without gaps between segments
+ * @property {number} grain what one observation weighs
  * @property {{pid: number, main: string, jdk: string, container: string}[]} jvms
  * @property {string} doubt a sentence on the share that may belong to inlined methods
  * @property {string[]} caveats
@@ -41,54 +48,20 @@
  * @property {Record<number, string>} sources files, by name
  * @property {Record<number, string>} pools that of each thread, by name
  * @property {number} position of its event among those of the recording
+ * @property {{per: "run" | "second" | null, scale: number, text: string, withoutIdle: boolean} | null} comparison as in summary's JSON
  */
 
 /** @typedef {{jvm: string, pid: number, name: string, pool: string}} Thread Threads of one name are one. With one JVM, jvm is empty and pid 0. */
-
-/** In the order of enum frame_kind. */
-const KINDS = [
-  { label: "compiled", colour: "java", isJava: true },
-  { label: "C1", colour: "java", isJava: true },
-  { label: "C2", colour: "java", isJava: true },
-  { label: "inlined", colour: "inlined", isJava: true },
-  { label: "interpreted", colour: "interpreted", isJava: true },
-  { label: "native", colour: "native", isJava: false },
-  { label: "JVM", colour: "jvm", isJava: false },
-  { label: "kernel", colour: "kernel", isJava: false },
-  // Markers and classes belong to a Java stack.
-  { label: "", colour: "other", isJava: true },
-  { label: "class", colour: "class", isJava: true },
-];
-
-/** In the order of enum sample_state. */
-const STATES = [
-  { label: "Running", colour: "java" },
-  { label: "Waiting for a CPU", colour: "queued" },
-  { label: "Blocked on a lock", colour: "blocked" },
-  { label: "Waiting", colour: "waiting" },
-  { label: "Waiting for the network", colour: "network" },
-  { label: "Waiting for a disk", colour: "disk" },
-  { label: "Paused by the JVM", colour: "paused" },
-  { label: "Throttled by a quota", colour: "throttled" },
-  { label: "Idle", colour: "idle" },
-  { label: "Pinned to its carrier", colour: "pinned" },
-  { label: "Waiting for a carrier", colour: "carrier" },
-];
-const STATE = {
-  running: 0, queued: 1, blocked: 2, waiting: 3, network: 4, disk: 5, paused: 6, throttled: 7, idle: 8, pinned: 9, carrier: 10,
-};
-/** As sample_states_in_order. */
-const STATE_ORDER = [
-  STATE.running, STATE.queued, STATE.carrier, STATE.throttled, STATE.paused, STATE.pinned,
-  STATE.blocked, STATE.disk, STATE.network, STATE.waiting, STATE.idle,
-];
 
 /** The bits of a group. */
 const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32;
 
 const ROLE = { group: 0, jvm: 1, thread: 2, launcher: 3, frame: 4 };
 
-/** MAIN (PID), and perhaps a container. */
+/** The page opens with its pools merged if it has more threads than this, which are too many to label. */
+const MOST_UNPOOLED_THREADS = 32;
+
+/** MAIN (PID), and perhaps a container. In a comparison, a JVM has only its main class. */
 const JVM_LABEL = /^\S.* \((\d+)\)(?: |$)/;
 
 /** What starts a thread, in libc, in the java launcher and in HotSpot. */
@@ -98,19 +71,6 @@ const LAUNCHER = new RegExp(`^(?:${[
   "thread_native_entry", "java_start", "Thread::call_run", "JavaThread::(?:run|thread_main_inner)", "thread_entry",
   "JavaCalls::call(?:_virtual|_helper)?", "call_stub(?:_stub \\(stub gen\\))?",
 ].join("|")})(?:$|[(@]|\\.[a-z]+(?:\\.\\d+)?$)`);
-
-/**
- * The dominant kind's colour. Kinds that share a colour count together.
- * @param {ArrayLike<number>} mix weights by kind
- */
-function colourOf(mix) {
-  let best = "other", most = 0, sum = 0;
-  KINDS.forEach(({ colour }, kind) => {
-    sum = (colour === KINDS[kind - 1]?.colour ? sum : 0) + mix[kind];
-    if (sum > most) [best, most] = [colour, sum];
-  });
-  return best;
-}
 
 /** @param {string} base64 */
 async function unpack(base64) {
@@ -157,16 +117,25 @@ class Profile {
    * @param {Thread[]} threads those of all events, to which it adds its own
    */
   constructor(description, bytes, threads) {
-    const { sides, selection, names, sources } = this.description = description;
+    const { sides, names, sources } = this.description = description;
     const reader = new NumberReader(bytes);
     const sites = Uint32Array.from({ length: 3 * reader.whole() }, () => reader.whole());
-    this.names = names;
+    /** Those of the description, and then those that only the page uses. The root's, at 0, stands for no name. */
+    this.names = [...names];
+    this.nameIndices = new Map(names.map((text, index) => [text, index]));
+    this.nameIndices.delete(names[0]);
+    this.noJavaName = this.nameOf("[no Java frames]");
+    this.noFramesName = this.nameOf("[no frames]");
     this.sources = sources;
     this.event = sides[0].event;
     this.unit = sides[0].unit;
     this.baseUnit = sides.at(-1)?.unit ?? this.unit;
     this.differential = sides.length > 1;
-    this.hasStates = sides[0].event === "wall";
+    this.hasStates = this.event === "wall";
+    /** Whether its bytes are those that were still in use at the end, of which a rate would mislead. */
+    this.isInUse = this.event === "live" || this.event === "nativemem";
+    this.hasRate = this.unit !== "sample" && sides[0].length > 0 && !this.isInUse;
+    this.isWaitOrBytes = this.unit === "millisecond" || this.unit === "byte";
 
     const count = this.count = reader.whole();
     this.parent = new Uint32Array(count);
@@ -180,7 +149,7 @@ class Profile {
     this.role = new Uint8Array(count);
     this.readShape(reader);
     this.readSites(reader, sites);
-    this.findRoles(sides);
+    this.findRoles();
 
     this.threads = threads;
     this.thread = new Uint32Array(count);
@@ -203,9 +172,30 @@ class Profile {
     /** The kinds of waits that occur. */
     this.waits = STATE_ORDER.filter(state => state !== STATE.running && this.hasStates && states.has(state)).map(state => STATES[state]);
     /** @type {TimeRange} what the page holds of the recording; empty for a folded file */
-    this.extent = selection && sides[0].length ? this.sampledRange() : [0, sides[0].length];
-    /** What one observation weighs, by side. The lines of a folded file are sums of samples that weigh 1. */
-    this.grain = sides.map((side, index) => side.length ? this.meanWeight(index ? IS_BASE : 0) : 1);
+    this.extent = sides[0].range;
+    /** The last frame of a wait or an allocation says what it was, and a Java method before it who did it. */
+    this.blamesCallers = this.isWaitOrBytes && this.kind.some((kind, node) => kind <= KIND.lastMethod && this.role[node] === ROLE.frame);
+    this.hasHolders = this.leafNodes.some(node => this.kind[node] === KIND.holder);
+    /** @type {Sums} */
+    this.all = this.sumSides();
+    /** The threads that have samples of this event. */
+    this.sampledThreads = [...new Set(this.leafNodes.map(node => this.thread[node]))].sort((a, b) => a - b);
+    /** @type {number[]} */
+    this.idleThreads = description.comparison?.withoutIdle ? [] : idleThreads(this);
+    /** @type {number[]} by thread: the name of its pool, or 0 if it is alone in that */
+    this.poolNames = [];
+    /** Whether the page opens with its pools merged. */
+    this.startsPooled = false;
+  }
+
+  /**
+   * Adds the name if it is new.
+   * @param {string} text
+   */
+  nameOf(text) {
+    const index = this.nameIndices.get(text) ?? this.names.push(text) - 1;
+    this.nameIndices.set(text, index);
+    return index;
   }
 
   /** @param {NumberReader} reader */
@@ -235,34 +225,25 @@ class Profile {
       const site = reader.whole(), above = parent[node];
       group[node] = above ? group[above] : site;
       if (!above) continue;
-      name[node] = sites[3 * site];
       kind[node] = sites[3 * site + 1];
+      // A frame can have the root's name, and then gets an index of its own.
+      name[node] = kind[node] === KIND.end ? 0 : sites[3 * site] || this.nameOf(this.names[0]);
       line[node] = sites[3 * site + 2];
     }
   }
 
-  /** @param {Side[]} sides */
-  findRoles(sides) {
+  findRoles() {
     const { count, parent, end, name, names, group, role } = this;
     for (let node = 1, hasJvms = false; node < count;) {
       const above = role[parent[node]];
-      if (!parent[node]) hasJvms = sides[group[node] & IS_BASE ? 1 : 0].event ? Boolean(group[node] & HAS_JVM) : this.startsWithJvms(node);
+      if (!parent[node]) hasJvms = Boolean(group[node] & HAS_JVM);
+      else if (!name[node]) role[node] = ROLE.frame;
       else if (above === ROLE.group) role[node] = hasJvms ? ROLE.jvm : ROLE.thread;
       else if (above === ROLE.jvm) role[node] = ROLE.thread;
       else if (LAUNCHER.test(names[name[node]])) role[node] = ROLE.launcher;
       else role.fill(ROLE.frame, node, end[node]);
       node = role[node] === ROLE.frame ? end[node] : node + 1;
     }
-  }
-
-  /**
-   * A folded file tells only by the look of its roots.
-   * @param {number} top a group's node
-   */
-  startsWithJvms(top) {
-    const { end, name, names } = this;
-    for (let node = top + 1; node < end[top]; node = end[node]) if (!JVM_LABEL.test(names[name[node]])) return false;
-    return true;
   }
 
   findThreads() {
@@ -298,42 +279,32 @@ class Profile {
     for (let sample = 0; sample < count; sample++) sampleWeight[sample] = reader.weight();
     for (let sample = 0, time = 0; sample < count; sample++) sampleTime[sample] = time += reader.signed();
     for (let sample = 0; sample < count; sample++) this.sampleLength[sample] = reader.whole();
+    // As in summary: idle time falls by as much as other time grows, so with it the total would never change.
+    const { withoutIdle = false } = this.description.comparison ?? {};
+    for (let sample = 0; withoutIdle && sample < count; sample++) if ((sampleGroup[sample] & STATE_BITS) === STATE.idle) sampleWeight[sample] = 0;
   }
 
-  /** @returns {TimeRange} */
-  sampledRange() {
-    const { sampleTime, sampleLength, sampleGroup } = this;
-    let first = Infinity, last = 0;
-    for (let sample = 0; sample < sampleTime.length; sample++) {
-      if (sampleGroup[sample] & IS_BASE) continue;
-      first = Math.min(first, sampleTime[sample]);
-      last = Math.max(last, sampleTime[sample] + (sampleLength[sample] || 1));
-    }
-    return [first, last];
-  }
-
-  /** @param {number} side IS_BASE or 0 */
-  meanWeight(side) {
-    let sum = 0, count = 0;
-    for (let sample = 0; sample < this.sampleLeaf.length; sample++) {
-      if ((this.sampleGroup[sample] & IS_BASE) !== side) continue;
-      sum += this.sampleWeight[sample];
-      count++;
-    }
-    return sum / count;
+  sumSides() {
+    const { sampleGroup, sampleWeight } = this, sums = new Float64Array(2);
+    for (let sample = 0; sample < sampleGroup.length; sample++) sums[sampleGroup[sample] & IS_BASE ? 1 : 0] += sampleWeight[sample];
+    return { total: sums[0], baseTotal: sums[1] };
   }
 }
 
 /**
- * The profiles share their threads and their extent, so that a choice of threads or a range means the same in each.
+ * The profiles share their threads and their pools, so that a choice of threads or a zoom means the same in each.
  * @param {Description[]} descriptions
  * @param {string} samples base64 for each, with commas between
  */
 async function readProfiles(descriptions, samples) {
   const threads = [{ jvm: "", pid: 0, name: "[no frames]", pool: "[no frames]" }], bytes = await Promise.all(samples.split(",").map(unpack));
   const profiles = descriptions.map((description, at) => new Profile(description, bytes[at], threads));
-  /** @type {TimeRange} */
-  const extent = [Math.min(...profiles.map(profile => profile.extent[0])), Math.max(...profiles.map(profile => profile.extent[1]))];
-  for (const profile of profiles) profile.extent = extent;
+  const sizes = new Map(), poolOf = (/** @type {Thread} */ { jvm, pool }) => `${jvm};${pool}`;
+  for (const thread of threads) sizes.set(poolOf(thread), 1 + (sizes.get(poolOf(thread)) ?? 0));
+  const isCrowded = threads.length - 1 > MOST_UNPOOLED_THREADS || profiles.some(profile => profile.isWaitOrBytes);
+  for (const profile of profiles) {
+    profile.poolNames = threads.map(thread => sizes.get(poolOf(thread)) > 1 ? profile.nameOf(thread.pool) : 0);
+    profile.startsPooled = isCrowded && sizes.size < threads.length;
+  }
   return profiles;
 }

@@ -1,43 +1,57 @@
-/* What a search matches: names, samples, and one frame after another. */
+/* What a search matches: names and samples. */
 /* global IS_BASE */
-/* exported matchNames, Search, MatchWalk */
-
-/** The walk looks this far ahead, to say how many matches there are. */
-const MATCHES_AHEAD = 100;
+/* exported searchOf */
 
 /**
- * Text that occurs in a name is taken as it stands, since names are full of $, . and [ ]. Other text is a pattern.
+ * The parts between those bars that are not escaped, nor inside brackets.
+ * @param {string} text
+ */
+function alternativesOf(text) {
+  const parts = [""];
+  let depth = 0;
+  for (const [piece] of text.matchAll(/\\.|\[(?:\\.|[^\]\\])*\]|[^]/g)) {
+    depth += piece === "(" ? 1 : piece === ")" ? -1 : 0;
+    if (piece === "|" && depth <= 0) parts.push("");
+    else parts[parts.length - 1] += piece;
+  }
+  return parts.map(part => part.trim()).filter(Boolean);
+}
+
+/**
+ * Text that occurs in a name is taken as it stands, since names are full of $, . and [ ]. So is each alternative that does. Other text
+ * is a pattern, in which a $ before a letter is no anchor.
  * @param {string[]} names
  * @param {string} text
  * @returns {Uint8Array | null} by name; null for an invalid pattern
  */
 function matchNames(names, text) {
-  const ignoresCase = text === text.toLowerCase();
-  const literal = Uint8Array.from(names, name => Number((ignoresCase ? name.toLowerCase() : name).includes(text)));
-  if (literal.includes(1)) return literal;
+  const ignoresCase = text === text.toLowerCase(), folded = ignoresCase ? names.map(name => name.toLowerCase()) : names;
+  const occurs = (/** @type {string} */ part) => folded.some(name => name.includes(part)), matches = new Uint8Array(names.length);
   try {
-    const pattern = new RegExp(text, ignoresCase ? "i" : "");
-    return Uint8Array.from(names, name => Number(pattern.test(name)));
+    for (const part of occurs(text) ? [text] : alternativesOf(text)) {
+      const pattern = !occurs(part) && new RegExp(part.replace(/\\.|\$(?=[\w$])/g, piece => piece === "$" ? "\\$" : piece), ignoresCase ? "i" : "");
+      for (let name = 1; name < names.length; name++) matches[name] |= Number(pattern ? pattern.test(names[name]) : folded[name].includes(part));
+    }
   } catch {
     return null;
   }
+  return matches;
 }
 
 class Search {
   /**
    * @param {Profile} profile
-   * @param {Uint8Array} shown
+   * @param {Uint32Array} shown
    * @param {Uint8Array} names those that match
    */
   constructor(profile, shown, names) {
-    const { count, end, name } = profile;
+    const { count, end } = profile;
     this.profile = profile;
-    this.shown = shown;
     this.names = names;
     /** By node: it or a caller matches. */
     this.inStack = new Uint8Array(count);
     for (let node = 1; node < count;) {
-      if (shown[node] && names[name[node]]) this.inStack.fill(1, node, node = end[node]);
+      if (names[shown[node]]) this.inStack.fill(1, node, node = end[node]);
       else node++;
     }
   }
@@ -53,68 +67,13 @@ class Search {
     for (const leaf of leaves) if (this.inStack[leaf]) sums[group[leaf] & IS_BASE ? "baseTotal" : "total"] += self[leaf];
     return sums;
   }
-
-  /**
-   * By node: it or a callee with samples matches.
-   * @param {Weights} weights
-   */
-  inSubtree({ subtree }) {
-    const { count, parent, name } = this.profile, { shown, names } = this, found = new Uint8Array(count);
-    for (let node = count - 1; node > 0; node--)
-      if (subtree[node]) found[parent[node]] |= found[node] |= shown[node] & names[name[node]];
-    return found;
-  }
 }
 
-/** Goes through the matching frames of a zoom, widest branch first, and makes only the frames that lead to them. */
-class MatchWalk {
-  /**
-   * @param {Search} search
-   * @param {GraphContent} content
-   */
-  constructor(search, { tree, zoomed, downward, baseWidths }) {
-    this.names = search.names;
-    this.tree = tree;
-    this.leadsToMatch = downward ? search.inStack : search.inSubtree(tree.weights);
-    /** @type {keyof Sums} */
-    this.side = baseWidths ? "baseTotal" : "total";
-    /** @type {Frame[]} */
-    this.found = [];
-    for (let frame = zoomed.parent; frame; frame = frame.parent) if (this.isMatch(frame)) this.found.unshift(frame);
-    this.pending = [zoomed];
-    this.index = -1;
-  }
-
-  /**
-   * A method that calls itself is one stop.
-   * @param {Frame} frame
-   */
-  isMatch({ name, parent }) {
-    return parent && this.names[name] && name !== parent.name;
-  }
-
-  /** @param {number} count */
-  findUpTo(count) {
-    const { side, leadsToMatch } = this;
-    for (let frame; this.found.length < count && (frame = this.pending.pop());) {
-      if (this.isMatch(frame)) this.found.push(frame);
-      const children = this.tree.childrenOf(frame).filter(child => child[side] && child.nodes.some(node => leadsToMatch[node]));
-      for (const child of children.reverse().sort((a, b) => a[side] - b[side])) this.pending.push(child);
-    }
-  }
-
-  /**
-   * @param {number} direction 1 or -1
-   * @returns {Frame | undefined}
-   */
-  step(direction) {
-    this.findUpTo(this.index + 1 + MATCHES_AHEAD);
-    const { length } = this.found;
-    if (length) this.index = ((direction < 0 ? Math.max(this.index, 0) : this.index) + direction + length) % length;
-    return this.found[this.index];
-  }
-
-  get position() {
-    return this.index < 0 ? "" : `${this.index + 1} of ${this.found.length}${this.pending.length ? "+" : ""}`;
-  }
+/**
+ * Null for none, and for an invalid one.
+ * @type {(profile: Profile, shown: Uint32Array, text: string) => Search | null}
+ */
+function searchOf(profile, shown, text) {
+  const names = text && matchNames(profile.names, text);
+  return names ? new Search(profile, shown, names) : null;
 }

@@ -1,6 +1,6 @@
 /* Which samples count and which frames show, and the weight that this leaves at each node. */
-/* global KINDS, STATES, STATE, STATE_BITS, IS_BASE, ROLE */
-/* exported Weights, sumRange, selectThreads, shownNodes, shownAt, threadTotals, idleThreads, changeOf */
+/* global KINDS, KIND, STATES, STATE, STATE_BITS, IS_BASE, ROLE */
+/* exported Weights, sumRange, selectThreads, shownNodes, shownAt, namesAlong, hiddenThreads, threadTotals, idleThreads */
 
 /** @typedef {{total: number, baseTotal: number}} Sums */
 
@@ -10,8 +10,6 @@ const TRANSFER = /^(?:java\.io|java\.net|sun\.nio\.ch)\..*\.(?:read|write|connec
 const IDLE_SHARE = 0.01;
 /** On a full machine each tick also queues for a CPU. */
 const STARVED_SHARE = 0.1;
-/** In standard errors. The usual 2 would mark one unchanged frame in twenty, and a graph has thousands. */
-const NOISE_LIMIT = 3;
 
 /** The weight of some samples, by node. As Sums, it is that of all of them. */
 class Weights {
@@ -97,60 +95,80 @@ function threadTotals({ threads, thread, group, leafNodes }, sums) {
 }
 
 /**
- * The threads that only wait for work, throughout. In a recording without kinds of waits, their frames must tell.
+ * The threads that only wait for work, throughout; none if all do, as nothing would be left to show. In a recording without kinds of waits, their frames must tell.
  * @param {Profile} profile
  */
-function idleThreads({ hasStates, hasKinds, threads, names, name, thread, sampleWeight, sampleThread, sampleGroup }) {
+function idleThreads({ hasStates, hasKinds, threads, sampledThreads, names, name, thread, sampleWeight, sampleThread, sampleGroup }) {
   if (!hasStates) return [];
   const times = threads.map(() => STATES.map(() => 0)), transfers = new Uint8Array(threads.length);
   sampleThread.forEach((index, sample) => { times[index][sampleGroup[sample] & STATE_BITS] += sampleWeight[sample]; });
   const isTransfer = Uint8Array.from(names, text => Number(TRANSFER.test(text)));
   for (let node = 1; node < name.length; node++) transfers[thread[node]] |= isTransfer[name[node]];
-  return times.flatMap((time, index) => {
+  const idle = times.flatMap((time, index) => {
     const all = time.reduce((a, b) => a + b);
     const busy = time[STATE.running] + time[STATE.pinned] + (hasKinds ? time[STATE.waiting] + time[STATE.network] + time[STATE.disk] : 0);
     const delayed = time[STATE.queued] + time[STATE.carrier] + time[STATE.throttled] + time[STATE.paused];
     return (hasKinds || !transfers[index]) && !time[STATE.blocked] && busy < IDLE_SHARE * all && delayed < STARVED_SHARE * all ? [index] : [];
   });
+  return idle.length < sampledThreads.length ? idle : [];
 }
 
 /**
- * By node. The weight of a frame that does not show goes to its caller.
- * @param {Profile} profile
- * @param {{java: boolean, launcher: boolean, merged: boolean}} switches
+ * By thread: those that the reader has hidden, and the idle ones unless they are wanted.
+ * @type {(profile: Profile, hidden: Uint8Array, showsIdle: boolean) => Uint8Array}
  */
-function shownNodes({ count, role, kind }, { java, launcher, merged }) {
-  const shown = new Uint8Array(count), showsKind = Uint8Array.from(KINDS, ({ isJava }) => Number(isJava || !java));
+function hiddenThreads({ idleThreads: idle }, hidden, showsIdle) {
+  if (showsIdle || !idle.length) return hidden;
+  const all = hidden.slice();
+  for (const thread of idle) all[thread] = 1;
+  return all;
+}
+
+/**
+ * By node, the name under which it shows, or 0. The weight of a frame that does not show goes to its caller. A sample that has no
+ * caller left, and no thread, shows under a name that says so.
+ * @param {Profile} profile
+ * @param {boolean} java
+ * @param {boolean} launcher
+ * @param {boolean} pooled
+ * @param {boolean} merged
+ * @param {number} kept the name of a thread or a pool that shows although threads are merged, or 0
+ */
+function shownNodes(profile, java, launcher, pooled, merged, kept) {
+  const { count, end, role, kind, name, thread, poolNames } = profile, shown = new Uint32Array(count);
+  const showsKind = Uint8Array.from(KINDS, ({ isJava }, index) => Number(index < KIND.holder && (isJava || !java)));
   for (let node = 1; node < count; node++) {
-    if (role[node] === ROLE.frame) shown[node] = showsKind[kind[node]];
-    else if (role[node] === ROLE.launcher) shown[node] = Number(launcher && !java);
-    else shown[node] = Number(role[node] === ROLE.jvm || (role[node] === ROLE.thread && !merged));
+    if (role[node] === ROLE.frame) {
+      if (showsKind[kind[node]]) shown[node] = name[node];
+    } else if (role[node] === ROLE.thread) {
+      const own = (pooled && poolNames[thread[node]]) || name[node];
+      if (!merged || own === kept) shown[node] = own;
+    } else if (role[node] === ROLE.jvm || (role[node] === ROLE.launcher && launcher && !java)) {
+      shown[node] = name[node];
+    }
   }
+  for (let node = 1; node < count; node = shown[node] && role[node] !== ROLE.jvm ? end[node] : node + 1)
+    if (!shown[node] && end[node] === node + 1) shown[node] = java ? profile.noJavaName : profile.noFramesName;
   return shown;
+}
+
+/**
+ * The names that show on the way from the root to a node.
+ * @type {(profile: Profile, shown: Uint32Array, node: number) => number[]}
+ */
+function namesAlong({ parent }, shown, node) {
+  const path = [];
+  for (; node; node = parent[node]) if (shown[node]) path.push(shown[node]);
+  return path.reverse();
 }
 
 /**
  * The node, or else its nearest caller that shows, or else 0.
  * @param {Profile} profile
- * @param {Uint8Array} shown
+ * @param {Uint32Array} shown
  * @param {number} node
  */
 function shownAt({ parent }, shown, node) {
   while (node && !shown[node]) node = parent[node];
   return node;
-}
-
-/**
- * By how much the part's share has grown, or 0 if the chance of sampling explains the difference.
- * @param {Profile} profile
- * @param {Sums} part
- * @param {Sums} whole
- */
-function changeOf({ grain }, part, whole) {
-  if (!whole.total || !whole.baseTotal) return 0;
-  const after = part.total / whole.total, before = part.baseTotal / whole.baseTotal;
-  const count = whole.total / grain[0], baseCount = whole.baseTotal / grain[1];
-  const pooled = (after * count + before * baseCount) / (count + baseCount);
-  const error = Math.sqrt(pooled * (1 - pooled) * (1 / count + 1 / baseCount));
-  return Math.abs(after - before) > NOISE_LIMIT * error ? after - before : 0;
 }

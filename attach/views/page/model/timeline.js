@@ -53,15 +53,15 @@ async function readTimeline(base64) {
  * @param {Profile} profile
  * @param {Uint8Array} hidden by thread
  */
-function chosenJvms(timeline, { threads, thread, leafNodes }, hidden) {
-  /** @type {Map<number, boolean>} */
+function chosenJvms(timeline, { threads, sampledThreads }, hidden) {
+  /** @type {Map<number | string, boolean>} by pid, or in a comparison by main class */
   const shows = new Map();
-  for (const node of leafNodes) {
-    const { pid } = threads[thread[node]];
-    shows.set(pid, shows.get(pid) || !hidden[thread[node]]);
+  for (const thread of sampledThreads) {
+    const { pid, jvm } = threads[thread], key = pid || jvm;
+    shows.set(key, shows.get(key) || !hidden[thread]);
   }
   const showsAll = [...shows.values()].every(Boolean);
-  return timeline.filter(({ pid, label }) => !label || (shows.get(pid) ?? showsAll));
+  return timeline.filter(({ pid, label }) => !label || (shows.get(pid) ?? shows.get(label.split(` (${pid})`)[0]) ?? showsAll));
 }
 
 /**

@@ -1,5 +1,5 @@
 /* Making elements. Text from a recording only ever becomes a text node or a title. */
-/* exported byId, inputById, textElement, actionButton, swatch, showLegend, clearCanvas, themeColour, setAddress */
+/* exported byId, inputById, textElement, nameElement, actionButton, swatch, showLegend, clearCanvas, themeColour */
 
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -15,6 +15,16 @@ function textElement(tag, text, className = "") {
   const element = document.createElement(tag);
   element.textContent = text;
   if (className) element.className = className;
+  return element;
+}
+
+/**
+ * A name that loses its start if it is too long, as its package tells less than its method.
+ * @param {string} name
+ */
+function nameElement(name, title = name) {
+  const element = Object.assign(textElement("span", "", "name"), { title });
+  element.appendChild(textElement("bdi", name)).dir = "ltr";
   return element;
 }
 
@@ -45,18 +55,6 @@ function showLegend(list, entries) {
     item.prepend(swatch(colour));
     return item;
   }));
-}
-
-/**
- * @param {string} address without the #
- * @param {boolean} replaces whether Back skips the address before
- */
-function setAddress(address, replaces) {
-  try {
-    history[replaces ? "replaceState" : "pushState"](null, "", `#${address}`);
-  } catch {
-    // A sandboxed frame has no address to change, and browsers limit how often it may. The page works without.
-  }
 }
 
 /** @param {string} name a custom property of page.css */

@@ -36,8 +36,11 @@ class FindingsPanel {
     this.list.scrollTop = this.scrolled;
   }
 
-  /** Marks the finding that the page shows. */
-  markCurrent() {
-    for (const link of this.links) link.setAttribute("aria-current", String(link.hash === location.hash));
+  /**
+   * Marks the finding that the page shows.
+   * @param {string} hash
+   */
+  markCurrent(hash) {
+    for (const link of this.links) link.setAttribute("aria-current", String(link.hash === hash));
   }
 }

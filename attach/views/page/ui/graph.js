@@ -1,14 +1,6 @@
-/* Lays a tree of frames out, draws the rows in view, and keeps the selected frame. */
-/* global STATES, STATE, colourOf, changeOf, shortName, byId, clearCanvas, themeColour */
+/* Lays a tree of frames out, draws the rows in view, and keeps the selected frame, which is to the graph what the focus is to a form. */
+/* global STATES, STATE, colourOf, shortName, byId, clearCanvas, themeColour */
 /* exported Graph */
-
-/**
- * @typedef {object} GraphContent
- * @property {FrameTree} tree
- * @property {Frame} zoomed
- * @property {boolean} downward whether the root is at the top
- * @property {boolean} baseWidths
- */
 
 const ROW_HEIGHT = 18;
 const THINNEST_FRAME = 0.5;
@@ -18,8 +10,6 @@ const NARROWEST_LABEL = 28;
 const ROWS_AHEAD = 20;
 /** So many of a zoomed frame's ancestors stay in view. */
 const ROWS_BEHIND = 2;
-/** A match that is thinner than this is magnified. */
-const NARROWEST_MATCH = 12;
 
 /**
  * @param {string} from #rrggbb
@@ -41,12 +31,13 @@ class Graph {
     this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     this.scroller = byId("scroller");
     this.content = content;
-    /** The frame that has the whole width: the zoomed one, or one near a thin match. */
-    this.widest = content.tree.root;
+    this.hasShown = false;
     /** @type {Frame | null} */
     this.selected = null;
     /** @type {Uint8Array | null} by name */
     this.matches = null;
+    /** @type {Comparison | null} */
+    this.comparison = null;
     this.width = 0;
     /** @type {Frame[][]} the frames wide enough to draw, by depth, as far as they are laid out */
     this.rows = [];
@@ -54,6 +45,10 @@ class Graph {
     this.letterWidths = new Map();
     /** @type {Map<string, string>} */
     this.palette = new Map();
+  }
+
+  get widest() {
+    return this.content.widest;
   }
 
   /** @param {Frame} frame */
@@ -81,18 +76,19 @@ class Graph {
   /**
    * @param {GraphContent} content
    * @param {Uint8Array | null} matches
+   * @param {Comparison | null} comparison
    */
-  show(content, matches) {
-    const { zoomed, downward, baseWidths } = content, hasMoved = zoomed.depth !== this.widest.depth || downward !== this.content.downward;
-    if (zoomed !== this.content.zoomed || zoomed !== this.widest || baseWidths !== this.content.baseWidths) {
-      this.selected = zoomed.parent && zoomed;
-      this.rows = [];
-    }
-    this.content = content;
-    this.matches = matches;
-    this.widest = zoomed;
+  show(content, matches, comparison) {
+    const { zoomed, match, widest, downward } = content, isNew = !this.hasShown || content !== this.content;
+    const hasMoved = !this.hasShown || widest.depth !== this.widest.depth || downward !== this.content.downward;
+    Object.assign(this, { content, matches, comparison, hasShown: true });
     this.scroller.classList.toggle("downward", downward);
-    if (hasMoved) this.scrollTo(zoomed.depth - ROWS_BEHIND);
+    if (isNew) {
+      this.selected = match ?? (zoomed.parent && zoomed);
+      this.rows = [];
+      if (match) this.scrollTo(match.depth - Math.floor(this.scroller.clientHeight / ROW_HEIGHT / 2));
+      else if (hasMoved) this.scrollTo(zoomed.depth - ROWS_BEHIND);
+    }
     this.draw();
   }
 
@@ -100,19 +96,6 @@ class Graph {
   scrollTo(depth) {
     this.layOut(depth + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT));
     this.scrolled = Math.max(0, depth) * ROW_HEIGHT;
-  }
-
-  /**
-   * Selects a frame, wide enough to see and in the middle of the view.
-   * @param {Frame} frame
-   */
-  reveal(frame) {
-    const { zoomed } = this.content, most = this.weight(frame) * this.width / NARROWEST_MATCH;
-    this.widest = frame.depth > zoomed.depth ? frame : zoomed;
-    while (this.widest !== zoomed && this.widest.parent && this.weight(this.widest.parent) <= most) this.widest = this.widest.parent;
-    this.rows = [];
-    this.scrollTo(frame.depth - Math.floor(this.scroller.clientHeight / ROW_HEIGHT / 2));
-    this.select(frame);
   }
 
   /** @param {number} depth the deepest row needed */
@@ -198,11 +181,10 @@ class Graph {
   /** @param {Frame} frame */
   fill(frame) {
     if (frame.parent && this.matches?.[frame.name]) return this.colour("match");
-    const { tree } = this.content;
-    if (this.profile.differential) {
-      const change = changeOf(this.profile, frame, tree.weights);
-      const larger = change > 0 ? frame.total / tree.weights.total : frame.baseTotal / tree.weights.baseTotal;
-      return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && Math.abs(change) / larger);
+    const { content: { tree }, comparison } = this;
+    if (comparison) {
+      const change = comparison.changeOf(frame), ratio = comparison.ratioOf(frame);
+      return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && 1 - Math.min(ratio, 1 / ratio));
     }
     const { kinds, states } = tree.mixOf(frame), colour = colourOf(kinds), state = states.indexOf(Math.max(...states));
     if (!this.profile.hasStates || state === STATE.running || colour === "class") return this.colour(colour);

@@ -1,5 +1,5 @@
 /* The pointer and the keys on the graph, with its tooltip and its status line. */
-/* global describeFrame, byId, textElement, showTooltip, hideTooltip */
+/* global describeFrame, byId, textElement, nameElement, showTooltip, hideTooltip */
 /* exported GraphInput */
 
 /** A pointer that has moved this far between press and release was dragged. */
@@ -8,12 +8,12 @@ const DRAG_DISTANCE = 8;
 class GraphInput {
   /**
    * @param {Graph} graph
-   * @param {(frame: Frame) => void} onZoom
+   * @param {StateOwner} owner
    */
-  constructor(graph, onZoom) {
+  constructor(graph, owner) {
     const { scroller } = graph;
     this.graph = graph;
-    this.onZoom = onZoom;
+    this.owner = owner;
     /** @type {{frame: Frame | undefined, x: number}} */
     let pressed = { frame: undefined, x: 0 };
     scroller.addEventListener("mousemove", event => this.hover(this.frameUnder(event), event));
@@ -48,7 +48,7 @@ class GraphInput {
 
   /** @param {Frame} frame */
   zoom(frame) {
-    this.onZoom(frame);
+    this.owner.change(this.owner.scene.zoomingTo(frame));
     this.select(frame);
   }
 
@@ -59,8 +59,9 @@ class GraphInput {
   }
 
   showStatus() {
-    const { selected, content } = this.graph, [name = "", ...figures] = selected ? describeFrame(content, selected) : [];
-    byId("status-name").textContent = name;
+    const { selected, content } = this.graph, { scene } = this.owner;
+    const [name = "", ...figures] = selected && content === scene.content ? describeFrame(scene, selected) : [];
+    byId("status-name").replaceChildren(nameElement(name));
     byId("status-figures").textContent = figures.join(" · ");
     hideTooltip();
   }
@@ -71,7 +72,7 @@ class GraphInput {
    */
   hover(frame, pointer) {
     this.graph.scroller.style.cursor = frame ? "pointer" : "";
-    if (frame) showTooltip(describeFrame(this.graph.content, frame).map(line => textElement("div", line)), pointer);
+    if (frame) showTooltip(describeFrame(this.owner.scene, frame).map(line => textElement("div", line)), pointer);
     else hideTooltip();
   }
 

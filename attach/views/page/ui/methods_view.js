@@ -1,53 +1,57 @@
-/* The table of methods, and for the one that is open its lines, callers and callees. */
-/* global Table, columnsOf, sumMethods, sumCallers, sumCallees, sumLines, byId */
+/* The table of methods, and for the one that is open its lines, callers and callees. With locks, also their holders. */
+/* global Table, OWN_HINTS, basisOf, columnsOf, amountColumnsOf, furtherColumnsOf, sumMethods, sumCallers, sumCallees, sumLines, sumHolders,
+   innermostCalls, describeStates, listenForNameSelection, byId */
 /* exported MethodsView */
 
+/** @type {(rows: Row[], search: Search | null) => Row[]} */
+const matchingRows = (rows, search) => rows.filter(row => !search || search.names[row.name]);
+
+/**
+ * Of the waits under a method, or with 0 of all.
+ * @type {(weights: Weights, shown: Uint32Array, method: number) => Row[]}
+ */
+function holdersUnder(weights, shown, method) {
+  const call = method && weights.profile.hasHolders ? innermostCalls(weights, shown, method).call : null;
+  return sumHolders(weights, call ? weights.leaves.filter(leaf => call[leaf]) : weights.leaves);
+}
+
 class MethodsView {
-  /**
-   * @param {Profile} profile
-   * @param {(method: number) => void} onChoose
-   */
-  constructor(profile, onChoose) {
-    const self = columnsOf(profile, "Self"), total = columnsOf(profile, "Total");
-    this.profile = profile;
-    this.methods = new Table(byId("method-table"), "Method", [...self, ...total], onChoose);
-    this.lines = new Table(byId("lines"), "Lines", profile.differential ? total : [...total, self[0]], null);
-    this.callers = new Table(byId("callers"), "Callers", total, onChoose);
-    this.callees = new Table(byId("callees"), "Callees", total, onChoose);
-    /** @type {Row[]} */
-    this.rows = [];
-    /** @type {{weights?: Weights, shown?: Uint8Array, matches?: Uint8Array | null, method?: number}} */
-    this.showing = {};
+  /** @param {StateOwner} owner */
+  constructor(owner) {
+    const { profile } = owner.scene, self = columnsOf(profile, profile.blamesCallers ? "Own" : "Self"), total = columnsOf(profile, "Total");
+    this.methods = new Table(owner, "methods", byId("method-table"), "Method", [...self, ...total, ...furtherColumnsOf(profile)], true);
+    this.lines = new Table(owner, "lines", byId("lines"), "Lines", profile.differential ? total : [...total, self[0]], false);
+    this.callers = new Table(owner, "callers", byId("callers"), "Callers", total, true);
+    this.callees = new Table(owner, "callees", byId("callees"), "Callees", total, true);
+    this.holders = new Table(owner, "holders", byId("holders"), "Holders of the locks", amountColumnsOf(profile, "Waited"), false);
+    listenForNameSelection();
   }
 
-  /**
-   * Leaves alone what has not changed, with its focus and its scroll position.
-   * @param {Weights} weights
-   * @param {Uint8Array} shown
-   * @param {Uint8Array | null} matches by name
-   * @param {number} method
-   */
-  show(weights, shown, matches, method) {
-    const before = this.showing, isNew = weights !== before.weights || shown !== before.shown;
-    this.showing = { weights, shown, matches, method };
-    if (isNew) this.rows = sumMethods(weights, shown);
-    if (isNew || matches !== before.matches) this.methods.show(this.rows.filter(row => !matches || matches[row.name]), weights);
-    if (isNew || method !== before.method) this.open(weights, shown, method);
-  }
-
-  /** @type {(weights: Weights, shown: Uint8Array, method: number) => void} */
-  open(weights, shown, method) {
+  /** @param {Scene} scene */
+  show(scene) {
+    const { profile, scope, shown, state: { method } } = scene, basis = scene.derive(basisOf, scene.weights, scope, scene.duration, scene.comparison);
+    const rows = scene.derive(sumMethods, scope, shown), row = method ? rows.find(({ name }) => name === method) : undefined;
+    this.methods.show(scene.derive(matchingRows, rows, scene.search), basis);
     this.methods.mark(method);
-    byId("method-name").textContent = method ? this.profile.names[method] : "Choose a method to see its lines, callers and callees.";
-    byId("method-details").hidden = byId("show-callers").hidden = !method;
-    if (!method) return;
-    // The row that has the focus is about to go, if it is a caller or a callee.
-    const focused = [this.callers, this.callees].find(({ body }) => body.contains(document.activeElement));
-    const lines = sumLines(weights, shown, method);
+
+    const ownHint = profile.blamesCallers ? OWN_HINTS[profile.unit] : "";
+    const heading = method ? profile.names[method] : "Choose a method to see its lines, callers and callees.";
+    // Setting even the same text would end its selection.
+    if (byId("method-name").textContent !== heading) byId("method-name").textContent = heading;
+    byId("method-note").textContent = !method ? ownHint : !row ? "It has no samples here." : describeStates(row.states ?? [], profile.unit);
+    const holders = scene.derive(holdersUnder, scope, shown, method), lines = row ? scene.derive(sumLines, scope, shown, method) : [];
+    byId("method-details").hidden = !row && !holders.length;
+    byId("holders-section").hidden = !holders.length;
     byId("lines-section").hidden = !lines.length;
-    this.lines.show(lines, weights);
-    this.callers.show(sumCallers(weights, shown, method), weights);
-    this.callees.show(sumCallees(weights, shown, method), weights);
-    if (focused && !focused.focus(0)) byId("show-callers").focus();
+    byId("callers-section").hidden = byId("callees-section").hidden = byId("show-callers").hidden = !row;
+    this.holders.show(holders, basis);
+    if (!row) return;
+
+    // The row that has the focus is about to go, if it is a caller or a callee of another method.
+    const focused = [this.callers, this.callees].find(({ body }) => body.contains(document.activeElement));
+    this.lines.show(lines, basis);
+    this.callers.show(scene.derive(sumCallers, scope, shown, method), basis);
+    this.callees.show(scene.derive(sumCallees, scope, shown, method), basis);
+    if (focused && !focused.body.contains(document.activeElement) && !focused.focus(0)) byId("show-callers").focus();
   }
 }

@@ -1,5 +1,5 @@
 /* The strip of activity over time, on which a range is selected. */
-/* global sumOverTime, rangeOf, formatAmount, formatSeconds, byId, inputById, textElement, swatch, showLegend, clearCanvas,
+/* global sumOverTime, rangeOf, RangeInputs, formatAmount, formatSeconds, byId, textElement, swatch, showLegend, clearCanvas,
    themeColour, showTooltip, hideTooltip */
 /* exported Strip */
 
@@ -10,41 +10,45 @@ const SAMPLES_IN_COLUMN = 16;
 const FEWEST_COLUMNS = 30;
 const TICK_GAP = 90;
 const SHORTEST_DRAG = 3;
+/** @type {Record<string, string>} what the strip's height is, by unit */
+const ACTIVITY_LABELS = { sample: "Samples", millisecond: "Threads", byte: "Allocated" };
 
 class Strip {
   /**
-   * @param {Profile} profile
+   * @param {StateOwner} owner
    * @param {Clock} clock
    * @param {Tracks} tracks
-   * @param {(change: Partial<State>) => void} onChange
    */
-  constructor(profile, clock, tracks, onChange) {
+  constructor(owner, clock, tracks) {
+    const { profile } = owner.scene;
+    this.owner = owner;
     this.profile = profile;
     this.clock = clock;
     this.tracks = tracks;
     this.area = byId("strip");
-    /** @type {TimeRange | null} */
-    this.range = null;
-    this.span = profile.extent;
-    /** @type {{bands: Bands, hidden: Uint8Array, span: TimeRange | null} | null} */
+    this.inputs = new RangeInputs(owner, clock);
+    /** @type {{bands: Bands, hidden: Uint8Array, span: TimeRange} | null} what is drawn */
     this.content = null;
     /** @type {Float64Array[]} for each step of time, the weight of each band */
     this.columns = [];
     this.step = 1;
 
-    this.listenToDrags(onChange);
+    this.listenToDrags();
     this.area.addEventListener("mousemove", event => event.buttons ? hideTooltip() : this.hover(event));
     this.area.addEventListener("mouseleave", hideTooltip);
-    const from = inputById("from"), to = inputById("to");
-    for (const input of [from, to]) input.addEventListener("change", () => onChange({ range: rangeOf(profile, from.value, to.value) }));
-    byId("magnify").addEventListener("click", () => onChange({ span: this.range }));
-    byId("all-time").addEventListener("click", () => onChange({ range: null, span: null }));
+    byId("magnify").addEventListener("click", () => owner.change({ span: owner.scene.state.range }));
+    byId("all-time").addEventListener("click", () => owner.change({ range: null, span: null }));
+    byId("activity-label").textContent = profile.isInUse ? "In use, by when made" : ACTIVITY_LABELS[profile.unit] ?? "Events";
     byId("range-side").hidden = !profile.differential;
   }
 
-  /** @param {(change: Partial<State>) => void} onChange */
-  listenToDrags(onChange) {
-    const { area } = this;
+  get span() {
+    return this.owner.scene.state.span ?? this.profile.extent;
+  }
+
+  /** A click selects all that the strip shows. */
+  listenToDrags() {
+    const { area, owner } = this;
     /** @type {number | null} */
     let anchor = null;
     /** @type {(from: number, to: number) => TimeRange | null} */
@@ -57,12 +61,12 @@ class Strip {
     });
     area.addEventListener("pointermove", event => anchor !== null && this.markRange(dragged(anchor, event.clientX)));
     area.addEventListener("pointerup", event => {
-      if (anchor !== null) onChange({ range: dragged(anchor, event.clientX) });
+      if (anchor !== null) owner.change({ range: dragged(anchor, event.clientX) });
       anchor = null;
     });
     area.addEventListener("pointercancel", () => {
       anchor = null;
-      this.markRange(this.range);
+      this.markRange(owner.scene.state.range);
     });
   }
 
@@ -95,28 +99,22 @@ class Strip {
 
   /** @param {TimeRange | null} range */
   markRange(range) {
-    const [start, end] = this.span, [from, to] = range ?? this.profile.extent, marker = byId("range");
-    marker.hidden = !range;
+    const [start, end] = this.span, [from, to] = range ?? this.span, marker = byId("range");
+    marker.hidden = from === start && to === end;
     marker.style.left = `${Math.max(-1, 100 * (from - start) / (end - start))}%`;
     marker.style.right = `${Math.max(-1, 100 * (end - to) / (end - start))}%`;
-    inputById("from").value = formatSeconds(from);
-    inputById("to").value = formatSeconds(to);
+    this.inputs.show([from, to]);
   }
 
-  /**
-   * @param {State} state
-   * @param {Bands} bands
-   */
-  show({ range, span, hidden }, bands) {
-    const before = this.content;
-    this.range = range;
-    this.span = span ?? this.profile.extent;
-    this.content = { bands, hidden, span };
+  /** @param {Scene} scene */
+  show({ state, hidden, bands }) {
+    const before = this.content, { range, span } = state;
+    this.content = { bands, hidden, span: this.span };
     this.markRange(range);
     byId("magnify").toggleAttribute("disabled", !range || String(range) === String(span));
     byId("all-time").toggleAttribute("disabled", !range && !span);
-    if (hidden !== before?.hidden) this.tracks.choose(hidden);
-    if (bands !== before?.bands || hidden !== before.hidden || span !== before.span) this.draw();
+    if (hidden !== before?.hidden) this.tracks.choose(state.hidden);
+    if (bands !== before?.bands || hidden !== before.hidden || String(this.span) !== String(before.span)) this.draw();
   }
 
   draw() {

@@ -143,20 +143,21 @@ void folder_begin(void *context, const struct recording *recording)
         folder->has_chosen_pid |= jvms[i].pid == chosen->pid && strcmp(jvms[i].main, chosen->main) == 0;
 }
 
-static bool is_of_other_jvm(const struct folder *folder, const struct sample *sample)
+/* jvm is NULL for another process. A base with only one JVM keeps it, whatever it runs. */
+static bool is_left_out(const struct folder *folder, const struct about_jvm *jvm, bool is_of_several)
 {
     const struct about_jvm *chosen = &folder->profile->chosen_jvm;
-    if (folder->side == SIDE_MAIN || !chosen->main || !sample->jvm)
+    if (folder->side == SIDE_MAIN || !chosen->main || !is_of_several)
         return false;
-    return folder->has_chosen_pid ? sample->pid != chosen->pid
-                                  : !sample->process || strcmp(sample->process->main, chosen->main) != 0;
+    return !jvm || strcmp(jvm->main, chosen->main) != 0 ||
+           (folder->has_chosen_pid && jvm->pid != chosen->pid);
 }
 
 void folder_add(void *context, const struct sample *sample)
 {
     struct folder *main = context, *folder = main;
     size_t position = sample->recorded_event->position;
-    if (is_of_other_jvm(main, sample))
+    if (is_left_out(main, sample->process, sample->jvm))
         return;
     main->without_history += sample->ip.is_generated && !sample->history;
     main->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
@@ -184,16 +185,24 @@ static char *event_name_of(const struct about *about)
     return must_format("%s", escaped);
 }
 
-static void measure(struct extent *extent, const struct recording *recording)
+/* Whether the selection lasts until each of its JVMs has ended. A directory has no histories of its own. */
+static bool ends_with_jvms(const struct folder *folder, const struct recording *recording)
 {
-    uint64_t from = recording->selection.from, to = recording->selection.to, start = recording->about.start,
-             end = to && to < recording->about.end ? to : recording->about.end;
-    extent->from = from > start ? (double)(from - start) / SECOND : 0;
-    extent->to = end > start ? (double)(end - start) / SECOND : 0;
+    const struct selection *selection = &recording->selection;
+    for (size_t i = 0; i < arrlenu(recording->histories); i++) {
+        const struct about_jvm *jvm = &recording->about.jvms[recording->processes[i].about];
+        bool is_selected = (!selection->jvm || jvm->pid == selection->jvm) &&
+                           !is_left_out(folder, jvm, recording->is_of_several);
+        if (is_selected && recording->histories[i].end != END_JVM_EXIT)
+            return false;
+    }
+    return recording->histories && (!selection->to || selection->to >= recording->about.end);
+}
+
+static void measure(struct extent *extent, const struct folder *folder, const struct recording *recording)
+{
     extent->seconds = (double)recording_selected_length(recording) / SECOND;
-    extent->ends_with_jvms = recording->histories && (!to || to >= recording->about.end);
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        extent->ends_with_jvms &= recording->histories[i].end == END_JVM_EXIT;
+    extent->ends_with_jvms = ends_with_jvms(folder, recording);
 }
 
 void folder_describe(struct folder *folder, const struct recording *recording)
@@ -202,9 +211,9 @@ void folder_describe(struct folder *folder, const struct recording *recording)
     folder->profile->events[folder->side] = event_name_of(about);
     folder->profile->units[folder->side] = about->unit;
     about_copy(&folder->profile->abouts[folder->side], about);
-    measure(&folder->profile->extents[folder->side], recording);
+    measure(&folder->profile->extents[folder->side], folder, recording);
     for (struct profile *other = folder->profile->next_event; other; other = other->next_event) {
-        measure(&other->extents[folder->side], recording);
+        measure(&other->extents[folder->side], folder, recording);
         struct about own = other->abouts[folder->side], whole = *about;
         whole.event = own.event;
         whole.rate = own.rate;

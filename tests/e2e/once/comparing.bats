@@ -57,6 +57,28 @@ exits_with() {
     done
 }
 
+is_recorded() {
+    [ -n "$(find . -name "$1.history")" ]
+}
+
+@test "with --jvm, only that JVM must have ended for a comparison per run" {
+    need_perf
+    start_idle
+    local lasting=$PID
+    start_idle
+    local ending=$PID
+    spawn record.log "$PERF_JAVA" record -e wall "$lasting" "$ending"
+    await is_recorded "$ending"
+    sleep 0.5
+    kill "$ending"
+    await has_ended "$ending"
+    sleep 0.3
+    kill "$PID"
+    wait "$PID"
+    holds '.comparison.per == "run"' --base perf.data --jvm "$ending"
+    holds '.comparison.per == "second"' --base perf.data --jvm "$lasting"
+}
+
 @test "a recording that is made first can be its own base" {
     need_perf
     start_java "${STEADY[@]}" Steady 120 1

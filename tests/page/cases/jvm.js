@@ -69,7 +69,7 @@ test("overloads are apart with --signatures, and a narrow frame loses its packag
   const { methods } = JSON.parse(perfJava("summary", "--json", "--signatures", "-i", path));
   const overloads = methods.filter(({ name }) => name.includes(".visit("));
   await tab.open(flame(path, "--signatures"), { hash: "#view=methods" });
-  equal(overloads.length, 2);
+  equal(overloads.length, 3);
   for (const { name, total } of overloads) {
     await tab.search(name);
     deepEqual((await tab.rows("#method-table")).map(row => row.split(" ").at(-2)), [formatted(total)], name);

@@ -29,7 +29,8 @@ function describeChange(comparison, frame) {
  * @param {Frame} frame
  * @returns {string[]} lines, the name first
  */
-function describeFrame({ profile, duration, comparison, content: { tree, all, zoomed } }, frame) {
+function describeFrame(scene, frame) {
+  const { profile, duration, comparison, content: { tree, all, zoomed } } = scene;
   const { total, baseTotal } = frame, { kinds, states } = tree.mixOf(frame), { unit } = profile;
   const rate = profile.hasRate ? ` (${formatRate(total, unit, duration)})` : "";
   const lines = [profile.names[frame.name]], amount = `${formatAmount(total, unit)}${rate}, ${formatShare(total, all.total)}`;
@@ -42,7 +43,7 @@ function describeFrame({ profile, duration, comparison, content: { tree, all, zo
     lines.push(amount);
   }
   if (profile.hasStates) lines.push(describeStates(states, unit));
-  lines.push(describeHolder(tree, frame));
+  lines.push(scene.derive(describeHolder, tree, frame));
   const sum = kinds.reduce((a, b) => a + b);
   lines.push(KINDS.flatMap(({ label }, kind) =>
     !kinds[kind] || !label ? [] : kinds[kind] === sum ? label : `${label} ${(100 * kinds[kind] / sum).toFixed(1)}%`).join(", "));

@@ -50,15 +50,25 @@ static const char *take_text(const char **at)
     return text;
 }
 
+static struct load_method take_method(const struct wire_load *load, const char **at)
+{
+    struct load_method method = { take_text(at) };
+    method.file = take_text(at);
+    method.descriptor = load->flags & LOAD_HAS_DESCRIPTORS ? take_text(at) : "";
+    return method;
+}
+
+struct load_method load_root(const struct wire_load *load)
+{
+    const char *at = load_names(load);
+    return take_method(load, &at);
+}
+
 struct load_method *load_methods(const struct wire_load *load)
 {
     struct load_method *methods = NULL;
     const char *at = load_names(load);
-    for (unsigned i = 0; i < load->method_count; i++) {
-        struct load_method method = { take_text(&at) };
-        method.file = take_text(&at);
-        method.descriptor = load->flags & LOAD_HAS_DESCRIPTORS ? take_text(&at) : "";
-        arrput(methods, method);
-    }
+    for (unsigned i = 0; i < load->method_count; i++)
+        arrput(methods, take_method(load, &at));
     return methods;
 }

@@ -83,3 +83,6 @@ struct load_method {
 
 /* An stb array. */
 struct load_method *load_methods(const struct wire_load *load);
+
+/* The first of those: the method that was compiled. */
+struct load_method load_root(const struct wire_load *load);

@@ -191,7 +191,9 @@ static uint64_t search_bucket(struct history *history, const uint32_t *numbers, 
 
 static bool is_same_code(const struct wire_load *a, const struct wire_load *b)
 {
-    return a->start == b->start && strcmp(load_names(a), load_names(b)) == 0;
+    struct load_method one = load_root(a), other = load_root(b);
+    return a->start == b->start && strcmp(one.name, other.name) == 0 &&
+           strcmp(one.descriptor, other.descriptor) == 0;
 }
 
 static uint64_t earlier(uint64_t a, uint64_t b)

@@ -87,6 +87,28 @@ TEST(code_that_cannot_be_told_apart_gets_no_name)
     ck_assert_str_eq(name_at(0x1000, 501), "new");
 }
 
+static void load_overload(double time, uint64_t start, const char *descriptor)
+{
+    char *draft = load_draft_begin();
+    load_draft_add_method(&draft, (struct load_method){ "Visit.visit", "Visit.java", descriptor });
+    struct wire_load code = { start, 0x100, CODE_COMPILED, .flags = LOAD_HAS_DESCRIPTORS, .method_count = 1 };
+    load_draft_submit(load_draft_finish(draft, code, NULL, NULL), history_sink(&writer), at(time));
+}
+
+TEST(an_overload_is_other_code_than_the_method_that_it_replaces)
+{
+    begin();
+    load_overload(1, 0x1000, "(I)V");
+    load_overload(1, 0x2000, "(I)V");
+    unload(500, 0x1000);
+    unload(500, 0x2000);
+    load_overload(500.1, 0x1000, "(I)V");
+    load_overload(500.1, 0x2000, "(J)V");
+    finish();
+    ck_assert_str_eq(name_at(0x1000, 495), "Visit.visit");
+    ck_assert_str_eq(name_at(0x2000, 495), "?");
+}
+
 TEST(a_stub_wins_over_its_blob_in_the_history)
 {
     begin();

@@ -201,6 +201,10 @@ static bool ends_with_jvms(const struct folder *folder, const struct recording *
 
 static void measure(struct extent *extent, const struct folder *folder, const struct recording *recording)
 {
+    uint64_t from = recording->selection.from, to = recording->selection.to, start = recording->about.start,
+             end = to && to < recording->about.end ? to : recording->about.end;
+    extent->from = from > start ? (double)(from - start) / SECOND : 0;
+    extent->to = end > start ? (double)(end - start) / SECOND : 0;
     extent->seconds = (double)recording_selected_length(recording) / SECOND;
     extent->ends_with_jvms = ends_with_jvms(folder, recording);
 }

@@ -1,9 +1,14 @@
 #include "attach/cli/sample_input.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "attach/base/collections.h"
+#include "attach/base/lines.h"
 #include "attach/cli/console.h"
 #include "attach/cli/empty_selection.h"
 #include "attach/cli/recording_quality.h"
+#include "attach/perf/other_formats.h"
 
 struct sample_input sample_input_of(const struct arguments *arguments)
 {
@@ -16,6 +21,23 @@ struct sample_input sample_input_of(const struct arguments *arguments)
             misuse(arguments, "options for recording need a TARGET, or a command after --");
     return (struct sample_input){ arguments, values[OPTION_INPUT] ? values[OPTION_INPUT] : DEFAULT_RECORDING,
                                   records, selection_options_of(arguments, records) };
+}
+
+int sample_input_require_recording(const struct sample_input *input, const char *consequence,
+                                   const char *remedy, struct error *err)
+{
+    if (input->records || is_segment_directory(input->path))
+        return 0;
+    FILE *file = lines_open(input->path, err);
+    if (!file)
+        return err->code;
+    char magic[sizeof(PERF_MAGIC)] = "";
+    (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
+    int rc = other_formats_refuse(fileno(file), input->path, err);
+    fclose(file);
+    if (rc < 0 || strcmp(magic, PERF_MAGIC) == 0)
+        return rc;
+    return fail(err, -EINVAL, TEXT("%s is no recording, so %s", input->path, consequence), remedy);
 }
 
 static int read_segments(const char *path, const struct selection_options *selection,

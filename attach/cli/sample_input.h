@@ -17,6 +17,10 @@ struct sample_input {
 /* Exits on misuse. Call sample_input_end in any case. */
 struct sample_input sample_input_of(const struct arguments *arguments);
 
+/* Fails for an input that is no recording or directory, such as folded stacks. consequence follows "so". */
+int sample_input_require_recording(const struct sample_input *input, const char *consequence,
+                                   const char *remedy, struct error *err);
+
 /* Records first, if the user asked for that. Returns an exit status. */
 int sample_input_pass(struct sample_input *input, const struct sample_sink *sink);
 

@@ -177,7 +177,8 @@ static int check_for_samples(struct recording *recording, struct error *err)
     struct samples *samples = samples_open(recording);
     int rc = recording->selection.frames ? samples_name(samples, err) : 0;
     const struct sample *sample = rc == 0 ? samples_next(samples) : NULL;
-    while (sample && recording->selection.has_each_event && !sample->is_main_event)
+    while (sample && recording->selection.has_each_event && !recording->selection.is_any_event_enough &&
+           !sample->is_main_event)
         sample = samples_next(samples);
     samples_close(samples);
     /* The view's own pass lists these again. */
@@ -209,6 +210,7 @@ static struct selection selection_of(const struct selection_options *options)
                                .frames = options->frames,
                                .long_waits = options->long_waits,
                                .has_each_event = options->takes_each_event,
+                               .is_any_event_enough = options->is_any_event_enough,
                                .with_signatures = options->with_signatures };
 }
 

@@ -5,6 +5,7 @@
 #include "attach/base/output_file.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
+#include "attach/cli/jfr_output.h"
 #include "attach/cli/pprof_output.h"
 #include "attach/cli/profile_input.h"
 #include "attach/diagnosis/diagnosis.h"
@@ -22,6 +23,11 @@ static bool has_extension(const char *path, const char *extension)
 static bool is_pprof(const char *path)
 {
     return pprof_extension_size(path) > 0;
+}
+
+static bool is_jfr(const char *path)
+{
+    return has_extension(path, ".jfr");
 }
 
 static bool is_html(const char *path)
@@ -110,10 +116,10 @@ static void check_output(const struct arguments *arguments, const char *output)
 {
     bool is_folded =
         has_extension(output, ".folded") || has_extension(output, ".collapsed") || strcmp(output, "-") == 0;
-    if (!is_html(output) && !is_folded && !is_pprof(output))
+    if (!is_html(output) && !is_folded && !is_pprof(output) && !is_jfr(output))
         misuse(arguments,
-               "name the output .html for a flame graph, .folded or - for folded stacks, or .pb.gz for "
-               "pprof, not '%s'",
+               "name the output .html for a flame graph, .folded or - for folded stacks, .pb.gz for "
+               "pprof, or .jfr for JFR, not '%s'",
                output);
     if (!is_folded && arguments->values[OPTION_MARKS])
         misuse(arguments, "--marks is for folded stacks; name the output .folded or -");
@@ -122,6 +128,9 @@ static void check_output(const struct arguments *arguments, const char *output)
     if (is_pprof(output) && profile_input_has_base(arguments))
         misuse(arguments, "a pprof file holds one profile; write each without --base, and compare them with "
                           "pprof's -diff_base");
+    if (is_jfr(output) && profile_input_has_base(arguments))
+        misuse(arguments,
+               "a JFR file holds no comparison; write each side by itself, or name the output .html");
 }
 
 static int flame(struct arguments *arguments)
@@ -132,6 +141,7 @@ static int flame(struct arguments *arguments)
     if (arguments->values[OPTION_FOR_UPLOAD])
         return sample_input_end(&input, pprof_output_uploads(&input, output));
     int status = is_pprof(output)  ? pprof_output_one(&input, output)
+                 : is_jfr(output)  ? jfr_output_write(&input, output)
                  : is_html(output) ? draw(&input, output)
                                    : export_folded(&input, output);
     if (status == 0 && strcmp(output, "-") != 0)
@@ -142,7 +152,7 @@ static int flame(struct arguments *arguments)
 const struct command flame_command = {
     .name = "flame",
     .run = flame,
-    .summary = "Draw a flame graph (.html), or write folded stacks (.folded) or pprof (.pb.gz)",
+    .summary = "Draw a flame graph (.html), or write .folded stacks, pprof (.pb.gz) or .jfr",
     .usage = "[OPTION...] [-o FILE] [--base FILE] [-i FILE]\n"
              "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n"
              "[OPTION...] --all\n"
@@ -150,6 +160,7 @@ const struct command flame_command = {
     .examples = "perf-java flame -d 30 1234    # records to perf.data, and writes flame.html\n"
                 "perf-java flame -i perf.data -o app.folded\n"
                 "perf-java flame --from 2 --to 4 --thread http -o spike.pb.gz\n"
+                "perf-java flame -e cpu,wall,alloc -d 30 -o app.jfr 1234\n"
                 "perf-java flame --base perf.data.old -i perf.data -o change.html",
     .options = TAKES_PROFILE | TAKES(OPTION_OUTPUT) | TAKES(OPTION_MARKS) | TAKES(OPTION_FOR_UPLOAD),
     .operands_max = TARGETS_MAX,

@@ -1,15 +1,12 @@
 #include "attach/views/why.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/lines.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/sample_input.h"
 #include "attach/diagnosis/diagnosis.h"
-#include "attach/perf/other_formats.h"
 
 #define DEFAULT_EVENTS "cpu,wall"
 #define DEFAULT_SECONDS "10"
@@ -25,22 +22,11 @@ static void set_defaults(struct arguments *arguments)
         values[OPTION_EVENT] = DEFAULT_EVENTS;
 }
 
-static int refuse_folded_stacks(const char *path, struct error *err)
+static int refuse_folded_stacks(const struct sample_input *input, struct error *err)
 {
-    FILE *file = lines_open(path, err);
-    if (!file)
-        return err->code;
-    char magic[sizeof(PERF_MAGIC)] = "";
-    (void)!pread(fileno(file), magic, sizeof(magic) - 1, 0);
-    int rc = other_formats_refuse(fileno(file), path, err);
-    fclose(file);
-    if (rc < 0 || strcmp(magic, PERF_MAGIC) == 0)
-        return rc;
-    return fail(err, -EINVAL,
-                TEXT("%s is no recording, so nothing can be judged: folded stacks have no times, no kinds of "
-                     "waits and no pauses",
-                     path),
-                "give the recording, or list their hottest methods with `perf-java summary`");
+    return sample_input_require_recording(
+        input, "nothing can be judged: folded stacks have no times, no kinds of waits and no pauses",
+        "give the recording, or list their hottest methods with `perf-java summary`", err);
 }
 
 static int print(const struct sample_input *input, struct diagnosis *diagnosis, bool is_directory)
@@ -79,7 +65,7 @@ static int run(struct arguments *arguments)
     input.selection.takes_each_event = !input.selection.event;
     if (!input.selection.preferred_event)
         input.selection.preferred_event = event_type_name(EVENT_WALL);
-    int status = input.records || is_directory ? 0 : conclude(refuse_folded_stacks(input.path, &err), &err);
+    int status = conclude(refuse_folded_stacks(&input, &err), &err);
     if (status == 0 && (status = sample_input_pass(&input, &sink)) == 0)
         status = print(&input, diagnosis, is_directory);
     diagnosis_free(diagnosis);

@@ -140,7 +140,7 @@ static void take(void *context, const struct sample *sample)
     evidence_add(evidence, &seen);
 }
 
-static bool is_collection(const char *operation, const char *cause)
+bool pause_is_collection(const char *operation, const char *cause)
 {
     static const char *const patterns[] = { "*Collect*", "*GC*", "G1*", "[ZX][A-Z]*", "Shenandoah*", "CMS*" };
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
@@ -160,7 +160,7 @@ static void take_pause(void *context, const struct selected_pause *selected)
                                  operation,
                                  cause,
                                  .count = MAX(pause->count, 1),
-                                 is_collection(operation, cause),
+                                 pause_is_collection(operation, cause),
                                  pause->is_coarse } };
     if (selected->late) {
         note.late =

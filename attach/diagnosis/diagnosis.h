@@ -18,3 +18,6 @@ const struct verdict *diagnosis_conclude(struct diagnosis *diagnosis);
 /* After the sink's end: what it has read, and the time from which --from counts in that. */
 const struct about *diagnosis_about(const struct diagnosis *diagnosis);
 uint64_t diagnosis_origin(const struct diagnosis *diagnosis);
+
+/* Whether a pause with these texts is the collector's. */
+bool pause_is_collection(const char *operation, const char *cause);

@@ -324,7 +324,7 @@ static void pass_sample(void *context, const struct sample *sample)
         shifted.time = start;
     shifted.span.start += sample->span.length ? passage->reader->shift : 0;
     shifted.wait.start += sample->wait.length ? passage->reader->shift : 0;
-    passage->count += sample->is_main_event;
+    passage->count += sample->is_main_event || passage->reader->whole.selection.is_any_event_enough;
     passage->sink->take(passage->sink->context, &shifted);
 }
 

@@ -44,6 +44,6 @@ typedef int segment_visitor(void *context, struct recording *segment, struct err
 int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, void *context,
                         struct error *err);
 
-/* Counts the main event's samples in *count. */
+/* Counts the main event's samples in *count, or all if any event is enough for the selection. */
 int segment_reader_pass(struct segment_reader *reader, const struct sample_sink *sink, uint64_t *count,
                         struct error *err);

@@ -15,9 +15,10 @@ struct selection {
 
     /* With neither of these two, each sample comes once, as it is stored. See query/recorded_events.h. */
     bool only_main_event;
-    bool has_each_event;  /* so a wait for a lock comes twice: as a sample of wall, and of lock */
-    bool is_lock_of_wall; /* the main event is lock, taken from the samples of wall */
-    bool is_event_named;  /* by the user, who may mean one kind of core of a hybrid processor */
+    bool has_each_event;      /* so a wait for a lock comes twice: as a sample of wall, and of lock */
+    bool is_lock_of_wall;     /* the main event is lock, taken from the samples of wall */
+    bool is_event_named;      /* by the user, who may mean one kind of core of a hybrid processor */
+    bool is_any_event_enough; /* for the selection not to be empty; otherwise it needs the main one */
 
     bool with_signatures; /* in the names of Java frames, which is also what the filter for frames sees */
 };

@@ -119,8 +119,13 @@ Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 *perf-java flame* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
 Draw a flame graph (.html; flame.html by default), or write folded stacks
-(.folded) or pprof (.pb.gz). With a _TARGET_ or a _COMMAND_, record to
-perf.data first.
+(.folded), pprof (.pb.gz) or JFR (.jfr). With a _TARGET_ or a _COMMAND_, record
+to perf.data first.
+
+A JFR file holds all of the recording's events, or the one that *-e* names, and
+its pauses and gauges. They have the JDK's types where one fits, and otherwise
+types that begin with "perfjava.". Folded stacks and comparisons cannot become
+JFR.
 
 The page is one file that works offline. Drag on its strip to choose a range of
 time, and open its list of threads to choose JVMs, pools and threads. It has a

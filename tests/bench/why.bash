@@ -15,12 +15,17 @@ repeat_minute() {
     done
 }
 
-bench_why() {
+# Leaves it in the directory "hour".
+keep_an_hour_of_incident() {
     rm -rf kept hour
     start_java -Xmx400m -XX:+UseG1GC Incident calm:6,lock:4,calm:3,io:4,calm:3,gc:4,cpu:3,calm:2 3
     "$PERF_JAVA" record --keep 1h -d 60 -o kept "$PID" 2>record.log
     end_jvm
     repeat_minute kept hour
+}
+
+bench_why() {
+    keep_an_hour_of_incident
     "$PERF_JAVA" why --json -i hour | jq -e '.findings | any(.id == "lock" and .to > 3500)' >/dev/null
     for _ in {1..3}; do
         time_into why-hour "$PERF_JAVA" why -i hour

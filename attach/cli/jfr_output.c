@@ -1,6 +1,5 @@
 #include "attach/cli/jfr_output.h"
 
-#include <errno.h>
 #include <malloc.h>
 
 #include "attach/base/waiting.h"
@@ -29,11 +28,7 @@ int jfr_output_write(struct sample_input *input, const char *path)
     const struct sample_sink sink = jfr_sink(jfr);
     int status = sample_input_pass(input, &sink);
     if (status == 0 && !jfr_has_samples(jfr))
-        status =
-            conclude(fail(&err, -ENODATA,
-                          TEXT("%s holds no samples", input->records ? "the new recording" : input->path),
-                          "record for longer, or under load"),
-                     &err);
+        status = sample_input_report_empty(input);
     if (status == 0)
         status = conclude(jfr_finish(jfr, &err), &err);
     jfr_free(jfr);

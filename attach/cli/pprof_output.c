@@ -1,6 +1,5 @@
 #include "attach/cli/pprof_output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "attach/base/collections.h"
@@ -32,14 +31,9 @@ int pprof_output_one(struct sample_input *input, const char *path)
 {
     struct pprof pprof = { 0 };
     const struct sample_sink sink = pprof_sink(&pprof);
-    struct error err;
     int status = sample_input_pass(input, &sink);
     if (status == 0 && !pprof.samples)
-        status =
-            conclude(fail(&err, -ENODATA,
-                          TEXT("%s holds no samples", input->records ? "the new recording" : input->path),
-                          "record for longer, or under load"),
-                     &err);
+        status = sample_input_report_empty(input);
     if (status == 0)
         status = write_file(&pprof.tables, &(struct pprof_file){ pprof.samples }, path);
     pprof_free(&pprof);

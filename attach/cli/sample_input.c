@@ -92,6 +92,15 @@ int sample_input_pass(struct sample_input *input, const struct sample_sink *sink
                           : conclude(sample_input_read(input->path, &input->selection, sink, &err), &err);
 }
 
+int sample_input_report_empty(const struct sample_input *input)
+{
+    struct error err;
+    return conclude(fail(&err, -ENODATA,
+                         TEXT("%s holds no samples", input->records ? "the new recording" : input->path),
+                         "record for longer, or under load"),
+                    &err);
+}
+
 int sample_input_end(struct sample_input *input, int status)
 {
     selection_options_free(&input->selection);

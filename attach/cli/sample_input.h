@@ -31,5 +31,8 @@ int sample_input_read(const char *path, const struct selection_options *selectio
 int sample_input_select(struct recording *recording, const struct selection_options *selection,
                         const struct sample_sink *sink, struct error *err);
 
+/* Says that it holds no samples. Returns an exit status. */
+int sample_input_report_empty(const struct sample_input *input);
+
 /* Waits for a launched command. Returns its status if that is not 0, and otherwise status. */
 int sample_input_end(struct sample_input *input, int status);

@@ -37,7 +37,7 @@ test("a comparison of waits leaves out idle time, as summary does", async tab =>
   });
   await tab.open(flame(waits(6), "-e", "wall", "--base", waits(2)));
   match(await tab.text("#change"), /^Total: grew by 200\.0%.*without idle time$/);
-  deepEqual([await tab.labels(), (await tab.tooltip("all"))[3]], [["all", "main", "Db.query"], "Change: +200.00% of all before (×3.00)"]);
+  deepEqual([await tab.labels(), (await tab.tooltip("all"))[3]], [["all", "main", "Db.query"], "Change: +200% of all before (×3.00)"]);
 });
 
 test("a comparison can be by share, and then says so", async tab => {

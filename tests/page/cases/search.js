@@ -75,4 +75,6 @@ test("the steps have the true number of matches, and go from the heaviest on, in
   await tab.press("r");
   deepEqual([await step("N"), await step("N"), await step("N")],
     [["3 of 3", "Find.tiny 700 counts"], ["2 of 3", "Find.mid 800 counts"], ["1 of 3", "Find.big 900 counts"]]);
+  await tab.open(flame(Array.from({ length: 50 }, (_, at) => `t;${chain(20)};Leaf.m${at} ${at + 1}`)), { hash: "#view=reversed&search=D.f&match=21" });
+  deepEqual([await tab.text("#match-position"), await tab.text("#status")], ["21 of 1,000", "D.f19 49 counts, 3.84% · compiled"]);
 });

@@ -61,7 +61,7 @@ test("a typed time means what it does to --from, or is marked", async tab => {
   }
   const hash = await tab.hash();
   for (const text of ["1,2", "2 m", "1e1", "x", "25:00", "14:33Z", "16:28", "201", "2026-13-01T14:33"]) {
-    throws(() => perfJava("flame", "-i", path, "--from", text, "-o", "-"), /perf-java/, text);
+    throws(() => perfJava("flame", "-i", path, "--from", text, "-o", "-"), /--from|selection/, text);
     await tab.fill("#from", text);
     deepEqual([(await tab.texts("#from[aria-invalid=true], #range-error")).length, await tab.hash()], [2, hash], text);
   }

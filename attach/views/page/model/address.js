@@ -64,13 +64,16 @@ class Tokens {
   /** @param {string[]} names */
   constructor(names) {
     this.names = names;
-    /** @type {Map<string, number> | null} */
-    this.indices = null;
+    /** @type {Map<string, number>} those that have been written, until an address from elsewhere needs them all */
+    this.indices = new Map();
+    this.knowsAll = false;
   }
 
   /** @param {number[]} indices */
   write(indices) {
-    return indices.map(index => tokenOf(this.names[index])).join(".");
+    const tokens = indices.map(index => tokenOf(this.names[index]));
+    tokens.forEach((token, at) => this.indices.set(token, indices[at]));
+    return tokens.join(".");
   }
 
   /**
@@ -78,9 +81,12 @@ class Tokens {
    * @param {string | null} text
    */
   read(text) {
-    if (!text) return [];
-    const indices = this.indices ??= new Map(this.names.map((name, index) => [tokenOf(name), index]));
-    return text.split(".").flatMap(token => indices.get(token) ?? []);
+    const tokens = text ? text.split(".") : [];
+    if (!this.knowsAll && !tokens.every(token => this.indices.has(token))) {
+      this.write([...this.names.keys()]);
+      this.knowsAll = true;
+    }
+    return tokens.flatMap(token => this.indices.get(token) ?? []);
   }
 }
 

@@ -50,13 +50,16 @@ function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLe
 /**
  * By period, how many of these picks fall in it.
  * @param {PickedSample[]} picks
- * @param {Iterable<number>} indices
+ * @param {number[]} indices
  */
 function countByPeriod(picks, indices) {
   const periods = new Array(PERIODS).fill(0);
   for (const index of indices) periods[picks[index].period]++;
   return periods;
 }
+
+/** @type {(seen: number, expected: number) => number} */
+const surprise = (seen, expected) => seen && seen * Math.log(seen / expected);
 
 /**
  * The lesser of two log-likelihood ratios: against samples that are spread evenly, and against samples that come when the others do.
@@ -65,11 +68,10 @@ function countByPeriod(picks, indices) {
  * @param {number[]} all likewise, with those
  */
 function bunching(some, all) {
-  const count = some.reduce((a, b) => a + b), share = count / all.reduce((a, b) => a + b);
-  /** @type {(seen: number, expected: number) => number} */
-  const term = (seen, expected) => seen && seen * Math.log(seen / expected);
-  return Math.min(some.reduce((sum, seen) => sum + term(seen, count / PERIODS), 0),
-    some.reduce((sum, seen, at) => sum + term(seen, share * all[at]) + term(all[at] - seen, (1 - share) * all[at]), 0));
+  const count = some.reduce((a, b) => a + b), unevenness = some.reduce((sum, seen) => sum + surprise(seen, count / PERIODS), 0);
+  if (unevenness <= LEAST_SCORE) return 0;
+  const share = count / all.reduce((a, b) => a + b);
+  return Math.min(unevenness, some.reduce((sum, seen, at) => sum + surprise(seen, share * all[at]) + surprise(all[at] - seen, (1 - share) * all[at]), 0));
 }
 
 /**
@@ -80,7 +82,7 @@ function bunching(some, all) {
  */
 function bunchedFrames({ parent, names, depth, kind }, picks, shown) {
   /** @type {(number[] | null)[]} by name */
-  const picksOf = names.map(() => null), firstNodes = [], all = countByPeriod(picks, picks.keys());
+  const picksOf = names.map(() => null), firstNodes = [], all = countByPeriod(picks, [...picks.keys()]);
   for (let index = 0; index < picks.length; index++) {
     for (let node = picks[index].node; node; node = parent[node]) {
       if (!shown[node]) continue;

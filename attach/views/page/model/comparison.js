@@ -47,6 +47,15 @@ class Comparison {
   }
 
   /**
+   * An amount of the base, as it is shown. Once scaled, it has more digits than it has meaning.
+   * @param {number} amount
+   */
+  shownBefore(amount) {
+    const scaled = amount * this.shownScale;
+    return this.shownScale === 1 || scaled < 100 ? scaled : Math.round(scaled);
+  }
+
+  /**
    * How many times as large a part has become.
    * @param {Sums} part
    */

@@ -35,7 +35,7 @@ function describeFrame(scene, frame) {
   const rate = profile.hasRate ? ` (${formatRate(total, unit, duration)})` : "";
   const lines = [profile.names[frame.name]], amount = `${formatAmount(total, unit)}${rate}, ${formatShare(total, all.total)}`;
   if (comparison) {
-    lines.push(`Before: ${formatAmount(baseTotal * comparison.shownScale, profile.baseUnit)}, ${formatShare(baseTotal, all.baseTotal)}`,
+    lines.push(`Before: ${formatAmount(comparison.shownBefore(baseTotal), profile.baseUnit)}, ${formatShare(baseTotal, all.baseTotal)}`,
       `After: ${amount}`, describeChange(comparison, frame));
   } else if (zoomed.total < all.total) {
     lines.push(`${amount} of all${frame.depth > zoomed.depth ? ` (${formatShare(total, zoomed.total)} of the zoom)` : ""}`);

@@ -41,7 +41,7 @@ const formatFigure = (count, unit) => SCALES[unit] ? formatAmount(count, unit) :
 const formatShare = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
 
 /** @param {number} change of a share */
-const formatChange = change => (change > 0 ? "+" : "−") + formatShare(Math.abs(change), 1);
+const formatChange = change => `${change > 0 ? "+" : "−"}${(100 * Math.abs(change)).toFixed(Math.abs(change) < 1 ? 2 : 0)}%`;
 
 /**
  * Time stays in seconds, since seconds per second are the number of threads on average.

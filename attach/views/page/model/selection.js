@@ -135,17 +135,14 @@ function hiddenThreads({ idleThreads: idle }, hidden, showsIdle) {
  * @param {number} kept the name of a thread or a pool that shows although threads are merged, or 0
  */
 function shownNodes(profile, java, launcher, pooled, merged, kept) {
-  const { count, end, role, kind, name, thread, poolNames } = profile, shown = new Uint32Array(count);
-  const showsKind = Uint8Array.from(KINDS, ({ isJava }, index) => Number(index < KIND.holder && (isJava || !java)));
-  for (let node = 1; node < count; node++) {
-    if (role[node] === ROLE.frame) {
-      if (showsKind[kind[node]]) shown[node] = name[node];
-    } else if (role[node] === ROLE.thread) {
-      const own = (pooled && poolNames[thread[node]]) || name[node];
-      if (!merged || own === kept) shown[node] = own;
-    } else if (role[node] === ROLE.jvm || (role[node] === ROLE.launcher && launcher && !java)) {
-      shown[node] = name[node];
-    }
+  const { count, end, role, kind, name, thread, poolNames } = profile, shown = name.slice();
+  const hidesKind = Uint8Array.from(KINDS, ({ isJava }, index) => Number(index >= KIND.holder || (java && !isJava)));
+  if (java || profile.hasHolders) for (let node = 1; node < count; node++) if (hidesKind[kind[node]]) shown[node] = 0;
+  for (let node = 1; node < count; node = role[node] === ROLE.frame ? end[node] : node + 1) {
+    const own = (role[node] === ROLE.thread && pooled && poolNames[thread[node]]) || name[node];
+    if (role[node] === ROLE.thread) shown[node] = !merged || own === kept ? own : 0;
+    else if (role[node] === ROLE.launcher) shown[node] = launcher && !java ? own : 0;
+    else if (role[node] === ROLE.jvm) shown[node] = own;
   }
   for (let node = 1; node < count; node = shown[node] && role[node] !== ROLE.jvm ? end[node] : node + 1)
     if (!shown[node] && end[node] === node + 1) shown[node] = java ? profile.noJavaName : profile.noFramesName;

@@ -1,6 +1,6 @@
 /* The columns of figures that the tables have. */
 /* global STATES, STATE, STATE_ORDER, describeStates, formatFigure, formatShare, formatChange, formatRate, textElement */
-/* exported OWN_HINTS, basisOf, columnsOf, amountColumnsOf, furtherColumnsOf */
+/* exported explainColumns, basisOf, columnsOf, amountColumnsOf, furtherColumnsOf */
 
 /** @typedef {Sums & {isZoomed: boolean, duration: number, comparison: Comparison | null}} Basis what shares are shares of, and the time that rates are of */
 
@@ -33,6 +33,12 @@ const OWN_HINTS = {
 /** @type {(profile: Profile, title: string) => string} */
 const hintOf = ({ unit }, title) => ({ Total: "With all that it calls", Self: "Without what it calls", Own: OWN_HINTS[unit] })[title] ?? "";
 
+/** @param {Scene} scene */
+function explainColumns({ profile, comparison }) {
+  const change = comparison?.isByShare ? "A change is that of the share of all, in points." : "A change is a part of the total of all before.";
+  return [profile.blamesCallers && OWN_HINTS[profile.unit], comparison && change].filter(Boolean).join(" ");
+}
+
 /**
  * Of the main side.
  * @type {(profile: Profile, title: string) => Column[]}
@@ -58,12 +64,11 @@ function columnsOf(profile, title) {
   return [
     {
       key: `${key}-before`, title: `${title} before`, hint, value: row => sums(row).baseTotal,
-      format: (count, basis) => `${formatFigure(count * (basis.comparison?.shownScale ?? 1), baseUnit)} (${formatShare(count, basis.baseTotal)})`,
+      format: (count, basis) => `${formatFigure(basis.comparison?.shownBefore(count) ?? count, baseUnit)} (${formatShare(count, basis.baseTotal)})`,
     },
     { key, title: `${title} after`, hint, value: row => sums(row).total, format: (count, basis) => `${formatFigure(count, unit)} (${formatShare(count, basis.total)})` },
     {
       key: `${key}-change`, title: `${title} change`, zoomedTitle: `${title} change, of all`, isChange: true,
-      hint: "As a part of all before, or by share, in points",
       value: (row, basis) => basis.comparison?.changeOf(sums(row)) ?? 0, format: change => change ? formatChange(change) : "noise",
     },
   ];

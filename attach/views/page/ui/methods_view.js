@@ -1,5 +1,5 @@
 /* The table of methods, and for the one that is open its lines, callers and callees. With locks, also their holders. */
-/* global Table, OWN_HINTS, basisOf, columnsOf, amountColumnsOf, furtherColumnsOf, sumMethods, sumCallers, sumCallees, sumLines, sumHolders,
+/* global Table, explainColumns, basisOf, columnsOf, amountColumnsOf, furtherColumnsOf, sumMethods, sumCallers, sumCallees, sumLines, sumHolders,
    innermostCalls, describeStates, listenForNameSelection, byId */
 /* exported MethodsView */
 
@@ -34,11 +34,10 @@ class MethodsView {
     this.methods.show(scene.derive(matchingRows, rows, scene.search), basis);
     this.methods.mark(method);
 
-    const ownHint = profile.blamesCallers ? OWN_HINTS[profile.unit] : "";
     const heading = method ? profile.names[method] : "Choose a method to see its lines, callers and callees.";
     // Setting even the same text would end its selection.
     if (byId("method-name").textContent !== heading) byId("method-name").textContent = heading;
-    byId("method-note").textContent = !method ? ownHint : !row ? "It has no samples here." : describeStates(row.states ?? [], profile.unit);
+    byId("method-note").textContent = !method ? explainColumns(scene) : !row ? "It has no samples here." : describeStates(row.states ?? [], profile.unit);
     const holders = scene.derive(holdersUnder, scope, shown, method), lines = row ? scene.derive(sumLines, scope, shown, method) : [];
     byId("method-details").hidden = !row && !holders.length;
     byId("holders-section").hidden = !holders.length;

@@ -69,6 +69,16 @@ test("in a zoom, a method has one change in every view, and that is named", asyn
   match((await tab.texts("#method-table th")).at(-1), /of all/);
 });
 
+test("a thread that only the new side has is new, and not noise, when it alone is chosen", async tab => {
+  await tab.open(flame([...AFTER, "u;B.b 300"], "--base", folded(BEFORE)));
+  await tab.openThreads();
+  await tab.click(".choice:has([title=u]) > :last-child");
+  await tab.press("Escape");
+  deepEqual([(await tab.tooltip("B.b"))[3], (await tab.colours())["B.b"]], ["Change: new", "#f4665c"]);
+  await tab.press("m");
+  match((await tab.rows("#method-table"))[0], /^B\.b .* new$/);
+});
+
 test("noise is not shown as change", async tab => {
   await tab.open(flame(["t;A.a 50", "t;A.b 48", "t;A.rare 2"], "--base", folded(["t;A.a 55", "t;A.b 45"])), { size: { width: 3000, height: 720 } });
   deepEqual([...new Set(Object.values(await tab.colours()))], ["#e3e5e9"]);

@@ -30,20 +30,21 @@ class Comparison {
     this.isByShare = wantsShares || this.needsShares;
     /** What the base's amounts are shown times, so that they are as if it had been sampled like the main side. */
     this.shownScale = this.isByShare ? 1 : (comparison?.scale ?? 1) * (duration === null ? 1 : duration / sides[0].selected);
-    this.scale = this.isByShare ? total / baseTotal : this.shownScale;
+    this.scale = this.isByShare && total && baseTotal ? total / baseTotal : this.shownScale;
     this.grain = sides[0].grain;
     this.baseGrain = sides[1].grain * this.scale;
   }
 
   /**
-   * By how much a part has grown, as a share of the base's total; or 0 if the chance of sampling explains it.
+   * By how much a part has grown, as a share of the base's total; or 0 if the chance of sampling explains it. It is infinite
+   * if the selection has nothing of the base, as for a new thread.
    * @param {Sums} part
    */
   changeOf({ total: after, baseTotal }) {
     const { all, scale, grain, baseGrain } = this, before = baseTotal * scale, whole = all.baseTotal * scale;
     const mean = (before * grain + after * baseGrain) / (baseGrain + grain), isAll = after === all.total && baseTotal === all.baseTotal;
     const noise = Math.sqrt(2 * Math.log(100 * (isAll ? 1 : Math.max(1, this.candidates))) * mean * (baseGrain + grain));
-    return whole > 0 && Math.abs(after - before) > Math.max(noise, LEAST_CHANGE * whole) ? (after - before) / whole : 0;
+    return Math.abs(after - before) > Math.max(noise, LEAST_CHANGE * whole) ? (after - before) / whole : 0;
   }
 
   /**

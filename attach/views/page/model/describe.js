@@ -20,6 +20,7 @@ function describeHolder(tree, frame) {
 /** @type {(comparison: Comparison, frame: Frame) => string} */
 function describeChange(comparison, frame) {
   const change = comparison.changeOf(frame), ratio = !frame.baseTotal ? "new" : !frame.total ? "gone" : `×${comparison.ratioOf(frame).toFixed(2)}`;
+  if (change === Infinity) return "Change: new";
   const [what, whole] = comparison.isByShare ? ["Change of its share", "all"] : ["Change", "all before"];
   return `${what}: ${change ? `${formatChange(change)} of ${whole} (${ratio})` : "within noise"}`;
 }

@@ -134,7 +134,7 @@ class Profile {
     this.hasStates = this.event === "wall";
     /** Whether its bytes are those that were still in use at the end, of which a rate would mislead. */
     this.isInUse = this.event === "live" || this.event === "nativemem";
-    this.hasRate = this.unit !== "sample" && sides[0].length > 0 && !this.isInUse;
+    this.hasRate = this.unit !== "sample" && sides[0].selected > 0 && !this.isInUse;
     this.isWaitOrBytes = this.unit === "millisecond" || this.unit === "byte";
 
     const count = this.count = reader.whole();

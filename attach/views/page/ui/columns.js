@@ -66,10 +66,14 @@ function columnsOf(profile, title) {
       key: `${key}-before`, title: `${title} before`, hint, value: row => sums(row).baseTotal,
       format: (count, basis) => `${formatFigure(basis.comparison?.shownBefore(count) ?? count, baseUnit)} (${formatShare(count, basis.baseTotal)})`,
     },
-    { key, title: `${title} after`, hint, value: row => sums(row).total, format: (count, basis) => `${formatFigure(count, unit)} (${formatShare(count, basis.total)})` },
+    {
+      key, title: `${title} after`, hint, value: row => sums(row).total,
+      format: (count, basis) => `${formatFigure(count, unit)} (${formatShare(count, basis.total)})`,
+    },
     {
       key: `${key}-change`, title: `${title} change`, zoomedTitle: `${title} change, of all`, isChange: true,
-      value: (row, basis) => basis.comparison?.changeOf(sums(row)) ?? 0, format: change => change ? formatChange(change) : "noise",
+      value: (row, basis) => basis.comparison?.changeOf(sums(row)) ?? 0,
+      format: change => change === Infinity ? "new" : change ? formatChange(change) : "noise",
     },
   ];
 }

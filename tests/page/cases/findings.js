@@ -92,3 +92,10 @@ test("findings: a healthy JVM takes one line, and what cannot be judged at all t
     deepEqual(await tab.texts("#findings"), []);
   }
 });
+
+test("findings: memory that grows is a remark, with the command that shows more", async tab => {
+  const readings = times(SECONDS, at => ({ time: 1000 * (at + 1), heap: 2 ** 20, heapMax: 2 ** 22, rss: (100 + 5 * at) * 2 ** 20 }));
+  const path = recording({ length: 1000 * SECONDS, samples: times(100, tick => ({ time: 600 * tick, stack: ["Shop.serve"] })), readings });
+  await tab.open(flame(path));
+  match(await tab.text("#remark"), /^[^.]* grew steadily by 300 MiB a minute.*: see `perf-java flame -e nativemem [^`]*`/);
+});

@@ -2,79 +2,114 @@
 
 #include "attach/base/collections.h"
 
-/* An stb map: a call tree in which all threads are one. A parent is an index plus 1, or 0 for none. */
-struct merged_node {
-    struct merged_key {
-        uint32_t parent, name;
-    } key;
-    double amounts[2];
+/* A call tree in which all threads are one. The pointers are stb arrays and maps. Node 0 is the root, and 0
+ * also means none. Most nodes have one child and no amount, so only the others take room for more. */
+struct merged_tree {
+    struct merged_node {
+        struct merged_edge {
+            uint32_t parent, name;
+        } edge;
+        uint32_t first_child;
+        uint32_t leaf; /* an index into leaves, plus 1 */
+    } * nodes;
+    struct {
+        struct merged_edge key;
+        uint32_t value;
+    } * later_children;
+    struct merged_leaf {
+        uint32_t node;
+        double amounts[2];
+    } * leaves;
 };
 
-/* Where a node of the profile, and the owner of its stack, are in that tree; each as a parent is. */
+/* Where a node of the profile, and the owner of its stack, are in that tree. */
 struct merged_place {
     uint32_t node, owner;
 };
 
-static struct merged_node *merge_threads(const struct profile *profile, enum owner owner, bool without_idle)
+static uint32_t child_of(struct merged_tree *tree, struct merged_edge edge)
 {
-    struct merged_node *tree = NULL;
-    struct merged_place *places = must_calloc(arrlenu(profile->nodes), sizeof(*places));
+    uint32_t first = tree->nodes[edge.parent].first_child;
+    uint32_t child =
+        !first || tree->nodes[first].edge.name == edge.name ? first : hmget(tree->later_children, edge);
+    if (child)
+        return child;
+    child = (uint32_t)arrlenu(tree->nodes);
+    arrput(tree->nodes, (struct merged_node){ edge });
+    if (first)
+        hmput(tree->later_children, edge, child);
+    else
+        tree->nodes[edge.parent].first_child = child;
+    return child;
+}
+
+static void add_amount(struct merged_tree *tree, uint32_t node, enum side side, double amount)
+{
+    if (amount <= 0)
+        return;
+    if (!tree->nodes[node].leaf) {
+        arrput(tree->leaves, (struct merged_leaf){ node });
+        tree->nodes[node].leaf = (uint32_t)arrlenu(tree->leaves);
+    }
+    tree->leaves[tree->nodes[node].leaf - 1].amounts[side] += amount;
+}
+
+static struct merged_tree merge_threads(const struct profile *profile, enum owner owner, bool without_idle)
+{
+    struct merged_tree tree = { 0 };
+    struct merged_place *callers = NULL;
     size_t depth = 0, roots = profile_root_count(profile);
+    arrput(tree.nodes, (struct merged_node){ 0 });
+    arrput(callers, (struct merged_place){ 0 });
     for (uint32_t node = 0; (node = profile_next(profile, node, &depth));) {
         if (depth <= roots)
             continue;
-        struct merged_place place = places[profile->nodes[node].parent];
-        struct merged_key key = { place.node, profile->nodes[node].frame.name };
-        if (hmgeti(tree, key) < 0)
-            hmputs(tree, (struct merged_node){ key });
-        place.node = (uint32_t)hmgeti(tree, key) + 1;
-        if (frame_becomes_owner(owner, profile->names[key.name].key, profile_node_is_java(profile, node),
-                                place.owner ? profile->names[tree[place.owner - 1].key.name].key : NULL))
+        arrsetlen(callers, depth - roots);
+        struct merged_place place = arrlast(callers);
+        uint32_t name = profile->nodes[node].frame.name;
+        place.node = child_of(&tree, (struct merged_edge){ place.node, name });
+        if (frame_becomes_owner(owner, profile->names[name].key, profile_node_is_java(profile, node),
+                                place.owner ? profile->names[tree.nodes[place.owner].edge.name].key : NULL))
             place.owner = place.node;
-        places[node] = place;
+        arrput(callers, place);
         for (enum side side = SIDE_MAIN; side <= SIDE_BASE; side++)
-            tree[(place.owner ? place.owner : place.node) - 1].amounts[side] +=
-                profile_node_self(profile, node, side, without_idle);
+            add_amount(&tree, place.owner ? place.owner : place.node, side,
+                       profile_node_self(profile, node, side, without_idle));
     }
-    free(places);
+    arrfree(callers);
+    hmfree(tree.later_children);
     return tree;
 }
 
-static int compare_weights(const void *a, const void *b, void *context)
+static int heaviest_first(const void *a, const void *b)
 {
-    const struct merged_node *tree = context;
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    int order = COMPARE(tree[second].amounts[SIDE_MAIN], tree[first].amounts[SIDE_MAIN]);
-    return order ? order : COMPARE(first, second);
+    const struct merged_leaf *first = a, *second = b;
+    int order = COMPARE(second->amounts[SIDE_MAIN], first->amounts[SIDE_MAIN]);
+    return order ? order : COMPARE(first->node, second->node);
 }
 
-static struct heavy_path path_to(const struct merged_node *tree, uint32_t leaf)
+static struct heavy_path path_to(const struct merged_node *nodes, const struct merged_leaf *leaf)
 {
-    struct heavy_path path = { NULL, { tree[leaf].amounts[SIDE_MAIN], tree[leaf].amounts[SIDE_BASE] } };
+    struct heavy_path path = { NULL, { leaf->amounts[SIDE_MAIN], leaf->amounts[SIDE_BASE] } };
     size_t depth = 0;
-    for (uint32_t at = leaf + 1; at; at = tree[at - 1].key.parent)
+    for (uint32_t at = leaf->node; at; at = nodes[at].edge.parent)
         depth++;
     arrsetlen(path.names, depth);
-    for (uint32_t at = leaf + 1; at; at = tree[at - 1].key.parent)
-        path.names[--depth] = tree[at - 1].key.name;
+    for (uint32_t at = leaf->node; at; at = nodes[at].edge.parent)
+        path.names[--depth] = nodes[at].edge.name;
     return path;
 }
 
 struct heavy_path *heavy_paths_of(const struct profile *profile, enum owner owner, bool without_idle,
                                   size_t count)
 {
-    struct merged_node *tree = merge_threads(profile, owner, without_idle);
+    struct merged_tree tree = merge_threads(profile, owner, without_idle);
     struct heavy_path *paths = NULL;
-    uint32_t *leaves = NULL;
-    for (uint32_t node = 0; node < hmlenu(tree); node++)
-        if (tree[node].amounts[SIDE_MAIN] > 0)
-            arrput(leaves, node);
-    if (leaves)
-        qsort_r(leaves, arrlenu(leaves), sizeof(*leaves), compare_weights, tree);
-    for (size_t i = 0; i < arrlenu(leaves) && i < count; i++)
-        arrput(paths, path_to(tree, leaves[i]));
-    arrfree(leaves);
-    hmfree(tree);
+    arrsort(tree.leaves, heaviest_first);
+    for (size_t i = 0; i < arrlenu(tree.leaves) && i < count && tree.leaves[i].amounts[SIDE_MAIN] > 0; i++)
+        arrput(paths, path_to(tree.nodes, &tree.leaves[i]));
+    arrfree(tree.nodes);
+    arrfree(tree.leaves);
     return paths;
 }
 

@@ -152,7 +152,7 @@ static int flame(struct arguments *arguments)
 const struct command flame_command = {
     .name = "flame",
     .run = flame,
-    .summary = "Draw a flame graph (.html), or write .folded stacks, pprof (.pb.gz) or .jfr",
+    .summary = "Draw a flame graph, or write folded stacks, pprof or JFR",
     .usage = "[OPTION...] [-o FILE] [--base FILE] [-i FILE]\n"
              "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n"
              "[OPTION...] --all\n"

@@ -68,7 +68,7 @@ static int count_contents(void *context, struct recording *recording, struct err
 
 /* Frees contents. */
 static int explain_with(const char *path, const struct about *about, struct contents *contents,
-                        const char *part, struct error *err)
+                        const char *part, bool is_of_base, struct error *err)
 {
     char start[TEXT_SIZE], events[TEXT_SIZE], pids[TEXT_SIZE], threads[TEXT_SIZE];
     about_time_of_day(about, about->start, start);
@@ -77,12 +77,13 @@ static int explain_with(const char *path, const struct about *about, struct cont
             ? TEXT("; %sevents: %s; JVMs: %s; threads: %s", part, list_of(contents->events, events),
                    list_of(contents->pids, pids), list_of(contents->threads, threads))
             : "";
-    return fail(err, -ENODATA, TEXT("no sample of %s is in that selection", path),
+    return fail(err, -ENODATA,
+                TEXT("no sample of %s is in %s selection", path, is_of_base ? "the base's" : "that"),
                 TEXT("it holds %.2f s%s%s%s", (double)(about->end - about->start) / SECOND,
                      *start ? " from " : "", start, lists));
 }
 
-int empty_selection_explain(struct recording *recording, struct error *err)
+int empty_selection_explain(struct recording *recording, bool is_of_base, struct error *err)
 {
     struct contents contents = { 0 };
     recording->selection = (struct selection){ .has_each_event = true };
@@ -90,15 +91,15 @@ int empty_selection_explain(struct recording *recording, struct error *err)
     if (!contents.threads)
         return fail(err, -ENODATA, TEXT("%s holds no samples", recording->path),
                     "record for longer, or under load");
-    return explain_with(recording->path, &recording->about, &contents, "", err);
+    return explain_with(recording->path, &recording->about, &contents, "", is_of_base, err);
 }
 
-int empty_selection_explain_segments(struct segment_reader *reader, struct error *err)
+int empty_selection_explain_segments(struct segment_reader *reader, bool is_of_base, struct error *err)
 {
     struct contents contents = { 0 };
     size_t count = arrlenu(reader->segments);
     uint64_t from = reader->segments[count > EXPLAINING_SEGMENTS ? count - EXPLAINING_SEGMENTS : 0].position;
     segment_reader_select(reader, &(struct selection){ from, .has_each_event = true }, NULL);
     segment_reader_each(reader, count_contents, &contents, err);
-    return explain_with(reader->whole.path, &reader->span, &contents, "lately, ", err);
+    return explain_with(reader->whole.path, &reader->span, &contents, "lately, ", is_of_base, err);
 }

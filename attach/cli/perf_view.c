@@ -61,7 +61,8 @@ static int write_copy(const struct arguments *arguments, struct recording *recor
             "with "
             "--from",
             counts.left_out);
-    return rc == 0 && segments && counts.samples == 0 ? empty_selection_explain_segments(segments, err) : rc;
+    return rc == 0 && segments && counts.samples == 0 ? empty_selection_explain_segments(segments, false, err)
+                                                      : rc;
 }
 
 static int view_copy(const struct arguments *arguments, struct recording *recording,

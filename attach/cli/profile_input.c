@@ -83,6 +83,7 @@ static void select_base(struct side_input *base, const struct sample_input *inpu
 {
     const struct arguments *arguments = input->arguments;
     const char *events = arguments->values[OPTION_EVENT] ? arguments->values[OPTION_EVENT] : "cpu";
+    base->selection.is_of_base = true;
     if (has_base_range(arguments)) {
         base->selection.from = selection_options_moment(arguments, OPTION_BASE_FROM);
         base->selection.to = selection_options_moment(arguments, OPTION_BASE_TO);
@@ -247,6 +248,14 @@ static int refuse_one_sided_signatures(const struct side_input *main, const stru
         &err);
 }
 
+/* Without -e, a folded file is taken to be of the other side's event. */
+static void lend_grain(struct profile *profile)
+{
+    for (enum side side = SIDE_MAIN; side <= SIDE_BASE; side++)
+        if (!profile->events[side])
+            profile->extents[side].grain = profile->extents[side == SIDE_MAIN ? SIDE_BASE : SIDE_MAIN].grain;
+}
+
 static void note_unlike_sides(struct profile *profile)
 {
     const struct extent *extents = profile->extents;
@@ -277,6 +286,7 @@ int profile_input_read(struct profile *profile, struct sample_input *input, cons
     profile_merge_pools(profile);
     if (base.path) {
         profile_align_jvms(profile);
+        lend_grain(profile);
         note_unlike_sides(profile);
     }
     return 0;

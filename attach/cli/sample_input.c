@@ -50,7 +50,7 @@ static int read_segments(const char *path, const struct selection_options *selec
         rc = selection_options_apply_to_segments(selection, &reader, err);
     if (rc == 0 && (rc = segment_reader_pass(&reader, sink, &count, err)) == 0 && count == 0 &&
         !selection_options_choose_all(selection))
-        rc = empty_selection_explain_segments(&reader, err);
+        rc = empty_selection_explain_segments(&reader, selection->is_of_base, err);
     segment_reader_close(&reader);
     return rc;
 }

@@ -172,7 +172,7 @@ const char *selection_options_in_words(const struct arguments *arguments, char o
     return out;
 }
 
-static int check_for_samples(struct recording *recording, struct error *err)
+static int check_for_samples(struct recording *recording, bool is_of_base, struct error *err)
 {
     struct samples *samples = samples_open(recording);
     int rc = recording->selection.frames ? samples_name(samples, err) : 0;
@@ -184,7 +184,7 @@ static int check_for_samples(struct recording *recording, struct error *err)
     /* The view's own pass lists these again. */
     free_strings(recording->nameless);
     recording->nameless = NULL;
-    return rc < 0 || sample ? rc : empty_selection_explain(recording, err);
+    return rc < 0 || sample ? rc : empty_selection_explain(recording, is_of_base, err);
 }
 
 /* The recording's main event is chosen. */
@@ -218,7 +218,7 @@ static void tell_of_others(const struct selection_options *options, const struct
                            const char *others)
 {
     char name[EVENT_NAME_MAX + 1];
-    if (!*others || options->takes_each_event)
+    if (!*others || options->takes_each_event || options->is_of_base)
         return;
     escape_name(name, EVENT_NAME_MAX, recording->about.event, strlen(recording->about.event), ESCAPE_TEXT);
     say("%s holds several events; this shows %s, and -e chooses another: %s", recording->path, name, others);
@@ -249,7 +249,7 @@ int selection_options_apply(const struct selection_options *options, struct reco
     if (rc == 0 && options->long_waits)
         long_waits_find(options->long_waits, &recording->perf);
     if (rc == 0 && !selection_options_choose_all(options) && !(has_event && options->may_be_empty))
-        rc = check_for_samples(recording, err);
+        rc = check_for_samples(recording, options->is_of_base, err);
     if (rc == 0)
         tell_of_others(options, recording, others);
     return rc;

@@ -24,6 +24,7 @@ struct selection_options {
     bool is_any_event_enough;    /* with takes_each_event: the main one may have no sample in the selection */
     bool takes_perf_events;      /* without an event: all, if none of them is one of our own */
     bool with_signatures;
+    bool is_of_base;
     bool may_be_empty; /* it is no failure if they choose none of the samples of an event that exists */
 };
 

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* In milliseconds. A longer wait has been seen at several looks, so it is measured and not guessed. */
+#define WAIT_GRAIN_MAX 50
+
 /* How one side was sampled. */
 struct extent {
     double seconds;      /* the length of the selection; 0 if unknown */

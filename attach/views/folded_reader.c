@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <regex.h>
 
+#include "agent/shared/allocation_wire.h"
 #include "attach/base/collections.h"
 #include "attach/base/lines.h"
 #include "attach/views/name_kind.h"
@@ -96,12 +97,25 @@ static bool take_jvm(struct reader *reader, char *root)
     return size == 0 || !chosen || strcmp(root, chosen) == 0;
 }
 
+/* A count of bytes or of milliseconds is no number of samples. A sample of bytes adds at most the smallest
+ * count. That would say too little of waits, whose samples differ widely. */
+static void bound_grain(struct profile *profile, enum side side, double count)
+{
+    enum count_unit unit = profile->units[side];
+    double *grain = &profile->extents[side].grain;
+    if (unit == UNIT_MILLISECONDS)
+        *grain = WAIT_GRAIN_MAX;
+    else if (unit == UNIT_BYTES && count > 0)
+        *grain = fmin(count, *grain > 0 ? *grain : (double)DEFAULT_INTERVAL);
+}
+
 static void add_line(struct reader *reader, char *line, bool has_two_counts)
 {
     size_t size = strlen(line);
     double samples = take_count(line, &size), base = has_two_counts ? take_count(line, &size) : 0;
     line[size] = '\0';
     line += strspn(line, " \t");
+    bound_grain(reader->profile, reader->side, samples);
     arrclear(reader->frames);
     arrclear(reader->words);
     uint32_t matched = 0;

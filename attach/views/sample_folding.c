@@ -9,9 +9,6 @@
 
 #define EVENT_NAME_MAX 256
 
-/* In milliseconds. A longer wait has been seen at several looks, so it is measured and not guessed. */
-#define WAIT_GRAIN_MAX 50
-
 static uint32_t name_with_line(struct folder *folder, const struct frame *frame)
 {
     uint64_t key = (uint64_t)frame->number << 32 | frame->line;

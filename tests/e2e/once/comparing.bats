@@ -114,6 +114,30 @@ is_recorded() {
     holds '.event == null and .unit == "counts" and (.methods | length) == 2' -i out.folded -n 2
 }
 
+@test "the bytes or milliseconds of a folded file are as noisy as a recording's" {
+    printf '%s\n' 'main;A.a 4200000' 'main;A.b 42000000' >few.folded
+    printf '%s\n' 'main;A.a 4200000' 'main;A.b 54600000' >more.folded
+    printf '%s\n' 'main;A.a 4200000' 'main;A.b 420000000' >many.folded
+    exits_with 0 'passed: noise can explain' summary -e alloc --base few.folded -i more.folded --fail-above 10
+    exits_with 3 'Gate      failed' summary -e alloc --base few.folded -i many.folded --fail-above 10
+    echo 'main;A.a 1000' >few.folded
+    echo 'main;A.a 1300' >more.folded
+    exits_with 0 'passed: noise can explain' summary -e lock --base few.folded -i more.folded --fail-above 10
+    local input=$STORED/v3/alloc.data noise
+    "$PERF_JAVA" flame -i "$input" -o alloc.folded
+    noise=$("$PERF_JAVA" summary --json --base "$input" -i "$input" | jq .comparison.noise)
+    holds ".comparison.noise == $noise" --base alloc.folded -i "$input"
+}
+
+@test "a comparison names the side whose range is empty, and the other events once" {
+    for input in "$STORED"/v5/{kept,combined.data}; do
+        exits_with 1 "is in the base's selection" summary -i "$input" --base-from 200
+        exits_with 1 'is in that selection' summary -i "$input" --base-to 200 --from 200
+    done
+    "$PERF_JAVA" summary -i "$STORED/v5/combined.data" --base-to 0.5 --from 0.5 >/dev/null 2>log
+    [ "$(grep -c 'holds several events' log)" = 1 ]
+}
+
 @test "a comparison that cannot be made is refused with the reason" {
     echo 'a;b 1' >in.folded
     for limit in x -1 1e3 '' 10%% nan; do exits_with 2 'takes a percentage' summary --base in.folded -i in.folded --fail-above "$limit"; done

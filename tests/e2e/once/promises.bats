@@ -169,3 +169,9 @@ json_keys() {
     run "$PERF_JAVA" record --max 1m 1
     [[ $status = 2 && $output = *"unknown option --max"* ]]
 }
+
+@test "the list of commands fits in 80 columns" {
+    "$PERF_JAVA" --help | grep -E '^  [a-z]+  ' >commands
+    grep -q '^  flame ' commands
+    refute grep -E '.{81}' commands
+}

@@ -22,6 +22,7 @@ struct step {
 struct sums {
     uint64_t all, of[STATE_COUNT], in[FRAMES], held_by[3], samples;
     uint64_t longest_wait, waits_of_100_ms;
+    uint64_t seen_twice, seen_twice_length; /* the count and the sum of the waits that two looks have seen */
 };
 
 /* A thread's id is its index and 1. It repeats its steps, and its stack is one frame. */
@@ -189,6 +190,10 @@ static void add_to(struct sums *sums, const struct raw_sample *sample)
     sums->held_by[sample->holder.id] += sample->weight;
     sums->longest_wait = MAX(sums->longest_wait, sample->wait.length);
     sums->waits_of_100_ms += sample->wait.length >= 100 * MILLISECOND ? sample->weight : 0;
+    if (sample->wait.length && sample->time > sample->wait.start) {
+        sums->seen_twice++;
+        sums->seen_twice_length += sample->wait.length;
+    }
 }
 
 static void take(struct ledger_sink *sink, struct raw_sample sample)
@@ -486,6 +491,22 @@ TEST(a_single_wait_keeps_its_length)
     ASSERT_NEAR(threads[0].sums.longest_wait, 300 * MILLISECOND, 8);
     ASSERT_NEAR(threads[0].sums.waits_of_100_ms, threads[0].sums.in[FRAME_A], 1);
     ck_assert_uint_le(threads[1].sums.longest_wait, 4 * MILLISECOND);
+}
+
+TEST(left_on_a_long_wait_is_not_cut_down_to_the_short_ones_around_it)
+{
+    const uint64_t waits[] = { 295 * MILLISECOND, 600 * MILLISECOND, 40 * MILLISECOND };
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        ADD_THREAD(fake_time, { BLOCKS, waits[i], FRAME_A }, { SLEEPS, MILLISECOND, FRAME_B },
+                   { SLEEPS, MILLISECOND, FRAME_B }, { SLEEPS, MILLISECOND, FRAME_B },
+                   { SLEEPS, MILLISECOND, FRAME_B }, { RUNS, MILLISECOND });
+    begin(&always_on_pace, 49);
+    record_for(200 * SECOND);
+    finish();
+    for (size_t i = 0; i < 2; i++)
+        ASSERT_NEAR((double)threads[i].sums.seen_twice_length / (double)threads[i].sums.seen_twice, waits[i],
+                    12);
+    ck_assert_uint_le(threads[2].sums.longest_wait, 2 * waits[2]);
 }
 
 TEST(a_wait_for_a_lock_is_one_although_it_retries_and_follows_the_holder)

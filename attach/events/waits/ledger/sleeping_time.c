@@ -55,15 +55,29 @@ static void free_piece(struct wait_piece *piece)
     arrfree(piece->holder_stack.chain);
 }
 
-/* Each unseen end of a wait is estimated from the other waits around it, which can be far longer. So the
- * smaller estimate stands for both. */
-static void end_piece(struct sleeping_time *sleep, uint64_t unseen_end)
+static uint64_t seen_length(const struct sleeping_time *sleep)
+{
+    return sleep->last_seen - sleep->first_seen;
+}
+
+/* The other waits around a wait can be far longer, so the smaller of their two estimates stands for both
+ * ends. They can also be far shorter, and each retry for a lock counts as one. So a wait that looks have
+ * proved to be long gets half of the room at each end, but no more in all than they have proved. */
+static uint64_t length_of_ended(const struct sleeping_time *sleep, struct unseen_part end)
+{
+    struct unseen_part start = sleep->unseen_start;
+    uint64_t proved = seen_length(sleep),
+             by_others = start.likely ? 2 * MIN(start.likely, end.likely) : end.likely,
+             by_itself = (MIN(start.room, proved) + MIN(end.room, proved)) / 2;
+    return proved + MAX(by_others, by_itself);
+}
+
+static void end_piece(struct sleeping_time *sleep, uint64_t wait_length)
 {
     struct wait_piece *open = &sleep->open, piece = *open;
     if (!open->time && !open->slots)
         return;
-    uint64_t unseen = sleep->unseen_start ? 2 * MIN(sleep->unseen_start, unseen_end) : unseen_end;
-    piece.wait = (struct time_span){ sleep->first_seen, sleep->last_seen - sleep->first_seen + unseen };
+    piece.wait = (struct time_span){ sleep->first_seen, wait_length };
     piece.stack.chain = piece.holder_stack.chain = NULL;
     kept_stack_copy(&piece.stack, &open->stack);
     kept_stack_copy(&piece.holder_stack, &open->holder_stack);
@@ -79,14 +93,15 @@ static void add_slot(struct wait_piece *piece, struct time_span slot)
     extend(piece, slot);
 }
 
-void sleeping_time_end_wait(struct sleeping_time *sleep, struct time_span slot, uint64_t unseen_end)
+void sleeping_time_end_wait(struct sleeping_time *sleep, struct time_span slot, struct unseen_part unseen_end)
 {
     add_slot(&sleep->open, slot);
-    end_piece(sleep, unseen_end);
+    end_piece(sleep, length_of_ended(sleep, unseen_end));
 }
 
 void sleeping_time_begin_wait(struct sleeping_time *sleep, const struct ledger_output *output,
-                              const struct seen_wait *seen, struct time_span slot, uint64_t unseen_start)
+                              const struct seen_wait *seen, struct time_span slot,
+                              struct unseen_part unseen_start)
 {
     describe(&sleep->open, seen);
     add_slot(&sleep->open, slot);
@@ -111,11 +126,11 @@ void sleeping_time_continue_wait(struct sleeping_time *sleep, struct ledger_outp
     if (!is_same && open->stack.time && !open->is_unsure) {
         turn = MIN(MAX(turn, from), output->now);
         count_until(sleep, from, turn);
-        end_piece(sleep, 0);
+        end_piece(sleep, seen_length(sleep));
         from = turn;
         if (open->state != seen->state) {
             sleep->first_seen = turn;
-            sleep->unseen_start = 0;
+            sleep->unseen_start = (struct unseen_part){ 0 };
         }
     }
     if (!is_same)
@@ -214,7 +229,7 @@ void sleeping_time_write(struct sleeping_time *sleep, struct ledger_output *outp
 {
     bool ends_piece = is_final || is_long_enough(sleep);
     if (ends_piece)
-        end_piece(sleep, 0);
+        end_piece(sleep, seen_length(sleep));
     size_t count = arrlenu(sleep->ended);
     if (!count || (!ends_piece && count < WAITS_IN_A_SHARE &&
                    sleep->ended->stack.time + output->sink->patience / 2 > output->now))

@@ -27,6 +27,12 @@ struct wait_piece {
     struct time_span span, wait;
 };
 
+/* What the gap before a wait's first look, or after its last, tells of the wait's part in it. */
+struct unseen_part {
+    uint64_t likely; /* if the wait is like the others in that gap; 0 if nothing tells */
+    uint64_t room;   /* the sleep that it can have been part of */
+};
+
 /* All zero is an empty one. */
 struct sleeping_time {
     uint64_t unshared;
@@ -34,15 +40,17 @@ struct sleeping_time {
 
     struct wait_piece open; /* of the last wait that was seen; its stack has no time if that is forgotten */
     uint64_t first_seen, last_seen;
-    uint64_t unseen_start; /* for how long it is likely to have lasted before; 0 if nothing tells */
+    struct unseen_part unseen_start;
 };
 
-/* Ends the open wait. Its last look stands for slot, and it is likely to have lasted for unseen_end more. */
-void sleeping_time_end_wait(struct sleeping_time *sleep, struct time_span slot, uint64_t unseen_end);
+/* Ends the open wait. Its last look stands for slot. */
+void sleeping_time_end_wait(struct sleeping_time *sleep, struct time_span slot,
+                            struct unseen_part unseen_end);
 
 /* Opens a wait that has been seen now. This look stands for slot. */
 void sleeping_time_begin_wait(struct sleeping_time *sleep, const struct ledger_output *output,
-                              const struct seen_wait *seen, struct time_span slot, uint64_t unseen_start);
+                              const struct seen_wait *seen, struct time_span slot,
+                              struct unseen_part unseen_start);
 
 bool sleeping_time_is_in(const struct sleeping_time *sleep, const struct seen_wait *seen);
 

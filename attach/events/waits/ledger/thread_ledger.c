@@ -82,6 +82,12 @@ static uint64_t mean_wait(const struct thread_ledger *ledger)
     return ledger->gap.uncounted / MAX(ledger->gap.runs, 1);
 }
 
+/* A wait at either end of the gap cannot reach past a look that has found the thread runnable. */
+static struct unseen_part unseen_part_of_gap(const struct thread_ledger *ledger)
+{
+    return (struct unseen_part){ mean_wait(ledger) / 2, ledger->gap.uncounted / (ledger->gap.looks + 1) };
+}
+
 /* Whether the gap has begun with a look at a wait whose stack is still known. */
 static bool has_open_wait(const struct thread_ledger *ledger)
 {
@@ -102,11 +108,12 @@ static void begin_wait(struct thread_ledger *ledger, const struct look *look)
     struct sleeping_time *sleep = &ledger->sleep;
     uint64_t start = ledger->gap.start, mean = mean_wait(ledger),
              slot_start = MIN(MAX(look->slot.start, start), look->time);
+    struct unseen_part unseen = unseen_part_of_gap(ledger);
     sleeping_time_judge_wakings(sleep, mean <= SHORT_WAIT_MAX ? mean : 0);
     if (has_open_wait(ledger))
-        sleeping_time_end_wait(sleep, span_between(start, MIN(ledger->gap.slot_end, slot_start)), mean / 2);
+        sleeping_time_end_wait(sleep, span_between(start, MIN(ledger->gap.slot_end, slot_start)), unseen);
     sleeping_time_begin_wait(sleep, &ledger->output, &look->seen, span_between(slot_start, look->time),
-                             mean / 2);
+                             unseen);
     sleep->unshared += take_uncounted(ledger, UINT64_MAX);
 }
 
@@ -176,7 +183,9 @@ static void write_off_gap(struct thread_ledger *ledger, uint64_t pending)
     uint64_t mean = mean_wait(ledger), looks = ledger->gap.looks;
     bool is_seen = sleeping_time_judge_wakings(sleep, mean);
     if (has_open_wait(ledger)) {
-        sleeping_time_end_wait(sleep, slot, MIN(mean / 2, slot.length));
+        struct unseen_part unseen = unseen_part_of_gap(ledger);
+        unseen.likely = MIN(unseen.likely, slot.length);
+        sleeping_time_end_wait(sleep, slot, unseen);
         sleep->unshared += take_uncounted(ledger, slot.length);
         is_seen |= looks < LOOKS_BEFORE_COUNTING_SLEEPS;
     }
@@ -273,7 +282,8 @@ void thread_ledger_close(struct thread_ledger *ledger, uint64_t end)
     uint64_t waited = 0;
     if (ledger->may_rest_on && has_open_wait(ledger)) {
         waited = MIN(rest.length, ledger->gap.slot_end + LAST_WAIT_MARGIN - rest.start);
-        sleeping_time_end_wait(&ledger->sleep, (struct time_span){ rest.start, waited }, waited);
+        sleeping_time_end_wait(&ledger->sleep, (struct time_span){ rest.start, waited },
+                               (struct unseen_part){ waited, waited });
         ledger->sleep.unshared += waited;
         output->now += waited;
     }

@@ -1,5 +1,8 @@
 /* The machine code that stands in for the allocator's functions. It is part of the library, which is never
- * unloaded, and a hook never changes its target. So a pointer to a stub stays good for ever. */
+ * unloaded, and a hook never changes its target. So a pointer to a stub stays good for ever.
+ *
+ * Each function of each allocator gets a hook of its own. So a caller reaches the allocator that it reached
+ * before, even if it was loaded with RTLD_DEEPBIND. */
 #pragma once
 
 #include <stdatomic.h>

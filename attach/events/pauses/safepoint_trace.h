@@ -1,5 +1,9 @@
 /* Puts safepoints together from the hits of four breakpoints on the VM thread. The names come from the hits'
- * own registers, so they are right however late the hits are read. */
+ * own registers, so they are right however late the hits are read.
+ *
+ * Watching SafepointSynchronize::_state alone would not agree with the JVM's log. The log includes the waits
+ * for the collector's threads and for Threads_lock before that variable changes and, from JDK 13, the waking
+ * of threads afterwards. So other breakpoints give the start and, from JDK 13, the end. */
 #pragma once
 
 #include "attach/events/pauses/breakpoints.h"

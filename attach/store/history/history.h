@@ -34,7 +34,12 @@ int history_parse(struct history *history, const char *bytes, size_t size, const
                   struct error *err);
 void history_free(struct history *history);
 
-/* NULL if there was no code, or if it cannot be told which. */
+/* Returns NULL if there was no code, or if it cannot be told which. The JVM queues its events, so code runs a
+ * little before the agent hears of it. The answer therefore depends on the next load at that address too:
+ *  - If nothing stood there, it is the next load, provided that this came soon enough or by a replay.
+ *  - If the next load cannot have run yet, it is the code that stood there.
+ *  - Otherwise, if a stub stood there, it is the next load. If a method did, it is that method only if its
+ *    unload came after the sample and was not queued together with the load. */
 struct code *history_find(struct history *history, uint64_t address, uint64_t time);
 
 /* Likewise, and gives the latest time up to which the answer is sure to stay the same. */

@@ -1,5 +1,5 @@
 /* The records that the agent sends to perf-java. A recording's history file holds the same records, so the
- * layouts are fixed: docs/formats.md describes them. Little-endian. */
+ * layouts are fixed. They are little-endian, and times are in nanoseconds. */
 #pragma once
 
 #include <stdbool.h>

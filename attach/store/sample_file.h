@@ -1,4 +1,20 @@
-/* Writes samples into a perf.data. Only this file knows what records they become. */
+/* Writes samples into a perf.data. Only this file knows what records they become.
+ *
+ * The file is in perf's own format, with these conventions:
+ *  - event_types.c marks the attrs of our own events. From version 5 an attr holds its event's rate; for
+ *    `live` that is the shortest interval. A sample's period is its weight, in the event's unit.
+ *  - From version 5 a file can hold several events, in the order of -e. PERF_SAMPLE_IDENTIFIER tells them
+ *    apart, and the thread ids of `alloc` and `live` then have FOREIGN_THREAD_IDS added.
+ *  - A sample of `wall` or `lock` has its enum sample_state in addr, and the fields of wait_fields.h. Before
+ *    version 5, only PERF_RECORD_MISC_SWITCH_OUT says that its thread was waiting. raw_sample.h has the ids
+ *    of virtual threads. A sample of an unmounted one can stand for many, with a period above its span.
+ *  - Samples of `live` and `nativemem` are written last, with the times of their allocations. Such a file has
+ *    no PERF_RECORD_FINISHED_ROUND, so that perf sorts all of it. A chain of `nativemem` begins with the
+ *    first address of the allocator's function.
+ *  - A thread's Java name is a further PERF_RECORD_COMM, of up to 512 bytes.
+ *  - Frames without code have the invented addresses of hotspot/code/load_record.h.
+ *  - A segment is compressed by perf/packer.h. A file gets its features only when it is finished, so
+ *    HEADER_COMPRESSED is also its first record, as a PERF_RECORD_HEADER_FEATURE. */
 #pragma once
 
 #include "attach/perf/writer.h"

@@ -1,5 +1,10 @@
 /* The names of a recording's native and kernel code, as they were found while it was made. Users keep this
- * file, so a change needs a new version, a migration, and a sample in tests/recordings. */
+ * file, so a change needs a new version, a migration, and a sample in tests/recordings.
+ *
+ * The framing is that of history/format.h, with zeros in the head after the version, and an end record last.
+ * Each other record is a struct name_payload of stored_names.c, with the time of the first sample that it
+ * names. A later record for the same addresses holds from its own time on. A caller is looked up one byte
+ * before its return address. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,5 +1,8 @@
 /* The file that holds a recording's pauses and readings, in the framing of a history. Users keep it, so a
- * change needs a new version, a migration, and a sample in tests/recordings. */
+ * change needs a new version, a migration, and a sample in tests/recordings.
+ *
+ * The head has zeros after the version, and a finished file has an end record. timeline_file.c defines the
+ * payloads. Records are not in order of time. A pause is in the segment in which it ended. */
 #pragma once
 
 #include "attach/store/history/writer.h"

@@ -1,5 +1,9 @@
 /* The file PID.history in a recording's directory: this head, then records as in wire.h. Users keep these
- * files, so a change needs a new version, a migration, and a sample in tests/recordings. */
+ * files, so a change needs a new version, a migration, and a sample in tests/recordings.
+ *
+ * A reader skips records of unknown types, and stops at the first damaged one. Recordings of versions 1 to 4
+ * all have the number 1 here; version 3 added the flags of a load, and the kinds CODE_KERNEL and CODE_CLASS.
+ * A segment's files can be compressed: see packing.h. */
 #pragma once
 
 #include "attach/base/error.h"

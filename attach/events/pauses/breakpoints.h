@@ -1,5 +1,10 @@
 /* Hardware breakpoints on one thread, whose hits the kernel notes in a ring. They write nothing into the
- * process, and end with our descriptors. */
+ * process, and end with our descriptors.
+ *
+ * On x86-64 the kernel's handler clears the hit's bit in DR6, so no SIGTRAP follows, and sets the resume
+ * flag, so the hit does not repeat. On aarch64 it single-steps the thread over each hit, and attributes a
+ * nearby access to the closest watchpoint, so we set none there. A debugger shares the same four slots, and
+ * whoever asks for a fifth gets ENOSPC. */
 #pragma once
 
 #include "attach/events/kernel/rings.h"

@@ -16,6 +16,7 @@
 #include "agent/sample_distances.h"
 #include "agent/shared/allocation_wire.h"
 #include "agent/shared/clock.h"
+#include "agent/shared/sparse_memory.h"
 #include "agent/vm.h"
 
 /* A safepoint or the scheduler can hold a thread inside its event, so there are more than CPUs. */
@@ -93,11 +94,9 @@ int allocation_samples_open(struct sample_intervals intervals)
         return -EAGAIN;
     if (distances_begin(allocation_samples_jvm_interval(intervals), vm_feature_version()) < 0)
         return -ENOMEM;
-    struct sampler *sampler =
-        mmap(NULL, sizeof(*sampler), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (sampler == MAP_FAILED)
+    struct sampler *sampler = sparse_memory_map(sizeof(*sampler));
+    if (!sampler)
         return -ENOMEM;
-    madvise(sampler, sizeof(*sampler), MADV_NOHUGEPAGE);
     sampler->intervals = intervals;
     if (intervals.live) {
         live_interval_begin(&sampler->live_interval, intervals.live);

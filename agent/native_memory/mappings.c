@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/shared/sparse_memory.h"
+
 #define MAPPING_COUNT_MAX ((size_t)1 << 18)
 #define LIST_SIZE (MAPPING_COUNT_MAX * sizeof(struct mapping))
 
@@ -61,9 +63,7 @@ static int parse(struct parser *parser, char c, struct mappings *mappings)
 
 int mappings_read(struct mappings *mappings)
 {
-    void *list = (void *)syscall(SYS_mmap, NULL, LIST_SIZE, (long)(PROT_READ | PROT_WRITE),
-                                 (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE), -1L, 0L);
-    *mappings = (struct mappings){ list == MAP_FAILED ? NULL : list };
+    *mappings = (struct mappings){ sparse_memory_map(LIST_SIZE) };
     if (!mappings->list)
         return -ENOMEM;
     int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), rc = 0;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "agent/shared/clock.h"
+#include "agent/shared/sparse_memory.h"
 
 #define ENTRY_COUNT (BUCKET_COUNT * BUCKET_SIZE)
 #define FREES_PER_RECORD 256
@@ -186,25 +187,14 @@ void blocks_remove(uintptr_t address)
         blocks_settle(entry, address, true);
 }
 
-/* Little of it is ever touched. Huge pages would make all of it resident. */
-static void *map_sparse(size_t size)
-{
-    void *memory =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, size, MADV_NOHUGEPAGE);
-    return memory;
-}
-
 int blocks_open(void)
 {
     blocks_close();
     if (table)
         return -EAGAIN;
     if (!addresses)
-        addresses = map_sparse(sizeof(uintptr_t[ENTRY_COUNT]));
-    if (!addresses || !(table = map_sparse(sizeof(*table))))
+        addresses = sparse_memory_map(sizeof(uintptr_t[ENTRY_COUNT]));
+    if (!addresses || !(table = sparse_memory_map(sizeof(*table))))
         return -ENOMEM;
     usage.is_open = true;
     return 0;

@@ -43,6 +43,8 @@ static enum virtual_mount find_at_rest(struct dumper *dumper, struct wanted_thre
     if (thread.is_pinned)
         wanted->mounted.pinning = live_stacks_find_pinning(dumper->stacks, wanted->found.frames,
                                                            dumper->threads->layout.owner_id == VM_MISSING);
+    if (thread.is_pinned && !dumper->dump->parallelism)
+        dumper->dump->parallelism = virtual_threads_parallelism(dumper->virtual.threads, wanted->java_thread);
     return MOUNT_FOUND;
 }
 

@@ -10,7 +10,7 @@ void dump_keep_threads(struct thread_dump *dump, const regex_t *pattern)
     for (size_t i = 0; i < arrlenu(threads); i++) {
         if (threads[i].is_hidden || !threads[i].is_deadlocked)
             continue;
-        for (const struct dumped_thread *next = threads[i].owner; next->is_hidden; next = next->owner)
+        for (const struct dumped_thread *next = threads[i].owner; next && next->is_hidden; next = next->owner)
             threads[next - threads].is_hidden = false;
     }
 }

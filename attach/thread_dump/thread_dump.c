@@ -2,6 +2,7 @@
 #include "attach/thread_dump/thread_dump.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "attach/base/waiting.h"
 #include "attach/events/kernel/sampling_limits.h"
@@ -22,6 +23,9 @@
 
 /* Virtual threads that have moved on since the scan are read again this often. */
 #define VIRTUAL_RETRIES 3
+
+/* A dump that has used up its time still gets this long to confirm a deadlock. */
+#define DEADLOCK_CHECK_TIME_MIN (100 * MILLISECOND)
 
 static void close_sample(struct dumper *dumper, struct wanted_thread *wanted)
 {
@@ -376,8 +380,9 @@ int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *er
     if (rc == 0) {
         dump_notes_write(&dumper);
         virtual_dump_finish(&dumper.virtual);
-        deadlocks_find(dump->threads, wait_checks_make,
-                       &(struct wait_sources){ &dumper.states, &dumper.virtual });
+        uint64_t deadline = MAX(jvm->deadline, clock_now() + DEADLOCK_CHECK_TIME_MIN);
+        deadlocks_find(dump, wait_checks_make,
+                       &(struct wait_sources){ &dumper.states, &dumper.virtual, deadline });
     }
     for (size_t i = 0; i < arrlenu(dumper.wanted); i++)
         release(&dumper, &dumper.wanted[i]);

@@ -23,7 +23,7 @@ struct dumped_thread {
     pid_t inner_owner;
     uint64_t virtual_owner;            /* a Java id; it takes precedence */
     const struct dumped_thread *owner; /* of the lock; NULL if there is none, or it is unknown */
-    bool is_deadlocked;                /* following the owners leads back to it */
+    bool is_deadlocked;                /* see deadlocks.h */
 
     bool is_virtual, waits_for_carrier;
     bool is_pinned;       /* it waits, and keeps its carrier meanwhile */
@@ -41,6 +41,7 @@ struct thread_dump {
     struct frame **stacks;         /* likewise; several threads can share one */
     char **notes;                  /* likewise: a sentence for each thing that is missing */
     struct frame_namer namer;
+    uint32_t parallelism; /* of the scheduler of virtual threads; 0 unless a pinned thread has led to it */
 };
 
 /* Call thread_dump_free in any case. */

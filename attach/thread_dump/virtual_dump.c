@@ -95,8 +95,8 @@ static void take_step(struct virtual_dump *dump, const struct virtual_thread *th
 }
 
 /* Without take, the threads go into the dump. False if the scan has not come to its end. */
-static bool run_scan(struct virtual_dump *dump, struct virtual_scan *scan, virtual_thread_handler *take,
-                     void *context)
+static bool run_scan(struct virtual_dump *dump, struct virtual_scan *scan, uint64_t deadline,
+                     virtual_thread_handler *take, void *context)
 {
     struct jvm *jvm = dump->jvm;
     for (uint64_t pause = 0, progress = clock_now();;) {
@@ -116,7 +116,7 @@ static bool run_scan(struct virtual_dump *dump, struct virtual_scan *scan, virtu
             pause = 0;
             progress = now;
         }
-        if ((!take && now > jvm->deadline) || interrupt_signal ||
+        if (now > deadline || interrupt_signal ||
             (step == SCAN_PAUSED && back_off(&pause, jvm->process.pidfd, progress + PAUSE_PATIENCE) < 0))
             return false;
     }
@@ -127,7 +127,7 @@ void virtual_dump_scan(struct virtual_dump *dump)
     if (!virtual_threads_exist(dump->threads))
         return;
     struct virtual_scan *scan = virtual_scan_all(dump->threads);
-    dump->was_cut_short = !run_scan(dump, scan, NULL, NULL);
+    dump->was_cut_short = !run_scan(dump, scan, dump->jvm->deadline, NULL, NULL);
     if (!dump->was_cut_short)
         dump->gaps = virtual_scan_gaps(scan);
     virtual_scan_free(scan);
@@ -144,7 +144,8 @@ uint64_t *virtual_dump_retry(struct virtual_dump *dump)
     if (!ids)
         return NULL;
     struct virtual_scan *scan = virtual_scan_among(dump->threads, ids, arrlenu(ids));
-    bool is_whole = run_scan(dump, scan, NULL, NULL) && !virtual_scan_gaps(scan).is_incomplete;
+    bool is_whole =
+        run_scan(dump, scan, dump->jvm->deadline, NULL, NULL) && !virtual_scan_gaps(scan).is_incomplete;
     virtual_scan_free(scan);
     for (size_t i = 0; i < arrlenu(ids); i++) {
         struct stackless_thread *thread = hmgetp_null(dump->stackless, ids[i]);
@@ -157,13 +158,13 @@ uint64_t *virtual_dump_retry(struct virtual_dump *dump)
     return carriers;
 }
 
-bool virtual_dump_read_again(struct virtual_dump *dump, const uint64_t *ids, virtual_thread_handler *take,
-                             void *context)
+bool virtual_dump_read_again(struct virtual_dump *dump, const uint64_t *ids, uint64_t deadline,
+                             virtual_thread_handler *take, void *context)
 {
     if (arrlen(ids) == 0)
         return true;
     struct virtual_scan *scan = virtual_scan_among(dump->threads, ids, arrlenu(ids));
-    bool has_ended = run_scan(dump, scan, take, context);
+    bool has_ended = run_scan(dump, scan, deadline, take, context);
     virtual_scan_free(scan);
     return has_ended;
 }

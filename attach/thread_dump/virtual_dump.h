@@ -44,11 +44,11 @@ struct dumped_thread virtual_dump_describe(struct virtual_dump *dump, const stru
 /* A thread with its stack. It replaces an earlier reading. */
 void virtual_dump_put(struct virtual_dump *dump, struct dumped_thread thread);
 
-/* Passes each of the threads that is still there to take. ids is an stb array. False if a pause of the JVM
- * does not end. */
+/* Passes each of the threads that is still there to take. ids is an stb array. False if the deadline has
+ * passed, or a pause of the JVM does not end. */
 typedef void virtual_thread_handler(void *context, const struct virtual_thread *thread);
-bool virtual_dump_read_again(struct virtual_dump *dump, const uint64_t *ids, virtual_thread_handler *take,
-                             void *context);
+bool virtual_dump_read_again(struct virtual_dump *dump, const uint64_t *ids, uint64_t deadline,
+                             virtual_thread_handler *take, void *context);
 
 /* Removes the threads that have ended, and writes the notes. Nothing may be put afterwards. */
 void virtual_dump_finish(struct virtual_dump *dump);

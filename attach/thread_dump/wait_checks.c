@@ -32,8 +32,7 @@ static enum wait_check check_platform(struct wait_sources *sources, const struct
     for (uint64_t pause = 0; !virtual_dump_read_platform(sources->virtual, states, java_thread, &state) ||
                              state.is_owner_pending;) {
         uint64_t start = clock_now();
-        if (!java_thread || sources->waited > PAUSE_PATIENCE ||
-            back_off(&pause, -1, start + PAUSE_PATIENCE) < 0)
+        if (!java_thread || sources->waited > PAUSE_PATIENCE || back_off(&pause, -1, sources->deadline) < 0)
             return WAIT_UNSURE;
         sources->waited += clock_now() - start;
         lock_owners_retry(&states->owners);
@@ -49,9 +48,14 @@ static void check_virtual(void *context, const struct virtual_thread *thread)
     struct virtual_checks *checks = context;
     size_t index = hmget(checks->indices, thread->java_id);
     bool lacks_owner = thread->lock_use == LOCK_ENTERING && !thread->owner.id && !thread->owner.virtual_id;
-    if (thread->state != VIRTUAL_UNKNOWN && !lacks_owner)
-        checks->checks[index] = compare_waits(checks->threads[index], thread->owner.id,
-                                              thread->owner.virtual_id, thread->is_timed);
+    const struct dumped_thread *before = checks->threads[index];
+    if (thread->state == VIRTUAL_UNKNOWN || lacks_owner)
+        return;
+    if (before->waits_for_carrier)
+        checks->checks[index] = thread->state == VIRTUAL_READY ? WAIT_GOES_ON : WAIT_HAS_ENDED;
+    else
+        checks->checks[index] =
+            compare_waits(before, thread->owner.id, thread->owner.virtual_id, thread->is_timed);
 }
 
 void wait_checks_make(void *context, const struct dumped_thread *const *threads, enum wait_check *checks,
@@ -60,6 +64,8 @@ void wait_checks_make(void *context, const struct dumped_thread *const *threads,
     struct wait_sources *sources = context;
     struct virtual_checks virtual = { threads, checks };
     uint64_t *ids = NULL;
+    if (clock_now() > sources->deadline)
+        return;
     wait_for(NULL, 0, clock_now() + READING_INTERVAL);
     for (size_t i = 0; i < count; i++) {
         if (threads[i]->is_virtual) {
@@ -70,7 +76,8 @@ void wait_checks_make(void *context, const struct dumped_thread *const *threads,
         }
     }
     if (!sources->is_paused)
-        sources->is_paused = !virtual_dump_read_again(sources->virtual, ids, check_virtual, &virtual);
+        sources->is_paused =
+            !virtual_dump_read_again(sources->virtual, ids, sources->deadline, check_virtual, &virtual);
     hmfree(virtual.indices);
     arrfree(ids);
 }

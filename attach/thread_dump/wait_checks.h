@@ -7,6 +7,7 @@
 struct wait_sources {
     struct thread_states *states;
     struct virtual_dump *virtual;
+    uint64_t deadline;
     uint64_t waited; /* in all, for platform threads that could not be read */
     bool is_paused;  /* the virtual threads could not be read */
 };

@@ -64,6 +64,18 @@ shows_pinning() {
     fi
 }
 
+@test "threads finds a lock's owner that needs a carrier while waits for that lock pin them all" {
+    start_java21 -Xmx64m "$TWO_CARRIERS" VtStarved owner 120
+    take_dump
+    [ "$(deadlocked)" = 'pinned-1>starved pinned-2>starved' ]
+    "$PERF_JAVA" threads "$PID" | grep -x '  RUNNABLE, waiting for a carrier: DEADLOCK'
+    kill "$PID"
+    start_java21 -Xmx64m "$TWO_CARRIERS" VtStarved successor 120
+    take_dump
+    [ -z "$(deadlocked)" ]
+    jq -e '.notes | any(startswith("every carrier is pinned"))' dump.json
+}
+
 shows_spinner() {
     take_dump && [[ $(stack_of spinner) = *'java:VtLocks.spin;'* ]]
 }

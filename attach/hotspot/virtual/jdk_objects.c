@@ -23,6 +23,8 @@ static const struct {
     [VIRTUAL_CARRIER] = { VIRTUAL_THREAD_CLASS, "carrierThread" },
     [VIRTUAL_CONTINUATION] = { VIRTUAL_THREAD_CLASS, "cont" },
     [VIRTUAL_WAITER] = { VIRTUAL_THREAD_CLASS, "objectWaiter", 8 },
+    [CARRIER_POOL] = { "java/util/concurrent/ForkJoinWorkerThread", "pool" },
+    [POOL_PARALLELISM] = { "java/util/concurrent/ForkJoinPool", "parallelism", 4 },
     [CONTINUATION_TAIL] = { VM "Continuation", "tail" },
     [CHUNK_PARENT] = { VM "StackChunk", "parent" },
     [CHUNK_SIZE] = { VM "StackChunk", "size", 4 },

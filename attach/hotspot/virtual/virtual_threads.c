@@ -79,6 +79,30 @@ enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint
     return MOUNT_FOUND;
 }
 
+struct parallelism_request {
+    struct virtual_threads *threads;
+    uint64_t carrier;
+};
+
+static bool read_parallelism(void *context, void *result)
+{
+    const struct parallelism_request *request = context;
+    struct java_threads *java = request->threads->threads;
+    const struct jdk_objects objects = { &java->heap, &request->threads->fields };
+    uint64_t pool = jdk_follow(&objects, java_threads_object(java, request->carrier), CARRIER_POOL);
+    *(uint32_t *)result = (uint32_t)jdk_number(&objects, pool, POOL_PARALLELISM);
+    return pool != 0;
+}
+
+uint32_t virtual_threads_parallelism(struct virtual_threads *threads, uint64_t carrier)
+{
+    struct parallelism_request request = { threads, carrier };
+    uint32_t count = 0;
+    return java_heap_read_still(&threads->threads->heap, read_parallelism, &request, &count, sizeof(count))
+               ? count
+               : 0;
+}
+
 static bool prove_owner(struct virtual_threads *threads, struct virtual_owner *owner)
 {
     if (!heap_snapshot_end(threads->snapshot) || !owner->virtual_id)

@@ -29,6 +29,9 @@ enum virtual_detail {
 enum virtual_mount virtual_threads_mounted(struct virtual_threads *threads, uint64_t carrier,
                                            enum virtual_detail detail, struct virtual_thread *thread);
 
+/* The number of carriers that the scheduler of this JavaThread aims to have; 0 if that cannot be read. */
+uint32_t virtual_threads_parallelism(struct virtual_threads *threads, uint64_t carrier);
+
 /* From JDK 24, a monitor does not note its holder if that is a virtual thread which locked it before anyone
  * waited. This finds such a holder, if it is unmounted and a scan has come across it. A listing comes across
  * all, and after a miss the samples search a little each. monitor is an ObjectMonitor. */

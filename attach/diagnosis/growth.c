@@ -74,7 +74,7 @@ static bool is_straight(const struct point *points, struct trend trend)
 static struct trend trend_of_floors(const struct point *points, size_t stretches, double least)
 {
     size_t count = arrlenu(points);
-    struct point floors[MANY_STRETCHES];
+    struct point floors[MANY_STRETCHES] = { 0 };
     for (size_t i = 0; i < stretches; i++)
         floors[i] = floor_of(points, i * count / stretches, (i + 1) * count / stretches);
     struct trend trend = { .first = floors[0], floors[stretches - 1] };

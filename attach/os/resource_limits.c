@@ -91,7 +91,7 @@ static int check_cgroup(void *err, int root, const char *path)
         !is_near(number_in(files_locate(root, TEXT("%s/pids.current", path)), ""), SPARE_THREADS, limit))
         return 0;
     return fail(err, -EDQUOT, TEXT("its cgroup's pids.max is %" PRIu64, limit),
-                TEXT("raise pids.max in %s (docker update --pids-limit, or systemd's TasksMax)",
+                TEXT("raise the limit: pids.max in %s (docker update --pids-limit, or systemd's TasksMax)",
                      cgroup_shown_path(path)));
 }
 

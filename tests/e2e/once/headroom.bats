@@ -18,7 +18,7 @@ leave_address_space() {
     LAUNCHER=(sh -c "echo \$\$ >$CGROUP/cgroup.procs; exec \"\$@\"" -)
     start_crowded
     lives_through_every_command "pids.max is 60"
-    echo 100 >"$(grep -oP 'raise the limit in \K\S+' <<<"$output")"
+    echo 100 >"$(grep -oP 'raise the limit: pids.max in \K\S+' <<<"$output")/pids.max"
     assert_takes_agent
 }
 

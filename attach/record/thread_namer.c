@@ -33,6 +33,9 @@
 #define FIRST_LOOKUP_PAUSE MILLISECOND
 #define LAST_LOOKUP_PAUSE (250 * MILLISECOND)
 
+/* A reading takes a few microseconds, unless we lose the CPU during it. */
+#define SLOW_READING (50 * MICROSECOND)
+
 #define URGENT_TIME SECOND
 #define IDLE_TIME (3 * SECOND)
 #define THREADS_MAX 65536
@@ -169,6 +172,19 @@ static enum reading read_java_name(struct thread_namer *namer, struct named_thre
     return namer->ports.read_java_name(&thread->java, thread->jvm, thread->key, seen, now);
 }
 
+/* For a thread that may be running. It can take our CPU during the reading and rename itself, and then the
+ * name is newer than *now. So a slow reading is repeated, and *now moves to the start of the second one. */
+static enum reading read_name_of_running(struct thread_namer *namer, struct named_thread *thread,
+                                         uint64_t seen, uint64_t *now)
+{
+    enum reading reading = read_java_name(namer, thread, seen, *now);
+    uint64_t end = namer->ports.clock->now();
+    if (reading <= READING_FAILED || end < *now + SLOW_READING)
+        return reading;
+    *now = end;
+    return read_java_name(namer, thread, seen, end) == READING_NEW ? READING_NEW : reading;
+}
+
 /* No Java code runs during a pause, so a name that has been steady holds for all of it. */
 static bool holds_through_pause(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
                                 uint64_t now)
@@ -242,7 +258,7 @@ static void update_name(struct thread_namer *namer, struct named_thread *thread)
     uint64_t now = namer->ports.clock->now();
     if (thread->sampled < thread->restless_until && !thread->shows_java_name)
         return;
-    enum reading reading = read_java_name(namer, thread, thread->sampled, now);
+    enum reading reading = read_name_of_running(namer, thread, thread->sampled, &now);
     if (reading <= READING_FAILED) {
         note_failure(namer, thread, reading, now);
         return;
@@ -402,7 +418,7 @@ void thread_namer_prepare_rest(struct thread_namer *namer, struct jvm *jvm, pid_
     if (is_distrusted(thread, now))
         show_kernel_name(namer, thread, thread->confirmed);
     thread->is_prepared = true;
-    if (read_java_name(namer, thread, now, now) != READING_NEW)
+    if (read_name_of_running(namer, thread, now, &now) != READING_NEW)
         return;
     note_change(namer, thread, now);
     if (thread->shows_java_name)

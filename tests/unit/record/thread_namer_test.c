@@ -20,6 +20,7 @@ static struct thread_namer *namer;
 static const char *java_name, *kernel_name, *source_name;
 static unsigned java_reads, kernel_reads;
 static bool is_paused;
+static uint64_t next_reading_delay;
 
 static struct written_name {
     pid_t tid;
@@ -53,6 +54,8 @@ static enum reading read_java_name(struct read_name *name, struct named_jvm *nam
 {
     (void)named, (void)tid, (void)seen, (void)now;
     java_reads++;
+    fake_time += next_reading_delay;
+    next_reading_delay = 0;
     if (is_paused || !java_name)
         return is_paused ? READING_PAUSED : READING_FAILED;
     bool is_new = name->text && strcmp(name->text, java_name) != 0;
@@ -129,6 +132,28 @@ TEST(a_name_that_was_read_after_a_rename_is_taken_back_from_the_samples_before)
     sample(130, 140);
     ASSERT_NAME(100, CUT);
     ASSERT_NAME(130, SEARCH);
+}
+
+TEST(a_name_does_not_count_for_the_time_in_which_its_reading_waited_for_a_cpu)
+{
+    start(SEARCH, CUT);
+    report(CUT, 0);
+    next_reading_delay = 10 * MILLISECOND;
+    sample(100, 140);
+    sample(141, 150);
+    report(CUT, 145);
+    ASSERT_NAME(100, CUT);
+    ASSERT_NAME(141, CUT);
+
+    sample(200, 200);
+    sample(205, 205);
+    java_name = EXPORT;
+    fake_time = AT(210);
+    next_reading_delay = 10 * MILLISECOND;
+    thread_namer_prepare_rest(namer, &jvm, WORKER, 0);
+    sample(211, 220);
+    report(CUT, 215);
+    ck_assert_str_ne(name_at(WORKER, 211), EXPORT);
 }
 
 TEST(a_reading_just_before_a_report_counts_only_if_a_sample_lies_between)

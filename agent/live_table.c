@@ -60,6 +60,14 @@ static unsigned pressure_of(const struct live_bound *bound, unsigned steps)
     return (unsigned)MIN(excess / (bound->capacity / steps), PRESSURE_MAX);
 }
 
+/* The square root of the size, as a power of two. Where room is counted in bytes, the sums have the least
+ * error if an object's chance is its weight over that root. Going by weight alone, a few huge objects would
+ * push out thousands of small ones, which free hardly any room. */
+static uint64_t root_of(uint64_t size)
+{
+    return (uint64_t)1 << (63 - __builtin_clzll(size)) / 2;
+}
+
 static struct live_object *take_slot(struct live_table *table, uint64_t id)
 {
     for (uint64_t probe = 0; probe < PROBES; probe++) {
@@ -77,7 +85,9 @@ int live_table_take(struct live_table *table, const struct vm_allocation *event,
     bool is_kept = size >= table->collector.kept_from;
     if (is_kept && size > table->kept.capacity)
         return -EFBIG;
-    uint64_t least = table->count.least_weight, least_if_kept = is_kept ? table->kept.least_weight : 0;
+    uint64_t least = table->count.least_rank;
+    uint64_t least_if_kept =
+        is_kept ? MIN(table->kept.least_rank, LIVE_WEIGHT_MAX / root_of(size)) * root_of(size) : 0;
     unsigned pressure = pressure_of(&table->count, COUNT_STEPS),
              pressure_if_kept = is_kept ? pressure_of(&table->kept, KEPT_STEPS) : 0;
     double chance = share_passed_on(size, distance, MAX(interval, MAX(least, least_if_kept))) /
@@ -177,35 +187,36 @@ static struct live_object *object_at(const struct sweep *sweep, size_t slot)
     return sweep->table->states[slot] == SLOT_PUBLISHED && object->position <= sweep->sent ? object : NULL;
 }
 
-static double weight_of(const struct live_object *object)
+static double rank_of(const struct live_object *object, bool is_by_count)
 {
-    return (double)object->bytes * object->told.factor;
+    double weight = (double)object->bytes * object->told.factor;
+    return is_by_count ? weight : weight / (double)root_of(object->kept_bytes);
 }
 
-/* Doubles the least weight among the bound's objects. Returns false if too few are left for that: to go on
+/* Doubles the least rank among the bound's objects. Returns false if too few are left for that: to go on
  * until the last one is gone would not be a fair lot. */
 static bool thin_once(struct sweep *sweep, struct live_bound *bound)
 {
     bool takes_all = bound == &sweep->table->count;
-    double lightest = (double)LIVE_WEIGHT_MAX;
+    double lowest = (double)LIVE_WEIGHT_MAX;
     uint64_t count = 0, load = 0;
     for (size_t slot = 0; slot < LIVE_SLOTS; slot++) {
         const struct live_object *object = object_at(sweep, slot);
         if (object && (takes_all || object->kept_bytes)) {
-            lightest = MIN(lightest, weight_of(object));
+            lowest = MIN(lowest, rank_of(object, takes_all));
             load += takes_all ? 1 : object->kept_bytes;
             count++;
         }
     }
-    double least = 2 * MAX(lightest, (double)bound->least_weight);
+    double least = 2 * MAX(lowest, (double)bound->least_rank);
     if (count < 2 || load <= bound->capacity / 4 * 3 || least > (double)LIVE_WEIGHT_MAX)
         return false;
-    bound->least_weight = (uint64_t)least;
+    bound->least_rank = (uint64_t)least;
     for (size_t slot = 0; slot < LIVE_SLOTS; slot++) {
         struct live_object *object = object_at(sweep, slot);
-        if (!object || !(takes_all || object->kept_bytes) || weight_of(object) >= least)
+        if (!object || !(takes_all || object->kept_bytes) || rank_of(object, takes_all) >= least)
             continue;
-        double chance = weight_of(object) / least;
+        double chance = rank_of(object, takes_all) / least;
         object->told.factor /= chance;
         change(sweep, object, wins_lot(sweep->table, chance) ? object->told.fate : FATE_DROPPED);
     }
@@ -215,7 +226,7 @@ static bool thin_once(struct sweep *sweep, struct live_bound *bound)
 static void keep_within(struct sweep *sweep, struct live_bound *bound)
 {
     if (bound->load < bound->capacity / 4)
-        bound->least_weight = bound->least_weight / 2;
+        bound->least_rank = bound->least_rank / 2;
     for (bool goes_on = is_crowded(bound); goes_on;)
         goes_on = thin_once(sweep, bound);
 }

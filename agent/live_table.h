@@ -31,7 +31,9 @@ struct live_object {
 
 struct live_bound {
     _Atomic uint64_t load;
-    _Atomic uint64_t least_weight; /* an object that stands for fewer bytes gets in only by lot */
+    /* An object of lower rank gets in only by lot. Its rank is the bytes that it stands for, and for the
+     * bound on kept bytes, those over the square root of its size. */
+    _Atomic uint64_t least_rank;
     uint64_t capacity;
 };
 

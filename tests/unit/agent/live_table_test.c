@@ -206,9 +206,27 @@ TEST(objects_that_we_keep_from_young_collections_take_a_small_part_of_the_heap)
         ck_assert_double_eq(bytes_of(SMALL), (double)(EACH * INTERVAL));
         sum += bytes_of(HUMONGOUS);
         release();
-        table.last_id = table.kept.least_weight = 0;
+        table.last_id = table.kept.least_rank = 0;
     }
     ck_assert_double_eq_tol(sum / (double)(2 * MIB * RUNS * EACH), 1, 0.04);
+}
+
+TEST(huge_garbage_that_we_keep_leaves_most_samples_of_a_leak_of_small_objects)
+{
+    enum { LEAK, GARBAGE, SAMPLES = 1000 };
+    fake_collector.kept_from = 0;
+    fake_collector.heap_max = 512 * MIB;
+    open_table();
+    for (int i = 0; i < SAMPLES; i++) {
+        sample(1500, LEAK);
+        if (i % 25 == 0)
+            sample(1600 * KIB, GARBAGE);
+        if (live_table_is_crowded(&table))
+            sweep();
+    }
+    ck_assert_int_gt(fake_weak_references, SAMPLES / 8);
+    ck_assert_double_eq_tol(bytes_of(LEAK) / (double)(SAMPLES * INTERVAL), 1, 0.15);
+    release();
 }
 
 TEST(an_object_beyond_that_part_of_the_heap_gets_no_reference_and_crowds_out_no_other)

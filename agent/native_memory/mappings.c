@@ -27,12 +27,14 @@ struct parser {
 static int add(struct mappings *mappings, struct mapping mapping)
 {
     /* When mappings change between two reads, the kernel can show a range twice. */
-    struct mapping *last = mappings->count ? &mappings->list[mappings->count - 1] : NULL;
-    if (last && mapping.end <= last->end)
-        return 0;
-    if (last && mapping.start == last->end && mapping.protection == last->protection) {
-        last->end = mapping.end;
-        return 0;
+    if (mappings->count > 0) {
+        struct mapping *last = &mappings->list[mappings->count - 1];
+        if (mapping.end <= last->end)
+            return 0;
+        if (mapping.start == last->end && mapping.protection == last->protection) {
+            last->end = mapping.end;
+            return 0;
+        }
     }
     if (mappings->count == MAPPING_COUNT_MAX)
         return -ENOMEM;

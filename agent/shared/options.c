@@ -96,12 +96,12 @@ static bool apply_flag(struct options *options, const char *name)
     for (size_t i = 0; i < sizeof(flags) / sizeof(*flags); i++) {
         if (strcmp(flags[i].name, name) != 0)
             continue;
-        if (flags[i].flag)
-            *flags[i].flag = true;
         if (flags[i].unfold > style->unfold)
             style->unfold = flags[i].unfold;
         if (flags[i].action != ACTION_MAP)
             options->action = flags[i].action;
+        if (flags[i].flag)
+            *flags[i].flag = true;
         if (legacy || style->dotted_class || style->clean_class)
             style->java_names = false;
         return true;

@@ -49,7 +49,7 @@ enum {
 
 static void *make_in_c(int form, size_t size)
 {
-    static char text[SIZE(2 * FORMS_MAX)];
+    static char text[SIZE((size_t)2 * FORMS_MAX)];
     void *block = NULL;
     switch (form) {
     case MALLOC:
@@ -57,7 +57,7 @@ static void *make_in_c(int form, size_t size)
     case CALLOC:
         return calloc(size / 8, 8);
     case REALLOC:
-        return realloc(malloc(SIZE(2 * FORMS_MAX)), size);
+        return realloc(malloc(SIZE((size_t)2 * FORMS_MAX)), size);
     case REALLOCARRAY:
         return reallocarray(NULL, 8, size / 8);
     case POSIX_MEMALIGN:
@@ -113,6 +113,7 @@ void check_realloc(void)
     void *small = malloc(SIZE(6));
     REQUIRE(small && (errno == EDOM || errno == ENOMEM)); /* glibc may have tried brk */
     moved = resize(moved, SIZE(7));
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a realloc to 0 bytes is the case under test
     free(resize(emptied, nothing));
     free(freed_later);
     recording_stop(&recording);

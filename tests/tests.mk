@@ -79,8 +79,8 @@ include tests/stacks/stacks.mk tests/native_memory/native_memory.mk
 
 C_FILES = $(shell find agent attach tests -name node_modules -prune -o -name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*(sh|bats)$$|^. shellcheck shell=' .ci bin tests --exclude-dir=node_modules)
-# Most of clang-tidy's time goes into following the paths of a few functions for 225,000 steps each.
-ANALYZER_FLAGS = $(if $(BRIEF),-Xclang -analyzer-config -Xclang max-nodes=30000)
+# Nearly all of clang-tidy's time goes into following paths through calls, which its shallow mode does only for small functions.
+ANALYZER_FLAGS = $(if $(BRIEF),$(addprefix -Xclang ,-analyzer-config mode=shallow -analyzer-config max-nodes=20000))
 
 format:
 	clang-format -i $(C_FILES)

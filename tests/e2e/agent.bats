@@ -17,6 +17,7 @@ posts_code_events() {
     [ "$(dd if="/proc/$PID/mem" bs=1 count=1 skip=$((16#$base + 16#$offset)) status=none | od -An -tu1)" -eq 1 ]
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "after record --agent, the agent is as it was before" {
     need_perf
     need_root

@@ -22,6 +22,7 @@ holds() {
         fail "${LOGS[$1]}: not $2 in $(grep "\"pid\":$1," readings.json)"
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "gauges agree with the JVM on every collector, and with its counters hidden or off" {
     need_perf
     local setups=(UseSerialGC UseParallelGC "UseG1GC -XX:+PerfDisableSharedMem" "UseG1GC -XX:-UsePerfData") setup pid

@@ -5,6 +5,7 @@ load helpers
 load crowded
 load once/remedies
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "a JVM at its user's limit on threads lives through every command" {
     become_user
     LAUNCHER+=(prlimit --nproc=60:)

@@ -39,6 +39,7 @@ start_kotlin_lines() {
     start_java -Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,KotlinLines::work "$@" KotlinLines 120
 }
 
+# bats test_tags=long,jdk:25
 @test "code that Kotlin has inlined has a line of its class's file, or none" {
     need_perf
     start_kotlin_lines -Xint

@@ -4,6 +4,7 @@
 load helpers
 load memory
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "memory's parts are those of native memory tracking and smaps" {
     assert_footprint -XX:+UseG1GC -XX:NativeMemoryTracking=detail
     assert_agrees_with_nmt

@@ -62,6 +62,7 @@ has_stopped_compiling() {
     assert_untouched
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "a launched command is recorded without the agent, if asked" {
     need_perf
     printf '#!/bin/sh\necho "options: $JAVA_TOOL_OPTIONS."\n"%s" Javac 1\nexit 7\n' "$JAVA" >wrapper

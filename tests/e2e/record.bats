@@ -30,10 +30,12 @@ assert_names_phases() {
     at_least 97 $(cat counts)
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "on Churn, after the JVM has gone, each sample has its own phase's name" {
     assert_names_phases --agent
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "the same from outside, with attaching turned off" {
     assert_names_phases --no-agent -XX:+DisableAttachMechanism
 }
@@ -74,6 +76,7 @@ assert_names_phases() {
     wait "$PID"
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "javac's stacks reach main during warm-up, with no JVM flags but to turn attaching off" {
     need_perf
     spawn jvm.log "$JAVA" -XX:+DisableAttachMechanism Javac 120
@@ -140,6 +143,7 @@ assert_printed_stack() {
     done
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "code that is freed during the recording still walks, from outside and with the agent" {
     need_perf
     start_java "${CHURN[@]}" -Dwarmup=0 -XX:+BackgroundCompilation Churn 120 20

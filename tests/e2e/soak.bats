@@ -10,6 +10,7 @@ load ../soak/memory
     soak_javac 40 G1
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "a short soak does Churn no harm" {
     soak_churn 100 "$(collectors | tail -n 1)"
 }

@@ -39,6 +39,7 @@ END
     assert_verdict 2000 1
 }
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "Java callers are right behind large frames, code without unwind data and other stacks, and in deep stacks" {
     need_perf
     need_real_time
@@ -135,6 +136,7 @@ has_stack_of_forever() {
     assert_verdict 500 1
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "a stack that the kernel cuts is marked, and auto walks it whole despite frame pointers" {
     need_perf
     local limit

@@ -4,6 +4,7 @@
 load helpers
 load threads
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "with each collector, threads have their whole names, and never another's" {
     need_perf
     while read -r flags; do

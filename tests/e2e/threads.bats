@@ -44,6 +44,7 @@ names_fit_ids() {
     done < <(heaps)
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "where jstack hangs, a sample shows the thread that is to blame; and a stopped JVM shows it too" {
     need_perf
     start_java -Xbatch -XX:+UseSerialGC -XX:-TieredCompilation Stuck 120 0 spin

@@ -4,6 +4,7 @@
 
 load helpers
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "wall gives each sleeper the whole length, and splits a thread between its nap and its work" {
     need_perf
     start_java Waits 120 timed

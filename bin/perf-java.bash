@@ -40,10 +40,11 @@ _perf_java() {
     case $(_perf_java_placeholder "$previous") in
     FILE | PROGRAM) ;;
     PID) _perf_java_offer "$(_perf_java_pids)" ;;
-    MODE) _perf_java_offer "$(sed -n "s/^ *$previous MODE *//p" <<<"$help" | sed 's/(default)\|,\| or / /g')" ;;
+    MODE) _perf_java_offer "$(sed -n "/^ *$previous MODE/{n;p}" <<<"$help" | sed 's/(default)\|,\| or / /g')" ;;
+    UNIT) _perf_java_offer 'run second' ;;
     EVENT)
         mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" \
-            -W "$(sed -n 's/.* EVENT *any of \(.*\), or a .*/\1/p' <<<"$help" | sed 's/(default)\|,/ /g')" -- "${word##*,}")
+            -W "$(sed -n 's/^ *any of //p' <<<"$help" | sed 's/(default)\|,/ /g')" -- "${word##*,}")
         ;;
     ?*) compopt +o default 2>/dev/null || true ;;
     *)

@@ -1,9 +1,13 @@
 /* Decides which inlined frames are supported at each byte of a compiled method. The agent and the reader from
- * outside both come through here. docs/inlining.md has the rule and its measurement.
+ * outside both come through here. tests/stacks/inlining_oracle.c measures the rule.
  *
  * HotSpot needs its records at calls and safepoints to be right, and by default it has no others. Between two
  * of them, the code belongs to the scope that both share. The extra records of DebugNonSafepoints are only a
- * compiler's notes, so one counts only where it fits between the safepoints around it. */
+ * compiler's notes, so one counts only where it fits between the safepoints around it.
+ *
+ * "Between" follows the jumps in the machine code. If the next safepoint is not further on in the source than
+ * the last one, a loop in any caller may have gone round, so the code belongs to the compiled method itself,
+ * unless a poll shows which scope holds that loop. A wrong extra record that happens to fit is believed. */
 #pragma once
 
 #include "agent/shared/inlining.h"

@@ -1,4 +1,4 @@
-/* The agent's option list. docs/agent-options.md describes it, and perf-java checks lists with this parser
+/* The agent's option list. libperfmap(7) describes it, and perf-java checks lists with this parser
  * before it sends them. */
 #pragma once
 

@@ -13,71 +13,84 @@
 #define FIRST_CODE 256
 #define OPERAND 1
 
+#define HELP_COLUMN 27
+
+/* No line of an option's help may begin with a dash: the Bash completion would take it for an option. */
 static const struct {
     const char *name;
     char letter;
     const char *value, *help;
 } catalogue[OPTION_COUNT] = {
     [OPTION_INLINE] = { "inline", 0, NULL, "name inlined code too, as root->callee->leaf" },
-    [OPTION_NO_INLINE] = { "no-inline", 0, NULL,
-                           "show each compiled method whole, with what is inlined in it" },
+    [OPTION_NO_INLINE] = { "no-inline", 0, NULL, "charge inlined code to the method that contains it" },
     [OPTION_AGENT_OPTIONS] = { "options", 0, "LIST", "agent options, such as msig,sourcepos or interval=1" },
-    [OPTION_AGENT] = { "agent", 0, NULL, "use the agent, even where it pauses or slows the JVM" },
+    [OPTION_AGENT] = { "agent", 0, NULL, "use the agent even if it pauses or slows the JVM" },
     [OPTION_NO_AGENT] = { "no-agent", 0, NULL, "load nothing; read the JVM's memory from outside" },
-    [OPTION_DURATION] = { "duration", 'd', "SECONDS", "stop after this time (default: at Ctrl-C or exit)" },
+    [OPTION_DURATION] = { "duration", 'd', "SECONDS",
+                          "stop recording after this time\n"
+                          "(default: at Ctrl-C, or when the JVM exits)" },
     [OPTION_FREQUENCY] = { "freq", 'F', "HZ",
-                           "samples a second (default 999; 99 above 8 CPUs; 49 with --keep)" },
+                           "samples per second (default 999; 99 above 8 CPUs\n"
+                           "and for wall and lock; 49 with --keep)" },
     [OPTION_EVENT] = { "event", 'e', "EVENT",
-                       "any of cpu (default),wall,lock,alloc,live,nativemem, or a perf event; in a file, "
-                       "which one" },
+                       "what to record, or which recorded event to show:\n"
+                       "any of cpu (default),wall,lock,alloc,live,nativemem,\n"
+                       "or a perf event" },
     [OPTION_INTERVAL] = { "interval", 0, "SIZE",
-                          "bytes between samples of -e alloc (default 4m), live (32k to 4m) or nativemem "
-                          "(256k)" },
-    [OPTION_STACKS] = { "stacks", 0, "MODE", "auto (default), fp, copy or none" },
-    [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES",
-                            "how much of each stack to copy (default and most: 65528)" },
-    [OPTION_JITDUMP] = { "jitdump", 0, NULL, "give stock perf the right names, disassembly and Java lines" },
-    [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's code history (default 1g)" },
-    [OPTION_ALL] = { "all", 0, NULL, "every JVM in sight, and those that start later; from outside" },
+                          "bytes between samples of alloc (default 4m),\n"
+                          "live (32k to 4m) or nativemem (256k)" },
+    [OPTION_STACKS] = { "stacks", 0, "MODE",
+                        "how to unwind stacks:\n"
+                        "auto (default), fp, copy or none" },
+    [OPTION_STACK_SIZE] = { "stack-size", 0, "BYTES", "bytes of stack to copy (default and maximum 65528)" },
+    [OPTION_JITDUMP] = { "jitdump", 0, NULL, "let perf annotate show disassembly and Java lines" },
+    [OPTION_MAX_HISTORY] = { "max-history", 0, "SIZE", "limit on each JVM's stored code names (default 1g)" },
+    [OPTION_ALL] = { "all", 0, NULL, "record every JVM, including those that start later" },
     [OPTION_KEEP] = { "keep", 0, "TIME",
-                      "stay on (-e cpu,wall), and keep this much (10m, 1h, 2d) in the directory -o" },
-    [OPTION_SEGMENT] = { "segment", 0, "TIME", "the length of each recording in it (default 1m)" },
-    [OPTION_MAX_SIZE] = { "max-size", 0, "SIZE", "limit on them all (default 1g)" },
-    [OPTION_ON_SEGMENT] = { "on-segment", 0, "PROGRAM", "run it with the path of each finished one" },
-    [OPTION_INPUT] = { "input", 'i', "FILE", "the recording or directory to read (default perf.data)" },
-    [OPTION_BASE] = { "base", 0, "FILE", "show the change since this recording or folded file" },
+                      "record cpu,wall continuously into the directory -o,\n"
+                      "and keep this much of it, such as 10m, 1h or 2d" },
+    [OPTION_SEGMENT] = { "segment", 0, "TIME", "length of each file in that directory (default 1m)" },
+    [OPTION_MAX_SIZE] = { "max-size", 0, "SIZE", "limit on the size of that directory (default 1g)" },
+    [OPTION_ON_SEGMENT] = { "on-segment", 0, "PROGRAM", "run this with the path of each finished segment" },
+    [OPTION_INPUT] = { "input", 'i', "FILE", "recording or directory to read (default perf.data)" },
+    [OPTION_BASE] = { "base", 0, "FILE", "compare with this recording or folded file" },
     [OPTION_BASE_FROM] = { "base-from", 0, "WHEN",
-                           "the base's own range; without --base, of the same recording" },
-    [OPTION_BASE_TO] = { "base-to", 0, "WHEN", "the end of that range" },
+                           "start of the range to compare with, in the base or\n"
+                           "else in the same recording" },
+    [OPTION_BASE_TO] = { "base-to", 0, "WHEN", "end of the range to compare with" },
     [OPTION_PER] = { "per", 0, "UNIT",
-                     "compare per run or per second (default: run if all JVMs ran to their end)" },
+                     "compare per run or per second\n"
+                     "(default: run if all JVMs ran to their end)" },
     [OPTION_FAIL_ABOVE] = { "fail-above", 0, "PERCENT",
-                            "exit with 3 if the total or a method grew by over this part of the base" },
-    [OPTION_FROM] = { "from", 0, "WHEN", "only from then on: 2.5, 90s, -10m, 14:32:05 or an ISO time" },
-    [OPTION_TO] = { "to", 0, "WHEN", "only before then" },
-    [OPTION_THREAD] = { "thread", 0, "REGEX", "only the threads whose names have a match" },
-    [OPTION_JVM] = { "jvm", 0, "PID", "only this JVM of several" },
-    [OPTION_WITH] = { "with", 0, "REGEX", "only stacks with a frame that has a match; repeatable" },
-    [OPTION_WITHOUT] = { "without", 0, "REGEX", "only stacks without such a frame; repeatable" },
-    [OPTION_LONGER_THAN] = { "longer-than", 0, "TIME",
-                             "only single waits of at least this: 500us, 20ms, 2s" },
-    [OPTION_JAVA_ONLY] = { "java-only", 0, NULL, "only Java frames, and the threads that have some" },
-    [OPTION_FULL] = { "full", 0, NULL, "list every thread and every frame in the text" },
-    [OPTION_LINES] = { "lines", 0, NULL, "add the line to each Java frame, as in Cart.total:30" },
+                            "exit with 3 if the total or any method grew by more\n"
+                            "than this percentage of the base's total" },
+    [OPTION_FROM] = { "from", 0, "WHEN",
+                      "start of the time range: 2.5, 90s (after the start),\n"
+                      "or -10m (before the end), 14:32:05 or an ISO time" },
+    [OPTION_TO] = { "to", 0, "WHEN", "end of the time range" },
+    [OPTION_THREAD] = { "thread", 0, "REGEX", "only threads whose names match" },
+    [OPTION_JVM] = { "jvm", 0, "PID", "only this JVM, in a recording of several" },
+    [OPTION_WITH] = { "with", 0, "REGEX", "only stacks with a matching frame; repeatable" },
+    [OPTION_WITHOUT] = { "without", 0, "REGEX", "only stacks without a matching frame; repeatable" },
+    [OPTION_LONGER_THAN] = { "longer-than", 0, "TIME", "only waits at least this long, such as 20ms or 2s" },
+    [OPTION_JAVA_ONLY] = { "java-only", 0, NULL, "only Java frames, and only threads that have them" },
+    [OPTION_FULL] = { "full", 0, NULL, "list every thread and every frame" },
+    [OPTION_LINES] = { "lines", 0, NULL, "add line numbers, as in Cart.total:30" },
     [OPTION_SIGNATURES] = { "signatures", 0, NULL, "keep overloads apart, as in Cart.add(Item, int)" },
     [OPTION_ROWS] = { "rows", 'n', "COUNT", "rows in each table (default 15)" },
-    [OPTION_OUTPUT] = { "output", 'o', "FILE", "the file to write" },
-    [OPTION_MARKS] = { "marks", 0, NULL, "end folded frames in _[j], _[i] or _[k], for flamegraph.pl" },
-    [OPTION_FOR_UPLOAD] = { "for-upload", 0, NULL,
-                            "write a pprof file for each JVM, within a server's limits" },
-    [OPTION_LENIENT] = { "lenient", 0, NULL, "skip and count a map's lines that cannot be read" },
+    [OPTION_OUTPUT] = { "output", 'o', "FILE", "where to write the result" },
+    [OPTION_MARKS] = { "marks", 0, NULL,
+                       "end folded frames in _[j], _[i] or _[k], for the\n"
+                       "colours of flamegraph.pl" },
+    [OPTION_FOR_UPLOAD] = { "for-upload", 0, NULL, "write a pprof file per JVM, sized for Pyroscope" },
+    [OPTION_LENIENT] = { "lenient", 0, NULL, "skip and count malformed lines in the map" },
     [OPTION_MAP] = { "map", 0, "FILE", "take the names from this perf map" },
-    [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "least time between new maps (default 5; 0 for never)" },
-    [OPTION_CPU] = { "cpu", 0, NULL, "add the CPU use and container of each, the busiest first" },
+    [OPTION_REFRESH] = { "refresh", 0, "SECONDS", "minimum time between new maps (default 5; 0: never)" },
+    [OPTION_CPU] = { "cpu", 0, NULL, "show CPU use and container, the busiest JVM first" },
     [OPTION_JSON] = { "json", 0, NULL, "print JSON" },
-    [OPTION_FORCE] = { "force", 0, NULL, "use the agent even on a JDK with known crashes" },
+    [OPTION_FORCE] = { "force", 0, NULL, "use the agent even on a JDK that it can crash" },
     [OPTION_PID] = { "pid", 'p', "PID", "the same as TARGET" },
-    [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "give up on the JVM after this time (default 10)" },
+    [OPTION_TIMEOUT] = { "timeout", 0, "SECONDS", "how long to wait for the JVM (default 10)" },
 };
 
 const char *option_name(enum option_id option)
@@ -104,7 +117,8 @@ void print_help(const struct command *command)
         char letter[] = { '-', catalogue[i].letter, ',', '\0' };
         int width = printf("  %-3s --%s %s", catalogue[i].letter ? letter : "", catalogue[i].name,
                            catalogue[i].value ? catalogue[i].value : "");
-        printf("%*s%s\n", 27 - width, "", catalogue[i].help);
+        print_lines(catalogue[i].help, TEXT("%*s", HELP_COLUMN - width, ""), TEXT("%*s", HELP_COLUMN, ""),
+                    "");
     }
     printf("  -h, %-21s%s\n\nExamples:\n", "--help", "show this help");
     print_lines(command->examples, "  ", "  ", "");

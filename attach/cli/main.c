@@ -5,19 +5,22 @@
 #include "attach/cli/console.h"
 
 static const struct command *const commands[] = {
-    &map_command,     &stop_command,   &list_command,      &check_command, &attach_command, &record_command,
-    &report_command,  &flame_command,  &summary_command,   &why_command,   &script_command, &top_command,
-    &threads_command, &memory_command, &symbolize_command, &tidy_command,
+    &list_command,      &check_command,  &why_command,    &flame_command,  &summary_command, &threads_command,
+    &memory_command,    &record_command, &map_command,    &report_command, &script_command,  &top_command,
+    &symbolize_command, &tidy_command,   &attach_command, &stop_command,
 };
 
 static void print_overview(FILE *to)
 {
-    fputs("Usage: perf-java COMMAND [OPTION...] [ARGUMENT...]\n\nJava names for Linux perf.\n\nCommands:\n",
+    fputs("Usage: perf-java COMMAND [OPTION...] [ARGUMENT...]\n\nProfile a running JVM, or give Linux perf "
+          "the names of its Java code.\n\nCommands:\n",
           to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nTARGET is a pid, a thread id, or the main class or jar of one JVM.\n"
-          "`perf-java COMMAND --help` shows options and examples; `perf-java --version` the version.\n",
+          "If a JVM is slow, start with `perf-java why TARGET`.\n"
+          "`perf-java COMMAND --help` shows options and examples.\n"
+          "`perf-java --version` shows the version.\n",
           to);
 }
 

@@ -13,8 +13,8 @@ void map_options_warn(struct jvm *jvm, const struct map_result *result);
 bool has_extra_records(struct jvm *jvm);
 
 #define COARSE_INLINING                                                                                      \
-    "code compiled without the agent tells what is inlined only at its calls and safepoints, so time "       \
-    "between those can show in a caller"
+    "the JVM records inlined methods only at calls and safepoints, so an inlined method's time can show in " \
+    "its caller"
 #define COARSE_INLINING_REMEDY                                                                               \
     "for more inlined frames and lines, start the JVM with -XX:+UnlockDiagnosticVMOptions "                  \
     "-XX:+DebugNonSafepoints"

@@ -215,7 +215,7 @@ struct record_options recorder_options_of(const struct arguments *arguments, con
     const char *const *values = arguments->values;
     bool is_launch = recorder_options_launch(arguments);
     if (values[OPTION_ALL] && (arguments->operands || arguments->rest[0]))
-        misuse(arguments, "--all is every JVM in sight; give no TARGET with it, and nothing after --");
+        misuse(arguments, "--all records every JVM; give no TARGET with it, and nothing after --");
     if (!is_launch && !values[OPTION_ALL] && !arguments->operands)
         misuse(arguments, NO_TARGET);
     if (!is_launch)

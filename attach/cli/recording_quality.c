@@ -13,7 +13,7 @@
 /* Below this percentage a remedy is not worth its trouble. */
 #define NOTABLE 1
 
-#define BROKEN_NOTE "their older callers could not be proved; the frames shown are right"
+#define BROKEN_NOTE "their outer callers were not found; the frames shown are right"
 
 #define MAX_STACK_REMEDY "raise kernel.perf_event_max_stack"
 
@@ -154,9 +154,9 @@ static const char *remedy_for_truncation(const struct sampling *sampling, const 
     if (sampling->stack_size < STACK_COPY_MAX)
         return "raise --stack-size";
     if (sampling->perf_event || result->report.source.by_perf)
-        return "only the default event reads on beyond 64 KiB of a stack: leave out -e and perf's options";
+        return "perf's events copy at most 64 KiB of a stack: leave out -e and perf's options";
     if (!own_right_to_real_time())
-        return "reading on beyond 64 KiB of a stack needs to go first: run as root (in a container, with "
+        return "copying over 64 KiB of a stack needs real-time priority: run as root (in a container, with "
                "CAP_SYS_NICE)";
     return "deeper than can be read: try -XX:+PreserveFramePointer with --stacks fp, and " MAX_STACK_REMEDY;
 }
@@ -295,7 +295,8 @@ void quality_warn_of_nameless(const struct recording *recording)
         say(NO_SIGNATURES_WARNING, recording->path);
     size_t count = arrlenu(recording->nameless);
     if (count > 0)
-        say("warning: %s%s has no names, since the one that ran is not provably here; open %s where it was "
+        say("warning: %s%s has no names, since this machine's copy may not be the one that ran; open %s "
+            "where it was "
             "made, or "
             "record again with `perf-java record`, which stores all names",
             recording->nameless[0], count > 1 ? TEXT(" (one of %zu such files)", count) : "",

@@ -87,7 +87,7 @@ static int begin(struct recording_run *run, struct job *job, struct error *err)
     }
     catch_interrupts();
     if (arguments->values[OPTION_ALL] && !own_right_to_trace())
-        say("only this user's JVMs are in sight; for all, " MEMORY_REMEDY);
+        say("only this user's JVMs are visible; for all, " MEMORY_REMEDY);
     int rc = open_recorder(job, err);
     if (rc < 0)
         return rc;

@@ -40,8 +40,8 @@ static void compile(const struct arguments *arguments, enum option_id option, co
     char problem[128];
     if (rc != 0 && regerror(rc, out, problem, sizeof(problem)))
         misuse(arguments,
-               "--%s takes a regular expression as for grep -E, and '%s' is none (%s); put \\ before a "
-               "sign that stands for itself",
+               "--%s takes a regular expression as for grep -E, and '%s' is not valid (%s); put \\ before a "
+               "special character to match it literally",
                option_name(option), pattern, problem);
     if (strstr(pattern, "\\d"))
         misuse(arguments, "--%s takes a regular expression as for grep -E, which has no \\d; write [0-9]",

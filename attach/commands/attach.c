@@ -66,7 +66,7 @@ static int run(struct arguments *arguments)
 const struct command attach_command = {
     .name = "attach",
     .run = run,
-    .summary = "Send any attach command, with jattach's arguments",
+    .summary = "Send a JVM any attach command, with jattach's arguments",
     .usage = "TARGET load LIBRARY true|false [OPTIONS]\n"
              "TARGET jcmd COMMAND [ARG...]\n"
              "TARGET properties|agentProperties|threaddump|inspectheap|datadump\n"

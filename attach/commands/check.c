@@ -105,7 +105,7 @@ static void check_hazards(struct checkup *checkup)
         report_hazard(checkup, "jdk", err.code, &err, NULL);
     if (checkup->can_load || !jvm->detected.agent)
         report_hazard(checkup, "replay", hazard_of_replay(jvm, &err), &err,
-                      "a map from the agent needs no long pause");
+                      "loading the agent would cause no long pause");
     report_hazard(checkup, "virtual-threads", hazard_to_virtual_threads(jvm, &err), &err,
                   "the agent would slow no virtual threads");
 }
@@ -130,10 +130,7 @@ static void check_compiler(struct checkup *checkup)
                "compiled code has no frame pointers, so stacks from plain `perf record -g` break",
                "use `perf-java record`, or start the JVM with -XX:+PreserveFramePointer");
     if (has_extra_records(jvm))
-        report(
-            checkup, "inline-data", OK,
-            "the JVM notes what is inlined between safepoints too; notes that those contradict are ignored",
-            NULL);
+        report(checkup, "inline-data", OK, "the JVM records inlined methods between safepoints too", NULL);
     else
         report(checkup, "inline-data", WARNING, COARSE_INLINING, COARSE_INLINING_REMEDY);
 }
@@ -206,7 +203,7 @@ static void report_sampling(struct checkup *checkup, const struct source_facts *
                TEXT("%s, so threads that live briefly are undercounted", facts->per_thread.cause),
                facts->per_thread.remedy);
     else
-        report(checkup, "sampling", OK, "each CPU can have a clock, so all threads are sampled alike", NULL);
+        report(checkup, "sampling", OK, "each CPU can be sampled, so short-lived threads count too", NULL);
     report(checkup, "locked-memory", facts->has_small_rings ? WARNING : OK,
            facts->has_small_rings ? "little memory may be locked, so a busy machine can lose samples"
                                   : "enough memory may be locked",
@@ -281,7 +278,7 @@ static void check_quota(struct checkup *checkup)
                "raise the quota (Docker: --cpus; Kubernetes: limits.cpu; systemd: CPUQuota=), or run fewer "
                "threads at once; `perf-java why` tells what it costs");
     else
-        report(checkup, "cpu-quota", OK, "no CPU quota is in sight", NULL);
+        report(checkup, "cpu-quota", OK, "no CPU quota was found", NULL);
     cpu_quota_free(&quota);
 }
 
@@ -367,7 +364,7 @@ static int run(struct arguments *arguments)
 const struct command check_command = {
     .name = "check",
     .run = run,
-    .summary = "Show what stands between a JVM and a good profile",
+    .summary = "Check what would spoil a profile of a JVM, and how to fix it",
     .usage = "[--json] TARGET",
     .examples = "perf-java check 1234\nperf-java check --json app.jar | jq .agent.memory",
     .options = TAKES_TARGET | TAKES(OPTION_JSON),

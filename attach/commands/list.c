@@ -81,7 +81,7 @@ static int run(struct arguments *arguments)
 const struct command list_command = {
     .name = "list",
     .run = run,
-    .summary = "List the JVMs in sight, containers included",
+    .summary = "List the running JVMs, including those in containers",
     .usage = "[--cpu] [--json]",
     .examples = "perf-java list --cpu\nperf-java list --json | jq '.[] | select(.container) | .pid'",
     .options = TAKES(OPTION_CPU) | TAKES(OPTION_JSON),

@@ -27,7 +27,7 @@ static int run(struct arguments *arguments)
 const struct command map_command = {
     .name = "map",
     .run = run,
-    .summary = "Write /tmp/perf-PID.map and print its path",
+    .summary = "Write /tmp/perf-PID.map, which gives stock perf Java names",
     .usage = "[--inline] [--options LIST] [-o FILE] TARGET",
     .examples = "perf record -p 1234 -- sleep 5; perf-java map 1234; perf report\n"
                 "perf-java map --inline app.jar\n"

@@ -43,7 +43,7 @@ static int run(struct arguments *arguments)
 const struct command memory_command = {
     .name = "memory",
     .run = run,
-    .summary = "Show what a JVM's resident memory is for, without stopping it",
+    .summary = "Split a JVM's resident memory by use, without stopping it",
     .usage = "[OPTION...] TARGET",
     .examples = "perf-java memory 1234\n"
                 "perf-java memory --json app.jar | jq .parts.malloc",

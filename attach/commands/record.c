@@ -18,7 +18,7 @@ static int run(struct arguments *arguments)
 const struct command record_command = {
     .name = "record",
     .run = run,
-    .summary = "Sample a JVM into perf.data, with its Java names in perf.data.java/",
+    .summary = "Record a profile into perf.data and perf.data.java/",
     .usage = "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n[OPTION...] --all\n[OPTION...] -- COMMAND "
              "[ARG...]",
     .examples = "perf-java record -d 30 1234\n"

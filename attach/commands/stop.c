@@ -24,7 +24,7 @@ static int run(struct arguments *arguments)
 const struct command stop_command = {
     .name = "stop",
     .run = run,
-    .summary = "Turn the agent's events off and free its table",
+    .summary = "Turn off the agent in a JVM, and free its memory",
     .usage = "TARGET",
     .examples = "perf-java stop 1234",
     .options = TAKES_TARGET,

@@ -79,7 +79,7 @@ static int run(struct arguments *arguments)
 const struct command summary_command = {
     .name = "summary",
     .run = run,
-    .summary = "Print the hottest methods, paths and threads, or judge a change",
+    .summary = "Print the hottest methods and threads, or compare two profiles",
     .usage = "[OPTION...] [--base FILE] [-i FILE]\n"
              "[OPTION...] TARGET... [-- PERF_RECORD_OPTION...]\n"
              "[OPTION...] --all\n"

@@ -32,7 +32,7 @@ static int run(struct arguments *arguments)
 const struct command tidy_command = {
     .name = "tidy",
     .run = run,
-    .summary = "Make any perf map sorted, disjoint and well-formed",
+    .summary = "Sort any perf map, and remove its overlaps",
     .usage = "[--lenient] [-o FILE] FILE",
     .examples = "perf-java tidy /tmp/perf-1234.map >tidy.map\n"
                 "perf-java tidy -o /tmp/perf-1234.map /tmp/perf-1234.map    # once its writer has ended",

@@ -150,7 +150,7 @@ static int run(struct arguments *arguments)
 const struct command top_command = {
     .name = "top",
     .run = run,
-    .summary = "Run perf top, with names that stay current",
+    .summary = "Run perf top, with Java names that stay current",
     .usage = "[--refresh SECONDS] [--inline | --no-inline] TARGET [-- PERF_TOP_OPTION...]",
     .examples = "perf-java top 1234\nperf-java top --refresh 30 app.jar -- --stdio -F 999",
     .options = TAKES_TARGET | TAKES_MAP_STYLE | TAKES(OPTION_NO_INLINE) | TAKES(OPTION_REFRESH),

@@ -75,7 +75,7 @@ static int run(struct arguments *arguments)
 const struct command why_command = {
     .name = "why",
     .run = run,
-    .summary = "Say what made a JVM slow, when, where, and who caused it",
+    .summary = "Explain what made a JVM slow, when, and in which method",
     .usage = "[OPTION...] [-i FILE]\n"
              "[OPTION...] TARGET...    (records " DEFAULT_EVENTS " for " DEFAULT_SECONDS " s first)\n"
              "[OPTION...] --all\n"

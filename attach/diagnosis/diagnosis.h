@@ -1,4 +1,5 @@
-/* Samples, pauses and gauges in, findings out. docs/why.md has the rules. Nothing in this folder does I/O. */
+/* Samples, pauses and gauges in, findings out. docs/why.md describes the findings. Nothing in this folder
+ * does I/O. */
 #pragma once
 
 #include "attach/diagnosis/verdict.h"

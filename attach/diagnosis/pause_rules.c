@@ -1,4 +1,4 @@
-/* When the JVM's pauses are a problem, and who brought them about. docs/why.md lists the thresholds. */
+/* When the JVM's pauses are a problem, and who brought them about. */
 #include <math.h>
 
 #include "agent/shared/clock.h"

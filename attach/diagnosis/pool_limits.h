@@ -1,4 +1,6 @@
-/* When a pool's time in one place is a problem. docs/why.md lists the thresholds. */
+/* Decides when a pool's time in one place is a problem. A healthy service waits for its database too, so a
+ * steady wait counts only above fixed thresholds. A period counts if it is several times worse than the rest
+ * of the recording, by more than higher load, chance or warm-up can explain. */
 #pragma once
 
 #include "attach/diagnosis/pool_study.h"

@@ -114,7 +114,7 @@ int discovery_find(const char *target, pid_t *pid, struct error *err)
         *pid = (pid_t)number;
         return number > 0 && number <= INT_MAX ? 0
                                                : fail(err, -ESRCH, TEXT("there is no process %s", target),
-                                                      "`perf-java list` shows the JVMs in sight");
+                                                      "`perf-java list` shows the running JVMs");
     }
     struct jvm_entry *entries = discovery_list();
     char pids[TEXT_SIZE] = "";
@@ -128,7 +128,7 @@ int discovery_find(const char *target, pid_t *pid, struct error *err)
     discovery_free(entries);
     if (count == 0)
         return fail(err, -ESRCH, TEXT("no JVM has the main class or jar '%s'", target),
-                    "`perf-java list` shows those in sight");
+                    "`perf-java list` shows the running JVMs");
     return count == 1 ? 0
                       : fail(err, -EINVAL, TEXT("'%s' matches several JVMs", target),
                              TEXT("give one of these pids:%s", pids));

@@ -123,7 +123,7 @@ static int inspect(struct jvm *jvm, struct error *err)
                     "start it with -Xjit:perfTool for a map");
     if (!has_libjvm && !jvm->detected.launcher)
         return fail(err, -ENOEXEC, TEXT("process %d is not a JVM (it has no libjvm.so)", jvm->pid),
-                    "`perf-java list` shows the JVMs in sight");
+                    "`perf-java list` shows the running JVMs");
     jvm->has_own_ids = jvm->pid != jvm->inner_pid || !process_shares_namespace(&jvm->process, "pid");
     if (!has_libjvm || !is_running(jvm))
         return fail(err, -EAGAIN, TEXT("process %d has not finished starting a JVM", jvm->pid),

@@ -88,7 +88,7 @@ int process_open(struct process *process, pid_t pid, struct error *err)
     }
     if (rc < 0)
         return fail(err, -ESRCH, TEXT("there is no process %d", pid),
-                    "`perf-java list` shows the JVMs in sight");
+                    "`perf-java list` shows the running JVMs");
     process->start_time = proc_parse_stat(stat).start_time;
     free(stat);
     return 0;

@@ -21,7 +21,7 @@ static inline const char *doubt_in_words(struct doubt doubt, char out[TEXT_SIZE]
     *out = '\0';
     return percent < 0.05 ? out
                           : text_format(out,
-                                        "inlining is in doubt for %.1f%%, which shows in the last method "
-                                        "that is certain, without a line",
+                                        "inlining is in doubt for %.1f%%: that time may belong to methods "
+                                        "inlined into the ones shown",
                                         percent);
 }

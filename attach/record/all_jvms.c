@@ -72,7 +72,7 @@ int recorder_follow_all(struct recorder *recorder, struct error *err)
 {
     struct all_jvms *all = must_calloc(1, sizeof(*all));
     all->scope =
-        (struct scope){ -1, .why_no_jvm = "no JVM was in sight; `perf-java list` shows those that are",
+        (struct scope){ -1, .why_no_jvm = "no JVM was found; `perf-java list` shows the running JVMs",
                         .admit = admit, .is_over = is_over, .close = close_scope };
     recorder->events.setup.scope = PROCESS_SET;
     return recorder_follow(recorder, &all->scope, false, NULL, err);

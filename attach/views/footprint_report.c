@@ -47,7 +47,7 @@ static void put_surroundings(const struct footprint *footprint, FILE *file)
                 SIZE(cgroup->limit), SIZE(cgroup->usage),
                 100 * (double)cgroup->usage / (double)cgroup->limit);
     else
-        fputs(".\nNo cgroup in sight limits its memory.\n", file);
+        fputs(".\nNo cgroup limit on its memory was found.\n", file);
     for (size_t i = 0; i < arrlenu(footprint->notes); i++)
         fprintf(file, "%s\n", footprint->notes[i]);
 }

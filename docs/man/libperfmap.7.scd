@@ -16,7 +16,12 @@ The agent keeps a table of the code that a JVM generates, and writes it as a
 perf map. *perf-java*(1) carries a copy and loads it by itself.
 
 Loaded into a running JVM, the agent writes the map once. Loaded at start-up, it
-rewrites the map every second in which code has changed, and at exit.
+rewrites the map every second in which code has changed, and at exit. An active
+agent also writes it on SIGQUIT, and on *jcmd* _PID_ *JVMTI.data_dump*.
+
+If several copies of the library are loaded, only one is active. A copy of
+another build stops the active one, and takes over its settings. Keep "perfmap"
+in the library's file name if the file may be replaced under a running JVM.
 
 _LIST_ is separated by commas. An unknown option or a bad value is an error that
 names it. At start-up the error goes to standard error, and the JVM runs on
@@ -43,12 +48,13 @@ with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 	Put a semicolon between frames, in place of the arrow.
 
 *annotate_java_frames*
-	End compiled frames with \_[j] and inlined ones with \_[i].
+	End compiled frames with \_[j] and, with *unfoldall*, inlined ones with \_[i].
 
 # NAMES
 
 *javanames*
 	java.lang.String.hashCode, as in a stack trace. The default of *perf-java*.
+	Lambdas lose the suffix that differs between runs, so profiles compare.
 
 *legacynames*
 	Ljava/lang/String;::hashCode, as perf-map-agent writes it. The default when
@@ -61,10 +67,10 @@ with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 	Legacy names without the L and the semicolon: java/lang/String::hashCode.
 
 *msig*
-	Add the method's signature.
+	Add the method's signature, such as ()I.
 
 *sourcepos*
-	Add the method's source file and line.
+	Add the method's source file and first line: (String.java:1465).
 
 # OUTPUT AND MEMORY
 
@@ -74,10 +80,12 @@ with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 
 *interval*=_SECONDS_
 	Keep the map current: rewrite it this often, if code has changed. Fractions
-	are allowed, and 0 turns it off.
+	are allowed, and 0 turns it off. The default is 1 at start-up, and 0 after an
+	attach. The interval stretches if writing would take over 5% of one core.
 
 *maxmem*=_SIZE_
-	The cap on the table, such as 64m. The default is 256m and the least 64k.
+	The cap on the table, such as 64m. The default is 256m and the minimum 64k.
+	At the cap, inline ranges are dropped first, and then the names of new code.
 
 # CONTROL
 

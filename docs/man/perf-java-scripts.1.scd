@@ -52,7 +52,8 @@ fall short. For new work, use *perf-java*(1).
 	Samples a second. The default is 99.
 
 *PERF_JAVA_TMP*
-	The directory for intermediate files. The default is /tmp.
+	The directory for intermediate files. The default is /tmp. They are
+	out-PID.stacks and out-PID.collapsed.
 
 *PERF_DATA_FILE*
 	The recording. The default is $PERF_JAVA_TMP/perf-PID.data.

@@ -11,13 +11,15 @@ perf-java-upload - send a recording to Pyroscope
 # DESCRIPTION
 
 Sends one pprof file for each JVM of _RECORDING_ that has samples, under the
-JVM's main class as its service, and with the label *host*. The files are those
-of *perf-java flame --for-upload*: they have pools in place of threads, and stay
-within Pyroscope's default limits. It needs *curl*(1).
+JVM's main class as its service, with the labels *host*, *pid*, *process*,
+*container* and *thread*. The files are those of *perf-java flame --for-upload*:
+they have pools in place of threads, and stay within Pyroscope's default limits.
+It needs *curl*(1).
 
 A request may take 15 seconds. One that gets the status 429 is repeated up to
 three times. After any other refusal, the script goes on with the next file. If
-the server does not answer, it gives up.
+the server does not answer, it gives up. A segment whose upload failed can be
+sent again by hand, but by default Pyroscope refuses data over an hour old.
 
 # ENVIRONMENT
 
@@ -28,7 +30,8 @@ the server does not answer, it gives up.
 	The service of all JVMs, in place of their main classes.
 
 *PYROSCOPE_EVENTS*
-	The events to send, such as cpu,wall. The default is cpu.
+	The events to send, such as cpu,wall. The default is cpu. wall makes a
+	series for each kind of wait in each pool.
 
 *PYROSCOPE_CURL_CONFIG*
 	A file for curl's *--config*, with a login, a tenant's header or

@@ -2,7 +2,7 @@ perf-java(1)
 
 # NAME
 
-perf-java - Java names for Linux perf
+perf-java - profile a running JVM, or give Linux perf Java names
 
 # SYNOPSIS
 
@@ -17,6 +17,9 @@ that code in a running HotSpot JVM, in a container too, by reading its memory or
 by loading an agent. It needs no JDK and no restart of the JVM. Run it as the
 JVM's user or as root.
 
+It also records CPU time, waits and memory by itself, and explains them. If a
+JVM is slow, start with *perf-java why* _TARGET_.
+
 _TARGET_ is a pid or thread id as the caller sees it, or the main class or jar
 of exactly one JVM. Results go to standard output; progress and warnings go to
 standard error.
@@ -28,88 +31,42 @@ Otherwise it is the command to launch.
 
 Each command lists the options that it takes. OPTIONS describes them.
 
-## map
-
-*perf-java map* [_OPTION_...] _TARGET_
-
-Write /tmp/perf-PID.map and print its path. A map has no clock and the JVM
-reuses addresses, so write it right after *perf record*, or use *record*.
-
-It uses the agent. Where that would harm the JVM or cannot come, it reads the
-JVM's memory from outside, and says why.
-
-Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
-*--force*, *--pid*, *--timeout*.
-
-## stop
-
-*perf-java stop* _TARGET_
-
-Turn the agent's events off and free its table. The library stays loaded. Like
-*attach*, it refuses a JVM that has no room for an attach, which could kill it.
-
-Options: *--pid*, *--timeout*.
-
 ## list
 
 *perf-java list* [*--cpu*] [*--json*]
 
-List the JVMs in sight, containers included.
+List the running JVMs, including those in containers. PID is the pid to give
+other commands, and INNER is the pid inside the container.
 
 ## check
 
 *perf-java check* [_OPTION_...] _TARGET_
 
-Show what stands between a JVM and a good profile, each with its remedy. It
-also tells whether the JVM's memory can be read, and warns where *map* will read
-that instead of loading the agent. It gives the CPU quota of the JVM's cgroup,
-and warns if 5% of its periods were throttled.
+Check what would spoil a profile of this JVM, such as missing rights, JVM flags
+or kernel settings, and print a remedy for each. It also warns if the JVM's
+cgroup was throttled in 5% of its periods or more.
 
 Options: *--json*, *--pid*, *--timeout*.
 
-## attach
+## why
 
-*perf-java attach* _TARGET_ *load* _LIBRARY_ *true*|*false* [_OPTIONS_]++
-*perf-java attach* _TARGET_ *jcmd* _COMMAND_ [_ARG_...]++
-*perf-java attach* _TARGET_ *properties*|*agentProperties*|*threaddump*++
-*perf-java attach* _TARGET_ *inspectheap*|*datadump*++
-*perf-java attach* _TARGET_ *dumpheap* _FILE_++
-*perf-java attach* _TARGET_ *setflag* _NAME_ _VALUE_++
-*perf-java attach* _TARGET_ *printflag* _NAME_
+*perf-java why* [_OPTION_...] [*-i* _FILE_]++
+*perf-java why* [_OPTION_...] _TARGET_...++
+*perf-java why* [_OPTION_...] *--all*++
+*perf-java why* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Send any attach command, with jattach's arguments.
+Explain what made each JVM slow, worst first: when, in which method, which
+thread caused it, and a command that shows more. Then print how each thread pool
+spent its time, the longest waits, and what the recording cannot tell. Steady
+growth of the heap or of resident memory gets a note.
 
-Options: *--pid*, *--timeout*.
+Given a _TARGET_, it first records *cpu,wall* for 10 seconds. Given a _COMMAND_,
+it records until that ends.
 
-## record
-
-*perf-java record* [_OPTION_...] _TARGET_... [-- _PERF_RECORD_OPTION_...]++
-*perf-java record* [_OPTION_...] *--all*++
-*perf-java record* [_OPTION_...] -- _COMMAND_ [_ARG_...]
-
-Sample JVMs into perf.data. The directory perf.data.java/ beside it holds the
-names; keep the two together. A recording without samples replaces nothing.
-A running JVM is read from outside. The agent is used for *-e alloc*, *live*
-and *nativemem*, where the JVM's memory cannot be read, and usually if it is loaded already.
-
-With *--keep*, it stays on, and *--output* names a directory that it fills with
-segments: one compressed recording after another, of which the oldest go. Its
-default is then *-e cpu,wall*. Every view takes that directory as its input,
-also while it is written.
-
-Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
-*--stack-size*, *--jitdump*, *--max-history*, *--all*, *--keep*, *--segment*,
-*--max-size*, *--on-segment*, *--output*, *--agent*, *--no-agent*, *--force*,
-*--pid*, *--timeout*.
-
-## report
-
-*perf-java report* [_OPTION_...] [-- _PERF_REPORT_OPTION_...]
-
-Run *perf report*, with the recording's names in place.
-
-Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
+Options: *--json*, *--input*, *--from*, *--to*, *--thread*, *--jvm*, *--with*,
+*--without*, *--longer-than*, *--signatures*, *--duration*, *--freq*, *--event*,
+*--interval*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*,
+*--agent*, *--no-agent*, *--force*, *--pid*, *--timeout*.
 
 ## flame
 
@@ -118,21 +75,12 @@ Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 *perf-java flame* [_OPTION_...] *--all*++
 *perf-java flame* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Draw a flame graph (.html; flame.html by default), or write folded stacks
-(.folded), pprof (.pb.gz) or JFR (.jfr). With a _TARGET_ or a _COMMAND_, record
-to perf.data first.
+Write a flame graph as one HTML file that works offline, by default flame.html.
+Given a _TARGET_ or a _COMMAND_, it first records to perf.data. The suffix of
+the output file chooses the format: see OUTPUT FORMATS.
 
-A JFR file holds all of the recording's events, or the one that *-e* names, and
-its pauses and gauges. They have the JDK's types where one fits, and otherwise
-types that begin with "perfjava.". Folded stacks and comparisons cannot become
-JFR.
-
-The page is one file that works offline. Drag on its strip to choose a range of
-time, and open its list of threads to choose JVMs, pools and threads. It has a
-flame graph, a reversed one, and a table of methods with their lines, callers
-and callees; all figures are of the selection. It holds all of the recording's
-events, with a button for each. Its keys are listed at its foot, and its address
-holds the view.
+On the page, drag on the timeline to select a time range, and open the thread
+list to select JVMs, pools and threads. The keyboard shortcuts are at its foot.
 
 Options: *--input*, *--base*, *--base-from*, *--base-to*, *--per*, *--output*,
 *--marks*, *--for-upload*, *--lines*, *--from*, *--to*, *--thread*, *--jvm*,
@@ -148,11 +96,10 @@ Options: *--input*, *--base*, *--base-from*, *--base-to*, *--per*, *--output*,
 *perf-java summary* [_OPTION_...] *--all*++
 *perf-java summary* [_OPTION_...] -- _COMMAND_ [_ARG_...]
 
-Print what was recorded, the hottest methods, the heaviest call paths and the
-busiest threads, in at most 120 columns. One line sums the JVM's pauses. For
-*wall*, also the time in each state and in each pool, with idle time apart, and
-for *lock*, who held the locks. With a base, the change of the total comes
-first, and then what grew and shrank.
+Print the hottest methods, call paths and threads, and a line on the JVM's
+pauses, in at most 120 columns. For *wall* it adds the time in each state and
+each thread pool, and for *lock* the threads that held the locks. Given a base,
+it starts with the change of the total, and what grew and shrank.
 
 Options: *--rows*, *--json*, *--fail-above*, *--input*, *--base*, *--base-from*,
 *--base-to*, *--per*, *--lines*, *--from*, *--to*, *--thread*, *--jvm*,
@@ -161,55 +108,17 @@ Options: *--rows*, *--json*, *--fail-above*, *--input*, *--base*, *--base-from*,
 *--max-history*, *--all*, *--agent*, *--no-agent*, *--force*, *--pid*,
 *--timeout*.
 
-## why
-
-*perf-java why* [_OPTION_...] [*-i* _FILE_]++
-*perf-java why* [_OPTION_...] _TARGET_...++
-*perf-java why* [_OPTION_...] *--all*++
-*perf-java why* [_OPTION_...] -- _COMMAND_ [_ARG_...]
-
-Say what made each JVM slow, the worst first: when, in which method, who caused
-it, and a command that shows more. Then print how each pool's time was spent,
-the longest single waits, and what the recording cannot tell. A steady growth
-of the heap or of the resident memory gets a note. With a target it
-first records *cpu,wall* for 10 seconds, or a command until it ends. The exit
-status does not depend on the findings.
-
-Options: *--json*, *--input*, *--from*, *--to*, *--thread*, *--jvm*, *--with*,
-*--without*, *--longer-than*, *--signatures*, *--duration*, *--freq*, *--event*,
-*--interval*, *--stacks*, *--stack-size*, *--jitdump*, *--max-history*, *--all*,
-*--agent*, *--no-agent*, *--force*, *--pid*, *--timeout*.
-
-## script
-
-*perf-java script* [_OPTION_...] [-- _PERF_SCRIPT_OPTION_...]
-
-Run *perf script*, with the recording's names and inlined frames.
-
-Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
-*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
-
-## top
-
-*perf-java top* [_OPTION_...] _TARGET_ [-- _PERF_TOP_OPTION_...]
-
-Run *perf top*, with names that stay current.
-
-Options: *--inline*, *--no-inline*, *--options*, *--agent*, *--no-agent*,
-*--refresh*, *--force*, *--pid*, *--timeout*.
-
 ## threads
 
 *perf-java threads* [_OPTION_...] _TARGET_
 
-Show every thread's name, state and stack, with Java lines, native frames and
-kernel frames, and the lock that it waits for with its owner. Threads with equal
-stacks are grouped, and deadlocks come first. The JVM is only read, so it may be
-stuck or stopped. A running thread is caught by one sample. Virtual threads are
-listed too, with or without a carrier.
+Print every thread's state and stack, with Java, native and kernel frames, and
+the lock that it waits for, with its owner. Virtual threads are included.
+Threads with the same stack are grouped, and deadlocks come first. It only reads
+the JVM's memory, so the JVM may be hung or stopped.
 
-The text names a few threads of each pool, leaves out the frames that every
-thread starts and waits with, and gives idle threads a line for each group.
+By default the text names only a few threads of each pool, omits the frames
+that start a thread or put it to sleep, and gives each idle group one line.
 
 Options: *--thread*, *--java-only*, *--full*, *--json*, *--pid*, *--timeout*.
 
@@ -218,18 +127,88 @@ Options: *--thread*, *--java-only*, *--full*, *--json*, *--pid*, *--timeout*.
 *perf-java memory* [_OPTION_...] _TARGET_
 
 Split the JVM's resident memory into heap, metaspace, code, stacks, malloc,
-files and other. Show its direct buffers, the limit of its cgroup, and the
-commands that find a leak. The JVM is only read, and needs no flag.
+files and other. Also print its direct buffers, its cgroup's limit, and the
+commands that find a leak. It only reads the JVM's memory, and needs no flag.
 
 Options: *--json*, *--pid*, *--timeout*.
+
+## record
+
+*perf-java record* [_OPTION_...] _TARGET_... [-- _PERF_RECORD_OPTION_...]++
+*perf-java record* [_OPTION_...] *--all*++
+*perf-java record* [_OPTION_...] -- _COMMAND_ [_ARG_...]
+
+Record a profile into perf.data, and its names into the directory
+perf.data.java/. Keep the two together. The previous recording becomes
+perf.data.old, unless the new one has no samples.
+
+A running JVM is read from outside. The agent is used for *alloc*, *live* and
+*nativemem*, if the JVM's memory cannot be read, and usually if it is already
+loaded. A launched command gets the agent through JAVA_TOOL_OPTIONS. When the
+duration is over, that command keeps running, and *perf-java* waits for it.
+
+With *--keep*, it records until it is stopped, into a directory of compressed
+recordings called segments, and deletes the oldest. Every view can read that
+directory, even while it is being written.
+
+Options: *--duration*, *--freq*, *--event*, *--interval*, *--stacks*,
+*--stack-size*, *--jitdump*, *--max-history*, *--all*, *--keep*, *--segment*,
+*--max-size*, *--on-segment*, *--output*, *--agent*, *--no-agent*, *--force*,
+*--pid*, *--timeout*.
+
+## map
+
+*perf-java map* [_OPTION_...] _TARGET_
+
+Write /tmp/perf-PID.map and print its path. The JVM reuses code addresses and a
+map has no timestamps, so write it right after *perf record*, or use *record*.
+
+It loads the agent, which stays active and remembers the names of freed code. If
+the agent could harm the JVM or cannot be loaded, it reads the JVM's memory from
+outside instead, and says why.
+
+Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
+*--force*, *--pid*, *--timeout*.
+
+## report
+
+*perf-java report* [_OPTION_...] [-- _PERF_REPORT_OPTION_...]
+
+Run *perf report* on a temporary copy of the recording, with Java names and
+inlined methods. It neither reads nor writes a map.
+
+Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
+*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
+
+## script
+
+*perf-java script* [_OPTION_...] [-- _PERF_SCRIPT_OPTION_...]
+
+Run *perf script* in the same way. The path of each Java frame ends in
+/tmp/perf-PID.map, by which other tools recognise it.
+
+Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
+*--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
+
+## top
+
+*perf-java top* [_OPTION_...] _TARGET_ [-- _PERF_TOP_OPTION_...]
+
+Run *perf top* with Java names. perf reads a map only once, so it is restarted
+when the map changes, but not within ten seconds of a key press. A method has
+a row for each range of its code, so use *report* for sums.
+
+Options: *--inline*, *--no-inline*, *--options*, *--agent*, *--no-agent*,
+*--refresh*, *--force*, *--pid*, *--timeout*.
 
 ## symbolize
 
 *perf-java symbolize* [_OPTION_...] _TARGET_ [_FILE_]++
 *perf-java symbolize* *--map* _FILE_ [_FILE_]
 
-Copy _FILE_ or standard input, adding Java names to the JIT addresses in it.
-All other bytes stay as they are.
+Copy _FILE_ or standard input, adding " <NAME>" after each address of Java code.
+An address is up to 16 hex digits after 0x, or 8 to 16 without it. All other
+bytes are unchanged.
 
 Options: *--map*, *--lenient*, *--options*, *--agent*, *--no-agent*, *--force*,
 *--pid*, *--timeout*.
@@ -238,29 +217,60 @@ Options: *--map*, *--lenient*, *--options*, *--agent*, *--no-agent*, *--force*,
 
 *perf-java tidy* [*--lenient*] [*--output* _FILE_] _FILE_
 
-Make any runtime's perf map sorted, disjoint and well-formed. Where lines
-overlap, the later one wins. A line that cannot be read is reported by number.
+Sort any runtime's perf map, and remove its overlaps; the later line wins. The
+output file may be the input, once nothing writes to that any more.
+
+It accepts 0x, upper case, tabs and CRLF, and escapes control characters and
+invalid UTF-8. It pads names of under three bytes, which perf would drop,
+shortens those over 128 KiB, and omits ranges of size 0. Any other line that is
+not START SIZE NAME is an error, and nothing is written.
+
+## attach
+
+*perf-java attach* _TARGET_ *load* _LIBRARY_ *true*|*false* [_OPTIONS_]++
+*perf-java attach* _TARGET_ *jcmd* _COMMAND_ [_ARG_...]++
+*perf-java attach* _TARGET_ *properties*|*agentProperties*|*threaddump*++
+*perf-java attach* _TARGET_ *inspectheap*|*datadump*++
+*perf-java attach* _TARGET_ *dumpheap* _FILE_++
+*perf-java attach* _TARGET_ *setflag* _NAME_ _VALUE_++
+*perf-java attach* _TARGET_ *printflag* _NAME_
+
+Send the JVM any attach command, with jattach's arguments. Unless a timeout is
+given, it waits ten minutes for the reply, because a heap dump takes long.
+
+Options: *--pid*, *--timeout*.
+
+## stop
+
+*perf-java stop* _TARGET_
+
+Turn the agent off, and free its memory. The library stays loaded. Like
+*attach*, it refuses a JVM that is so near its limits that attaching could kill
+it.
+
+Options: *--pid*, *--timeout*.
 
 # OPTIONS
 
 *--agent*
-	Use the agent, even where it pauses or slows the JVM. Fail where it cannot
-	come, or would kill the JVM.
+	Use the agent even if it pauses or slows the JVM. Fail if it cannot be
+	loaded, or could kill the JVM.
 
 *--all*
-	Record every JVM in sight, and those that start later. Nothing is sent to
-	them or loaded into them.
+	Record every visible JVM, including those that start later. Nothing is sent
+	to them or loaded into them. It takes *cpu*, *wall* and *lock*, or one
+	software event or tracepoint.
 
 *--base* _FILE_
-	Show the change since this recording or folded file. JVMs are matched by
+	Compare with this recording, directory or folded file. JVMs are matched by
 	their main class.
 
 *--base-from* _WHEN_
-	The base has a range of its own, from then on. Without *--base*, it is a part
-	of the same recording.
+	The start of the range to compare with. Without *--base*, that range is in
+	the same recording.
 
 *--base-to* _WHEN_
-	Likewise, the base ends before then.
+	The end of the range to compare with.
 
 *--cpu*
 	Measure each JVM's CPU use for half a second, and show it with the JVM's
@@ -270,39 +280,34 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Stop after this time. By default, stop at Ctrl-C or when the JVM exits.
 
 *-e*, *--event* _EVENT_
-	*cpu*, the default, samples CPU time. *wall* is all of each thread's time,
-	running or not, and *lock* the part spent blocked on a lock, both in
-	milliseconds. *alloc* is bytes allocated. *live* is those of them that have
-	survived a collection; none is forced. Both need JDK 11.
-	*nativemem* is bytes from
-	*malloc*(3) and its kin that were not freed by the end. These need no
-	perf, and one recording takes any of them, as in *-e cpu,wall,alloc*. Any other word is an
-	event for *perf record*, which cannot be combined with these. With *--keep*
-	the default is *cpu,wall*, unless *--stacks* is fp or none.
-	A view shows one event of a recording: the one that this names, or else the
-	first that has samples. *lock* also reads a recording of *wall*.
+	What to record, or which recorded event to show: see EVENTS. The default for
+	recording is *cpu*. With *--keep* it is *cpu,wall*, unless *--stacks* is fp or
+	none. A view shows the first event that has samples by default. For folded
+	stacks, this option says what they count.
 
 *--fail-above* _PERCENT_
-	With a base: exit with 3 if the total, or one method, grew by more than this
-	part of the base's total, beyond the noise of sampling.
+	With a base: exit with 3 if the total, or any method, grew by more than this
+	percentage of the base's total, beyond sampling noise.
 
 *--for-upload*
 	Write a pprof file for each JVM that has samples, as NAME.1.pb.gz and so on,
-	with pools in place of threads, and within Pyroscope's default limits. Print
-	the path, the host and the main class of each, between tabs.
-	*perf-java-upload*(1) sends them.
+	and print each one's path, host and main class, separated by tabs. To stay
+	within Pyroscope's default limits, threads are merged into at most 32 pools.
+	Above 16,000 stacks or 2 MiB, lines are left out, and then the lightest calls
+	are merged into [rare callees]. *perf-java-upload*(1) sends these files.
 
 *--force*
-	Use the agent even on a JDK with known crashes in its code events.
+	Use the agent even on JDK 8 before 8u382, which it can crash.
 
 *-F*, *--freq* _HZ_
-	Samples a second. The default is 999, or 99 above 8 CPUs; for tracepoints,
-	probes and software events it is every event, and for *wall* and *lock* 99.
-	With *--keep* it is 49 for *cpu*, *wall* and *lock*.
+	Samples per second. The default is 999, or 99 above 8 CPUs. For *wall* and
+	*lock* it is 99, and at most 1000. With *--keep* it is 49. Tracepoints, probes
+	and software events are sampled at every event by default.
 
 *--from* _WHEN_
-	Only the samples from then on. _WHEN_ is after the start (2.5, 90s, 10m),
-	before the end (-10m), a time of day (14:32:05), or in ISO 8601.
+	The start of the time range. _WHEN_ is a time after the start (2.5, 250ms, 90s,
+	10m), a time before the end (-10m), a local time of day (14:32:05), or an
+	ISO 8601 time (2026-03-01T14:32:05Z).
 
 *--full*
 	For *threads*: list every thread and every frame in the text.
@@ -322,7 +327,11 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	adapts, from 32k to 4m.
 
 *--jitdump*
-	Give stock perf the right names, and disassembly and Java lines in *perf annotate*.
+	Run *perf inject --jit*, which gives stock perf the right names at reused
+	addresses, and gives *perf annotate* disassembly and Java lines. If the
+	recording is moved, only *perf-java report* finds those; give it *--no-inline*
+	to annotate. With perf 5.10 the lines are wrong, and *perf annotate* of 6.12
+	crashes unless it gets -M intel.
 
 *--java-only*
 	For *threads*: leave out native, JVM and kernel frames, and the threads that
@@ -332,22 +341,22 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	Print JSON.
 
 *--jvm* _PID_
-	Only this JVM of several.
+	Only this JVM, in a recording of several.
 
 *--keep* _TIME_
-	Stay on, and keep the segments of this much time, such as 90s, 10m, 1h or 2d.
-	If another program fills the disk, the newer two thirds of them stay until
-	this long after there is room again.
+	Record continuously, and keep the segments of this much time, such as 90s,
+	10m, 1h or 2d. It needs *--output*, and takes the same events as *--all*.
 
 *--lenient*
-	Skip and count a map's lines that cannot be read.
+	Skip and count malformed lines in the map.
 
 *--lines*
-	Add the line to each Java frame, as in Cart.total:30.
+	Add line numbers to Java frames, as in Cart.total:30. The innermost frame has
+	none if the time may belong to a method that was inlined into it.
 
 *--longer-than* _TIME_
-	For *wall* and *lock*: only the single waits that lasted at least so long, such
-	as 500us, 20ms or 2s. Without *--event*, it shows *wall*.
+	For *wall* and *lock*: only waits that lasted at least this long, such as
+	500us, 20ms or 2s. Without *--event*, it shows *wall*.
 
 *--map* _FILE_
 	Take the names from this perf map, not from a running JVM.
@@ -356,7 +365,7 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	End folded frames in \_[j], \_[i] or \_[k], for flamegraph.pl.
 
 *--max-history* _SIZE_
-	The limit on each JVM's code history. The default is 1g.
+	The limit on the code names that are stored for each JVM. The default is 1g.
 
 *--max-size* _SIZE_
 	The limit on all segments together. The default is 1g.
@@ -366,23 +375,23 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	use the JVM's own list of its code.
 
 *--no-inline*
-	Show each compiled method whole, with what is inlined in it.
+	Charge inlined code to the compiled method that contains it.
 
 *--on-segment* _PROGRAM_
-	Run this, with no shell, and with each finished segment's path as its one
-	argument. The recording does not wait for it. Each segment is handed on once,
-	by the next start if the recorder was killed.
+	Run this program, without a shell, once for each finished segment. Its one
+	argument is the segment's absolute path. Runs take turns, and the recording
+	does not wait for them.
 
 *--options* _LIST_
 	Agent options, such as msig,sourcepos or interval=1. See *libperfmap*(7).
 
 *-o*, *--output* _FILE_
-	The file to write.
+	Where to write the result. With *--keep*, this is a directory.
 
 *--per* _UNIT_
-	*run* compares the amounts as they are, for a fixed job. *second* scales the
-	base to the same length, for a program that goes on. The default is *run* if
-	the JVMs of two recordings ran to their end.
+	*run* compares the amounts as they are, which suits a fixed job. *second*
+	scales the base to the same duration, which suits a service. The default is
+	*run* if the JVMs of both recordings ran to their end.
 
 *-p*, *--pid* _PID_
 	The same as _TARGET_.
@@ -397,12 +406,12 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	The length of each segment. The default is 1m.
 
 *--signatures*
-	Keep overloads apart: each Java method's name ends in its parameters' types,
-	as in Cart.add(shop.Item, int). Recordings of earlier releases have none.
+	Keep overloads apart, by adding the parameter types to each Java method, as
+	in Cart.add(shop.Item, int). Recordings of earlier releases have none.
 
 *--stack-size* _BYTES_
-	How much of each stack to copy. The default, and the most, is 65528. Only
-	at that size do *cpu* and *wall* read up to 256 KiB more of a deeper stack.
+	How much of each stack to copy. The default and maximum is 65528. At that
+	size, *cpu* and *wall* also read up to 256 KiB more of a deeper stack.
 
 *--stacks* _MODE_
 	*fp* follows frame pointers, which needs -XX:+PreserveFramePointer. *copy*
@@ -411,25 +420,118 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	otherwise *fp*.
 
 *--thread* _REGEX_
-	Only the threads whose names have a match, as for *grep -E*.
+	Only threads whose names match, as for *grep -E*. *threads* fails if none does.
 
 *--timeout* _SECONDS_
-	Give up on the JVM after this time. The default is 10.
+	How long to wait for the JVM. The default is 10.
 
 *--to* _WHEN_
-	Only the samples before then. See *--from*.
+	The end of the time range. See *--from*.
 
 *--with* _REGEX_
-	Only the stacks that have a frame whose name has a match, as for *grep -E*.
-	If it is repeated, a stack must have a frame for each. It also works on
-	folded stacks.
+	Only stacks with a frame whose name matches, as for *grep -E*. If it is
+	repeated, a stack must match each pattern. It also works on folded stacks.
 
 *--without* _REGEX_
-	Only the stacks that have no such frame. It can be repeated.
+	Only stacks without a matching frame. It can be repeated.
 
 # EXIT STATUS
 
-0 on success, 1 on failure, 2 on misuse, 3 if the gate of *--fail-above* fails.
+0 on success, 1 on failure, 2 on misuse, and 3 if the limit of *--fail-above* is
+exceeded. *check* exits with 1 if it finds an error; *why* exits with 0 whatever
+it finds. A recording that ends early, as on a full disk, is kept, but the
+status is 1. *report*, *script* and *top* pass on perf's status, and a command
+that launches a program passes on that program's.
+
+# EVENTS
+
+These events need no perf, and can be combined, as in *-e cpu,wall,alloc*.
+
+*cpu*
+	Time on a CPU, in samples.
+
+*wall*
+	All of each thread's time, running or waiting, in milliseconds.
+
+*lock*
+	Time blocked on locks, in milliseconds. A recording of *wall* includes it.
+
+*alloc*
+	Bytes allocated on the Java heap. It needs JDK 11.
+
+*live*
+	Allocated bytes that have survived a garbage collection. No collection is
+	forced. It needs JDK 11.
+
+*nativemem*
+	Bytes from *malloc*(3) and related functions that were not freed by the end.
+
+Any other name is a perf event, and cannot be combined with those. To record CPU
+time beside a perf event, write cpu-clock. If two recorded events have the same
+name, the second is shown as NAME#2.
+
+# OUTPUT FORMATS
+
+*flame* chooses the format by the suffix of its output file.
+
+.html
+	The flame graph page, with all recorded events.
+
+.folded, or - for standard output
+	Folded stacks: one line for each stack, with its count.
+
+.pb.gz
+	pprof, with source lines, and the labels thread, pid, process and container.
+	The sample types are samples and cpu for *cpu*, wall for *wall*, delay for
+	*lock*, alloc_space for *alloc*, and inuse_space for *live* and *nativemem*.
+	A perf event has its own name, as in page_faults. *wall* adds the label
+	state (running or waiting), and the label wait (cpu, quota, pause, lock,
+	disk, network, carrier, pinned, other or idle).
+
+.jfr
+	JFR, with all recorded events or the one that *-e* names, and the pauses and
+	gauges. Folded stacks and comparisons cannot be written as JFR.
+
+# JFR EVENT TYPES
+
+*cpu*
+	jdk.ExecutionSample.
+
+*alloc*
+	jdk.ObjectAllocationSample.
+
+*lock*
+	jdk.JavaMonitorEnter and jdk.ThreadPark. perfjava.LockSample has the same
+	time, with the lock's holder and its stack.
+
+*wall*
+	perfjava.WallSample. Waits in those calls are also written as jdk.ThreadPark,
+	jdk.ThreadSleep and jdk.JavaMonitorWait.
+
+*live*, *nativemem* and perf's events
+	perfjava.LiveObjectSample, perfjava.NativeMemorySample and
+	perfjava.PerfSample.
+
+Pauses
+	perfjava.Pause has them all. Those of a single safepoint are also written as
+	jdk.SafepointBegin, jdk.SafepointStateSynchronization, jdk.SafepointEnd and
+	jdk.ExecuteVMOperation, and a collector's as jdk.GCPhasePause and
+	jdk.GarbageCollection. Unlike the JDK's own, a collection's pause includes
+	the time to reach the safepoint.
+
+Gauges
+	perfjava.Gauges and perfjava.PoolAllocation. A file of one JVM also has
+	jdk.GCHeapMemoryUsage and jdk.ResidentSetSize.
+
+The recording
+	jdk.JVMInformation, perfjava.Recording, and perfjava.Caveat for each warning.
+
+For the perfjava sample types, sum the field weight; the number of samples means
+nothing. The duration of a wait includes that of unsampled waits around it, so
+sums are right, but counts and averages are not.
+
+Stacks include native, JVM and kernel frames, whose class is their library.
+Threads have the kernel's id but no Java id, and frames have no bytecode index.
 
 # FILES
 
@@ -437,9 +539,13 @@ overlap, the later one wins. A line that cannot be read is reported by number.
 	One line for each range of code: START SIZE NAME, in bare hex and UTF-8.
 
 perf.data, perf.data.java/
-	A recording, what names its samples, and the JVMs' pauses and gauges.
+	A recording: its samples, and their names with the JVMs' pauses and gauges.
 
 # EXAMPLES
+
+Find out why a JVM is slow:
+
+	perf-java why 1234
 
 A flame graph of 30 seconds, in flame.html:
 

@@ -32,7 +32,7 @@ END
     [ "$SAMPLES $WRONG $BROKEN" = "71 70 1" ]
 }
 
-# These two allow one wrong stack, for the races that docs/stacks.md lists. A missing rule makes several.
+# These two allow one wrong stack, for the races that docs/limits.md lists. A missing rule makes several.
 @test "stacks are right through exceptions, deoptimisation, stubs, adapters and native code" {
     need_perf
     judge_hazards 1.5

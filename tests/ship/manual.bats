@@ -83,6 +83,7 @@ offers() {
 @test "completion offers the values of an option, and leaves files and perf's options to Bash" {
     [ "$(offers record --stacks '' | xargs)" = 'auto fp copy none' ]
     [ "$(offers record --stacks = c)" = copy ]
+    [ "$(offers summary --per '' | xargs)" = 'run second' ]
     [ "$(offers record -e n)" = nativemem ]
     [ "$(offers flame --event cpu,l | xargs)" = 'cpu,lock cpu,live' ]
     [ "$(offers attach 1 l)" = load ]

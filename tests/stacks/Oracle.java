@@ -6,6 +6,10 @@ import java.util.regex.Pattern;
 /**
  * Judges the folded stacks of the main thread, and of the virtual threads of Thaws, against the bytecode on its own class path. Prints each fault with its count and
  * an example, and then "SAMPLES WRONG BROKEN". Usage: Oracle MAIN_CLASS FILE
+ *
+ * A stack is wrong if a caller's bytecode has no call that can reach the next frame, if a stub stands between two Java frames or under
+ * another method than its own, if it mixes two alternating paths, or if it has no marker and does not start at main. The oracle cannot
+ * judge native callers, or calls made by lambdas' classes and java.lang.invoke. It takes overloads for one method.
  */
 public class Oracle {
     /** Hidden classes have an address or a number in their name. Native clones are like f.part.0 or f.cold. */

@@ -98,21 +98,22 @@ static void explain(const struct live_objects *live, struct live_sums sums, pid_
 {
     const char *remedy = TEXT("record for longer, or run `jcmd %d GC.run` meanwhile, which pauses it", pid);
     if (!live->tried_until) {
-        arrput(*notes, must_format("JVM %d had no collection that could have taken the %.1f MB that it made, "
-                                   "so -e live cannot tell what is garbage; %s",
-                                   pid, sums.too_young / MEGABYTE, remedy));
+        arrput(*notes,
+               must_format("JVM %d had no collection that could have freed the %.1f MB that it allocated, "
+                           "so -e live cannot tell what is garbage; %s",
+                           pid, sums.too_young / MEGABYTE, remedy));
         return;
     }
     double untried_time = (double)(live->last_time - live->tried_until);
     bool is_long = untried_time > NOTABLE_TIME * (double)(live->last_time - live->first_time);
     if (sums.too_young > 0)
         arrput(*notes, must_format("-e live leaves out %.1f MB from the last %.1f s of JVM %d, which are too "
-                                   "young to judge: no collection has tried them%s",
+                                   "young to judge: no collection has run since%s",
                                    sums.too_young / MEGABYTE, untried_time / SECOND, pid,
                                    is_long ? TEXT("; %s", remedy) : ""));
     if (sums.passed_over > MAX(sums.survived / 100, MEGABYTE))
         arrput(*notes, must_format("-e live leaves out %.1f MB in JVM %d, such as huge arrays, that no "
-                                   "collection so far could have taken; %s",
+                                   "collection so far could have freed; %s",
                                    sums.passed_over / MEGABYTE, pid, remedy));
     if (sums.only_young > sums.survived / 2)
         arrput(*notes,

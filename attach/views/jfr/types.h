@@ -1,5 +1,5 @@
 /* The types that our JFR files declare. Those of the JDK have its names and labels, by which readers know
- * them. docs/jfr.md describes the events. */
+ * them. perf-java(1) describes the events. */
 #pragma once
 
 #include <stdbool.h>

@@ -36,7 +36,7 @@ static void put_changes(const struct summary *summary, const char *by, enum meas
     summary_sort(summary, rows);
     fprintf(file, "\n%s, %s\n", direction > 0 ? "Grew" : "Shrank", by);
     if (rows)
-        fprintf(file, "%8s %14s %14s  (%ss; a change is a part of the total before)\n", "change", "before",
+        fprintf(file, "%8s %14s %14s  (%ss; changes are in %% of the total before)\n", "change", "before",
                 "after", profile_unit_name(summary->profile, SIDE_MAIN));
     else
         fputs("  Nothing, beyond the noise of sampling.\n", file);

@@ -172,7 +172,7 @@ hand_pid_to_stranger() {
     stop_recorder
     [ "$(count Stacks out.folded)" = 0 ]
     share_at_least 90 ';Steady\.down' '^worker-1;' out.folded
-    grep -q "only this user's JVMs are in sight" record.log
+    grep -q "only this user's JVMs are visible" record.log
 }
 
 @test "the service's command, with just its capabilities, records another user's JVM whole" {
@@ -193,7 +193,7 @@ hand_pid_to_stranger() {
 @test "--all with no JVM in sight says so" {
     open_namespace
     run "${INSIDE[@]}" "$PERF_JAVA" record --all -d 0.2
-    [[ $status = 0 && $output = *"no JVM was in sight"* ]]
+    [[ $status = 0 && $output = *"no JVM was found"* ]]
 }
 
 @test "list --cpu has the busiest first, with its container" {

@@ -61,7 +61,7 @@ assert_named() {
     "$PERF_JAVA" record -d 1 "$PID"
     kill -KILL "$PID"
     run "$PERF_JAVA" flame -i plain.data -o -
-    [[ $output = *spin_natively* && $output != *provably* ]]
+    [[ $output = *spin_natively* && $output != *"the one that ran"* ]]
 
     replace_library
     assert_named

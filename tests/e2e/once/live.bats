@@ -42,7 +42,7 @@ has_more_weak_references() {
     start_recording "$PERF_JAVA" record -e live "$PID"
     touch go
     end_recording
-    [[ $status = 0 && $output = *"had no collection that could have taken"*"0 samples"* ]]
+    [[ $status = 0 && $output = *"had no collection that could have freed"*"0 samples"* ]]
 
     start_java -Xmx256m HeapLeak 100
     before=$(weak_references)

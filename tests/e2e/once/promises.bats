@@ -34,7 +34,7 @@ samples_by_thread() {
         LITTER+=("/tmp/perf-$(basename copy/perf.data.java/*.history .history).map")
         "$PERF_JAVA" flame -i copy/perf.data -o out.folded 2>flame.log
         # Version 1 takes native names from this machine's files, and says so if those are others.
-        refute grep -vE "the counts are samples of|is not provably here" flame.log
+        refute grep -vE "the counts are samples of|may not be the one that ran" flame.log
         java_stacks <out.folded | diff - "$sample/java-stacks"
         samples_by_thread <out.folded | diff - "$sample/threads"
         # From version 2, all names are in the recording.
@@ -170,8 +170,12 @@ json_keys() {
     [[ $status = 2 && $output = *"unknown option --max"* ]]
 }
 
-@test "the list of commands fits in 80 columns" {
+@test "the lists of commands and of options fit in 80 columns" {
     "$PERF_JAVA" --help | grep -E '^  [a-z]+  ' >commands
     grep -q '^  flame ' commands
-    refute grep -E '.{81}' commands
+    while read -r command _; do
+        "$PERF_JAVA" "$command" --help | sed -n '/^Options:/,/^$/p'
+    done <commands >options
+    grep -q -- --event options
+    refute grep -E '.{81}' commands options
 }

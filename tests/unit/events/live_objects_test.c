@@ -80,7 +80,7 @@ TEST(without_a_collection_nothing_is_live_and_the_user_is_told)
     tell(2, 2, FATE_UNTRIED);
     live_objects_finish(&live, 42, &notes);
     ck_assert(stored == 0 && arrlenu(notes) == 1);
-    assert_note(0, "JVM 42 had no collection that could have taken the 2.0 MB");
+    assert_note(0, "JVM 42 had no collection that could have freed the 2.0 MB");
 }
 
 TEST(a_factor_or_a_fate_that_no_agent_sends_is_refused)

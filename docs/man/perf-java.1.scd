@@ -474,13 +474,13 @@ name, the second is shown as NAME#2.
 
 *flame* chooses the format by the suffix of its output file.
 
-.html
+_NAME_.html
 	The flame graph page, with all recorded events.
 
-.folded, or - for standard output
+_NAME_.folded, or - for standard output
 	Folded stacks: one line for each stack, with its count.
 
-.pb.gz
+_NAME_.pb.gz
 	pprof, with source lines, and the labels thread, pid, process and container.
 	The sample types are samples and cpu for *cpu*, wall for *wall*, delay for
 	*lock*, alloc_space for *alloc*, and inuse_space for *live* and *nativemem*.
@@ -488,7 +488,7 @@ name, the second is shown as NAME#2.
 	state (running or waiting), and the label wait (cpu, quota, pause, lock,
 	disk, network, carrier, pinned, other or idle).
 
-.jfr
+_NAME_.jfr
 	JFR, with all recorded events or the one that *-e* names, and the pauses and
 	gauges. Folded stacks and comparisons cannot be written as JFR.
 

@@ -145,10 +145,12 @@ json_keys() {
     jq -r '"finding " + .findings[].id' check.json >>found
     kill "$PID"
     start_java Stuck 120 0
-    "$PERF_JAVA" threads --json "$PID" | json_keys threads >>found
-    "$PERF_JAVA" why --json -d 3 "$PID" | json_keys why >>found
-    "$PERF_JAVA" summary --json -e wall --base perf.data --fail-above 10 | json_keys summary >>found
-    "$PERF_JAVA" memory --json "$PID" | json_keys memory >>found
+    {
+        "$PERF_JAVA" threads --json "$PID" | json_keys threads
+        "$PERF_JAVA" why --json -d 3 "$PID" | json_keys why
+        "$PERF_JAVA" summary --json -e wall --base perf.data --fail-above 10 | json_keys summary
+        "$PERF_JAVA" memory --json "$PID" | json_keys memory
+    } >>found
     assert_kept json found
 }
 

@@ -36,7 +36,8 @@ assert_finds_only_the_leak() {
     [ "$JDK" != 11 ] || collector=Parallel
     [ "$JDK" != 17 ] || collector=Serial
     touch go
-    run "$PERF_JAVA" flame -e live --interval 32k -o out.folded -- "$JAVA" -Xcheck:jni "-XX:+Use${collector}GC" -Xmx512m Lifetimes full
+    # In a smaller heap, generational ZGC would have the samples thinned, to a standard error of 7%.
+    run "$PERF_JAVA" flame -e live --interval 32k -o out.folded -- "$JAVA" -Xcheck:jni "-XX:+Use${collector}GC" -Xmx2g Lifetimes full
     [[ $status = 0 && $output != *WARNING* && $output != *"only young collections"* ]]
     assert_finds_only_the_leak out.folded
 }

@@ -106,7 +106,7 @@ static void explain(const struct live_objects *live, struct live_sums sums, pid_
     }
     double untried_time = (double)(live->last_time - live->tried_until);
     bool is_long = untried_time > NOTABLE_TIME * (double)(live->last_time - live->first_time);
-    if (sums.too_young > 0)
+    if (sums.too_young >= MEGABYTE / 10)
         arrput(*notes, must_format("-e live leaves out %.1f MB from the last %.1f s of JVM %d, which are too "
                                    "young to judge: no collection has run since%s",
                                    sums.too_young / MEGABYTE, untried_time / SECOND, pid,

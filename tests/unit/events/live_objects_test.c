@@ -72,6 +72,20 @@ TEST(only_survivors_are_stored_and_the_notes_account_for_the_rest)
     assert_note(3, "2 samples, with a standard error of 79%");
 }
 
+TEST(young_bytes_that_round_to_nothing_get_no_note)
+{
+    add(1, 1);
+    const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_USER, 2 };
+    live_objects_add(
+        &live, &(struct wire_allocation){ .size = 16, .live = { 2, 1 } },
+        (struct raw_sample){ .time = 2 * SECOND, .weight = MEGABYTE / 25, .chain = chain, .chain_size = 2 });
+    tell(1, 1, FATE_SURVIVED_OLD);
+    live_objects_finish(&live, 42, &notes);
+    ck_assert_uint_eq(stored, MEGABYTE);
+    ck_assert_uint_eq(arrlenu(notes), 1);
+    assert_note(0, "with a standard error of");
+}
+
 TEST(without_a_collection_nothing_is_live_and_the_user_is_told)
 {
     add(1, 1);

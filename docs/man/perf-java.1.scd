@@ -468,7 +468,9 @@ These events need no perf, and can be combined, as in *-e cpu,wall,alloc*.
 
 Any other name is a perf event, and cannot be combined with those. To record CPU
 time beside a perf event, write cpu-clock. If two recorded events have the same
-name, the second is shown as NAME#2.
+name, the second is shown as NAME#2. On a hybrid processor, a view counts all
+kinds of core unless *-e* names one, as in cpu_core/cycles/. The stacks of a
+precise event, such as cycles:pp, need frame pointers.
 
 # OUTPUT FORMATS
 

@@ -293,7 +293,7 @@ Options: *--pid*, *--timeout*.
 	Write a pprof file for each JVM that has samples, as NAME.1.pb.gz and so on,
 	and print each one's path, host and main class, separated by tabs. To stay
 	within Pyroscope's default limits, threads are merged into at most 32 pools.
-	Above 16,000 stacks or 2 MiB, lines are left out, and then the lightest calls
+	Above 16,000 stacks or 2 MB, lines are left out, and then the lightest calls
 	are merged into [rare callees]. *perf-java-upload*(1) sends these files.
 
 *--force*

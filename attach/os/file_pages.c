@@ -10,10 +10,15 @@
 #include "attach/base/files.h"
 #include "attach/os/guarded_file.h"
 
-#define KNOWN_BITS 8
+#define KNOWN_BITS 10
 
 /* The kernel can take a page away again, so a look at it serves only for the reads that follow at once. */
 #define KNOWN_TIME MILLISECOND
+
+/* Once a process has written to a page of a private mapping, it has a copy of its own, and the kernel never
+ * goes back to the file for it. That holds for the JVM's variables, and for a relocated archive of classes.
+ */
+#define OWN_COPY_TIME (30 * SECOND)
 
 /* A helper costs about as much as reading this from the cache, and the neighbours are often needed next. */
 #define FETCH_SIZE ((uint64_t)128 << 10)
@@ -22,6 +27,8 @@
 
 /* In /proc/PID/pagemap: the page is in memory, or in swap. Either way it no longer depends on its file. */
 #define PAGE_IS_THERE ((uint64_t)3 << 62)
+#define PAGE_IS_OF_FILE ((uint64_t)1 << 61)
+#define PAGE_IS_EXCLUSIVE ((uint64_t)1 << 56)
 
 struct range {
     uint64_t start, end;
@@ -103,12 +110,22 @@ static const struct range *range_from(const struct file_pages *pages, uint64_t a
 }
 
 /* If the kernel does not tell, the process has ended, and a read fails at once. */
-static bool is_there(const struct file_pages *pages, uint64_t page)
+static uint64_t read_entry(const struct file_pages *pages, uint64_t page)
 {
     uint64_t entry;
-    return pread(pages->pagemap, &entry, sizeof(entry), (off_t)(page / pages->page_size * sizeof(entry))) !=
-               sizeof(entry) ||
-           entry & PAGE_IS_THERE;
+    off_t offset = (off_t)(page / pages->page_size * sizeof(entry));
+    return pread(pages->pagemap, &entry, sizeof(entry), offset) == sizeof(entry) ? entry : PAGE_IS_THERE;
+}
+
+static bool is_there(const struct file_pages *pages, uint64_t page)
+{
+    return read_entry(pages, page) & PAGE_IS_THERE;
+}
+
+/* A page that a device maps directly has neither flag. */
+static bool is_own_copy(uint64_t entry)
+{
+    return (entry & (PAGE_IS_OF_FILE | PAGE_IS_EXCLUSIVE)) == PAGE_IS_EXCLUSIVE;
 }
 
 struct fetch {
@@ -161,10 +178,11 @@ bool file_pages_prepare(struct file_pages *pages, uint64_t address, size_t size,
         size_t slot = hash_slot(page, KNOWN_BITS);
         if (page < range->start || (pages->known[slot].page == page && now < pages->known[slot].until))
             continue;
-        if (!bring_in(pages, range, page, patience))
+        uint64_t entry = read_entry(pages, page);
+        if (!(entry & PAGE_IS_THERE) && !bring_in(pages, range, page, patience))
             return false;
         pages->known[slot].page = page;
-        pages->known[slot].until = now + KNOWN_TIME;
+        pages->known[slot].until = now + (is_own_copy(entry) ? OWN_COPY_TIME : KNOWN_TIME);
     }
     return true;
 }

@@ -148,22 +148,31 @@ static void look_at_mappings(struct proc_records *records, char *text, uint64_t 
     records->mappings = seen;
 }
 
-/* That of all mappings together, which takes a tenth of the time that the libraries' does. */
-static bool has_same_size(struct proc_records *records)
+/* The sizes of all mappings and of the writable ones, which take a tenth of the time that the libraries'
+ * does. A loader changes the first before it maps a library's code, and the second afterwards. The second
+ * also changes whenever a heap grows, so it counts only once after each change of the first. */
+static bool has_same_sizes(struct proc_records *records)
 {
-    char text[24] = "";
-    uint64_t before = records->size;
+    enum { ALL, WRITABLE = 5 };
+    char text[128] = "", *at = text;
+    uint64_t fields[WRITABLE + 1];
     if (records->size_fd <= 0)
         records->size_fd = openat(records->process->proc, "statm", O_RDONLY | O_CLOEXEC);
     (void)!pread(records->size_fd, text, sizeof(text) - 1, 0);
-    records->size = strtoull(text, NULL, 10);
-    return records->size && records->size == before;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = strtoull(at, &at, 10);
+    bool has_new_size = !fields[ALL] || fields[ALL] != records->size,
+         has_loaded = records->may_be_loading && fields[WRITABLE] != records->writable_size;
+    records->may_be_loading = has_new_size || (records->may_be_loading && !has_loaded);
+    records->size = fields[ALL];
+    records->writable_size = fields[WRITABLE];
+    return !has_new_size && !has_loaded;
 }
 
 void proc_records_mappings(struct proc_records *records, uint64_t time)
 {
     const struct pace *pace = records->pace ? records->pace : &usual_pace;
-    if (pace->is_low_overhead && has_same_size(records) && clock_now() < records->next_look)
+    if (has_same_sizes(records) && clock_now() < records->next_look)
         return;
     if (process_refresh(records->process) < 0 ||
         (records->process->status.library_size == records->library_size && clock_now() < records->next_look))

@@ -20,7 +20,8 @@ struct proc_records {
     struct seen_mapping *mappings; /* an stb array, in order */
     uint64_t library_size, next_look;
     int size_fd; /* 0 until it is opened */
-    uint64_t size;
+    uint64_t size, writable_size;
+    bool may_be_loading;
 };
 
 void proc_records_kernel(struct proc_records *records);

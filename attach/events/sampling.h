@@ -13,7 +13,7 @@ struct pace {
     uint64_t round; /* between two rounds of samples; a stack must be walked while its code still exists */
     uint64_t urgent_round; /* the same while a JVM frees code, or its threads end before they are named */
     uint64_t mappings;     /* between two full readings of a process's mappings */
-    bool is_low_overhead;  /* it keeps small caches, and makes a cheap check before a dear one */
+    bool is_low_overhead;  /* it keeps small caches and budgets */
 };
 
 extern const struct pace usual_pace, always_on_pace;

@@ -29,12 +29,12 @@ disband() {
     CROWD=()
 }
 
-# stay_on FILE SEGMENTS: writes the CPU's microseconds for a second, and the most KiB, over whole segments.
+# stay_on FILE SEGMENTS EVENTS: writes the CPU's microseconds for a second, and the most KiB, over whole segments.
 stay_on() {
     local before most=0 memory end
     rm -rf kept
     let_run
-    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e cpu -o kept
+    start_recorder "${INSIDE[@]}" "$PERF_JAVA" record --all --keep 1h -e "$3" -o kept
     sleep 10
     before=$(recorder_time) end=$((SECONDS + $2 * 60))
     while ((SECONDS < end)); do
@@ -46,8 +46,9 @@ stay_on() {
     stop_recorder
 }
 
+# report_crowd WORK FILE GOAL
 report_crowd() {
-    row "CPU of --all --keep / time, $1" "$(median "$2")" 1000000 µs 0.005
+    row "CPU of --all --keep / time, $1" "$(median "$2")" 1000000 µs "$3"
     row "Its most memory besides the rings" $(($(median "$2" 2) * 1024)) 1000000 bytes 64
 }
 
@@ -91,17 +92,17 @@ bench_keep() {
     bench_arrival
 
     join 2 "${STEADY[@]}" Steady 3600 1
-    stay_on steady-2 1
+    stay_on steady-2 1 cpu
     join 18 "${STEADY[@]}" Steady 3600 1
-    stay_on steady-20 2
-    report_crowd "20 JVMs of Steady" steady-20
+    stay_on steady-20 2 cpu
+    report_crowd "20 JVMs of Steady, without waits" steady-20 0.005
     row "CPU, 20 / 2 JVMs" "$(median steady-20)" "$(median steady-2)" µs 12
     row "Memory, 20 / 2 JVMs" "$(median steady-20 2)" "$(median steady-2 2)" KiB 12
     disband
 
     join 20 Javac 3600
-    stay_on javac-20 2
-    report_crowd "20 JVMs of Javac, warming up" javac-20
+    stay_on javac-20 2 cpu,wall
+    report_crowd "20 JVMs of Javac, warming up, with waits" javac-20 0.025
     bench_hour
     disband
 

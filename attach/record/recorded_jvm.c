@@ -1,10 +1,13 @@
 #include "attach/record/recorded_jvm.h"
 
 #include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "agent/shared/clock.h"
 #include "agent/shared/style.h"
 #include "attach/base/collections.h"
+#include "attach/base/files.h"
 #include "attach/base/waiting.h"
 #include "attach/client/agent_call.h"
 #include "attach/os/container.h"
@@ -22,6 +25,10 @@
 /* Nothing older than this is still on its way from the agent, or waiting in a buffer of samples. */
 #define EVENT_DELAY_MAX (200 * MILLISECOND)
 #define SAMPLE_DELAY_MAX (30 * SECOND)
+
+/* Of a history, so much is kept for the next. The code that runs most is met first, and so is in that part.
+ */
+#define CARRIED_SIZE_MAX ((size_t)4 << 20)
 
 struct recorded_jvm *recorded_jvm_create(const struct jvm *jvm, int channel, bool is_low_overhead)
 {
@@ -77,6 +84,23 @@ int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time)
 {
     history_write_end(&recorded->history, recorded->end, time);
     return history_writer_close(&recorded->history);
+}
+
+void recorded_jvm_carry_code_over(struct recorded_jvm *recorded, const struct store *store)
+{
+    if (!recorded->is_watched)
+        return;
+    size_t size = MIN(recorded->history.size, CARRIED_SIZE_MAX), at = sizeof(struct history_head);
+    char *bytes = must_realloc(NULL, size + 1);
+    int fd = files_open_entry(store->parts, recorded->history_name);
+    ssize_t got = fd < 0 ? 0 : read(fd, bytes, size);
+    close_fd(&fd);
+    const struct wire_head **records = NULL, *record;
+    while (got > (ssize_t)at && (record = history_next_record(bytes, (size_t)got, &at)))
+        arrput(records, record);
+    java_process_end_history(recorded->java, records, arrlenu(records));
+    arrfree(records);
+    free(bytes);
 }
 
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err)

@@ -48,6 +48,10 @@ int recorded_jvm_begin(struct recorded_jvm *recorded, const struct store *store,
 /* Returns the first failure to write. A watched JVM can then begin again. */
 int recorded_jvm_end_history(struct recorded_jvm *recorded, uint64_t time);
 
+/* Must come between the end of a history in store and the next begin. It reads that history back, so that the
+ * next can repeat its methods. To hold them all along would add to the peak of memory, at a segment's end. */
+void recorded_jvm_carry_code_over(struct recorded_jvm *recorded, const struct store *store);
+
 /* Follows its code from outside. Fails if its memory cannot be read. */
 int recorded_jvm_watch(struct recorded_jvm *recorded, bool with_code, struct error *err);
 

@@ -221,8 +221,10 @@ void recording_files_turn(struct recorder *recorder, uint64_t drained)
             recorder->events.producers[event]->flush(recorder->events.producers[event], sample_clock_now());
     timeline_producers_flush(&recorder->events.timeline, sample_clock_now());
     uint64_t end = recorder->about.end = end_from(recorder, drained);
-    for (size_t i = 0; i < arrlenu(recorder->jvms); i++)
+    for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         recording_files_note_write(recorder, recorded_jvm_end_history(recorder->jvms[i], end));
+        recorded_jvm_carry_code_over(recorder->jvms[i], recorder->output->store);
+    }
     recording_files_end_samples(recorder);
     recording_files_hand_over(recorder);
     native_code_sweep(&recorder->walker->native, native_namer_forget, recorder->walker->namer);

@@ -66,7 +66,7 @@ struct pin pinning_find(struct walk *walk, struct code_reader *reader, bool moni
     const struct mount *mount = mounted_thread_of(walk);
     uint64_t callee = 0, locker;
     bool is_called_from_native = false;
-    reader = reader || !mount ? reader : walk->java->interpreted.sources;
+    reader = reader || !mount ? reader : interpreted_frames_reader(&walk->java->interpreted);
     /* A frame that pins cannot have been frozen. */
     for (size_t depth = 0; mount && walk->lacks_registers && depth < mount->thawed_depth; depth++) {
         if (callee && walk->frames[depth] == walk->java->interpreter.call_stub_return) {

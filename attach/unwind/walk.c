@@ -172,6 +172,7 @@ static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *
                                  struct guesses *guesses)
 {
     size_t depth = walk->depth, entry_depth = walk->entry_depth;
+    size_t guessed = walk->java ? interpreted_frames_count_guessed(&walk->java->interpreted) : 0;
     bool outrun = walk->stack.outrun;
     /* Whatever a compiled method or the interpreter returns to has nothing extra on the stack. */
     bool is_java = in_java_code(walk, frame->pc);
@@ -187,6 +188,9 @@ static enum walk_end try_guesses(struct walk *walk, const struct machine_frame *
         walk->guesses++;
         enum walk_end end = walk_from(walk, &caller);
         walk->guesses--;
+        /* Stale frames can link up with live ones, so a whole walk proves methods only behind a rule. */
+        if (walk->java && !(is_rule && end == WALK_WHOLE))
+            interpreted_frames_drop_guessed(&walk->java->interpreted, guessed);
         if (end == WALK_WHOLE || walk->entry_depth > depth || (is_rule && i + 1 == tries) ||
             (end == WALK_TRUNCATED && walk->depth >= depth + CONFIRMING_FRAMES))
             return end;
@@ -234,6 +238,17 @@ bool walk_is_native_from(const struct walk *walk, size_t depth)
     return depth >= walk->depth;
 }
 
+/* A walk that begins with a guess can still be taken back by its caller. */
+static enum walk_end walk_and_confirm(struct walk *walk, struct machine_frame *frame, bool is_guess)
+{
+    if (walk->java)
+        interpreted_frames_drop_guessed(&walk->java->interpreted, 0);
+    enum walk_end end = walk_from(walk, frame);
+    if (walk->java && end == WALK_WHOLE && !is_guess)
+        interpreted_frames_confirm_guessed(&walk->java->interpreted);
+    return end;
+}
+
 enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t depth, bool is_guess)
 {
     walk->address_mask = address_mask_of(walk->machine);
@@ -245,7 +260,7 @@ enum walk_end walk_on(struct walk *walk, struct machine_frame frame, size_t dept
         walk->entry_depth = 0;
         walk->guesses = is_guess;
         walk->unfilled_pc = 0;
-        enum walk_end end = walk_from(walk, &frame);
+        enum walk_end end = walk_and_confirm(walk, &frame, is_guess);
         if (end == WALK_WHOLE || !walk->entry_depth || !walk_is_native_from(walk, walk->entry_depth) ||
             !native_gap_find_saved_anchor(walk, &frame))
             return end;

@@ -17,8 +17,10 @@ struct code_watch *code_watch_create(struct code_reader *reader, struct load_sin
 
 void code_watch_free(struct code_watch *watch)
 {
-    if (watch)
-        code_reader_free(watch->reader);
+    if (!watch)
+        return;
+    code_reader_free(watch->reader);
+    carried_loads_free(&watch->carried);
     free(watch);
 }
 
@@ -111,12 +113,17 @@ static bool can_name(const struct code_watch *watch, uint64_t time)
     return time >= watch->sure_from && time >= load_sink_last_time(watch->sink);
 }
 
+static char *draft_method(struct code_watch *watch, const struct blob *blob)
+{
+    char *carried = carried_loads_take(&watch->carried, blob);
+    return carried ? carried : load_draft_method(watch->reader, blob, watch->with_code);
+}
+
 bool code_watch_meet(struct code_watch *watch, uint64_t pc, uint64_t time, struct blob *blob)
 {
     if (!can_name(watch, time) || !code_cache_read(&watch->reader->cache, pc, blob))
         return false;
-    char **drafts = NULL,
-         *method = blob->is_method ? load_draft_method(watch->reader, blob, watch->with_code) : NULL;
+    char **drafts = NULL, *method = blob->is_method ? draft_method(watch, blob) : NULL;
     if (method)
         arrput(drafts, method);
     if (!blob->is_method)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "attach/hotspot/code/load_draft.h"
+#include "attach/unwind/mirror/carried_loads.h"
 
 /* Before JDK 20 the cache is cleaned without a collection, and only libjvm.so's symbol table leads to that
  * count. Without it, this is taken to be too short for code to run, be swept twice, and be replaced. */
@@ -15,6 +16,7 @@ struct code_watch {
     struct code_reader *reader;
     struct load_sink sink;
     bool with_code;
+    struct carried_loads carried;
 
     uint64_t sure_from;   /* code that ran from this time on was in its place at look_time */
     uint64_t look_time;   /* of the last reading of the counts */

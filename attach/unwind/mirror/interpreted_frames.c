@@ -38,25 +38,47 @@ void interpreted_frames_begin(struct interpreted_frames *frames)
 
 void interpreted_frames_add_lines(struct interpreted_frames *frames, const struct code_layout *layout)
 {
-    frames->sources = must_calloc(1, sizeof(*frames->sources));
-    *frames->sources = (struct code_reader){ frames->memory, frames->memory, .vm = *frames->layout, *layout };
+    frames->sources = code_reader_create(frames->memory, frames->layout, layout);
+    page_cache_use_small_caches(frames->sources->pages);
 }
 
-void interpreted_frames_clear(struct interpreted_frames *frames)
+struct code_reader *interpreted_frames_reader(const struct interpreted_frames *frames)
+{
+    if (frames->sources)
+        code_reader_refresh(frames->sources);
+    return frames->sources;
+}
+
+/* A method that has not been seen since the last time goes, so that memory stays flat. */
+void interpreted_frames_forget_addresses(struct interpreted_frames *frames)
 {
     for (size_t i = 0; i < (size_t)1 << frames->method_bits; i++) {
-        if (frames->methods[i].method) {
-            java_method_free(frames->methods[i].source);
-            frames->methods[i] = (struct known_method){ 0 };
+        struct known_method *known = &frames->methods[i];
+        if (known->address && known->source) {
+            known->address = 0;
+        } else if (known->method) {
+            java_method_free(known->source);
+            *known = (struct known_method){ 0 };
         }
     }
 }
 
 void interpreted_frames_free(struct interpreted_frames *frames)
 {
-    interpreted_frames_clear(frames);
+    for (size_t i = 0; i < (size_t)1 << frames->method_bits; i++)
+        java_method_free(frames->methods[i].source);
     free(frames->methods);
-    free(frames->sources);
+    arrfree(frames->guessed);
+    code_reader_free(frames->sources);
+}
+
+/* The address of line 0. */
+static uint64_t address_of(struct interpreted_frames *frames, const struct java_method *source)
+{
+    uint16_t last = 0;
+    for (size_t i = 0; i < arrlenu(source->lines); i++)
+        last = source->lines[i].line > last ? source->lines[i].line : last;
+    return invented_line(frames->invented, java_method_names(source), last, CODE_INTERPRETED) - last;
 }
 
 /* With a source, which the caller frees, the result is that of line 0. */
@@ -64,14 +86,11 @@ static uint64_t look_up(struct interpreted_frames *frames, uint64_t method, stru
 {
     char name[JAVA_NAME_MAX + 1];
     *source = frames->sources ? java_method_read(frames->sources, method) : NULL;
-    if (!*source)
-        return method_read_name(frames->memory, frames->layout, method, name)
-                   ? invented_address(frames->invented, name, CODE_INTERPRETED)
-                   : 0;
-    uint16_t last = 0;
-    for (size_t i = 0; i < arrlenu((*source)->lines); i++)
-        last = (*source)->lines[i].line > last ? (*source)->lines[i].line : last;
-    return invented_line(frames->invented, java_method_names(*source), last, CODE_INTERPRETED) - last;
+    if (*source)
+        return address_of(frames, *source);
+    return method_read_name(frames->memory, frames->layout, method, name)
+               ? invented_address(frames->invented, name, CODE_INTERPRETED)
+               : 0;
 }
 
 static uint64_t nameless(struct interpreted_frames *frames)
@@ -104,6 +123,8 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
             return nameless(frames);
         is_known = false;
     }
+    if (is_known && !known->address)
+        known->address = address_of(frames, known->source);
     bool is_reusing = frames->reuse_time && time < frames->reuse_time + REUSE_DOUBT_TIME;
     if (is_reusing && !words.pool_cache)
         return nameless(frames);
@@ -117,7 +138,9 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
 
     /* The parts come first: should the method go in between, its successor's name then fits no later frame.
      */
-    struct method_parts parts = method_read_parts(frames->memory, frames->layout, method);
+    const struct code_reader *reader = interpreted_frames_reader(frames);
+    struct method_parts parts =
+        method_read_parts(reader ? reader->memory : frames->memory, frames->layout, method);
     uint64_t read_time = frames->generation_time, address = look_up(frames, method, source);
     read_generation(frames);
     /* The class has gone, or the whole JVM. It takes two unloadings for another method to come and go. */
@@ -150,8 +173,32 @@ uint64_t interpreted_frame_address(struct interpreted_frames *frames, struct fra
     uint64_t address = find_name(frames, words, time, &unkept);
     java_method_free(unkept);
     const struct known_method *known = &frames->methods[hash_slot(words.method, frames->method_bits)];
-    bool has_lines = known->source && known->method == words.method && known->address == address;
-    return address + (has_lines ? java_method_line_at(known->source, words.position) : 0);
+    if (!address || known->method != words.method || known->address != address)
+        return address;
+    /* Only a frame that is filled in proves its method, and only a reading with no unloading since. */
+    if (known->is_guess && words.pool_cache && known->read_time >= time && time >= frames->change_time)
+        arrput(frames->guessed, words.method);
+    return address + (known->source ? java_method_line_at(known->source, words.position) : 0);
+}
+
+size_t interpreted_frames_count_guessed(const struct interpreted_frames *frames)
+{
+    return arrlenu(frames->guessed);
+}
+
+void interpreted_frames_drop_guessed(struct interpreted_frames *frames, size_t count)
+{
+    if (count < arrlenu(frames->guessed))
+        arrsetlen(frames->guessed, count);
+}
+
+void interpreted_frames_confirm_guessed(struct interpreted_frames *frames)
+{
+    while (arrlen(frames->guessed) > 0) {
+        uint64_t method = arrpop(frames->guessed);
+        struct known_method *known = &frames->methods[hash_slot(method, frames->method_bits)];
+        known->is_guess &= known->method != method;
+    }
 }
 
 uint64_t interpreted_frame_without_method(struct interpreted_frames *frames, struct frame_words words)

@@ -133,11 +133,27 @@ void java_process_follow_start(struct java_process *java)
         java->start_watched_until = 0;
 }
 
+static void carry_over(struct java_process *java, const struct wire_head *record)
+{
+    const struct wire_load *load = load_of(record);
+    const struct span *span = load ? spans_at(&java->blobs.blobs, load->start) : NULL;
+    const struct blob *blob = span ? span->value : NULL;
+    if (blob && blob->is_method && blob->code == load->start && blob->met == record->time)
+        carried_loads_add(&java->watch->carried, blob, record);
+}
+
+void java_process_end_history(struct java_process *java, const struct wire_head *const *records, size_t count)
+{
+    carried_loads_free(&java->watch->carried);
+    java_methods_forget(java->watch->reader);
+    for (size_t i = 0; i < count; i++)
+        carry_over(java, records[i]);
+    blob_mirror_clear(&java->blobs);
+}
+
 void java_process_begin_anew(struct java_process *java, uint64_t time)
 {
-    blob_mirror_clear(&java->blobs);
-    interpreted_frames_clear(&java->interpreted);
-    java_methods_forget(java->watch->reader);
+    interpreted_frames_forget_addresses(&java->interpreted);
     meet_common_code(java, time);
 }
 

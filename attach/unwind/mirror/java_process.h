@@ -45,7 +45,12 @@ void java_process_watch(struct java_process *java, struct code_reader *reader, b
  * to touch, can be met before it has generated what a walk must know. */
 void java_process_follow_start(struct java_process *java);
 
-/* For a watched one whose history has begun anew at time, and so knows none of its code. */
+/* For a watched one whose history has ended, and is to begin anew. It forgets its code, but keeps the methods
+ * among these records of that history, so that the next one need not get them from the JVM again. */
+void java_process_end_history(struct java_process *java, const struct wire_head *const *records,
+                              size_t count);
+
+/* After that, once the new history has begun at time. */
 void java_process_begin_anew(struct java_process *java, uint64_t time);
 
 /* For an address in the stack of a sample of this time: false if it is in the code cache, and the watch

@@ -1,4 +1,5 @@
 #include "agent/shared/clock.h"
+#include "attach/base/collections.h"
 #include "attach/store/history/history.h"
 #include "tests/unit/fake_code.h"
 #include "tests/unit/fake_jvm.h"
@@ -63,6 +64,63 @@ TEST(code_is_named_when_a_sample_meets_it)
     ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
     ck_assert_str_eq(name_of(STUBS_CODE + 16, sample_clock_now()), "call_stub:0");
     ck_assert_str_eq(name_of(STUBS_CODE + 32, sample_clock_now()), "StubRoutines:0");
+}
+
+static void begin_next_history(void)
+{
+    const struct wire_head **records = NULL, *record;
+    ck_assert_int_eq(history_writer_close(&writer), 0);
+    for (size_t at = sizeof(struct history_head); (record = history_next_record(bytes, size, &at));)
+        arrput(records, record);
+    java_process_end_history(java, records, arrlenu(records));
+    arrfree(records);
+    free(bytes);
+    writer = fake_history(&bytes, &size);
+    invented_names_clear(&invented);
+    java_process_begin_anew(java, sample_clock_now());
+}
+
+/* The method is swapped within one compilation, which no JVM does, so the name shows whether it was read. */
+static void swap_methods(void)
+{
+    __typeof__(fake.memory.methods[0]) total = fake.memory.methods[TOTAL];
+    fake.memory.methods[TOTAL] = fake.memory.methods[PRICE];
+    fake.memory.methods[PRICE] = total;
+}
+
+TEST(the_next_history_repeats_a_method_without_reading_it_again)
+{
+    start();
+    ck_assert_str_eq(name_of(METHOD_CODE + 16, sample_clock_now()), "shop.Cart.price:100");
+    swap_methods();
+    for (int i = 0; i < 2; i++) {
+        begin_next_history();
+        ck_assert_str_eq(name_of(METHOD_CODE + 16, sample_clock_now()), "shop.Cart.price:100");
+        ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
+    }
+    begin_next_history();
+    begin_next_history();
+    ck_assert_ptr_nonnull(strstr(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.price"));
+}
+
+TEST(a_later_compilation_in_the_same_place_is_read)
+{
+    start();
+    ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
+    begin_next_history();
+    swap_methods();
+    block->header.compile_id++;
+    ck_assert_ptr_nonnull(strstr(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.price"));
+}
+
+TEST(a_method_that_was_carried_over_names_no_sample_in_doubt)
+{
+    start();
+    ck_assert_str_eq(name_of(METHOD_CODE, sample_clock_now()), "shop.Cart.total:3");
+    begin_next_history();
+    uint64_t before = sample_clock_now();
+    unload_classes();
+    ck_assert_str_eq(name_of(METHOD_CODE, before), "nothing");
 }
 
 TEST(a_stub_that_is_added_to_a_known_blob_gets_its_name)

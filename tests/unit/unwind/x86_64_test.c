@@ -157,6 +157,28 @@ TEST(what_a_guess_found_of_an_unloaded_method_does_not_name_its_successor)
     assert_successor_has_its_own_name();
 }
 
+/* The name changes behind the walk's back, so it shows whether the method is read again. */
+static bool is_read_again_after(uint64_t ip, size_t top, size_t end)
+{
+    stack[9] = jvm.memory.pool.cache;
+    sample_time = sample_clock_now();
+    ck_assert_ptr_nonnull(strstr(frames_within(ip, top, SLOT(11), end), "shop.Cart.add"));
+    memcpy(jvm.memory.symbols[1].body, "pay", 3);
+    sample_time = sample_clock_now();
+    return strstr(frames_at(BYTECODES, 8, SLOT(11)), "shop.Cart.pay") != NULL;
+}
+
+TEST(a_whole_walk_behind_a_dry_run_proves_its_methods_and_no_other_guess_does)
+{
+    start(true);
+    ck_assert(!is_read_again_after(CODE(COMPILED) + 5, 4, FAKE_STACK_WORDS));
+    start(true);
+    ck_assert(is_read_again_after(CODE(COMPILED) + 5, 4, 13));
+    start(true);
+    memcpy(jvm.memory.blocks[STUB].code, "\x0f\x0b", 2); /* ud2 ends the dry run */
+    ck_assert(is_read_again_after(CODE(STUB), 3, FAKE_STACK_WORDS));
+}
+
 TEST(a_method_that_took_the_place_of_a_redefined_one_does_not_name_its_frames)
 {
     start(true);

@@ -31,10 +31,11 @@ static void add_method(struct known_frame *frame, char *name)
         frame->roles[frame->count++] = (uint8_t)method_role_of(name);
 }
 
-static void add_method_at(const struct java_process *java, struct known_frame *frame, uint64_t method)
+static void add_method_at(const struct java_process *java, const struct jvm_memory *memory,
+                          struct known_frame *frame, uint64_t method)
 {
     char name[JAVA_NAME_MAX + 1];
-    if (!method_read_name(java->memory, &java->layout, method, name))
+    if (!method_read_name(memory, &java->layout, method, name))
         stpcpy(name, UNKNOWN_CODE);
     add_method(frame, name);
 }
@@ -42,15 +43,16 @@ static void add_method_at(const struct java_process *java, struct known_frame *f
 static void read_compiled(struct java_process *java, const struct blob *blob, struct known_frame *frame)
 {
     struct inlining tree = { 0 };
-    struct code_reader *reader = java->interpreted.sources;
+    struct code_reader *reader = interpreted_frames_reader(&java->interpreted);
+    const struct jvm_memory *memory = reader ? reader->memory : java->memory;
     if (reader && blob->role != BLOB_NATIVE_METHOD && scopes_read_records(reader, blob, &tree) == 0) {
         uint32_t range = inline_range_at(tree.ranges, tree.range_count, frame->key - blob->code);
         for (uint16_t scope = range < tree.range_count ? tree.ranges[range].scope : 0;
              scope && !frame->is_cut; scope = tree.scopes[scope].parent)
-            add_method_at(java, frame, tree.methods[tree.scopes[scope].method]);
+            add_method_at(java, memory, frame, tree.methods[tree.scopes[scope].method]);
     }
     inlining_free(&tree);
-    add_method_at(java, frame, blob->method);
+    add_method_at(java, memory, frame, blob->method);
 }
 
 /* ROLE_JDK for one that tells nothing. The names differ by compiler and by JDK. */

@@ -6,6 +6,7 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/diagnosis/judgement.h"
+#include "attach/diagnosis/stalled_pools.h"
 
 struct diagnosis {
     struct stack_reader names;
@@ -213,6 +214,7 @@ const struct verdict *diagnosis_conclude(struct diagnosis *diagnosis)
             continue;
         arrput(diagnosis->verdicts, judge_evidence(evidence));
         arrlast(diagnosis->verdicts).jvm = jvm;
+        stalled_pools_note(evidence, &arrlast(diagnosis->verdicts));
     }
     arrsort(diagnosis->verdicts, compare_verdicts);
     return diagnosis->verdicts;

@@ -17,15 +17,16 @@ perf map. *perf-java*(1) carries a copy and loads it by itself.
 
 Loaded into a running JVM, the agent writes the map once. Loaded at start-up, it
 rewrites the map every second in which code has changed, and at exit. An active
-agent also writes it on SIGQUIT, and on *jcmd* _PID_ *JVMTI.data_dump*.
+agent also writes it on SIGQUIT, and on *jcmd* _PID_ *JVMTI.data_dump*. A later
+*perf-java map* of the same file sets the name style of those writes too.
 
 If several copies of the library are loaded, only one is active. A copy of
 another build stops the active one, and takes over its settings. Keep "perfmap"
 in the library's file name if the file may be replaced under a running JVM.
 
-_LIST_ is separated by commas. An unknown option or a bad value is an error that
-names it. At start-up the error goes to standard error, and the JVM runs on
-without a map.
+_LIST_ is separated by commas; spaces around options and empty items are
+ignored. An unknown option or a bad value is an error that names it. At start-up
+the error goes to standard error, and the JVM runs on without a map.
 
 # INLINED CODE
 
@@ -81,7 +82,8 @@ with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.
 *interval*=_SECONDS_
 	Keep the map current: rewrite it this often, if code has changed. Fractions
 	are allowed, and 0 turns it off. The default is 1 at start-up, and 0 after an
-	attach. The interval stretches if writing would take over 5% of one core.
+	attach. The interval stretches if writing would take over 5% of one core. An
+	agent that was loaded at start-up writes the map at exit even with 0.
 
 *maxmem*=_SIZE_
 	The cap on the table, such as 64m. The default is 256m and the minimum 64k.

@@ -175,7 +175,8 @@ Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
 *perf-java report* [_OPTION_...] [-- _PERF_REPORT_OPTION_...]
 
 Run *perf report* on a temporary copy of the recording, with Java names and
-inlined methods. It neither reads nor writes a map.
+inlined methods. It neither reads nor writes a map. After *--jitdump*, add
+*-- --sort srcline* for Java lines, which implies *--no-inline*.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 *--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
@@ -263,7 +264,8 @@ Options: *--pid*, *--timeout*.
 
 *--base* _FILE_
 	Compare with this recording, directory or folded file. JVMs are matched by
-	their main class.
+	their main class. The selection applies to both sides. *--jvm* chooses that JVM
+	in the base too, or else those with its main class.
 
 *--base-from* _WHEN_
 	The start of the range to compare with. Without *--base*, that range is in
@@ -306,8 +308,9 @@ Options: *--pid*, *--timeout*.
 
 *--from* _WHEN_
 	The start of the time range. _WHEN_ is a time after the start (2.5, 250ms, 90s,
-	10m), a time before the end (-10m), a local time of day (14:32:05), or an
-	ISO 8601 time (2026-03-01T14:32:05Z).
+	10m), a time before the end (-10m), a local time of day (14:32, 14:32:05.5)
+	on the day nearest to the recording, or an ISO 8601 time (2026-03-01T14:32:05),
+	which is local unless it ends in Z or an offset such as +01:00.
 
 *--full*
 	For *threads*: list every thread and every frame in the text.
@@ -538,7 +541,9 @@ Threads have the kernel's id but no Java id, and frames have no bytecode index.
 # FILES
 
 /tmp/perf-PID.map
-	One line for each range of code: START SIZE NAME, in bare hex and UTF-8.
+	One line for each range of code: START SIZE NAME, in bare hex and UTF-8. It
+	stays in /tmp, where perf looks, even if -XX:AltTempDir moves the JVM's attach
+	socket.
 
 perf.data, perf.data.java/
 	A recording: its samples, and their names with the JVMs' pauses and gauges.
@@ -562,6 +567,13 @@ The last hour of every JVM, and then its last ten minutes:
 
 	perf-java record --all --keep 1h -o /var/lib/perf-java++
 	perf-java flame -i /var/lib/perf-java --from=-10m
+
+Who calls *malloc*(3), counted in calls (needs root):
+
+	libc=/proc/1234/root$(grep -m 1 -o '/.\*/libc\\.so.\*' /proc/1234/maps)++
+	perf probe -x "$libc" probe_libc:malloc=malloc++
+	perf-java flame -d 10 -e probe_libc:malloc 1234++
+	perf probe -d probe_libc:malloc
 
 Names for plain perf:
 

@@ -122,7 +122,7 @@ static void explain(const struct live_objects *live, struct live_sums sums, pid_
                            100 * sums.only_young / sums.survived, pid));
     if (sqrt(sums.variance) > NOTABLE_ERROR * sums.survived)
         arrput(*notes, must_format("the live bytes of JVM %d rest on %zu sample%s, with a standard error of "
-                                   "%.0f%%; record for longer, or give a short --interval",
+                                   "%.0f%%; record for longer, or give a smaller --interval",
                                    pid, sums.samples, sums.samples == 1 ? "" : "s",
                                    100 * sqrt(sums.variance) / sums.survived));
 }

@@ -175,8 +175,7 @@ Options: *--inline*, *--options*, *--agent*, *--no-agent*, *--output*,
 *perf-java report* [_OPTION_...] [-- _PERF_REPORT_OPTION_...]
 
 Run *perf report* on a temporary copy of the recording, with Java names and
-inlined methods. It neither reads nor writes a map. After *--jitdump*, add
-*-- --sort srcline* for Java lines, which implies *--no-inline*.
+inlined methods. It neither reads nor writes a map.
 
 Options: *--input*, *--no-inline*, *--from*, *--to*, *--thread*, *--jvm*,
 *--with*, *--without*, *--longer-than*, *--signatures*, *--event*.
@@ -334,7 +333,8 @@ Options: *--pid*, *--timeout*.
 	addresses, and gives *perf annotate* disassembly and Java lines. If the
 	recording is moved, only *perf-java report* finds those; give it *--no-inline*
 	to annotate. With perf 5.10 the lines are wrong, and *perf annotate* of 6.12
-	crashes unless it gets -M intel.
+	crashes unless it gets -M intel. Sorting a report by srcline or srcfile shows
+	the Java lines too, and implies *--no-inline*.
 
 *--java-only*
 	For *threads*: leave out native, JVM and kernel frames, and the threads that

@@ -28,7 +28,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS)
 
 $(BUILD)/tests/hanging_mount $(BUILD)/tests/impostor $(BUILD)/tests/no_sampling: $(BUILD)/tests/%: tests/e2e/fixtures/%.c | toolchain
 	@mkdir -p $(@D)
-	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@
+	$(call show,CC)$(CC) $(BASE_FLAGS) -O1 $< -o $@ -pthread
 
 $(BUILD)/tests/slow_page: tests/e2e/fixtures/slow_page.c $(addprefix $(BUILD)/obj/attach/,hotspot/jvm_memory.o os/process.o \
 		os/proc_text.o base/collections.o base/error.o base/files.o)

@@ -168,5 +168,8 @@ bool detection_read_hidden(struct jvm_detection *detected, const struct process 
         return false;
     find_counters(process, counters);
     *detected = (struct jvm_detection){ .is_hidden = true, .musl = is_musl_system() };
-    return counters->bytes || process_has_thread(process, "VM Thread");
+    /* A JVM in another pid namespace with the same /tmp can leave recent counters under this pid. So they
+     * are proof only for JDK 8, which may not name its threads. */
+    const char *version = hsperfdata_text(counters, "java.property.java.version");
+    return (version && starts_with(version, "1.")) || process_has_thread(process, "VM Thread");
 }

@@ -82,6 +82,19 @@ is_reached_by_its_user() {
     assert_maps_idle
 }
 
+@test "a hidden process is no JVM for the counters that another has left under its pid" {
+    need_jdk 11
+    become_nobody
+    cp "$BUILD/tests/impostor" .
+    spawn impostor.log "${AS_USER[@]}" "${MAY_BIND[@]}" ./impostor thread a thread b thread c
+    local impostor=$PID counters
+    await grep -qs ready impostor.log
+    start_idle
+    counters=$(echo /tmp/hsperfdata_*/"$PID")
+    cp -p "$counters" "${counters%/*}/$impostor"
+    "${AS_USER[@]}" ./perf-java list --json | jq -e "any(.pid == $PID) and all(.pid != $impostor)"
+}
+
 @test "another user's trigger in a sticky /tmp is passed over" {
     become_user
     mkdir -m 755 closed

@@ -73,7 +73,8 @@ static void init_side(struct side_input *side, struct profile *profile, enum sid
         which == SIDE_BASE ? profile_input_base_path(input) : input->path,
         input->selection,
         .folder = { profile, which, .with_lines = input->arguments->values[OPTION_LINES] },
-        .pair = { { { folder_begin, folder_add, end_folding, &side->folder, forget_frames },
+        .pair = { { { folder_begin, folder_add, end_folding, &side->folder, forget_frames,
+                      .take_segment = folder_take_segment },
                     also ? *also : (struct sample_sink){ 0 } } },
     };
     side->sink = sink_pair_sink(&side->pair);

@@ -97,6 +97,9 @@ struct sample_sink {
      * interval overlaps the range. The filters for threads and frames do not apply. */
     void (*take_pause)(void *context, const struct selected_pause *pause);
     void (*take_reading)(void *context, const struct gauge_reading *reading);
+
+    /* Before each segment of a directory, with the selected part of its time. It may be NULL. */
+    void (*take_segment)(void *context, const struct recording *segment, struct time_span span);
 };
 
 /* As samples_pass_named, with the pauses and readings before the samples. The caller calls begin and end. If

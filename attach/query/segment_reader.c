@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -311,7 +312,7 @@ int segment_reader_each(struct segment_reader *reader, segment_visitor *visit, v
 struct passage {
     struct segment_reader *reader;
     const struct sample_sink *sink;
-    uint64_t count, covered;
+    uint64_t count;
 };
 
 static void pass_sample(void *context, const struct sample *sample)
@@ -370,7 +371,10 @@ static int pass_segment(void *context, struct recording *segment, struct error *
     if ((sink.take_pause || sink.take_reading) && whole->has_timeline &&
         (segment->has_lost_timeline || !segment->about.has_timeline))
         about_add_caveat(whole, LOST_TIMELINE_CAVEAT);
-    passage->covered += recording_selected_length(segment);
+    uint64_t from = MAX(segment->about.start, segment->selection.from);
+    struct time_span span = { shift_time(from, passage->reader->shift), recording_selected_length(segment) };
+    if (passage->sink->take_segment)
+        passage->sink->take_segment(passage->sink->context, segment, span);
     int rc = samples_pass_to(segment, &sink, err);
     passage->sink->forget(passage->sink->context);
     return rc;
@@ -385,8 +389,6 @@ int segment_reader_pass(struct segment_reader *reader, const struct sample_sink 
         return 0;
     sink->begin(sink->context, &reader->whole);
     int rc = segment_reader_each(reader, pass_segment, &passage, err);
-    uint64_t length = reader->whole.about.end - reader->whole.about.start;
-    reader->whole.gaps = length > passage.covered ? length - passage.covered : 0;
     sink->end(sink->context, &reader->whole);
     *count = passage.count;
     return rc;

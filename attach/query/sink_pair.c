@@ -48,6 +48,14 @@ static void take_reading(void *context, const struct gauge_reading *reading)
             sink->take_reading(sink->context, reading);
 }
 
+static void take_segment(void *context, const struct recording *segment, struct time_span span)
+{
+    const struct sink_pair *pair = context;
+    for (const struct sample_sink *sink = pair->sinks; sink < pair->sinks + 2; sink++)
+        if (sink->take_segment)
+            sink->take_segment(sink->context, segment, span);
+}
+
 struct sample_sink sink_pair_sink(struct sink_pair *pair)
 {
     /* A reader leaves the timeline unread if nobody wants it. */
@@ -58,5 +66,6 @@ struct sample_sink sink_pair_sink(struct sink_pair *pair)
                                  pair,
                                  forget,
                                  first->take_pause || second->take_pause ? take_pause : NULL,
-                                 first->take_reading || second->take_reading ? take_reading : NULL };
+                                 first->take_reading || second->take_reading ? take_reading : NULL,
+                                 take_segment };
 }

@@ -248,7 +248,7 @@ uint64_t recording_selected_length(const struct recording *recording)
     const struct selection *range = &recording->selection;
     uint64_t from = range->from > about->start ? range->from : about->start,
              to = range->to && range->to < about->end ? range->to : about->end;
-    return to > from + recording->gaps ? to - from - recording->gaps : 0;
+    return to > from ? to - from : 0;
 }
 
 struct file_proofs *recording_proofs(struct recording *recording)

@@ -43,9 +43,8 @@ struct recording {
         size_t *value; /* an stb array of indexes */
     } * histories_by_pid;
     struct about about;
-    uint64_t origin;    /* for a directory, the start of its oldest segment; else 0 */
-    uint64_t gaps;      /* for a directory that has been read, the selected time that no segment covers */
-    bool is_of_several; /* JVMs, so that samples say which is theirs */
+    uint64_t origin;            /* for a directory, the start of its oldest segment; else 0 */
+    bool is_of_several;         /* JVMs, so that samples say which is theirs */
     struct selection selection; /* left to the caller */
     struct stored_names names;
     bool has_names;         /* false for version 1, and for plain perf */
@@ -66,7 +65,7 @@ int recording_open(struct recording *recording, const char *path, struct error *
 int recording_load(struct recording *recording, struct store *store, struct error *err);
 void recording_close(struct recording *recording);
 
-/* The part of its time that lies in the range of its selection, without gaps. */
+/* The part of its time that lies in the range of its selection. */
 uint64_t recording_selected_length(const struct recording *recording);
 
 /* Found on first use. */

@@ -16,8 +16,8 @@ EMBED_FILE(page_style, "attach/views/page/page.css");
 /* clang-format off */
 EMBED(page_script,
       MODEL("format") MODEL("kinds") MODEL("profile") MODEL("selection") MODEL("frames") MODEL("methods")
-      MODEL("holders") MODEL("comparison") MODEL("search") MODEL("matches") MODEL("bands") MODEL("clock")
-      MODEL("address") MODEL("scene") MODEL("describe") MODEL("timeline") MODEL("findings")
+      MODEL("holders") MODEL("doubt") MODEL("comparison") MODEL("search") MODEL("matches") MODEL("bands")
+      MODEL("clock") MODEL("address") MODEL("scene") MODEL("describe") MODEL("timeline") MODEL("findings")
       UI("dom") UI("state_owner") UI("tooltip") UI("graph") UI("graph_input") UI("columns") UI("table")
       UI("name_selection") UI("methods_view") UI("range_inputs") UI("strip") UI("tracks") UI("findings_panel")
       UI("threads") UI("about") UI("crumbs") UI("page") UI("controls") UI("events") UI("main"));
@@ -56,14 +56,13 @@ static json_t *json_range(const struct extent *extent)
 static json_t *json_side(const struct profile *profile, enum side which, const char *path)
 {
     const struct about *about = &profile->abouts[which];
-    char began[TEXT_SIZE], doubt[TEXT_SIZE], *file = file_name(path);
+    char began[TEXT_SIZE], *file = file_name(path);
     uint64_t length = about->end > about->start ? (about->end - about->start - 1) / MILLISECOND + 1 : 0;
-    json_t *side = json_pack("{so so ss so ss sI sI ss}", "file", json_text(file), "event",
+    json_t *side = json_pack("{so so ss so ss sI sI}", "file", json_text(file), "event",
                              json_text(about->event), "unit", profile_unit_name(profile, which), "host",
                              json_text(about->host), "began", about_time_of_day(about, about->start, began),
                              "fraction", (json_int_t)((uint64_t)about->start_of_day % SECOND / MILLISECOND),
-                             "length", (json_int_t)length, "doubt",
-                             doubt_in_words(profile->doubts[which], doubt)),
+                             "length", (json_int_t)length),
            *stored = about_json(about);
     json_object_update(side, stored);
     const struct extent *extent = &profile->extents[which];
@@ -73,6 +72,17 @@ static json_t *json_side(const struct profile *profile, enum side which, const c
     json_decref(stored);
     free(file);
     return side;
+}
+
+static json_t *json_gaps(const struct profile *profile)
+{
+    json_t *gaps = json_array();
+    for (size_t i = 0; i < arrlenu(profile->gaps); i++) {
+        uint64_t from = profile->gaps[i].start - profile->abouts[SIDE_MAIN].start;
+        json_array_append_new(gaps, json_pack("[ff]", (double)from / MILLISECOND,
+                                              (double)(from + profile->gaps[i].length) / MILLISECOND));
+    }
+    return gaps;
 }
 
 static json_t *json_pools(const struct profile *profile)
@@ -107,9 +117,10 @@ static json_t *json_description(const struct profile *profile, const struct page
     for (size_t i = 0; i < hmlenu(profile->sources); i++)
         json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
                             json_text(profile->sources[i].value));
-    return json_pack("{so so so so so sI so}", "sides", sides, "selection", json_text(origin->selection),
+    return json_pack("{so so so so so sI so so}", "sides", sides, "selection", json_text(origin->selection),
                      "names", names, "sources", sources, "pools", json_pools(profile), "position",
-                     (json_int_t)profile->event_position, "comparison", json_comparison(profile));
+                     (json_int_t)profile->event_position, "comparison", json_comparison(profile), "gaps",
+                     json_gaps(profile));
 }
 
 /* A comparison shows only the events that both sides have. */

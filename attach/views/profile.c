@@ -28,6 +28,7 @@ static void free_event(struct profile *profile)
     arrfree(profile->waits);
     free(profile->chosen_jvm.main);
     arrfree(profile->samples);
+    arrfree(profile->gaps);
     hmfree(profile->holders);
     hmfree(profile->threads);
     for (size_t i = 0; i < hmlenu(profile->sources); i++)

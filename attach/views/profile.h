@@ -32,6 +32,7 @@ _Static_assert(sizeof(struct profile_frame) == 8 && KIND_END < 16, "frames are c
  * these bits. page/model/profile.js reads them. */
 #define GROUP_IS_BASE 16
 #define GROUP_HAS_JVM 32 /* the first frame is a JVM, and the thread comes second */
+#define GROUP_IS_IN_DOUBT 64
 _Static_assert(STATE_COUNT <= GROUP_IS_BASE, "a state has four bits");
 
 struct profile_node {
@@ -101,6 +102,7 @@ struct profile {
     bool has_jvm_roots[2];  /* each stack begins with its JVM */
     bool has_signatures[2]; /* with --signatures: whether the input had them */
     struct extent extents[2];
+    struct time_span *gaps; /* of the main side: the selected time in which no segment has the event */
     double totals[2], idle[2];
     struct doubt doubts[2];
     char *events[2]; /* the profile owns them; NULL for a folded file, unless -e has said it */

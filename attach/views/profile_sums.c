@@ -86,6 +86,16 @@ static void add_unproved(const struct summer *summer, const struct open_node *no
                               fmin(doubted_surplus(summer, node, SIDE_BASE), fmax(0, of_callees)));
 }
 
+/* What moves between a node and its callees leaves its total alone, so only its callers' doubt counts. */
+static void add_unproved_total(const struct summer *summer, const struct open_node *node)
+{
+    double growth = growth_of(summer, node->total);
+    if (growth > 0)
+        node->sum->unproved_total_growth += fmin(growth, node->doubted_above[SIDE_BASE]);
+    else
+        node->sum->unproved_total_fall += fmin(-growth, node->doubted_above[SIDE_MAIN]);
+}
+
 static void close_node(struct summer *summer)
 {
     struct open_node node = arrpop(summer->path);
@@ -99,6 +109,8 @@ static void close_node(struct summer *summer)
     }
     if (summer->options->owner == OWNER_LEAF && node.role == CODE)
         add_unproved(summer, &node);
+    if (summer->options->owner == OWNER_LEAF && is_outermost)
+        add_unproved_total(summer, &node);
 }
 
 static void add_states(const struct summer *summer, const struct open_node *open)

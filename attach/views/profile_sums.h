@@ -19,6 +19,7 @@ struct name_sum {
     /* How much of the growth of self, and of its fall, may come from inlined code that one side shows in its
      * caller, and the other not. */
     double unproved_growth, unproved_fall;
+    double unproved_total_growth, unproved_total_fall; /* likewise, of total */
 
     /* Of the main side, by state. The latter always has the idle time. */
     double own_states[STATE_COUNT], thread_states[STATE_COUNT];

@@ -1,5 +1,7 @@
 #include "attach/views/sample_folding.h"
 
+#include <sys/param.h>
+
 #include "agent/shared/clock.h"
 #include "agent/shared/java_name.h"
 #include "attach/base/collections.h"
@@ -94,8 +96,10 @@ static void fold(struct folder *folder, const struct sample *sample)
     if (folder->profile->keeps_samples && folder->side == SIDE_MAIN && sample->holder_id)
         append_holder(folder, sample);
     size_t known = arrlenu(folder->profile->nodes);
+    uint32_t group =
+        sample->state | (sample->jvm ? GROUP_HAS_JVM : 0) | (sample->is_in_doubt ? GROUP_IS_IN_DOUBT : 0);
     uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, arrlenu(folder->frames),
-                                (double)sample->weight, sample->state | (sample->jvm ? GROUP_HAS_JVM : 0),
+                                (double)sample->weight, group,
                                 sample->span.length ? sample->span : (struct time_span){ sample->time });
     if (folder->profile->keeps_samples)
         note_sources(folder, sample, depth, arrlenu(folder->profile->nodes) - known);
@@ -138,6 +142,15 @@ void folder_begin(void *context, const struct recording *recording)
     const struct about_jvm *chosen = &folder->profile->chosen_jvm, *jvms = recording->about.jvms;
     for (size_t i = 0; chosen->main && i < arrlenu(jvms); i++)
         folder->has_chosen_pid |= jvms[i].pid == chosen->pid && strcmp(jvms[i].main, chosen->main) == 0;
+}
+
+void folder_take_segment(void *context, const struct recording *segment, struct time_span span)
+{
+    struct folder *folder = context;
+    struct recorded_event *events = recorded_events_list(segment);
+    for (size_t i = 0; i < arrlenu(events); i++)
+        arrput(folder->covered, ((struct covered_time){ must_format("%s", events[i].name), span }));
+    recorded_events_free(events);
 }
 
 /* jvm is NULL for another process. A base with only one JVM keeps it, whatever it runs. */
@@ -196,13 +209,42 @@ static bool ends_with_jvms(const struct folder *folder, const struct recording *
     return recording->histories && (!selection->to || selection->to >= recording->about.end);
 }
 
-static void measure(struct extent *extent, const struct folder *folder, const struct recording *recording)
+/* The parts of a directory's selected time in which no segment has the event, as an stb array. */
+static struct time_span *find_gaps(const struct folder *folder, const struct about *about)
 {
+    struct time_span *gaps = NULL;
+    uint64_t covered_until = about->start;
+    for (size_t i = 0; i < arrlenu(folder->covered); i++) {
+        struct time_span span = folder->covered[i].span;
+        if (!span.length || !recorded_events_are_same(folder->covered[i].event, about->event))
+            continue;
+        if (span.start > covered_until)
+            arrput(gaps, ((struct time_span){ covered_until, span.start - covered_until }));
+        covered_until = MAX(covered_until, span.start + span.length);
+    }
+    if (folder->covered && about->end > covered_until)
+        arrput(gaps, ((struct time_span){ covered_until, about->end - covered_until }));
+    return gaps;
+}
+
+/* The profile has its description by now. */
+static void measure(struct profile *profile, const struct folder *folder, const struct recording *recording)
+{
+    struct extent *extent = &profile->extents[folder->side];
+    struct time_span *gaps = find_gaps(folder, &profile->abouts[folder->side]);
+    uint64_t length = recording_selected_length(recording);
+    for (size_t i = 0; i < arrlenu(gaps); i++)
+        length -= MIN(length, gaps[i].length);
+    if (folder->side == SIDE_MAIN)
+        profile->gaps = gaps;
+    else
+        arrfree(gaps);
+
     uint64_t from = recording->selection.from, to = recording->selection.to, start = recording->about.start,
              end = to && to < recording->about.end ? to : recording->about.end;
     extent->from = from > start ? (double)(from - start) / SECOND : 0;
     extent->to = end > start ? (double)(end - start) / SECOND : 0;
-    extent->seconds = (double)recording_selected_length(recording) / SECOND;
+    extent->seconds = (double)length / SECOND;
     extent->ends_with_jvms = ends_with_jvms(folder, recording);
 }
 
@@ -212,9 +254,8 @@ void folder_describe(struct folder *folder, const struct recording *recording)
     folder->profile->events[folder->side] = event_name_of(about);
     folder->profile->units[folder->side] = about->unit;
     about_copy(&folder->profile->abouts[folder->side], about);
-    measure(&folder->profile->extents[folder->side], folder, recording);
+    measure(folder->profile, folder, recording);
     for (struct profile *other = folder->profile->next_event; other; other = other->next_event) {
-        measure(&other->extents[folder->side], folder, recording);
         struct about own = other->abouts[folder->side], whole = *about;
         whole.event = own.event;
         whole.rate = own.rate;
@@ -223,7 +264,11 @@ void folder_describe(struct folder *folder, const struct recording *recording)
         about_free(&own);
         other->events[folder->side] = event_name_of(&other->abouts[folder->side]);
         other->units[folder->side] = whole.unit;
+        measure(other, folder, recording);
     }
+    for (size_t i = 0; i < arrlenu(folder->covered); i++)
+        free(folder->covered[i].event);
+    arrfree(folder->covered);
 }
 
 static void free_names(struct folder *folder)

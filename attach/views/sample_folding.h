@@ -16,6 +16,11 @@ struct folder {
 
     bool has_chosen_pid; /* the base has the very JVM that the profile has chosen */
 
+    struct covered_time {
+        char *event;
+        struct time_span span;
+    } * covered; /* an stb array: each event of each segment so far */
+
     struct profile_frame *frames; /* an stb array, root first */
     uint32_t *names;              /* an stb array: the profile's name for each frame's number, plus 1 */
     struct {
@@ -28,6 +33,8 @@ struct folder {
 
 /* Before the first sample, if the profile may have a chosen JVM. */
 void folder_begin(void *folder, const struct recording *recording);
+/* As a sample_sink's. */
+void folder_take_segment(void *folder, const struct recording *segment, struct time_span span);
 /* A sample_handler, for the named samples of one recording. */
 void folder_add(void *folder, const struct sample *sample);
 /* Once all samples are in: describes the folder's side of each profile that has some. */

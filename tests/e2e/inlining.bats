@@ -73,8 +73,6 @@ assert_no_false_blame() {
     share=${words##* }
     assert_near 5 "$(count ';Inlined\.\w+(;[^:]*)? \d+$' out.folded)" $(($(count . out.folded) * ${share%.*} / 100))
     "$PERF_JAVA" summary | grep -F "$words"
-    "$PERF_JAVA" flame -o out.html
-    grep -qF "$words" out.html
     "$PERF_JAVA" flame -o out.pb.gz
     zgrep -qF "$words" out.pb.gz
     "$PERF_JAVA" script 2>&1 >samples | grep -F "$words"

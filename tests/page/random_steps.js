@@ -19,7 +19,7 @@ export async function viewOf(withStatus) {
   const drawing = ({ boxes }) => boxes.map(({ x, y, width, height, colour, label }) => `${label} ${[x, y, width, height].map(Math.round)} ${colour}`);
   const view = {
     title: document.title,
-    texts: shown("#summary, #about, #bands li, .track-label, #threads-label, #hide-idle, #crumbs li, output, #nothing, h2, #method-note, th, caption, #legend")
+    texts: shown("#summary, #about, #doubt, #bands li, .track-label, #threads-label, #hide-idle, #crumbs li, output, #nothing, h2, #method-note, th, caption, #legend")
       .map(node => node.textContent),
     controls: shown(":is(header, #time, #place, #methods, .toolbar) :is(button, input):not(#thread-panel *), #findings a, th")
       .map(node => [node.id || node.textContent, node.value, node.checked, node.disabled, node.ariaPressed, node.ariaInvalid, node.ariaSort, node.ariaCurrent].join()),

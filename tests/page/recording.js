@@ -8,8 +8,9 @@ const MADE_EVENTS = { wall: 1n, lock: 2n, alloc: 3n, nativemem: 4n, live: 5n };
 const STATES = ["running", "cpu queue", "lock", "other wait", "network", "disk", "pause", "quota", "idle", "pinned", "carrier"];
 const hasState = event => event === "wall" || event === "lock";
 const MISC_USER = 2, MISC_WAITING = 1 << 13, CONTEXT_USER = 2n ** 64n - 512n;
-/** A frame's mark, and the kind of code that it stands for. Without one it is compiled. */
+/** A frame's mark, and the kind of code that it stands for. Without one it is compiled, and so it is with the mark "doubt". */
 const CODE_KINDS = { stub: 0, interpreted: 2, marker: 3, kernel: 4, class: 5 };
+const LOAD_OF_LINES = 2, LOAD_MARKS_DOUBT = 4, POSITION_IN_DOUBT = 0xffff;
 const MOST_LINES = 1024;
 const FLUSH_SIZE = 1 << 20;
 
@@ -55,8 +56,10 @@ class Jvm {
     const [, name, line = 0, mark] = /^(.*?)(?::(\d+))?(?:\/([a-z]+))?$/.exec(frame), key = `${name}/${mark}`;
     if (!this.starts.has(key)) {
       const start = 0x7000_0000_0000 + this.pid * 0x1000_1010 + this.starts.size * MOST_LINES;
-      const names = padded(join(`${name}\0${name.split(".").at(-2)}.java\0`), 4), kind = Buffer.of(CODE_KINDS[mark] ?? 1, mark ? 0 : 4, 1, 2);
-      this.history.push(historyRecord(3, START, join(u64(start), u32(MOST_LINES), kind, u32(names.length), u16(1, 0), u32(0, 0), names)));
+      const names = padded(join(`${name}\0${name.split(".").at(-2)}.java\0`), 4), inDoubt = Number(mark === "doubt");
+      const kind = Buffer.of(CODE_KINDS[mark] ?? 1, mark in CODE_KINDS ? 0 : 4, 1, inDoubt ? LOAD_MARKS_DOUBT : LOAD_OF_LINES);
+      const scopeAndRange = inDoubt ? join(u16(0, 0), u32(MOST_LINES), u16(0, POSITION_IN_DOUBT)) : "";
+      this.history.push(historyRecord(3, START, join(u64(start), u32(MOST_LINES), kind, u32(names.length), u16(1, inDoubt), u32(inDoubt, 0), names, scopeAndRange)));
       this.starts.set(key, start);
     }
     return this.starts.get(key) + Number(line);

@@ -17,9 +17,11 @@ struct change summary_change(const struct summary *summary, const struct name_su
 {
     const double *amounts = name_sum_amounts(sum, measure);
     bool has_grown = amounts[SIDE_MAIN] > amounts[SIDE_BASE] * summary->comparison.scale;
-    double unproved = has_grown ? sum->unproved_growth : sum->unproved_fall;
+    double of_own = has_grown ? sum->unproved_growth : sum->unproved_fall,
+           of_total = has_grown ? sum->unproved_total_growth : sum->unproved_total_fall;
+    double unproved = measure == BY_OWN ? of_own : measure == BY_TOTAL ? of_total : 0;
     return change_of(&summary->comparison, amounts[SIDE_BASE], amounts[SIDE_MAIN],
-                     measure == BY_JVM ? 1 : summary->candidates, measure == BY_OWN ? unproved : 0);
+                     measure == BY_JVM ? 1 : summary->candidates, unproved);
 }
 
 static int compare_ranks(const void *a, const void *b, void *context)

@@ -10,6 +10,7 @@ import "./tracks.js";
 import "./findings.js";
 import "./comparison.js";
 import "./document.js";
+import "./doubt.js";
 import "./jvm.js";
 import "./walks.js";
 

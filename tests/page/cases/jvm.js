@@ -80,5 +80,5 @@ test("overloads are apart with --signatures, and a narrow frame loses its packag
 
 test("the head states the share in doubt", async tab => {
   await tab.open(flame(fileURLToPath(new URL("../../recordings/v5/kept", import.meta.url))));
-  match((await tab.texts("#about li"))[1], /^inlining is in doubt for 100\.0%/);
+  match(await tab.text("#doubt li"), /^inlining is in doubt for 100\.0%/);
 });

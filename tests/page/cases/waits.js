@@ -78,6 +78,22 @@ test("waits: the pieces of a wait are joined across segments, even beyond the ra
   match(await tab.text("#summary"), /^600 ms/);
 });
 
+test("waits: a rate leaves out the gaps between segments, and the segments without the event", async tab => {
+  const path = segments(...[[0, "cpu,wall"], [2000, "cpu,wall"], [3000, "cpu,alloc"], [4000, "cpu,wall"]].map(([from, event]) => ({
+    event,
+    from,
+    length: from + 1000,
+    samples: [{ time: from + 100, stack: ["Shop.serve"] }, ...event === "cpu,wall" ? [piece("http", "network", "Db.query", from, from + 1000, { time: from + 500 })] : []],
+  })));
+  for (const opened of ["wall", "cpu"]) {
+    const page = flame(path, "-e", opened);
+    for (const [range, figures] of [["", "3 s, 1 s"], ["&from=0.5&to=4.5", "2 s of 3 s, 1 s"], ["&from=1.2&to=1.8", "0 ms of 3 s, 0 ms"]]) {
+      await tab.open(page, { hash: `#event=wall${range}` });
+      equal(await tab.text("#summary"), `${figures} per second`);
+    }
+  }
+});
+
 test("waits: a large pool of virtual threads is one thread, but not in folded stacks", async tab => {
   const requests = Array.from({ length: 5000 }, (_, id) => piece(`req-${id}`, id % 5 ? "carrier" : "pinned", id % 5 ? "Shop.queue" : "Db.query", 0, 10, { virtual: true }));
   const others = ["pool-1-thread-1", "pool-1-thread-2", "pool-2-thread-1"].map(name => piece(name, "cpu queue", "Job.run", 0, 10_000));

@@ -126,6 +126,8 @@ TEST(time_that_only_moves_between_a_method_and_its_caller_in_doubt_passes_the_ga
         assert_has("Gate      passed");
         assert_has("Grew, by self\n  Nothing");
         assert_has("Shrank, by self\n  Nothing");
+        assert_has("Grew, by total\n  Nothing");
+        assert_has("Shrank, by total\n  Nothing");
         json_decref(json);
     }
 }

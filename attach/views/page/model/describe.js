@@ -1,6 +1,9 @@
 /* A frame, a search and the selection, in words. A share is of all selected samples, unless it says that it is of the zoom. */
 /* global KINDS, STATES, STATE, STATE_ORDER, sumHolders, formatAmount, formatFigure, formatShare, formatChange, formatRate */
-/* exported describeFrame, describeStates, describeMatch, describeSelection */
+/* exported describeFrame, describeStates, describeMatch, describeSelection, describeDoubt */
+
+/** A smaller share in doubt rounds to nothing. */
+const LEAST_DOUBT = 0.0005;
 
 /** @type {(states: ArrayLike<number>, unit: string) => string} */
 const describeStates = (states, unit) =>
@@ -17,9 +20,10 @@ function describeHolder(tree, frame) {
   return holder ? `Held by ${holder.label} for ${formatAmount(holder.total, profile.unit)} of that` : "";
 }
 
-/** @type {(comparison: Comparison, frame: Frame) => string} */
-function describeChange(comparison, frame) {
-  const change = comparison.changeOf(frame), ratio = !frame.baseTotal ? "new" : !frame.total ? "gone" : `×${comparison.ratioOf(frame).toFixed(2)}`;
+/** @type {(comparison: Comparison, tree: FrameTree, frame: Frame) => string} */
+function describeChange(comparison, tree, frame) {
+  const change = comparison.changeOfFrame(tree, frame);
+  const ratio = !frame.baseTotal ? "new" : !frame.total ? "gone" : `×${comparison.ratioOf(frame).toFixed(2)}`;
   if (change === Infinity) return "Change: new";
   const [what, whole] = comparison.isByShare ? ["Change of its share", "all"] : ["Change", "all before"];
   return `${what}: ${change ? `${formatChange(change)} of ${whole} (${ratio})` : "within noise"}`;
@@ -37,7 +41,7 @@ function describeFrame(scene, frame) {
   const lines = [profile.names[frame.name]], amount = `${formatAmount(total, unit)}${rate}, ${formatShare(total, all.total)}`;
   if (comparison) {
     lines.push(`Before: ${formatAmount(comparison.shownBefore(baseTotal), profile.baseUnit)}, ${formatShare(baseTotal, all.baseTotal)}`,
-      `After: ${amount}`, describeChange(comparison, frame));
+      `After: ${amount}`, describeChange(comparison, tree, frame));
   } else if (zoomed.total < all.total) {
     lines.push(`${amount} of all${frame.depth > zoomed.depth ? ` (${formatShare(total, zoomed.total)} of the zoom)` : ""}`);
   } else {
@@ -71,4 +75,19 @@ function describeSelection({ profile, weights, duration, comparison }) {
     return `${amount(weights.baseTotal, all.baseTotal, baseUnit)} before, ${after} after${method}`;
   }
   return after + (profile.hasRate ? `, ${formatRate(weights.total, unit, duration, " per second")}` : profile.isInUse ? " still in use" : "");
+}
+
+/**
+ * A line for each side, the base first, in the words of doubt.h. A line that the whole page needs stays for any selection, so that the
+ * strip below it does not jump.
+ * @param {Scene} scene
+ */
+function describeDoubt({ profile, weights }) {
+  /** @type {["total" | "baseTotal", string][]} */
+  const sides = profile.differential ? [["baseTotal", "Before: "], ["total", "After: "]] : [["total", ""]];
+  return sides.flatMap(([side, label]) => {
+    const share = weights[side] && weights.doubted[side] / weights[side];
+    if (Math.max(share, profile.doubted[side] / profile.all[side]) < LEAST_DOUBT) return [];
+    return `${label}inlining is in doubt for ${(100 * share).toFixed(1)}%: that time may belong to methods inlined into the ones shown`;
+  });
 }

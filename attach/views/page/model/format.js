@@ -48,7 +48,7 @@ const formatChange = change => `${change > 0 ? "+" : "−"}${(100 * Math.abs(cha
  * @type {(count: number, unit: string, milliseconds: number, per?: string) => string}
  */
 function formatRate(count, unit, milliseconds, per = "/s") {
-  const rate = 1000 * count / milliseconds;
+  const rate = count && 1000 * count / milliseconds;
   return (unit === "millisecond" && rate >= 60_000 ? `${formatCount(Math.round(rate / 1000))} s` : formatFigure(rate, unit)) + per;
 }
 

@@ -139,6 +139,18 @@ class FrameTree {
     }
     return frame.mix = { kinds, states };
   }
+
+  /**
+   * How much of a frame's weight may show elsewhere on the other side of a comparison.
+   * @param {Frame} frame
+   * @param {Unproved} shares
+   * @returns {Sums}
+   */
+  unprovedIn({ nodes }, shares) {
+    const sums = { total: 0, baseTotal: 0 }, { group } = this.profile;
+    for (const node of nodes) sums[group[node] & IS_BASE ? "baseTotal" : "total"] += shares.total[node] * this.weights.subtree[node];
+    return sums;
+  }
 }
 
 class CalleeTree extends FrameTree {
@@ -176,12 +188,10 @@ class CallerTree extends FrameTree {
     super(weights, shown);
     const { profile, root } = this;
     this.method = method;
-    root.leaves = weights.leaves;
-    if (!method) {
-      root.nodes = root.leaves;
-      return;
-    }
-    const { call } = innermostCalls(weights, shown, method);
+    root.leaves = root.nodes = weights.leaves;
+    /** By node, the call of the method that its stack starts from. */
+    const call = this.call = method ? innermostCalls(weights, shown, method).call : null;
+    if (!call) return;
     root.leaves = root.leaves.filter(leaf => call[leaf]);
     root.nodes = root.leaves.map(leaf => call[leaf]);
     root.total = root.baseTotal = 0;
@@ -199,5 +209,17 @@ class CallerTree extends FrameTree {
       if (node) (this.deal(parent, children, node, self[leaves[at]], profile.depth[node]).leaves ??= []).push(leaves[at]);
     }
     if (children.length > 1) children.sort((a, b) => b.total - a.total || b.baseTotal - a.baseTotal || a.name - b.name);
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Unproved} shares
+   */
+  unprovedIn({ parent, leaves }, shares) {
+    const sums = { total: 0, baseTotal: 0 }, { call, profile: { group }, weights: { self } } = this;
+    // What moves between the methods that ran leaves the sum of them all alone.
+    if (!parent && !call) return sums;
+    for (const leaf of leaves ?? []) sums[group[leaf] & IS_BASE ? "baseTotal" : "total"] += (call ? shares.total[call[leaf]] : shares.self[leaf]) * self[leaf];
+    return sums;
   }
 }

@@ -1,5 +1,5 @@
 /* Who held the locks for which threads waited. */
-/* global KIND, STATES, STATE, STATE_BITS, IS_BASE */
+/* global KIND, STATES, STATE, STATE_BITS, IS_BASE, EMPTY_ROW */
 /* exported sumHolders */
 
 /**
@@ -17,7 +17,7 @@ function sumHolders({ profile, self }, leaves) {
     if (!isKnown && (group[leaf] & IS_BASE || (profile.hasStates && (group[leaf] & STATE_BITS) !== STATE.blocked))) continue;
     const state = isKnown ? STATES[line[leaf]] : null, doing = state?.label.replace(/^./, letter => letter.toLowerCase());
     const label = isKnown ? `${names[name[parent[leaf]]]} (${doing}) in ${names[name[leaf]]}` : "[unknown]";
-    const row = rows.get(label) ?? { name: 0, label, colour: state?.colour ?? "other", total: 0, baseTotal: 0, self: 0, baseSelf: 0 };
+    const row = rows.get(label) ?? { ...EMPTY_ROW, label, colour: state?.colour ?? "other" };
     row.total += self[leaf];
     rows.set(label, row);
   }

@@ -19,7 +19,7 @@
  * Stacks may be thousands deep, so nothing recurses.
  */
 /* global KIND, STATES, STATE, STATE_ORDER, idleThreads */
-/* exported readProfiles, unpack, STATE_BITS, IS_BASE, ROLE */
+/* exported readProfiles, unpack, STATE_BITS, IS_BASE, IS_IN_DOUBT, ROLE */
 
 /**
  * One recording or folded file. A text is empty, and length 0, if it does not say.
@@ -36,7 +36,6 @@
  * @property {number} selected the length of the range, without gaps between segments
  * @property {number} grain what one observation weighs
  * @property {{pid: number, main: string, jdk: string, container: string}[]} jvms
- * @property {string} doubt a sentence on the share that may belong to inlined methods
  * @property {string[]} caveats
  */
 
@@ -49,12 +48,13 @@
  * @property {Record<number, string>} pools that of each thread, by name
  * @property {number} position of its event among those of the recording
  * @property {{per: "run" | "second" | null, scale: number, text: string, withoutIdle: boolean} | null} comparison as in summary's JSON
+ * @property {TimeRange[]} gaps of the main side, where no segment has the event
  */
 
 /** @typedef {{jvm: string, pid: number, name: string, pool: string}} Thread Threads of one name are one. With one JVM, jvm is empty and pid 0. */
 
 /** The bits of a group. */
-const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32;
+const STATE_BITS = 15, IS_BASE = 16, HAS_JVM = 32, IS_IN_DOUBT = 64;
 
 const ROLE = { group: 0, jvm: 1, thread: 2, launcher: 3, frame: 4 };
 
@@ -177,7 +177,9 @@ class Profile {
     this.blamesCallers = this.isWaitOrBytes && this.kind.some((kind, node) => kind <= KIND.lastMethod && this.role[node] === ROLE.frame);
     this.hasHolders = this.leafNodes.some(node => this.kind[node] === KIND.holder);
     /** @type {Sums} */
-    this.all = this.sumSides();
+    this.all = this.sumSides(0);
+    /** @type {Sums} the part of all whose inlining is in doubt */
+    this.doubted = this.sumSides(IS_IN_DOUBT);
     /** The threads that have samples of this event. */
     this.sampledThreads = [...new Set(this.leafNodes.map(node => this.thread[node]))].sort((a, b) => a - b);
     /** @type {number[]} */
@@ -284,9 +286,11 @@ class Profile {
     for (let sample = 0; withoutIdle && sample < count; sample++) if ((sampleGroup[sample] & STATE_BITS) === STATE.idle) sampleWeight[sample] = 0;
   }
 
-  sumSides() {
+  /** @param {number} bits that a sample's group must have */
+  sumSides(bits) {
     const { sampleGroup, sampleWeight } = this, sums = new Float64Array(2);
-    for (let sample = 0; sample < sampleGroup.length; sample++) sums[sampleGroup[sample] & IS_BASE ? 1 : 0] += sampleWeight[sample];
+    for (let sample = 0; sample < sampleGroup.length; sample++)
+      if ((sampleGroup[sample] & bits) === bits) sums[sampleGroup[sample] & IS_BASE ? 1 : 0] += sampleWeight[sample];
     return { total: sums[0], baseTotal: sums[1] };
   }
 }

@@ -1,6 +1,6 @@
 /* All that follows from a state: the samples that count, the graph, the matches and the strip's colours. */
 /* global ROLE, sumRange, selectThreads, hiddenThreads, threadTotals, shownNodes, namesAlong, CalleeTree, CallerTree, pathTo, searchOf,
-   matchesOf, countCandidates, comparisonOf, pickSamples, bunchedNames, nameBands, stateBands, focusBands */
+   matchesOf, ownerNames, comparisonOf, pickSamples, bunchedNames, nameBands, stateBands, focusBands */
 /* exported Scene */
 
 /**
@@ -105,10 +105,11 @@ class Scene {
     return this.state.range ?? this.profile.extent;
   }
 
-  /** Of the range, in milliseconds. */
+  /** Of the range, in milliseconds, without the gaps between segments. */
   get duration() {
-    const { range } = this.state;
-    return range ? range[1] - range[0] : this.profile.description.sides[0].selected;
+    const { range } = this.state, { sides, gaps } = this.profile.description;
+    if (!range) return sides[0].selected;
+    return gaps.reduce((rest, [from, to]) => rest - Math.max(0, Math.min(to, range[1]) - Math.max(from, range[0])), range[1] - range[0]);
   }
 
   /** By leaf, of the chosen range. */
@@ -128,7 +129,7 @@ class Scene {
   /** Null without a base. */
   get comparison() {
     const { profile, state } = this;
-    return profile.differential ? this.derive(comparisonOf, this.weights, state.range && this.duration, state.shares, this.derive(countCandidates, profile)) : null;
+    return profile.differential ? this.derive(comparisonOf, this.weights, state.range && this.duration, state.shares, this.derive(ownerNames, profile)) : null;
   }
 
   /** Widths come from the base if the reader wants that, or if the main side has nothing. */

@@ -1,5 +1,5 @@
 /* Which samples count and which frames show, and the weight that this leaves at each node. */
-/* global KINDS, KIND, STATES, STATE, STATE_BITS, IS_BASE, ROLE */
+/* global KINDS, KIND, STATES, STATE, STATE_BITS, IS_BASE, IS_IN_DOUBT, ROLE */
 /* exported Weights, sumRange, selectThreads, shownNodes, shownAt, namesAlong, hiddenThreads, threadTotals, idleThreads */
 
 /** @typedef {{total: number, baseTotal: number}} Sums */
@@ -25,7 +25,13 @@ class Weights {
     this.subtree = subtree;
     this.total = 0;
     this.baseTotal = 0;
-    for (let node = 1; node < count; node = end[node]) this[group[node] & IS_BASE ? "baseTotal" : "total"] += subtree[node];
+    /** @type {Sums} the part whose inlining is in doubt */
+    this.doubted = { total: 0, baseTotal: 0 };
+    for (let node = 1; node < count; node = end[node]) {
+      const side = group[node] & IS_BASE ? "baseTotal" : "total";
+      this[side] += subtree[node];
+      if (group[node] & IS_IN_DOUBT) this.doubted[side] += subtree[node];
+    }
     /** @type {number[] | null} */
     this.knownLeaves = null;
   }

@@ -34,7 +34,6 @@ function showAbout({ sides, selection }) {
   // The time tells the tabs of one program apart.
   document.title = [both(programOf), sides[0].event, both(side => side.began.slice(11, 19))].filter(Boolean).join(" · ");
   const lines = labelled.map(({ label, side }) => label + [...label || programOf(side) !== side.file ? [side.file] : [], ...factsOf(side)].join(" · "));
-  lines.push(...labelled.map(({ label, side }) => side.doubt && label + side.doubt));
   if (selection) lines.push(`Only these samples: ${selection}`);
   byId("about").replaceChildren(...lines.filter(Boolean).map(line => textElement("li", line)));
   byId("caveats").replaceChildren(...labelled.flatMap(({ label, side }) => side.caveats.map(caveat => textElement("li", label + caveat))));

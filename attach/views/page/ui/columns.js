@@ -72,7 +72,7 @@ function columnsOf(profile, title) {
     },
     {
       key: `${key}-change`, title: `${title} change`, zoomedTitle: `${title} change, of all`, isChange: true,
-      value: (row, basis) => basis.comparison?.changeOf(sums(row)) ?? 0,
+      value: (row, basis) => basis.comparison?.changeOf(row.label, sums(row), title === "Total" ? row.unproved : row.unprovedSelf) ?? 0,
       format: change => change === Infinity ? "new" : change ? formatChange(change) : "noise",
     },
   ];

@@ -183,7 +183,7 @@ class Graph {
     if (frame.parent && this.matches?.[frame.name]) return this.colour("match");
     const { content: { tree }, comparison } = this;
     if (comparison) {
-      const change = comparison.changeOf(frame), ratio = comparison.ratioOf(frame);
+      const change = comparison.changeOfFrame(tree, frame), ratio = comparison.ratioOf(frame);
       return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && 1 - Math.min(ratio, 1 / ratio));
     }
     const { kinds, states } = tree.mixOf(frame), colour = colourOf(kinds), state = states.indexOf(Math.max(...states));

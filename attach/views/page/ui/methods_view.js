@@ -30,7 +30,8 @@ class MethodsView {
   /** @param {Scene} scene */
   show(scene) {
     const { profile, scope, shown, state: { method } } = scene, basis = scene.derive(basisOf, scene.weights, scope, scene.duration, scene.comparison);
-    const rows = scene.derive(sumMethods, scope, shown), row = method ? rows.find(({ name }) => name === method) : undefined;
+    const unproved = scene.comparison?.unproved ?? null;
+    const rows = scene.derive(sumMethods, scope, shown, unproved), row = method ? rows.find(({ name }) => name === method) : undefined;
     this.methods.show(scene.derive(matchingRows, rows, scene.search), basis);
     this.methods.mark(method);
 
@@ -38,7 +39,7 @@ class MethodsView {
     // Setting even the same text would end its selection.
     if (byId("method-name").textContent !== heading) byId("method-name").textContent = heading;
     byId("method-note").textContent = !method ? explainColumns(scene) : !row ? "It has no samples here." : describeStates(row.states ?? [], profile.unit);
-    const holders = scene.derive(holdersUnder, scope, shown, method), lines = row ? scene.derive(sumLines, scope, shown, method) : [];
+    const holders = scene.derive(holdersUnder, scope, shown, method), lines = row ? scene.derive(sumLines, scope, shown, method, unproved) : [];
     byId("method-details").hidden = !row && !holders.length;
     byId("holders-section").hidden = !holders.length;
     byId("lines-section").hidden = !lines.length;
@@ -49,8 +50,8 @@ class MethodsView {
     // The row that has the focus is about to go, if it is a caller or a callee of another method.
     const focused = [this.callers, this.callees].find(({ body }) => body.contains(document.activeElement));
     this.lines.show(lines, basis);
-    this.callers.show(scene.derive(sumCallers, scope, shown, method), basis);
-    this.callees.show(scene.derive(sumCallees, scope, shown, method), basis);
+    this.callers.show(scene.derive(sumCallers, scope, shown, method, unproved), basis);
+    this.callees.show(scene.derive(sumCallees, scope, shown, method, unproved), basis);
     if (focused && !focused.body.contains(document.activeElement) && !focused.focus(0)) byId("show-callers").focus();
   }
 }

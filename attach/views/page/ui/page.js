@@ -1,6 +1,6 @@
 /* Shows a scene of one event in every part of the page. The parts keep no choices: they ask the owner of the state for a change. */
 /* global VIEWS, SWITCHES, KINDS, KIND, Clock, Graph, GraphInput, MethodsView, Strip, Tracks, ThreadChooser, showCrumbs, describeMatch,
-   describeSelection, formatCount, byId, inputById, showLegend */
+   describeSelection, describeDoubt, formatCount, byId, inputById, textElement, showLegend */
 /* exported Page */
 
 const KIND_LEGEND = {
@@ -43,6 +43,7 @@ class Page {
   show(scene) {
     const { state, weights } = scene, inTable = state.view === "methods", isEmpty = !weights.total && !weights.baseTotal;
     byId("summary").textContent = describeSelection(scene);
+    byId("doubt").replaceChildren(...describeDoubt(scene).map(line => textElement("li", line)));
     const change = this.profile.description.comparison?.text, isNarrowed = state.range || scene.hidden.includes(1);
     byId("change").textContent = change ? `Total${isNarrowed ? " of all threads and times" : ""}: ${change}` : "";
     byId("nothing").hidden = !isEmpty;

@@ -95,8 +95,8 @@ const struct spot *likely_blocker(const struct evidence *evidence, const struct 
 {
     /* At least half a thread was at it, beyond its usual level. */
     struct best best = { NULL, bins_ms(&evidence->bins, window) / 2 };
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        const struct spot *spot = evidence->spots[i].value;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        const struct spot *spot = evidence->spots[i];
         if (spot->total <= best.score || !can_block(spot, waiter))
             continue;
         /* Outside a pool that is known to do the work, an endless read of a socket proves nothing. */
@@ -113,8 +113,8 @@ const struct spot *main_pinning(const struct evidence *evidence, struct window w
 {
     struct best best = { 0 };
     *ms = 0;
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        const struct spot *spot = evidence->spots[i].value;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        const struct spot *spot = evidence->spots[i];
         if (!spot->key.place.pinned_by || spot->key.place.activity >= ACTIVITY_COUNT)
             continue;
         *ms += ms_in(spot, window);
@@ -126,9 +126,9 @@ const struct spot *main_pinning(const struct evidence *evidence, struct window w
 const struct spot *caller_of_system_gc(const struct evidence *evidence, struct window window)
 {
     struct best best = { 0 };
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++)
-        if (evidence->spots[i].key.place.collects)
-            consider(&best, evidence->spots[i].value, ms_in(evidence->spots[i].value, window));
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++)
+        if (evidence->spots[i]->key.place.collects)
+            consider(&best, evidence->spots[i], ms_in(evidence->spots[i], window));
     return best.spot;
 }
 
@@ -138,8 +138,8 @@ const char *method_to_blame(const struct evidence *evidence, const struct spot *
     if ((spot->key.state != STATE_OTHER_WAIT && spot->key.state != STATE_NETWORK) || !place->caller ||
         place->method != place->own)
         return place->own;
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        const struct spot_key *other = &evidence->spots[i].key;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        const struct spot_key *other = &evidence->spots[i]->key;
         if (other->state == spot->key.state && other->place.own == place->own &&
             other->place.caller != place->caller)
             return place->caller;

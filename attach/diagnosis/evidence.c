@@ -60,16 +60,31 @@ static struct seen_thread *thread_of(struct evidence *evidence, const struct obs
     return thread;
 }
 
+static uint32_t hash_of(const struct spot_key *key)
+{
+    uint64_t words[sizeof(*key) / sizeof(uint64_t)];
+    uint32_t hash = 0;
+    memcpy(words, key, sizeof(words));
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        hash = index_hash(words[i], hash);
+    return hash;
+}
+
 static struct spot *spot_of(struct evidence *evidence, const struct seen_thread *thread,
                             const struct observation *seen, struct spot *waiter)
 {
     struct spot_key key = { thread->pool, waiter, seen->place, seen->state };
     _Static_assert(sizeof(key) == 7 * sizeof(void *) + 16, "padding would be hashed");
-    struct spot *spot = hmget(evidence->spots, key);
+    struct index_search search = index_search(&evidence->spot_index, hash_of(&key));
+    struct spot *spot = NULL;
+    while (!spot && index_search_next(&search))
+        if (memcmp(&evidence->spots[search.index]->key, &key, sizeof(key)) == 0)
+            spot = evidence->spots[search.index];
     if (!spot) {
         spot = must_calloc(1, sizeof(*spot));
         *spot = (struct spot){ key, .threads = thread->name };
-        hmput(evidence->spots, key, spot);
+        index_table_add(&evidence->spot_index, search.hash, (uint32_t)arrlenu(evidence->spots));
+        arrput(evidence->spots, spot);
         if (waiter)
             arrput(waiter->holders, spot);
         else
@@ -229,8 +244,8 @@ void evidence_add_reading(struct evidence *evidence, const struct gauge_reading 
 
 void evidence_drop_time(struct evidence *evidence)
 {
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        struct spot *spot = evidence->spots[i].value;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        struct spot *spot = evidence->spots[i];
         if (spot->key.place.activity == ACTIVITY_ALLOCATING)
             continue;
         time_series_free(&spot->series);
@@ -248,8 +263,8 @@ void evidence_drop_time(struct evidence *evidence)
 
 void evidence_free(struct evidence *evidence)
 {
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        struct spot *spot = evidence->spots[i].value;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        struct spot *spot = evidence->spots[i];
         time_series_free(&spot->series);
         arrfree(spot->holders);
         for (size_t j = 0; j < hmlenu(spot->callers); j++)
@@ -265,7 +280,8 @@ void evidence_free(struct evidence *evidence)
         hmfree(pool->former_threads);
         free(pool);
     }
-    hmfree(evidence->spots);
+    arrfree(evidence->spots);
+    index_table_free(&evidence->spot_index);
     hmfree(evidence->pools);
     hmfree(evidence->threads);
     time_series_free(&evidence->gauged);

@@ -1,6 +1,7 @@
 /* All that the rules know of one JVM: where each pool's time went and when, its pauses, and its gauges. */
 #pragma once
 
+#include "attach/base/index_table.h"
 #include "attach/diagnosis/growth.h"
 #include "attach/diagnosis/stack_reading.h"
 #include "attach/diagnosis/time_series.h"
@@ -103,16 +104,15 @@ struct evidence {
     bool is_partial; /* a selection leaves out some threads or stacks */
     uint64_t quota;  /* in thousandths of a CPU; 0 if unknown */
 
-    /* These three are stb maps. */
+    /* These two are stb maps. */
     struct {
         const char *key;
         struct pool *value;
     } * pools;
-    struct {
-        struct spot_key key;
-        struct spot *value;
-    } * spots;
     struct seen_thread *threads;
+
+    struct spot **spots; /* an stb array */
+    struct index_table spot_index;
 
     struct time_series gauged;     /* the milliseconds for which the gauges tell who allocated */
     struct pause_note *pauses;     /* an stb array, in order of time */

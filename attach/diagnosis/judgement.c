@@ -103,8 +103,8 @@ static int compare_waits(const void *a, const void *b)
 static struct long_wait *longest_waits(const struct evidence *evidence)
 {
     struct long_wait *all = NULL, *longest = NULL;
-    for (size_t i = 0; i < hmlenu(evidence->spots); i++) {
-        const struct spot *spot = evidence->spots[i].value;
+    for (size_t i = 0; i < arrlenu(evidence->spots); i++) {
+        const struct spot *spot = evidence->spots[i];
         if (spot->longest.span.length >= LONG_WAIT_MIN && spot->longest.method && spot_can_lose_time(spot) &&
             (spot->key.pool->serves_requests || !evidence->serves_requests || spot->key.state == STATE_LOCK))
             arrput(all, spot->longest);

@@ -108,21 +108,23 @@ const char *stack_reader_intern(struct stack_reader *reader, const char *text)
     return text ? find_name(reader, text)->key : NULL;
 }
 
-static struct known_name know(struct stack_reader *reader, const struct frame *frame)
+static struct known_name learn(struct stack_reader *reader, const struct frame *frame)
 {
     while (arrlenu(reader->by_number) <= frame->number)
         arrput(reader->by_number, (struct known_name){ 0 });
-    struct known_name *known = &reader->by_number[frame->number];
-    if (!known->key) {
-        struct known_name *name = find_name(reader, frame->name);
-        if (!name->value) {
-            char *plain = must_strndup(frame->name, frame_plain_size(frame));
-            name->value = traits_of(plain);
-            free(plain);
-        }
-        *known = *name;
+    struct known_name *name = find_name(reader, frame->name);
+    if (!name->value) {
+        char *plain = must_strndup(frame->name, frame_plain_size(frame));
+        name->value = traits_of(plain);
+        free(plain);
     }
-    return *known;
+    return reader->by_number[frame->number] = *name;
+}
+
+static inline struct known_name know(struct stack_reader *reader, const struct frame *frame)
+{
+    bool is_known = frame->number < arrlenu(reader->by_number) && reader->by_number[frame->number].key;
+    return is_known ? reader->by_number[frame->number] : learn(reader, frame);
 }
 
 static const char *read_pinning_method(struct stack_reader *reader, const char *marker)
@@ -143,7 +145,7 @@ struct reading {
     bool has_own_code;
 };
 
-static void add_method(struct place *place, struct reading *reading, struct known_name name)
+static inline void add_method(struct place *place, struct reading *reading, struct known_name name)
 {
     reading->traits |= name.value;
     if (!place->own)

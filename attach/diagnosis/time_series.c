@@ -59,6 +59,9 @@ static struct amount amount_of(const struct cell *cell)
 static size_t find_cell(const struct time_series *series, int bin)
 {
     size_t low = 0, high = arrlenu(series->cells);
+    /* Samples come nearly in order of time, so most belong at the end. */
+    if (high > 0 && series->cells[high - 1].bin <= bin)
+        return series->cells[high - 1].bin == bin ? high - 1 : high;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (series->cells[middle].bin < bin)

@@ -76,15 +76,15 @@ static void add_method(struct frame_namer *namer, const struct load_method *meth
 void frame_namer_add_code(struct frame_namer *namer, const struct wire_load *load, uint64_t address,
                           struct frame **frames)
 {
-    const struct load_method *methods = methods_of(namer, load);
     const struct inline_scope *scopes = load_scopes(load);
     struct inline_range range = load_range_at(load, address);
     uint32_t line = load->flags & LOAD_OF_LINES ? (uint16_t)(address - load->start) : load_line(load, range);
+    const struct load_method *methods = range.scope ? methods_of(namer, load) : NULL, root = load_root(load);
     for (uint16_t scope = range.scope; scope; scope = scopes[scope].parent) {
         add_method(namer, &methods[scopes[scope].method], line, FRAME_INLINED, frames);
         line = load_call_line(load, scope);
     }
-    add_method(namer, methods, line, kind_of(load), frames);
+    add_method(namer, &root, line, kind_of(load), frames);
 }
 
 void frame_namer_forget_code(struct frame_namer *namer)

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
+#include "attach/base/index_table.h"
 #include "attach/base/shell_word.h"
 #include "attach/base/waiting.h"
 #include "attach/query/frame_filter.h"
@@ -15,9 +15,7 @@
 #include "attach/query/timeline_selection.h"
 #include "attach/store/wait_fields.h"
 
-#define KNOWN_BITS_MIN 16
-#define KNOWN_BITS_MAX 20
-#define SLOTS_PER_CODE 8
+#define KNOWN_SITES_MAX ((size_t)1 << 20)
 #define KNOWN_FRAMES_MAX ((size_t)1 << 20)
 
 /* Most of a sample's addresses were in the samples before it, so what was found for each is kept while it
@@ -25,18 +23,17 @@
 struct known_site {
     uint64_t address, from, until;
     struct code *code;
-    pid_t pid; /* or, with a history, its index */
-    uint32_t generation;
+    pid_t owner;                       /* see owner_of_sites */
     uint32_t first_frame, frame_count; /* in known_frames */
     uint8_t role;
     bool is_generated, is_in_doubt;
 };
 
 struct samples {
-    struct known_site *known;
-    unsigned known_bits;
+    struct known_site *known; /* an stb array. The sites that one stack has brought lie together. */
+    struct index_table known_index;
     struct frame *known_frames;
-    uint32_t generation; /* known sites of another are void */
+    uint32_t *stack_sites; /* an stb array: for the stack that is being resolved, indexes into known */
 
     struct recording *recording;
     struct recorded_event *events;
@@ -64,24 +61,10 @@ struct samples {
     struct holder holder;
 };
 
-static unsigned known_bits_for(const struct recording *recording)
-{
-    size_t codes = 0;
-    for (size_t i = 0; i < arrlenu(recording->histories); i++)
-        codes += arrlenu(recording->histories[i].codes);
-    unsigned bits = KNOWN_BITS_MIN;
-    while (bits < KNOWN_BITS_MAX && (size_t)1 << bits < codes * SLOTS_PER_CODE)
-        bits++;
-    return bits;
-}
-
 struct samples *samples_open(struct recording *recording)
 {
     struct samples *samples = must_calloc(1, sizeof(*samples));
-    samples->known_bits = known_bits_for(recording);
-    samples->known = must_calloc((size_t)1 << samples->known_bits, sizeof(*samples->known));
     samples->recording = recording;
-    samples->generation = 1;
     samples->events = recorded_events_list(recording);
     samples->main_event = recorded_events_main(recording, samples->events);
     for (size_t i = 0; i < arrlenu(samples->events); i++)
@@ -102,7 +85,9 @@ void samples_close(struct samples *samples)
         free(samples->jvm_labels[i].value);
     hmfree(samples->jvm_labels);
     arrfree(samples->matches);
-    free(samples->known);
+    arrfree(samples->known);
+    index_table_free(&samples->known_index);
+    arrfree(samples->stack_sites);
     arrfree(samples->known_frames);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
@@ -113,7 +98,8 @@ void samples_close(struct samples *samples)
 
 static void forget_sites(struct samples *samples)
 {
-    samples->generation++;
+    arrclear(samples->known);
+    index_table_free(&samples->known_index);
     arrclear(samples->known_frames);
 }
 
@@ -163,60 +149,128 @@ static void look_up(struct samples *samples, struct site site, struct known_site
     known->frame_count = (uint32_t)arrlen(samples->known_frames) - known->first_frame;
 }
 
-static inline const struct known_site *resolve(struct samples *samples, uint64_t *address, bool in_kernel,
-                                               bool is_caller, struct site *site)
+static inline uint32_t hash_of(uint64_t address, pid_t owner)
+{
+    return index_hash(address, (uint32_t)owner);
+}
+
+/* Whose addresses the current sample has: its history's index, or else its pid. */
+static pid_t owner_of_sites(const struct samples *samples)
 {
     const struct sample *sample = &samples->current;
-    uint8_t role = (uint8_t)(in_kernel | is_caller << 1 | (sample->history != NULL) << 2);
-    pid_t pid = sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
-    struct known_site *known = &samples->known[hash_slot(*address, samples->known_bits)];
-    if (known->address != *address || known->pid != pid || known->role != role ||
-        known->generation != samples->generation || sample->time < known->from ||
-        sample->time > known->until) {
-        *known = (struct known_site){ *address, .pid = pid, .generation = samples->generation, .role = role };
-        look_up(samples, (struct site){ address, .in_kernel = in_kernel, .is_caller = is_caller }, known);
+    return sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
+}
+
+static inline uint8_t role_of(const struct samples *samples, const struct site *site)
+{
+    return (uint8_t)(site->in_kernel | site->is_caller << 1 | (samples->current.history != NULL) << 2);
+}
+
+static inline bool is_of_site(const struct known_site *known, uint64_t address, pid_t owner, uint8_t role)
+{
+    return known->address == address && known->owner == owner && known->role == role;
+}
+
+static inline bool holds_at(const struct known_site *known, uint64_t time)
+{
+    return time >= known->from && time <= known->until;
+}
+
+/* The index of what is known of a site at the current sample's time. */
+static uint32_t know(struct samples *samples, pid_t owner, const struct site *site)
+{
+    uint8_t role = role_of(samples, site);
+    struct index_search search = index_search(&samples->known_index, hash_of(*site->address, owner));
+    struct known_site *known = NULL;
+    while (!known && index_search_next(&search))
+        if (is_of_site(&samples->known[search.index], *site->address, owner, role))
+            known = &samples->known[search.index];
+    if (known && holds_at(known, samples->current.time))
+        return search.index;
+    if (!known) {
+        index_table_add(&samples->known_index, search.hash, (uint32_t)arrlenu(samples->known));
+        known = arraddnptr(samples->known, 1);
     }
-    *site =
-        (struct site){ address, known->code, known->is_generated, in_kernel, is_caller, known->frame_count };
-    return known;
+    *known = (struct known_site){ *site->address, .owner = owner, .role = role };
+    look_up(samples, *site, known);
+    return (uint32_t)(known - samples->known);
+}
+
+static inline void describe_site(struct site *site, const struct known_site *known)
+{
+    site->code = known->code;
+    site->is_generated = known->is_generated;
+    site->frame_count = known->frame_count;
+}
+
+/* Gives each site the index that its hash suggests, or UINT32_MAX. Most of the time goes to waiting for
+ * memory, and a short loop for each step lets the processor wait for many sites at once. */
+static void guess_sites(const struct samples *samples, pid_t owner, const struct site *sites,
+                        uint32_t *guesses)
+{
+    const struct index_table index = samples->known_index;
+    size_t count = arrlenu(sites);
+    for (size_t i = 0; i < count; i++)
+        index_table_prefetch(&index, guesses[i] = hash_of(*sites[i].address, owner));
+    for (size_t i = 0; i < count; i++) {
+        struct index_search search = index_search(&index, guesses[i]);
+        guesses[i] = UINT32_MAX;
+        if (index_search_next(&search))
+            __builtin_prefetch(&samples->known[guesses[i] = search.index]);
+    }
+}
+
+static void list_sites(struct perf_stack stack, struct site **sites)
+{
+    arrsetlen(*sites, (size_t)(stack.end - stack.next) + 1);
+    struct site *site = *sites;
+    for (; perf_stack_next(&stack); site++) {
+        site->address = stack.address;
+        site->code = NULL;
+        site->in_kernel = stack.in_kernel;
+        site->is_caller = stack.is_caller;
+    }
+    arrsetlen(*sites, (size_t)(site - *sites));
 }
 
 /* Fills two stb arrays. Returns whether a frame is in doubt. */
 static bool resolve_stack(struct samples *samples, struct perf_stack stack, struct site **sites,
                           struct frame **frames)
 {
-    for (const uint64_t *address = stack.next; address != stack.end; address++)
-        __builtin_prefetch(&samples->known[hash_slot(*address, samples->known_bits)]);
-
-    arrclear(*sites);
-    struct site *site = arraddnptr(*sites, (size_t)(stack.end - stack.next) + 1);
-    size_t depth = 0, room = arrcap(*frames);
+    list_sites(stack, sites);
+    size_t count = arrlenu(*sites), depth = 0;
+    pid_t owner = owner_of_sites(samples);
+    uint64_t time = samples->current.time;
     bool is_in_doubt = false;
-    for (const struct known_site *known = NULL; perf_stack_next(&stack); site++) {
-        bool is_recursion =
-            known && stack.is_caller && site[-1].is_caller && *stack.address == known->address;
-        if (is_recursion)
-            *site = (struct site){ stack.address,   known->code, known->is_generated,
-                                   stack.in_kernel, true,        known->frame_count };
-        else
-            known = resolve(samples, stack.address, stack.in_kernel, stack.is_caller, site);
+    arrsetlen(samples->stack_sites, count);
+    uint32_t *indexes = samples->stack_sites;
+    guess_sites(samples, owner, *sites, indexes);
+    for (size_t i = 0; i < count; i++) {
+        struct site *site = &(*sites)[i];
+        if (indexes[i] == UINT32_MAX || !holds_at(&samples->known[indexes[i]], time) ||
+            !is_of_site(&samples->known[indexes[i]], *site->address, owner, role_of(samples, site)))
+            indexes[i] = know(samples, owner, site);
+        const struct known_site *known = &samples->known[indexes[i]];
+        if (known->frame_count)
+            __builtin_prefetch(&samples->known_frames[known->first_frame]);
+        describe_site(site, known);
         is_in_doubt |= known->is_in_doubt;
-        if (depth + known->frame_count > room) {
-            room = 2 * (depth + known->frame_count);
-            arrsetcap(*frames, room);
-        }
-        for (uint32_t i = 0; i < known->frame_count; i++)
-            (*frames)[depth++] = samples->known_frames[known->first_frame + i];
+        depth += known->frame_count;
     }
-    arrsetlen(*sites, (size_t)(site - *sites));
     arrsetlen(*frames, depth);
+    struct frame *frame = *frames;
+    for (size_t i = 0; i < count; i++) {
+        const struct known_site *known = &samples->known[indexes[i]];
+        for (uint32_t at = known->first_frame, end = at + known->frame_count; at < end; at++)
+            *frame++ = samples->known_frames[at];
+    }
     return is_in_doubt;
 }
 
 static void move_names_to(struct samples *samples, uint64_t time)
 {
-    if (samples->is_named &&
-        (site_names_move_to(&samples->names, time) || arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX))
+    if ((samples->is_named && site_names_move_to(&samples->names, time)) ||
+        arrlenu(samples->known) > KNOWN_SITES_MAX || arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX)
         forget_sites(samples);
 }
 
@@ -231,9 +285,13 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
         forget_sites(samples);
     }
     move_names_to(samples, sample->time);
-    if (fields->ip)
-        resolve(samples, fields->ip, fields->in_kernel, false, &sample->ip);
     sample->is_in_doubt = resolve_stack(samples, perf_stack_of(fields), &sample->sites, &sample->frames);
+    /* The ip comes second, since the stack has usually brought it into the processor's cache. */
+    if (fields->ip) {
+        sample->ip = (struct site){ fields->ip, .in_kernel = fields->in_kernel };
+        uint32_t index = know(samples, owner_of_sites(samples), &sample->ip);
+        describe_site(&sample->ip, &samples->known[index]);
+    }
 }
 
 const struct holder *sample_holder(const struct sample *sample)

@@ -114,9 +114,9 @@ static json_t *json_description(const struct profile *profile, const struct page
         json_array_append_new(sides, json_side(profile, SIDE_BASE, origin->paths[SIDE_BASE]));
     for (size_t i = 0; i < shlenu(profile->names); i++)
         json_array_append_new(names, json_string(profile->names[i].key));
-    for (size_t i = 0; i < hmlenu(profile->sources); i++)
-        json_object_set_new(sources, TEXT("%u", profile->sources[i].key),
-                            json_text(profile->sources[i].value));
+    for (size_t i = 0; i < arrlenu(profile->sources); i++)
+        if (profile->sources[i])
+            json_object_set_new(sources, TEXT("%zu", i), json_text(profile->sources[i]));
     return json_pack("{so so so so so sI so so}", "sides", sides, "selection", json_text(origin->selection),
                      "names", names, "sources", sources, "pools", json_pools(profile), "position",
                      (json_int_t)profile->event_position, "comparison", json_comparison(profile), "gaps",

@@ -63,30 +63,35 @@ static uint32_t *find_places(const struct profile_node *nodes)
     return places;
 }
 
+/* Adds the frame to the stb array if it is new. */
+static uint32_t site_for(struct profile_frame **sites, struct index_table *index, struct profile_frame frame)
+{
+    uint64_t bits = profile_frame_bits(frame);
+    struct index_search search = index_search(index, index_hash(bits, 0));
+    while (index_search_next(&search))
+        if (profile_frame_bits((*sites)[search.index]) == bits)
+            return search.index;
+    index_table_add(index, search.hash, (uint32_t)arrlenu(*sites));
+    arrput(*sites, frame);
+    return (uint32_t)arrlenu(*sites) - 1;
+}
+
 /* Returns for each node its site, or its group. The caller frees it. */
 static uint32_t *put_sites(uint8_t **bytes, const struct profile_node *nodes)
 {
-    struct {
-        struct profile_frame key;
-        bool value;
-    } *sites = NULL;
+    struct profile_frame *sites = NULL;
+    struct index_table index = { 0 };
     uint32_t *site_of = must_calloc(arrlenu(nodes), sizeof(*site_of));
-    for (size_t i = 1; i < arrlenu(nodes); i++) {
-        const struct profile_node *node = &nodes[i];
-        ptrdiff_t site = node->parent ? hmgeti(sites, node->frame) : (ptrdiff_t)node->frame.name;
-        if (site < 0) {
-            site = hmlen(sites);
-            hmput(sites, node->frame, true);
-        }
-        site_of[i] = (uint32_t)site;
+    for (size_t i = 1; i < arrlenu(nodes); i++)
+        site_of[i] = nodes[i].parent ? site_for(&sites, &index, nodes[i].frame) : nodes[i].frame.name;
+    put_number(bytes, arrlenu(sites));
+    for (size_t i = 0; i < arrlenu(sites); i++) {
+        put_number(bytes, sites[i].name);
+        put_number(bytes, sites[i].kind);
+        put_number(bytes, sites[i].line);
     }
-    put_number(bytes, hmlenu(sites));
-    for (size_t i = 0; i < hmlenu(sites); i++) {
-        put_number(bytes, sites[i].key.name);
-        put_number(bytes, sites[i].key.kind);
-        put_number(bytes, sites[i].key.line);
-    }
-    hmfree(sites);
+    arrfree(sites);
+    index_table_free(&index);
     return site_of;
 }
 

@@ -23,7 +23,7 @@ static void free_event(struct profile *profile)
     about_free(&profile->abouts[SIDE_BASE]);
     shfree(profile->names);
     arrfree(profile->nodes);
-    hmfree(profile->children);
+    index_table_free(&profile->children);
     arrfree(profile->sums);
     arrfree(profile->waits);
     free(profile->chosen_jvm.main);
@@ -31,9 +31,7 @@ static void free_event(struct profile *profile)
     arrfree(profile->gaps);
     hmfree(profile->holders);
     hmfree(profile->threads);
-    for (size_t i = 0; i < hmlenu(profile->sources); i++)
-        free(profile->sources[i].value);
-    hmfree(profile->sources);
+    free_strings(profile->sources);
 }
 
 void profile_free(struct profile *profile)
@@ -64,27 +62,37 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size)
     return (uint32_t)shlen(profile->names) - 1;
 }
 
+static uint32_t add_node(struct profile *profile, uint32_t parent, struct profile_frame frame)
+{
+    arrput(profile->nodes, ((struct profile_node){ frame, parent }));
+    if (!profile->keeps_samples)
+        arrput(profile->sums, (struct node_sums){ 0 });
+    return (uint32_t)arrlenu(profile->nodes) - 1;
+}
+
+static uint32_t later_child_of(struct profile *profile, uint32_t parent, struct profile_frame frame)
+{
+    uint64_t bits = profile_frame_bits(frame);
+    struct index_search search = index_search(&profile->children, index_hash(bits, parent));
+    while (index_search_next(&search)) {
+        const struct profile_node *node = &profile->nodes[search.index];
+        if (node->parent == parent && profile_frame_bits(node->frame) == bits)
+            return search.index;
+    }
+    uint32_t child = add_node(profile, parent, frame);
+    index_table_add(&profile->children, search.hash, child);
+    return child;
+}
+
 static inline uint32_t child_of(struct profile *profile, uint32_t parent, struct profile_frame frame)
 {
-    struct profile_node *nodes = profile->nodes;
-    uint32_t child = nodes[parent].recent_child, first = nodes[parent].first_child;
-    if (child && memcmp(&nodes[child].frame, &frame, sizeof(frame)) == 0)
-        return child;
-    struct profile_edge edge = { parent, frame };
-    child = !first || memcmp(&nodes[first].frame, &frame, sizeof(frame)) == 0
-                ? first
-                : hmget(profile->children, edge);
-    if (!child) {
-        child = (uint32_t)arrlen(nodes);
-        if (first)
-            hmput(profile->children, edge, child);
-        else
-            nodes[parent].first_child = child;
-        arrput(profile->nodes, ((struct profile_node){ frame, parent }));
-        if (!profile->keeps_samples)
-            arrput(profile->sums, (struct node_sums){ 0 });
-    }
-    return profile->nodes[parent].recent_child = child;
+    uint32_t first = profile->nodes[parent].first_child;
+    if (first)
+        return profile_frame_bits(profile->nodes[first].frame) == profile_frame_bits(frame)
+                   ? first
+                   : later_child_of(profile, parent, frame);
+    first = add_node(profile, parent, frame);
+    return profile->nodes[parent].first_child = first;
 }
 
 uint32_t profile_child(struct profile *profile, uint32_t parent, struct profile_frame frame)
@@ -166,7 +174,7 @@ void profile_sort(struct profile *profile)
     }
     free(order);
     free(first_with_name);
-    hmfree(profile->children);
+    index_table_free(&profile->children);
 }
 
 uint32_t profile_next(const struct profile *profile, uint32_t node, size_t *depth)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "attach/base/index_table.h"
 #include "attach/diagnosis/comparison.h"
 #include "attach/query/doubt.h"
 #include "attach/query/frame.h"
@@ -28,6 +29,13 @@ struct profile_frame {
 enum { KIND_HOLDER = FRAME_KIND_COUNT, KIND_END };
 _Static_assert(sizeof(struct profile_frame) == 8 && KIND_END < 16, "frames are compared as bytes");
 
+static inline uint64_t profile_frame_bits(struct profile_frame frame)
+{
+    uint64_t bits;
+    memcpy(&bits, &frame, sizeof(bits));
+    return bits;
+}
+
 /* If samples are kept, a child of the root is no frame. Its name is a group instead: the sample's state, with
  * these bits. page/model/profile.js reads them. */
 #define GROUP_IS_BASE 16
@@ -38,7 +46,6 @@ _Static_assert(STATE_COUNT <= GROUP_IS_BASE, "a state has four bits");
 struct profile_node {
     struct profile_frame frame;
     uint32_t parent, first_child, next_sibling; /* node 0 is the root, and 0 also means none */
-    uint32_t recent_child;                      /* the next stack is likely to go the same way */
 };
 
 struct node_sums {
@@ -65,23 +72,15 @@ struct profile {
         char *key;
         bool value;
     } * names;
-    struct profile_node *nodes; /* parents come before their children */
-    struct {
-        struct profile_edge {
-            uint32_t parent;
-            struct profile_frame frame;
-        } key;
-        uint32_t value;
-    } * children; /* all but the first of each node */
+    struct profile_node *nodes;  /* parents come before their children */
+    struct index_table children; /* by parent and frame: all but the first of each node */
 
     bool keeps_samples;       /* set before the first stack is added */
     struct node_sums *sums;   /* by node, unless it does */
     struct state_sums *waits; /* the parts of self in which a thread did not run */
     struct kept_sample *samples;
-    struct {
-        uint32_t key;
-        char *value;
-    } * sources; /* with samples: the file of each name that has lines */
+    char *
+        *sources; /* with samples: by name, its file if it has lines, or NULL; it can be shorter than names */
 
     /* Of the main side. Holders are summed only for lock, if sums_holders is set before the first sample. */
     double by_state[STATE_COUNT];

@@ -74,7 +74,7 @@ static void insert_jvm(struct profile *profile, enum side side)
                             must_calloc(arrlenu(profile->nodes), sizeof(*old.moved_to)) };
     profile->nodes = NULL;
     profile->sums = NULL;
-    hmfree(profile->children);
+    index_table_free(&profile->children);
     arrput(profile->nodes, (struct profile_node){ old.nodes->frame });
     arrput(profile->sums, (struct node_sums){ 0 });
     if (profile->keeps_samples) {

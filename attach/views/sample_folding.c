@@ -38,8 +38,12 @@ static void note_sources(struct folder *folder, const struct sample *sample, siz
 {
     for (size_t i = 0; i < new_nodes && i < arrlenu(sample->frames); i++) {
         uint32_t name = folder->frames[depth - 1 - i].name;
-        if (sample->frames[i].line && hmgeti(folder->profile->sources, name) < 0)
-            hmput(folder->profile->sources, name, must_format("%s", sample->frames[i].file));
+        if (!sample->frames[i].line)
+            continue;
+        while (arrlenu(folder->profile->sources) <= name)
+            arrput(folder->profile->sources, NULL);
+        if (!folder->profile->sources[name])
+            folder->profile->sources[name] = must_format("%s", sample->frames[i].file);
     }
 }
 

@@ -124,7 +124,7 @@ TEST(the_mean_that_a_short_wait_is_stored_with_does_not_make_it_slow)
     STINT("exec-*", 0, 30, 0.6, STATE_NETWORK, QUERY, 150);
     STINT("exec-*", 0, 30, 40, STATE_IDLE, NULL, 150);
     assert_findings("network 0-30 Db.query; ");
-    struct spot *query = scene_evidence()->spots->value;
+    struct spot *query = scene_evidence()->spots[0];
     for (size_t i = 0; i < arrlenu(query->series.cells); i++)
         query->series.cells[i].proved = query->series.cells[i].repeats = 0;
     assert_findings("");

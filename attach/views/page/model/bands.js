@@ -14,6 +14,7 @@
 /** @typedef {{node: number, period: number}} PickedSample */
 
 const MOST_BANDS = 5;
+/** Counts of picks have 16 bits. */
 const MOST_PICKS = 4096;
 const PERIODS = 24;
 /** For a frame that runs evenly the score is about 12, and above this for less than one in a million. */
@@ -28,13 +29,10 @@ const OVERLAP = 0.2;
  * @param {Profile} profile
  * @param {Uint8Array} hidden by thread
  */
-function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLength, sampleThread, sampleGroup, extent: [from, to], unit }, hidden) {
-  let total = 0, count = 0;
-  for (let sample = 0; sample < sampleLeaf.length; sample++) {
-    if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
-    total += sampleWeight[sample];
-    count++;
-  }
+function pickSamples(profile, hidden) {
+  const { leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLength, sampleThread, sampleGroup, extent: [from, to], unit } = profile;
+  const sumShown = (/** @type {ArrayLike<number>} */ byThread) => Array.from(byThread).reduce((sum, amount, thread) => hidden[thread] ? sum : sum + amount, 0);
+  const total = sumShown(profile.threadSamples.weights), count = sumShown(profile.threadSamples.counts);
   const picks = [], step = total / Math.min(count, MOST_PICKS);
   for (let sample = 0, due = -step / 2; total && sample < sampleLeaf.length; sample++) {
     if (hidden[sampleThread[sample]] || sampleGroup[sample] & IS_BASE) continue;
@@ -47,56 +45,66 @@ function pickSamples({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLe
   return picks;
 }
 
-/**
- * By period, how many of these picks fall in it.
- * @param {PickedSample[]} picks
- * @param {number[]} indices
- */
-function countByPeriod(picks, indices) {
-  const periods = new Array(PERIODS).fill(0);
-  for (const index of indices) periods[picks[index].period]++;
-  return periods;
-}
-
 /** @type {(seen: number, expected: number) => number} */
 const surprise = (seen, expected) => seen && seen * Math.log(seen / expected);
 
 /**
  * The lesser of two log-likelihood ratios: against samples that are spread evenly, and against samples that come when the others do.
  * By the second, the frames of a server that every request passes through score nothing, however its load varies.
- * @param {number[]} some counts by period
- * @param {number[]} all likewise, with those
+ * @param {Uint16Array} some counts by period
+ * @param {number} count their sum
+ * @param {Uint16Array} all likewise, with those
+ * @param {number} allCount
  */
-function bunching(some, all) {
-  const count = some.reduce((a, b) => a + b), unevenness = some.reduce((sum, seen) => sum + surprise(seen, count / PERIODS), 0);
+function bunching(some, count, all, allCount) {
+  const share = count / allCount;
+  let unevenness = 0, difference = 0;
+  for (let at = 0; at < PERIODS; at++) unevenness += surprise(some[at], count / PERIODS);
   if (unevenness <= LEAST_SCORE) return 0;
-  const share = count / all.reduce((a, b) => a + b);
-  return Math.min(unevenness, some.reduce((sum, seen, at) => sum + surprise(seen, share * all[at]) + surprise(all[at] - seen, (1 - share) * all[at]), 0));
+  for (let at = 0; at < PERIODS; at++) difference += surprise(some[at], share * all[at]) + surprise(all[at] - some[at], (1 - share) * all[at]);
+  return Math.min(unevenness, difference);
 }
 
 /**
- * The frames that bunch up, those with the highest score first.
+ * Calls visit once for each name that shows in each pick's stack, with its innermost node.
+ * @type {(profile: Profile, picks: PickedSample[], shown: Uint32Array, visit: (name: number, node: number, index: number) => void) => void}
+ */
+function visitNames({ parent, names }, picks, shown, visit) {
+  const latestPick = new Int32Array(names.length).fill(-1);
+  for (let index = 0; index < picks.length; index++) {
+    for (let node = picks[index].node; node; node = parent[node]) {
+      const name = shown[node];
+      if (name && latestPick[name] !== index) visit(name, node, latestPick[name] = index);
+    }
+  }
+}
+
+/**
+ * The frames that bunch up, those with the highest score first, each with the indices of its picks.
  * @param {Profile} profile
  * @param {PickedSample[]} picks
  * @param {Uint32Array} shown by node
  */
-function bunchedFrames({ parent, names, depth, kind }, picks, shown) {
-  /** @type {(number[] | null)[]} by name */
-  const picksOf = names.map(() => null), firstNodes = [], all = countByPeriod(picks, [...picks.keys()]);
-  for (let index = 0; index < picks.length; index++) {
-    for (let node = picks[index].node; node; node = parent[node]) {
-      if (!shown[node]) continue;
-      const indices = picksOf[shown[node]] ??= [];
-      if (!indices.length) firstNodes.push(node);
-      if (!indices.length || indices[indices.length - 1] !== index) indices.push(index);
-    }
-  }
-  return firstNodes.map(node => {
+function bunchedFrames(profile, picks, shown) {
+  const { names, depth, kind } = profile, counts = new Uint16Array(names.length), periods = new Uint16Array(PERIODS * names.length);
+  const all = new Uint16Array(PERIODS), firstNodes = /** @type {number[]} */ ([]);
+  for (const { period } of picks) all[period]++;
+  visitNames(profile, picks, shown, (name, node, index) => {
+    if (!counts[name]++) firstNodes.push(node);
+    periods[PERIODS * name + picks[index].period]++;
+  });
+  /** @type {Map<number, {node: number, indices: number[], score: number}>} by name */
+  const frames = new Map();
+  for (const node of firstNodes) {
+    const name = shown[node];
+    if (counts[name] * Math.log(PERIODS) <= LEAST_SCORE) continue;
     // Of a chain of calls with the same samples, the outermost comes first.
-    const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000, indices = picksOf[shown[node]] ?? [];
-    const canScore = indices.length * Math.log(PERIODS) > LEAST_SCORE;
-    return { node, indices, score: canScore ? favour * bunching(countByPeriod(picks, indices), all) : 0 };
-  }).filter(({ score }) => score > LEAST_SCORE).sort((a, b) => b.score - a.score);
+    const favour = (KINDS[kind[node]].isJava ? 1 : 0.9) - Math.min(depth[node], 100) / 2000;
+    const score = favour * bunching(periods.subarray(PERIODS * name, PERIODS * (name + 1)), counts[name], all, picks.length);
+    if (score > LEAST_SCORE) frames.set(name, { node, indices: [], score });
+  }
+  if (frames.size) visitNames(profile, picks, shown, (name, _node, index) => frames.get(name)?.indices.push(index));
+  return [...frames.values()].sort((a, b) => b.score - a.score);
 }
 
 /**

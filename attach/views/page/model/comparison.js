@@ -19,9 +19,9 @@ function ownerNames(profile) {
  * @param {Weights} weights
  * @param {Uint32Array} owners by leaf
  */
-function countCandidates({ profile: { leafNodes, names }, self }, owners) {
+function countCandidates({ profile: { leafNodes, names }, subtree }, owners) {
   const isCandidate = new Uint8Array(names.length);
-  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (self[leafNodes[leaf]]) isCandidate[owners[leaf]] = 1;
+  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (subtree[leafNodes[leaf]]) isCandidate[owners[leaf]] = 1;
   return isCandidate.subarray(1).reduce((a, b) => a + b, 0);
 }
 

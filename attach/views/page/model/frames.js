@@ -1,5 +1,5 @@
 /* The boxes of a graph. Nodes that show under one name in one place are one frame, whatever their lines and kinds. */
-/* global KINDS, STATES, STATE_BITS, IS_BASE, shownAt, innermostCalls */
+/* global KINDS, STATES, STATE_BITS, IS_BASE, colourOf, shownAt, innermostCalls */
 /* exported CalleeTree, CallerTree, pathTo */
 
 /** There may be millions, so each is made only when its parent is shown. */
@@ -7,8 +7,9 @@ class Frame {
   /**
    * @param {number} name
    * @param {Frame | null} parent
+   * @param {number[]} nodes
    */
-  constructor(name, parent) {
+  constructor(name, parent, nodes) {
     this.name = name;
     this.parent = parent;
     /** @type {number} */
@@ -20,14 +21,14 @@ class Frame {
     /** The weight to its left. */
     this.start = 0;
     this.baseStart = 0;
-    /** @type {number[]} */
-    this.nodes = [];
+    this.nodes = nodes;
     /** @type {number[] | null} in a tree of callers, where the stack through each of the nodes ends */
     this.leaves = null;
     /** @type {Frame[] | null} read it through childrenOf */
     this.children = null;
-    /** @type {{kinds: number[], states: number[]} | null} read it through mixOf */
-    this.mix = null;
+    /** That of the way in which it mostly ran, and the main state of its threads. Both are known after findLook. */
+    this.colour = "";
+    this.state = 0;
   }
 }
 
@@ -50,9 +51,10 @@ class FrameTree {
     this.profile = weights.profile;
     this.weights = weights;
     this.shown = shown;
-    this.root = Object.assign(new Frame(0, null), { total: weights.total, baseTotal: weights.baseTotal });
+    this.root = Object.assign(new Frame(0, null, [0]), { total: weights.total, baseTotal: weights.baseTotal });
     /** @type {(Frame | null)[]} by name: the children that are being made */
     this.open = this.profile.names.map(() => null);
+    this.mix = { kinds: new Float64Array(KINDS.length), states: new Float64Array(STATES.length) };
   }
 
   /** @type {(parent: Frame, children: Frame[]) => void} */
@@ -86,12 +88,8 @@ class FrameTree {
   deal(parent, children, node, weight, height) {
     const name = this.shown[node];
     let child = this.open[name];
-    if (child) {
-      child.nodes.push(node);
-    } else {
-      children.push(child = this.open[name] = new Frame(name, parent));
-      child.nodes = [node];
-    }
+    if (child) child.nodes.push(node);
+    else children.push(child = this.open[name] = new Frame(name, parent, [node]));
     if (this.profile.group[node] & IS_BASE) child.baseTotal += weight;
     else child.total += weight;
     if (height > child.height) child.height = height;
@@ -118,26 +116,36 @@ class FrameTree {
    */
   leavesOf(frame) {
     if (frame.leaves) return frame.leaves;
-    const { end } = this.profile, { self, subtree } = this.weights, leaves = [];
+    const { end } = this.profile, { subtree } = this.weights, leaves = [];
     for (const top of frame.nodes) {
-      for (let node = top; node < end[top]; node = subtree[node] ? node + 1 : end[node]) if (self[node]) leaves.push(node);
+      for (let node = top; node < end[top]; node = subtree[node] ? node + 1 : end[node]) if (subtree[node] && end[node] === node + 1) leaves.push(node);
     }
     return leaves;
   }
 
   /**
-   * A frame's weight by the way it ran, and by the state of its thread.
+   * A frame's weight by the way it ran, and by the state of its thread. It holds until the next call.
    * @param {Frame} frame
    */
   mixOf(frame) {
-    if (frame.mix) return frame.mix;
-    const kinds = KINDS.map(() => 0), states = STATES.map(() => 0), { kind, group } = this.profile, { nodes, leaves } = frame;
+    const { kinds, states } = this.mix, { kind, group } = this.profile, { nodes, leaves } = frame;
+    for (let at = 0; at < kinds.length; at++) kinds[at] = 0;
+    for (let at = 0; at < states.length; at++) states[at] = 0;
     for (let at = 0; frame.parent && at < nodes.length; at++) {
-      const node = nodes[at], weight = leaves ? this.weights.self[leaves[at]] : this.weights.subtree[node];
+      const node = nodes[at], weight = this.weights.subtree[leaves ? leaves[at] : node];
       kinds[kind[node]] += weight;
       if (!(group[node] & IS_BASE)) states[group[node] & STATE_BITS] += weight;
     }
-    return frame.mix = { kinds, states };
+    return this.mix;
+  }
+
+  /** @param {Frame} frame */
+  findLook(frame) {
+    if (frame.colour) return frame;
+    const { kinds, states } = this.mixOf(frame);
+    frame.colour = colourOf(kinds);
+    for (let state = 1; state < states.length; state++) if (states[state] > states[frame.state]) frame.state = state;
+    return frame;
   }
 
   /**
@@ -154,15 +162,6 @@ class FrameTree {
 }
 
 class CalleeTree extends FrameTree {
-  /**
-   * @param {Weights} weights
-   * @param {Uint32Array} shown
-   */
-  constructor(weights, shown) {
-    super(weights, shown);
-    this.root.nodes = [0];
-  }
-
   /**
    * @param {Frame} parent
    * @param {Frame[]} children
@@ -195,7 +194,7 @@ class CallerTree extends FrameTree {
     root.leaves = root.leaves.filter(leaf => call[leaf]);
     root.nodes = root.leaves.map(leaf => call[leaf]);
     root.total = root.baseTotal = 0;
-    for (const leaf of root.leaves) root[profile.group[leaf] & IS_BASE ? "baseTotal" : "total"] += weights.self[leaf];
+    for (const leaf of root.leaves) root[profile.group[leaf] & IS_BASE ? "baseTotal" : "total"] += weights.subtree[leaf];
   }
 
   /**
@@ -203,10 +202,10 @@ class CallerTree extends FrameTree {
    * @param {Frame[]} children
    */
   makeChildren(parent, children) {
-    const { profile, shown } = this, { self } = this.weights, { nodes } = parent, leaves = parent.leaves ?? [];
+    const { profile, shown } = this, { subtree } = this.weights, { nodes } = parent, leaves = parent.leaves ?? [];
     for (let at = 0; at < nodes.length; at++) {
       const node = shownAt(profile, shown, parent.parent ? profile.parent[nodes[at]] : nodes[at]);
-      if (node) (this.deal(parent, children, node, self[leaves[at]], profile.depth[node]).leaves ??= []).push(leaves[at]);
+      if (node) (this.deal(parent, children, node, subtree[leaves[at]], profile.depth[node]).leaves ??= []).push(leaves[at]);
     }
     if (children.length > 1) children.sort((a, b) => b.total - a.total || b.baseTotal - a.baseTotal || a.name - b.name);
   }
@@ -216,10 +215,10 @@ class CallerTree extends FrameTree {
    * @param {Unproved} shares
    */
   unprovedIn({ parent, leaves }, shares) {
-    const sums = { total: 0, baseTotal: 0 }, { call, profile: { group }, weights: { self } } = this;
+    const sums = { total: 0, baseTotal: 0 }, { call, profile: { group }, weights: { subtree } } = this;
     // What moves between the methods that ran leaves the sum of them all alone.
     if (!parent && !call) return sums;
-    for (const leaf of leaves ?? []) sums[group[leaf] & IS_BASE ? "baseTotal" : "total"] += (call ? shares.total[call[leaf]] : shares.self[leaf]) * self[leaf];
+    for (const leaf of leaves ?? []) sums[group[leaf] & IS_BASE ? "baseTotal" : "total"] += (call ? shares.total[call[leaf]] : shares.self[leaf]) * subtree[leaf];
     return sums;
   }
 }

@@ -8,7 +8,7 @@
  * @param {number[]} leaves
  * @returns {Row[]}
  */
-function sumHolders({ profile, self }, leaves) {
+function sumHolders({ profile, subtree }, leaves) {
   const { kind, name, names, line, parent, group } = profile;
   /** @type {Map<string, Row>} */
   const rows = new Map();
@@ -18,7 +18,7 @@ function sumHolders({ profile, self }, leaves) {
     const state = isKnown ? STATES[line[leaf]] : null, doing = state?.label.replace(/^./, letter => letter.toLowerCase());
     const label = isKnown ? `${names[name[parent[leaf]]]} (${doing}) in ${names[name[leaf]]}` : "[unknown]";
     const row = rows.get(label) ?? { ...EMPTY_ROW, label, colour: state?.colour ?? "other" };
-    row.total += self[leaf];
+    row.total += subtree[leaf];
     rows.set(label, row);
   }
   return rows.size === 1 && rows.has("[unknown]") ? [] : [...rows.values()].sort((a, b) => b.total - a.total);

@@ -46,12 +46,15 @@ const STATE_ORDER = [
 /**
  * The dominant kind's colour. Kinds that share a colour count together.
  * @param {ArrayLike<number>} mix weights by kind
+ * @param {number} start where those begin in mix
  */
-function colourOf(mix) {
-  let best = "other", most = 0, sum = 0;
-  KINDS.forEach(({ colour }, kind) => {
-    sum = (colour === KINDS[kind - 1]?.colour ? sum : 0) + mix[kind];
-    if (sum > most) [best, most] = [colour, sum];
-  });
+function colourOf(mix, start = 0) {
+  let best = "other", most = 0;
+  for (let kind = 0, sum = 0; kind < KINDS.length; kind++) {
+    const { colour } = KINDS[kind];
+    sum = (kind && colour === KINDS[kind - 1].colour ? sum : 0) + mix[start + kind];
+    if (sum > most) best = colour;
+    most = Math.max(most, sum);
+  }
   return best;
 }

@@ -95,7 +95,7 @@ class Matches {
    * @param {number[]} leaves those of the zoom, which are in the order of the root's
    */
   findCallers({ names, inStack }, leaves) {
-    const { profile: { parent, group }, shown, weights: { self }, root } = this.tree, { side, table } = this;
+    const { profile: { parent, group }, shown, weights: { subtree }, root } = this.tree, { side, table } = this;
     let place = 0;
     for (const leaf of leaves) {
       while (root.leaves?.[place] !== leaf) place++;
@@ -105,7 +105,7 @@ class Matches {
         if (!name) continue;
         low = mixLow(low, name);
         high = mixHigh(high, name);
-        if (names[name] && name !== latest) table.add(low, high, self[leaf], node, start);
+        if (names[name] && name !== latest) table.add(low, high, subtree[leaf], node, start);
         latest = name;
       }
     }

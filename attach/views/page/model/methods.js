@@ -69,7 +69,7 @@ class Tally {
     for (let key = 0; key < this.size; key++) {
       const total = this.total[2 * key], baseTotal = this.total[2 * key + 1];
       if (!total && !baseTotal) continue;
-      const colour = colourOf(this.kinds.subarray(KINDS.length * key, KINDS.length * (key + 1)));
+      const colour = colourOf(this.kinds, KINDS.length * key);
       const states = this.profile.hasStates ? this.states.subarray(STATES.length * key, STATES.length * (key + 1)) : undefined;
       rows.push({
         name: key, label: labelOf(key), colour, total, baseTotal, self: this.self[2 * key], baseSelf: this.self[2 * key + 1],
@@ -132,13 +132,13 @@ function ownerFinder(profile, shown) {
  * @param {Uint32Array} shown
  * @param {Unproved | null} shares
  */
-function sumMethods({ profile, self, subtree, leaves }, shown, shares) {
+function sumMethods({ profile, subtree, leaves }, shown, shares) {
   const { count, end } = profile, tally = new Tally(profile, profile.names.length, shares), ownerOf = ownerFinder(profile, shown);
   for (let node = 1; node < count; node = subtree[node] ? node + 1 : end[node])
     if (shown[node] && subtree[node]) tally.addSubtree(shown[node], node, subtree[node]);
   for (const leaf of leaves) {
     const node = ownerOf(leaf);
-    if (node) tally.addSelf(shown[node], leaf, self[leaf]);
+    if (node) tally.addSelf(shown[node], leaf, subtree[leaf]);
   }
   return tally.rows();
 }
@@ -151,15 +151,15 @@ function sumCallers(weights, shown, method, shares) {
   const tree = new CallerTree(weights, shown, method);
   return tree.childrenOf(tree.root).flatMap(frame => tree.childrenOf(frame)).map(frame => {
     const { name, total, baseTotal } = frame, unproved = shares ? tree.unprovedIn(frame, shares) : NOTHING;
-    return { ...EMPTY_ROW, name, label: weights.profile.names[name], colour: colourOf(tree.mixOf(frame).kinds), total, baseTotal, unproved };
+    return { ...EMPTY_ROW, name, label: weights.profile.names[name], colour: tree.findLook(frame).colour, total, baseTotal, unproved };
   });
 }
 
 /** @type {(weights: Weights, shown: Uint32Array, method: number, shares: Unproved | null) => Row[]} */
 function sumCallees(weights, shown, method, shares) {
-  const { profile, self, leaves } = weights, { callee } = innermostCalls(weights, shown, method);
+  const { profile, subtree, leaves } = weights, { callee } = innermostCalls(weights, shown, method);
   const tally = new Tally(profile, profile.names.length, shares);
-  for (const leaf of leaves) if (callee[leaf]) tally.addTotal(shown[callee[leaf]], callee[leaf], self[leaf]);
+  for (const leaf of leaves) if (callee[leaf]) tally.addTotal(shown[callee[leaf]], callee[leaf], subtree[leaf]);
   return tally.rows();
 }
 
@@ -167,7 +167,7 @@ function sumCallees(weights, shown, method, shares) {
  * None if no line is known.
  * @type {(weights: Weights, shown: Uint32Array, method: number, shares: Unproved | null) => Row[]}
  */
-function sumLines({ profile, self, subtree, leaves }, shown, method, shares) {
+function sumLines({ profile, subtree, leaves }, shown, method, shares) {
   const { line } = profile, ownerOf = ownerFinder(profile, shown), nodes = [];
   for (let node = shown.indexOf(method); node > 0; node = shown.indexOf(method, node + 1)) if (subtree[node]) nodes.push(node);
   const lines = [...new Set(nodes.map(node => line[node]))], keys = new Map(lines.map((number, key) => [number, key]));
@@ -176,7 +176,7 @@ function sumLines({ profile, self, subtree, leaves }, shown, method, shares) {
   for (const node of nodes) tally.addSubtree(keys.get(line[node]) ?? 0, node, subtree[node]);
   for (const leaf of leaves) {
     const node = ownerOf(leaf);
-    if (shown[node] === method) tally.addSelf(keys.get(line[node]) ?? 0, leaf, self[leaf]);
+    if (shown[node] === method) tally.addSelf(keys.get(line[node]) ?? 0, leaf, subtree[leaf]);
   }
   const source = profile.sources[method];
   return tally.rows(key => !lines[key] ? "[unknown line]" : source ? `${source}:${lines[key]}` : `line ${lines[key]}`);

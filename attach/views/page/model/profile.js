@@ -180,6 +180,8 @@ class Profile {
     this.all = this.sumSides(0);
     /** @type {Sums} the part of all whose inlining is in doubt */
     this.doubted = this.sumSides(IS_IN_DOUBT);
+    /** By thread, the number of the main side's samples and their weight. */
+    this.threadSamples = this.sumThreads();
     /** The threads that have samples of this event. */
     this.sampledThreads = [...new Set(this.leafNodes.map(node => this.thread[node]))].sort((a, b) => a - b);
     /** @type {number[]} */
@@ -284,6 +286,17 @@ class Profile {
     // As in summary: idle time falls by as much as other time grows, so with it the total would never change.
     const { withoutIdle = false } = this.description.comparison ?? {};
     for (let sample = 0; withoutIdle && sample < count; sample++) if ((sampleGroup[sample] & STATE_BITS) === STATE.idle) sampleWeight[sample] = 0;
+  }
+
+  sumThreads() {
+    const { sampleThread, sampleGroup, sampleWeight, threads } = this;
+    const counts = new Uint32Array(threads.length), weights = new Float64Array(threads.length);
+    for (let sample = 0; sample < sampleThread.length; sample++) {
+      if (sampleGroup[sample] & IS_BASE) continue;
+      counts[sampleThread[sample]]++;
+      weights[sampleThread[sample]] += sampleWeight[sample];
+    }
+    return { counts, weights };
   }
 
   /** @param {number} bits that a sample's group must have */

@@ -1,6 +1,6 @@
 /* What a search matches: names and samples. */
 /* global IS_BASE */
-/* exported searchOf */
+/* exported searchOf, sumMatched */
 
 /**
  * The parts between those bars that are not escaped, nor inside brackets.
@@ -62,10 +62,10 @@ class Search {
    * @param {number[]} leaves
    * @returns {Sums}
    */
-  matched({ self }, leaves) {
-    const sums = { total: 0, baseTotal: 0 }, { group } = this.profile;
-    for (const leaf of leaves) if (this.inStack[leaf]) sums[group[leaf] & IS_BASE ? "baseTotal" : "total"] += self[leaf];
-    return sums;
+  matched({ subtree }, leaves) {
+    const sums = new Float64Array(2), { inStack, profile: { group } } = this;
+    for (let at = 0; at < leaves.length; at++) if (inStack[leaves[at]]) sums[group[leaves[at]] & IS_BASE ? 1 : 0] += subtree[leaves[at]];
+    return { total: sums[0], baseTotal: sums[1] };
   }
 }
 
@@ -77,3 +77,6 @@ function searchOf(profile, shown, text) {
   const names = text && matchNames(profile.names, text);
   return names ? new Search(profile, shown, names) : null;
 }
+
+/** @type {(search: Search, weights: Weights, zoomed: Frame) => Sums} */
+const sumMatched = (search, weights, zoomed) => search.matched(weights, zoomed.leaves ?? weights.leaves);

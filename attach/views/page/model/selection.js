@@ -15,13 +15,12 @@ const STARVED_SHARE = 0.1;
 class Weights {
   /**
    * @param {Profile} profile
-   * @param {Float64Array} self
+   * @param {Float64Array} subtree has the weights of the leaves, and gets those of the other nodes
    */
-  constructor(profile, self) {
-    const { parent, end, group, count } = profile, subtree = self.slice();
+  constructor(profile, subtree) {
+    const { parent, end, group, count } = profile;
     for (let node = count - 1; node > 0; node--) subtree[parent[node]] += subtree[node];
     this.profile = profile;
-    this.self = self;
     this.subtree = subtree;
     this.total = 0;
     this.baseTotal = 0;
@@ -39,8 +38,8 @@ class Weights {
   /** The nodes at which samples end. */
   get leaves() {
     if (this.knownLeaves) return this.knownLeaves;
-    const { self } = this, leaves = [];
-    for (const node of this.profile.leafNodes) if (self[node]) leaves.push(node);
+    const { subtree, profile: { leafNodes } } = this, leaves = [];
+    for (let leaf = 0; leaf < leafNodes.length; leaf++) if (subtree[leafNodes[leaf]]) leaves.push(leafNodes[leaf]);
     return this.knownLeaves = leaves;
   }
 
@@ -49,9 +48,9 @@ class Weights {
    * @param {number[]} nodes
    */
   within(nodes) {
-    const self = new Float64Array(this.self.length), { end } = this.profile;
-    for (const top of nodes) for (let node = top; node < end[top]; node++) self[node] = this.self[node];
-    return new Weights(this.profile, self);
+    const { subtree, profile: { count, end } } = this, kept = new Float64Array(count);
+    for (const top of nodes) for (let node = top; node < end[top]; node++) if (end[node] === node + 1) kept[node] = subtree[node];
+    return new Weights(this.profile, kept);
   }
 }
 
@@ -84,9 +83,9 @@ function sumRange({ leafNodes, sampleLeaf, sampleWeight, sampleTime, sampleLengt
  * @param {Uint8Array} hidden by thread
  */
 function selectThreads(profile, sums, hidden) {
-  const { leafNodes, thread } = profile, self = new Float64Array(profile.count);
-  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (!hidden[thread[leafNodes[leaf]]]) self[leafNodes[leaf]] = sums[leaf];
-  return new Weights(profile, self);
+  const { leafNodes, thread } = profile, kept = new Float64Array(profile.count);
+  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (!hidden[thread[leafNodes[leaf]]]) kept[leafNodes[leaf]] = sums[leaf];
+  return new Weights(profile, kept);
 }
 
 /**
@@ -96,7 +95,7 @@ function selectThreads(profile, sums, hidden) {
  */
 function threadTotals({ threads, thread, group, leafNodes }, sums) {
   const totals = new Float64Array(threads.length);
-  leafNodes.forEach((node, leaf) => { totals[thread[node]] += group[node] & IS_BASE ? 0 : sums[leaf]; });
+  for (let leaf = 0; leaf < leafNodes.length; leaf++) if (!(group[leafNodes[leaf]] & IS_BASE)) totals[thread[leafNodes[leaf]]] += sums[leaf];
   return totals;
 }
 

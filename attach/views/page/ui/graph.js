@@ -1,5 +1,5 @@
 /* Lays a tree of frames out, draws the rows in view, and keeps the selected frame, which is to the graph what the focus is to a form. */
-/* global STATES, STATE, colourOf, shortName, byId, clearCanvas, themeColour */
+/* global STATES, STATE, shortName, byId, clearCanvas, themeColour */
 /* exported Graph */
 
 const ROW_HEIGHT = 18;
@@ -109,8 +109,10 @@ class Graph {
     const least = THINNEST_FRAME * this.weight(this.widest) / this.width;
     let last = this.rows[this.rows.length - 1];
     while (last.length && this.rows.length <= depth + ROWS_AHEAD) {
-      last = last.flatMap(frame => this.content.tree.childrenOf(frame)).filter(frame => this.weight(frame) > 0 && this.weight(frame) >= least);
-      this.rows.push(last);
+      const row = [];
+      for (const frame of last)
+        for (const child of this.content.tree.childrenOf(frame)) if (this.weight(child) > 0 && this.weight(child) >= least) row.push(child);
+      this.rows.push(last = row);
     }
     const beyond = last.reduce((most, frame) => Math.max(most, frame.height), -1);
     const rowCount = Math.max(this.rows.length + beyond, (this.selected?.depth ?? 0) + 1);
@@ -173,8 +175,8 @@ class Graph {
 
   /** @param {string} name a custom property of page.css */
   colour(name) {
-    const colour = this.palette.get(name) ?? themeColour(name);
-    this.palette.set(name, colour);
+    let colour = this.palette.get(name);
+    if (colour === undefined) this.palette.set(name, colour = themeColour(name));
     return colour;
   }
 
@@ -186,7 +188,7 @@ class Graph {
       const change = comparison.changeOfFrame(tree, frame), ratio = comparison.ratioOf(frame);
       return blend(this.colour("unchanged"), this.colour(change > 0 ? "grown" : "shrunk"), change && 1 - Math.min(ratio, 1 / ratio));
     }
-    const { kinds, states } = tree.mixOf(frame), colour = colourOf(kinds), state = states.indexOf(Math.max(...states));
+    const { colour, state } = tree.findLook(frame);
     if (!this.profile.hasStates || state === STATE.running || colour === "class") return this.colour(colour);
     // Paler outside Java, so that the method which waits stands out from the way it waits.
     const isNative = colour === "native" || colour === "jvm" || colour === "kernel";
@@ -201,8 +203,8 @@ class Graph {
   fitting(text, room) {
     let length = 0;
     for (const letter of text) {
-      const width = this.letterWidths.get(letter) ?? this.context.measureText(letter).width;
-      this.letterWidths.set(letter, width);
+      let width = this.letterWidths.get(letter);
+      if (width === undefined) this.letterWidths.set(letter, width = this.context.measureText(letter).width);
       if ((room -= width) < 0) break;
       length += letter.length;
     }
@@ -220,18 +222,23 @@ class Graph {
   }
 
   /**
-   * @param {Frame} frame
-   * @param {number} top
+   * Most frames are thin, and have their neighbour's colour. To set that again would cost more than to draw them.
+   * @param {number} depth
    */
-  drawFrame(frame, top) {
-    const { context } = this, { x, width } = this.span(frame);
-    context.globalAlpha = frame.depth < this.widest.depth ? 0.5 : 1;
-    context.fillStyle = this.fill(frame);
-    context.fillRect(x, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
-    if (width < NARROWEST_LABEL) return;
-    context.globalAlpha = 1;
-    context.fillStyle = this.colour("label");
-    context.fillText(this.label(this.profile.names[frame.name], width - 2 * LABEL_PADDING), x + LABEL_PADDING, top + 13);
+  drawRow(depth) {
+    const { context } = this, top = this.rowTop(depth);
+    let latest = "";
+    context.globalAlpha = depth < this.widest.depth ? 0.5 : 1;
+    for (const frame of this.rows[depth]) {
+      const { x, width } = this.span(frame), fill = this.fill(frame);
+      if (fill !== latest) context.fillStyle = latest = fill;
+      context.fillRect(x, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+      if (width < NARROWEST_LABEL) continue;
+      // A pale row has only one frame.
+      context.globalAlpha = 1;
+      context.fillStyle = latest = this.colour("label");
+      context.fillText(this.label(this.profile.names[frame.name], width - 2 * LABEL_PADDING), x + LABEL_PADDING, top + 13);
+    }
   }
 
   draw() {
@@ -242,10 +249,7 @@ class Graph {
     this.palette.clear();
 
     const first = Math.floor(this.scrolled / ROW_HEIGHT), end = Math.ceil((this.scrolled + height) / ROW_HEIGHT);
-    for (let depth = first; depth < Math.min(end, this.rows.length); depth++) {
-      const top = this.rowTop(depth);
-      for (const frame of this.rows[depth]) this.drawFrame(frame, top);
-    }
+    for (let depth = first; depth < Math.min(end, this.rows.length); depth++) this.drawRow(depth);
     if (this.selected) {
       const span = this.span(this.selected);
       context.globalAlpha = 1;

@@ -1,6 +1,6 @@
 /* Shows a scene of one event in every part of the page. The parts keep no choices: they ask the owner of the state for a change. */
 /* global VIEWS, SWITCHES, KINDS, KIND, Clock, Graph, GraphInput, MethodsView, Strip, Tracks, ThreadChooser, showCrumbs, describeMatch,
-   describeSelection, describeDoubt, formatCount, byId, inputById, textElement, showLegend */
+   describeSelection, describeDoubt, sumMatched, formatCount, byId, inputById, textElement, showLegend */
 /* exported Page */
 
 const KIND_LEGEND = {
@@ -80,7 +80,7 @@ class Page {
     let message = isInvalid ? "Invalid regular expression" : "";
     if (search) {
       const { zoomed, all } = scene.content;
-      message = describeMatch(this.profile, search.matched(scene.scope, zoomed.leaves ?? scene.scope.leaves), zoomed, all);
+      message = describeMatch(this.profile, scene.derive(sumMatched, search, scene.scope, zoomed), zoomed, all);
     }
     if (box.value !== state.search) box.value = state.search;
     box.ariaInvalid = String(byId("matched").classList.toggle("invalid", isInvalid));

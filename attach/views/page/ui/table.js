@@ -5,6 +5,19 @@
 /** More rows would slow the page and go unread. Sorting and search reach the rest. */
 const MOST_ROWS = 200;
 
+/**
+ * The rows that can be among the first. Sorting bare numbers is many times faster than sorting the rows.
+ * @param {Row[]} rows
+ * @param {(row: Row) => number} rankOf the least comes first
+ */
+function contenders(rows, rankOf) {
+  if (rows.length <= MOST_ROWS) return rows;
+  const ranks = new Float64Array(rows.length);
+  rows.forEach((row, at) => { ranks[at] = rankOf(row); });
+  const last = ranks.slice().sort()[MOST_ROWS - 1];
+  return rows.filter((_, at) => !(ranks[at] > last));
+}
+
 class Table {
   /**
    * @param {StateOwner} owner
@@ -20,7 +33,7 @@ class Table {
     this.table = /** @type {HTMLTableElement} */ (table);
     this.columns = columns;
     this.opensMethods = opensMethods;
-    /** @type {Row[]} as sorted */
+    /** @type {Row[]} the first, as sorted */
     this.rows = [];
     /** @type {unknown[]} what they were made from */
     this.showing = [];
@@ -66,7 +79,7 @@ class Table {
     const column = this.columns[index - 1], sign = descends ? -1 : 1;
     /** @type {(a: Row, b: Row) => number} */
     const byName = (a, b) => a.label < b.label ? -1 : 1;
-    this.rows = rows.map(row => ({ row, value: column?.value(row, basis) }))
+    this.rows = (column ? contenders(rows, row => sign * column.value(row, basis)) : rows).map(row => ({ row, value: column?.value(row, basis) }))
       .sort((a, b) => column ? sign * (a.value - b.value) || b.row.total - a.row.total || byName(a.row, b.row) : sign * byName(a.row, b.row))
       .map(({ row }) => row);
     this.headers.forEach((header, at) => {

@@ -3,10 +3,10 @@
 #include <errno.h>
 
 #include "attach/base/collections.h"
-#include "attach/base/index_table.h"
 #include "attach/base/shell_word.h"
 #include "attach/base/waiting.h"
 #include "attach/query/frame_filter.h"
+#include "attach/query/known_sites.h"
 #include "attach/query/lock_stack.h"
 #include "attach/query/long_waits.h"
 #include "attach/query/sample_span.h"
@@ -15,32 +15,14 @@
 #include "attach/query/timeline_selection.h"
 #include "attach/store/wait_fields.h"
 
-#define KNOWN_SITES_MAX ((size_t)1 << 20)
-#define KNOWN_FRAMES_MAX ((size_t)1 << 20)
-
-/* Most of a sample's addresses were in the samples before it, so what was found for each is kept while it
- * holds. */
-struct known_site {
-    uint64_t address, from, until;
-    struct code *code;
-    pid_t owner;                       /* see owner_of_sites */
-    uint32_t first_frame, frame_count; /* in known_frames */
-    uint8_t role;
-    bool is_generated, is_in_doubt;
-};
-
 struct samples {
-    struct known_site *known; /* an stb array. The sites that one stack has brought lie together. */
-    struct index_table known_index;
-    struct frame *known_frames;
-    uint32_t *stack_sites; /* an stb array: for the stack that is being resolved, indexes into known */
-
     struct recording *recording;
     struct recorded_event *events;
     const struct recorded_event *main_event, *lock_of_wall; /* either may be NULL */
     bool repeats_as_lock; /* the current sample comes again, as one of lock */
     struct thread_names threads;
     struct site_names names;
+    struct known_sites known;
     struct {
         const char *key; /* as thread_name_at gives it */
         bool value;
@@ -64,7 +46,7 @@ struct samples {
 struct samples *samples_open(struct recording *recording)
 {
     struct samples *samples = must_calloc(1, sizeof(*samples));
-    samples->recording = recording;
+    samples->recording = samples->known.recording = recording;
     samples->events = recorded_events_list(recording);
     samples->main_event = recorded_events_main(recording, samples->events);
     for (size_t i = 0; i < arrlenu(samples->events); i++)
@@ -85,22 +67,12 @@ void samples_close(struct samples *samples)
         free(samples->jvm_labels[i].value);
     hmfree(samples->jvm_labels);
     arrfree(samples->matches);
-    arrfree(samples->known);
-    index_table_free(&samples->known_index);
-    arrfree(samples->stack_sites);
-    arrfree(samples->known_frames);
+    known_sites_free(&samples->known);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
     arrfree(samples->holder.sites);
     arrfree(samples->holder.frames);
     free(samples);
-}
-
-static void forget_sites(struct samples *samples)
-{
-    arrclear(samples->known);
-    index_table_free(&samples->known_index);
-    arrclear(samples->known_frames);
 }
 
 int samples_name(struct samples *samples, struct error *err)
@@ -111,10 +83,11 @@ int samples_name(struct samples *samples, struct error *err)
         for (const struct sample *sample; (sample = samples_next(samples));)
             site_names_expect(&samples->names, sample);
         perf_reader_rewind(&samples->recording->perf);
-        forget_sites(samples);
+        known_sites_forget(&samples->known);
         rc = site_names_prepare(&samples->names, err);
     }
     samples->is_named = rc == 0;
+    samples->known.names = samples->is_named ? &samples->names : NULL;
     return rc;
 }
 
@@ -124,154 +97,11 @@ void samples_pass_others(struct samples *samples, other_record_handler *take, vo
     samples->context = context;
 }
 
-static void look_up(struct samples *samples, struct site site, struct known_site *known)
-{
-    const struct sample *sample = &samples->current;
-    known->until = UINT64_MAX;
-    if (sample->history && !site.in_kernel)
-        site.code = history_find_until(sample->history, *site.address, sample->time, &known->until);
-    site.is_generated =
-        site.code ||
-        (!site.in_kernel && side_records_is_generated(&samples->recording->side, sample->pid, *site.address));
-    if (sample->history && site.is_generated)
-        known->from = site.code && site.code->loaded < sample->time && known->until > sample->time
-                          ? site.code->loaded
-                          : sample->time;
-    else
-        known->until = UINT64_MAX;
-    known->code = site.code;
-    known->is_generated = site.is_generated;
-    known->is_in_doubt =
-        site.code && load_is_in_doubt(site.code->load, load_range_at(site.code->load, *site.address));
-    known->first_frame = (uint32_t)arrlen(samples->known_frames);
-    if (samples->is_named)
-        site_names_add(&samples->names, sample, &site, &samples->known_frames);
-    known->frame_count = (uint32_t)arrlen(samples->known_frames) - known->first_frame;
-}
-
-static inline uint32_t hash_of(uint64_t address, pid_t owner)
-{
-    return index_hash(address, (uint32_t)owner);
-}
-
-/* Whose addresses the current sample has: its history's index, or else its pid. */
-static pid_t owner_of_sites(const struct samples *samples)
-{
-    const struct sample *sample = &samples->current;
-    return sample->history ? (pid_t)(sample->history - samples->recording->histories) : sample->pid;
-}
-
-static inline uint8_t role_of(const struct samples *samples, const struct site *site)
-{
-    return (uint8_t)(site->in_kernel | site->is_caller << 1 | (samples->current.history != NULL) << 2);
-}
-
-static inline bool is_of_site(const struct known_site *known, uint64_t address, pid_t owner, uint8_t role)
-{
-    return known->address == address && known->owner == owner && known->role == role;
-}
-
-static inline bool holds_at(const struct known_site *known, uint64_t time)
-{
-    return time >= known->from && time <= known->until;
-}
-
-/* The index of what is known of a site at the current sample's time. */
-static uint32_t know(struct samples *samples, pid_t owner, const struct site *site)
-{
-    uint8_t role = role_of(samples, site);
-    struct index_search search = index_search(&samples->known_index, hash_of(*site->address, owner));
-    struct known_site *known = NULL;
-    while (!known && index_search_next(&search))
-        if (is_of_site(&samples->known[search.index], *site->address, owner, role))
-            known = &samples->known[search.index];
-    if (known && holds_at(known, samples->current.time))
-        return search.index;
-    if (!known) {
-        index_table_add(&samples->known_index, search.hash, (uint32_t)arrlenu(samples->known));
-        known = arraddnptr(samples->known, 1);
-    }
-    *known = (struct known_site){ *site->address, .owner = owner, .role = role };
-    look_up(samples, *site, known);
-    return (uint32_t)(known - samples->known);
-}
-
-static inline void describe_site(struct site *site, const struct known_site *known)
-{
-    site->code = known->code;
-    site->is_generated = known->is_generated;
-    site->frame_count = known->frame_count;
-}
-
-/* Gives each site the index that its hash suggests, or UINT32_MAX. Most of the time goes to waiting for
- * memory, and a short loop for each step lets the processor wait for many sites at once. */
-static void guess_sites(const struct samples *samples, pid_t owner, const struct site *sites,
-                        uint32_t *guesses)
-{
-    const struct index_table index = samples->known_index;
-    size_t count = arrlenu(sites);
-    for (size_t i = 0; i < count; i++)
-        index_table_prefetch(&index, guesses[i] = hash_of(*sites[i].address, owner));
-    for (size_t i = 0; i < count; i++) {
-        struct index_search search = index_search(&index, guesses[i]);
-        guesses[i] = UINT32_MAX;
-        if (index_search_next(&search))
-            __builtin_prefetch(&samples->known[guesses[i] = search.index]);
-    }
-}
-
-static void list_sites(struct perf_stack stack, struct site **sites)
-{
-    arrsetlen(*sites, (size_t)(stack.end - stack.next) + 1);
-    struct site *site = *sites;
-    for (; perf_stack_next(&stack); site++) {
-        site->address = stack.address;
-        site->code = NULL;
-        site->in_kernel = stack.in_kernel;
-        site->is_caller = stack.is_caller;
-    }
-    arrsetlen(*sites, (size_t)(site - *sites));
-}
-
-/* Fills two stb arrays. Returns whether a frame is in doubt. */
-static bool resolve_stack(struct samples *samples, struct perf_stack stack, struct site **sites,
-                          struct frame **frames)
-{
-    list_sites(stack, sites);
-    size_t count = arrlenu(*sites), depth = 0;
-    pid_t owner = owner_of_sites(samples);
-    uint64_t time = samples->current.time;
-    bool is_in_doubt = false;
-    arrsetlen(samples->stack_sites, count);
-    uint32_t *indexes = samples->stack_sites;
-    guess_sites(samples, owner, *sites, indexes);
-    for (size_t i = 0; i < count; i++) {
-        struct site *site = &(*sites)[i];
-        if (indexes[i] == UINT32_MAX || !holds_at(&samples->known[indexes[i]], time) ||
-            !is_of_site(&samples->known[indexes[i]], *site->address, owner, role_of(samples, site)))
-            indexes[i] = know(samples, owner, site);
-        const struct known_site *known = &samples->known[indexes[i]];
-        if (known->frame_count)
-            __builtin_prefetch(&samples->known_frames[known->first_frame]);
-        describe_site(site, known);
-        is_in_doubt |= known->is_in_doubt;
-        depth += known->frame_count;
-    }
-    arrsetlen(*frames, depth);
-    struct frame *frame = *frames;
-    for (size_t i = 0; i < count; i++) {
-        const struct known_site *known = &samples->known[indexes[i]];
-        for (uint32_t at = known->first_frame, end = at + known->frame_count; at < end; at++)
-            *frame++ = samples->known_frames[at];
-    }
-    return is_in_doubt;
-}
-
 static void move_names_to(struct samples *samples, uint64_t time)
 {
     if ((samples->is_named && site_names_move_to(&samples->names, time)) ||
-        arrlenu(samples->known) > KNOWN_SITES_MAX || arrlenu(samples->known_frames) > KNOWN_FRAMES_MAX)
-        forget_sites(samples);
+        known_sites_are_full(&samples->known))
+        known_sites_forget(&samples->known);
 }
 
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
@@ -282,15 +112,15 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
     if (samples->is_named && stored_names_are_past(&samples->recording->names, sample->time) &&
         (event_type_of(sample->event) == EVENT_NATIVEMEM || event_type_of(sample->event) == EVENT_LIVE)) {
         stored_names_rewind(&samples->recording->names);
-        forget_sites(samples);
+        known_sites_forget(&samples->known);
     }
     move_names_to(samples, sample->time);
-    sample->is_in_doubt = resolve_stack(samples, perf_stack_of(fields), &sample->sites, &sample->frames);
+    sample->is_in_doubt = known_sites_resolve_stack(&samples->known, &samples->current, perf_stack_of(fields),
+                                                    &sample->sites, &sample->frames);
     /* The ip comes second, since the stack has usually brought it into the processor's cache. */
     if (fields->ip) {
         sample->ip = (struct site){ fields->ip, .in_kernel = fields->in_kernel };
-        uint32_t index = know(samples, owner_of_sites(samples), &sample->ip);
-        describe_site(&sample->ip, &samples->known[index]);
+        known_sites_resolve(&samples->known, sample, &sample->ip);
     }
 }
 
@@ -304,7 +134,8 @@ const struct holder *sample_holder(const struct sample *sample)
                                        .chain_size = samples->waits.holder_chain_size };
     holder->thread = thread_name_at(&samples->threads, sample->holder_id, samples->current.time);
     holder->state = samples->waits.holder_state;
-    resolve_stack(samples, perf_stack_of(&chain), &holder->sites, &holder->frames);
+    known_sites_resolve_stack(&samples->known, &samples->current, perf_stack_of(&chain), &holder->sites,
+                              &holder->frames);
     return holder;
 }
 
@@ -323,7 +154,8 @@ static const struct holder *late_thread_of(struct samples *samples, const struct
     holder->state = STATE_RUNNING;
     /* A reader never writes through the sites of a holder. */
     const struct perf_sample chain = { .chain = (uint64_t *)late->chain, .chain_size = late->chain_size };
-    resolve_stack(samples, perf_stack_of(&chain), &holder->sites, &holder->frames);
+    known_sites_resolve_stack(&samples->known, &samples->current, perf_stack_of(&chain), &holder->sites,
+                              &holder->frames);
     return holder;
 }
 
@@ -343,7 +175,7 @@ void samples_pass_pauses(struct samples *samples, const struct sample_sink *sink
     }
     if (has_moved_names) {
         stored_names_rewind(&recording->names);
-        forget_sites(samples);
+        known_sites_forget(&samples->known);
     }
 }
 

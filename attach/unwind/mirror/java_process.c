@@ -133,12 +133,15 @@ void java_process_follow_start(struct java_process *java)
         java->start_watched_until = 0;
 }
 
+/* About half of the methods are in only one sample. They are unlikely to come again, and not worth the
+ * memory. */
 static void carry_over(struct java_process *java, const struct wire_head *record)
 {
     const struct wire_load *load = load_of(record);
     const struct span *span = load ? spans_at(&java->blobs.blobs, load->start) : NULL;
     const struct blob *blob = span ? span->value : NULL;
-    if (blob && blob->is_method && blob->code == load->start && blob->met == record->time)
+    if (blob && blob->is_method && blob->code == load->start && blob->met == record->time &&
+        blob->ran > blob->met)
         carried_loads_add(&java->watch->carried, blob, record);
 }
 

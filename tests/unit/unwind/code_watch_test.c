@@ -88,15 +88,20 @@ static void swap_methods(void)
     fake.memory.methods[PRICE] = total;
 }
 
+static void sample_twice(void)
+{
+    ck_assert_str_eq(name_of(METHOD_CODE + 16, sample_clock_now()), "shop.Cart.price:100");
+    ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
+}
+
 TEST(the_next_history_repeats_a_method_without_reading_it_again)
 {
     start();
-    ck_assert_str_eq(name_of(METHOD_CODE + 16, sample_clock_now()), "shop.Cart.price:100");
+    sample_twice();
     swap_methods();
     for (int i = 0; i < 2; i++) {
         begin_next_history();
-        ck_assert_str_eq(name_of(METHOD_CODE + 16, sample_clock_now()), "shop.Cart.price:100");
-        ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
+        sample_twice();
     }
     begin_next_history();
     begin_next_history();
@@ -106,7 +111,7 @@ TEST(the_next_history_repeats_a_method_without_reading_it_again)
 TEST(a_later_compilation_in_the_same_place_is_read)
 {
     start();
-    ck_assert_str_eq(name_of(METHOD_CODE + 40, sample_clock_now()), "shop.Cart.total:5");
+    sample_twice();
     begin_next_history();
     swap_methods();
     block->header.compile_id++;
@@ -116,7 +121,7 @@ TEST(a_later_compilation_in_the_same_place_is_read)
 TEST(a_method_that_was_carried_over_names_no_sample_in_doubt)
 {
     start();
-    ck_assert_str_eq(name_of(METHOD_CODE, sample_clock_now()), "shop.Cart.total:3");
+    sample_twice();
     begin_next_history();
     uint64_t before = sample_clock_now();
     unload_classes();

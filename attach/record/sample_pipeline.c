@@ -170,8 +170,16 @@ static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *n
     sample_file_name_thread(&((struct recorder *)context)->file, pid, tid, name, time);
 }
 
+static const struct jvm_memory *memory_of(void *context, pid_t pid)
+{
+    const struct recorded_jvm *recorded = hmget(((struct recorder *)context)->by_pid, pid);
+    return recorded && recorded->java ? recorded->java->memory : NULL;
+}
+
 void sample_pipeline_connect(struct recorder *recorder)
 {
+    recorder->walker->native.memory_of = memory_of;
+    recorder->walker->native.context = recorder;
     recorder->sink =
         (struct event_sink){ take,         take_record,   begin_walk, end_walk,     prepare_rest,
                              name_at_rest, name_for_good, take_pause, take_reading, name_thread_early };

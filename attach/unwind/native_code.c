@@ -3,6 +3,12 @@
 #include "attach/base/collections.h"
 #include "attach/perf/features.h"
 
+/* Linkers put the build id right after the program headers. */
+#define ELF_HEAD_SIZE 2048
+
+/* Anything shorter is no hash, and could be found in another file's head. */
+#define BUILD_ID_SIZE_MIN 16
+
 static void mapping_added(struct spans *spans, const struct span *span)
 {
     (void)spans;
@@ -86,7 +92,34 @@ bool native_code_holds(struct native_code *code, pid_t pid, uint64_t pc)
     return spans_at(mappings_of(code, pid), pc) != NULL;
 }
 
-static struct native_file *file_of(struct native_code *code, pid_t pid, const struct native_mapping *mapping)
+/* Two containers can have different files with one path and inode, so the build id in memory decides. */
+static bool is_mapping_of(const struct native_file *file, const struct native_mapping *mapping,
+                          const struct jvm_memory *memory)
+{
+    char head[ELF_HEAD_SIZE];
+    uint64_t head_address, mapped_address;
+    return mapping->inode && file->inode == mapping->inode && file->file.elf &&
+           file->id.size >= BUILD_ID_SIZE_MIN && strcmp(file->path, mapping->path) == 0 &&
+           elf_file_address_of(&file->file, 0, &head_address) &&
+           elf_file_address_of(&file->file, mapping->offset, &mapped_address) &&
+           jvm_read(memory, mapping->start - mapped_address + head_address, head, sizeof(head)) &&
+           memmem(head, sizeof(head), file->id.bytes, file->id.size);
+}
+
+/* Opening a file takes a helper, and each fork costs milliseconds. Most JVMs of a host share their libraries.
+ */
+static struct native_file *find_known_file(const struct native_code *code, pid_t pid,
+                                           const struct native_mapping *mapping)
+{
+    const struct jvm_memory *memory = code->memory_of ? code->memory_of(code->context, pid) : NULL;
+    for (ptrdiff_t i = 0; memory && i < shlen(code->files); i++)
+        if (is_mapping_of(code->files[i].value, mapping, memory))
+            return code->files[i].value;
+    return NULL;
+}
+
+static struct native_file *open_file(struct native_code *code, pid_t pid,
+                                     const struct native_mapping *mapping)
 {
     char *key;
     struct native_file *file = native_file_open(
@@ -104,6 +137,14 @@ static struct native_file *file_of(struct native_code *code, pid_t pid, const st
         shput(code->files, key, file);
     }
     free(key);
+    return file;
+}
+
+static struct native_file *file_of(struct native_code *code, pid_t pid, const struct native_mapping *mapping)
+{
+    struct native_file *file = find_known_file(code, pid, mapping);
+    if (!file)
+        file = open_file(code, pid, mapping);
     file->mappings++;
     file->is_recent = true;
     return file;

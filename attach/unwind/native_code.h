@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/shared/spans.h"
+#include "attach/hotspot/jvm_memory.h"
 #include "attach/perf/record_parser.h"
 #include "attach/unwind/native_file.h"
 
@@ -23,6 +24,10 @@ struct native_code {
         struct native_file *value;
     } * files;
     uint64_t changes; /* grows whenever an address may have come to mean something else */
+
+    /* May be NULL, and may return NULL. With a process's memory, a known file need not be opened again. */
+    const struct jvm_memory *(*memory_of)(void *context, pid_t pid);
+    void *context;
 };
 
 /* Follows mappings, forks and exits. */

@@ -143,6 +143,7 @@ struct native_file *native_file_open(const struct file_place *place, char **key)
     struct native_file *file = must_calloc(1, sizeof(*file));
     *file = (struct native_file){ must_format("%s", place->path),
                                   { -1 },
+                                  .inode = place->inode,
                                   .helper.channel = -1,
                                   .unwind_copy = -1,
                                   .symbols_copy = -1,

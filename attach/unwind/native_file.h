@@ -12,6 +12,7 @@ struct native_file {
     char *path;
     struct elf_file file; /* from a helper, it has no symbols and no descriptor */
     struct build_id id;
+    uint64_t inode; /* in the process that it was opened for */
     Dwarf_CFI *cfi;
     bool is_read;    /* it could be opened */
     bool is_awaited; /* its helper has yet to send the unwind data */

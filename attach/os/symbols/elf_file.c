@@ -5,8 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
+#include <unistd.h>
 
+#include "attach/base/collections.h"
 #include "attach/base/files.h"
+
+#define PART_SIZE 32768
 
 int elf_file_open(struct elf_file *file, int fd)
 {
@@ -113,22 +118,70 @@ uint64_t elf_file_export(const struct elf_file *file, const char *name)
     return 0;
 }
 
+/* Returns the number of bytes read, which is 0 at the section's end. */
+static size_t read_part(const struct elf_file *file, const GElf_Shdr *section, uint64_t offset, void *out,
+                        size_t room)
+{
+    ssize_t got =
+        pread(file->fd, out, MIN(room, section->sh_size - offset), (off_t)(section->sh_offset + offset));
+    return got > 0 ? (size_t)got : 0;
+}
+
+struct name_place {
+    uint64_t offset; /* in the string table */
+    size_t name;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    return COMPARE(((const struct name_place *)a)->offset, ((const struct name_place *)b)->offset);
+}
+
+/* Returns an stb array, in order. A linker may store a name as the end of a longer one, so each string is
+ * compared from its end. */
+static struct name_place *find_names(const struct elf_file *file, const GElf_Shdr *strings,
+                                     const char *const *names, size_t count)
+{
+    char buffer[ELF_NAME_MAX + PART_SIZE] = "", *part = buffer + ELF_NAME_MAX;
+    struct name_place *places = NULL;
+    size_t *sizes = must_calloc(count, sizeof(*sizes));
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = strnlen(names[i], ELF_NAME_MAX);
+    for (uint64_t at = 0, got; (got = read_part(file, strings, at, part, PART_SIZE)); at += got) {
+        for (const char *end = part; (end = memchr(end, '\0', (size_t)(part + got - end))); end++)
+            for (size_t i = 0; i < count; i++)
+                if (*(end - sizes[i]) == *names[i] && strcmp(end - sizes[i], names[i]) == 0)
+                    arrput(places, ((struct name_place){ at + (uint64_t)(end - part) - sizes[i], i }));
+        memmove(buffer, buffer + got, ELF_NAME_MAX); /* a name may continue in the next part */
+    }
+    free(sizes);
+    arrsort(places, compare_places);
+    return places;
+}
+
+/* libelf would load both tables whole. For libjvm.so's 4 MB, that takes several times as long as passing them
+ * through a small buffer. */
 void elf_file_find_symbols(const struct elf_file *file, const char *const *names, uint64_t *values,
                            size_t count)
 {
-    GElf_Shdr header;
-    Elf_Data *symbols = elf_file_section(file, SHT_SYMTAB, &header);
-    GElf_Sym symbol;
+    GElf_Shdr table, strings;
     memset(values, 0, count * sizeof(*values));
-    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        const char *name =
-            GELF_ST_TYPE(symbol.st_info) == STT_OBJECT || GELF_ST_TYPE(symbol.st_info) == STT_FUNC
-                ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
-                : NULL;
-        for (size_t wanted = 0; name && wanted < count; wanted++)
-            if (strcmp(name, names[wanted]) == 0)
-                values[wanted] = symbol.st_value;
-    }
+    if (!find_section(file->elf, SHT_SYMTAB, &table) || table.sh_entsize != sizeof(Elf64_Sym) ||
+        !gelf_getshdr(elf_getscn(file->elf, table.sh_link), &strings))
+        return;
+    struct name_place *places = find_names(file, &strings, names, count);
+    Elf64_Sym part[PART_SIZE / sizeof(Elf64_Sym)];
+    for (uint64_t at = 0, got;
+         places && (got = read_part(file, &table, at, part, sizeof(part)) / sizeof(*part));
+         at += got * sizeof(*part))
+        for (const Elf64_Sym *symbol = part; symbol < part + got; symbol++) {
+            const struct name_place *place = bsearch(&(struct name_place){ symbol->st_name }, places,
+                                                     arrlenu(places), sizeof(*places), compare_places);
+            if (place &&
+                (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT || ELF64_ST_TYPE(symbol->st_info) == STT_FUNC))
+                values[place->name] = symbol->st_value;
+        }
+    arrfree(places);
 }
 
 const Elf64_Ehdr *elf_own_header(void)

@@ -48,7 +48,9 @@ struct build_id_text build_id_text(const struct build_id *id);
 /* The value of an exported symbol, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
-/* The values of variables and functions that are not exported; 0 for each that is missing. */
+/* The values of variables and functions that a 64-bit file does not export; 0 for each that is missing. The
+ * names differ, and none is longer than ELF_NAME_MAX. The file's descriptor must be open. */
+#define ELF_NAME_MAX 256
 void elf_file_find_symbols(const struct elf_file *file, const char *const *names, uint64_t *values,
                            size_t count);
 

@@ -1,12 +1,14 @@
 #include "agent/shared/map_writer.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/shared/atomic_file.h"
 
-/* Small enough to stay in the processor's cache until the kernel copies it, and to keep the lock brief. */
+/* Small enough to stay in the processor's cache until the kernel copies it, and to keep the lock brief. Each
+ * write but the last has exactly this size, so that the kernel can keep it in one large page. */
 #define FLUSH_SIZE ((size_t)128 * 1024)
 #define PREFETCH_DISTANCE 2048
 #define LINE_ROOM (INLINE_CHAIN_MAX + 2 * FRAME_NAME_MAX + 64)
@@ -26,11 +28,27 @@ struct writer {
     char buffer[FLUSH_SIZE + LINE_ROOM];
 };
 
-static char *put_hex(char *out, uint64_t value)
+/* Writes eight digits at once: it spreads the nibbles over the bytes of a word, and makes a character of
+ * each. */
+static void put_eight_digits(char *out, uint32_t value)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word = (value | (uint64_t)value << 16) & 0x0000ffff0000ffff;
+    word = (word | word << 8) & 0x00ff00ff00ff00ff;
+    word = (word | word << 4) & 15 * ones;
+    uint64_t letters = (word + 6 * ones) >> 4 & ones;
+    word = htobe64(word + '0' * ones + ('a' - '0' - 10) * letters);
+    memcpy(out, &word, sizeof(word));
+}
+
+/* Uses up to 17 bytes at out, whatever the number's length. */
+static inline char *put_hex(char *out, uint64_t value)
 {
     int digits = (67 - __builtin_clzll(value | 1)) / 4;
-    for (int i = digits - 1; i >= 0; i--, value >>= 4)
-        out[i] = "0123456789abcdef"[value & 15];
+    value <<= 64 - 4 * digits;
+    put_eight_digits(out, (uint32_t)(value >> 32));
+    if (digits > 8)
+        put_eight_digits(out + 8, (uint32_t)value);
     out[digits] = ' ';
     return out + digits + 1;
 }
@@ -138,12 +156,11 @@ static void put_inlined_span(struct writer *writer, const struct span *span)
 
 static void fill(struct writer *writer, struct symtab *tab)
 {
-    writer->at = writer->buffer;
     for (struct span *span = spans_from(&tab->spans, writer->address); span && !is_due(writer);
          span = span_next(span)) {
         /* A dump is mostly cache misses. Spans and their names were allocated in about this order. */
         __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE));
-        __builtin_prefetch((const void *)((uintptr_t)span + PREFETCH_DISTANCE + 64));
+        __builtin_prefetch((const void *)((uintptr_t)span->value + PREFETCH_DISTANCE));
         if (writer->address < span->start)
             writer->address = span->start;
         if (span_body(span) && writer->style->unfold != UNFOLD_NONE) {
@@ -163,17 +180,21 @@ int map_write(struct symtab *tab, pthread_mutex_t *lock, const struct style *sty
         return -ENOMEM;
     writer->style = style;
     writer->address = 0;
+    writer->at = writer->buffer;
 
     int rc = 0;
-    do {
+    for (size_t size = FLUSH_SIZE; rc == 0 && size == FLUSH_SIZE;) {
         if (lock)
             pthread_mutex_lock(lock);
         fill(writer, tab);
         if (lock)
             pthread_mutex_unlock(lock);
-        if (writer->at > writer->buffer)
-            rc = sink(context, writer->buffer, (size_t)(writer->at - writer->buffer));
-    } while (rc == 0 && is_due(writer));
+        size = is_due(writer) ? FLUSH_SIZE : (size_t)(writer->at - writer->buffer);
+        if (size > 0)
+            rc = sink(context, writer->buffer, size);
+        writer->at -= size;
+        memmove(writer->buffer, writer->buffer + size, (size_t)(writer->at - writer->buffer));
+    }
     free(writer);
     return rc;
 }

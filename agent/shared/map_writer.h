@@ -9,7 +9,7 @@
 /* A longer chain of inlined frames is written as ROOT->...->(ellipsis)->LEAF. */
 #define INLINE_CHAIN_MAX 65536
 
-/* Takes whole lines. Returns 0 or a negative errno. */
+/* Takes the next part of the map, which may end within a line. Returns 0 or a negative errno. */
 typedef int map_sink(void *context, const char *bytes, size_t size);
 
 /* lock, unless NULL, guards tab. It is held while a buffer is filled, never while the sink runs. The map is

@@ -206,3 +206,17 @@ TEST(a_link_at_the_path_is_replaced_and_a_directory_is_kept)
     ck_assert_int_eq(count_entries("directory"), 0);
     ck_assert_int_eq(count_entries("."), 3);
 }
+
+TEST(numbers_of_every_length_are_written_as_printf_writes_them)
+{
+    char expected[64];
+    for (int shift = 0; shift < 64; shift++) {
+        uint64_t start = 0xf0e1d2c3b4a59687 >> shift, size = 0x0123456789abcdef >> (shift < 56 ? shift : 0);
+        symtab_init(&tab, SIZE_MAX);
+        ck_assert_int_eq(symtab_insert_stub(&tab, start, size, "stub", 4, 0), 0);
+        snprintf(expected, sizeof(expected), "%llx %llx stub\n", (unsigned long long)start,
+                 (unsigned long long)size);
+        ck_assert_str_eq(map_text(&tab, &(struct style){ 0 }), expected);
+        symtab_clear(&tab);
+    }
+}

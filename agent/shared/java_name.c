@@ -3,14 +3,19 @@
 #include <stdbool.h>
 #include <string.h>
 
-static size_t without_trailing(const char *name, size_t size, const char *characters)
+static bool is_digit(char character, int base)
 {
-    while (size > 0 && name[size - 1] && strchr(characters, name[size - 1]))
+    return (character >= '0' && character <= '9') || (base == 16 && character >= 'a' && character <= 'f');
+}
+
+static size_t without_digits(const char *name, size_t size, int base)
+{
+    while (size > 0 && is_digit(name[size - 1], base))
         size--;
     return size;
 }
 
-static bool ends_with(const char *name, size_t size, const char *suffix)
+static inline bool ends_with(const char *name, size_t size, const char *suffix)
 {
     size_t length = strlen(suffix);
     return size >= length && memcmp(name + size - length, suffix, length) == 0;
@@ -18,21 +23,19 @@ static bool ends_with(const char *name, size_t size, const char *suffix)
 
 static size_t without_run_suffix(const char *name, size_t size)
 {
-    if (!memchr(name, '$', size) && !memchr(name, 'x', size))
-        return size;
-    size_t stem = without_trailing(name, size, "0123456789abcdef");
+    size_t stem = without_digits(name, size, 16);
     if (size - stem >= 8 &&
         (ends_with(name, stem, ".0x") || ends_with(name, stem, "/0x") || ends_with(name, stem, "+0x"))) {
         size = stem - 3;
     } else {
         /* JDK 8 and 11 append a decimal hash. An obfuscated class can be all digits too: demand more. */
-        stem = without_trailing(name, size, "0123456789");
+        stem = without_digits(name, size, 10);
         if (stem < size && ends_with(name, stem, "/") &&
             (memmem(name, stem, "$$Lambda$", 9) || memmem(name, stem, "/LambdaForm$", 12)))
             size = stem - 1;
     }
     /* Before JDK 21, lambdas are also numbered in the order of their first use. */
-    stem = without_trailing(name, size, "0123456789");
+    stem = without_digits(name, size, 10);
     return stem < size && ends_with(name, stem, "$$Lambda$") ? stem - 1 : size;
 }
 

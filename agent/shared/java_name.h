@@ -15,10 +15,19 @@ size_t java_class_name(char *out, const char *name, size_t size);
 /* Likewise, but the suffix stays, as the JVM spells it, behind the first *java_size bytes. */
 size_t escape_class_name(char *out, const char *name, size_t size, size_t *java_size);
 
+/* Takes sixteen bytes at a time, since each class name passes through here. */
 static inline void replace_byte(char *text, size_t size, char from, char to)
 {
-    for (char *at = text; (at = memchr(at, from, size - (size_t)(at - text))); at++)
-        *at = to;
+    char block __attribute__((vector_size(16)));
+    size_t at = 0;
+    for (; size - at >= sizeof(block); at += sizeof(block)) {
+        memcpy(&block, text + at, sizeof(block));
+        block ^= (block == from) & (char)(from ^ to);
+        memcpy(text + at, &block, sizeof(block));
+    }
+    for (; at < size; at++)
+        if (text[at] == from)
+            text[at] = to;
 }
 
 /* CLASS.METHOD. out holds JAVA_NAME_MAX + 1 bytes. Returns the length. */

@@ -69,8 +69,9 @@ static bool is_full(const struct slab *slab, size_t grains)
     return !slab->freed && slab->carved + grains * GRAIN > SLAB_SIZE;
 }
 
-static void *allocate(size_t size)
+static void *allocate(struct allocator *allocator, size_t size)
 {
+    (void)allocator; /* there is only one pool */
     if (size > SMALL_MAX)
         return size < LARGE_MIN ? malloc(size) : map_memory(size);
     size_t grains = grains_in(size);
@@ -130,4 +131,4 @@ static void release(void *memory, size_t size)
         munmap(memory, size);
 }
 
-const struct allocator pool_allocator = { allocate, release };
+struct allocator pool_allocator = { allocate, release };

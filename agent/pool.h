@@ -4,4 +4,4 @@
 
 #include "agent/shared/budget.h"
 
-extern const struct allocator pool_allocator;
+extern struct allocator pool_allocator;

@@ -14,7 +14,7 @@ void *budget_alloc(struct budget *budget, size_t size)
         return malloc(size);
     if (budget->used > budget->limit || cost_of(size) > budget->limit - budget->used)
         return NULL;
-    void *memory = budget->allocator ? budget->allocator->allocate(size) : malloc(size);
+    void *memory = budget->allocator ? budget->allocator->allocate(budget->allocator, size) : malloc(size);
     if (memory)
         budget->used += cost_of(size);
     return memory;

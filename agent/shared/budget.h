@@ -4,14 +4,14 @@
 #include <stddef.h>
 
 struct allocator {
-    void *(*allocate)(size_t size);
+    void *(*allocate)(struct allocator *allocator, size_t size);
     void (*release)(void *memory, size_t size);
 };
 
 struct budget {
     size_t used;
     size_t limit;
-    const struct allocator *allocator; /* NULL for malloc */
+    struct allocator *allocator; /* NULL for malloc */
 };
 
 /* Returns NULL at the cap, or when malloc fails. A budget of NULL has no cap. */

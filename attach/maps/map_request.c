@@ -7,6 +7,7 @@
 
 #include "agent/shared/clock.h"
 #include "agent/shared/options.h"
+#include "attach/base/arena.h"
 #include "attach/base/collections.h"
 #include "attach/base/files.h"
 #include "attach/base/output_file.h"
@@ -126,13 +127,16 @@ static int save_table(struct job *job, struct symtab *tab, struct error *err)
 static int read_from_outside(struct job *job, struct code_reader *reader, struct error *err)
 {
     struct symtab tab;
+    struct arena arena;
     symtab_init(&tab, SIZE_MAX);
+    arena_init(&arena);
+    tab.budget.allocator = &arena.allocator;
     job->result->source = MAP_FROM_OUTSIDE;
     code_table_fill(reader, &job->options.style, &tab);
     int rc = code_reader_read_age(reader)
                  ? save_table(job, &tab, err)
                  : fail(err, -ESRCH, TEXT("JVM %d ended while its code was read", job->jvm->pid), NULL);
-    symtab_clear(&tab);
+    arena_clear(&arena);
     return rc;
 }
 

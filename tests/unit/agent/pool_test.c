@@ -34,13 +34,13 @@ TEST(objects_never_overlap_and_the_last_takes_the_pages_with_it)
 {
     static struct object objects[SLOTS];
     static const uint32_t limits[] = { 16, 100, 100, 100, 100, 2100, 2100, 40000 };
-    void *first = pool_allocator.allocate(8);
+    void *first = pool_allocator.allocate(&pool_allocator, 8);
     for (int step = 0; step < 10 * SLOTS; step++) {
         uint32_t slot = random_below(SLOTS);
         struct object *object = &objects[slot];
         check_and_release(object, (unsigned char)slot);
         object->size = random_below(limits[random_below(COUNT_OF(limits))]);
-        object->bytes = pool_allocator.allocate(object->size);
+        object->bytes = pool_allocator.allocate(&pool_allocator, object->size);
         if (!object->bytes || (uintptr_t)object->bytes % 8)
             ck_abort_msg("got %p", (void *)object->bytes);
         memset(object->bytes, (unsigned char)slot, object->size);
@@ -54,9 +54,10 @@ TEST(objects_never_overlap_and_the_last_takes_the_pages_with_it)
 
 TEST(room_that_one_size_has_left_serves_another)
 {
-    void *kept = pool_allocator.allocate(8), *small = pool_allocator.allocate(24);
+    void *kept = pool_allocator.allocate(&pool_allocator, 8),
+         *small = pool_allocator.allocate(&pool_allocator, 24);
     pool_allocator.release(small, 24);
-    void *large = pool_allocator.allocate(1000);
+    void *large = pool_allocator.allocate(&pool_allocator, 1000);
     ck_assert_ptr_eq(large, small);
     pool_allocator.release(large, 1000);
     pool_allocator.release(kept, 8);

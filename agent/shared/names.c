@@ -58,8 +58,13 @@ static size_t details_bytes(const struct symbol_details *details)
     return sizeof(*details) + details->signature_size + details->position_size;
 }
 
-static struct class_name *retain_class(struct names *names, const char *signature)
+static struct class_name *retain_class(struct names *names, const struct method_text *method)
 {
+    if (method->owner) {
+        method->owner->refs++;
+        return method->owner;
+    }
+    const char *signature = method->class_signature;
     char text[NAME_PART_MAX + 1];
     size_t java_size, size = escape_class_name(text, signature, strlen(signature), &java_size);
     uint32_t hash = hash_text(text, size);
@@ -142,8 +147,9 @@ static struct symbol *new_method(struct names *names, uint64_t method_id, const 
     if (!symbol)
         return NULL;
     symbol->method_id = method_id;
-    struct class_name *owner = retain_class(names, text->class_signature);
-    if (owner && hash_set_add(&names->methods, names->budget, &symbol->link) == 0) {
+    struct class_name *owner = retain_class(names, text);
+    if (owner &&
+        (method_id == NO_METHOD_ID || hash_set_add(&names->methods, names->budget, &symbol->link) == 0)) {
         symbol->owner = owner;
         return symbol;
     }
@@ -176,7 +182,7 @@ void names_release(struct names *names, struct symbol *symbol)
 {
     if (!symbol || --symbol->refs > 0)
         return;
-    if (symbol->owner)
+    if (symbol->owner && symbol->method_id != NO_METHOD_ID)
         hash_set_remove(&names->methods, names->budget, &symbol->link);
     release_class(names, symbol->owner);
     if (symbol->details)

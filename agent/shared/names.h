@@ -12,6 +12,7 @@ struct method_text {
     char *signature;   /* NULL unless details were asked for */
     char *source_file; /* NULL if unknown */
     int first_line;
+    struct class_name *owner; /* NULL, or the class if the caller has it from another of its methods */
 };
 
 /* HotSpot gives one jmethodID to all of its method handle intrinsics, so JVMTI names them after whichever
@@ -48,6 +49,9 @@ struct names {
 };
 
 void names_init(struct names *names, struct budget *budget);
+
+/* For a method that nobody will look for. Leaving it out of the index saves several cache misses. */
+#define NO_METHOD_ID 0
 
 /* Each of these returns a new reference, or NULL for an unknown id or a lack of memory. HotSpot never gives
  * a jmethodID to a second method, so the id is a safe key after its class has gone. */

@@ -25,7 +25,7 @@ static void check_draft(char *draft)
 static void read_each_blob(struct code_reader *reader)
 {
     struct code_cursor cursor = { 0 };
-    for (struct blob blob; code_cache_next(&reader->cache, &cursor, &blob);) {
+    for (struct blob blob; code_cache_next(&reader->cache, reader->pages, &cursor, &blob);) {
         struct blob_piece piece;
         for (uint64_t at = blob.code; !blob.is_method && at < blob.code_end; at = piece.end) {
             stubs_piece_at(reader, &blob, at, &piece);

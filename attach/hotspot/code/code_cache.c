@@ -1,5 +1,7 @@
 #include "attach/hotspot/code/code_cache.h"
 
+#include <sys/param.h>
+
 #include "agent/shared/adapter_name.h"
 #include "attach/base/collections.h"
 
@@ -11,6 +13,8 @@
 #define HEAP_SIZE_MAX ((uint64_t)2 << 30) /* HotSpot's own limit */
 #define BLOCK_HEAD_MAX 32
 #define SHORT_HEADER_SIZE 96
+#define LOOKAHEAD_SEGMENTS 2048
+#define LOOKAHEAD_BLOCKS 128
 
 static void add_heap(struct code_cache *cache, uint64_t address)
 {
@@ -120,15 +124,35 @@ static bool read_block(const struct code_cache *cache, uint64_t address, struct 
 {
     const struct vm_layout *layout = cache->layout;
     size_t head = (size_t)layout->block_size;
-    memset(block->bytes, 0, sizeof(block->bytes));
-    block->header = block->bytes + (head <= BLOCK_HEAD_MAX ? head : 0);
-    return head <= BLOCK_HEAD_MAX &&
-           (jvm_read(cache->memory, address, block->bytes, head + HEADER_SIZE) ||
-            jvm_read(cache->memory, address, block->bytes, head + SHORT_HEADER_SIZE)) &&
-           field(block->bytes, layout->block_used, 1);
+    if (head > BLOCK_HEAD_MAX)
+        return false;
+    block->header = block->bytes + head;
+    if (!jvm_read(cache->memory, address, block->bytes, head + HEADER_SIZE)) {
+        memset(block->bytes, 0, sizeof(block->bytes));
+        if (!jvm_read(cache->memory, address, block->bytes, head + SHORT_HEADER_SIZE))
+            return false;
+    }
+    return field(block->bytes, layout->block_used, 1);
 }
 
-static bool read_blob(const struct code_cache *cache, const struct code_heap *heap, uint64_t address,
+/* Nearly all blobs are compiled Java methods, which share one name among the constants of libjvm.so. */
+static void read_kind(struct code_cache *cache, struct blob *blob)
+{
+    if (blob->name && blob->name == cache->java_method_name) {
+        blob->is_method = true;
+        blob->role = BLOB_PLAIN;
+        return;
+    }
+    char name[32] = "", room[ADAPTER_NAME_SIZE];
+    bool has_name = jvm_read(cache->memory, blob->name, name, sizeof(name) - 1);
+    if (strcmp(name, "nmethod") == 0 && has_name)
+        cache->java_method_name = blob->name;
+    blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
+    blob->role = role_of(has_name ? usual_stub_name(name, room) : "", blob);
+    blob->is_for_safepoints = strcmp(name, "SafepointBlob") == 0;
+}
+
+static bool read_blob(struct code_cache *cache, const struct code_heap *heap, uint64_t address,
                       struct blob *blob)
 {
     const struct vm_layout *layout = cache->layout;
@@ -137,7 +161,6 @@ static bool read_blob(const struct code_cache *cache, const struct code_heap *he
     if (!read_block(cache, address, &block))
         return false;
     const char *header = block.header;
-    char name[32] = "", room[ADAPTER_NAME_SIZE];
     blob->end = blob->start + field(header, layout->blob_size, 4);
     blob->code = layout->blob_code_pointer != VM_MISSING
                      ? field(header, layout->blob_code_pointer, 8)
@@ -146,10 +169,7 @@ static bool read_blob(const struct code_cache *cache, const struct code_heap *he
     uint64_t frame_words = field(header, layout->blob_frame_words, 4);
     blob->frame_size = frame_words < FRAME_SIZE_MAX / 8 ? (uint32_t)frame_words * 8 : 0;
     blob->name = field(header, layout->blob_name, 8);
-    bool has_name = jvm_read(cache->memory, blob->name, name, sizeof(name) - 1);
-    blob->is_method = strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
-    blob->role = role_of(has_name ? usual_stub_name(name, room) : "", blob);
-    blob->is_for_safepoints = strcmp(name, "SafepointBlob") == 0;
+    read_kind(cache, blob);
     if (blob->is_method)
         read_method(layout, header, blob);
     return blob->start <= blob->code && blob->code <= blob->code_end && blob->code_end <= blob->end &&
@@ -181,8 +201,30 @@ static uint64_t committed_end(const struct code_cache *cache, const struct code_
     return end > heap->start && end <= heap->end ? end : heap->start;
 }
 
+/* The segment map tells where the next blocks start, so the pages in the middle of a large blob stay unread.
+ */
+static void prefetch_headers(const struct code_cache *cache, struct page_cache *pages,
+                             const struct code_cursor *cursor)
+{
+    const struct code_heap *heap = &cache->heaps[cursor->heap];
+    uint8_t map[LOOKAHEAD_SEGMENTS];
+    uint64_t addresses[2 * LOOKAHEAD_BLOCKS];
+    size_t size = MIN(sizeof(map), (cursor->end - cursor->block) >> heap->segment_bits), count = 0;
+    if (!jvm_read(cache->memory, heap->segment_map + ((cursor->block - heap->start) >> heap->segment_bits),
+                  map, size))
+        return;
+    for (const uint8_t *at = map;
+         count < COUNT_OF(addresses) && (at = memchr(at, 0, (size_t)(map + size - at))); at++) {
+        uint64_t block = cursor->block + ((uint64_t)(at - map) << heap->segment_bits);
+        addresses[count++] = block;
+        addresses[count++] = MIN(block + (uint64_t)cache->layout->block_size + HEADER_SIZE, cursor->end) - 1;
+    }
+    page_cache_prefetch(pages, addresses, count);
+}
+
 /* The JVM may split or join blocks under us, so a block's length counts only if the map has a start there. */
-bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struct blob *blob)
+bool code_cache_next(struct code_cache *cache, struct page_cache *pages, struct code_cursor *cursor,
+                     struct blob *blob)
 {
     code_cache_locate(cache);
     for (; cursor->heap < cache->heap_count; *cursor = (struct code_cursor){ cursor->heap + 1 }) {
@@ -194,6 +236,8 @@ bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struc
             uint8_t back = FREE_SEGMENT;
             if (!jvm_read(cache->memory, heap->segment_map + segment, &back, 1))
                 break;
+            if (back == 0 && !page_cache_holds(pages, block))
+                prefetch_headers(cache, pages, cursor);
             uint64_t length = back == 0
                                   ? jvm_read_number(cache->memory, block, cache->layout->block_length, 4)
                                         << heap->segment_bits

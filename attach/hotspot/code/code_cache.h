@@ -1,6 +1,7 @@
 /* Reads the blobs in a JVM's code cache: where each lies, and what its frame is like. */
 #pragma once
 
+#include "attach/hotspot/code/page_cache.h"
 #include "attach/hotspot/vm_layout.h"
 
 #define CODE_HEAPS_MAX 8
@@ -58,6 +59,7 @@ struct code_cache {
     const struct vm_layout *layout;
     struct code_heap heaps[CODE_HEAPS_MAX];
     size_t heap_count;
+    uint64_t java_method_name; /* the address of the text "nmethod", once a blob has shown it */
 };
 
 static inline const struct code_heap *code_cache_heap_of(const struct code_cache *cache, uint64_t pc)
@@ -89,4 +91,6 @@ struct code_cursor {
     uint64_t block, end;
 };
 
-bool code_cache_next(struct code_cache *cache, struct code_cursor *cursor, struct blob *blob);
+/* pages is what cache->memory reads through. */
+bool code_cache_next(struct code_cache *cache, struct page_cache *pages, struct code_cursor *cursor,
+                     struct blob *blob);

@@ -2,7 +2,6 @@
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/code/kotlin_classes.h"
-#include "attach/hotspot/code/methods.h"
 
 #define KNOWN_METHODS_MAX 65536
 #define SMALL_METHODS_MAX 1024
@@ -68,12 +67,15 @@ static bool read_class(const struct code_reader *reader, uint64_t pool, char *ou
 
 /* The texts last until the next call. The signature is NULL if it is not wanted, or cannot be read. */
 static bool read_names(const struct code_reader *reader, struct method_head head, bool with_signature,
-                       struct method_text *text)
+                       struct last_class *class, struct method_text *text)
 {
-    static char class_name[SYMBOL_MAX + 3], name[SYMBOL_MAX + 1], signature[SYMBOL_MAX + 1];
-    *text = (struct method_text){ class_name, name };
-    if (!symbol_read_from_pool(reader->memory, &reader->vm, head.pool, head.name_index, name) ||
-        !read_class(reader, head.pool, class_name))
+    static char name[SYMBOL_MAX + 1], signature[SYMBOL_MAX + 1];
+    *text = (struct method_text){ class->signature, name };
+    if (!symbol_read_from_pool(reader->memory, &reader->vm, head.pool, head.name_index, name))
+        return false;
+    if (class->pool != head.pool)
+        class->pool = read_class(reader, head.pool, class->signature) ? head.pool : 0;
+    if (!class->pool)
         return false;
     if (with_signature &&
         symbol_read_from_pool(reader->memory, &reader->vm, head.pool, head.signature_index, signature) &&
@@ -84,11 +86,11 @@ static bool read_names(const struct code_reader *reader, struct method_head head
 }
 
 bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
-                          struct method_text *text)
+                          struct last_class *class, struct method_text *text)
 {
     static char source[SYMBOL_MAX + 1];
     struct method_head head = read_head(reader, method);
-    if (!read_names(reader, head, with_details, text) || (with_details && !text->signature))
+    if (!read_names(reader, head, with_details, class, text) || (with_details && !text->signature))
         return false;
     if (with_details) {
         struct method_line *lines =
@@ -115,8 +117,10 @@ void java_method_free(struct java_method *method)
 static struct java_method *read_method(struct code_reader *reader, struct method_head head)
 {
     static char source[SYMBOL_MAX + 1];
+    static struct last_class class;
     struct method_text text;
-    if (!read_names(reader, head, true, &text))
+    class.pool = 0;
+    if (!read_names(reader, head, true, &class, &text))
         return NULL;
     char name[JAVA_NAME_MAX + 1], file[NAME_PART_MAX + 1] = "", descriptor[NAME_PART_MAX + 1] = "";
     size_t size = java_method_name(name, text.class_signature, strlen(text.class_signature), text.name,

@@ -4,10 +4,18 @@
 #include "agent/shared/names.h"
 #include "attach/hotspot/code/line_table.h"
 #include "attach/hotspot/code/load_record.h"
+#include "attach/hotspot/code/methods.h"
+
+/* Spares reading a class's name again for its next method. A pool can go to another class, so the caller sets
+ * it to 0 whenever the reader is refreshed. */
+struct last_class {
+    uint64_t pool;
+    char signature[SYMBOL_MAX + 3];
+};
 
 /* As the agent gets it from JVMTI. The texts last until the next call. False if that is no method. */
 bool java_method_describe(struct code_reader *reader, uint64_t method, bool with_details,
-                          struct method_text *text);
+                          struct last_class *class, struct method_text *text);
 
 struct java_method {
     char *name;                /* escaped, as in java.lang.String.hashCode */

@@ -94,3 +94,24 @@ TEST(code_that_goes_at_any_point_of_the_reading_never_gets_another_name)
     }
     ck_assert(has_named);
 }
+
+/* It takes the place of the stubs, and its class that of the stub's description. */
+static void add_method_of_other_class(struct code_memory *memory)
+{
+    memory->blocks[STUBS_BLOCK] = memory->blocks[METHOD_BLOCK];
+    memory->blocks[STUBS_BLOCK].header.method = IN_CODE(methods[PRICE]);
+    memory->constants[PRICE].pool = IN_CODE(stub);
+    memory->constants[PRICE].name_index = 1;
+    memcpy(&memory->stub, (uint64_t[]){ IN_CODE(pool.slots[4]), 2, 0, 0, IN_CODE(symbols[2]) },
+           5 * sizeof(uint64_t));
+}
+
+TEST(a_method_shares_the_name_of_the_last_ones_class_only_if_it_is_its_own)
+{
+    fake_code_fill(&fake.memory, false);
+    add_method_of_other_class(&fake.memory);
+    ck_assert_str_eq(map_of(false, (struct style){ 0 }), "258 40 shop.Cart.total\n358 40 Cart.java.price\n");
+    fake.memory.constants[PRICE].pool = IN_CODE(pool);
+    fake.memory.constants[PRICE].name_index = 2;
+    ck_assert_str_eq(map_of(false, (struct style){ 0 }), "258 40 shop.Cart.total\n358 40 shop.Cart.price\n");
+}

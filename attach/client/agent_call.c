@@ -69,7 +69,7 @@ static int explain_silence(struct jvm *jvm, struct attach_reply *reply, struct e
                 NULL);
 }
 
-static int load(struct jvm *jvm, int fd, const struct agent_directory *directory, struct agent_call *call,
+static int load(struct jvm *jvm, int fd, struct agent_directory *directory, struct agent_call *call,
                 struct inbox *channel, struct error *err)
 {
     char *options =
@@ -79,8 +79,13 @@ static int load(struct jvm *jvm, int fd, const struct agent_directory *directory
                          err);
     if (rc == 0)
         rc = accept_agent(jvm, directory->listener, fd, channel, err);
-    if (rc == 0 && channel->fd >= 0)
+    if (rc == 0 && channel->fd >= 0) {
+        /* The agent is loaded and connected, so its files can go while it works. See what_to_keep for musl.
+         */
+        if (!jvm->detected.musl)
+            agent_directory_remove(directory, KEEP_NOTHING);
         rc = read_answer(jvm, call, channel, err);
+    }
     if (rc == 0)
         rc = attach_receive(jvm, fd, &reply, err);
     if (rc == 0 && channel->fd < 0)

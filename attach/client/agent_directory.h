@@ -18,4 +18,6 @@ int agent_directory_create(struct agent_directory *directory, struct jvm *jvm, s
 int agent_directory_create_shared(struct agent_directory *directory, struct error *err);
 
 enum agent_directory_keep { KEEP_NOTHING, KEEP_DIRECTORY, KEEP_LIBRARY };
+
+/* A second call does nothing. */
 void agent_directory_remove(struct agent_directory *directory, enum agent_directory_keep keep);

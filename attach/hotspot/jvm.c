@@ -326,7 +326,7 @@ static int open_unless_leased(const struct process *process, int located)
     return -EWOULDBLOCK;
 }
 
-int jvm_open_file(const struct jvm *jvm, const char *path)
+static int find_file(const struct jvm *jvm, const char *path, bool opens)
 {
     char cwd[PATH_MAX] = "";
     if (path[0] != '/' && readlinkat(jvm->process.proc, "cwd", cwd, sizeof(cwd) - 1) < 0)
@@ -334,11 +334,23 @@ int jvm_open_file(const struct jvm *jvm, const char *path)
     char *whole = must_format("%s/%s", process_inner_path(&jvm->process, cwd), path);
     int fd = process_assume_identity(&jvm->process);
     if (fd == 0) {
-        fd = open_unless_leased(&jvm->process, files_locate(jvm->root, whole));
+        fd = files_locate(jvm->root, whole);
+        if (opens)
+            fd = open_unless_leased(&jvm->process, fd);
         process_resume_identity();
     }
     free(whole);
     return fd;
+}
+
+int jvm_open_file(const struct jvm *jvm, const char *path)
+{
+    return find_file(jvm, path, true);
+}
+
+int jvm_locate_file(const struct jvm *jvm, const char *path)
+{
+    return find_file(jvm, path, false);
 }
 
 struct named_file {

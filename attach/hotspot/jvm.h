@@ -52,6 +52,10 @@ void jvm_end_setup(struct jvm *jvm);
 /* Opens a regular file by the path that the JVM would use, with the JVM's rights. */
 int jvm_open_file(const struct jvm *jvm, const char *path);
 
+/* Likewise, but with O_PATH, and for a file of any type. That breaks no lease, so it spares a search of all
+ * the JVM's descriptors for one. */
+int jvm_locate_file(const struct jvm *jvm, const char *path);
+
 /* Reads such a file of up to a few MiB, as files_read does. A helper does that, where they are used. */
 int jvm_read_file(const struct jvm *jvm, const char *path, size_t limit, char **text);
 

@@ -49,8 +49,9 @@ int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, s
 {
     struct stat status;
     struct output_file out;
-    int fd = jvm_open_file(jvm, inner_path), rc = 0;
-    if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != jvm->process.status.uid)
+    int fd = path ? jvm_open_file(jvm, inner_path) : jvm_locate_file(jvm, inner_path), rc = 0;
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_uid != jvm->process.status.uid)
         rc = fail(err, -ENOENT,
                   TEXT("the map %s of JVM %d was removed or replaced at once", inner_path, jvm->pid),
                   "try again");

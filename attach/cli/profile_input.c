@@ -74,7 +74,7 @@ static void init_side(struct side_input *side, struct profile *profile, enum sid
         input->selection,
         .folder = { profile, which, .with_lines = input->arguments->values[OPTION_LINES] },
         .pair = { { { folder_begin, folder_add, end_folding, &side->folder, forget_frames,
-                      .take_segment = folder_take_segment },
+                      .take_segment = folder_take_segment, .asks_for_frames = profile->keeps_samples },
                     also ? *also : (struct sample_sink){ 0 } } },
     };
     side->sink = sink_pair_sink(&side->pair);

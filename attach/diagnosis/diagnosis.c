@@ -22,6 +22,12 @@ struct diagnosis {
         const char *key; /* as a sample has it */
         const char *value;
     } * thread_names;
+    struct read_stack {
+        uint64_t id;
+        enum sample_state state;
+        bool is_virtual;
+        struct place place;
+    } * stacks; /* an stb array; see STACK_MEMORY_SIZE */
     struct verdict *verdicts;
 };
 
@@ -58,6 +64,7 @@ static void forget(void *context)
     struct diagnosis *diagnosis = context;
     stack_reader_forget(&diagnosis->names);
     hmfree(diagnosis->thread_names);
+    arrfree(diagnosis->stacks);
 }
 
 static void end(void *context, const struct recording *recording)
@@ -79,17 +86,40 @@ uint64_t diagnosis_origin(const struct diagnosis *diagnosis)
     return diagnosis->origin;
 }
 
-static struct observation observe(struct diagnosis *diagnosis, pid_t tid, const char *thread,
-                                  enum sample_state state, const struct frame *frames)
+static const char *intern_thread(struct diagnosis *diagnosis, const char *thread)
 {
     const char *name = hmget(diagnosis->thread_names, thread);
     if (!name) {
         name = stack_reader_intern(&diagnosis->names, thread);
         hmput(diagnosis->thread_names, thread, name);
     }
-    return (struct observation){
-        tid, name, state, stack_reader_read(&diagnosis->names, frames, state, thread_id_is_virtual(tid))
-    };
+    return name;
+}
+
+static struct observation observe(struct diagnosis *diagnosis, pid_t tid, const char *thread,
+                                  enum sample_state state, const struct frame *frames)
+{
+    return (
+        struct observation){ tid, intern_thread(diagnosis, thread), state,
+                             stack_reader_read(&diagnosis->names, frames, state, thread_id_is_virtual(tid)) };
+}
+
+static struct place place_of(struct diagnosis *diagnosis, const struct sample *sample,
+                             enum sample_state state)
+{
+    struct stack_reader *reader = &diagnosis->names;
+    bool is_virtual = thread_id_is_virtual(sample->tid);
+    /* Most samples are of idle threads, whose stacks do not matter. */
+    if (state == STATE_IDLE || !sample->stack_id)
+        return stack_reader_read(reader, state == STATE_IDLE ? NULL : sample->frames, state, is_virtual);
+    size_t slot = sample->stack_id % STACK_MEMORY_SIZE;
+    while (arrlenu(diagnosis->stacks) <= slot)
+        arrput(diagnosis->stacks, (struct read_stack){ 0 });
+    struct read_stack *known = &diagnosis->stacks[slot];
+    if (known->id != sample->stack_id || known->state != state || known->is_virtual != is_virtual)
+        *known = (struct read_stack){ sample->stack_id, state, is_virtual,
+                                      stack_reader_read(reader, sample_frames(sample), state, is_virtual) };
+    return known->place;
 }
 
 /* Wall holds the time of cpu and of lock too, so those count only without it. */
@@ -113,18 +143,18 @@ static void take(void *context, const struct sample *sample)
         sample->recorded_event->is_lock_of_wall ? EVENT_LOCK : event_type_of(sample->event);
     if (!is_needed(evidence, sample, event))
         return;
-    /* Most samples are of idle threads, whose stacks do not matter. */
     enum sample_state state = event == EVENT_LOCK ? STATE_LOCK : sample->state;
-    bool needs_stack = state != STATE_IDLE;
     struct timed_observation seen = {
-        observe(diagnosis, sample->tid, sample->thread, state, needs_stack ? sample->frames : NULL),
-        .time = sample->time, sample->span, sample->wait,
+        { sample->tid, intern_thread(diagnosis, sample->thread), state, place_of(diagnosis, sample, state) },
+        .time = sample->time,
+        sample->span,
+        sample->wait,
         event == EVENT_KERNEL ? (double)sample->period / MILLISECOND : (double)sample->weight
     };
     if (event == EVENT_ALLOC)
         seen.own.place.activity = ACTIVITY_ALLOCATING;
     if (place_calls_backend(&seen.own.place))
-        seen.path = stack_reader_read_path(&diagnosis->names, sample->frames);
+        seen.path = stack_reader_read_path(&diagnosis->names, sample_frames(sample));
     /* Versions 3 and 4 have no spans. A sample of theirs stands for the time before it. */
     if (!seen.span.length) {
         uint64_t length = event == EVENT_WALL || event == EVENT_LOCK ? sample->weight * MILLISECOND : 0;
@@ -180,7 +210,8 @@ static void take_reading(void *diagnosis, const struct gauge_reading *reading)
 
 struct sample_sink diagnosis_sink(struct diagnosis *diagnosis)
 {
-    return (struct sample_sink){ begin, take, end, diagnosis, forget, take_pause, take_reading };
+    return (struct sample_sink){ begin,  take,       end,          diagnosis,
+                                 forget, take_pause, take_reading, .asks_for_frames = true };
 }
 
 static double worst_loss(const struct verdict *verdict)
@@ -233,6 +264,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
     arrfree(diagnosis->verdicts);
     hmfree(diagnosis->jvms);
     hmfree(diagnosis->thread_names);
+    arrfree(diagnosis->stacks);
     about_free(&diagnosis->about);
     stack_reader_free(&diagnosis->names);
     free(diagnosis);

@@ -1,5 +1,7 @@
 #include "attach/query/known_sites.h"
 
+#include <sys/param.h>
+
 #include "attach/base/collections.h"
 
 #define KNOWN_SITES_MAX ((size_t)1 << 20)
@@ -123,14 +125,15 @@ static void list_sites(struct perf_stack stack, struct site **sites)
     arrsetlen(*sites, (size_t)(site - *sites));
 }
 
-bool known_sites_resolve_stack(struct known_sites *known, const struct sample *sample,
-                               struct perf_stack stack, struct site **sites, struct frame **frames)
+struct stack_facts known_sites_resolve_stack(struct known_sites *known, const struct sample *sample,
+                                             struct perf_stack stack, struct site **sites,
+                                             struct frame **frames)
 {
     list_sites(stack, sites);
     size_t count = arrlenu(*sites), depth = 0;
     pid_t owner = owner_of_sites(known, sample);
     uint64_t time = sample->time;
-    bool is_in_doubt = false;
+    struct stack_facts facts = { .until = UINT64_MAX };
     arrsetlen(known->in_stack, count);
     uint32_t *indexes = known->in_stack;
     guess_sites(known, owner, *sites, indexes);
@@ -143,7 +146,9 @@ bool known_sites_resolve_stack(struct known_sites *known, const struct sample *s
         if (entry->frame_count)
             __builtin_prefetch(&known->frames[entry->first_frame]);
         describe_site(site, entry);
-        is_in_doubt |= entry->is_in_doubt;
+        facts.from = MAX(facts.from, entry->from);
+        facts.until = MIN(facts.until, entry->until);
+        facts.is_in_doubt |= entry->is_in_doubt;
         depth += entry->frame_count;
     }
     arrclear(*frames);
@@ -154,7 +159,7 @@ bool known_sites_resolve_stack(struct known_sites *known, const struct sample *s
         for (uint32_t at = entry->first_frame, end = at + entry->frame_count; at < end; at++)
             *frame++ = known->frames[at];
     }
-    return is_in_doubt;
+    return facts;
 }
 
 void known_sites_resolve(struct known_sites *known, const struct sample *sample, struct site *site)

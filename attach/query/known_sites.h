@@ -17,9 +17,15 @@ struct known_sites {
     uint32_t *in_stack; /* the entries of the stack that is being resolved */
 };
 
-/* Fills two stb arrays, for the process and the time of sample. Returns whether a frame is in doubt. */
-bool known_sites_resolve_stack(struct known_sites *known, const struct sample *sample,
-                               struct perf_stack stack, struct site **sites, struct frame **frames);
+struct stack_facts {
+    uint64_t from, until; /* at these times, and between them, its addresses have the same frames */
+    bool is_in_doubt;     /* for any of the frames */
+};
+
+/* Fills two stb arrays, for the process and the time of sample. */
+struct stack_facts known_sites_resolve_stack(struct known_sites *known, const struct sample *sample,
+                                             struct perf_stack stack, struct site **sites,
+                                             struct frame **frames);
 
 /* Likewise completes one site, which has its address, in_kernel and is_caller. */
 void known_sites_resolve(struct known_sites *known, const struct sample *sample, struct site *site);

@@ -6,7 +6,7 @@
 #include "attach/base/shell_word.h"
 #include "attach/base/waiting.h"
 #include "attach/query/frame_filter.h"
-#include "attach/query/known_sites.h"
+#include "attach/query/known_stacks.h"
 #include "attach/query/lock_stack.h"
 #include "attach/query/long_waits.h"
 #include "attach/query/sample_span.h"
@@ -23,6 +23,10 @@ struct samples {
     struct thread_names threads;
     struct site_names names;
     struct known_sites known;
+    struct known_stacks stacks;
+    bool defers_frames;          /* see asks_for_frames */
+    bool lacks_frames;           /* the current sample does, so far */
+    struct perf_stack addresses; /* of the current sample */
     struct {
         const char *key; /* as thread_name_at gives it */
         bool value;
@@ -68,11 +72,18 @@ void samples_close(struct samples *samples)
     hmfree(samples->jvm_labels);
     arrfree(samples->matches);
     known_sites_free(&samples->known);
+    known_stacks_forget(&samples->stacks);
     arrfree(samples->current.sites);
     arrfree(samples->current.frames);
     arrfree(samples->holder.sites);
     arrfree(samples->holder.frames);
     free(samples);
+}
+
+static void forget_sites(struct samples *samples)
+{
+    known_sites_forget(&samples->known);
+    known_stacks_forget(&samples->stacks);
 }
 
 int samples_name(struct samples *samples, struct error *err)
@@ -83,7 +94,7 @@ int samples_name(struct samples *samples, struct error *err)
         for (const struct sample *sample; (sample = samples_next(samples));)
             site_names_expect(&samples->names, sample);
         perf_reader_rewind(&samples->recording->perf);
-        known_sites_forget(&samples->known);
+        forget_sites(samples);
         rc = site_names_prepare(&samples->names, err);
     }
     samples->is_named = rc == 0;
@@ -101,7 +112,43 @@ static void move_names_to(struct samples *samples, uint64_t time)
 {
     if ((samples->is_named && site_names_move_to(&samples->names, time)) ||
         known_sites_are_full(&samples->known))
-        known_sites_forget(&samples->known);
+        forget_sites(samples);
+}
+
+static struct stack_facts resolve_current(struct samples *samples)
+{
+    struct sample *sample = &samples->current;
+    samples->lacks_frames = false;
+    struct stack_facts facts = known_sites_resolve_stack(&samples->known, sample, samples->addresses,
+                                                         &sample->sites, &sample->frames);
+    /* The ip comes second, since the stack has usually brought it into the processor's cache. */
+    if (sample->ip.address)
+        known_sites_resolve(&samples->known, sample, &sample->ip);
+    return facts;
+}
+
+const struct frame *sample_frames(const struct sample *sample)
+{
+    if (!sample->stack_id)
+        return sample->frames;
+    if (sample->reader->lacks_frames)
+        resolve_current(sample->reader);
+    return sample->reader->current.frames;
+}
+
+/* Looks up the frames only of a stack that is new. */
+static struct stack_facts identify_current(struct samples *samples)
+{
+    struct sample *sample = &samples->current;
+    bool is_new;
+    struct known_stack *stack = known_stacks_find(&samples->stacks, sample, samples->addresses, &is_new);
+    sample->stack_id = stack->id;
+    samples->lacks_frames = true;
+    arrclear(sample->sites);
+    arrclear(sample->frames);
+    if (is_new)
+        stack->facts = resolve_current(samples);
+    return stack->facts;
 }
 
 static void find_sites(struct samples *samples, const struct perf_sample *fields)
@@ -112,16 +159,13 @@ static void find_sites(struct samples *samples, const struct perf_sample *fields
     if (samples->is_named && stored_names_are_past(&samples->recording->names, sample->time) &&
         (event_type_of(sample->event) == EVENT_NATIVEMEM || event_type_of(sample->event) == EVENT_LIVE)) {
         stored_names_rewind(&samples->recording->names);
-        known_sites_forget(&samples->known);
+        forget_sites(samples);
     }
     move_names_to(samples, sample->time);
-    sample->is_in_doubt = known_sites_resolve_stack(&samples->known, &samples->current, perf_stack_of(fields),
-                                                    &sample->sites, &sample->frames);
-    /* The ip comes second, since the stack has usually brought it into the processor's cache. */
-    if (fields->ip) {
-        sample->ip = (struct site){ fields->ip, .in_kernel = fields->in_kernel };
-        known_sites_resolve(&samples->known, sample, &sample->ip);
-    }
+    samples->addresses = perf_stack_of(fields);
+    sample->ip = (struct site){ fields->ip, .in_kernel = fields->in_kernel };
+    bool defers = samples->defers_frames && sample->history;
+    sample->is_in_doubt = (defers ? identify_current(samples) : resolve_current(samples)).is_in_doubt;
 }
 
 const struct holder *sample_holder(const struct sample *sample)
@@ -175,7 +219,7 @@ void samples_pass_pauses(struct samples *samples, const struct sample_sink *sink
     }
     if (has_moved_names) {
         stored_names_rewind(&recording->names);
-        known_sites_forget(&samples->known);
+        forget_sites(samples);
     }
 }
 
@@ -224,6 +268,7 @@ static enum sample_state state_of(const struct sample *sample, const struct perf
 {
     if (fields->attr->sample_type & PERF_SAMPLE_ADDR)
         return fields->address < STATE_COUNT ? (enum sample_state)fields->address : STATE_OTHER_WAIT;
+    sample_frames(sample); /* which also finds the code at the ip */
     const struct wire_load *leaf = sample->ip.code ? sample->ip.code->load : NULL;
     if (!(sample->record->misc & PERF_RECORD_MISC_SWITCH_OUT))
         return STATE_RUNNING;
@@ -288,6 +333,7 @@ static void turn_into_lock(struct samples *samples)
     struct perf_header *header = &samples->recording->perf.header;
     struct perf_sample fields;
     perf_parse_sample(header, record, &fields);
+    sample_frames(&samples->current);
     lock_stack_trim(&samples->current, &fields);
     perf_parse_sample(header, record, &fields);
     make_sample(samples, record, &fields, samples->lock_of_wall);
@@ -339,7 +385,7 @@ struct sample *samples_next(struct samples *samples)
 {
     struct frame_filter *filter = samples->is_named ? samples->recording->selection.frames : NULL;
     struct sample *sample = next_with_any_frames(samples);
-    while (sample && filter && !has_chosen_frames(samples, filter, sample->frames))
+    while (sample && filter && !has_chosen_frames(samples, filter, sample_frames(sample)))
         sample = interrupt_signal ? NULL : next_with_any_frames(samples);
     return sample;
 }
@@ -366,6 +412,7 @@ int samples_pass_to(struct recording *recording, const struct sample_sink *sink,
 {
     struct samples *samples = samples_open(recording);
     int rc = samples_name(samples, err);
+    samples->defers_frames = sink->asks_for_frames;
     if (rc == 0)
         pass_timeline(samples, sink);
     for (const struct sample *sample; rc == 0 && !interrupt_signal && (sample = samples_next(samples));)

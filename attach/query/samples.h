@@ -45,7 +45,17 @@ struct sample {
     struct site *sites;   /* an stb array, leaf first: the call chain, or else the ip */
     struct frame *frames; /* an stb array, leaf first; only after samples_name */
     struct samples *reader;
+
+    /* 0 unless the sink asks_for_frames and the sample has a history. Samples with one id have the same
+     * process and frames. Ids count up from 1, and are void when the numbers of frames are. */
+    uint64_t stack_id;
 };
+
+/* How many stacks a view needs to remember, each at its id modulo this. */
+#define STACK_MEMORY_SIZE ((size_t)1 << 18)
+
+/* The current sample's frames, which it looks up if need be. */
+const struct frame *sample_frames(const struct sample *sample);
 
 /* The thread that held the lock for which a sample waits, and what it was doing. */
 struct holder {
@@ -100,6 +110,10 @@ struct sample_sink {
 
     /* Before each segment of a directory, with the selected part of its time. It may be NULL. */
     void (*take_segment)(void *context, const struct recording *segment, struct time_span span);
+
+    /* Of a sample with a stack_id, take reads neither ip nor sites, and frames only through sample_frames.
+     * That saves their look-up for a stack that it remembers. */
+    bool asks_for_frames;
 };
 
 /* As samples_pass_named, with the pauses and readings before the samples. The caller calls begin and end. If

@@ -367,7 +367,8 @@ static int pass_segment(void *context, struct recording *segment, struct error *
     const struct sample_sink sink = { .take = pass_sample,
                                       .context = passage,
                                       .take_pause = passage->sink->take_pause ? pass_pause : NULL,
-                                      .take_reading = passage->sink->take_reading ? pass_reading : NULL };
+                                      .take_reading = passage->sink->take_reading ? pass_reading : NULL,
+                                      .asks_for_frames = passage->sink->asks_for_frames };
     if ((sink.take_pause || sink.take_reading) && whole->has_timeline &&
         (segment->has_lost_timeline || !segment->about.has_timeline))
         about_add_caveat(whole, LOST_TIMELINE_CAVEAT);

@@ -67,5 +67,7 @@ struct sample_sink sink_pair_sink(struct sink_pair *pair)
                                  forget,
                                  first->take_pause || second->take_pause ? take_pause : NULL,
                                  first->take_reading || second->take_reading ? take_reading : NULL,
-                                 take_segment };
+                                 take_segment,
+                                 (!first->take || first->asks_for_frames) &&
+                                     (!second->take || second->asks_for_frames) };
 }

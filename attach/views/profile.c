@@ -114,25 +114,37 @@ static void add_wait(struct profile *profile, uint32_t *index, enum sample_state
     profile->waits[*index - 1].by_state[state] += weight;
 }
 
+static void add_to_totals(struct profile *profile, enum side side, double weight, enum sample_state state)
+{
+    profile->totals[side] += weight;
+    profile->idle[side] += state == STATE_IDLE ? weight : 0;
+}
+
+void profile_keep(struct profile *profile, enum side side, uint32_t leaf, double weight,
+                  enum sample_state state, struct time_span span)
+{
+    add_to_totals(profile, side, weight, state);
+    if (side == SIDE_BASE)
+        span = (struct time_span){ 0 };
+    arrput(profile->samples,
+           ((struct kept_sample){ span.start, weight, leaf,
+                                  (uint32_t)((span.length + MILLISECOND - 1) / MILLISECOND) }));
+}
+
 uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
                      size_t depth, double weight, uint32_t group, struct time_span span)
 {
     uint32_t node = 0;
     enum sample_state state = group % GROUP_IS_BASE;
-    profile->totals[side] += weight;
-    profile->idle[side] += state == STATE_IDLE ? weight : 0;
     if (profile->keeps_samples) {
         node =
             child_of(profile, 0, (struct profile_frame){ group | (side == SIDE_BASE ? GROUP_IS_BASE : 0) });
         for (size_t i = 0; i < depth; i++)
             node = child_of(profile, node, frames[i]);
-        if (side == SIDE_BASE)
-            span = (struct time_span){ 0 };
-        arrput(profile->samples,
-               ((struct kept_sample){ span.start, weight, node,
-                                      (uint32_t)((span.length + MILLISECOND - 1) / MILLISECOND) }));
+        profile_keep(profile, side, node, weight, state, span);
         return node;
     }
+    add_to_totals(profile, side, weight, state);
     for (size_t i = 0; i < depth; i++) {
         node = child_of(profile, node, (struct profile_frame){ frames[i].name });
         profile->sums[node].kinds[frames[i].kind] += (float)weight;

@@ -124,6 +124,10 @@ uint32_t profile_name(struct profile *profile, const char *name, size_t size);
 uint32_t profile_add(struct profile *profile, enum side side, const struct profile_frame *frames,
                      size_t depth, double weight, uint32_t group, struct time_span span);
 
+/* If samples are kept: adds one more at a leaf that profile_add has returned for that side and state. */
+void profile_keep(struct profile *profile, enum side side, uint32_t leaf, double weight,
+                  enum sample_state state, struct time_span span);
+
 /* Adds the node if it is new. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, struct profile_frame frame);
 

@@ -34,16 +34,16 @@ static uint32_t name_of(struct folder *folder, const struct frame *frame)
 }
 
 /* Only a new node can bring a new name, and the new nodes are at the leaf's end of the stack. */
-static void note_sources(struct folder *folder, const struct sample *sample, size_t depth, size_t new_nodes)
+static void note_sources(struct folder *folder, const struct frame *frames, size_t depth, size_t new_nodes)
 {
-    for (size_t i = 0; i < new_nodes && i < arrlenu(sample->frames); i++) {
+    for (size_t i = 0; i < new_nodes && i < arrlenu(frames); i++) {
         uint32_t name = folder->frames[depth - 1 - i].name;
-        if (!sample->frames[i].line)
+        if (!frames[i].line)
             continue;
         while (arrlenu(folder->profile->sources) <= name)
             arrput(folder->profile->sources, NULL);
         if (!folder->profile->sources[name])
-            folder->profile->sources[name] = must_format("%s", sample->frames[i].file);
+            folder->profile->sources[name] = must_format("%s", frames[i].file);
     }
 }
 
@@ -83,32 +83,61 @@ static void append_holder(struct folder *folder, const struct sample *sample)
     arrput(folder->frames, ((struct profile_frame){ holder.method, KIND_HOLDER, holder.state }));
 }
 
-static void fold(struct folder *folder, const struct sample *sample)
+static struct time_span span_of(const struct sample *sample)
 {
-    doubt_add(&folder->profile->doubts[folder->side], sample);
-    size_t roots = sample->jvm ? 2 : 1, depth = roots + arrlenu(sample->frames);
+    return sample->span.length ? sample->span : (struct time_span){ sample->time };
+}
+
+/* Returns its leaf. */
+static uint32_t add_stack(struct folder *folder, const struct sample *sample)
+{
+    const struct frame *frames = sample_frames(sample);
+    size_t roots = sample->jvm ? 2 : 1, depth = roots + arrlenu(frames);
     arrsetlen(folder->frames, depth);
     if (sample->jvm)
         folder->frames[0] = (struct profile_frame){ name_of_jvm(folder->profile, sample->jvm), FRAME_OTHER };
     folder->frames[roots - 1] = (struct profile_frame){
         profile_thread_name(folder->profile, sample->thread, thread_id_is_virtual(sample->tid)), FRAME_OTHER
     };
-    for (size_t i = 0; i < arrlenu(sample->frames); i++)
+    for (size_t i = 0; i < arrlenu(frames); i++)
         folder->frames[depth - 1 - i] =
-            (struct profile_frame){ name_of(folder, &sample->frames[i]), sample->frames[i].kind,
-                                    sample->frames[i].line };
+            (struct profile_frame){ name_of(folder, &frames[i]), frames[i].kind, frames[i].line };
     if (folder->profile->keeps_samples && folder->side == SIDE_MAIN && sample->holder_id)
         append_holder(folder, sample);
     size_t known = arrlenu(folder->profile->nodes);
     uint32_t group =
         sample->state | (sample->jvm ? GROUP_HAS_JVM : 0) | (sample->is_in_doubt ? GROUP_IS_IN_DOUBT : 0);
     uint32_t leaf = profile_add(folder->profile, folder->side, folder->frames, arrlenu(folder->frames),
-                                (double)sample->weight, group,
-                                sample->span.length ? sample->span : (struct time_span){ sample->time });
+                                (double)sample->weight, group, span_of(sample));
     if (folder->profile->keeps_samples)
-        note_sources(folder, sample, depth, arrlenu(folder->profile->nodes) - known);
+        note_sources(folder, frames, depth, arrlenu(folder->profile->nodes) - known);
     else if (sample->is_in_doubt)
         folder->profile->sums[leaf].doubted[folder->side] += (float)sample->weight;
+    return leaf;
+}
+
+/* For a profile that keeps samples, and a sample that has a stack_id and no holder. */
+static void add_remembered(struct folder *folder, const struct sample *sample)
+{
+    size_t slot = sample->stack_id % STACK_MEMORY_SIZE;
+    while (arrlenu(folder->stacks) <= slot)
+        arrput(folder->stacks, (struct folded_stack){ 0 });
+    struct folded_stack *known = &folder->stacks[slot];
+    if (known->id == sample->stack_id && known->thread == sample->thread && known->state == sample->state)
+        profile_keep(folder->profile, folder->side, known->leaf, (double)sample->weight, sample->state,
+                     span_of(sample));
+    else
+        *known = (struct folded_stack){ sample->stack_id, sample->thread, sample->state,
+                                        add_stack(folder, sample) };
+}
+
+static void fold(struct folder *folder, const struct sample *sample)
+{
+    doubt_add(&folder->profile->doubts[folder->side], sample);
+    if (folder->profile->keeps_samples && sample->stack_id && !sample->holder_id)
+        add_remembered(folder, sample);
+    else
+        add_stack(folder, sample);
     folder->profile->has_jvm_roots[folder->side] = sample->jvm != NULL;
     add_to_extent(folder->profile, folder->side, sample);
 }
@@ -173,7 +202,7 @@ void folder_add(void *context, const struct sample *sample)
     size_t position = sample->recorded_event->position;
     if (is_left_out(main, sample->process, sample->jvm))
         return;
-    main->without_history += sample->ip.is_generated && !sample->history;
+    main->without_history += !sample->history && sample->ip.is_generated;
     main->unwalked += (sample->event->sample_type & PERF_SAMPLE_STACK_USER) != 0;
     if (!sample->is_main_event) {
         while (arrlenu(main->others) <= position)
@@ -280,6 +309,7 @@ static void free_names(struct folder *folder)
     arrfree(folder->names);
     hmfree(folder->line_names);
     arrfree(folder->frames);
+    arrfree(folder->stacks);
 }
 
 void folder_free(struct folder *folder)

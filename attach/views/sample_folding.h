@@ -27,6 +27,12 @@ struct folder {
         uint64_t key; /* a number and a line */
         uint32_t value;
     } * line_names;
+    struct folded_stack {
+        uint64_t id;
+        const char *thread;
+        enum sample_state state;
+        uint32_t leaf;
+    } * stacks; /* an stb array; see STACK_MEMORY_SIZE */
     struct folder
         *others; /* an stb array, by the position of their event; without a profile until it has a sample */
 };

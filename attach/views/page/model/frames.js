@@ -64,8 +64,10 @@ class FrameTree {
   childrenOf(frame) {
     if (frame.children) return frame.children;
     /** @type {Frame[]} */
-    const children = frame.children = [];
-    this.makeChildren(frame, children);
+    const made = [];
+    this.makeChildren(frame, made);
+    // An array that has grown keeps room for 16 more, and most frames have one child. The collector would copy all that room.
+    const children = frame.children = made.slice();
     let { start, baseStart } = frame;
     for (const child of children) {
       this.open[child.name] = null;
@@ -205,7 +207,10 @@ class CallerTree extends FrameTree {
     const { profile, shown } = this, { subtree } = this.weights, { nodes } = parent, leaves = parent.leaves ?? [];
     for (let at = 0; at < nodes.length; at++) {
       const node = shownAt(profile, shown, parent.parent ? profile.parent[nodes[at]] : nodes[at]);
-      if (node) (this.deal(parent, children, node, subtree[leaves[at]], profile.depth[node]).leaves ??= []).push(leaves[at]);
+      if (!node) continue;
+      const child = this.deal(parent, children, node, subtree[leaves[at]], profile.depth[node]);
+      if (child.leaves) child.leaves.push(leaves[at]);
+      else child.leaves = [leaves[at]];
     }
     if (children.length > 1) children.sort((a, b) => b.total - a.total || b.baseTotal - a.baseTotal || a.name - b.name);
   }

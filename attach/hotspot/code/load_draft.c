@@ -2,6 +2,7 @@
 
 #include "attach/base/collections.h"
 #include "attach/hotspot/code/java_methods.h"
+#include "attach/hotspot/code/method_prefetch.h"
 #include "attach/hotspot/code/scopes.h"
 
 #define HEADS_SIZE (sizeof(struct wire_head) + sizeof(struct wire_load))
@@ -95,20 +96,35 @@ static uint16_t find_line(void *context, uint16_t method, uint16_t bci)
     return finder->method ? java_method_line(finder->method, bci) : 0;
 }
 
+/* Begins a draft with these methods. NULL if the first, which is the root, has no name. */
+static char *draft_names(struct code_reader *reader, const uint64_t *methods, size_t count)
+{
+    char *draft = load_draft_begin();
+    for (size_t i = 0; draft && i < count; i++) {
+        if (i % PREFETCH_METHODS_MAX == 0)
+            methods_prefetch(reader, methods + i, count - i);
+        const struct java_method *method = java_method_find(reader, methods[i]);
+        if (method || i > 0)
+            load_draft_add_method(&draft, method ? java_method_names(method)
+                                                 : (struct load_method){ UNKNOWN_METHOD, "", "" });
+        else
+            arrfree(draft);
+    }
+    return draft;
+}
+
 char *load_draft_method(struct code_reader *reader, const struct blob *blob, bool with_code)
 {
-    const struct java_method *method = blob->method ? java_method_find(reader, blob->method) : NULL;
-    if (!method || blob->code == blob->code_end)
+    if (!blob->method || blob->code == blob->code_end)
         return NULL;
-    char *draft = load_draft_begin();
-    load_draft_add_method(&draft, java_method_names(method));
     struct inlining tree;
     bool has_tree = scopes_read_records(reader, blob, &tree) == 0 && blob->role != BLOB_NATIVE_METHOD &&
                     scopes_weigh(reader, blob, &tree) == 0;
-    for (uint32_t i = 1; has_tree && i < tree.method_count; i++) {
-        method = java_method_find(reader, tree.methods[i]);
-        load_draft_add_method(&draft, method ? java_method_names(method)
-                                             : (struct load_method){ UNKNOWN_METHOD, "", "" });
+    char *draft = has_tree ? draft_names(reader, tree.methods, tree.method_count)
+                           : draft_names(reader, &blob->method, 1);
+    if (!draft) {
+        inlining_free(&tree);
+        return NULL;
     }
     if (has_tree)
         inlining_turn_into_lines(&tree, find_line, &(struct line_finder){ reader, &tree, NULL, -1 });

@@ -3,6 +3,7 @@
 #include "agent/shared/clock.h"
 #include "agent/shared/hash_set.h"
 #include "attach/base/collections.h"
+#include "attach/hotspot/code/method_prefetch.h"
 
 /* Without the count of unloaded classes: concurrent collectors unload some time after they count the
  * collection. */
@@ -138,7 +139,9 @@ static uint64_t find_name(struct interpreted_frames *frames, struct frame_words 
 
     /* The parts come first: should the method go in between, its successor's name then fits no later frame.
      */
-    const struct code_reader *reader = interpreted_frames_reader(frames);
+    struct code_reader *reader = interpreted_frames_reader(frames);
+    if (reader)
+        methods_prefetch(reader, &method, 1);
     struct method_parts parts =
         method_read_parts(reader ? reader->memory : frames->memory, frames->layout, method);
     uint64_t read_time = frames->generation_time, address = look_up(frames, method, source);

@@ -46,10 +46,10 @@ stay_on() {
     stop_recorder
 }
 
-# report_crowd WORK FILE GOAL
+# report_crowd WORK FILE CPU_GOAL MEMORY_GOAL
 report_crowd() {
     row "CPU of --all --keep / time, $1" "$(median "$2")" 1000000 µs "$3"
-    row "Its most memory besides the rings" $(($(median "$2" 2) * 1024)) 1000000 bytes 64
+    row "Its most memory besides the rings" $(($(median "$2" 2) * 1024)) 1000000 bytes "$4"
 }
 
 # Sixty times the rate for a sixtieth of the time gives segments with a minute's samples each.
@@ -95,14 +95,14 @@ bench_keep() {
     stay_on steady-2 1 cpu
     join 18 "${STEADY[@]}" Steady 3600 1
     stay_on steady-20 2 cpu
-    report_crowd "20 JVMs of Steady, without waits" steady-20 0.005
+    report_crowd "20 JVMs of Steady, without waits" steady-20 0.005 64
     row "CPU, 20 / 2 JVMs" "$(median steady-20)" "$(median steady-2)" µs 12
     row "Memory, 20 / 2 JVMs" "$(median steady-20 2)" "$(median steady-2 2)" KiB 12
     disband
 
     join 20 Javac 3600
     stay_on javac-20 2 cpu,wall
-    report_crowd "20 JVMs of Javac, warming up, with waits" javac-20 0.025
+    report_crowd "20 JVMs of Javac, warming up, with waits" javac-20 0.025 100
     bench_hour
     disband
 

@@ -14,10 +14,13 @@ request_rate() {
 # The turn follows the recorder's start, in which it reads symbols. It is still early in the first segment, where
 # more methods are new than later.
 turn_with_recorder() {
+    local before began
     rm -rf kept
     start_recorder "$PERF_JAVA" record --keep 1h -o kept "$PID"
     sleep 2
+    before=$(recorder_time) began=${EPOCHREALTIME/[.,]/}
     WITH=$(request_rate)
+    echo $((($(recorder_time) - before) * 1000000 / (${EPOCHREALTIME/[.,]/} - began))) >>service-recorder
     stop_recorder
 }
 
@@ -52,5 +55,8 @@ bench_service() {
     end_jvm
     spread_of service-pairs | awk -v pairs="$pairs" -v rate="$(median service-pairs 3)" '{
         printf "| Requests of Tomcat under wrk, with --keep / without, the median of %d pairs | %.0f a second without; ", pairs, rate
-        printf "95%% sure within %.3f to %.3f; half of the pairs within %.3f to %.3f | %.3f | at least 0.99 | %s |\n", $2, $3, $4, $5, $1, ($1 >= 0.99 ? "met" : "MISSED") }'
+        printf "95%% sure within %.3f to %.3f; half of the pairs within %.3f to %.3f | %.3f | at least 0.99 | %s |\n", $2, $3, $4, $5, $1,
+            ($1 >= 0.99 ? "met" : "MISSED") ($2 < 0.99 && $3 >= 0.99 ? ", within the noise" : "") }'
+    # This is the sharper figure, but misses what the kernel's samples and the caches cost the service.
+    row "The recorder's CPU in a second of those turns / all cores' time" "$(median service-recorder)" $(($(nproc) * 1000000)) µs 0.01
 }

@@ -34,7 +34,7 @@ int map_file_write(const struct options *options, struct wire_status *status)
     struct atomic_file file;
     int rc = atomic_file_open(&file, AT_FDCWD, path, 0600);
     if (rc == 0) {
-        rc = table_write(&options->style, write_lines, &file.fd);
+        rc = table_write(&options->style, MAP_ALIGNED_PARTS, write_lines, &file.fd);
         /* The table may have been freed halfway, and half a map must not replace a whole one. */
         rc = atomic_file_finish(&file, is_cancelled ? -ECANCELED : rc);
     }

@@ -133,7 +133,7 @@ static int serve_map(struct request *request)
         return keep(request, true);
     }
     if (request->reply >= 0 && strcmp(options->file, "-") == 0) {
-        rc = table_write(&options->style, send_lines, &request->reply);
+        rc = table_write(&options->style, MAP_WHOLE_LINES, send_lines, &request->reply);
         return rc < 0 ? refuse(request, rc, "cannot send the map", NULL) : 0;
     }
     rc = map_thread_write(options, &request->status);

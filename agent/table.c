@@ -162,12 +162,12 @@ void table_add_stub(const char *name, size_t name_size, uint64_t start, uint32_t
     pthread_mutex_unlock(&lock);
 }
 
-int table_write(const struct style *style, map_sink *sink, void *context)
+int table_write(const struct style *style, enum map_parts parts, map_sink *sink, void *context)
 {
     pthread_mutex_lock(&lock);
     uint64_t refills_before = refills;
     pthread_mutex_unlock(&lock);
-    int rc = map_write(&tab, &lock, style, sink, context);
+    int rc = map_write(&tab, &lock, style, parts, sink, context);
     pthread_mutex_lock(&lock);
     bool is_whole = !is_refilling && refills == refills_before;
     pthread_mutex_unlock(&lock);

@@ -23,6 +23,6 @@ void table_add_method(uint64_t method_id, uint64_t start, uint32_t size, const s
 void table_add_stub(const char *name, size_t name_size, uint64_t start, uint32_t size, uint64_t replay);
 
 /* -ECANCELED if lines may be missing, as a lower cap has emptied the table for a replay. */
-int table_write(const struct style *style, map_sink *sink, void *context);
+int table_write(const struct style *style, enum map_parts parts, map_sink *sink, void *context);
 uint64_t table_changes(void);
 void table_describe(struct wire_status *status);

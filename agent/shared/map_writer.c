@@ -8,7 +8,7 @@
 #include "agent/shared/atomic_file.h"
 
 /* Small enough to stay in the processor's cache until the kernel copies it, and to keep the lock brief. Each
- * write but the last has exactly this size, so that the kernel can keep it in one large page. */
+ * aligned part but the last has exactly this size, so that the kernel can keep it in one large page. */
 #define FLUSH_SIZE ((size_t)128 * 1024)
 #define PREFETCH_DISTANCE 2048
 #define LINE_ROOM (INLINE_CHAIN_MAX + 2 * FRAME_NAME_MAX + 64)
@@ -172,8 +172,8 @@ static void fill(struct writer *writer, struct symtab *tab)
     }
 }
 
-int map_write(struct symtab *tab, pthread_mutex_t *lock, const struct style *style, map_sink *sink,
-              void *context)
+int map_write(struct symtab *tab, pthread_mutex_t *lock, const struct style *style, enum map_parts parts,
+              map_sink *sink, void *context)
 {
     struct writer *writer = malloc(sizeof(*writer));
     if (!writer)
@@ -183,13 +183,15 @@ int map_write(struct symtab *tab, pthread_mutex_t *lock, const struct style *sty
     writer->at = writer->buffer;
 
     int rc = 0;
-    for (size_t size = FLUSH_SIZE; rc == 0 && size == FLUSH_SIZE;) {
+    for (bool has_more = true; rc == 0 && has_more;) {
         if (lock)
             pthread_mutex_lock(lock);
         fill(writer, tab);
         if (lock)
             pthread_mutex_unlock(lock);
-        size = is_due(writer) ? FLUSH_SIZE : (size_t)(writer->at - writer->buffer);
+        has_more = is_due(writer);
+        size_t size =
+            has_more && parts == MAP_ALIGNED_PARTS ? FLUSH_SIZE : (size_t)(writer->at - writer->buffer);
         if (size > 0)
             rc = sink(context, writer->buffer, size);
         writer->at -= size;

@@ -68,7 +68,9 @@ int map_save(const char *path, mode_t mode, struct symtab *tab, const struct sty
 {
     struct output_file out;
     int rc = output_open(&out, path, mode, err);
-    return rc < 0 ? rc : output_finish(&out, map_write(tab, NULL, style, map_sink_fd, &out.file.fd), err);
+    return rc < 0 ? rc
+                  : output_finish(
+                        &out, map_write(tab, NULL, style, MAP_ALIGNED_PARTS, map_sink_fd, &out.file.fd), err);
 }
 
 int map_save_for_perf(pid_t pid, struct symtab *tab, const struct style *style, struct error *err)
@@ -76,7 +78,9 @@ int map_save_for_perf(pid_t pid, struct symtab *tab, const struct style *style, 
     struct output_file out;
     struct map_path path = map_path(pid);
     int rc = output_replace(&out, path.text, 0600, err);
-    return rc < 0 ? rc : output_finish(&out, map_write(tab, NULL, style, map_sink_fd, &out.file.fd), err);
+    return rc < 0 ? rc
+                  : output_finish(
+                        &out, map_write(tab, NULL, style, MAP_ALIGNED_PARTS, map_sink_fd, &out.file.fd), err);
 }
 
 /* As the JVM's user, so that its agent can replace the file later. */
@@ -89,7 +93,7 @@ static int save_inside(const struct jvm *jvm, struct symtab *tab, const struct s
         return rc;
     rc = atomic_file_open(&file, jvm->tmp, name.text, 0600);
     if (rc == 0)
-        rc = atomic_file_finish(&file, map_write(tab, NULL, style, map_sink_fd, &file.fd));
+        rc = atomic_file_finish(&file, map_write(tab, NULL, style, MAP_ALIGNED_PARTS, map_sink_fd, &file.fd));
     process_resume_identity();
     return rc;
 }

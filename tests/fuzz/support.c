@@ -121,7 +121,7 @@ int collect_text(void *context, const char *bytes, size_t size)
 char *checked_map(struct symtab *tab, const struct style *style)
 {
     char *bytes = NULL;
-    require(map_write(tab, NULL, style, collect_text, &bytes) == 0);
+    require(map_write(tab, NULL, style, MAP_ALIGNED_PARTS, collect_text, &bytes) == 0);
     char *map = copy_text(bytes, arrlenu(bytes));
     require(strlen(map) == arrlenu(bytes));
     arrfree(bytes);

@@ -48,7 +48,7 @@ const char *map_text(struct symtab *tab, const struct style *style)
 {
     static char *text;
     arrfree(text);
-    ck_assert_int_eq(map_write(tab, NULL, style, collect_text, &text), 0);
+    ck_assert_int_eq(map_write(tab, NULL, style, MAP_ALIGNED_PARTS, collect_text, &text), 0);
     arrput(text, '\0');
     return text;
 }

@@ -156,7 +156,8 @@ TEST(a_map_stays_disjoint_while_the_table_changes_under_it)
     for (uint64_t i = 0; i < 0x4000; i++)
         insert_sample(0x1000 + i * 0x100);
     char *text = NULL;
-    ck_assert_int_eq(map_write(&tab, NULL, &(struct style){ UNFOLD_ALL }, change_table_and_collect, &text),
+    ck_assert_int_eq(map_write(&tab, NULL, &(struct style){ UNFOLD_ALL }, MAP_ALIGNED_PARTS,
+                               change_table_and_collect, &text),
                      0);
     arrput(text, '\0');
     uint64_t end = 0x1000;
@@ -174,8 +175,8 @@ static int save(const char *path)
     struct atomic_file file;
     int rc = atomic_file_open(&file, AT_FDCWD, path, 0600);
     return rc < 0 ? rc
-                  : atomic_file_finish(&file,
-                                       map_write(&tab, NULL, &(struct style){ 0 }, map_sink_fd, &file.fd));
+                  : atomic_file_finish(&file, map_write(&tab, NULL, &(struct style){ 0 }, MAP_ALIGNED_PARTS,
+                                                        map_sink_fd, &file.fd));
 }
 
 TEST(a_failed_write_keeps_the_old_map_and_leaves_nothing)
@@ -219,4 +220,25 @@ TEST(numbers_of_every_length_are_written_as_printf_writes_them)
         ck_assert_str_eq(map_text(&tab, &(struct style){ 0 }), expected);
         symtab_clear(&tab);
     }
+}
+
+static int collect_whole_lines(void *context, const char *bytes, size_t size)
+{
+    ck_assert_int_eq(bytes[size - 1], '\n');
+    return collect_text(context, bytes, size);
+}
+
+TEST(parts_end_with_whole_lines_if_that_is_asked_for)
+{
+    const struct style style = { UNFOLD_ALL };
+    char *text = NULL;
+    symtab_init(&tab, SIZE_MAX);
+    for (uint64_t i = 1; i <= 2000; i++)
+        insert_sample(i * 0x1000);
+    ck_assert_int_eq(map_write(&tab, NULL, &style, MAP_WHOLE_LINES, collect_whole_lines, &text), 0);
+    ck_assert_uint_gt(arrlenu(text), (size_t)256 << 10); /* so it has come in several parts */
+    arrput(text, '\0');
+    ck_assert(strcmp(text, map_text(&tab, &style)) == 0);
+    arrfree(text);
+    symtab_clear(&tab);
 }

@@ -31,7 +31,8 @@ struct event_sink {
     /* A wait is written long after it was seen, so its thread is named around the look: see thread_namer.h.
      */
     void (*prepare_rest)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t last_rest);
-    bool (*name_at_rest)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t time);
+    bool (*name_at_rest)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t time,
+                         bool (*has_run)(void *context), void *context);
 
     /* For an id that is not the kernel's, and has only this name. Its samples are then is_named. */
     void (*name_for_good)(struct event_sink *sink, struct sampled_jvm *jvm, pid_t id, const char *name,

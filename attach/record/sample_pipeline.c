@@ -130,9 +130,11 @@ static void prepare_rest(struct event_sink *sink, struct sampled_jvm *jvm, pid_t
     thread_namer_prepare_rest(((struct recorder *)sink)->thread_namer, jvm->jvm, tid, last_rest);
 }
 
-static bool name_at_rest(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t time)
+static bool name_at_rest(struct event_sink *sink, struct sampled_jvm *jvm, pid_t tid, uint64_t time,
+                         bool (*has_run)(void *context), void *context)
 {
-    return thread_namer_note_rest(((struct recorder *)sink)->thread_namer, jvm->jvm, tid, time);
+    return thread_namer_note_rest(((struct recorder *)sink)->thread_namer, jvm->jvm, tid, time, has_run,
+                                  context);
 }
 
 static void name_for_good(struct event_sink *sink, struct sampled_jvm *jvm, pid_t id, const char *name,

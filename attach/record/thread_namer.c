@@ -36,6 +36,9 @@
 /* A reading takes a few microseconds, unless we lose the CPU during it. */
 #define SLOW_READING (50 * MICROSECOND)
 
+/* During a longer look at its stack, a thread has had the time to change its name and change it back. */
+#define QUICK_LOOK MILLISECOND
+
 #define URGENT_TIME SECOND
 #define IDLE_TIME (3 * SECOND)
 #define THREADS_MAX 65536
@@ -66,7 +69,10 @@ struct named_thread {
     uint64_t changed, distrusted_until, previous_name_since; /* by the readings */
     bool rests;                                              /* the last reading was of a thread at rest */
     bool awaits_end_of_pause;
-    bool is_prepared; /* for that, by a reading just before */
+    /* The last record is for a wait, and neither an older report nor a later reading may replace it. */
+    bool names_wait;
+    bool is_prepared;  /* for a look at rest, by a reading just before */
+    uint64_t prepared; /* when that reading was made; 0 if it failed */
 };
 
 struct thread_namer {
@@ -120,6 +126,7 @@ static void write_name(struct thread_namer *namer, struct named_thread *thread, 
 {
     thread->is_in_file = true;
     thread->shows_java_name = name == thread->java.text;
+    thread->names_wait = false;
     thread->written = later_of(later_of(time, thread->written), namer->settled);
     namer->latest = later_of(namer->latest, thread->written);
     write_record(namer, thread, name, thread->written);
@@ -268,7 +275,7 @@ static void update_name(struct thread_namer *namer, struct named_thread *thread)
         note_change(namer, thread, now);
     if (is_distrusted(thread, now))
         show_kernel_name(namer, thread, now);
-    else if ((reading == READING_NEW && !is_after_report) ||
+    else if ((reading == READING_NEW && !is_after_report) || thread->names_wait ||
              (thread->distrusted_until && !thread->shows_java_name))
         write_name(namer, thread, thread->java.text, now);
     else if (!thread->shows_java_name)
@@ -312,12 +319,12 @@ static void take_kernel_name(struct thread_namer *namer, struct named_thread *th
     thread->has_parents_name = false;
     if (time < thread->written) {
         /* Our record comes after this one, and must not leave an older name of the kernel's in force. */
-        if (!thread->shows_java_name && thread->jvm)
+        if (!thread->shows_java_name && !thread->names_wait && thread->jvm)
             write_name(namer, thread, thread->kernel_name, time);
         return;
     }
     bool was_read_since = thread->shows_java_name && thread->confirmed > time;
-    thread->shows_java_name = false;
+    thread->shows_java_name = thread->names_wait = false;
     thread->written = time;
     thread->due = thread->retry = 0;
     if (was_read_since && time >= thread->restless_until)
@@ -412,13 +419,16 @@ void thread_namer_prepare_rest(struct thread_namer *namer, struct jvm *jvm, pid_
     if (thread->rests)
         thread->confirmed = later_of(thread->confirmed, last_rest + 1);
     thread->rests = false;
+    thread->prepared = 0;
     if (!is_first && !thread->java.text)
         return;
     uint64_t now = namer->ports.clock->now();
     if (is_distrusted(thread, now))
         show_kernel_name(namer, thread, thread->confirmed);
     thread->is_prepared = true;
-    if (read_name_of_running(namer, thread, now, &now) != READING_NEW)
+    enum reading reading = read_name_of_running(namer, thread, now, &now);
+    thread->prepared = reading > READING_FAILED ? now : 0;
+    if (reading != READING_NEW)
         return;
     note_change(namer, thread, now);
     if (thread->shows_java_name)
@@ -426,35 +436,84 @@ void thread_namer_prepare_rest(struct thread_namer *namer, struct jvm *jvm, pid_
     thread->confirmed = now;
 }
 
-bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time)
+static void name_wait(struct thread_namer *namer, struct named_thread *thread, const char *name,
+                      uint64_t time)
 {
-    struct named_thread *thread = find_thread(namer, tid);
-    assign_jvm(namer, thread, jvm);
+    write_name(namer, thread, name, time);
+    thread->names_wait = true;
+}
+
+static bool keeps_renaming(const struct named_thread *thread, uint64_t now)
+{
+    return reports_renames(thread, now) || (thread->changed && now < thread->changed + CALM_TIME);
+}
+
+/* With a clock for each CPU, even the first report can be of a rename, and not of a new thread's name. */
+static bool may_keep_renaming(const struct named_thread *thread, uint64_t now)
+{
+    return keeps_renaming(thread, now) ||
+           (thread->is_reported && thread->reported && now < thread->reported + CALM_TIME);
+}
+
+/* For a look without a Java name. With a clock for each CPU, most renames are reported only at the thread's
+ * next sample. So the last name that we know may be outdated, and the kernel is asked. */
+static bool name_rest_by_kernel(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
+                                uint64_t time)
+{
+    char name[KERNEL_NAME_MAX + 1];
+    bool holds = holds_through_pause(namer, thread, reading, time) && !may_keep_renaming(thread, time);
+    if (reading != READING_PAUSED && !thread->changed && !keeps_renaming(thread, time))
+        return false;
+    if (!read_kernel_name(namer, thread, name))
+        stpcpy(name, thread->kernel_name);
+    if (holds && !thread->names_wait && strcmp(name, thread->kernel_name) == 0)
+        return false;
+    if (name[0])
+        name_wait(namer, thread, name, time);
+    return true;
+}
+
+static bool name_rest(struct thread_namer *namer, struct named_thread *thread, uint64_t time)
+{
+    /* The last look of a recording is dated at its end, which is before the reading that prepared it. */
+    if (time < thread->written) {
+        thread->written = time;
+        thread->shows_java_name = false;
+    }
     look_up_kernel_name(namer, thread, time, true);
     bool was_prepared = thread->is_prepared;
     thread->is_prepared = false;
-    if (time < thread->due && thread->retry)
+    if (time < thread->due && thread->retry && !may_keep_renaming(thread, time))
         return false;
     enum reading reading = read_java_name(namer, thread, time, time);
-    if (holds_through_pause(namer, thread, reading, time))
-        return false;
-    if (reading <= READING_FAILED) {
-        if (thread->changed &&
-            (read_kernel_name(namer, thread, thread->kernel_name) || thread->kernel_name[0]))
-            write_name(namer, thread, thread->kernel_name, time);
-        return thread->changed;
-    }
+    if (reading <= READING_FAILED)
+        return name_rest_by_kernel(namer, thread, reading, time);
     if (reading == READING_NEW)
         note_change(namer, thread, time);
     if (reading == READING_NEW && was_prepared) {
-        write_name(namer, thread, RENAMED_THREAD, time);
+        name_wait(namer, thread, RENAMED_THREAD, time);
         return true;
     }
-    if (reading == READING_SAME && !thread->confirmed && thread->reports <= 1)
+    if (reading == READING_SAME && !thread->confirmed && thread->reports <= 1 && !thread->names_wait)
         date_back(namer, thread, time);
     else if (reading == READING_NEW || !thread->shows_java_name)
         write_name(namer, thread, thread->java.text, time);
     confirm(thread, time, true);
+    return true;
+}
+
+bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time,
+                            bool (*has_run)(void *context), void *context)
+{
+    struct named_thread *thread = find_thread(namer, tid);
+    assign_jvm(namer, thread, jvm);
+    bool is_named = name_rest(namer, thread, time);
+    uint64_t now = namer->ports.clock->now();
+    bool is_between_readings = thread->rests && now < thread->prepared + QUICK_LOOK;
+    if (!keeps_renaming(thread, now) || is_between_readings || !has_run || !has_run(context))
+        return is_named;
+    name_wait(namer, thread, RENAMED_THREAD, time);
+    thread->rests = false;
     return true;
 }
 

@@ -44,9 +44,11 @@ uint64_t thread_namer_tell(struct thread_namer *namer, pid_t pid, pid_t tid, con
 
 /* Around the look at a thread that has run since it was seen at rest at last_rest. The second is for a thread
  * that was found at rest, and names its samples from time on, which is now. It returns false if they are left
- * to thread_namer_note_sample. */
+ * to thread_namer_note_sample. has_run, unless NULL, tells whether the thread has run since its stack was
+ * read; it is asked only where the name is in doubt. */
 void thread_namer_prepare_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t last_rest);
-bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time);
+bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t tid, uint64_t time,
+                            bool (*has_run)(void *context), void *context);
 
 /* The kernel's reports, which the caller has already written to the file. */
 void thread_namer_note_rename(struct thread_namer *namer, pid_t tid, const char *name, uint64_t time);

@@ -244,6 +244,16 @@ void waiting_stacks_report_mappings(struct waiting_stacks *stacks)
     stacks->next_mappings = now + MAPPINGS_INTERVAL;
 }
 
+/* Whether the thread has been on a CPU since its stack was copied. One that was waking may be on one still.
+ */
+static bool has_run(void *context)
+{
+    struct waiting_stack *stack = context;
+    struct run_counts counts;
+    return stack->is_waking || !thread_files_read_counts(&stack->files, &counts) ||
+           counts.runs != stack->counts.runs;
+}
+
 enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     struct event_sink *sink = stacks->sink;
@@ -266,8 +276,8 @@ enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct 
     stack->kept.time = stacks->stopped ? MIN(sample_clock_now(), stacks->stopped - 1) : sample_clock_now();
     bool is_written =
         arrlen(stack->kept.chain) > 0 || (!stacks->only_locks && (activity == THREAD_RESTS || is_first));
-    stack->kept.is_named =
-        is_written && sink->name_at_rest(sink, stacks->jvm, stack->files.tid, stack->kept.time);
+    stack->kept.is_named = is_written && sink->name_at_rest(sink, stacks->jvm, stack->files.tid,
+                                                            stack->kept.time, has_run, stack);
     return activity;
 }
 

@@ -67,12 +67,15 @@ record_tasks() {
 
 # assert_follows_renames EVENTS RECORDER...
 assert_follows_renames() {
-    local prefix event
+    local prefix event length
     for prefix in "" "$LONG"; do
         start_java Renaming 120 5000 "$prefix"
         for event in $1; do
             [[ $event != alloc || $JDK -ge 11 ]] || continue
-            record_tasks "${@:2}" flame -d 0.7 -e "$event"
+            # Until the first renames are reported, a wait can get the name of the task before (docs/limits.md).
+            length=(-d 0.7)
+            [[ $event != @(wall|lock) ]] || length=(-d 0.9 --from 0.25)
+            record_tasks "${@:2}" flame "${length[@]}" -e "$event"
             if [[ $prefix && $event = @(cpu|wall) ]]; then assert_true_names 0 "$prefix"; else assert_true_names 60 "$prefix"; fi
         done
         kill "$PID"

@@ -19,7 +19,7 @@ static struct thread_namer *namer;
 /* What a reading gives now; NULL if it fails. */
 static const char *java_name, *kernel_name, *source_name;
 static unsigned java_reads, kernel_reads;
-static bool is_paused;
+static bool is_paused, runs_during_look;
 static uint64_t next_reading_delay;
 
 static struct written_name {
@@ -102,10 +102,15 @@ static void end_round(unsigned ms)
     thread_namer_end_round(namer);
 }
 
+static bool has_run(void *context)
+{
+    return *(bool *)context;
+}
+
 static bool rest(unsigned ms)
 {
     fake_time = AT(ms);
-    return thread_namer_note_rest(namer, &jvm, WORKER, AT(ms));
+    return thread_namer_note_rest(namer, &jvm, WORKER, AT(ms), has_run, &runs_during_look);
 }
 
 TEST(a_java_name_is_dated_back_to_the_last_report)
@@ -357,6 +362,85 @@ TEST(a_rename_during_the_first_look_at_a_thread_does_not_lend_its_name_to_the_st
     java_name = SEARCH;
     ck_assert(rest(100));
     ASSERT_NAME(100, "[renamed thread]");
+}
+
+TEST(a_wait_in_a_pause_has_the_kernels_name_if_a_rename_has_gone_unreported)
+{
+    start("search", "search");
+    ck_assert(rest(0));
+    is_paused = true;
+    ck_assert(!rest(260));
+    kernel_name = java_name = "export";
+    ck_assert(rest(300));
+    ASSERT_NAME(260, "search");
+    ASSERT_NAME(300, "export");
+
+    /* Nor does the wait for the next try at a reading leave the old name in force. */
+    report("export", 310);
+    report("export", 350);
+    sample(390, 400);
+    kernel_name = java_name = "search";
+    ck_assert(rest(400));
+    ASSERT_NAME(400, "search");
+}
+
+TEST(a_name_that_is_read_after_a_pause_does_not_reach_back_to_the_wait_of_a_thread_that_keeps_renaming_itself)
+{
+    start(EXPORT, CUT);
+    report(CUT, 50);
+    is_paused = true;
+    ck_assert(rest(100));
+    is_paused = false;
+    java_name = SEARCH;
+    fake_time = AT(200);
+    thread_namer_read_after_pause(namer);
+    ASSERT_NAME(150, CUT);
+    ASSERT_NAME(200, SEARCH);
+}
+
+TEST(a_late_report_does_not_lend_the_next_name_to_a_wait_that_was_caught_at_the_rename)
+{
+    start("export", "export");
+    report("export", 0);
+    fake_time = AT(100);
+    thread_namer_prepare_rest(namer, &jvm, WORKER, 0);
+    java_name = "search";
+    ck_assert(rest(102));
+    report("search", 101);
+    sample(111, 111);
+    ASSERT_NAME(102, "[renamed thread]");
+    ASSERT_NAME(111, "search");
+}
+
+/* The first reading meets a pause, or else lies so far back that the name can have changed twice. */
+TEST(a_thread_that_keeps_renaming_itself_has_no_name_for_a_look_in_which_it_ran_unwatched)
+{
+    start(EXPORT, CUT);
+    report(CUT, 0);
+    report(CUT, 50);
+    for (unsigned i = 0, ms = 100; i < 8; i++, ms += 100) {
+        bool meets_pause = i & 1, is_slow = i & 2;
+        runs_during_look = i & 4;
+        is_paused = meets_pause;
+        fake_time = AT(ms);
+        thread_namer_prepare_rest(namer, &jvm, WORKER, 0);
+        is_paused = false;
+        unsigned end = is_slow ? ms + 5 : ms;
+        ck_assert(rest(end));
+        ASSERT_NAME(end, runs_during_look && (meets_pause || is_slow) ? "[renamed thread]" : EXPORT);
+    }
+}
+
+TEST(the_last_wait_has_its_own_name_although_it_is_dated_before_its_reading)
+{
+    start(EXPORT, CUT);
+    ck_assert(rest(100));
+    java_name = SEARCH;
+    fake_time = AT(205);
+    thread_namer_prepare_rest(namer, &jvm, WORKER, AT(150));
+    ck_assert(thread_namer_note_rest(namer, &jvm, WORKER, AT(200), has_run, &runs_during_look));
+    ASSERT_NAME(150, EXPORT);
+    ASSERT_NAME(200, SEARCH);
 }
 
 TEST(a_resting_thread_without_a_java_name_has_the_kernels)

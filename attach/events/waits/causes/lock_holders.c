@@ -163,7 +163,7 @@ static void catch_holder(const struct attempt *attempt, uint64_t now)
         catch_by_sample(attempt);
         spend(causes, &next_sample, now, cpu_time);
     }
-    causes->sink->name_at_rest(causes->sink, causes->jvm, held->tid, sample_clock_now());
+    causes->sink->name_at_rest(causes->sink, causes->jvm, held->tid, sample_clock_now(), NULL, NULL);
 }
 
 static bool read_word(struct wait_causes *causes, const struct wait_cause *cause, uint64_t now,

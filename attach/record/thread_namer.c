@@ -35,6 +35,7 @@
 
 /* A reading takes a few microseconds, unless we lose the CPU during it. */
 #define SLOW_READING (50 * MICROSECOND)
+#define REPEATS_MAX 3
 
 /* During a longer look at its stack, a thread has had the time to change its name and change it back. */
 #define QUICK_LOOK MILLISECOND
@@ -180,16 +181,20 @@ static enum reading read_java_name(struct thread_namer *namer, struct named_thre
 }
 
 /* For a thread that may be running. It can take our CPU during the reading and rename itself, and then the
- * name is newer than *now. So a slow reading is repeated, and *now moves to the start of the second one. */
+ * name is newer than *now. So a slow reading is repeated, and *now moves to the start of the last one. */
 static enum reading read_name_of_running(struct thread_namer *namer, struct named_thread *thread,
                                          uint64_t seen, uint64_t *now)
 {
     enum reading reading = read_java_name(namer, thread, seen, *now);
-    uint64_t end = namer->ports.clock->now();
-    if (reading <= READING_FAILED || end < *now + SLOW_READING)
-        return reading;
-    *now = end;
-    return read_java_name(namer, thread, seen, end) == READING_NEW ? READING_NEW : reading;
+    for (int i = 0; i < REPEATS_MAX && reading > READING_FAILED; i++) {
+        uint64_t end = namer->ports.clock->now();
+        if (end < *now + SLOW_READING)
+            break;
+        *now = end;
+        if (read_java_name(namer, thread, seen, end) == READING_NEW)
+            reading = READING_NEW;
+    }
+    return reading;
 }
 
 /* No Java code runs during a pause, so a name that has been steady holds for all of it. */

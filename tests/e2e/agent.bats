@@ -38,6 +38,7 @@ posts_code_events() {
     assert_unharmed
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "a replay that fails ends the other recording's history, with a reason" {
     start_busy
     start_recording --agent

@@ -4,6 +4,7 @@
 load helpers
 load alloc
 
+# bats test_tags=long,jdk:8,jdk:11
 @test "-e alloc weighs small and huge objects rightly, and leaves escape analysis alone; JDK 8 is told why not" {
     if [ "$JDK" = 8 ]; then
         start_idle
@@ -28,6 +29,7 @@ load alloc
 }
 
 # JDK 11 and 21 are attached to, and the others launched.
+# bats test_tags=long,jdk:11,jdk:25
 @test "-e alloc gives a thread for each request its bytes and its stacks, and a pooled thread beside them too" {
     need_jdk 11
     local program=(-Xmx128m -Dsecs=2 Req alloc 512 2) short long

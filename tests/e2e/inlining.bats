@@ -26,6 +26,7 @@ assert_no_false_blame() {
     fi
 }
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "a running JVM's inlined methods get no time that is not theirs" {
     need_perf
     for collector in G1 Serial; do
@@ -39,6 +40,7 @@ assert_no_false_blame() {
     done
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "nor do those of a launched one, which has HotSpot's extra records" {
     need_perf
     for collector in G1 Serial; do

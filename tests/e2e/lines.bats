@@ -16,6 +16,7 @@ assert_lines() {
     share_at_least 99 ";(${stacks[0]}|${stacks[1]})Lines.spin" ';Lines\.spin' out.folded
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "interpreted, compiled and inlined frames have their lines, callers too" {
     need_perf
     assert_lines --no-agent -Xint

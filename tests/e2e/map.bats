@@ -50,6 +50,7 @@ load helpers
     assert_unharmed
 }
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "--inline gives perf script the true Java stack" {
     need_perf
     start_java "${STACKS[@]}" "${EXACT[@]}" -XX:+PreserveFramePointer -Xbatch Stacks 120 5

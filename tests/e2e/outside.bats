@@ -25,6 +25,7 @@ has_stopped_compiling() {
     refute grep -qE '^[0-9]+ \(C[12] Compiler[^)]*\) R' "/proc/$PID"/task/*/stat
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "the agent and the memory give the same map of javac, with inline ranges, signatures and stubs" {
     start_java -XX:-UseCodeCacheFlushing -XX:+UseSerialGC "${EXACT[@]}" Javac 1 120
     await grep -q ^rounds jvm.log
@@ -72,6 +73,7 @@ has_stopped_compiling() {
     share_at_least 99 ';Javac\.main;' ';com\.sun\.tools\.javac\.' out.folded
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "a JVM that is met before it has an interpreter gets whole stacks" {
     need_perf
     # A process of this age counts as started, and touching the heap comes first.

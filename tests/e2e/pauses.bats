@@ -4,6 +4,7 @@
 load helpers
 load pauses
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "each safepoint has the times and the operation of the JVM's log, and its own cause" {
     need_perf
     need_breakpoints

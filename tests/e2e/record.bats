@@ -104,6 +104,7 @@ assert_printed_stack() {
     assert_printed_stack
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "a stack of depth 200 is the printed one, interpreted, in stock perf too" {
     need_perf
     start_java -Xint Stacks 120 200
@@ -114,6 +115,7 @@ assert_printed_stack() {
     refute grep -q STACK_USER events
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "stacks pass through native code, and back into Java" {
     need_perf
     start_java Calls 120 jni

@@ -14,6 +14,7 @@ assert_overloads_apart() {
     share_at_least 99 ';Visit\.main;Visit\.visit;Visit\.visit;Visit\.spin[; ]' "$all" plain.folded
 }
 
+# bats test_tags=long,jdk:8,jdk:21
 @test "--signatures parts overloads that are interpreted, compiled or inlined, from outside and with the agent" {
     need_perf
     start_java -Xint Visit

@@ -33,6 +33,7 @@ END
 }
 
 # These two allow one wrong stack, for the races that docs/limits.md lists. A missing rule makes several.
+# bats test_tags=long,jdk:8,jdk:21,jdk:25
 @test "stacks are right through exceptions, deoptimisation, stubs, adapters and native code" {
     need_perf
     judge_hazards 1.5
@@ -83,6 +84,7 @@ has_older_frames() {
     grep -q ' Thaws\.holdMonitor$' code.map
 }
 
+# bats test_tags=long,jdk:8,jdk:11
 @test "blocking sockets have their Java callers" {
     need_perf
     need_real_time

@@ -5,6 +5,7 @@
 load helpers
 load threads
 
+# bats test_tags=long,jdk:11,jdk:25
 @test "threads agrees with jstack on Waits, and sends the JVM nothing" {
     start_java Waits 120
     take_dump
@@ -16,6 +17,7 @@ load threads
     assert_agrees_with_jstack 8
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "threads agrees with jstack on inlined frames of both compilers, and finds each lock's owner" {
     for compiler in -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
         start_java -Xbatch "$compiler" Stuck 120 20
@@ -32,6 +34,7 @@ names_fit_ids() {
         | length == 200 and all(to_entries[]; .value.name == "idle-worker-of-the-pool-\(.key)")' dump.json
 }
 
+# bats test_tags=long,jdk:8,jdk:25
 @test "while each collector moves objects, sleeping threads keep their names and locks" {
     while read -r flags; do
         start_with_heap "$flags" Stuck 120 200 garbage

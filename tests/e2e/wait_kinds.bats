@@ -10,6 +10,7 @@ has_seen() {
     "$PERF_JAVA" flame -i perf.data.*.new -o out.folded 2>flame.log && grep -q "^$1" out.folded
 }
 
+# bats test_tags=long,jdk:11,jdk:21
 @test "each wait has its kind, each lock its holder, and threads finds a deadlock of classes" {
     need_perf
     start_java -Xmx128m WaitKinds 120

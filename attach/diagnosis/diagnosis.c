@@ -6,7 +6,6 @@
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
 #include "attach/diagnosis/judgement.h"
-#include "attach/diagnosis/stalled_pools.h"
 
 struct diagnosis {
     struct stack_reader names;
@@ -245,7 +244,6 @@ const struct verdict *diagnosis_conclude(struct diagnosis *diagnosis)
             continue;
         arrput(diagnosis->verdicts, judge_evidence(evidence));
         arrlast(diagnosis->verdicts).jvm = jvm;
-        stalled_pools_note(evidence, &arrlast(diagnosis->verdicts));
     }
     arrsort(diagnosis->verdicts, compare_verdicts);
     return diagnosis->verdicts;

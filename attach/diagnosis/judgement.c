@@ -4,6 +4,7 @@
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"
+#include "attach/diagnosis/stalled_pools.h"
 #include "attach/diagnosis/suspicion.h"
 #include "attach/query/thread_pools.h"
 
@@ -168,6 +169,7 @@ struct verdict judge_evidence(const struct evidence *evidence)
     for (size_t i = 0; i < arrlenu(evidence->pauses); i++)
         arrput(verdict.pauses, evidence->pauses[i].seen);
     verdict.growths = growth_find(evidence->memory, verdict.pauses);
+    stalled_pools_note(evidence, &verdict);
     return verdict;
 }
 

@@ -147,6 +147,11 @@ static bool reports_renames(const struct named_thread *thread, uint64_t now)
     return thread->reports > 1 && now < thread->reported + CALM_TIME;
 }
 
+static bool has_just_changed(const struct named_thread *thread, uint64_t now)
+{
+    return thread->changed && now < thread->changed + CALM_TIME;
+}
+
 static void show_kernel_name(struct thread_namer *namer, struct named_thread *thread, uint64_t time)
 {
     if (thread->shows_java_name)
@@ -208,7 +213,7 @@ static bool holds_through_pause(struct thread_namer *namer, struct named_thread 
         thread->sampled = thread->sampled ? thread->sampled : now;
         arrput(namer->paused, thread->key);
     }
-    return !thread->changed || now >= thread->changed + CALM_TIME;
+    return !has_just_changed(thread, now);
 }
 
 static void note_failure(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
@@ -241,7 +246,7 @@ static void distrust(struct thread_namer *namer, struct named_thread *thread, ui
 static void note_change(struct thread_namer *namer, struct named_thread *thread, uint64_t now)
 {
     if (!reports_renames(thread, now) && thread->sampled > thread->changed) {
-        if (thread->changed && now < thread->changed + CALM_TIME)
+        if (has_just_changed(thread, now))
             distrust(namer, thread, now);
         thread->previous_name_since = thread->written;
         /* Samples of a wait come later than its reading. */
@@ -450,7 +455,7 @@ static void name_wait(struct thread_namer *namer, struct named_thread *thread, c
 
 static bool keeps_renaming(const struct named_thread *thread, uint64_t now)
 {
-    return reports_renames(thread, now) || (thread->changed && now < thread->changed + CALM_TIME);
+    return reports_renames(thread, now) || has_just_changed(thread, now);
 }
 
 /* With a clock for each CPU, even the first report can be of a rename, and not of a new thread's name. */

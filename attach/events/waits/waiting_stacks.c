@@ -197,16 +197,22 @@ static bool is_waking(const struct resting_thread *resting, const struct waiting
             resting->last_java.pc == stack->last_wait.pc);
 }
 
+/* Whether the thread has got a CPU since its counts were noted. True if they cannot be read. */
+static bool has_been_scheduled(struct waiting_stack *stack)
+{
+    struct run_counts counts;
+    return !thread_files_read_counts(&stack->files, &counts) || counts.runs != stack->counts.runs;
+}
+
 /* A woken thread may be on a CPU, and can be back at the same place within microseconds. So its Java frames
  * must stay the same for three copies, and it must not have slept in between. */
 static bool stays_in_place(struct waiting_stacks *stacks, struct waiting_stack *stack)
 {
     const struct thread_list *list = &stacks->causes.threads->list;
-    struct run_counts counts;
     for (int copies = 1; copies < 3; copies++)
         if (!resting_thread_keeps_java_frames(&stacks->resting, list, stack->java_thread))
             return false;
-    return thread_files_read_counts(&stack->files, &counts) && counts.runs == stack->counts.runs;
+    return !has_been_scheduled(stack);
 }
 
 /* The JVM has already cleared its notes of any wait but one for a lock, so the frames must tell the others.
@@ -249,9 +255,7 @@ void waiting_stacks_report_mappings(struct waiting_stacks *stacks)
 static bool has_run(void *context)
 {
     struct waiting_stack *stack = context;
-    struct run_counts counts;
-    return stack->is_waking || !thread_files_read_counts(&stack->files, &counts) ||
-           counts.runs != stack->counts.runs;
+    return stack->is_waking || has_been_scheduled(stack);
 }
 
 enum thread_activity waiting_stacks_catch(struct waiting_stacks *stacks, struct waiting_stack *stack)

@@ -104,6 +104,10 @@ struct producer {
     /* Gets each sample of the kernel's, once its stack is walked. */
     void (*observe)(struct producer *producer, const struct raw_sample *sample);
 
+    /* Only the kernel's has it. At least how many renames of the thread it knows of, but has not passed on.
+     */
+    size_t (*unreported_renames)(struct producer *producer, pid_t tid);
+
     /* A segment ends. Passes on what it has held back, and forgets all invented addresses. */
     void (*flush)(struct producer *producer, uint64_t time);
 

@@ -167,6 +167,12 @@ static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
     return source && source->sampled_name && source->sampled_name(source, tid, is_first, name);
 }
 
+static size_t unreported_renames(void *context, pid_t tid)
+{
+    struct producer *kernel = ((struct recorder *)context)->events.producers[EVENT_KERNEL];
+    return kernel ? kernel->unreported_renames(kernel, tid) : 0;
+}
+
 static void write_thread_name(void *context, pid_t pid, pid_t tid, const char *name, uint64_t time)
 {
     sample_file_name_thread(&((struct recorder *)context)->file, pid, tid, name, time);
@@ -185,6 +191,7 @@ void sample_pipeline_connect(struct recorder *recorder)
     recorder->sink =
         (struct event_sink){ take,         take_record,   begin_walk, end_walk,     prepare_rest,
                              name_at_rest, name_for_good, take_pause, take_reading, name_thread_early };
-    recorder->thread_namer = thread_namer_create((struct thread_namer_ports){
-        &real_sample_clock, threads_read_name, read_name_renew, sampled_name, write_thread_name, recorder });
+    recorder->thread_namer = thread_namer_create(
+        (struct thread_namer_ports){ &real_sample_clock, threads_read_name, read_name_renew, sampled_name,
+                                     unreported_renames, write_thread_name, recorder });
 }

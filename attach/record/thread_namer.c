@@ -453,26 +453,33 @@ static void name_wait(struct thread_namer *namer, struct named_thread *thread, c
     thread->names_wait = true;
 }
 
-static bool keeps_renaming(const struct named_thread *thread, uint64_t now)
+static size_t unreported_renames(const struct thread_namer *namer, const struct named_thread *thread)
 {
-    return reports_renames(thread, now) || has_just_changed(thread, now);
+    return namer->ports.unreported_renames(namer->ports.context, thread->key);
+}
+
+/* A single rename that has yet to be reported can be the one that gives a new thread its name. */
+static bool keeps_renaming(const struct thread_namer *namer, const struct named_thread *thread, uint64_t now)
+{
+    return reports_renames(thread, now) || has_just_changed(thread, now) ||
+           unreported_renames(namer, thread) > 1;
 }
 
 /* With a clock for each CPU, even the first report can be of a rename, and not of a new thread's name. */
-static bool may_keep_renaming(const struct named_thread *thread, uint64_t now)
+static bool may_keep_renaming(const struct thread_namer *namer, const struct named_thread *thread,
+                              uint64_t now)
 {
-    return keeps_renaming(thread, now) ||
+    return keeps_renaming(namer, thread, now) || unreported_renames(namer, thread) > 0 ||
            (thread->is_reported && thread->reported && now < thread->reported + CALM_TIME);
 }
 
-/* For a look without a Java name. With a clock for each CPU, most renames are reported only at the thread's
- * next sample. So the last name that we know may be outdated, and the kernel is asked. */
+/* For a look without a Java name. The last name that was reported may be outdated, so the kernel is asked. */
 static bool name_rest_by_kernel(struct thread_namer *namer, struct named_thread *thread, enum reading reading,
                                 uint64_t time)
 {
     char name[KERNEL_NAME_MAX + 1];
-    bool holds = holds_through_pause(namer, thread, reading, time) && !may_keep_renaming(thread, time);
-    if (reading != READING_PAUSED && !thread->changed && !keeps_renaming(thread, time))
+    bool holds = holds_through_pause(namer, thread, reading, time) && !may_keep_renaming(namer, thread, time);
+    if (reading != READING_PAUSED && !thread->changed && !keeps_renaming(namer, thread, time))
         return false;
     if (!read_kernel_name(namer, thread, name))
         stpcpy(name, thread->kernel_name);
@@ -493,7 +500,7 @@ static bool name_rest(struct thread_namer *namer, struct named_thread *thread, u
     look_up_kernel_name(namer, thread, time, true);
     bool was_prepared = thread->is_prepared;
     thread->is_prepared = false;
-    if (time < thread->due && thread->retry && !may_keep_renaming(thread, time))
+    if (time < thread->due && thread->retry && !may_keep_renaming(namer, thread, time))
         return false;
     enum reading reading = read_java_name(namer, thread, time, time);
     if (reading <= READING_FAILED)
@@ -520,7 +527,7 @@ bool thread_namer_note_rest(struct thread_namer *namer, struct jvm *jvm, pid_t t
     bool is_named = name_rest(namer, thread, time);
     uint64_t now = namer->ports.clock->now();
     bool is_between_readings = thread->rests && now < thread->prepared + QUICK_LOOK;
-    if (!keeps_renaming(thread, now) || is_between_readings || !has_run || !has_run(context))
+    if (is_between_readings || !keeps_renaming(namer, thread, now) || !has_run || !has_run(context))
         return is_named;
     name_wait(namer, thread, RENAMED_THREAD, time);
     thread->rests = false;

@@ -16,6 +16,10 @@ struct thread_namer_ports {
      * is_first if the namer has never had a name for the thread. */
     bool (*sampled_name)(void *context, pid_t tid, bool is_first, char name[16]);
 
+    /* With a clock for each CPU, most renames are reported only at the thread's next sample. This is at least
+     * how many wait for that now. */
+    size_t (*unreported_renames)(void *context, pid_t tid);
+
     /* The thread has this name from time on. Of two names with one time, the later one counts. */
     void (*write)(void *context, pid_t pid, pid_t tid, const char *name, uint64_t time);
     void *context;

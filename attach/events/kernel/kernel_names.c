@@ -20,11 +20,10 @@ struct rename_queue {
 };
 
 /* This moves the queues in memory. */
-static void read_renames(struct kernel_names *names)
+static void read_renames(struct kernel_names *names, const struct process_filter *filter)
 {
     struct thread_rename rename;
-    for (int i = 0; names->filter && i < RENAMES_MAX && process_filter_next_rename(names->filter, &rename);
-         i++) {
+    for (int i = 0; filter && i < RENAMES_MAX && process_filter_next_rename(filter, &rename); i++) {
         if (hmgeti(names->queues, rename.tid) < 0)
             hmputs(names->queues, (struct rename_queue){ rename.tid });
         struct rename_queue *queue = hmgetp(names->queues, rename.tid);
@@ -38,7 +37,7 @@ void kernel_names_begin_round(struct kernel_names *names, const struct process_f
 {
     names->filter = filter;
     names->until = until;
-    read_renames(names);
+    read_renames(names, names->filter);
 }
 
 static bool has_coming(const struct rename_queue *queue)
@@ -62,7 +61,7 @@ static bool find_name(struct kernel_names *names, const struct process_filter *f
         if (!(is_renamed && threads_read_name(process, tid, name)) &&
             !process_filter_thread_name(filter, tid, name))
             return false;
-        read_renames(names);
+        read_renames(names, names->filter);
     }
     const struct rename_queue *queue = hmgetp_null(names->queues, tid);
     if (has_coming(queue))
@@ -111,6 +110,14 @@ bool kernel_names_find(struct kernel_names *names, const struct process_filter *
     if (has_parents_name)
         queue->next++;
     return find_name(names, filter, process, tid, has_parents_name, name);
+}
+
+size_t kernel_names_count_unreported(struct kernel_names *names, const struct process_filter *filter,
+                                     pid_t tid)
+{
+    read_renames(names, filter);
+    const struct rename_queue *queue = hmgetp_null(names->queues, tid);
+    return queue ? arrlenu(queue->coming) - queue->next + (queue->renamed != 0) : 0;
 }
 
 /* A Java name is read after its sample, so the reader has to hear of a rename in between, even if no further

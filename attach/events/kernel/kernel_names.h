@@ -29,4 +29,10 @@ bool kernel_names_find(struct kernel_names *names, const struct process_filter *
                        const struct process *process, pid_t tid, bool is_first, char name[16]);
 
 void kernel_names_end_round(struct kernel_names *names);
+
+/* Between rounds: at least how often the thread has been renamed since its last report. filter is as above.
+ */
+size_t kernel_names_count_unreported(struct kernel_names *names, const struct process_filter *filter,
+                                     pid_t tid);
+
 void kernel_names_free(struct kernel_names *names);

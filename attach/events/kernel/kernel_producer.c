@@ -103,6 +103,12 @@ static int produce(struct producer *producer, uint64_t now, struct error *err)
     return rc;
 }
 
+static size_t unreported_renames(struct producer *producer, pid_t tid)
+{
+    struct source *source = ((struct kernel_producer *)producer)->source;
+    return source && source->unreported_renames ? source->unreported_renames(source, tid) : 0;
+}
+
 static void stop(struct producer *producer, uint64_t time)
 {
     struct kernel_producer *own = (struct kernel_producer *)producer;
@@ -128,6 +134,7 @@ static struct producer *create(const struct producer_setup *setup)
                                        .remove_jvm = remove_jvm,
                                        .start = start,
                                        .produce = produce,
+                                       .unreported_renames = unreported_renames,
                                        .stop = stop,
                                        .close = close_producer },
                                      setup };

@@ -146,6 +146,12 @@ static bool sampled_name(struct source *source, pid_t tid, bool is_first, char n
                                              &own->sampled->process, tid, is_first, name);
 }
 
+static size_t unreported_renames(struct source *source, pid_t tid)
+{
+    struct ring_source *own = (struct ring_source *)source;
+    return kernel_names_count_unreported(&own->names, filter_following_renames(&own->events), tid);
+}
+
 static void report_target(struct target *target)
 {
     struct thread leader;
@@ -389,6 +395,7 @@ int ring_source_start(struct source **source, const struct source_setup *setup,
                                    arrlenu(counted->tracing_data));
     choose_polled(own);
     own->source.sampled_name = events->reports_changes ? NULL : sampled_name;
+    own->source.unreported_renames = unreported_renames;
     /* A counted event can come far too often to wake a thread each time. A smaller copy was chosen to save
      * time. */
     if (!counted && setup->sampling->stacks == STACKS_COPY && setup->sampling->stack_size == STACK_COPY_MAX)

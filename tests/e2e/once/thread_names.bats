@@ -67,15 +67,12 @@ record_tasks() {
 
 # assert_follows_renames EVENTS RECORDER...
 assert_follows_renames() {
-    local prefix event length
+    local prefix event
     for prefix in "" "$LONG"; do
         start_java Renaming 120 5000 "$prefix"
         for event in $1; do
             [[ $event != alloc || $JDK -ge 11 ]] || continue
-            # Until the first renames are reported, a wait can get the name of the task before (docs/limits.md).
-            length=(-d 0.7)
-            [[ $event != @(wall|lock) ]] || length=(-d 0.9 --from 0.25)
-            record_tasks "${@:2}" flame "${length[@]}" -e "$event"
+            record_tasks "${@:2}" flame -d 0.7 -e "$event"
             if [[ $prefix && $event = @(cpu|wall) ]]; then assert_true_names 0 "$prefix"; else assert_true_names 60 "$prefix"; fi
         done
         kill "$PID"

@@ -21,6 +21,7 @@ static const char *java_name, *kernel_name, *source_name;
 static unsigned java_reads, kernel_reads;
 static bool is_paused, runs_during_look;
 static uint64_t next_reading_delay;
+static size_t waiting_reports;
 
 static struct written_name {
     pid_t tid;
@@ -49,6 +50,12 @@ static bool sampled_name(void *context, pid_t tid, bool is_first, char name[16])
     return source_name && stpcpy(name, source_name);
 }
 
+static size_t unreported_renames(void *context, pid_t tid)
+{
+    (void)context, (void)tid;
+    return waiting_reports;
+}
+
 static enum reading read_java_name(struct read_name *name, struct named_jvm *named, pid_t tid, uint64_t seen,
                                    uint64_t now)
 {
@@ -67,7 +74,7 @@ static enum reading read_java_name(struct read_name *name, struct named_jvm *nam
 static void start(const char *java, const char *kernel)
 {
     namer = thread_namer_create((struct thread_namer_ports){ &fake_clock, read_kernel_name, read_java_name,
-                                                             sampled_name, write_name });
+                                                             sampled_name, unreported_renames, write_name });
     java_name = java;
     kernel_name = kernel;
 }
@@ -441,6 +448,31 @@ TEST(the_last_wait_has_its_own_name_although_it_is_dated_before_its_reading)
     ck_assert(thread_namer_note_rest(namer, &jvm, WORKER, AT(200), has_run, &runs_during_look));
     ASSERT_NAME(150, EXPORT);
     ASSERT_NAME(200, SEARCH);
+}
+
+TEST(renames_that_are_not_yet_reported_end_a_name_during_a_pause)
+{
+    start(EXPORT, CUT);
+    ck_assert(rest(100));
+    is_paused = true;
+    waiting_reports = 1;
+    ck_assert(rest(110));
+    ASSERT_NAME(100, EXPORT);
+    ASSERT_NAME(110, CUT);
+}
+
+TEST(they_also_show_that_a_name_may_have_changed_and_changed_back_during_a_slow_look)
+{
+    start(EXPORT, CUT);
+    ck_assert(rest(100));
+    runs_during_look = true;
+    for (waiting_reports = 1; waiting_reports <= 2; waiting_reports++) {
+        fake_time = AT(100 + 10 * waiting_reports);
+        thread_namer_prepare_rest(namer, &jvm, WORKER, AT(100));
+        ck_assert(rest(105 + 10 * (unsigned)waiting_reports));
+    }
+    ASSERT_NAME(115, EXPORT);
+    ASSERT_NAME(125, "[renamed thread]");
 }
 
 TEST(a_resting_thread_without_a_java_name_has_the_kernels)

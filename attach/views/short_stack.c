@@ -66,7 +66,7 @@ static bool is_java_start(const struct frame *frame)
 
 static bool is_java_call(const struct frame *frame)
 {
-    return !frame_kind_is_java(frame->kind) && MATCHES(frame->name, "call_stub*", "JavaCalls::*");
+    return !frame_kind_is_java(frame->kind) && MATCHES(frame->name, "*call_stub*", "JavaCalls::*");
 }
 
 /* Whether the Java state and the innermost Java frame say all that the frames within it do. */

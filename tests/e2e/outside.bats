@@ -80,5 +80,5 @@ has_stopped_compiling() {
     "$PERF_JAVA" flame --no-agent -F 1999 -o out.folded -- sh -c 'sleep 0.6; exec "$@"' - \
         "$JAVA" -XX:+UseG1GC -XX:+AlwaysPreTouch -Xms512m -Xmx512m -Xint Stacks 1 3
     LITTER+=("/tmp/perf-$(basename perf.data.java/*.history .history).map")
-    share_at_least 95 ';call_stub[^;]*;Stacks\.main;' ';Stacks\.leaf' out.folded
+    share_at_least 95 'call_stub[^;]*;Stacks\.main;' ';Stacks\.leaf' out.folded
 }

@@ -155,7 +155,7 @@ assert_printed_stack() {
         at_least 97 "$(account 'of those, named')" "$(account 'in generated code')"
         # An interpreted method gets no name if classes were unloaded between its first samples and our reading them.
         # That can be main, for the first round.
-        share_at_least 99 ';call_stub;(Churn\.main|Interpreter);' ';Phase\d' out.folded
+        share_at_least 99 'call_stub[^;]*;(Churn\.main|Interpreter);' ';Phase\d' out.folded
         share_at_least 90 ';Churn\.main;' ';Phase\d' out.folded
         [ "$(count ';Phase(\d+)\..*;Phase(?!\1\.)' out.folded)" = 0 ]
     done

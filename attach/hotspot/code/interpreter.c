@@ -4,15 +4,14 @@
 
 #define CODELETS_MAX 4096
 
+/* From JDK 26 on, the entries of native methods have the longer description. */
 static bool is_method_entry(const struct interpreter *interpreter, uint64_t codelet)
 {
-    static const char wanted[] = "method entry point";
-    char text[sizeof(wanted) - 1];
-    return jvm_read(
-               interpreter->memory,
-               jvm_read_number(interpreter->memory, codelet, interpreter->layout->codelet_description, 8),
-               text, sizeof(text)) &&
-           memcmp(text, wanted, sizeof(text)) == 0;
+    char text[sizeof("native method entry point")] = "";
+    uint64_t description =
+        jvm_read_number(interpreter->memory, codelet, interpreter->layout->codelet_description, 8);
+    return jvm_read(interpreter->memory, description, text, sizeof(text) - 1) &&
+           strstr(text, "method entry point");
 }
 
 static struct code_range read_code(const struct interpreter *interpreter)

@@ -24,7 +24,10 @@ export const LAUNCHER = [
   "clone3", "start_thread", "thread_native_entry", "Thread::call_run", "JavaThread::thread_main_inner", "thread_entry",
   "JavaCalls::call_virtual", "JavaCalls::call_helper", "call_stub",
 ];
-const START = LAUNCHER.map(name => `${name}/stub`), START_OF_JDK_26 = [...START.slice(0, -1), "call_stub_stub (stub gen)/stub"];
+const START = LAUNCHER.map(name => `${name}/stub`);
+
+/** JDK 26 and 27 each have another name for the last frame. */
+const startThrough = stub => [...START.slice(0, -1), `${stub}/stub`];
 
 /** Ten seconds and 2,000 samples: 1,000 in http-1, 600 in http-2, 200 in batch, from 4 to 6 s, and 200 in the collector. */
 export const shop = once(() => recording({
@@ -33,8 +36,8 @@ export const shop = once(() => recording({
   samples: [
     ...during(0, 8, { thread: "http-1", stack: [...START, "Shop.serve:10", "Cart.total:30"] }),
     ...during(8, 10, { thread: "http-1", stack: [...START, "Shop.serve:10", "Cart.total:31", "Map.get:5"] }),
-    ...during(0, 6, { thread: "http-2", stack: [...START, "Shop.serve:12/interpreted", "Log.flush:7", "write/stub", "vfs_write/kernel"] }),
-    ...during(4, 6, { thread: "batch", stack: [...START_OF_JDK_26, "Report.build:3", "Map.get:6"] }),
+    ...during(0, 6, { thread: "http-2", stack: [...startThrough("Stub Generator call_stub_stub"), "Shop.serve:12/interpreted", "Log.flush:7", "write/stub", "vfs_write/kernel"] }),
+    ...during(4, 6, { thread: "batch", stack: [...startThrough("call_stub_stub (stub gen)"), "Report.build:3", "Map.get:6"] }),
     ...during(0, 2, { thread: "G1 Conc#0", stack: [...START.slice(0, 4), "G1::mark/stub"] }),
   ].sort((a, b) => a.time - b.time),
 }));

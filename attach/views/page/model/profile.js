@@ -69,7 +69,7 @@ const LAUNCHER = new RegExp(`^(?:${[
   "_*(?:GI___)?clone3?", "thread_start", "start_thread", "start", "\\[(?:libc|libpthread|libjli|ld-musl)[-.].*\\]",
   "(?:Thread)?JavaMain", "invoke(?:Static|Instance)Main\\w*", "jni_Call(?:Static)?VoidMethod", "jni_invoke_(?:non)?static",
   "thread_native_entry", "java_start", "Thread::call_run", "JavaThread::(?:run|thread_main_inner)", "thread_entry",
-  "JavaCalls::call(?:_virtual|_helper)?", "call_stub(?:_stub \\(stub gen\\))?",
+  "JavaCalls::call(?:_virtual|_helper)?", "(?:Stub Generator )?call_stub(?:_stub)?(?: \\(stub gen\\))?",
 ].join("|")})(?:$|[(@]|\\.[a-z]+(?:\\.\\d+)?$)`);
 
 /** @param {string} base64 */

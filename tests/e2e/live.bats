@@ -26,7 +26,9 @@ assert_finds_only_the_leak() {
     [[ $status = 0 && $(account 'lost by the agent') = 0 ]]
     assert_finds_only_the_leak out.folded
     refute grep -E 'Lifetimes.(huge|late)' out.folded
-    [[ $output = *"too young to judge"* && $output = *"such as huge arrays"* && $output = *"only young collections"* ]]
+    [[ $output = *"too young to judge"* && $output = *"only young collections"* ]]
+    # From JDK 27 on, a young collection frees these huge arrays too.
+    [[ $JDK -ge 27 || $output = *"such as huge arrays"* ]]
     refute grep -E 'Full|Concurrent' gc.txt
 }
 

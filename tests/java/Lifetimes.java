@@ -20,7 +20,7 @@ public class Lifetimes {
 
     static void litter() { sink = new byte[1500]; }
 
-    /** G1 puts it straight into the old generation, where a young collection leaves it alone. */
+    /** G1 puts it straight into the old generation, where a young collection leaves it alone before JDK 27. */
     static void huge() { sink = new Object[200_000]; }
 
     static void giant() {

@@ -47,10 +47,15 @@ int output_replace(struct output_file *out, const char *path, mode_t mode, struc
     return explain(out, atomic_file_open(&out->file, AT_FDCWD, path, mode), err);
 }
 
+bool output_is_stdout(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err)
 {
     struct stat status;
-    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    bool is_stdout = output_is_stdout(path);
     bool is_device = strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0;
     bool is_fifo = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
     *out = (struct output_file){ .path = path, .direct = is_stdout || is_device || is_fifo };

@@ -14,6 +14,8 @@ struct output_file {
     bool is_fixed; /* we chose the path, so -o is no remedy */
 };
 
+bool output_is_stdout(const char *path);
+
 int output_open(struct output_file *out, const char *path, mode_t mode, struct error *err);
 
 /* For a path that we chose, where anybody may have left a FIFO: whatever is there is replaced. */

@@ -30,7 +30,8 @@ struct map_request map_options_request(const struct arguments *arguments)
                                  .output = values[OPTION_OUTPUT],
                                  .agent = target_agent_choice(arguments),
                                  .force = values[OPTION_FORCE],
-                                 .allow_time = target_allow };
+                                 .allow_time = target_allow,
+                                 .lift_deadline = target_release };
 }
 
 /* Listening to compiled methods turns the detail on, unless the flag is set. */

@@ -42,6 +42,12 @@ void target_done(void)
     alarm(0);
 }
 
+void target_release(void)
+{
+    target_done();
+    release_interrupts();
+}
+
 int target_open_one(const struct arguments *arguments, size_t index, struct jvm *jvm, struct error *err)
 {
     uint64_t deadline = arm(argument_duration(arguments, OPTION_TIMEOUT, DEFAULT_TIMEOUT));

@@ -23,5 +23,9 @@ void target_allow(struct jvm *jvm, uint64_t time);
 /* For a command that goes on for long after it has attached. */
 void target_done(void);
 
+/* For one that only has its output left to write. A pager may hold that up for as long as it likes, and a
+ * signal ends the command at once. */
+void target_release(void);
+
 /* Exits on misuse. */
 enum agent_choice target_agent_choice(const struct arguments *arguments);

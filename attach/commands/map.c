@@ -1,6 +1,6 @@
 #include <stdlib.h>
-#include <string.h>
 
+#include "attach/base/output_file.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/map_options.h"
@@ -16,7 +16,7 @@ static int run(struct arguments *arguments)
     int rc = map_request(&jvm, &request, &result, &err);
     if (rc == 0) {
         map_options_warn(&jvm, &result);
-        if (strcmp(result.path, "-") != 0 && strcmp(result.path, "/dev/stdout") != 0)
+        if (!output_is_stdout(result.path))
             puts(result.path);
     }
     jvm_close(&jvm);

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "attach/base/waiting.h"
+#include "agent/shared/clock.h"
 #include "attach/cli/commands.h"
 #include "attach/cli/console.h"
 #include "attach/cli/selection_options.h"
@@ -47,12 +47,10 @@ static int run(struct arguments *arguments)
     uint64_t deadline = jvm.deadline, now = clock_now();
     target_allow(&jvm, deadline > now ? 2 * (deadline - now) : 0);
     jvm.deadline = deadline;
-    int rc = thread_dump_take(&dump, &jvm, &err);
+    int rc = thread_dump_take(&dump, &jvm, arguments->values[OPTION_JAVA_ONLY], &err);
     jvm_close(&jvm);
     own_priority_restore();
-    /* A pager may hold up the output for as long as it likes. */
-    target_done();
-    release_interrupts();
+    target_release();
     if (rc == 0)
         rc = show(&dump, arguments, selection.thread, &err);
     fflush(stdout);

@@ -32,7 +32,7 @@ bool map_is_shared(const struct jvm *jvm)
     return shared;
 }
 
-static int copy(int from, int to, size_t size)
+static int copy(int from, size_t size, map_sink *sink, void *context)
 {
     static char buffer[128 * 1024];
     int rc = 0;
@@ -40,26 +40,48 @@ static int copy(int from, int to, size_t size)
         got = read(from, buffer, size < sizeof(buffer) ? size : sizeof(buffer));
         if (got <= 0)
             return got < 0 ? -errno : -EIO;
-        rc = write_all(to, buffer, (size_t)got);
+        rc = sink(context, buffer, (size_t)got);
     }
     return rc;
 }
 
-int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, struct error *err)
+/* fd is the result of opening or locating inner_path. */
+static int check_written_map(const struct jvm *jvm, const char *inner_path, int fd, size_t *size,
+                             struct error *err)
 {
     struct stat status;
-    struct output_file out;
-    int fd = path ? jvm_open_file(jvm, inner_path) : jvm_locate_file(jvm, inner_path), rc = 0;
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_uid != jvm->process.status.uid)
-        rc = fail(err, -ENOENT,
-                  TEXT("the map %s of JVM %d was removed or replaced at once", inner_path, jvm->pid),
-                  "try again");
-    else if ((size_t)status.st_size > MAP_FILE_MAX)
-        rc = fail(err, -EFBIG, TEXT("the map of JVM %d is larger than the limit of 4 GiB", jvm->pid),
-                  "leave out --inline");
-    else if (path && (rc = output_replace(&out, path, 0600, err)) == 0)
-        rc = output_finish(&out, copy(fd, out.file.fd, (size_t)status.st_size), err);
+        return fail(err, -ENOENT,
+                    TEXT("the map %s of JVM %d was removed or replaced at once", inner_path, jvm->pid),
+                    "try again");
+    *size = (size_t)status.st_size;
+    if (*size > MAP_FILE_MAX)
+        return fail(err, -EFBIG, TEXT("the map of JVM %d is larger than the limit of 4 GiB", jvm->pid),
+                    "leave out --inline");
+    return 0;
+}
+
+int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, struct error *err)
+{
+    struct output_file out;
+    size_t size = 0;
+    int fd = path ? jvm_open_file(jvm, inner_path) : jvm_locate_file(jvm, inner_path),
+        rc = check_written_map(jvm, inner_path, fd, &size, err);
+    if (rc == 0 && path && (rc = output_replace(&out, path, 0600, err)) == 0)
+        rc = output_finish(&out, copy(fd, size, map_sink_fd, &out.file.fd), err);
+    close_fd(&fd);
+    return rc;
+}
+
+int map_fetch_to_sink(const struct jvm *jvm, const char *inner_path, map_sink *sink, void *context,
+                      struct error *err)
+{
+    size_t size = 0;
+    int fd = jvm_open_file(jvm, inner_path), rc = check_written_map(jvm, inner_path, fd, &size, err);
+    if (rc == 0 && (rc = copy(fd, size, sink, context)) < 0)
+        fail(err, rc, TEXT("cannot read the map %s of JVM %d: %s", inner_path, jvm->pid, strerror(-rc)),
+             "try again");
     close_fd(&fd);
     return rc;
 }

@@ -22,6 +22,8 @@ bool map_is_shared(const struct jvm *jvm);
 /* Copies a map that the JVM wrote, at inner_path as it sees it, to path. With a path of NULL it only checks
  * that the map is there. */
 int map_fetch(const struct jvm *jvm, const char *inner_path, const char *path, struct error *err);
+int map_fetch_to_sink(const struct jvm *jvm, const char *inner_path, map_sink *sink, void *context,
+                      struct error *err);
 
 int map_save(const char *path, mode_t mode, struct symtab *tab, const struct style *style, struct error *err);
 

@@ -27,43 +27,38 @@ struct job {
     const struct map_request *request;
     struct options options;
     struct map_result *result;
+
+    /* An stb array: the map for request->output. It is written only once it is whole, because a pipe cannot
+     * take back what a failed source has sent, and the JVM must not wait for the pipe's reader. */
+    char *lines;
 };
 
-struct download {
-    struct output_file out;
-    size_t size;
-    int write_error;
-};
+static int hold_lines(void *job, const char *bytes, size_t size)
+{
+    append_bytes(&((struct job *)job)->lines, bytes, size);
+    return 0;
+}
 
 static int take_lines(void *context, struct wire_head *record, struct error *err)
 {
-    struct download *download = context;
+    struct job *job = context;
     if (record->type != WIRE_MAP)
         return 0;
-    if ((download->size += record->size) > MAP_FILE_MAX)
+    if (arrlenu(job->lines) + record->size > MAP_FILE_MAX)
         return fail(err, -EFBIG, "the map is larger than the limit of 4 GiB", "leave out --inline");
-    if (!download->write_error)
-        download->write_error = write_all(download->out.file.fd, record + 1, record->size);
-    return 0;
+    return hold_lines(job, (const char *)(record + 1), record->size);
 }
 
 /* The map comes through the socket, so this works even when the JVM's /tmp is full. */
 static int download_from_agent(struct job *job, struct error *err)
 {
-    struct download download = { 0 };
-    int rc = output_open(&download.out, job->request->output, 0666, err);
-    if (rc < 0)
-        return rc;
     char *options = must_format("%s,file=-", job->request->options);
     struct agent_call call = {
-        .options = options, .force = job->request->force, .handler = take_lines, .context = &download
+        .options = options, .force = job->request->force, .handler = take_lines, .context = job
     };
-    rc = agent_call(job->jvm, &call, err);
+    int rc = agent_call(job->jvm, &call, err);
     job->result->status = call.status;
     free(options);
-    if (rc == 0)
-        return output_finish(&download.out, download.write_error, err);
-    output_abandon(&download.out);
     return rc;
 }
 
@@ -72,7 +67,9 @@ static int collect_file(struct job *job, const struct options *options, struct e
 {
     char inner_path[PATH_MAX];
     options_expand_path(options->file, job->jvm->inner_pid, inner_path);
-    bool in_place = !job->request->output && strcmp(options->file, job->options.file) == 0 &&
+    if (job->request->output)
+        return map_fetch_to_sink(job->jvm, inner_path, hold_lines, job, err);
+    bool in_place = strcmp(options->file, job->options.file) == 0 &&
                     (!options_have_default_path(options) || map_is_shared(job->jvm));
     return map_fetch(job->jvm, inner_path, in_place ? NULL : job->result->path, err);
 }
@@ -120,8 +117,9 @@ static int ask_startup_agent(struct job *job, struct error *err)
 
 static int save_table(struct job *job, struct symtab *tab, struct error *err)
 {
-    return job->request->output ? map_save(job->result->path, 0666, tab, &job->options.style, err)
-                                : map_publish(job->jvm, tab, &job->options.style, err);
+    return job->request->output
+               ? map_write(tab, NULL, &job->options.style, MAP_ALIGNED_PARTS, hold_lines, job)
+               : map_publish(job->jvm, tab, &job->options.style, err);
 }
 
 static int read_from_outside(struct job *job, struct code_reader *reader, struct error *err)
@@ -224,6 +222,38 @@ static int try_agent(struct job *job, struct error *err)
     return rc;
 }
 
+static int try_sources(struct job *job, struct error *err)
+{
+    if (job->request->agent != AGENT_NEVER) {
+        int rc = try_agent(job, err);
+        if (!job->result->obstacle.code)
+            return rc;
+        arrfree(job->lines);
+        job->result->source = MAP_BY_STARTUP_AGENT;
+        if (rc == HAZARD_NO_AGENT && (rc = ask_startup_agent(job, err)) != -ENOENT)
+            return rc;
+    }
+    return do_without_agent(job, err);
+}
+
+/* The output is opened first, so that a wrong path leaves the JVM untouched. */
+static int write_output(struct job *job, struct error *err)
+{
+    struct output_file out;
+    int rc = output_open(&out, job->request->output, 0666, err);
+    if (rc < 0)
+        return rc;
+    if ((rc = try_sources(job, err)) < 0) {
+        output_abandon(&out);
+    } else {
+        if (out.direct)
+            job->request->lift_deadline();
+        rc = output_finish(&out, write_all(out.file.fd, job->lines, arrlenu(job->lines)), err);
+    }
+    arrfree(job->lines);
+    return rc;
+}
+
 int map_request(struct jvm *jvm, const struct map_request *request, struct map_result *result,
                 struct error *err)
 {
@@ -241,13 +271,5 @@ int map_request(struct jvm *jvm, const struct map_request *request, struct map_r
                             options_have_default_path(&job.options) ? jvm->pid : jvm->inner_pid,
                             result->path);
 
-    if (request->agent != AGENT_NEVER) {
-        rc = try_agent(&job, err);
-        if (!result->obstacle.code)
-            return rc;
-        result->source = MAP_BY_STARTUP_AGENT;
-        if (rc == HAZARD_NO_AGENT && (rc = ask_startup_agent(&job, err)) != -ENOENT)
-            return rc;
-    }
-    return do_without_agent(&job, err);
+    return request->output ? write_output(&job, err) : try_sources(&job, err);
 }

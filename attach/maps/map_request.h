@@ -9,6 +9,7 @@ struct map_request {
     enum agent_choice agent;
     bool force;
     void (*allow_time)(struct jvm *jvm, uint64_t time); /* for reading a JVM that has used up its deadline */
+    void (*lift_deadline)(void); /* before the output is written to a reader that may take its time */
 };
 
 enum map_source {

@@ -5,7 +5,7 @@
 #include "attach/os/syscall_file.h"
 #include "attach/thread_dump/dumper.h"
 
-void dump_notes_write(const struct dumper *dumper)
+void dump_notes_write(const struct dumper *dumper, bool needs_only_java)
 {
     char ***notes = &dumper->dump->notes;
     const char *unread = dumper->stacks ? live_stacks_find_unread(dumper->stacks) : NULL;
@@ -19,12 +19,12 @@ void dump_notes_write(const struct dumper *dumper)
                                    dumper->uncaught,
                                    dumper->no_sampling.code ? ERROR_SENTENCE(&dumper->no_sampling)
                                                             : "no sample of them came in time; try again"));
-    if (dumper->kernel_failure)
+    if (!needs_only_java && dumper->kernel_failure)
         arrput(*notes, must_format("the kernel frames of waiting threads are missing%s",
                                    dumper->kernel_failure == -ENOENT
                                        ? ", because this kernel does not offer them"
                                        : "; run as root (in a container, with CAP_SYS_ADMIN)"));
-    if (dumper->stacks && dumper->lacks_native_frames)
+    if (!needs_only_java && dumper->stacks && dumper->lacks_native_frames)
         arrput(*notes,
                must_format("the native frames of waiting threads are missing, because this kernel %s",
                            syscall_file_is_safe()

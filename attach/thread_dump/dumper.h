@@ -46,4 +46,4 @@ bool carriers_find_mounted(struct dumper *dumper, struct wanted_thread *wanted, 
 void carriers_put_mounted(struct dumper *dumper, struct wanted_thread *wanted);
 
 /* In dump_notes.c. */
-void dump_notes_write(const struct dumper *dumper);
+void dump_notes_write(const struct dumper *dumper, bool needs_only_java);

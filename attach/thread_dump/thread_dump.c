@@ -359,7 +359,7 @@ static int open_stacks(struct dumper *dumper, struct error *err)
     return live_stacks_open(&dumper->stacks, dumper->jvm, &dumper->dump->namer, err);
 }
 
-int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *err)
+int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, bool needs_only_java, struct error *err)
 {
     *dump = (struct thread_dump){ jvm->pid, .namer.is_for_printing = true };
     struct dumper dumper = { dump, jvm };
@@ -378,7 +378,7 @@ int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *er
     for (int i = 0; rc == 0 && i < VIRTUAL_RETRIES && clock_now() < jvm->deadline; i++)
         rc = catch_stackless(&dumper, err);
     if (rc == 0) {
-        dump_notes_write(&dumper);
+        dump_notes_write(&dumper, needs_only_java);
         virtual_dump_finish(&dumper.virtual);
         uint64_t deadline = MAX(jvm->deadline, clock_now() + DEADLOCK_CHECK_TIME_MIN);
         deadlocks_find(dump, wait_checks_make,

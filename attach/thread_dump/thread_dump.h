@@ -44,6 +44,7 @@ struct thread_dump {
     uint32_t parallelism; /* of the scheduler of virtual threads; 0 unless a pinned thread has led to it */
 };
 
-/* Call thread_dump_free in any case. */
-int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, struct error *err);
+/* Call thread_dump_free in any case. With needs_only_java, the notes do not tell of other frames that are
+ * missing. */
+int thread_dump_take(struct thread_dump *dump, struct jvm *jvm, bool needs_only_java, struct error *err);
 void thread_dump_free(struct thread_dump *dump);

@@ -82,6 +82,9 @@ GUEST=$BUILD/tests/libguest.so
     start_idle -XX:-EnableDynamicAgentLoading "-agentpath:$AGENT=javanames,interval=0,file=moved.map"
     assert_maps_idle
     [[ $output = *"start-up agent"* ]]
+    "$PERF_JAVA" map -o - "$PID" >piped.map
+    cmp piped.map moved.map
+    [ ! -e ./- ]
 }
 
 @test "another user's JVM, as root" {

@@ -38,6 +38,21 @@ load ../helpers
     fails_with "cannot write /no/such/map: No such file" "$PERF_JAVA" map --options file=/no/such/map "$PID"
 }
 
+@test "a pager that takes longer than --timeout still gets each line of the map once" {
+    start_java "${MANY[@]}" Many 10000 120
+    "$PERF_JAVA" map "$PID"
+    local source readers=()
+    for source in --agent --no-agent; do
+        { "$PERF_JAVA" map $source --timeout 1.9 -o - "$PID" || echo failed; } | { sleep 3.5 && cat >"paged$source"; } &
+        readers+=($!)
+    done
+    wait "${readers[@]}"
+    for source in --agent --no-agent; do
+        assert_well_formed "paged$source"
+        [ "$(grep -c ' Many[^ ]*' "paged$source")" = "$(grep -c ' Many[^ ]*' "$MAP")" ]
+    done
+}
+
 @test "at its memory cap the agent says what it dropped" {
     start_java "${MANY[@]}" Many 2000 120
     run "$PERF_JAVA" map --inline --options maxmem=100k "$PID"

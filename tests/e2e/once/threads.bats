@@ -102,6 +102,7 @@ dump_while_throttled() {
     take_dump "${NOBODY[@]}" ./perf-java 2>notes
     sed -i '/native frames of waiting/d' notes
     [[ $(cat notes) = "perf-java: the kernel frames of waiting threads are missing; run as root"* && $(wc -l <notes) = 1 ]]
+    [ -z "$("${NOBODY[@]}" ./perf-java threads --java-only "$PID" 2>&1 >/dev/null)" ]
     [[ $(stack_of spinner) = java:Stuck.spin\;* ]]
     take_dump ./no_sampling ./perf-java 2>notes
     sed -i '/native frames of waiting/d' notes

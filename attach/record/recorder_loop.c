@@ -51,6 +51,7 @@ static void stop(struct recorder *recorder)
         if (recorder->events.producers[event]->stop)
             recorder->events.producers[event]->stop(recorder->events.producers[event], recorder->about.end);
     timeline_producers_stop(&recorder->events.timeline, recorder->about.end);
+    thread_namer_end_reports(recorder->thread_namer, recorder->about.end);
     recorder->stopped = clock_now();
 }
 

@@ -220,6 +220,7 @@ void recording_files_turn(struct recorder *recorder, uint64_t drained)
         if (recorder->events.producers[event]->flush)
             recorder->events.producers[event]->flush(recorder->events.producers[event], sample_clock_now());
     timeline_producers_flush(&recorder->events.timeline, sample_clock_now());
+    thread_namer_end_reports(recorder->thread_namer, drained);
     uint64_t end = recorder->about.end = end_from(recorder, drained);
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         recording_files_note_write(recorder, recorded_jvm_end_history(recorder->jvms[i], end));

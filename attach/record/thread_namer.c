@@ -85,8 +85,9 @@ struct thread_namer {
     struct named_thread *threads;
     /* perf sorts a round only with the next, so nothing may be dated before the last but one has ended. */
     uint64_t latest, round_end, settled;
-    pid_t *paused;   /* an stb array: the threads whose first reading waits for the end of a pause */
-    uint64_t missed; /* when a thread with a long name last ended before we had read it */
+    uint64_t reports_end; /* no later rename is reported in this file; 0 until that is known */
+    pid_t *paused;        /* an stb array: the threads whose first reading waits for the end of a pause */
+    uint64_t missed;      /* when a thread with a long name last ended before we had read it */
 };
 
 struct thread_namer *thread_namer_create(struct thread_namer_ports ports)
@@ -566,7 +567,7 @@ void thread_namer_begin_anew(struct thread_namer *namer)
             thread->written = thread->due = thread->next_lookup = 0;
         }
     }
-    namer->settled = namer->round_end = 0;
+    namer->settled = namer->round_end = namer->reports_end = 0;
 }
 
 /* Readers give a new thread its parent's name, which must not be the Java name. */
@@ -611,12 +612,31 @@ void thread_namer_read_after_pause(struct thread_namer *namer)
     }
 }
 
+void thread_namer_end_reports(struct thread_namer *namer, uint64_t time)
+{
+    namer->reports_end = time;
+}
+
+/* A thread that renames itself may have done so again between the end of the reports and our reading. */
+static void expect_unreported_rename(struct thread_namer *namer, struct named_thread *thread)
+{
+    uint64_t end = namer->reports_end;
+    if (!thread->is_dated_back ||
+        !(reports_renames(thread, end) || (thread->reports > 1 && thread->dated_back_from > end)))
+        return;
+    take_back_unproved_name(namer, thread, end);
+    if (thread->rests && thread->shows_java_name)
+        write_name(namer, thread, thread->java.text, thread->confirmed);
+}
+
 void thread_namer_end_round(struct thread_namer *namer)
 {
     for (size_t i = 0; i < hmlenu(namer->threads); i++) {
         struct named_thread *thread = &namer->threads[i];
         if (thread->jvm && thread->sampled > later_of(thread->confirmed, namer->settled))
             update_name(namer, thread);
+        if (namer->reports_end)
+            expect_unreported_rename(namer, thread);
     }
     if (hmlen(namer->threads) > THREADS_MAX)
         forget_idle_threads(namer);

@@ -62,6 +62,9 @@ void thread_namer_note_fork(struct thread_namer *namer, pid_t pid, pid_t tid, pi
 /* In each round: reads the names that a collector's pause has kept from being read, if it is over. */
 void thread_namer_read_after_pause(struct thread_namer *namer);
 
+/* No rename after this time will be reported in this file. A round has yet to end. */
+void thread_namer_end_reports(struct thread_namer *namer, uint64_t time);
+
 /* Before each PERF_RECORD_FINISHED_ROUND, and at the end: reads the names that samples still wait for. */
 void thread_namer_end_round(struct thread_namer *namer);
 

@@ -475,6 +475,28 @@ TEST(they_also_show_that_a_name_may_have_changed_and_changed_back_during_a_slow_
     ASSERT_NAME(125, "[renamed thread]");
 }
 
+TEST(a_reading_after_the_last_report_proves_nothing_about_a_thread_that_renames_itself)
+{
+    start(SEARCH, CUT);
+    report(CUT, 0);
+    report(CUT, 100);
+    thread_namer_end_reports(namer, AT(110));
+    sample(105, 120);
+    for (unsigned ms = 130; ms <= 150; ms += 10)
+        end_round(ms);
+    ASSERT_NAME(105, CUT);
+}
+
+TEST(it_still_names_a_thread_that_does_not)
+{
+    start(SEARCH, CUT);
+    report(CUT, 100);
+    thread_namer_end_reports(namer, AT(110));
+    sample(105, 120);
+    end_round(130);
+    ASSERT_NAME(105, SEARCH);
+}
+
 TEST(a_resting_thread_without_a_java_name_has_the_kernels)
 {
     start(NULL, "VM Thread");

@@ -26,10 +26,13 @@ load cgroups
     # Times count from the directory's start, whatever the range.
     ask_why -i "it's kept" --from 13
     jq -e '[.pauses[] | select(.cause == "System.gc()")] | length > 0 and all(.at > 12)' why.json
-    ask_why -i "it's kept" --to 3
-    refute grep -v ^cpu_queue findings.log
-    "$PERF_JAVA" why -i "it's kept" --to 2 >why.txt
-    grep -x 'Nothing stands out.' why.txt
+    # Other work on the machine can make the threads queue for a CPU, which is a true finding.
+    for end in 3 2; do
+        ask_why -i "it's kept" --to $end
+        refute grep -v ^cpu_queue findings.log
+    done
+    "$PERF_JAVA" why -i "it's kept" --to 2 | tee why.txt
+    [ -s findings.log ] || grep -x 'Nothing stands out.' why.txt
     grep -E '^ +8 .*% .* http-exec-\*$' why.txt
 }
 

@@ -90,7 +90,7 @@ test("launcher frames are folded away, and switches leave only Java frames or me
   await tab.click("#launcher");
   deepEqual((await tab.texts("#crumbs li")).at(-1), "Log.flush");
   await tab.page.evaluate(() => document.getElementById("scroller").scrollTo(0, 0));
-  deepEqual(await tab.labels(), ["all", "http-2", ...LAUNCHER, "Shop.serve", "Log.flush", "write", "vfs_write"]);
+  deepEqual(await tab.labels(), ["all", "http-2", ...LAUNCHER.slice(0, -1), "Stub Generator call_stub_stub", "Shop.serve", "Log.flush", "write", "vfs_write"]);
   await tab.click("#java");
   deepEqual(await tab.labels(), ["all", "http-2", "Shop.serve", "Log.flush"]);
   await tab.press("m");

@@ -459,18 +459,22 @@ static size_t unreported_renames(const struct thread_namer *namer, const struct 
     return namer->ports.unreported_renames(namer->ports.context, thread->key);
 }
 
+static bool is_seen_renaming(const struct named_thread *thread, uint64_t now)
+{
+    return reports_renames(thread, now) || has_just_changed(thread, now);
+}
+
 /* A single rename that has yet to be reported can be the one that gives a new thread its name. */
 static bool keeps_renaming(const struct thread_namer *namer, const struct named_thread *thread, uint64_t now)
 {
-    return reports_renames(thread, now) || has_just_changed(thread, now) ||
-           unreported_renames(namer, thread) > 1;
+    return is_seen_renaming(thread, now) || unreported_renames(namer, thread) > 1;
 }
 
 /* With a clock for each CPU, even the first report can be of a rename, and not of a new thread's name. */
 static bool may_keep_renaming(const struct thread_namer *namer, const struct named_thread *thread,
                               uint64_t now)
 {
-    return keeps_renaming(namer, thread, now) || unreported_renames(namer, thread) > 0 ||
+    return is_seen_renaming(thread, now) || unreported_renames(namer, thread) > 0 ||
            (thread->is_reported && thread->reported && now < thread->reported + CALM_TIME);
 }
 

@@ -32,6 +32,8 @@ struct source {
 
     /* NULL if the kernel reports every name. While a sample is passed on: the name that its thread had. */
     bool (*sampled_name)(struct source *source, pid_t tid, bool is_first, char name[16]);
+
+    /* NULL if the source never holds a rename back. */
     size_t (*unreported_renames)(struct source *source, pid_t tid);
 
     /* NULL if the source cannot make late copies. It may be called while a record is passed on. */

@@ -45,7 +45,7 @@
 #define THREADS_MAX 65536
 #define KERNEL_NAME_MAX 15
 
-/* For a wait, if the thread has changed its name at the very moment of the look. */
+/* For samples from a moment at which the thread changed its name, if nothing tells which one it had. */
 #define RENAMED_THREAD "[renamed thread]"
 
 /* Times are on the clock of the samples. */
@@ -62,6 +62,10 @@ struct named_thread {
     uint64_t reports, reported, restless_until;
     bool is_reported, has_parents_name;
     uint64_t first_lookup, next_lookup;
+    /* Its only name is from the list of threads, which was made before the reports began. */
+    bool is_only_listed;
+    /* When a name was looked up for earlier samples; 0 once a report has followed. */
+    uint64_t looked_up_late;
 
     /* The Java name that is shown from this time on rests on one reading, at the other time. */
     bool is_dated_back;
@@ -353,6 +357,11 @@ void thread_namer_note_rename(struct thread_namer *namer, pid_t tid, const char 
     if (thread->reports++ > 1 && time < thread->reported + RESTLESS_TIME)
         thread->restless_until = time + RESTLESS_TIME;
     take_kernel_name(namer, thread, name, time);
+    /* The lookup came after this rename, so it says nothing about the samples before it. */
+    if (namer->settled < time && time <= thread->looked_up_late)
+        write_record(namer, thread, RENAMED_THREAD, namer->settled);
+    thread->looked_up_late = 0;
+    thread->is_only_listed = time == 0;
 }
 
 /* A name that is looked up is no sign of a rename. */
@@ -368,13 +377,17 @@ static void look_up_kernel_name(struct thread_namer *namer, struct named_thread 
 
     char name[KERNEL_NAME_MAX + 1];
     if (rests || !namer->ports.sampled_name(namer->ports.context, thread->key, !thread->reports, name)) {
-        if (thread->is_in_file && (thread->is_reported || !is_young))
+        bool is_first = !rests && (!thread->is_in_file || thread->is_only_listed);
+        if (!is_first && thread->is_in_file && (thread->is_reported || !is_young))
             return;
         if (!read_kernel_name(namer, thread, name) && stpcpy(name, thread->kernel_name) == name)
             return;
         /* The name may be newer than the sample. Dated early, it gives way to a report that comes late. */
-        if (!rests && !thread->is_in_file)
+        if (is_first) {
             time = 0;
+            thread->looked_up_late = namer->ports.clock->now();
+            thread->is_only_listed = false;
+        }
     }
     if (thread->is_in_file && strcmp(name, thread->kernel_name) == 0)
         return;

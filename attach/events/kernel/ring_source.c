@@ -157,9 +157,10 @@ static void report_target(struct target *target)
     struct thread leader;
     if (threads_read(&target->process, target->process.status.pid, &leader))
         proc_records_thread_name(&target->records, leader.tid, leader.stat.name, target->since);
-    for (size_t i = 0; i < arrlenu(target->events.threads); i++)
+    /* These names were read before the reports began. Only a time of 0 tells the reader to check them. */
+    for (size_t i = 0; !target->since && i < arrlenu(target->events.threads); i++)
         proc_records_thread_name(&target->records, target->events.threads[i].tid,
-                                 target->events.threads[i].stat.name, target->since);
+                                 target->events.threads[i].stat.name, 0);
     proc_records_mappings(&target->records, target->since);
     target->is_reported = true;
 }

@@ -543,3 +543,53 @@ TEST(a_thread_id_of_a_forgotten_jvm_starts_afresh)
     ASSERT_NAME(100, EXPORT);
     ASSERT_NAME(101, "other");
 }
+
+static void list_thread(const char *name)
+{
+    write_name(NULL, jvm.pid, WORKER, name, 0);
+    thread_namer_note_rename(namer, WORKER, name, 0);
+}
+
+TEST(a_listed_name_gives_way_if_the_thread_changed_it_before_the_reports_began)
+{
+    start(NULL, "GC Thread#1");
+    list_thread("VM Thread");
+    sample(10, 50);
+    ASSERT_NAME(10, "GC Thread#1");
+    report("later", 51);
+    ASSERT_NAME(10, "GC Thread#1");
+}
+
+TEST(a_listed_name_stays_if_the_thread_has_ended)
+{
+    start(NULL, NULL);
+    list_thread("brief");
+    sample(10, 50);
+    ASSERT_NAME(10, "brief");
+}
+
+TEST(samples_before_the_first_report_have_no_name_if_the_lookup_came_after_it)
+{
+    start("search", "search");
+    list_thread("search");
+    sample(10, 50);
+    report("search", 12);
+    sample(14, 50);
+    report("export", 16);
+    ASSERT_NAME(10, "[renamed thread]");
+    ASSERT_NAME(14, "search");
+}
+
+TEST(nor_have_those_of_a_new_segment)
+{
+    start("export", "export");
+    report("export", 1);
+    sample(10, 50);
+    thread_namer_begin_anew(namer);
+    arrfree(file);
+    java_name = kernel_name = "search";
+    sample(60, 100);
+    report("search", 70);
+    ASSERT_NAME(60, "[renamed thread]");
+    ASSERT_NAME(70, "search");
+}

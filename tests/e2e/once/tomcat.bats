@@ -17,7 +17,9 @@ start_store() {
     share_at_least 10 'Store\.reserve;.*;Store\$Inventory \d' "$REQUEST(?!.*for a CPU)" wall.folded
     [ "$(id -u)" != 0 ] || share_at_least 90 ';(tcp_recvmsg|sk_wait_data|do_sys_poll|\w*sys_poll)' 'Store\.quote;java\.net\.Socket.*\.read(?!.*for a CPU)' wall.folded
     "$PERF_JAVA" flame -e lock -d 2 -o lock.folded "$PID"
-    share_at_least 95 "${REQUEST#^}Store\.reserve;Store\\\$Inventory \d" . lock.folded
+    share_at_least 90 'Store\.reserve;Store\$Inventory \d' "$REQUEST" lock.folded
+    # On a full machine, Tomcat's own locks are truly contended too, whenever a holder loses its CPU.
+    share_at_least 50 'Store\$Inventory \d' . lock.folded
     assert_untouched
 }
 

@@ -32,7 +32,6 @@ load cgroups
         refute grep -v ^cpu_queue findings.log
     done
     "$PERF_JAVA" why -i "it's kept" --to 2 | tee why.txt
-    [ -s findings.log ] || grep -x 'Nothing stands out.' why.txt
     grep -E '^ +8 .*% .* http-exec-\*$' why.txt
 }
 

@@ -80,6 +80,16 @@ TEST(the_split_goes_on_after_an_idle_pool_and_leaves_out_the_jvms_noise)
     arrfree(verdicts);
 }
 
+TEST(a_calm_recording_says_so_in_one_line)
+{
+    struct why_report report = report_on("perf.data", false);
+    struct verdict *verdicts = NULL;
+    arrput(verdicts, ((struct verdict){ report.verdicts->jvm, about.start, about.end }));
+    report.verdicts = verdicts;
+    ck_assert_ptr_nonnull(strstr(text_of(&report), "\nNothing stands out.\n"));
+    arrfree(verdicts);
+}
+
 TEST(growth_is_a_note_with_a_command_that_suits_the_jdk)
 {
     static char headline[] = "It grew", old[] = "1.8.0_472";

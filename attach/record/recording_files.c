@@ -182,7 +182,9 @@ static void repeat_mappings(struct sample_file *file, struct process *process)
     proc_records_free(&records);
 }
 
-static void begin_next(struct recorder *recorder, uint64_t start)
+/* The last waits have moved start past samples that are still in the kernel's buffers. Those are no older
+ * than drained, and a history can name only what ran after it began. */
+static void begin_next(struct recorder *recorder, uint64_t start, uint64_t drained)
 {
     struct error ignored; /* the codes tell enough */
     recorder_tell(recorder);
@@ -201,7 +203,7 @@ static void begin_next(struct recorder *recorder, uint64_t start)
     for (size_t i = 0; i < arrlenu(recorder->jvms); i++) {
         struct recorded_jvm *recorded = recorder->jvms[i];
         recording_files_add_jvm(recorder, recorded);
-        recorded_jvm_begin(recorded, recorder->output->store, recorder->options->history_limit, start,
+        recorded_jvm_begin(recorded, recorder->output->store, recorder->options->history_limit, drained,
                            &ignored);
         history_write_tick(&recorded->history, 0);
         recording_files_note_write(recorder, recorded->history.error);
@@ -229,6 +231,6 @@ void recording_files_turn(struct recorder *recorder, uint64_t drained)
     recording_files_end_samples(recorder);
     recording_files_hand_over(recorder);
     native_code_sweep(&recorder->walker->native, native_namer_forget, recorder->walker->namer);
-    begin_next(recorder, end);
+    begin_next(recorder, end, drained);
     malloc_trim(0);
 }

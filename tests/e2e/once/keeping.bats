@@ -65,7 +65,9 @@ last_sample() {
         rm -rf alone && mkdir alone && cp -r "$segment" "$segment.java" alone/
         PATH=/nowhere "$PERF_JAVA" flame -i alone/*.data -o out.folded 2>flame.log
         refute grep -v 'the counts are\|holds several events' flame.log
-        [ "$(count '^main;.*start_thread;.*;Stacks\.main;' out.folded)" -ge $(($(count . out.folded) * 8 / 10)) ]
+        # The last segment can be so short that it has only waits, which flame then shows.
+        [ "$(about "$segment" .samples)" != 0 ] || : >out.folded
+        [ "$(count '^main;.*start_thread;.*;Stacks\.main;' out.folded)" -ge $(($(count '^main;' out.folded) * 8 / 10)) ]
         script_of alone/*.data -G --ns -F comm,time,event >all-events 2>perf.log
         if perf_has_zstd; then [ "$(wc -l <all-events)" = "$(about "$segment" .all_samples)" ]; fi
         perf report -i alone/*.data --header-only | grep -q 'compressed : Zstd'
@@ -77,6 +79,18 @@ last_sample() {
     done
     [[ $(total -i kept) = "$sum" && -z $(sort all-rows | uniq -d) ]]
     grep -q " $all samples in $(segments | wc -l) new segments in kept" record.log
+}
+
+@test "the samples that are taken while a segment ends have their names in the next" {
+    need_perf
+    start_stacks
+    "$PERF_JAVA" record --keep 1h --segment 1 -F 4999 -o kept -d 3.5 "$PID" 2>record.log
+    local segment
+    for segment in $(segments | sed -n 2,4p); do
+        "$PERF_JAVA" script -i "$segment" -e cpu -- -F comm,ip,sym | awk -v RS= '/^main/ && !seen++' >>first
+    done
+    grep -q 'Stacks\.main' first
+    refute grep 'unknown Java code' first
 }
 
 @test "every view reads a directory, and they agree on a selection that cuts through segments" {

@@ -5,7 +5,7 @@
 #include "attach/record/recorded_jvm.h"
 #include "attach/record/recorder.h"
 #include "attach/record/stack_walker.h"
-#include "attach/record/thread_namer.h"
+#include "attach/record/thread_names/thread_namer.h"
 
 /* Which JVMs are recorded, and how they are found. Any of the functions but is_over may be NULL. */
 struct scope {

@@ -1,4 +1,4 @@
-#include "attach/record/thread_namer.h"
+#include "attach/record/thread_names/thread_namer.h"
 
 #include "agent/shared/clock.h"
 #include "tests/unit/support.h"

@@ -1,4 +1,4 @@
-#include "attach/record/name_readings.h"
+#include "attach/record/thread_names/name_readings.h"
 
 #include "agent/shared/clock.h"
 #include "attach/base/collections.h"

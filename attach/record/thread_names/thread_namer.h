@@ -4,7 +4,7 @@
 #pragma once
 
 #include "attach/os/sample_clock.h"
-#include "attach/record/name_readings.h"
+#include "attach/record/thread_names/name_readings.h"
 
 struct thread_namer_ports {
     const struct sample_clock *clock;

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2153,SC2154 # these share their variables with tests/bench/run and the helpers
 # What a recorder that stays on takes from a service's throughput. Load keep.bash first. wrk and Tomcat keep all cores
-# busy, so the recorder's own CPU counts too. A pair takes five seconds: SERVICE_PAIRS=20 gives a rough figure sooner.
+# busy, so the recorder's own CPU counts too. A pair takes seven seconds: SERVICE_PAIRS=20 gives a rough figure sooner.
 
 # Prints the requests a second of the next turn, by the server's own count and clock.
 request_rate() {
@@ -11,13 +11,13 @@ request_rate() {
     grep '^served' jvm.log | tail -n 1 | awk -v before="$before" '{ split(before, was); print ($2 - was[2]) * 1e9 / ($3 - was[3]) }'
 }
 
-# The turn follows the recorder's start, in which it reads symbols. It is still early in the first segment, where
-# more methods are new than later.
+# The recorder spends its first three seconds on symbols and on methods that are new to it. One that stays on does so
+# only once, so the turn comes after that.
 turn_with_recorder() {
     local before began
     rm -rf kept
     start_recorder "$PERF_JAVA" record --keep 1h -o kept "$PID"
-    sleep 2
+    sleep 4
     before=$(recorder_time) began=${EPOCHREALTIME/[.,]/}
     WITH=$(request_rate)
     echo $((($(recorder_time) - before) * 1000000 / (${EPOCHREALTIME/[.,]/} - began))) >>service-recorder

@@ -112,7 +112,8 @@ start_java() {
     await is_ready_or_ended
     grep -q '^ready' jvm.log
     local child
-    while child=$(pgrep -P "$PID"); do
+    # The JVM is below its launchers, and may have children of its own.
+    while [[ $(readlink "/proc/$PID/exe") != */java ]] && child=$(pgrep -P "$PID"); do
         PID=$child
         STARTED+=("$PID")
     done

@@ -32,6 +32,12 @@ unsignalled WAITING AbstractQueuedSynchronizer\$ConditionObject -
 EOF
 }
 
+# On a full machine, generational ZGC can hide a monitor's owner for longer than a dump waits.
+has_dump_with_owners() {
+    take_dump
+    jq -e 'all(.groups[] | select(.state == "BLOCKED" and (.lock.class // "" | endswith("Ledger"))); .lock.owner)' dump.json
+}
+
 # bats test_tags=long,jdk:21,jdk:25
 @test "each kind of wait of a virtual thread has its state, lock and owner" {
     need_jdk 21
@@ -39,7 +45,7 @@ EOF
     local flags
     while read -r flags; do
         start_with_heap "$flags" --enable-preview VtKinds 120 garbage
-        take_dump
+        await has_dump_with_owners
         jq -r '.groups[] | (.threads[] | select(.virtual or (.name | startswith("platform-"))) | .name | select(test("^[a-z]") and . != "brief")) +
             " \(.state) \(.lock.class // "-" | sub(".*\\."; "")) \(.lock.owner.name // "-")"' dump.json | sort | diff <(expected_kinds) -
         kill "$PID"

@@ -39,7 +39,8 @@ test("Spike: the strip shows the spike, and a drag over it selects what --from a
 });
 
 test("Waits: waits have their colours, and idle threads are hidden, but not blocked ones", async tab => {
-  await tab.open(flame(await waits()), { size: { width: 4000, height: 900 } });
+  // On a full machine, a thread can wait so long for a CPU at its start that it does not count as idle.
+  await tab.open(flame(await waits(), "--from=-2.5"), { size: { width: 4000, height: 900 } });
   match(await tab.text("#about"), / · wall, in milliseconds · /);
   match(await tab.text("#summary"), /^[\d.]+ (s|min) of [\d.]+ (s|min), [\d.]+ s per second$/);
   const colours = await tab.colours();

@@ -84,7 +84,7 @@ last_sample() {
 @test "the samples that are taken while a segment ends have their names in the next" {
     need_perf
     start_stacks
-    "$PERF_JAVA" record --keep 1h --segment 1 -F 4999 -o kept -d 3.5 "$PID" 2>record.log
+    keep_for 3.5 -F 4999
     local segment
     for segment in $(segments | sed -n 2,4p); do
         "$PERF_JAVA" script -i "$segment" -e cpu -- -F comm,ip,sym | awk -v RS= '/^main/ && !seen++' >>first
